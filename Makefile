@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run demo test lint format snapshots bench
+
+run: $(VENV)/.installed
+	@$(BIN)/agentroom $(ARGS)
+
+demo: $(VENV)/.installed
+	@$(BIN)/agentroom demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+format: $(VENV)/.installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+snapshots: $(VENV)/.installed-dev
+	$(BIN)/pytest tests/tui --snapshot-update
+
+bench: $(VENV)/.installed
+	$(BIN)/python -m bench $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"agentroom needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+# An editable install copies the themes and the sample config, so a change to them reinstalls.
+$(VENV)/.installed: pyproject.toml constraints.txt sample-config.toml $(wildcard themes/*) | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

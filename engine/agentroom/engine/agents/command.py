@@ -1,0 +1,40 @@
+"""Kind `command`: any program. The prompt goes in, and its stdout is the reply."""
+
+import shlex
+import tempfile
+
+from agentroom.engine.agents.interface import Emit, Request, Text
+from agentroom.engine.agents.process import argv_of, run_process
+
+PROMPT_FILE = "{prompt_file}"
+_GRACE_SECONDS = 1
+
+
+async def run(request: Request, emit: Emit) -> str:
+    command, args = request.agent.command, request.agent.args
+    argv = argv_of(command, args)
+    if not any(PROMPT_FILE in word for word in argv):
+        return await _reply(request, emit, argv, request.prompt)
+    with tempfile.TemporaryDirectory(prefix="agentroom-", ignore_cleanup_errors=True) as folder:
+        path = f"{folder}/prompt.txt"
+        with open(path, "wb") as file:
+            file.write(request.prompt.encode())
+        if isinstance(command, str):
+            command = command.replace(PROMPT_FILE, shlex.quote(path))
+        argv = [word.replace(PROMPT_FILE, path) for word in argv_of(command, args)]
+        return await _reply(request, emit, argv, "")
+
+
+async def _reply(request: Request, emit: Emit, argv: list[str], stdin: str) -> str:
+    pieces: list[str] = []
+
+    def on_stdout(text: str) -> None:
+        pieces.append(text)
+        emit(Text(text))
+
+    ended = await run_process(
+        request, emit, argv, stdin=stdin, on_stdout=on_stdout, grace=_GRACE_SECONDS
+    )
+    if ended.code != 0:
+        raise ended.error
+    return "".join(pieces)

@@ -1,0 +1,71 @@
+"""What an HTTP model's refusal means, and whether to try again."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.agents.loose_json import Json
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import FailureKind
+
+_NO_CREDIT = re.compile(r"insufficient_quota|spend_limit_reached")
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
+_TOO_LONG = re.compile(r"exceed_context_size_error|context_length_exceeded")
+
+
+class PassingError(AgentError):
+    """A failure that another try may not meet. `delay` is the wait that the server asked for."""
+
+    def __init__(
+        self, text: str, kind: FailureKind = FailureKind.CRASH, delay: float | None = None
+    ) -> None:
+        super().__init__(text, kind)
+        self.delay = delay
+
+
+def refusal(
+    agent: AgentConfig, status: int, body: str, headers: Mapping[str, str], now: float
+) -> AgentError:
+    """Also for an error under HTTP 200, whose own code then stands for the status."""
+    parsed = Json.parse(body)
+    error = (parsed[0] or parsed)["error"]
+    if status == 200:
+        code = str(error["code"].value)
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
+    said = one_line(error["message"].text or error.text or body, 300).rstrip(".")
+    text = f"HTTP {status}: {said}." if said else f"HTTP {status}."
+    if status == 401 or _BAD_KEY.search(body):
+        return AgentError(f"{text} {key_advice(agent)}", FailureKind.LOGIN)
+    if status == 402 or _NO_CREDIT.search(body):
+        return AgentError(f"{text} Add credit, or raise the account's limit.", FailureKind.QUOTA)
+    if _TOO_LONG.search(body):
+        return AgentError(f"{text} Start a new thread, or give the model a larger context.")
+    if status in (408, 409, 429) or status >= 500:
+        kind = FailureKind.RATE_LIMIT if status == 429 else FailureKind.CRASH
+        return PassingError(text, kind, _asked_delay(headers, body, now))
+    return AgentError(f"{text} Check base_url and model in agents.{agent.name}.")
+
+
+def key_advice(agent: AgentConfig) -> str:
+    if agent.api_key_env:
+        return f"Export a valid key as {agent.api_key_env}, and restart agentroom."
+    return f"Name the key's variable in agents.{agent.name}.api_key_env."
+
+
+def _asked_delay(headers: Mapping[str, str], body: str, now: float) -> float | None:
+    in_body = re.search(r'"retryDelay"\s*:\s*"([0-9.]+)s"', body)
+    for text, unit in (
+        (headers.get("retry-after-ms"), 0.001),
+        (headers.get("retry-after"), 1),
+        (in_body and in_body[1], 1),
+    ):
+        with suppress(ValueError):
+            if text and 0 <= float(text) < math.inf:
+                return float(text) * unit
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - now)
+    return None

@@ -1,0 +1,82 @@
+"""What every kind of agent is given, and what it tells while it runs."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.values.text import MIB
+from agentroom.engine.values.times import Clock
+from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session, ToolState
+
+MAX_OUTPUT_BYTES = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Request:
+    agent: AgentConfig
+    prompt: str
+    session: Session | None
+    env: Mapping[str, str]
+    clock: Clock
+
+
+@dataclass(frozen=True)
+class Text:
+    """More of what the agent is writing."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class NewPassage:
+    """The text that follows is apart from the text before."""
+
+
+@dataclass(frozen=True)
+class Stderr:
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    id: str
+    name: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class ToolEnded:
+    id: str
+    state: ToolState
+
+
+Event = Text | NewPassage | Stderr | ToolStarted | ToolEnded | Cost | Session
+Emit = Callable[[Event], None]
+# Returns the reply, or raises AgentError. Cancelling it ends all that it started.
+Run = Callable[[Request, Emit], Awaitable[str]]
+
+
+class AgentError(Exception):
+    def __init__(
+        self, text: str, kind: FailureKind = FailureKind.CRASH, resets_at: float | None = None
+    ) -> None:
+        super().__init__(text)
+        self.failure = Failure(kind, text, resets_at)
+
+
+class OutputMeter:
+    """Fails a turn whose raw output passes the limit."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    def count(self, chunk: bytes) -> None:
+        self._bytes += len(chunk)
+        if self._bytes > MAX_OUTPUT_BYTES:
+            raise AgentError("It wrote more than 64 MiB, and was ended. Have it write less.")
+
+
+def load_kind(kind: str) -> Run:
+    run: Run = import_module(f"agentroom.engine.agents.{kind}").run
+    return run

@@ -1,0 +1,105 @@
+"""What all agents that are local processes share: how they start, and how they fail."""
+
+import codecs
+import errno
+import os
+import signal
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from agentroom.engine.agents.interface import AgentError, Emit, OutputMeter, Request, Stderr
+from agentroom.engine.config.schema import Command
+from agentroom.engine.processes import supervised
+from agentroom.engine.values.text import one_line, quoted
+from agentroom.engine.values.turns import FailureKind
+
+_SHELL_FOUND_NO_COMMAND = 127
+_STDERR_KEPT = 16_000
+
+
+class Exit(NamedTuple):
+    code: int
+    stderr: str
+
+    @property
+    def error(self) -> AgentError:
+        if self.code < 0:
+            what = f"It was ended by signal {-self.code} ({signal.strsignal(-self.code)})"
+        else:
+            what = f"It exited with code {self.code}"
+        last_line = one_line(self.stderr.rstrip().rpartition("\n")[2], 300)
+        is_missing = self.code == _SHELL_FOUND_NO_COMMAND
+        return AgentError(
+            f"{what}: {last_line}" if last_line else f"{what}.",
+            FailureKind.NOT_INSTALLED if is_missing else FailureKind.CRASH,
+        )
+
+
+def argv_of(command: Command, args: Sequence[str]) -> list[str]:
+    if not isinstance(command, str):
+        return [*command, *args]
+    return ["/bin/sh", "-c", f'{command} "$@"', "sh", *args] if args else ["/bin/sh", "-c", command]
+
+
+async def run_process(
+    request: Request,
+    emit: Emit,
+    argv: Sequence[str],
+    *,
+    stdin: str,
+    on_stdout: Callable[[str], None],
+    grace: float,
+) -> Exit:
+    agent = request.agent
+    meter = OutputMeter()
+    stderr = ""
+
+    def on_stderr(text: str) -> None:
+        nonlocal stderr
+        stderr = (stderr + text)[-_STDERR_KEPT:]
+        emit(Stderr(text))
+
+    out, err = _Decoding(meter, on_stdout), _Decoding(meter, on_stderr)
+    env = {**request.env, "PWD": agent.cwd}
+    launch = supervised.Launch(argv, agent.cwd, env, stdin.encode(), agent.timeout, grace)
+    try:
+        code = await supervised.run(launch, out.feed, err.feed)
+    except supervised.NotStartedError as error:
+        raise _not_started(request, argv[0], error) from None
+    out.finish()
+    err.finish()
+    return Exit(code, stderr)
+
+
+def _not_started(request: Request, program: str, error: OSError) -> AgentError:
+    agent = request.agent
+    if not os.path.isdir(agent.cwd):
+        return AgentError(
+            f"Its folder {agent.cwd} does not exist. Correct agents.{agent.name}.cwd."
+        )
+    if error.errno == errno.ENOENT:
+        return AgentError(
+            f"{quoted(program)} was not found. Install it, or correct agents.{agent.name}.command.",
+            FailureKind.NOT_INSTALLED,
+        )
+    return AgentError(
+        f"{quoted(program)} cannot be started: {error.strerror}. "
+        f"Make it an executable program, or correct agents.{agent.name}.command."
+    )
+
+
+class _Decoding:
+    """Bytes to text, across chunks, with U+FFFD for what is not UTF-8."""
+
+    def __init__(self, meter: OutputMeter, on_text: Callable[[str], None]) -> None:
+        self._meter = meter
+        self._on_text = on_text
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+    def feed(self, chunk: bytes) -> None:
+        self._meter.count(chunk)
+        self._on_text(self._decoder.decode(chunk))
+
+    def finish(self) -> None:
+        if rest := self._decoder.decode(b"", final=True):
+            self._on_text(rest)

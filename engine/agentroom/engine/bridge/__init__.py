@@ -1,0 +1,1 @@
+"""The bridge: takes messages in, and delivers them under the guards."""

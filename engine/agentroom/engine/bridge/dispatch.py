@@ -1,0 +1,83 @@
+"""Starts a task for each message whose agent is free."""
+
+import asyncio
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agentroom.engine.bridge import upkeep
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import claims, mailboxes, messages, pauses
+from agentroom.engine.store.locks import Locks
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.claiming import Task, claim
+from agentroom.engine.tasks.running import carry_out
+from agentroom.engine.turns.runner import Runner
+
+# No commit announces that a process has died, so the others must look.
+WATCH_SECONDS = 0.25
+# Timers stand still while a laptop sleeps, so a long wait is made of shorter ones.
+_LONGEST_WAIT = 30
+_BATCH = 200
+
+
+class _Survey(NamedTuple):
+    has_work: bool
+    look_again_in: float | None
+
+
+class Dispatcher:
+    def __init__(self, runner: Runner, locks: Locks, on_fault: Callable[[BaseException], None]):
+        self._runner = runner
+        self._locks = locks
+        self._on_fault = on_fault
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def dispatch(self, only_thread: int | None = None) -> float | None:
+        """Starts all that can start. Returns how soon to call again if the room does not change."""
+        runner = self._runner
+        while not runner.is_shutting_down:
+            # Looking takes no write lock, and most changes to the room call for no dispatch.
+            survey = await runner.room.read(_survey, self._locks, runner.name, only_thread)
+            if not survey.has_work:
+                return survey.look_again_in
+            for task in await runner.room.write(
+                _claim_batch, runner.config, self._locks, runner.name, only_thread
+            ):
+                running = asyncio.create_task(carry_out(runner, task))
+                self._tasks.add(running)
+                running.add_done_callback(self._forget)
+        return None
+
+    async def wait_for_tasks(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def _forget(self, task: "asyncio.Task[None]") -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._on_fault(error)
+
+
+def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None) -> _Survey:
+    has_work = (
+        upkeep.is_due(tx, locks, minds_door=True)
+        or mailboxes.next_to_dispatch(tx, only_thread) is not None
+    )
+    if any(other != runner for other in claims.busy_runners(tx)):
+        return _Survey(has_work, WATCH_SECONDS)
+    lift_at = pauses.next_lift(tx)
+    return _Survey(has_work, None if lift_at is None else min(lift_at - tx.now, _LONGEST_WAIT))
+
+
+def _claim_batch(
+    tx: Transaction, config: Config, locks: Locks, runner: str, only_thread: int | None
+) -> list[Task]:
+    upkeep.perform(tx, config, locks, minds_door=True)
+    tasks = []
+    for _ in range(_BATCH):
+        message_id = mailboxes.next_to_dispatch(tx, only_thread)
+        if message_id is None:
+            break
+        if task := claim(tx, config, tx.one(messages.by_id(message_id)), runner):
+            tasks.append(task)
+    return tasks

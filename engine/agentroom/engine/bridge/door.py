@@ -1,0 +1,50 @@
+"""The SQL door: checks the rows that other programs put in `inbox`, and makes them messages."""
+
+from agentroom.engine.bridge import posting
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import door, mailboxes, messages, threads
+from agentroom.engine.store.door import Arrival
+from agentroom.engine.store.messages import Draft
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import Member, Role, name_problem
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, too_large
+from agentroom.engine.values.text import first_bytes, one_line
+
+# Small enough that no other writer waits long for the lock.
+BATCH = 200
+
+
+def admit_batch(tx: Transaction, config: Config) -> None:
+    for arrival in door.take(tx, BATCH):
+        _admit(tx, config, arrival)
+
+
+def _admit(tx: Transaction, config: Config, arrival: Arrival) -> None:
+    body = first_bytes(arrival.body, MAX_BODY_BYTES)
+    if problem := name_problem(arrival.sender):
+        sender = Member(one_line(arrival.sender, 64), Role.GUEST)
+        drop: Drop | None = Drop(DropReason.INVALID, f"The sender {problem}")
+    else:
+        sender = posting.identify(tx, config, arrival.sender)
+        drop = _unusable(arrival)
+    roster = mailboxes.roster(tx, config)
+    try:
+        recipients = posting.find_recipients(roster, sender, [arrival.recipient])
+    except UsageError as error:
+        known = roster.find(arrival.recipient)
+        recipients = [known or Member(one_line(arrival.recipient, 64), Role.GUEST)]
+        reason = DropReason.INVALID if known else DropReason.UNKNOWN_RECIPIENT
+        drop = drop or Drop(reason, str(error))
+    thread = posting.usual_thread(tx, config, sender)
+    messages.post(tx, Draft(thread, sender, body), [(to, drop) for to in recipients])
+    if drop:
+        threads.settle(tx, thread)
+
+
+def _unusable(arrival: Arrival) -> Drop | None:
+    if arrival.size > MAX_BODY_BYTES:
+        return too_large(arrival.size)
+    if not arrival.body.strip():
+        return Drop(DropReason.INVALID, "The body is empty.")
+    return None

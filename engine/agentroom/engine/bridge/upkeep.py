@@ -1,0 +1,34 @@
+"""What falls due with no turn: the door, dead runners, and pauses that have run out."""
+
+from agentroom.engine.bridge.door import admit_batch
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import door, pauses
+from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks import recovery
+
+
+def is_due(tx: Transaction, locks: Locks, *, minds_door: bool) -> bool:
+    lift_at = pauses.next_lift(tx)
+    return (
+        (minds_door and door.has_arrivals(tx))
+        or (lift_at is not None and lift_at <= tx.now)
+        or bool(recovery.dead_runners(tx, locks))
+    )
+
+
+def perform(tx: Transaction, config: Config, locks: Locks, *, minds_door: bool) -> None:
+    recovery.recover(tx, locks)
+    pauses.lift_expired(tx)
+    if minds_door:
+        admit_batch(tx, config)
+
+
+def catch_up(room: Room, config: Config) -> None:
+    """Lets a command see the room as it truly is while nothing serves it."""
+    locks = Locks(config.db)
+    # With no config, every row would be dropped for an unknown recipient.
+    minds_door = bool(config.files) and not locks.is_held(SERVE)
+    while room.read(is_due, locks, minds_door=minds_door):
+        room.write(perform, config, locks, minds_door=minds_door)

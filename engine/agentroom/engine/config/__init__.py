@@ -1,0 +1,1 @@
+"""Finds, trusts and reads the config files."""

@@ -1,0 +1,50 @@
+"""A config file's bytes, and the TOML in them."""
+
+import codecs
+import tomllib
+from typing import NamedTuple
+
+from agentroom.engine.config.table import Table
+from agentroom.engine.values.errors import ConfigError
+from agentroom.engine.values.text import MIB
+
+
+class ConfigFile(NamedTuple):
+    """Read once, so that what is trusted and what is used are the same bytes."""
+
+    path: str
+    content: bytes
+
+    @property
+    def text(self) -> str:
+        is_utf16 = self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        try:
+            return self.content.decode("utf-16" if is_utf16 else "utf-8").removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            line = self.content.count(b"\n", 0, error.start) + 1
+            raise ConfigError(
+                f"{self.path}: line {line} is not UTF-8. Save the file as UTF-8."
+            ) from None
+
+    def parse(self) -> Table:
+        try:
+            return Table(tomllib.loads(self.text), self.path)
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(
+                f"{self.path}: not valid TOML: {error}. "
+                'Correct that line; text needs straight quotes, as in window = "5m".'
+            ) from None
+
+
+def read_config_file(path: str) -> ConfigFile | None:
+    """None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MIB + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}. It must be a file you can read.") from None
+    if len(content) > MIB:
+        raise ConfigError(f"{path}: a config file is at most 1 MiB. Is this the right file?")
+    return ConfigFile(path, content)

@@ -1,0 +1,101 @@
+"""Overlays the user's config with the project's."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from agentroom.engine.config import table as read
+from agentroom.engine.config.agents import read_agent
+from agentroom.engine.config.files import ConfigFile, read_config_file
+from agentroom.engine.config.places import Places
+from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.config.table import BadValueError, Table
+from agentroom.engine.config.trust import require_trust
+from agentroom.engine.values.errors import ConfigError
+from agentroom.engine.values.members import Member, Role, name_key, name_problem
+
+_LIMIT_READERS = {
+    "window": read.duration,
+    "dispatches": read.whole_number(1),
+    "hops": read.whole_number(0),
+    "thread_hops": read.whole_number(0),
+    "thread_idle": read.duration,
+    "echo": read.flag,
+    "daily_turns": read.whole_number(0),
+    "daily_tokens": read.whole_number(0),
+    "daily_usd": read.dollars,
+}
+
+
+def load_config(places: Places) -> Config:
+    if places.config_file:
+        if given := read_config_file(places.config_file):
+            return build_config(places, [given])
+        raise ConfigError(
+            f"{places.config_file}: no such file. Correct --config or AGENTROOM_CONFIG."
+        )
+    project_file = read_config_file(places.project_file)
+    if project_file:
+        require_trust(places, project_file)
+    files = [read_config_file(places.user_file), project_file]
+    return build_config(places, [file for file in files if file])
+
+
+def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
+    """Later files win: tables merge by key, and a list or an agent is replaced whole."""
+    room: dict[str, Any] = {"db": os.path.join(places.room_folder, "room.db")}
+    limits: dict[str, Any] = {}
+    agents: dict[str, AgentConfig] = {}
+    tables = [file.parse() for file in files]
+    for table in tables:
+        table.allow_only(["room", "limits", "agents"])
+        room |= table.table("room").read(
+            {"humans": _humans, "guests": read.names, "db": table.path}
+        )
+        limits |= table.table("limits").read(_LIMIT_READERS)
+        agents |= _agents(table.table("agents"), places.project)
+    room["db"] = os.path.realpath(room["db"])
+    config = Config(
+        project=places.project,
+        agents=agents,
+        limits=Limits(**limits),
+        files=tuple(file.path for file in files),
+        way_back=(*places.variables.items(), ("AGENTROOM_ROOM", room["db"])),
+        **room,
+    )
+    _refuse_shared_names(config, tables)
+    return config
+
+
+def _humans(value: object) -> tuple[str, ...]:
+    if humans := read.names(value):
+        return humans
+    raise BadValueError('a room needs a human. Name one, such as ["user"].')
+
+
+def _agents(table: Table, project: str) -> dict[str, AgentConfig]:
+    agents: dict[str, AgentConfig] = {}
+    for name, values in table.values.items():
+        if problem := name_problem(name):
+            raise table.error(problem)
+        if not isinstance(values, dict):
+            raise table.error("each agent needs a table of its own, such as [agents.ann].", name)
+        if twin := agents.get(name_key(name)):
+            raise table.error(f'"{twin.name}" is the same name, case aside. Rename one.', name)
+        agents[name_key(name)] = read_agent(name, table.table(name), project)
+    return agents
+
+
+def _refuse_shared_names(config: Config, tables: Sequence[Table]) -> None:
+    seen: dict[str, Member] = {}
+    for member in config.members:
+        if twin := seen.get(member.key):
+            key = "humans" if member.role is Role.HUMAN else "guests"
+            rooms = [table.table("room") for table in tables]
+            source = next((room for room in reversed(rooms) if key in room.values), rooms[-1])
+            raise source.error(
+                f'the {member.role} "{member.name}" has the name of the {twin.role} '
+                f'"{twin.name}". Rename one.',
+                key,
+            )
+        seen[member.key] = member

@@ -1,0 +1,85 @@
+"""Where a project's folder, config files and room are."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import is_name_character
+
+PROJECT_FILE = "agentroom.toml"
+
+
+class Places(NamedTuple):
+    project: str
+    config_dir: str
+    data_dir: str
+    # Given by the user, in place of both usual files.
+    config_file: str | None = None
+
+    @property
+    def user_file(self) -> str:
+        return os.path.join(self.config_dir, "config.toml")
+
+    @property
+    def project_file(self) -> str:
+        return os.path.join(self.project, PROJECT_FILE)
+
+    @property
+    def room_folder(self) -> str:
+        name = "".join(filter(is_name_character, os.path.basename(self.project)))[:40]
+        digest = hashlib.sha256(os.fsencode(self.project)).hexdigest()[:12]
+        return os.path.join(self.data_dir, "rooms", f"{name}-{digest}")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The environment in which `find_places` finds these again."""
+        return {
+            "AGENTROOM_PROJECT": self.project,
+            "AGENTROOM_CONFIG": self.config_file or "",
+            "AGENTROOM_CONFIG_DIR": self.config_dir,
+            "AGENTROOM_DATA_DIR": self.data_dir,
+        }
+
+
+def find_places(folder: str | None, config_file: str | None, environ: Mapping[str, str]) -> Places:
+    import platformdirs
+
+    try:
+        folder = folder or environ.get("AGENTROOM_PROJECT") or _git_root() or os.getcwd()
+    except FileNotFoundError:
+        raise UsageError("The current folder is gone. Change to one that exists.") from None
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder}: no such folder. Give -C the folder of your project.")
+    config_file = config_file or environ.get("AGENTROOM_CONFIG")
+    config_dir = environ.get("AGENTROOM_CONFIG_DIR") or platformdirs.user_config_dir("agentroom")
+    data_dir = environ.get("AGENTROOM_DATA_DIR") or platformdirs.user_data_dir("agentroom")
+    return Places(
+        os.path.realpath(folder),
+        os.path.abspath(config_dir),
+        os.path.abspath(data_dir),
+        os.path.abspath(config_file) if config_file else None,
+    )
+
+
+def _git_root() -> str | None:
+    # posix_spawn, since importing subprocess would take longer than git does.
+    output, output_of_git = os.pipe()
+    with open(output, "rb") as pipe:
+        try:
+            git = os.posix_spawnp(
+                "git",
+                ["git", "rev-parse", "--show-toplevel"],
+                os.environ,
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, output_of_git, 1),
+                    (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+                ],
+            )
+        except OSError:
+            return None
+        finally:
+            os.close(output_of_git)
+        root = pipe.read().removesuffix(b"\n")
+    return os.fsdecode(root) if os.waitpid(git, 0)[1] == 0 else None

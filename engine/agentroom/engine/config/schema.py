@@ -1,0 +1,110 @@
+"""The config as the engine uses it: checked, with defaults filled in and paths made absolute."""
+
+from collections.abc import Mapping
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import Member, Role, name_key
+from agentroom.engine.values.text import quoted
+from agentroom.engine.values.times import MINUTE
+
+
+class Family(Enum):
+    """Kinds of one family take the same keys."""
+
+    COMMAND = auto()
+    VENDOR_CLI = auto()
+    HTTP = auto()
+
+
+# Each kind is run by the module of its name in agentroom.engine.agents.
+KINDS = {
+    "claude": Family.VENDOR_CLI,
+    "command": Family.COMMAND,
+    "openai": Family.HTTP,
+}
+
+
+class Access(StrEnum):
+    READ = "read"
+    EDIT = "edit"
+    FULL = "full"
+
+
+# Text runs in the shell; a tuple of words runs as it is.
+Command = str | tuple[str, ...]
+
+
+class Price(NamedTuple):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
+class AgentConfig(NamedTuple):
+    name: str
+    kind: str
+    cwd: str
+    timeout: float
+    role: str = ""
+    model: str = ""
+    price: Price | None = None
+    command: Command = ()
+    args: tuple[str, ...] = ()
+    # None unsets a variable.
+    env: tuple[tuple[str, str | None], ...] = ()
+    raw: bool = False
+    access: Access = Access.READ
+    allow: tuple[str, ...] = ()
+    base_url: str = ""
+    api_key_env: str = ""
+
+    @property
+    def member(self) -> Member:
+        return Member(self.name, Role.AGENT)
+
+    @property
+    def key(self) -> str:
+        return name_key(self.name)
+
+
+class Limits(NamedTuple):
+    window: float = 5 * MINUTE
+    dispatches: int = 12
+    hops: int = 6
+    thread_hops: int = 8
+    thread_idle: float = 15 * MINUTE
+    echo: bool = True
+    daily_turns: int = 300
+    daily_tokens: int | None = None
+    daily_usd: float | None = None
+
+
+class Config(NamedTuple):
+    project: str
+    db: str
+    # By name key, in the order of the files.
+    agents: Mapping[str, AgentConfig]
+    humans: tuple[str, ...] = ("user",)
+    guests: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    files: tuple[str, ...] = ()
+    # The variables that lead `agentroom`, run by an agent, to this same room.
+    way_back: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def members(self) -> list[Member]:
+        return [
+            *(agent.member for agent in self.agents.values()),
+            *(Member(name, Role.HUMAN) for name in self.humans),
+            *(Member(name, Role.GUEST) for name in self.guests),
+        ]
+
+    def agent(self, name: str) -> AgentConfig:
+        if agent := self.agents.get(name_key(name)):
+            return agent
+        names = ", ".join(agent.name for agent in self.agents.values())
+        known = f"Agents: {names}." if names else "None is configured: add one to agentroom.toml."
+        raise UsageError(f"No agent is called {quoted(name)}. {known}")

@@ -1,0 +1,50 @@
+"""A config runs commands, so a project's file counts only once its content is trusted."""
+
+import hashlib
+import os
+
+from agentroom.engine.config.files import ConfigFile
+from agentroom.engine.config.places import Places
+from agentroom.engine.values.errors import AgentroomError, ConfigError
+
+
+class UntrustedConfigError(ConfigError):
+    def __init__(self, file: ConfigFile, *, changed: bool) -> None:
+        problem = "has changed since you trusted it" if changed else "is not trusted yet"
+        super().__init__(
+            f"{file.path} {problem}, and a config runs commands. Read it, then run: agentroom trust"
+        )
+        self.file = file
+        self.changed = changed
+
+
+def require_trust(places: Places, file: ConfigFile) -> None:
+    try:
+        with open(_record(places), "rb") as record:
+            trusted = record.read()
+    except OSError:
+        trusted = b""
+    if trusted != _digest(file):
+        raise UntrustedConfigError(file, changed=bool(trusted))
+
+
+def grant_trust(places: Places, file: ConfigFile) -> None:
+    record = _record(places)
+    draft = f"{record}.{os.getpid()}"
+    try:
+        os.makedirs(places.room_folder, mode=0o700, exist_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as out:
+            out.write(_digest(file))
+        os.replace(draft, record)
+    except OSError as error:
+        raise AgentroomError(
+            f"Cannot write {record}: {error.strerror}. Make that folder writable."
+        ) from None
+
+
+def _record(places: Places) -> str:
+    return os.path.join(places.room_folder, "trusted.sha256")
+
+
+def _digest(file: ConfigFile) -> bytes:
+    return hashlib.sha256(file.content).hexdigest().encode()

@@ -1,0 +1,1 @@
+"""The rules of conversation, as functions of values."""

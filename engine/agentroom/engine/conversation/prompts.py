@@ -1,0 +1,94 @@
+"""What an agent is given: a header, the thread so far, and the message."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.conversation.routing import default_recipient
+from agentroom.engine.conversation.silence import NO_REPLY
+from agentroom.engine.values.members import Member, Roster
+from agentroom.engine.values.messages import Message
+
+TRANSCRIPT_CHARACTERS = 48_000
+_MEMBERS_LISTED = 40
+
+
+class Scene(NamedTuple):
+    """How things stand as a turn starts."""
+
+    roster: Roster
+    thread_human: Member
+    hops_left: int
+
+
+def message_prompt(
+    agent: AgentConfig, message: Message, scene: Scene, newest_first: Iterable[Message]
+) -> str:
+    if agent.raw:
+        return message.body
+    return _paragraphs(
+        _header(agent, message.sender, scene),
+        _role(agent),
+        _transcript(earlier for earlier in newest_first if earlier.word != message.word),
+        f"--- New message from {message.sender.name} ---\n{message.body}",
+    )
+
+
+def question_prompt(agent: AgentConfig, asker: str, question: str) -> str:
+    if agent.raw:
+        return question
+    return _paragraphs(
+        f"You are {agent.name}, an agent in an agentroom. {asker} has one question for you. "
+        f"Your answer goes to {asker} alone, and nothing follows it.",
+        _role(agent),
+        f"--- Question from {asker} ---\n{question}",
+    )
+
+
+def _header(agent: AgentConfig, sender: Member, scene: Scene) -> str:
+    others = [member for member in scene.roster.members if member.key != agent.key]
+    listed = ", ".join(f"{member.name} ({member.role})" for member in others[:_MEMBERS_LISTED])
+    recipient = default_recipient(sender, scene.thread_human, hop_is_left=scene.hops_left > 0)
+    if scene.hops_left:
+        addressing = (
+            f"Your reply goes to {recipient.name}. To send it to others instead, begin a line "
+            "with @name; @all is every other agent.\n"
+            f"Hops left: {scene.hops_left}. Each message from bot to bot uses one."
+        )
+    else:
+        addressing = (
+            "Hops left: 0. Address no agent or guest: that message would be dropped.\n"
+            f"Give your conclusion now. Your reply goes to {recipient.name}."
+        )
+    return (
+        f"You are {agent.name}, an agent in an agentroom. {sender.name} wrote to you.\n"
+        f"Also here: {listed}.\n"
+        f"{addressing}\n"
+        f"If you have nothing to add, reply only {NO_REPLY}."
+    )
+
+
+def _role(agent: AgentConfig) -> str:
+    return agent.role.strip() and f"Your role: {agent.role.strip()}"
+
+
+def _transcript(newest_first: Iterable[Message]) -> str:
+    entries: list[str] = []
+    room_left = TRANSCRIPT_CHARACTERS
+    for _, group in groupby(newest_first, key=lambda message: message.word):
+        copies = list(group)
+        recipients = ", ".join(copy.recipient.name for copy in reversed(copies))
+        entry = f"--- Earlier, {copies[0].sender.name} to {recipients} ---\n{copies[0].body}"
+        if len(entry) > room_left:
+            if not entries:
+                entries.append(f"{entry[:room_left]}\n[The rest of this message is left out.]")
+            entries.append("[Older text of this thread is left out.]")
+            break
+        entries.append(entry)
+        room_left -= len(entry)
+    return _paragraphs(*reversed(entries))
+
+
+def _paragraphs(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

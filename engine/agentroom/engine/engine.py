@@ -1,0 +1,139 @@
+"""The engine: one process's part in running a room."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from agentroom.engine.bridge import waiting
+from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
+from agentroom.engine.config.schema import Config
+from agentroom.engine.jobs import ask
+from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks import recovery
+from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.turns import TurnResult
+
+
+class Engine:
+    """An async context manager. Leaving it cancels its turns and records them so."""
+
+    def __init__(
+        self, config: Config, room: RoomThread | None = None, kinds: Kinds = installed_kinds
+    ) -> None:
+        self.config = config
+        self.room = room or RoomThread(config.db)
+        self.is_serving = False
+        # Why the room cannot be written just now. No turn starts until it can.
+        self.trouble: str | None = None
+        self._locks = Locks(config.db)
+        self._runner = Runner(config, self.room, "", kinds)
+        self._dispatcher = Dispatcher(self._runner, self._locks, self._fail)
+        self._chores: list[asyncio.Task[None]] = []
+        self._fault: BaseException | None = None
+
+    async def __aenter__(self) -> "Engine":
+        try:
+            # First, so that a room that is refused gets no lock files either.
+            await self.room.read(lambda _: None)
+            self._runner.name = self._locks.take_runner_lock()
+            self._locks.remove_files_of_dead_runners()
+        except AgentroomError:
+            await self.room.close()
+            raise
+        chores = self._runner.obey_stops(), self._runner.publish_progress()
+        self._chores = [asyncio.create_task(chore) for chore in chores]
+        return self
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.shut_down()
+        await self._dispatcher.wait_for_tasks()
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.wait(self._chores)
+        self._locks.release(self._runner.name)
+        # Whoever opens the room next does the same, if this fails.
+        with suppress(AgentroomError):
+            if await self.room.read(recovery.dead_runners, self._locks):
+                await self.room.write(recovery.recover, self._locks)
+        self._locks.release(SERVE)
+        self.is_serving = False
+        await self.room.close()
+        if self._fault and not error:
+            raise self._fault
+
+    @property
+    def turn_count(self) -> int:
+        """The turns that run in this process, and would end with it."""
+        return self._runner.turn_count
+
+    @property
+    def is_shutting_down(self) -> bool:
+        return self._runner.is_shutting_down
+
+    def shut_down(self) -> None:
+        """Cancels this process's turns, and makes the methods below return."""
+        self._runner.shut_down()
+
+    def try_to_serve(self) -> bool:
+        if not self.is_serving and self._locks.take(SERVE):
+            self.is_serving = True
+            self.room.wake_listeners()
+        return self.is_serving
+
+    async def serve(self, *, until_idle: bool = False) -> None:
+        """Runs the bridge, or stands by until the process that runs it exits."""
+
+        async def step() -> float | None:
+            return await self._dispatcher.dispatch() if self.try_to_serve() else WATCH_SECONDS
+
+        await self._repeat(step, waiting.room_is_idle if until_idle else None)
+
+    async def run_thread(self, thread: int) -> None:
+        """Waits until a thread is at rest, and runs it alone for as long as nothing serves."""
+
+        async def step() -> float:
+            if not self._locks.is_held(SERVE):
+                await self._dispatcher.dispatch(only_thread=thread)
+            return WATCH_SECONDS
+
+        await self._repeat(step, lambda tx: waiting.thread_is_at_rest(tx, thread))
+        await self._dispatcher.wait_for_tasks()
+
+    async def ask(
+        self, agent: str, question: str, on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> tuple[int, TurnResult]:
+        """The turn's id, and its result."""
+        return await ask.ask(self._runner, self._locks, self.config.agent(agent), question, on_wait)
+
+    async def _repeat(
+        self,
+        step: Callable[[], Awaitable[float | None]],
+        is_done: Callable[[Transaction], bool] | None,
+    ) -> None:
+        with self.room.listen() as changes:
+            while not self.is_shutting_down:
+                try:
+                    look_again_in = await step()
+                    has_finished = await self.room.read(is_done) if is_done else False
+                    if has_finished:
+                        return
+                    self._note_trouble(None)
+                except RoomUnavailableError as error:
+                    self._note_trouble(str(error))
+                    await asyncio.sleep(RETRY_SECONDS)
+                else:
+                    await changes.wait(look_again_in)
+
+    def _note_trouble(self, trouble: str | None) -> None:
+        if trouble != self.trouble:
+            self.trouble = trouble
+            self.room.wake_listeners()
+
+    def _fail(self, error: BaseException) -> None:
+        """A result that cannot be recorded ends the engine: it must not spend off the ledger."""
+        self._fault = self._fault or error
+        self.shut_down()

@@ -1,0 +1,1 @@
+"""Starts a process so that nothing it starts can outlive it."""

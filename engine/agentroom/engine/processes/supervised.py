@@ -1,0 +1,129 @@
+"""Runs one process under a warden, and streams its output."""
+
+import asyncio
+import marshal
+import os
+import socket
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from agentroom.engine.processes import warden
+
+Sink = Callable[[bytes], None]
+
+# A process outside the tree, such as an ssh master, can hold the pipes for ever.
+_DRAIN_SECONDS = 1
+# Beyond the grace, for the warden to use force and to report.
+_WARDEN_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str]
+    stdin: bytes
+    timeout: float
+    # From SIGTERM to SIGKILL.
+    grace: float
+
+
+class NotStartedError(OSError):
+    """The program could not be started."""
+
+
+async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
+    """The exit code, which is negative after a signal.
+
+    However this ends (a return, TimeoutError, an error of a sink, or cancellation), the process
+    and all its descendants have ended first.
+    """
+    loop = asyncio.get_running_loop()
+    tag = os.urandom(12).hex()
+    line, line_of_warden = socket.socketpair()
+    line.setblocking(False)
+    with line:
+        with line_of_warden:
+            transport, streams = await loop.subprocess_exec(
+                lambda: _Streams(on_stdout, on_stderr),
+                *[sys.executable, "-I", "-S", warden.__file__, str(line_of_warden.fileno())],
+                pass_fds=[line_of_warden.fileno()],
+                start_new_session=True,
+            )
+        with closing(transport):
+            try:
+                with suppress(ConnectionError):
+                    await loop.sock_sendall(line, _orders(launch, tag))
+                _feed(transport, launch.stdin)
+                await streams.exited_or_failed.wait()
+            finally:
+                report = await _dismiss_warden(line, streams, tag, launch.grace)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(streams.drained.wait(), _DRAIN_SECONDS)
+    if streams.error:
+        raise streams.error
+    match report:
+        case "exited", code:
+            return code
+        case "timeout", _:
+            raise TimeoutError
+        case "not started", errno:
+            raise NotStartedError(errno, os.strerror(errno))
+    return -15
+
+
+def _orders(launch: Launch, tag: str) -> bytes:
+    import_path = [entry for entry in sys.path if os.path.isabs(entry)]
+    what = list(launch.argv), launch.cwd, dict(launch.env)
+    return marshal.dumps((*what, launch.timeout, launch.grace, tag, import_path))
+
+
+def _feed(transport: asyncio.SubprocessTransport, data: bytes) -> None:
+    """Never blocks, so a process that does not read its input does no harm."""
+    stdin = transport.get_pipe_transport(0)
+    assert isinstance(stdin, asyncio.WriteTransport)
+    if not stdin.is_closing():
+        stdin.write(data)
+        stdin.close()
+
+
+async def _dismiss_warden(
+    line: socket.socket, streams: "_Streams", tag: str, grace: float
+) -> tuple[str, int] | None:
+    with suppress(OSError):
+        line.shutdown(socket.SHUT_WR)
+    with suppress(OSError, EOFError):
+        await asyncio.wait_for(streams.exited.wait(), grace + _WARDEN_SECONDS)
+        report: tuple[str, int] = marshal.loads(line.recv(256))
+        return report
+    # The warden itself was killed, so its work falls to us.
+    await asyncio.to_thread(warden.end_processes, None, tag, 0)
+    return None
+
+
+class _Streams(asyncio.SubprocessProtocol):
+    def __init__(self, on_stdout: Sink, on_stderr: Sink) -> None:
+        self._open_sinks = {1: on_stdout, 2: on_stderr}
+        self.error: Exception | None = None
+        self.exited = asyncio.Event()
+        self.exited_or_failed = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self.error is None:
+            try:
+                self._open_sinks[fd](data)
+            except Exception as error:  # noqa: BLE001 - `run` raises it
+                self.error = error
+                self.exited_or_failed.set()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self._open_sinks.pop(fd, None)
+        if not self._open_sinks:
+            self.drained.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.exited_or_failed.set()

@@ -1,0 +1,1 @@
+"""The room: one SQLite file, and the only state that processes share."""

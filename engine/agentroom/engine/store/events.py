@@ -1,0 +1,48 @@
+"""What happened, in order: the feed behind `serve`'s log and `log --follow`."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from agentroom.engine.store.transaction import Query, Transaction
+
+
+class EventKind(StrEnum):
+    POSTED = "posted"
+    DROPPED = "dropped"
+    STARTED = "started"
+    ENDED = "ended"
+    QUIET = "quiet"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+
+
+class Event(NamedTuple):
+    id: int
+    at: float
+    kind: EventKind
+    message: int | None
+    turn: int | None
+    text: str | None
+
+
+def record(
+    tx: Transaction,
+    kind: EventKind,
+    *,
+    message: int | None = None,
+    turn: int | None = None,
+    text: str | None = None,
+) -> None:
+    tx.insert("events", at=tx.now, kind=kind, message=message, turn=turn, text=text)
+
+
+def newest_id(tx: Transaction) -> int:
+    return int(tx.value("SELECT coalesce(max(id), 0) FROM events"))
+
+
+def after(event_id: int) -> Query[Event]:
+    return Query(
+        lambda row: Event(row[0], row[1], EventKind(row[2]), row[3], row[4], row[5]),
+        "SELECT id, at, kind, message, turn, text FROM events WHERE id > ? ORDER BY id",
+        [event_id],
+    )

@@ -1,0 +1,57 @@
+"""SQLite's errors, in words that say what to do."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentroom.engine.values.errors import RoomRefusedError, RoomUnavailableError
+
+_CANNOT_WRITE = "the room cannot be written. Check its folder's permissions and its disk."
+_UNAVAILABLE = {
+    sqlite3.SQLITE_BUSY: "another program keeps the room locked. End its transaction.",
+    sqlite3.SQLITE_PROTOCOL: "another program keeps the room locked. Try again.",
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space.",
+    sqlite3.SQLITE_CANTOPEN: "the room cannot be opened. It must be a file that you may write.",
+    sqlite3.SQLITE_IOERR: _CANNOT_WRITE,
+    sqlite3.SQLITE_PERM: _CANNOT_WRITE,
+    sqlite3.SQLITE_READONLY: _CANNOT_WRITE,
+}
+
+
+def primary_code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def damaged(path: str, sign: str) -> RoomRefusedError:
+    return RoomRefusedError(
+        f"{path}: the room's database is damaged ({sign}), and is left as it is. "
+        "Restore a copy, or move it away to start an empty room."
+    )
+
+
+def too_new(path: str) -> RoomRefusedError:
+    return RoomRefusedError(
+        f"{path}: a newer release of agentroom wrote this room, so it is left as it is. "
+        "Upgrade agentroom to open it."
+    )
+
+
+def foreign(path: str) -> RoomRefusedError:
+    return RoomRefusedError(
+        f"{path}: this database is not a room's, so it is left as it is. "
+        "Point room.db in the config at another file."
+    )
+
+
+@contextmanager
+def explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = primary_code(error)
+        if code in _UNAVAILABLE:
+            raise RoomUnavailableError(f"{path}: {_UNAVAILABLE[code]}") from error
+        is_corrupt = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        if is_corrupt or str(error).startswith(("no such table", "Could not decode")):
+            raise damaged(path, str(error)[:80]) from error
+        raise

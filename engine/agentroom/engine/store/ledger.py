@@ -1,0 +1,164 @@
+"""The ledger: one row a turn, written before its agent starts."""
+
+import json
+import sqlite3
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.store import events
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.turns import (
+    Cause,
+    Cost,
+    Outcome,
+    Session,
+    ToolCall,
+    ToolState,
+    Trace,
+    Turn,
+    TurnDetail,
+    TurnResult,
+)
+
+_DETAILS = (
+    "SELECT turns.*, tools, stderr, output, {prompt} AS prompt"
+    " FROM turns LEFT JOIN traces ON traces.turn = id"
+)
+
+
+class Order(NamedTuple):
+    """What an agent is to do in one turn, and why."""
+
+    agent: AgentConfig
+    cause: Cause
+    sender: str
+    prompt: str
+    thread: int | None = None
+    job: int | None = None
+    session: Session | None = None
+
+
+def from_row(row: sqlite3.Row) -> Turn:
+    return Turn(
+        id=row["id"],
+        agent=row["agent"],
+        cause=Cause(row["cause"]),
+        sender=row["sender"],
+        thread=row["thread"],
+        job=row["job"],
+        session_id=row["session_id"],
+        started_at=row["started_at"],
+        time_limit=row["time_limit"],
+        ended_at=row["ended_at"],
+        outcome=Outcome(row["outcome"]),
+        error=row["error"],
+        tool_calls=row["tool_calls"],
+        activity=row["activity"],
+        cost=Cost(row["input_tokens"], row["output_tokens"], row["cost_usd"]),
+    )
+
+
+def _detail_from_row(row: sqlite3.Row) -> TurnDetail:
+    tools = tuple(
+        ToolCall(name, subject, ToolState(state))
+        for name, subject, state in json.loads(row["tools"] or "[]")
+    )
+    return TurnDetail(from_row(row), row["prompt"], row["output"] or "", row["stderr"] or "", tools)
+
+
+def by_id(turn: int) -> Query[Turn]:
+    return Query(from_row, "SELECT * FROM turns WHERE id = ?", [turn])
+
+
+def detail(turn: int) -> Query[TurnDetail]:
+    sql = _DETAILS.format(prompt="(SELECT prompt FROM prompts WHERE prompts.turn = id)")
+    return Query(_detail_from_row, f"{sql} WHERE id = ?", [turn])
+
+
+def running() -> Query[TurnDetail]:
+    """Each with its output so far, and without its prompt."""
+    sql = _DETAILS.format(prompt="''")
+    return Query(_detail_from_row, f"{sql} WHERE outcome = 'running' ORDER BY id")
+
+
+def open_turn(tx: Transaction, order: Order, runner: str) -> int:
+    turn = tx.insert(
+        "turns",
+        agent=order.agent.name,
+        agent_key=order.agent.key,
+        cause=order.cause,
+        sender=order.sender,
+        thread=order.thread,
+        job=order.job,
+        runner=runner,
+        started_at=tx.now,
+        time_limit=order.agent.timeout,
+    )
+    tx.insert("prompts", turn=turn, prompt=order.prompt)
+    events.record(tx, EventKind.STARTED, turn=turn)
+    return turn
+
+
+def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
+    """False, with nothing changed, if the turn has ended."""
+    busy_with = [tool.label for tool in trace.tools if tool.state is ToolState.RUNNING]
+    is_running = tx.execute(
+        "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?,"
+        " input_tokens = ?, output_tokens = ?, cost_usd = ? WHERE id = ? AND outcome = 'running'",
+        trace.session.id if trace.session else None,
+        len(trace.tools),
+        busy_with[-1] if busy_with else None,
+        *trace.cost,
+        turn,
+    ).rowcount
+    if is_running:
+        tx.execute(
+            "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)",
+            turn,
+            json.dumps(trace.tools),
+            trace.stderr,
+            trace.output,
+        )
+    return bool(is_running)
+
+
+def close_turn(tx: Transaction, turn: int, result: TurnResult) -> bool:
+    """False, with nothing changed, if another process has found the turn interrupted."""
+    if not record_trace(tx, turn, result.trace):
+        return False
+    _end(tx, turn, result.outcome, result.error)
+    return True
+
+
+def interrupt_turns(tx: Transaction, runner: str, error: str) -> None:
+    sql = "SELECT id FROM turns WHERE outcome = 'running' AND runner = ?"
+    for (turn,) in tx.execute(sql, runner).fetchall():
+        _end(tx, turn, Outcome.INTERRUPTED, error)
+
+
+def _end(tx: Transaction, turn: int, outcome: Outcome, error: str | None) -> None:
+    # A turn that is found interrupted a day later did not run for a day.
+    latest = "started_at + time_limit" if outcome is Outcome.INTERRUPTED else "?1"
+    tx.execute(
+        f"UPDATE turns SET ended_at = max(started_at, min(?1, {latest})),"
+        " outcome = ?2, error = ?3, activity = NULL WHERE id = ?4",
+        tx.now,
+        outcome,
+        error,
+        turn,
+    )
+    events.record(tx, EventKind.ENDED, turn=turn)
+
+
+def request_stop(tx: Transaction, agent: AgentConfig, only_turn: int | None) -> list[int]:
+    mine = "outcome = 'running' AND agent_key = ? AND id = coalesce(?, id)"
+    tx.execute(f"UPDATE turns SET stop_requested = 1 WHERE {mine}", agent.key, only_turn)
+    return [
+        turn for (turn,) in tx.execute(f"SELECT id FROM turns WHERE {mine}", agent.key, only_turn)
+    ]
+
+
+def stop_requests(tx: Transaction) -> list[int]:
+    sql = "SELECT id FROM turns WHERE outcome = 'running' AND stop_requested"
+    return [turn for (turn,) in tx.execute(sql)]

@@ -1,0 +1,69 @@
+"""File locks beside the database. The system frees each when its process dies."""
+
+import fcntl
+import os
+from contextlib import suppress
+
+from agentroom.engine.values.errors import RoomUnavailableError
+
+SERVE = "serve"
+
+
+class Locks:
+    """The serve lock, and one lock for each runner: a process that runs turns."""
+
+    def __init__(self, db: str) -> None:
+        self._folder = f"{db}.locks"
+        self._held: dict[str, int] = {}
+
+    def take(self, name: str) -> bool:
+        path = os.path.join(self._folder, name)
+        try:
+            os.makedirs(self._folder, mode=0o700, exist_ok=True)
+            file = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+        except OSError as error:
+            raise RoomUnavailableError(
+                f"{path}: cannot create the lock: {error.strerror}. Make its folder writable."
+            ) from None
+        # Its last holder may have removed the file since it was opened.
+        if _lock(file, fcntl.LOCK_EX) and os.fstat(file).st_nlink:
+            self._held[name] = file
+            return True
+        os.close(file)
+        return False
+
+    def take_runner_lock(self) -> str:
+        while not self.take(name := f"runner-{os.getpid()}-{os.urandom(6).hex()}"):
+            pass
+        return name
+
+    def release(self, name: str) -> None:
+        if name in self._held:
+            with suppress(OSError):
+                os.unlink(os.path.join(self._folder, name))
+            os.close(self._held.pop(name))
+
+    def is_held(self, name: str) -> bool:
+        """By any process, this one included."""
+        try:
+            file = os.open(os.path.join(self._folder, name), os.O_RDONLY)
+        except OSError as error:
+            # A lock that cannot be tried may well be held.
+            return not isinstance(error, FileNotFoundError)
+        try:
+            return not _lock(file, fcntl.LOCK_SH)
+        finally:
+            os.close(file)
+
+    def remove_files_of_dead_runners(self) -> None:
+        for name in os.listdir(self._folder):
+            if name.startswith("runner-") and name not in self._held and self.take(name):
+                self.release(name)
+
+
+def _lock(file: int, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,76 @@
+"""Who the members are, and what waits for each."""
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import messages, pauses
+from agentroom.engine.store.threads import FIRST_HUMAN
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.members import Member, Role, Roster
+from agentroom.engine.values.messages import Message
+
+_WAITING = "messages INDEXED BY messages_waiting WHERE state = 'waiting' AND recipient_role = ?"
+
+
+def roster(tx: Transaction, config: Config) -> Roster:
+    joined = tx.execute("SELECT name FROM guests ORDER BY rowid")
+    return Roster([*config.members, *(Member(name, Role.GUEST) for (name,) in joined)])
+
+
+def join(tx: Transaction, guest: Member) -> None:
+    tx.execute("INSERT OR IGNORE INTO guests VALUES (?, ?)", guest.key, guest.name)
+
+
+def next_to_dispatch(tx: Transaction, thread: int | None = None) -> int | None:
+    """The oldest message whose agent is free to take it."""
+    if pauses.current(tx, pauses.ROOM):
+        return None
+    message_id: int | None = tx.value(
+        f"SELECT id FROM {_WAITING} AND thread = coalesce(?, thread)"
+        " AND recipient_key NOT IN (SELECT agent_key FROM tasks)"
+        " AND recipient_key NOT IN (SELECT agent_key FROM pauses WHERE until IS NULL OR until > ?)"
+        " ORDER BY id LIMIT 1",
+        Role.AGENT,
+        thread,
+        tx.now,
+    )
+    return message_id
+
+
+def queue_lengths(tx: Transaction, thread: int | None = None) -> dict[str, int]:
+    """How many messages wait for each agent, by name key."""
+    rows = tx.execute(
+        f"SELECT recipient_key, count(*) FROM {_WAITING} AND thread = coalesce(?, thread)"
+        " GROUP BY recipient_key",
+        Role.AGENT,
+        thread,
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def waiting_for_guest(guest: Member) -> Query[Message]:
+    sql = f"SELECT * FROM {_WAITING} AND recipient_key = ? ORDER BY id"
+    return Query(messages.from_row, sql, [Role.GUEST, guest.key])
+
+
+def take_unread(tx: Transaction, human: Member, *, is_first: bool) -> list[Message]:
+    keys = human.key, FIRST_HUMAN if is_first else human.key
+    unread = tx.all(
+        messages.select(
+            "id IN (SELECT message FROM unread WHERE human_key IN (?, ?)) ORDER BY id", *keys
+        )
+    )
+    tx.execute("DELETE FROM unread WHERE human_key IN (?, ?)", *keys)
+    return unread
+
+
+def mark_read(tx: Transaction, human: Member, message_id: int) -> None:
+    tx.execute("DELETE FROM unread WHERE human_key = ? AND message = ?", human.key, message_id)
+
+
+def unresent_drops(tx: Transaction, at_most: int) -> int:
+    return int(
+        tx.value(
+            "SELECT count(*) FROM (SELECT 1 FROM messages"
+            " WHERE state = 'dropped' AND resent_as IS NULL LIMIT ?)",
+            at_most,
+        )
+    )

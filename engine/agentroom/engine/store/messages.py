@@ -1,0 +1,165 @@
+"""A message's row, and each change of its state."""
+
+import hashlib
+import json
+import sqlite3
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from agentroom.engine.store import events
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.members import Member, Role
+from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Message, State
+
+COLUMNS = (
+    "id, thread, copy_of, sender, sender_role, recipient, recipient_role, at, state, reason,"
+    " detail, counts, hop, written_by, handled_by, verdict, is_last_word, resend_of, resent_as"
+)
+
+
+class Draft(NamedTuple):
+    thread: int
+    sender: Member
+    body: str
+    written_by: int | None = None
+    resend_of: int | None = None
+
+
+def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
+    drop = None
+    if row["reason"]:
+        counts = row["counts"] and Counts(*(Count(*pair) for pair in json.loads(row["counts"])))
+        drop = Drop(DropReason(row["reason"]), row["detail"], counts)
+    return Message(
+        id=row["id"],
+        thread=row["thread"],
+        sender=Member(row["sender"], Role(row["sender_role"])),
+        recipient=Member(row["recipient"], Role(row["recipient_role"])),
+        body=row["body"] if body is None else body,
+        at=row["at"],
+        state=State(row["state"]),
+        drop=drop,
+        word=row["copy_of"] or row["id"],
+        hop=row["hop"],
+        written_by=row["written_by"],
+        handled_by=row["handled_by"],
+        verdict=row["verdict"],
+        is_last_word=bool(row["is_last_word"]),
+        resend_of=row["resend_of"],
+        resent_as=row["resent_as"],
+    )
+
+
+def select(clauses: str, *parameters: object) -> Query[Message]:
+    return Query(from_row, f"SELECT * FROM messages WHERE {clauses}", parameters)
+
+
+def by_id(message_id: int) -> Query[Message]:
+    return select("id = ?", message_id)
+
+
+def post(
+    tx: Transaction, draft: Draft, deliveries: Iterable[tuple[Member, Drop | None]]
+) -> list[Message]:
+    """One message for each recipient: dropped where a drop is given, else on its way."""
+    if not draft.sender.is_bot:
+        tx.execute(
+            "UPDATE threads SET human_key = ?, hops = 0 WHERE id = ?",
+            draft.sender.key,
+            draft.thread,
+        )
+    posted: list[Message] = []
+    for recipient, refusal in deliveries:
+        message_id = _insert(tx, draft, recipient, posted[0].id if posted else None)
+        if refusal:
+            drop(tx, message_id, refusal)
+        elif not recipient.is_bot:
+            deliver(tx, tx.one(by_id(message_id)))
+            tx.insert("unread", human_key=recipient.key, message=message_id)
+        posted.append(tx.one(by_id(message_id)))
+    return posted
+
+
+def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | None) -> int:
+    message_id = tx.insert(
+        "messages",
+        thread=draft.thread,
+        copy_of=copy_of,
+        sender=draft.sender.name,
+        sender_key=draft.sender.key,
+        sender_role=draft.sender.role,
+        recipient=recipient.name,
+        recipient_key=recipient.key,
+        recipient_role=recipient.role,
+        at=tx.now,
+        written_by=draft.written_by,
+        resend_of=draft.resend_of,
+        body=draft.body,
+    )
+    if draft.resend_of:
+        tx.execute("UPDATE messages SET resent_as = ? WHERE id = ?", message_id, draft.resend_of)
+    events.record(tx, EventKind.POSTED, message=message_id)
+    return message_id
+
+
+def deliver(tx: Transaction, message: Message) -> int:
+    """Hands a message over, counting it if it is a hop. Returns its place in the deliveries."""
+    tx.execute(
+        "UPDATE threads SET deliveries = deliveries + 1, hops = hops + ? WHERE id = ?",
+        message.is_hop,
+        message.thread,
+    )
+    delivery, hops = tx.execute(
+        "SELECT deliveries, hops FROM threads WHERE id = ?", message.thread
+    ).fetchone()
+    tx.execute(
+        "UPDATE messages SET state = ?, delivered_at = ?, delivery = ?, hop = ?, fingerprint = ?"
+        " WHERE id = ?",
+        State.RUNNING if message.recipient.role is Role.AGENT else State.DONE,
+        tx.now,
+        delivery,
+        hops if message.is_hop else None,
+        _fingerprint(message.body) if message.is_hop else None,
+        message.id,
+    )
+    return int(delivery)
+
+
+def assign(tx: Transaction, message_id: int, turn: int) -> None:
+    tx.execute("UPDATE messages SET handled_by = ? WHERE id = ?", turn, message_id)
+
+
+def complete(tx: Transaction, message_id: int) -> None:
+    tx.execute("UPDATE messages SET state = 'done' WHERE id = ?", message_id)
+
+
+def drop(tx: Transaction, message_id: int, why: Drop) -> None:
+    tx.execute(
+        "UPDATE messages SET state = 'dropped', reason = ?, detail = ?, counts = ? WHERE id = ?",
+        why.reason,
+        why.detail,
+        json.dumps(why.counts) if why.counts else None,
+        message_id,
+    )
+    events.record(tx, EventKind.DROPPED, message=message_id)
+
+
+def is_echo(tx: Transaction, message: Message) -> bool:
+    """Whether its recipient has had this text from its sender in this thread."""
+    return bool(
+        tx.value(
+            "SELECT 1 FROM messages INDEXED BY messages_by_thread"
+            " WHERE thread = ? AND fingerprint = ? AND sender_key = ? AND recipient_key = ?",
+            message.thread,
+            _fingerprint(message.body),
+            message.sender.key,
+            message.recipient.key,
+        )
+    )
+
+
+def _fingerprint(body: str) -> bytes:
+    essence = unicodedata.normalize("NFC", "".join(body.casefold().split()))
+    return hashlib.sha256(essence.encode()).digest()[:16]

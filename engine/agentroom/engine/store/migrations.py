@@ -1,0 +1,157 @@
+"""The room's tables. Append to MIGRATIONS; never change one that has been released."""
+
+APPLICATION_ID = 0x4147524D  # "AGRM"
+
+# Long text comes last in a row, so that reading the other columns never pages through it.
+# A *_key column holds name_key() of a name.
+_FIRST_TABLES = """
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY,
+    from_agent TEXT NOT NULL,
+    to_agent TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+
+CREATE TABLE guests (
+    key TEXT PRIMARY KEY,
+    name TEXT NOT NULL
+);
+
+CREATE TABLE threads (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    human_key TEXT,
+    hops INTEGER NOT NULL DEFAULT 0,
+    deliveries INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    thread INTEGER NOT NULL,
+    copy_of INTEGER,
+    sender TEXT NOT NULL,
+    sender_key TEXT NOT NULL,
+    sender_role TEXT NOT NULL,
+    recipient TEXT NOT NULL,
+    recipient_key TEXT NOT NULL,
+    recipient_role TEXT NOT NULL,
+    at REAL NOT NULL,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    reason TEXT,
+    detail TEXT,
+    counts TEXT,
+    delivered_at REAL,
+    delivery INTEGER,
+    hop INTEGER,
+    fingerprint BLOB,
+    written_by INTEGER,
+    handled_by INTEGER,
+    verdict TEXT,
+    is_last_word INTEGER NOT NULL DEFAULT 0,
+    resend_of INTEGER,
+    resent_as INTEGER,
+    body TEXT NOT NULL,
+    CHECK ((state = 'dropped') = (reason IS NOT NULL))
+);
+CREATE INDEX messages_by_thread ON messages (thread);
+CREATE INDEX messages_by_recipient ON messages (recipient_key, delivered_at);
+CREATE INDEX messages_waiting ON messages (recipient_role, id, recipient_key, thread)
+    WHERE state = 'waiting';
+CREATE INDEX messages_dropped ON messages (id) WHERE state = 'dropped';
+CREATE INDEX messages_hops ON messages (delivered_at) WHERE hop IS NOT NULL;
+
+CREATE TABLE unread (
+    human_key TEXT NOT NULL,
+    message INTEGER NOT NULL,
+    PRIMARY KEY (human_key, message)
+) WITHOUT ROWID;
+
+CREATE TABLE tasks (
+    agent_key TEXT PRIMARY KEY,
+    runner TEXT NOT NULL,
+    thread INTEGER NOT NULL,
+    message INTEGER
+);
+
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    runner TEXT NOT NULL,
+    at REAL NOT NULL,
+    is_waiting INTEGER NOT NULL DEFAULT 1
+);
+CREATE INDEX jobs_waiting ON jobs (id) WHERE is_waiting;
+
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent TEXT NOT NULL,
+    agent_key TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    thread INTEGER,
+    job INTEGER,
+    runner TEXT NOT NULL,
+    session_id TEXT,
+    started_at REAL NOT NULL,
+    time_limit REAL NOT NULL,
+    ended_at REAL,
+    outcome TEXT NOT NULL DEFAULT 'running',
+    stop_requested INTEGER NOT NULL DEFAULT 0,
+    tool_calls INTEGER,
+    activity TEXT,
+    input_tokens INTEGER,
+    output_tokens INTEGER,
+    cost_usd REAL,
+    error TEXT
+);
+CREATE INDEX turns_by_start ON turns (started_at);
+CREATE INDEX turns_running ON turns (id) WHERE outcome = 'running';
+
+CREATE TABLE prompts (
+    turn INTEGER PRIMARY KEY,
+    prompt TEXT NOT NULL
+);
+
+CREATE TABLE traces (
+    turn INTEGER PRIMARY KEY,
+    tools TEXT NOT NULL,
+    stderr TEXT NOT NULL,
+    output TEXT NOT NULL
+);
+
+CREATE TABLE sessions (
+    thread INTEGER NOT NULL,
+    agent_key TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    cwd BLOB NOT NULL,
+    session_id TEXT NOT NULL,
+    totals TEXT NOT NULL,
+    seen_delivery INTEGER NOT NULL,
+    PRIMARY KEY (thread, agent_key)
+);
+
+CREATE TABLE pauses (
+    agent_key TEXT PRIMARY KEY,
+    reason TEXT NOT NULL,
+    until REAL
+);
+
+CREATE TABLE failure_streaks (
+    agent_key TEXT PRIMARY KEY,
+    failures INTEGER NOT NULL
+);
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    message INTEGER,
+    turn INTEGER,
+    text TEXT
+)
+"""
+
+# One list of statements for each format version. The file's user_version counts those applied.
+MIGRATIONS: list[list[str]] = [
+    _FIRST_TABLES.split(";"),
+]

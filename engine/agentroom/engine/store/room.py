@@ -1,0 +1,159 @@
+"""Opens a room's database, and runs plain functions over its transactions."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Concatenate, ParamSpec, TypeVar
+
+from agentroom.engine.store import faults
+from agentroom.engine.store.migrations import APPLICATION_ID, MIGRATIONS
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import RoomUnavailableError
+from agentroom.engine.values.text import MIB
+from agentroom.engine.values.times import Clock
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Python cannot act on Ctrl-C while SQLite waits, so a long wait is made of short ones.
+_BUSY_SECONDS = 0.5
+_CHECKPOINT_BYTES = 2 * MIB
+# A check of every page would slow each command in a larger file. Its damage shows when read.
+_CHECKED_WHOLE_BYTES = 2 * MIB
+
+
+class Room:
+    """One connection, for one thread. `patience` is how long a write waits for another's lock."""
+
+    def __init__(self, path: str, clock: Clock = time.time, patience: float = 30) -> None:
+        self.path = path
+        self.clock = clock
+        self.patience = patience
+        _create_private(path)
+        with faults.explained(path):
+            version = self._patiently(self._inspect)
+            self._connection = _connect(path)
+            self._execute_patiently("PRAGMA journal_mode = WAL")
+            self._execute_patiently("PRAGMA synchronous = FULL")
+            self._connection.execute("PRAGMA wal_autocheckpoint = 0")
+            self._connection.execute(f"PRAGMA journal_size_limit = {_CHECKPOINT_BYTES}")
+        if version < len(MIGRATIONS):
+            self.write(_migrate)
+
+    def read(
+        self, look: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self._transaction("BEGIN") as tx:
+            return look(tx, *args, **kwargs)
+
+    def write(
+        self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self._transaction("BEGIN IMMEDIATE") as tx:
+            if tx.value("PRAGMA user_version") > len(MIGRATIONS):
+                raise faults.too_new(self.path)
+            result = change(tx, *args, **kwargs)
+        self._checkpoint_if_due()
+        return result
+
+    def version(self) -> tuple[int, int]:
+        """A value that differs once this connection or any other has changed the room."""
+        with faults.explained(self.path):
+            others = self._connection.execute("PRAGMA data_version").fetchall()[0][0]
+        return others, self._connection.total_changes
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
+        with faults.explained(self.path):
+            self._execute_patiently(begin)
+            try:
+                # The time is read under the lock, so that rows are stamped in their order.
+                yield Transaction(self._connection, self.clock())
+                self._connection.commit()
+            finally:
+                self._connection.rollback()
+
+    def _execute_patiently(self, sql: str) -> None:
+        self._patiently(lambda: self._connection.execute(sql).fetchall())
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        give_up_at = time.monotonic() + self.patience
+        while True:
+            try:
+                return attempt()
+            except sqlite3.OperationalError as error:
+                is_busy = faults.primary_code(error) == sqlite3.SQLITE_BUSY
+                if not is_busy or time.monotonic() >= give_up_at:
+                    raise
+                time.sleep(0.002)
+
+    def _inspect(self) -> int:
+        """The file's format version. Refuses a file that is not ours to write, changing nothing."""
+        # Closing a connection that may write would fold a leftover log into the file.
+        with closing(_connect(self.path, read_only=os.path.exists(self.path + "-wal"))) as file:
+            application, version, tables = file.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+                " FROM pragma_application_id, pragma_user_version"
+            ).fetchone()
+            if application != APPLICATION_ID and (application or version or tables):
+                raise faults.foreign(self.path)
+            if version > len(MIGRATIONS):
+                raise faults.too_new(self.path)
+            is_small = os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES
+            if is_small and file.execute("PRAGMA quick_check(1)").fetchall()[0][0] != "ok":
+                raise faults.damaged(self.path, "it fails SQLite's own check")
+        return int(version)
+
+    def _checkpoint_if_due(self) -> None:
+        """Folds the log into the file while holding the write lock.
+
+        SQLite before 3.51.3 can lose a commit that is made as another connection starts a
+        checkpoint (the "WAL-reset bug"). Under the lock, nobody commits.
+        """
+        # The write has succeeded whatever happens here, and the next one tries again.
+        with suppress(OSError, sqlite3.OperationalError):
+            if os.path.getsize(self.path + "-wal") > _CHECKPOINT_BYTES:
+                with closing(_connect(self.path)) as lock_holder:
+                    lock_holder.execute("BEGIN IMMEDIATE")
+                    self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+
+def _connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    connection = sqlite3.connect(
+        f"file:{escaped}?mode={'ro' if read_only else 'rw'}",
+        uri=True,
+        timeout=_BUSY_SECONDS,
+        isolation_level=None,
+    )
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def _create_private(path: str) -> None:
+    # An existing file is never opened here: closing it would release this process's SQLite locks.
+    if os.path.exists(path):
+        return
+    try:
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError as error:
+        raise RoomUnavailableError(
+            f"{path}: cannot create the room: {error.strerror}. "
+            "Make its folder writable, or set room.db in the config."
+        ) from None
+
+
+def _migrate(tx: Transaction) -> None:
+    # Read again under the lock: another process may have migrated first.
+    for statements in MIGRATIONS[tx.value("PRAGMA user_version") :]:
+        for statement in statements:
+            tx.execute(statement)
+    tx.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    tx.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

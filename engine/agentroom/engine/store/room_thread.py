@@ -1,0 +1,139 @@
+"""The room for asynchronous code: one thread runs its transactions and watches for changes."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.times import Clock
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+POLL_SECONDS = 0.08
+RETRY_SECONDS = 1.0
+_PATIENCE = 5
+
+
+class RoomThread:
+    def __init__(self, path: str, clock: Clock = time.time) -> None:
+        self.path = path
+        self.clock = clock
+        self._listeners: set[asyncio.Event] = set()
+        self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+        self._calls = queue.SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._room: Room | None = None
+        self._version: tuple[int, int] | None = None
+
+    async def read(
+        self, look: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._call(lambda: self._opened().read(look, *args, **kwargs))
+
+    async def write(
+        self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._call(lambda: self._opened().write(change, *args, **kwargs))
+
+    async def write_until_done(
+        self, change: Callable[[Transaction], T], *, give_up: Callable[[], bool]
+    ) -> T:
+        """For a write that must outlast a held lock or a full disk."""
+        while True:
+            try:
+                return await self.write(change)
+            except RoomUnavailableError:
+                if give_up():
+                    raise
+                await asyncio.sleep(RETRY_SECONDS)
+
+    def listen(self) -> "Changes":
+        return Changes(self._listeners)
+
+    def wake_listeners(self) -> None:
+        for listener in self._listeners:
+            listener.set()
+
+    async def close(self) -> None:
+        await self._call(self._close_room)
+        self._calls.put(None)
+
+    async def _call(self, function: Callable[[], T]) -> T:
+        if self._thread is None:
+            loop = asyncio.get_running_loop()
+            self._thread = threading.Thread(
+                target=self._work, args=[loop], name="room", daemon=True
+            )
+            self._thread.start()
+        answer: Future[T] = Future()
+        self._calls.put((function, answer))
+        return await asyncio.wrap_future(answer)
+
+    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
+        while True:
+            with suppress(queue.Empty):
+                call = self._calls.get(timeout=POLL_SECONDS)
+                if call is None:
+                    return
+                _answer(*call)
+            if self._has_changed() and not loop.is_closed():
+                loop.call_soon_threadsafe(self.wake_listeners)
+
+    def _opened(self) -> Room:
+        if self._room is None:
+            self._room = Room(self.path, self.clock, _PATIENCE)
+        return self._room
+
+    def _close_room(self) -> None:
+        if self._room:
+            self._room.close()
+            self._room = None
+
+    def _has_changed(self) -> bool:
+        before = self._version
+        try:
+            self._version = self._room.version() if self._room else None
+        except AgentroomError:
+            # Woken once, the listeners meet the fault in a call of their own, and report it.
+            self._version = None
+        return self._version != before
+
+
+class Changes:
+    """Remembers a change that comes while its owner is busy, so that none is missed."""
+
+    def __init__(self, listeners: set[asyncio.Event]) -> None:
+        self._listeners = listeners
+        self._changed = asyncio.Event()
+
+    def __enter__(self) -> "Changes":
+        self._listeners.add(self._changed)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listeners.discard(self._changed)
+
+    async def wait(self, at_most: float | None = None) -> bool:
+        """Whether there was a change."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(at_most):
+                await self._changed.wait()
+        has_changed = self._changed.is_set()
+        self._changed.clear()
+        return has_changed
+
+
+def _answer(function: Callable[[], T], answer: "Future[T]") -> None:
+    if answer.set_running_or_notify_cancel():
+        try:
+            answer.set_result(function())
+        except Exception as error:  # noqa: BLE001 - the caller gets it
+            answer.set_exception(error)

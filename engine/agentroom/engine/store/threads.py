@@ -1,0 +1,107 @@
+"""Threads: their hop budget, their human, their memory and their last word."""
+
+from typing import NamedTuple
+
+from agentroom.engine.store import events, messages
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.members import Member
+from agentroom.engine.values.messages import Message
+
+# In `unread`, stands for whoever the config lists first.
+FIRST_HUMAN = ""
+
+
+class Thread(NamedTuple):
+    # The human who last wrote in it, and the hops since.
+    human_key: str | None
+    hops: int
+
+
+def start(tx: Transaction) -> int:
+    return tx.insert("threads", hops=0)
+
+
+def by_id(thread: int) -> Query[Thread]:
+    sql = "SELECT human_key, hops FROM threads WHERE id = ?"
+    return Query(lambda row: Thread(*row), sql, [thread])
+
+
+def renew_budget(tx: Transaction, thread: int) -> None:
+    tx.execute("UPDATE threads SET hops = 0 WHERE id = ?", thread)
+
+
+def last_delivered_to(tx: Transaction, member: Member, since: float) -> int | None:
+    thread: int | None = tx.value(
+        "SELECT thread FROM messages WHERE recipient_key = ? AND delivered_at > ?"
+        " ORDER BY delivered_at DESC, id DESC LIMIT 1",
+        member.key,
+        since,
+    )
+    return thread
+
+
+def last_between(tx: Transaction, one: Member, others: list[Member]) -> int | None:
+    keys = [other.key for other in others]
+    marks = ", ".join("?" * len(keys))
+    thread: int | None = tx.value(
+        f"SELECT thread FROM messages NOT INDEXED"
+        f" WHERE sender_key = ? AND recipient_key IN ({marks})"
+        f" OR recipient_key = ? AND sender_key IN ({marks}) ORDER BY id DESC LIMIT 1",
+        *[one.key, *keys] * 2,
+    )
+    return thread
+
+
+def memory(thread: int) -> Query[Message]:
+    """What an agent may know of a thread, newest first."""
+    return messages.select("thread = ? AND state IN ('running', 'done') ORDER BY id DESC", thread)
+
+
+def unseen(thread: int, agent: Member, seen_delivery: int) -> Query[Message]:
+    """The part of the memory that an agent's own session lacks."""
+    return messages.select(
+        "thread = ? AND state IN ('running', 'done') AND delivery > ?"
+        " AND NOT (sender_key = ? AND written_by IS NOT NULL) ORDER BY id DESC",
+        thread,
+        seen_delivery,
+        agent.key,
+    )
+
+
+def is_running(tx: Transaction, thread: int) -> bool:
+    return bool(tx.value("SELECT 1 FROM tasks WHERE thread = ?", thread))
+
+
+def is_quiet(tx: Transaction, thread: int) -> bool:
+    waiting = tx.value(
+        "SELECT 1 FROM messages INDEXED BY messages_by_thread"
+        " WHERE thread = ? AND state = 'waiting' AND recipient_role = 'agent' ORDER BY id DESC",
+        thread,
+    )
+    return not waiting and not is_running(tx, thread)
+
+
+def last_word(thread: int) -> Query[Message]:
+    """The newest message. Of several copies, one that arrived, and best one to a human."""
+    return messages.select(
+        "thread = ?1 AND id >= (SELECT coalesce(copy_of, id) FROM messages WHERE thread = ?1"
+        " ORDER BY id DESC LIMIT 1)"
+        " ORDER BY state = 'dropped', recipient_role != 'human', id LIMIT 1",
+        thread,
+    )
+
+
+def settle(tx: Transaction, thread: int) -> None:
+    """If the thread has gone quiet, puts its last word before its human."""
+    if not is_quiet(tx, thread):
+        return
+    word = tx.one(last_word(thread))
+    events.record(tx, EventKind.QUIET, message=word.id)
+    if not word.sender.is_bot and not word.drop:
+        return
+    tx.execute("UPDATE messages SET is_last_word = 1 WHERE id = ?", word.id)
+    human_key = tx.one(by_id(thread)).human_key
+    has_it = not word.drop and not word.recipient.is_bot and human_key in (None, word.recipient.key)
+    if not has_it:
+        tx.execute("INSERT OR IGNORE INTO unread VALUES (?, ?)", human_key or FIRST_HUMAN, word.id)

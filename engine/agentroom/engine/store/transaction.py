@@ -1,0 +1,47 @@
+"""What a function over the room is handed."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Query(NamedTuple, Generic[T]):
+    """A read as a value, so that a command and a screen can each run it in their own way."""
+
+    build: Callable[[sqlite3.Row], T]
+    sql: str
+    parameters: Sequence[object] = ()
+
+
+class Transaction:
+    def __init__(self, connection: sqlite3.Connection, now: float) -> None:
+        self._connection = connection
+        self.now = now
+
+    def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
+        return self._connection.execute(sql, parameters)
+
+    def insert(self, table: str, **columns: object) -> int:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        return self.execute(sql, *columns.values()).lastrowid or 0
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(sql, *parameters).fetchone()
+        return None if row is None else row[0]
+
+    def each(self, query: Query[T]) -> Iterator[T]:
+        return map(query.build, self.execute(query.sql, *query.parameters))
+
+    def all(self, query: Query[T]) -> list[T]:
+        return list(self.each(query))
+
+    def first(self, query: Query[T]) -> T | None:
+        return next(self.each(query), None)
+
+    def one(self, query: Query[T]) -> T:
+        (found,) = self.each(query)
+        return found

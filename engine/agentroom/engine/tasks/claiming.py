@@ -1,0 +1,71 @@
+"""The transaction that starts a task: the guards, the agent's lock and the turn's row."""
+
+from typing import NamedTuple
+
+from agentroom.engine import guards
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation.prompts import Scene, message_prompt
+from agentroom.engine.store import claims, ledger, mailboxes, messages, sessions, threads, usage
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
+from agentroom.engine.values.messages import Drop, DropReason, Message
+from agentroom.engine.values.turns import Cause
+
+
+class Task(NamedTuple):
+    message: Message
+    turn: int
+    order: Order
+    # How much of the thread's memory the agent has once it has read its prompt.
+    seen_delivery: int
+    # If it was asked for a conclusion: the guard that left no hop.
+    no_hop_left: Drop | None
+
+
+def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Task | None:
+    """Starts the task for a message whose agent is free, or else drops the message."""
+    agent = config.agents.get(message.recipient.key)
+    drop = admission.refusal(tx, config.limits, message) if agent else _no_such_agent(message)
+    if drop:
+        messages.drop(tx, message.id, drop)
+        threads.settle(tx, message.thread)
+    if drop or not agent:
+        return None
+
+    claims.lock_agent(tx, message, runner)
+    delivery = messages.deliver(tx, message)
+    thread = tx.one(threads.by_id(message.thread))
+    used = usage.current(tx, config.limits).with_one_more_turn(config.limits.window)
+    roster = mailboxes.roster(tx, config)
+    scene = Scene(
+        roster,
+        roster.thread_human(thread.human_key),
+        guards.hops_left(thread.hops, used, config.limits),
+    )
+    saved = sessions.find(tx, agent, message.thread)
+    earlier = (
+        threads.unseen(message.thread, agent.member, saved.seen_delivery)
+        if saved
+        else threads.memory(message.thread)
+    )
+    order = Order(
+        agent,
+        Cause.MESSAGE,
+        message.sender.name,
+        message_prompt(agent, message, scene, tx.each(earlier)),
+        thread=message.thread,
+        session=saved.session if saved else None,
+    )
+    turn = ledger.open_turn(tx, order, runner)
+    messages.assign(tx, message.id, turn)
+    next_hop = guards.Request(is_hop=True, thread_hops=thread.hops)
+    return Task(message, turn, order, delivery, guards.refusal(next_hop, used, config.limits))
+
+
+def _no_such_agent(message: Message) -> Drop:
+    return Drop(
+        DropReason.UNKNOWN_RECIPIENT,
+        f'The config that is being served has no agent called "{message.recipient.name}". '
+        "If you have just added it, restart agentroom.",
+    )

@@ -1,0 +1,1 @@
+"""Admits, runs and records a turn. Nothing else starts an agent."""

@@ -1,0 +1,38 @@
+"""The environment of an agent's turn, and the secrets in it."""
+
+import os
+import re
+import sysconfig
+from collections.abc import Mapping
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store.ledger import Order
+
+_NAMES_A_SECRET = re.compile(r"(API_KEY|_TOKEN|_SECRET|_ACCESS_KEY)$")
+# Shorter values, such as "ollama", are placeholders that also occur as words.
+_SHORTEST_SECRET = 8
+
+
+def turn_environment(
+    inherited: Mapping[str, str], config: Config, order: Order, turn: int
+) -> dict[str, str]:
+    # Last on the PATH, so that `agentroom` is found even in a virtual environment.
+    path = os.pathsep.join([inherited.get("PATH") or os.defpath, sysconfig.get_path("scripts")])
+    env = {
+        **inherited,
+        "PATH": path,
+        **dict(order.agent.env),
+        **dict(config.way_back),
+        "AGENTROOM_AGENT": order.agent.name,
+        "AGENTROOM_FROM": order.sender,
+        "AGENTROOM_TURN": str(turn),
+        "AGENTROOM_CAUSE": order.cause.value,
+    }
+    return {name: value for name, value in env.items() if value is not None}
+
+
+def secrets_in(env: Mapping[str, str], config: Config) -> list[str]:
+    """Longest first, since one may hold another."""
+    named = {agent.api_key_env for agent in config.agents.values()}
+    values = {v.strip() for name, v in env.items() if name in named or _NAMES_A_SECRET.search(name)}
+    return sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)

@@ -1,0 +1,101 @@
+"""Gathers a running turn's events into what the ledger keeps."""
+
+from collections.abc import Sequence
+
+from agentroom.engine.agents.interface import (
+    Event,
+    NewPassage,
+    Stderr,
+    Text,
+    ToolEnded,
+    ToolStarted,
+)
+from agentroom.engine.config.schema import Price
+from agentroom.engine.conversation.silence import spoken_so_far
+from agentroom.engine.values.text import MIB, encodable, one_line
+from agentroom.engine.values.turns import Cost, Session, ToolCall, ToolState, Trace
+
+_OUTPUT_KEPT = MIB
+_STDERR_KEPT = 64_000
+# A running turn's text is written ten times a second, so only its end is.
+_LIVE_KEPT = 8_000
+_REDACTED = "[redacted]"
+
+
+class Progress:
+    def __init__(self, price: Price | None, secrets: Sequence[str]) -> None:
+        self._price = price
+        self._secrets = secrets
+        self._output: list[str] = []
+        self._output_length = 0
+        self._earlier_passages = ""
+        self._passage = ""
+        self._stderr = ""
+        self._tools: dict[str, ToolCall] = {}
+        self._cost = Cost()
+        self._session: Session | None = None
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Text(text):
+                self._passage = (self._passage + text)[-_LIVE_KEPT:]
+                self._keep(text)
+            case NewPassage() if self._passage:
+                self._earlier_passages = self._live_output()[-_LIVE_KEPT:]
+                self._passage = ""
+                self._keep("\n\n")
+            case Stderr(text):
+                self._stderr = (self._stderr + text)[-_STDERR_KEPT:]
+            case ToolStarted(call, name, subject):
+                tool = ToolCall(one_line(name), one_line(self.clean(subject), 500))
+                self._tools.setdefault(call, tool)
+            case ToolEnded(call, state) if call in self._tools:
+                if self._tools[call].state is not ToolState.DENIED:
+                    self._tools[call] = self._tools[call]._replace(state=state)
+            case Cost():
+                self._cost = _priced(event, self._price)
+            case Session():
+                self._session = event._replace(id=one_line(event.id))
+
+    def live(self) -> Trace:
+        return self._trace(self._without_start_of_secret(self._live_output()), _LIVE_KEPT)
+
+    def final(self) -> Trace:
+        output = "".join(self._output)
+        if len(output) > _OUTPUT_KEPT:
+            output = f"{output[:_OUTPUT_KEPT]}\n[agentroom: the rest was not kept]"
+        return self._trace(output, _STDERR_KEPT)
+
+    def clean(self, text: str) -> str:
+        """Fit to be stored: valid Unicode, with no key in it."""
+        for secret in self._secrets:
+            text = text.replace(secret, _REDACTED)
+        return encodable(text)
+
+    def _keep(self, text: str) -> None:
+        if self._output_length <= _OUTPUT_KEPT:
+            self._output.append(text)
+            self._output_length += len(text)
+
+    def _live_output(self) -> str:
+        return "\n\n".join(filter(None, [self._earlier_passages, spoken_so_far(self._passage)]))
+
+    def _without_start_of_secret(self, text: str) -> str:
+        """A key that is half streamed does not match yet."""
+        for secret in self._secrets:
+            start = text.rfind(secret[:8], -len(secret))
+            if start >= 0 and text[start:] != secret and secret.startswith(text[start:]):
+                return text[:start]
+        return text
+
+    def _trace(self, output: str, stderr_kept: int) -> Trace:
+        stderr = self.clean(self._stderr)[-stderr_kept:]
+        tools = tuple(self._tools.values())
+        return Trace(self.clean(output), stderr, tools, self._cost, self._session)
+
+
+def _priced(cost: Cost, price: Price | None) -> Cost:
+    if cost.usd is not None or not price or cost.input_tokens is None or cost.output_tokens is None:
+        return cost
+    usd = (cost.input_tokens * price.input + cost.output_tokens * price.output) / 1e6
+    return cost._replace(usd=usd)

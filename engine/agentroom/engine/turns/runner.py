@@ -1,0 +1,164 @@
+"""Runs turns that are on the ledger: under their clock, in view, and open to a stop."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from agentroom.engine.agents.interface import AgentError, Event, Request, Run, load_kind
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import ledger
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.room_thread import RoomThread
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.environment import secrets_in, turn_environment
+from agentroom.engine.turns.progress import Progress
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.times import duration_text
+from agentroom.engine.values.turns import Failure, Outcome, Trace, TurnResult
+
+T = TypeVar("T")
+Kinds = Callable[[str], Awaitable[Run]]
+
+BATCH_SECONDS = 0.1
+_ERROR_KEPT = 2000
+_STOPPED = "A human stopped it."
+_SHUT_DOWN = "agentroom was shut down while it ran."
+
+
+async def installed_kinds(kind: str) -> Run:
+    # In a thread, since importing httpx would freeze the screen for a quarter of a second.
+    return await asyncio.to_thread(load_kind, kind)
+
+
+@dataclass
+class _Running:
+    progress: Progress
+    # Resolved with the reason.
+    stop: asyncio.Future[str] = field(default_factory=asyncio.Future)
+    has_news: bool = False
+
+    def cancel(self, reason: str) -> None:
+        if not self.stop.done():
+            self.stop.set_result(reason)
+
+
+class Runner:
+    """One process's turns. `name` is the lock that it holds while it lives."""
+
+    def __init__(self, config: Config, room: RoomThread, name: str, kinds: Kinds) -> None:
+        self.config = config
+        self.room = room
+        self.name = name
+        self.is_shutting_down = False
+        self._kinds = kinds
+        self._running: dict[int, _Running] = {}
+        self._news = asyncio.Event()
+
+    @property
+    def turn_count(self) -> int:
+        return len(self._running)
+
+    async def run(self, turn: int, order: Order) -> TurnResult:
+        """Whatever the agent does, this returns once all that it started has ended."""
+        if self.is_shutting_down:
+            return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
+        env = turn_environment(os.environ, self.config, order, turn)
+        request = Request(order.agent, order.prompt, order.session, env, self.room.clock)
+        running = _Running(Progress(order.agent.price, secrets_in(env, self.config)))
+        self._running[turn] = running
+        try:
+            result = await self._supervise(request, running)
+        finally:
+            del self._running[turn]
+        clean = running.progress.clean
+        return result._replace(
+            trace=running.progress.final(),
+            reply=clean(result.reply),
+            error=result.error and clean(result.error)[:_ERROR_KEPT],
+        )
+
+    async def record(self, change: Callable[[Transaction], T]) -> T:
+        """Writes a result that has been paid for, however long the room takes to accept it."""
+        return await self.room.write_until_done(change, give_up=lambda: self.is_shutting_down)
+
+    def shut_down(self) -> None:
+        self.is_shutting_down = True
+        for running in self._running.values():
+            running.cancel(_SHUT_DOWN)
+        self.room.wake_listeners()
+
+    async def obey_stops(self) -> None:
+        with self.room.listen() as changes:
+            while True:
+                await changes.wait()
+                # A fault of the room is reported by whoever dispatches.
+                with suppress(AgentroomError):
+                    for turn in await self.room.read(ledger.stop_requests) if self._running else []:
+                        if turn in self._running:
+                            self._running[turn].cancel(_STOPPED)
+
+    async def publish_progress(self) -> None:
+        """Writes what all running turns have shown, in one transaction a batch."""
+        while await self._news.wait():
+            await asyncio.sleep(BATCH_SECONDS)
+            self._news.clear()
+            traces = {}
+            for turn, running in self._running.items():
+                if running.has_news:
+                    running.has_news = False
+                    traces[turn] = running.progress.live()
+            # Nothing is lost if this fails: the turn's result holds it all.
+            with suppress(AgentroomError):
+                if traces:
+                    await self.room.write(_record_traces, traces)
+
+    async def _supervise(self, request: Request, running: _Running) -> TurnResult:
+        limit = request.agent.timeout
+        deadline = self.room.clock() + limit
+        work = asyncio.create_task(self._converse(request, running))
+        try:
+            await asyncio.wait(
+                [work, running.stop], timeout=limit, return_when=asyncio.FIRST_COMPLETED
+            )
+            if not work.done() and self.room.clock() > deadline + 1:
+                # This process was suspended. The agent may well have answered in time.
+                await asyncio.wait([work], timeout=1)
+        finally:
+            work.cancel()
+            await asyncio.wait([work])
+        if not work.cancelled() and not isinstance(work.exception(), TimeoutError):
+            return _result_of(work)
+        if running.stop.done():
+            return TurnResult(Outcome.CANCELLED, error=running.stop.result())
+        return TurnResult(
+            Outcome.TIMEOUT,
+            error=f"It ran past its limit of {duration_text(limit)}, and was ended. "
+            f"To allow more, set agents.{request.agent.name}.timeout.",
+        )
+
+    async def _converse(self, request: Request, running: _Running) -> str:
+        def emit(event: Event) -> None:
+            running.progress.apply(event)
+            running.has_news = True
+            self._news.set()
+
+        run = await self._kinds(request.agent.kind)
+        return await run(request, emit)
+
+
+def _result_of(work: "asyncio.Task[str]") -> TurnResult:
+    """Any error fails this turn alone, and is recorded on it."""
+    error = work.exception()
+    if error is None:
+        return TurnResult(Outcome.OK, reply=work.result())
+    failure: Failure | None = error.failure if isinstance(error, AgentError) else None
+    text = failure.text if failure else f"agentroom could not run it: {error!r}"
+    return TurnResult(Outcome.FAILED, error=text, failure=failure)
+
+
+def _record_traces(tx: Transaction, traces: dict[int, Trace]) -> None:
+    for turn, trace in traces.items():
+        ledger.record_trace(tx, turn, trace)

@@ -1,0 +1,1 @@
+"""Plain data, and the small pure functions that every layer shares."""

@@ -1,0 +1,56 @@
+"""Outside text, made safe to show or to store."""
+
+import re
+
+MIB = 1024 * 1024
+
+_C1_AND_SEPARATORS = [*range(0x80, 0xA0), 0x2028, 0x2029]
+_BIDIRECTIONAL = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_STAND_INS = {
+    **{code: 0x2400 + code for code in range(0x20) if chr(code) not in "\n\t"},
+    0x7F: 0x2421,
+    **dict.fromkeys(_C1_AND_SEPARATORS + _BIDIRECTIONAL, 0xFFFD),
+}
+
+
+def defused(text: str) -> str:
+    """Each character that a terminal would obey, replaced by one that it only draws."""
+    return text if text.isprintable() else encodable(text).translate(_STAND_INS)
+
+
+def printable(text: str) -> str:
+    """Lines that do nothing to a terminal."""
+    return defused(text.replace("\r\n", "\n")).expandtabs(4)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """The start of a text as one printable line of at most `limit` characters."""
+    head = text[: limit * 4]
+    line = defused(" ".join(head.split()))
+    return line if len(line) <= limit and head == text else line[: limit - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    """A value as an error message cites it."""
+    return '"' + defused(text[:80]).replace("\n", "␊") + ('…"' if text[80:] else '"')
+
+
+def is_encodable(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def encodable(text: str) -> str:
+    """Without lone surrogates, which JSON and argv can carry and UTF-8 cannot."""
+    return text if is_encodable(text) else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def first_bytes(text: str, limit: int) -> str:
+    return text[:limit].encode()[:limit].decode(errors="ignore")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -1,0 +1,64 @@
+"""Durations and times. Inside, both are seconds; a time counts from the Unix epoch."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+Clock = Callable[[], float]
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_UNITS = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], MINUTE),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], HOUR),
+    **dict.fromkeys(["d", "day", "days"], DAY),
+    "ms": 0.001,
+}
+_NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
+_PART = rf"({_NUMBER})\s*+([a-z]++)\s*+"
+
+
+def parse_duration(text: str) -> float | None:
+    """The seconds in text such as "90", "90s", "5 min" or "1h30m"; None if it is no duration."""
+    text = text.strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        return None
+    parts = re.findall(_PART, text)
+    if any(unit not in _UNITS for _, unit in parts):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in parts)
+
+
+def duration_text(seconds: float) -> str:
+    """Such as "0.4s", "42s", "5m" or "1h30m"."""
+    if seconds < 9.95:
+        return f"{round(max(seconds, 0), 1):g}s"
+    minutes, rest = divmod(round(seconds), MINUTE)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "m"), (0 if hours else rest, "s")]
+    return "".join(f"{count}{unit}" for count, unit in parts if count)
+
+
+def stopwatch_text(seconds: float) -> str:
+    """Such as "0:41" or "1:02:03"."""
+    minutes, rest = divmod(math.floor(max(seconds, 0)), MINUTE)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+
+
+def iso_time(at: float) -> str:
+    moment = datetime.fromtimestamp(at, UTC)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def local_time(at: float, now: float, *, seconds: bool = False) -> str:
+    """The time of day, with the date unless that is today."""
+    moment = datetime.fromtimestamp(at)
+    date = "" if moment.date() == datetime.fromtimestamp(now).date() else "%b %d "
+    return moment.strftime(date + ("%H:%M:%S" if seconds else "%H:%M"))

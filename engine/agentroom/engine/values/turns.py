@@ -1,0 +1,171 @@
+"""A turn, and what it leaves on the ledger."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from agentroom.engine.values.text import counted
+from agentroom.engine.values.times import duration_text
+
+
+class Cause(StrEnum):
+    MESSAGE = "message"
+    ASK = "ask"
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    OK = "ok"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"
+
+
+class FailureKind(StrEnum):
+    LOGIN = "login"
+    QUOTA = "quota"
+    RATE_LIMIT = "rate_limit"
+    NOT_INSTALLED = "not_installed"
+    LOST_SESSION = "lost_session"
+    CRASH = "crash"
+
+
+class Failure(NamedTuple):
+    kind: FailureKind
+    text: str
+    resets_at: float | None = None
+
+
+class ToolState(StrEnum):
+    RUNNING = "running"
+    OK = "ok"
+    FAILED = "failed"
+    DENIED = "denied"
+
+
+class ToolCall(NamedTuple):
+    name: str
+    subject: str
+    state: ToolState = ToolState.RUNNING
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.subject}".strip()
+
+
+class Cost(NamedTuple):
+    """What one turn used. An unknown figure is None."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    usd: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        if self.input_tokens is None and self.output_tokens is None:
+            return None
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
+class Session(NamedTuple):
+    """A conversation that an agent keeps for itself."""
+
+    id: str
+    # The running totals that the agent last reported, from which a turn's own share follows.
+    totals: Mapping[str, float]
+
+
+class Trace(NamedTuple):
+    """All that a turn has shown so far."""
+
+    output: str = ""
+    stderr: str = ""
+    tools: tuple[ToolCall, ...] = ()
+    cost: Cost = Cost()
+    session: Session | None = None
+
+
+class TurnResult(NamedTuple):
+    outcome: Outcome
+    trace: Trace = Trace()
+    reply: str = ""
+    error: str | None = None
+    failure: Failure | None = None
+
+
+class Turn(NamedTuple):
+    id: int
+    agent: str
+    cause: Cause
+    # Who asked.
+    sender: str
+    thread: int | None
+    job: int | None
+    session_id: str | None
+    started_at: float
+    time_limit: float
+    ended_at: float | None
+    outcome: Outcome
+    error: str | None
+    tool_calls: int | None
+    # The tool that is running now.
+    activity: str | None
+    cost: Cost
+
+    def elapsed(self, now: float) -> float:
+        return (now if self.ended_at is None else self.ended_at) - self.started_at
+
+
+class TurnDetail(NamedTuple):
+    turn: Turn
+    prompt: str
+    output: str
+    stderr: str
+    tools: tuple[ToolCall, ...]
+
+
+class Totals(NamedTuple):
+    """A sum over turns. A figure is None where no turn reported one."""
+
+    turns: int = 0
+    seconds: float = 0
+    tokens: int | None = None
+    usd: float | None = None
+    # Ended turns whose price is unknown.
+    unpriced: int = 0
+
+
+def tokens_text(tokens: int | None) -> str:
+    if tokens is None:
+        return "–"
+    for size, suffix in ((1e6, "M"), (1e3, "k")):
+        if tokens >= size * 0.9995:
+            return f"{tokens / size:.{1 if tokens < size * 9.95 else 0}f}{suffix}"
+    return str(tokens)
+
+
+def usd_text(usd: float | None) -> str:
+    if usd is None:
+        return "–"
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
+
+
+def totals_text(totals: Totals) -> str:
+    parts = [counted(totals.turns, "turn")]
+    if totals.tokens is not None:
+        parts.append(f"{tokens_text(totals.tokens)} tokens")
+    if totals.usd is not None:
+        unpriced = f" and {totals.unpriced} unpriced" if totals.unpriced else ""
+        parts.append(usd_text(totals.usd) + unpriced)
+    return ", ".join(parts)
+
+
+def turn_summary(turn: Turn, now: float) -> str:
+    facts = [
+        f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
+        turn.tool_calls and counted(turn.tool_calls, "tool call"),
+        turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
+        turn.cost.usd and usd_text(turn.cost.usd),
+    ]
+    return ", ".join(str(fact) for fact in facts if fact)
