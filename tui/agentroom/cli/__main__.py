@@ -1,0 +1,3 @@
+from agentroom.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,66 @@
+"""`ask` and `send --wait`: the commands that run turns and print an answer."""
+
+import sys
+import time
+
+from agentroom.cli.event_log import EventLog
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.json_fields import message_fields
+from agentroom.cli.output import note, show_answer, show_json
+from agentroom.cli.readable import drop_note
+from agentroom.cli.running import run_engine
+from agentroom.engine.bridge.posting import require_usable
+from agentroom.engine.bridge.waiting import collect_ending
+from agentroom.engine.engine import Engine
+from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.messages import Message
+from agentroom.engine.values.text import counted
+from agentroom.engine.values.times import duration_text
+from agentroom.engine.values.turns import Outcome
+
+
+def ask(call: Invocation) -> int:
+    agent = call.config.agent(call.args.agent).name
+    question = call.text()
+    require_usable(question)
+    turn, result = run_engine(call.config, lambda engine: engine.ask(agent, question, _show_wait))
+    if result.outcome is not Outcome.OK:
+        raise AgentroomError(f"Turn {turn} of {agent} ({result.outcome}): {result.error}")
+    if result.reply.strip():
+        show_answer(result.reply.strip("\r\n"))
+    return 0
+
+
+def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
+    first = sent[0]
+
+    async def came_to_rest(engine: Engine) -> bool:
+        await engine.run_thread(first.thread)
+        return not engine.is_shutting_down
+
+    with call.room() as room:
+        log = room.read(EventLog, first.thread) if sys.stderr.isatty() else None
+        if not run_engine(call.config, came_to_rest, log):
+            raise AgentroomError(
+                f"Stopped waiting. See the thread with: agentroom log --thread {first.thread}"
+            )
+        word, drops, holds = room.write(collect_ending, call.config, first)
+    if word.word != first.word:
+        if call.args.json:
+            show_json(message_fields(word))
+        else:
+            show_answer(word.body)
+    for line in [*map(drop_note, drops), *holds]:
+        note(line)
+    was_never_handled = sum(drop.word == first.word for drop in drops) == len(sent)
+    return 1 if word.drop or was_never_handled or holds else 0
+
+
+def _show_wait(wait: Wait) -> None:
+    parts = ["Waiting for the window."]
+    if wait.frees_at:
+        parts.append(f"Next slot in {duration_text(wait.frees_at - time.time())}.")
+    if wait.jobs_ahead:
+        parts.append(f"{counted(wait.jobs_ahead, 'job')} ahead.")
+    note(" ".join(parts))

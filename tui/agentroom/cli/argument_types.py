@@ -1,0 +1,33 @@
+"""Readers of the values that flags take."""
+
+import re
+import time
+from argparse import ArgumentTypeError
+from datetime import datetime
+
+from agentroom.engine.values.text import quoted
+from agentroom.engine.values.times import parse_duration
+
+
+def count(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text):
+        raise ArgumentTypeError(f"expected a whole number, such as 14, not {quoted(text)}")
+    return int(text)
+
+
+def identifier(text: str) -> int:
+    """The screens write a thread as #14."""
+    return count(text.removeprefix("#"))
+
+
+def moment(text: str) -> float:
+    """A time in ISO 8601, local unless it names a zone; or so long ago."""
+    if (ago := parse_duration(text)) is not None:
+        return time.time() - ago
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"expected a duration such as 12h, or a time such as 2026-12-01T09:00, "
+            f"not {quoted(text)}"
+        ) from None

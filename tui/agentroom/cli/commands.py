@@ -1,0 +1,106 @@
+"""Every command, with its arguments and the function that runs it."""
+
+from typing import Any, NamedTuple
+
+from agentroom.cli import argument_types as types
+
+
+class Argument(NamedTuple):
+    name: str
+    options: dict[str, Any]
+
+
+class Command(NamedTuple):
+    summary: str
+    # "module.function" in this package. It takes an Invocation and returns the exit code.
+    handler: str
+    arguments: tuple[Argument, ...] = ()
+    works_in_a_turn: bool = False
+
+
+def _argument(name: str, help: str, **options: Any) -> Argument:
+    return Argument(name, {"help": help, **options})
+
+
+def _switch(name: str, help: str) -> Argument:
+    return _argument(name, help, action="store_true")
+
+
+_JSON = _switch("--json", "print one JSON object a line")
+_TEXT = _argument("text", "read from stdin if left out", metavar="TEXT", nargs="?")
+_AGENT = _argument("agent", "an agent's name", metavar="AGENT")
+_AGENT_OR_ROOM = _argument("agent", "the whole room if left out", metavar="AGENT", nargs="?")
+_SELECTION = (
+    _argument("--limit", "keep the newest N", metavar="N", type=types.count),
+    _argument("--since", "keep the recent: 12h, 2026-12-01", metavar="WHEN", type=types.moment),
+    _argument("--thread", "keep one thread", metavar="N", type=types.identifier),
+    _JSON,
+)
+
+CONTROL_ROOM = Command("open the control room, and serve", "control_room.open_room")
+
+COMMANDS = {
+    "demo": Command("open a throwaway room of scripted agents", "control_room.demo"),
+    "serve": Command(
+        "serve with no screen, and log a line an event",
+        "serving.serve",
+        (_switch("--until-idle", "exit once nothing runs and nothing can be dispatched"),),
+    ),
+    "send": Command(
+        "post a message",
+        "mail.send",
+        (
+            _argument("to", 'a member, or "all" for every other agent', metavar="TO"),
+            _TEXT,
+            _argument("--from", "default: the first human", metavar="NAME", dest="sender"),
+            _argument("--thread", "post in this thread", metavar="N", type=types.identifier),
+            _argument(
+                "--continue",
+                "post in your latest thread with TO",
+                action="store_true",
+                dest="continues",
+            ),
+            _switch("--wait", "wait until the thread is quiet, and print its last word"),
+            _JSON,
+        ),
+        works_in_a_turn=True,
+    ),
+    "ask": Command(
+        "put one question to an agent, fresh and read-only", "answers.ask", (_AGENT, _TEXT)
+    ),
+    "inbox": Command(
+        "fetch a guest's or a human's mail",
+        "mail.inbox",
+        (_argument("--as", "default: the first human", metavar="NAME", dest="member"), _JSON),
+    ),
+    "resend": Command(
+        "send a dropped message anew",
+        "mail.resend",
+        (_argument("id", "as `drops` shows it", metavar="ID", type=types.identifier), _JSON),
+    ),
+    "log": Command(
+        "show messages",
+        "history.log",
+        (*_SELECTION, _switch("--follow", "go on to show new messages and drops")),
+        works_in_a_turn=True,
+    ),
+    "drops": Command(
+        "show dropped messages, and why", "history.drops", _SELECTION, works_in_a_turn=True
+    ),
+    "turns": Command(
+        "show the ledger",
+        "history.turns",
+        (
+            _argument(
+                "id", "one turn, with its prompt", metavar="ID", nargs="?", type=types.identifier
+            ),
+            *_SELECTION,
+        ),
+        works_in_a_turn=True,
+    ),
+    "status": Command("show the room now", "steering.status", (_JSON,), works_in_a_turn=True),
+    "pause": Command("hold an agent, or the room", "steering.pause", (_AGENT_OR_ROOM,)),
+    "resume": Command("release an agent, or the room", "steering.resume", (_AGENT_OR_ROOM,)),
+    "stop": Command("cancel an agent's running task", "steering.stop", (_AGENT,)),
+    "trust": Command("trust the project's agentroom.toml as it is now", "setting_up.trust"),
+}

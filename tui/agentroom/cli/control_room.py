@@ -1,0 +1,51 @@
+"""`agentroom` with no command, and `demo`."""
+
+import sys
+from contextlib import closing
+
+from agentroom.cli.invocation import Invocation
+from agentroom.engine.config.schema import Config
+from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import UsageError
+
+
+def open_room(call: Invocation) -> int:
+    _require_terminal("The control room needs a terminal. To run without one: agentroom serve")
+    from agentroom.tui.app import run_control_room
+
+    config = _trusted_config(call)
+    if not config.files:
+        from agentroom.tui.doorstep import Welcome
+
+        return demo(call) if Welcome(call.places).run() else 0
+    # A room that is refused should say so before the screen is taken over.
+    with closing(Room(config.db)):
+        pass
+    return run_control_room(config)
+
+
+def demo(_: Invocation) -> int:
+    _require_terminal(
+        "The demo needs a terminal. To run a room of your own without one: agentroom serve"
+    )
+    from agentroom.demo.stage import run_demo
+
+    return run_demo()
+
+
+def _trusted_config(call: Invocation) -> Config:
+    try:
+        return call.config
+    except UntrustedConfigError as untrusted:
+        from agentroom.tui.doorstep import TrustQuestion
+
+        if not TrustQuestion(untrusted.file, changed=untrusted.changed).run():
+            raise
+        grant_trust(call.places, untrusted.file)
+        return call.config
+
+
+def _require_terminal(otherwise: str) -> None:
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        raise UsageError(otherwise)

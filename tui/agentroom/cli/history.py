@@ -1,0 +1,138 @@
+"""`log`, `drops` and `turns`."""
+
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from agentroom.cli import readable
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.json_fields import message_fields, turn_detail_fields, turn_fields
+from agentroom.cli.output import note, show, show_json
+from agentroom.engine.bridge.upkeep import catch_up
+from agentroom.engine.store import events, ledger, listings
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.listings import Listing
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.messages import Message
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import Turn
+
+T = TypeVar("T", Message, Turn)
+
+_PAGE = 500
+_POLL_SECONDS = 0.1
+
+
+def log(call: Invocation) -> int:
+    listing = _filtered(call, listings.MESSAGES)
+    # Whether each message that may yet change was a drop when it was shown.
+    shown: dict[int, bool] = {}
+
+    def show_once(message: Message) -> None:
+        if shown.get(message.id) != bool(message.drop):
+            _show_message(call, message)
+            if call.args.follow:
+                shown[message.id] = bool(message.drop)
+
+    with call.room() as room:
+        seen = room.read(events.newest_id)
+        if not _show_all(call, room, listing, show_once) and not call.args.follow:
+            _say_empty(call, "No messages.")
+        with suppress(KeyboardInterrupt):
+            while call.args.follow:
+                seen, news = room.read(_news, listing, seen)
+                for message in news:
+                    show_once(message)
+                shown.clear()
+                sys.stdout.flush()
+                time.sleep(_POLL_SECONDS)
+                catch_up(room, call.config)
+    return 0
+
+
+def drops(call: Invocation) -> int:
+    with call.room() as room:
+        listing = _filtered(call, listings.DROPS)
+        if not _show_all(call, room, listing, lambda message: _show_message(call, message)):
+            _say_empty(call, "No drops.")
+    return 0
+
+
+def turns(call: Invocation) -> int:
+    if call.args.id is not None:
+        return _one_turn(call)
+    name_width = max([5, *(len(agent.name) for agent in call.config.agents.values())])
+    headings = [readable.turn_row(readable.TURN_HEADINGS, name_width)]
+
+    def show_turn(turn: Turn) -> None:
+        if call.args.json:
+            show_json(turn_fields(turn))
+            return
+        if headings:
+            show(headings.pop())
+        show(readable.turn_row(readable.turn_cells(turn, time.time()), name_width))
+        if turn.error:
+            show(f"       {one_line(turn.error, 500)}")
+
+    with call.room() as room:
+        if not _show_all(call, room, _filtered(call, listings.TURNS), show_turn):
+            _say_empty(call, "No turns.")
+    return 0
+
+
+def _one_turn(call: Invocation) -> int:
+    with call.room() as room:
+        detail = room.read(Transaction.first, ledger.detail(call.args.id))
+    if detail is None:
+        raise UsageError(f"There is no turn {call.args.id}. See the ledger with: agentroom turns")
+    if call.args.json:
+        show_json(turn_detail_fields(detail))
+    else:
+        show(readable.turn_detail_text(detail, time.time()))
+    return 0
+
+
+def _filtered(call: Invocation, listing: Listing[T]) -> Listing[T]:
+    if call.args.since is not None:
+        listing = listing.since(call.args.since)
+    return listing if call.args.thread is None else listing.in_thread(call.args.thread)
+
+
+def _show_all(call: Invocation, room: Room, listing: Listing[T], show: Callable[[T], None]) -> int:
+    """A page at a time, so that a pager left open holds no transaction."""
+    limit = listings.END if call.args.limit is None else call.args.limit
+    start = 0
+    if call.args.limit is not None:
+        start = room.read(Transaction.first, listing.id_before_newest(limit)) or 0
+    count = 0
+    while page := room.read(
+        Transaction.all, listing.oldest_first(start + 1, min(_PAGE, limit - count))
+    ):
+        for row in page:
+            show(row)
+        count, start = count + len(page), page[-1].id
+    return count
+
+
+def _news(tx: Transaction, listing: Listing[Message], seen: int) -> tuple[int, list[Message]]:
+    """The messages that were posted or dropped after an event, and the newest event."""
+    news = tx.all(events.after(seen))
+    ids = dict.fromkeys(e.message for e in news if e.kind in (EventKind.POSTED, EventKind.DROPPED))
+    found = (tx.first(listing.with_id(message)) for message in ids if message)
+    return news[-1].id if news else seen, [message for message in found if message]
+
+
+def _show_message(call: Invocation, message: Message) -> None:
+    if call.args.json:
+        show_json(message_fields(message))
+    else:
+        show(readable.message_text(message, time.time()))
+
+
+def _say_empty(call: Invocation, text: str) -> None:
+    if not call.args.json:
+        note(text)

@@ -1,0 +1,49 @@
+"""What one run of a command has to work with."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+
+from agentroom.cli.output import note
+from agentroom.engine.bridge.upkeep import catch_up
+from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.places import Places, find_places
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.messages import MAX_BODY_BYTES
+
+
+class Invocation:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+
+    @cached_property
+    def places(self) -> Places:
+        return find_places(self.args.folder, self.args.config, os.environ)
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.places)
+
+    @contextmanager
+    def room(self) -> Iterator[Room]:
+        with closing(Room(self.config.db)) as room:
+            catch_up(room, self.config)
+            yield room
+
+    def text(self) -> str:
+        """The argument TEXT, or else stdin."""
+        if self.args.text is not None:
+            return str(self.args.text)
+        if sys.stdin is None:
+            return ""
+        if sys.stdin.isatty():
+            note("Type the text, then Ctrl-D on a line of its own.")
+        data = sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
+        if len(data) > MAX_BODY_BYTES:
+            raise UsageError("The text on stdin is over 1 MiB. Put it in a file and send its path.")
+        return data.decode(errors="surrogateescape")

@@ -1,0 +1,96 @@
+"""`send`, `resend` and `inbox`."""
+
+import os
+import time
+
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.json_fields import message_fields
+from agentroom.cli.output import note, show, show_json
+from agentroom.engine.bridge import posting
+from agentroom.engine.bridge.posting import Placement
+from agentroom.engine.store import pauses
+from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import Role
+from agentroom.engine.values.messages import Message
+
+
+def send(call: Invocation) -> int:
+    args, config = call.args, call.config
+    turn = _own_turn(call)
+    if turn is None and args.thread is not None and args.continues:
+        raise UsageError("--thread and --continue each choose the thread. Give one of them.")
+    body = call.text()
+    with call.room() as room:
+        if turn is None:
+            usual = Placement.CONTINUE if args.continues else Placement.USUAL
+            thread = usual if args.thread is None else args.thread
+            sent = room.write(
+                posting.send, config, [args.to], body, sender=args.sender, thread=thread
+            )
+        else:
+            sent = room.write(posting.send_from_turn, config, [args.to], body, turn)
+        if not args.wait:
+            _acknowledge(call, room, sent, hints=turn is None)
+            return 0
+    from agentroom.cli.answers import wait_for_last_word
+
+    return wait_for_last_word(call, sent)
+
+
+def resend(call: Invocation) -> int:
+    with call.room() as room:
+        _acknowledge(call, room, [room.write(posting.resend, call.config, call.args.id)])
+    return 0
+
+
+def inbox(call: Invocation) -> int:
+    from agentroom.cli.readable import drop_note, message_text
+    from agentroom.engine.bridge.fetching import fetch
+
+    name = call.args.member or call.config.humans[0]
+    with call.room() as room:
+        mail = room.write(fetch, call.config, name)
+    for message in mail.delivered:
+        if call.args.json:
+            show_json(message_fields(message))
+        else:
+            show(message_text(message, time.time()))
+    for message in mail.refused:
+        note(drop_note(message))
+    if not (mail.delivered or mail.refused or call.args.json):
+        note(f"No new mail for {name}.")
+    return 0
+
+
+def _own_turn(call: Invocation) -> int | None:
+    """The turn inside which this command runs, if it does."""
+    turn = os.environ.get("AGENTROOM_TURN")
+    if not turn:
+        return None
+    if not (turn.isdecimal() and len(turn) <= 18):
+        raise UsageError("AGENTROOM_TURN does not hold a turn's id. Unset it.")
+    if os.environ.get("AGENTROOM_ROOM", call.config.db) != call.config.db:
+        raise UsageError("A turn can send only in its own room. Leave out -C and --config.")
+    if call.args.wait:
+        raise UsageError(
+            "A turn cannot wait for its own thread, which is not quiet until the turn ends. "
+            "Send without --wait: the answer comes as a new message."
+        )
+    return int(turn)
+
+
+def _acknowledge(call: Invocation, room: Room, sent: list[Message], *, hints: bool = True) -> None:
+    for message in sent:
+        if call.args.json:
+            show_json(message_fields(message))
+        else:
+            show(f"Sent {message.route} in thread #{message.thread}, as id {message.id}.")
+    agents = [message.recipient.name for message in sent if message.recipient.role is Role.AGENT]
+    if not hints or not agents or call.args.json:
+        return
+    for hold in dict.fromkeys(filter(None, (room.read(pauses.hold_text, a) for a in agents))):
+        note(hold)
+    if not Locks(call.config.db).is_held(SERVE):
+        note("Nothing serves this room, so it waits. Start agentroom, or: agentroom serve")

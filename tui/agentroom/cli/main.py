@@ -1,0 +1,43 @@
+"""The `agentroom` program."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from agentroom.cli.commands import COMMANDS
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note
+from agentroom.cli.parsing import parse
+from agentroom.engine.values.errors import AgentroomError, UsageError
+
+_INTERRUPTED = 130
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code = _run(sys.argv[1:] if words is None else words)
+        print(end="", flush=True)
+    except AgentroomError as error:
+        note(str(error))
+        return error.exit_code
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # As under `| head`. Python would otherwise complain as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return code
+
+
+def _run(words: Sequence[str]) -> int:
+    command, args = parse(words)
+    if os.environ.get("AGENTROOM_TURN") and not command.works_in_a_turn:
+        allowed = ", ".join(name for name, each in COMMANDS.items() if each.works_in_a_turn)
+        raise UsageError(f"Inside an agent's turn, only these commands work: {allowed}.")
+    module, function = command.handler.split(".")
+    code: int = getattr(import_module(f"agentroom.cli.{module}"), function)(Invocation(args))
+    return code

@@ -1,0 +1,41 @@
+"""`serve`."""
+
+import asyncio
+import time
+from contextlib import closing
+
+from agentroom.cli.event_log import EventLog, log_line
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.running import run_engine
+from agentroom.engine.engine import Engine
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import ConfigError
+
+
+def serve(call: Invocation) -> int:
+    config = call.config
+    if not config.files:
+        raise ConfigError(
+            f"There is no config, so there is nothing to serve. Write {call.places.project_file}, "
+            "or see what a room is with: agentroom demo"
+        )
+    with closing(Room(config.db)) as room:
+        log = room.read(EventLog)
+
+    async def work(engine: Engine) -> None:
+        if not engine.try_to_serve():
+            log_line(time.time(), "standby", "standing by: another process serves this room")
+        announcer = asyncio.create_task(_announce_service(engine))
+        await engine.serve(until_idle=call.args.until_idle)
+        announcer.cancel()
+
+    run_engine(config, work, log)
+    return 0
+
+
+async def _announce_service(engine: Engine) -> None:
+    with engine.room.listen() as changes:
+        while not engine.is_serving:
+            await changes.wait()
+    agents = ", ".join(agent.name for agent in engine.config.agents.values()) or "no agents"
+    log_line(time.time(), "serving", f"{engine.config.project} with {agents}")

@@ -1,0 +1,140 @@
+"""`status`, `pause`, `resume` and `stop`."""
+
+import time
+
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.json_fields import Fields, time_field
+from agentroom.cli.output import note, show, show_json
+from agentroom.engine import controls
+from agentroom.engine.bridge.upkeep import catch_up
+from agentroom.engine.config.schema import Config
+from agentroom.engine.status import AgentStatus, Status, read_status
+from agentroom.engine.store import ledger
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import counted, one_line
+from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
+from agentroom.engine.values.turns import Outcome, totals_text
+from agentroom.engine.values.usage import Window
+
+_STOP_SECONDS = 15
+
+
+def status(call: Invocation) -> int:
+    with call.room() as room:
+        found = room.read(read_status, call.config)
+    if call.args.json:
+        show_json(_status_fields(found, call.config))
+    else:
+        show("\n".join(_status_lines(found, call.config)))
+    return 0
+
+
+def pause(call: Invocation) -> int:
+    with call.room() as room:
+        show(room.write(controls.pause, call.config, call.args.agent))
+    return 0
+
+
+def resume(call: Invocation) -> int:
+    with call.room() as room:
+        show(room.write(controls.resume, call.config, call.args.agent))
+    return 0
+
+
+def stop(call: Invocation) -> int:
+    """Returns once the agent's processes are gone, so that a script can rely on it."""
+    agent = call.config.agent(call.args.agent).name
+    give_up_at = time.monotonic() + _STOP_SECONDS
+    with call.room() as room:
+        asked = room.write(controls.stop, call.config, agent)
+        if not asked:
+            note(f"{agent} is not running, so there is nothing to stop.")
+        for turn_id in asked:
+            query = ledger.by_id(turn_id)
+            while (turn := room.read(Transaction.one, query)).outcome is Outcome.RUNNING:
+                if time.monotonic() > give_up_at:
+                    raise AgentroomError(
+                        f"Turn {turn_id} of {agent} has not stopped yet. If the agentroom "
+                        "that runs it is suspended, resume that process or end it."
+                    )
+                time.sleep(0.03)
+                catch_up(room, call.config)
+            show(f"Turn {turn_id} of {agent} has ended: {turn.outcome}.")
+    return 0
+
+
+def _status_fields(status: Status, config: Config) -> Fields:
+    def window(window: Window, limit: int) -> Fields:
+        return {"used": window.used, "limit": limit, "next_slot_at": time_field(window.frees_at)}
+
+    used, limits = status.usage, config.limits
+    return {
+        "serving": status.is_served,
+        "db": config.db,
+        "agents": [
+            {
+                "name": agent.config.name,
+                "state": agent.state,
+                "pause_reason": agent.pause.reason if agent.pause else None,
+                "waiting": agent.waiting,
+                "paused_until": time_field(agent.pause.until if agent.pause else None),
+                "turn": agent.turn.id if agent.turn else None,
+            }
+            for agent in status.agents
+        ],
+        "windows": {
+            "dispatches": window(used.dispatches, limits.dispatches),
+            "hops": window(used.hops, limits.hops),
+        },
+        "project": config.project,
+        "paused": status.is_paused,
+        "day": {
+            "turns": used.day.turns,
+            "turn_limit": limits.daily_turns,
+            "tokens": used.day.tokens,
+            "cost_usd": used.day.usd,
+        },
+        "waiting_jobs": [job._asdict() for job in status.waiting_jobs],
+    }
+
+
+def _status_lines(status: Status, config: Config) -> list[str]:
+    used, limits = status.usage, config.limits
+
+    def window(window: Window, limit: int) -> str:
+        text = f"{window.used} of {limit} in the last {duration_text(limits.window)}"
+        frees_at = window.frees_at
+        return (
+            f"{text}, next slot frees in {duration_text(frees_at - used.now)}" if frees_at else text
+        )
+
+    serving = "serving" if status.is_served else "not served: start agentroom, or agentroom serve"
+    width = max((len(agent.config.name) for agent in status.agents), default=0)
+    agents = [f"  {a.config.name:{width}}  {_agent_text(a, used.now)}" for a in status.agents]
+    return [
+        f"Project   {config.project}",
+        f"Database  {config.db}",
+        f"Room      {'paused; ' if status.is_paused else ''}{serving}",
+        f"Turns     {window(used.dispatches, limits.dispatches)}",
+        f"Hops      {window(used.hops, limits.hops)}",
+        f"Last 24h  {totals_text(used.day)}; the limit is {counted(limits.daily_turns, 'turn')}",
+        *([f"          Reached: {reached}"] if (reached := status.daily_limit_reached) else []),
+        *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
+        "Agents" if agents else "Agents    none: add one to agentroom.toml",
+        *agents,
+    ]
+
+
+def _agent_text(agent: AgentStatus, now: float) -> str:
+    facts: list[str] = [agent.state]
+    if turn := agent.turn:
+        facts[0] += f" {stopwatch_text(turn.elapsed(now))} of {stopwatch_text(turn.time_limit)}"
+        facts += [one_line(turn.activity, 60)] if turn.activity else []
+    if agent.waiting:
+        facts.append(f"{agent.waiting} waiting")
+    if pause := agent.pause:
+        facts.append(
+            pause.reason + (f" (until {local_time(pause.until, now)})" if pause.until else "")
+        )
+    return ", ".join(facts)

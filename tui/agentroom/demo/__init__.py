@@ -1,0 +1,1 @@
+"""The demo: scripted agents, run as real processes through the real engine."""

@@ -1,0 +1,1 @@
+"""The control room. It shows the store, and holds no rule of its own."""

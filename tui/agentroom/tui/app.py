@@ -1,0 +1,132 @@
+"""The control room's app: it opens the desk, switches views, and closes the engine."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+
+from textual import events
+from textual.worker import WorkerFailed
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.engine import Engine
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import counted
+from agentroom.tui.desk import Desk
+from agentroom.tui.screens.dialogs import Confirm
+from agentroom.tui.screens.drops import DropsView
+from agentroom.tui.screens.ledger import LedgerView
+from agentroom.tui.screens.room import RoomView
+from agentroom.tui.screens.view import View
+from agentroom.tui.theme import ThemedApp
+
+Director = Callable[[Desk], Awaitable[None]]
+
+
+class ControlRoom(ThemedApp[None]):
+    TITLE = "agentroom"
+
+    def __init__(self, engine: Engine, director: Director | None = None) -> None:
+        """A director runs beside the engine, as the demo's does."""
+        super().__init__([member.key for member in engine.config.members])
+        self.desk = Desk(engine)
+        # What ended the app, to be shown once the terminal is restored.
+        self.failure: AgentroomError | None = None
+        self._director = director
+
+    @property
+    def view(self) -> View | None:
+        """The view that is on screen, or under a dialog."""
+        return next((screen for screen in self.screen_stack if isinstance(screen, View)), None)
+
+    async def on_mount(self) -> None:
+        desk = self.desk
+        try:
+            await desk.open()
+        except AgentroomError as error:
+            self._handle_exception(error)
+            return
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, desk.engine.shut_down)
+        self.add_mode(RoomView.NAME, lambda: RoomView(desk))
+        self.add_mode(DropsView.NAME, lambda: DropsView(desk))
+        self.add_mode(LedgerView.NAME, lambda: LedgerView(desk))
+        if self._director:
+            self.run_worker(self._director(desk))
+        await self._switch_to(RoomView.NAME)
+        self.run_worker(self._serve())
+        self.run_worker(desk.follow(self._show))
+
+    async def on_unmount(self) -> None:
+        try:
+            await self.desk.close()
+        except AgentroomError as error:
+            self.failure = self.failure or error
+
+    async def on_event(self, event: events.Event) -> None:
+        is_new_key = isinstance(event, events.Key) and not event.is_forwarded
+        if is_new_key and self.view and self.view.key_bar.notice:
+            self.view.key_bar.clear_notice()
+        await super().on_event(event)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """A room that turns out damaged, in any handler or worker, gets no traceback."""
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        if isinstance(cause, AgentroomError):
+            self.failure = self.failure or cause
+            self.exit()
+        else:
+            super()._handle_exception(error)
+
+    async def _serve(self) -> None:
+        await self.desk.engine.serve()
+        self.exit()
+
+    async def _show(self, has_changed: bool) -> None:
+        if self.view and self.view.is_mounted:
+            await self.view.show(has_changed)
+
+    async def _switch_to(self, name: str) -> None:
+        if name != self.current_mode:
+            await self.switch_mode(name)
+            if self.view:
+                await self.view.enter()
+                await self.view.show(has_changed=True)
+
+    async def action_show_room(self) -> None:
+        await self._switch_to(RoomView.NAME)
+
+    async def action_show_drops(self) -> None:
+        await self._switch_to(DropsView.NAME)
+
+    async def action_show_ledger(self) -> None:
+        await self._switch_to(LedgerView.NAME)
+
+    async def action_write(self) -> None:
+        await self._switch_to(RoomView.NAME)
+        if isinstance(self.view, RoomView):
+            self.view.write()
+
+    async def action_quit(self) -> None:
+        engine = self.desk.engine
+
+        def quit_if(confirmed: bool | None) -> None:
+            if confirmed:
+                engine.shut_down()
+
+        if not engine.turn_count:
+            engine.shut_down()
+        elif not isinstance(self.screen, Confirm):
+            question = (
+                f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
+                "A cancelled turn's message is dropped, and can be resent."
+            )
+            self.push_screen(Confirm(question, yes="quit"), quit_if)
+
+
+def run_control_room(config: Config, director: Director | None = None) -> int:
+    app = ControlRoom(Engine(config), director)
+    app.run()
+    if app.failure:
+        raise app.failure
+    return app.return_code or 0

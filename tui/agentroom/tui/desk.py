@@ -1,0 +1,61 @@
+"""What the screens share: the engine, a reader for their lists, and the latest status."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+
+from agentroom.engine.engine import Engine
+from agentroom.engine.status import Status, read_status
+from agentroom.engine.store.live import LiveReader
+from agentroom.engine.values.errors import RoomUnavailableError
+
+_BATCH_SECONDS = 0.05
+_IDLE_SECONDS = 60
+
+
+class Desk:
+    status: Status
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.config = engine.config
+        self.room = engine.room
+        self.reader = LiveReader(engine.config.db)
+        # Set by the demo: what is on show.
+        self.caption: str | None = None
+        self._opened = AsyncExitStack()
+
+    @property
+    def now(self) -> float:
+        return self.status.usage.now
+
+    async def open(self) -> None:
+        await self._opened.enter_async_context(self.engine)
+        await self.reader.open()
+        self._opened.push_async_callback(self.reader.close)
+        self.engine.try_to_serve()
+        await self.read_status()
+
+    async def close(self) -> None:
+        await self._opened.aclose()
+
+    async def read_status(self) -> None:
+        self.status = await self.room.read(read_status, self.config)
+
+    async def follow(self, show: Callable[[bool], Awaitable[None]]) -> None:
+        """Calls `show` after each batch of changes (with True), and as the clocks tick."""
+        has_changed = True
+        with self.room.listen() as changes:
+            while True:
+                # The engine reports a room that is unavailable; the screen keeps what it has.
+                with suppress(RoomUnavailableError):
+                    await self.read_status()
+                    await show(has_changed)
+                await asyncio.sleep(_BATCH_SECONDS)
+                has_changed = await changes.wait(self._until_next_tick())
+
+    def _until_next_tick(self) -> float:
+        usage = self.status.usage
+        if self.status.running or usage.dispatches.used or usage.hops.used:
+            return 1 - self.room.clock() % 1
+        return _IDLE_SECONDS

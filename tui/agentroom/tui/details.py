@@ -1,0 +1,109 @@
+"""The whole of a message or a turn, as the detail panes show it."""
+
+from agentroom.engine.values.messages import Count, Counts, Message
+from agentroom.engine.values.times import local_time
+from agentroom.engine.values.turns import ToolState, TurnDetail, turn_summary
+from agentroom.tui.drawing import Paragraph
+from agentroom.tui.keys import KEYS, Place, hint
+from agentroom.tui.theme import Palette
+
+_TOOL_SHAPES = {ToolState.RUNNING: "▶", ToolState.OK: "✓", ToolState.FAILED: "✕"}
+
+
+def message_detail(message: Message, now: float, palette: Palette) -> list[Paragraph]:
+    facts = [
+        f"id {message.id}",
+        f"thread #{message.thread}",
+        local_time(message.at, now, seconds=True),
+        message.hop and f"hop {message.hop}",
+        message.written_by and f"written in turn {message.written_by}",
+        message.handled_by and f"handled in turn {message.handled_by}",
+        message.resend_of and f"a resend of id {message.resend_of}",
+        message.resent_as and f"resent as id {message.resent_as}",
+    ]
+    drop = message.drop
+    state = f"dropped: {drop.reason.label}" if drop else message.state
+    paragraphs = [
+        Paragraph(
+            state, palette.bad if drop else palette.muted, (f"{message.route}  ", palette.strong)
+        )
+    ]
+    if drop:
+        paragraphs.append(Paragraph(drop.detail, palette.text))
+    if drop and drop.counts:
+        paragraphs.append(Paragraph(_counts_text(drop.counts), palette.muted))
+    return [
+        *paragraphs,
+        Paragraph(" · ".join(str(fact) for fact in facts if fact), palette.muted),
+        Paragraph("", palette.text),
+        Paragraph(message.body, palette.text, ("┃ ", palette.member(message.sender.name))),
+    ]
+
+
+def thread_outline(thread: list[Message], selected: Message, palette: Palette) -> list[Paragraph]:
+    lines = [Paragraph("", palette.text), Paragraph(f"Thread #{selected.thread}", palette.strong)]
+    for message in thread:
+        shape = "▸ " if message.id == selected.id else "  "
+        ink = palette.bad if message.drop else palette.muted
+        words = f"{'✕ ' if message.drop else ''}{message.route}: {' '.join(message.body.split())}"
+        lines.append(Paragraph(words, ink, (shape, palette.accent), is_one_line=True))
+    return lines
+
+
+def _counts_text(counts: Counts) -> str:
+    def of(count: Count) -> str:
+        return f"{count.used}/{count.limit}"
+
+    return (
+        f"At that moment: turns {of(counts.dispatches)} · hops {of(counts.hops)} · "
+        f"thread {of(counts.thread_hops)} · day {of(counts.daily_turns)}"
+    )
+
+
+def turn_detail(detail: TurnDetail, now: float, palette: Palette) -> list[Paragraph]:
+    turn, cost = detail.turn, detail.turn.cost
+    facts = [
+        f"{turn.cause} from {turn.sender}",
+        turn.thread and f"thread #{turn.thread}",
+        local_time(turn.started_at, now, seconds=True),
+        cost.input_tokens is not None and f"{cost.input_tokens:,} tokens in",
+        cost.output_tokens is not None and f"{cost.output_tokens:,} out",
+        turn.session_id and f"session {turn.session_id}",
+    ]
+    tools = [f"{_TOOL_SHAPES.get(tool.state, '⊘ denied:')} {tool.label}" for tool in detail.tools]
+    paragraphs = [
+        Paragraph(
+            turn_summary(turn, now), palette.text, (f"{turn.agent}  ", palette.member(turn.agent))
+        ),
+        Paragraph(" · ".join(str(fact) for fact in facts if fact), palette.muted),
+    ]
+    if turn.error:
+        paragraphs.append(Paragraph(turn.error, palette.bad))
+    for title, text in (
+        ("Output", detail.output),
+        ("Tool calls", "\n".join(tools)),
+        ("Stderr", detail.stderr),
+        ("Prompt", detail.prompt),
+    ):
+        if text.strip():
+            paragraphs.append(Paragraph(f"\n{title}", palette.strong))
+            paragraphs.append(Paragraph(text.rstrip(), palette.text, ("┃ ", palette.faint)))
+    return paragraphs
+
+
+def key_help(palette: Palette) -> list[Paragraph]:
+    paragraphs = []
+    for place in Place:
+        paragraphs.append(Paragraph(place.value, palette.strong))
+        paragraphs += [
+            Paragraph(key.help, palette.text, (f"  {'  '.join(key.shown):21}", palette.accent))
+            for key in KEYS
+            if key.place is place
+        ]
+        paragraphs.append(Paragraph("", palette.text))
+    words = (
+        "A turn is one run of one agent, and the only thing that costs money. A hop is a message "
+        "from bot to bot. The guards limit both, and drop a message that is over a limit; "
+        f"press {hint('show_drops')[0]} to see which, and why."
+    )
+    return [*paragraphs, Paragraph(words, palette.muted)]

@@ -1,0 +1,97 @@
+"""Text into lines of cells. All outside text reaches the screen through `row`."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from agentroom.engine.values.text import defused, printable
+
+Span = tuple[str, Style]
+
+
+class Paragraph(NamedTuple):
+    text: str
+    style: Style
+    # Drawn before each of its lines.
+    margin: Span = ("", Style())
+    # Cut at the pane's edge, not wrapped.
+    is_one_line: bool = False
+
+
+def row(width: int, left: Iterable[Span], right: Iterable[Span] = ()) -> Strip:
+    """One line, exactly this wide. Where both sides do not fit, the left gives way."""
+    start, end = _strip(left), _strip(right)
+    room = max(0, width - end.cell_length - bool(end.cell_length))
+    if start.cell_length > room:
+        kept = start.crop(0, max(0, room - 1))
+        styles = [segment.style for segment in kept]
+        start = Strip([*kept, Segment("…", styles[-1])]) if styles else kept
+    gap = Segment(" " * max(0, width - start.cell_length - end.cell_length), Style())
+    return Strip([*start, gap, *end]).adjust_cell_length(width, Style())
+
+
+def _strip(spans: Iterable[Span]) -> Strip:
+    return Strip(
+        Segment(defused(text).replace("\n", " ").replace("\t", " "), style)
+        for text, style in spans
+        if text
+    )
+
+
+def padded(text: str, width: int) -> str:
+    """Exactly this wide, as a table's column."""
+    text = defused(text)
+    if cell_len(text) > width > 0:
+        return set_cell_size(text, width - 1) + "…"
+    return set_cell_size(text, width)
+
+
+def wrapped(text: str, width: int) -> Iterator[str]:
+    """Printable lines of at most this width, in time that grows with the text and no faster."""
+    width = max(width, 2)
+    for line in printable(text).split("\n"):
+        start = 0
+        while True:
+            piece = line[start : start + width]
+            while not piece.isascii() and (excess := cell_len(piece) - width) > 0:
+                piece = piece[: -max(1, excess // 2)]
+            end = start + len(piece)
+            if end >= len(line):
+                yield piece
+                break
+            space = line.rfind(" ", start + len(piece) // 2, end + 1)
+            yield line[start:space] if space > start else piece
+            start = space + 1 if space > start else end
+            if start >= len(line):
+                break
+
+
+def paragraph_lines(paragraph: Paragraph, width: int) -> Iterator[str]:
+    if paragraph.is_one_line:
+        return iter([paragraph.text[: 2 * width]])
+    return wrapped(paragraph.text, width - cell_len(paragraph.margin[0]))
+
+
+def paragraph_row(paragraph: Paragraph, line: str, width: int) -> Strip:
+    return row(width, [paragraph.margin, (line, paragraph.style)])
+
+
+def paragraph_rows(paragraph: Paragraph, width: int) -> list[Strip]:
+    return [paragraph_row(paragraph, line, width) for line in paragraph_lines(paragraph, width)]
+
+
+def gauge(used: float, limit: float, width: int, full: Style, empty: Style) -> list[Span]:
+    """Empty only when nothing is used, and full only when all is."""
+    cells = width
+    if used < limit:
+        cells = min(width - 1, max(used > 0, round(width * used / limit)))
+    return [("█" * cells, full), ("░" * (width - cells), empty)]
+
+
+def sparkline(counts: list[int]) -> str:
+    most = max(counts) or 1
+    return "".join("▁▂▃▄▅▆▇█"[max(count > 0, round(7 * count / most))] for count in counts)

@@ -1,0 +1,78 @@
+"""The one table of keys. It feeds the bindings, the key bar and the help."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Place(Enum):
+    ANYWHERE = "In any view"
+    ROOM = "In the Room view"
+    DROPS = "In the Drops view"
+    LIST = "In a list or a text"
+    COMPOSER = "While writing"
+
+
+class Key(NamedTuple):
+    place: Place
+    action: str
+    # As Textual names them. The first is the one that the key bar shows.
+    keys: str
+    label: str
+    help: str
+
+    @property
+    def id(self) -> str:
+        return self.action.removeprefix("app.")
+
+    @property
+    def shown(self) -> list[str]:
+        return [_SHOWN_AS.get(key, key) for key in self.keys.split(",")]
+
+
+_SHOWN_AS = {"question_mark": "?", "escape": "esc", "up": "↑", "down": "↓"}
+
+KEYS = (
+    Key(Place.ANYWHERE, "app.show_room", "escape,1", "back", "the Room view"),
+    Key(Place.ANYWHERE, "app.show_drops", "d,2", "drops", "the Drops view"),
+    Key(Place.ANYWHERE, "app.show_ledger", "6", "ledger", "the Ledger view"),
+    Key(Place.ANYWHERE, "next_pane", "tab", "pane", "go to the next pane"),
+    Key(Place.ANYWHERE, "open", "enter", "open", "read the selected message or turn whole"),
+    Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
+    Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
+    Key(Place.ANYWHERE, "help", "question_mark", "help", "this help"),
+    Key(Place.ANYWHERE, "app.quit", "q,ctrl+c", "quit", "quit; asks first while turns run"),
+    Key(Place.ROOM, "reply", "r", "reply", "reply to the selected message, or resend a drop"),
+    Key(Place.ROOM, "pause", "p", "pause", "pause or resume the selected agent"),
+    Key(Place.ROOM, "stop", "x", "stop", "stop the selected agent's task, after asking"),
+    Key(Place.DROPS, "resend", "r", "resend", "send the selected drop anew"),
+    Key(Place.LIST, "up", "up,k", "up", "go up"),
+    Key(Place.LIST, "down", "down,j", "down", "go down"),
+    Key(Place.LIST, "previous_page", "pageup", "page up", "go up a page"),
+    Key(Place.LIST, "next_page", "pagedown", "page down", "go down a page"),
+    Key(Place.LIST, "first", "g,home", "first", "go to the start"),
+    Key(Place.LIST, "last", "G,end", "last", "go to the end; the inbox then follows"),
+    Key(Place.COMPOSER, "send", "enter", "send", "send"),
+    Key(Place.COMPOSER, "new_line", "ctrl+j,shift+enter", "new line", "start a new line"),
+    Key(Place.COMPOSER, "complete", "tab", "complete", "complete an @name"),
+    Key(Place.COMPOSER, "switch_thread", "ctrl+t", "thread", "continue the thread, or start one"),
+    Key(Place.COMPOSER, "put_down", "escape", "leave", "leave, and keep the draft"),
+)
+
+Hint = tuple[str, str]
+
+
+def bindings(place: Place) -> list[BindingType]:
+    # The composer's keys must come before the text area's own.
+    priority = place is Place.COMPOSER
+    return [
+        Binding(key.keys, key.action, key.label, priority=priority, id=key.id)
+        for key in KEYS
+        if key.place is place
+    ]
+
+
+def hint(key_id: str, label: str | None = None) -> Hint:
+    key = next(key for key in KEYS if key.id == key_id)
+    return key.shown[0], label or key.label

@@ -1,0 +1,56 @@
+"""What opens over a view: a question, or a text to read."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.screen import ModalScreen
+from textual.strip import Strip
+
+from agentroom.tui.drawing import Paragraph, paragraph_rows, row
+from agentroom.tui.widgets.bars import KeyBar
+from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.text_pane import TextPane
+
+
+class Confirm(ModalScreen[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("y", "dismiss(True)", "yes"),
+        ("n,escape", "dismiss(False)", "no"),
+    ]
+
+    def __init__(self, question: str, *, yes: str) -> None:
+        super().__init__()
+        self.question = question
+        self._yes = yes
+
+    def compose(self) -> ComposeResult:
+        yield Question(self.question, self._yes)
+
+
+class Question(Lines):
+    def __init__(self, text: str, yes: str) -> None:
+        super().__init__()
+        self._text = text
+        self._yes = yes
+
+    def draw(self, width: int) -> list[Strip]:
+        key, text = self.palette.accent, self.palette.text
+        answers = [("y ", key), (f"{self._yes}    ", text), ("n ", key), ("go back", text)]
+        question = paragraph_rows(Paragraph(self._text, text), width)
+        return [*question, Strip.blank(width), row(width, answers)]
+
+
+class Reader(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,q,enter,question_mark", "dismiss", "close")]
+
+    def __init__(self, title: str, paragraphs: Sequence[Paragraph]) -> None:
+        """The title is read as markup, so it must hold no outside text."""
+        super().__init__()
+        self._pane = TextPane(paragraphs)
+        self._pane.border_title = title
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+        yield KeyBar(lambda: [("↑↓", "scroll"), ("esc", "close")])

@@ -1,0 +1,164 @@
+"""The home view: the agents, the guards and the inbox at once."""
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.events import DescendantBlur, DescendantFocus
+from textual.widget import Widget
+
+from agentroom.engine import controls
+from agentroom.engine.bridge import posting
+from agentroom.engine.bridge.posting import Placement
+from agentroom.engine.store import messages
+from agentroom.engine.values.times import duration_text
+from agentroom.tui.desk import Desk
+from agentroom.tui.details import message_detail
+from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.screens.dialogs import Confirm, Reader
+from agentroom.tui.screens.view import View
+from agentroom.tui.widgets.agents import AgentList
+from agentroom.tui.widgets.composer import Composer, Envelope
+from agentroom.tui.widgets.guards import Gauges
+from agentroom.tui.widgets.inbox import Inbox, Streams
+from agentroom.tui.widgets.lines import Lines
+
+
+class RoomView(View):
+    NAME = "room"
+    BINDINGS = bindings(Place.ROOM)
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.agents = AgentList(desk)
+        self.inbox = Inbox(desk)
+        self.composer = Composer(desk)
+        self._envelope = Envelope(desk, self.composer)
+        self._inbox_pane = Vertical(
+            self.inbox, Streams(desk), self._envelope, self.composer, id="inbox", classes="pane"
+        )
+        self._focus_before_writing: Widget = self.agents
+
+    def compose_panes(self) -> ComposeResult:
+        gauges = Gauges(self.desk)
+        gauges.border_title = f"Guards, last {duration_text(self.desk.config.limits.window)}"
+        self.agents.border_title = f"Agents {len(self.desk.config.agents)}"
+        self._inbox_pane.border_title = "Inbox"
+        yield Horizontal(Vertical(self.agents, gauges, id="side"), self._inbox_pane, id="panes")
+
+    async def reload(self) -> None:
+        await self.inbox.reload()
+        self._show_selection()
+
+    def hints(self) -> list[Hint]:
+        if self.composer.has_focus:
+            thread = self.composer.thread
+            switch = "new thread" if self.composer.continues else f"continue #{thread}"
+            return [
+                hint("send"),
+                hint("new_line"),
+                *([hint("switch_thread", switch)] if thread else []),
+                hint("complete", "@name"),
+                hint("put_down"),
+            ]
+        agent, preview = self.agents.selected, self.inbox.selected
+        return [
+            hint("write"),
+            hint("reply", "resend" if preview and preview.message.drop else None),
+            hint("pause", "resume" if agent and agent.has_own_pause else None),
+            hint("stop"),
+            hint("show_drops"),
+            hint("next_pane"),
+            hint("open"),
+            hint("pause_room", "resume room" if self.desk.status.is_paused else None),
+            hint("help"),
+            hint("quit"),
+        ]
+
+    @on(Lines.Moved)
+    def _show_selection(self) -> None:
+        subtitle = "" if self.inbox.is_at_newest else f"newer below: {hint('last')[0]}"
+        if subtitle != (self._inbox_pane.border_subtitle or ""):
+            self._inbox_pane.border_subtitle = subtitle
+        self.key_bar.redraw()
+
+    @on(Composer.Changed)
+    @on(Composer.SelectionChanged)
+    @on(Composer.Retargeted)
+    @on(DescendantFocus)
+    @on(DescendantBlur)
+    def _show_draft(self) -> None:
+        self.composer.can_focus = self.focused is self.composer
+        self._envelope.redraw()
+        self.key_bar.redraw()
+
+    def write(self) -> None:
+        self._focus_before_writing = self.focused or self.agents
+        agent, preview = self.agents.selected, self.inbox.selected
+        if self.composer.text:
+            self.composer.resume()
+        else:
+            thread = preview.message.thread if preview else None
+            self.composer.begin(agent.config.name if agent else None, thread, continues=False)
+
+    async def action_reply(self) -> None:
+        if self.inbox.selected is None:
+            self.key_bar.tell("There is no message to reply to.", is_error=True)
+            return
+        message = self.inbox.selected.message
+        if message.drop:
+            await self.resend(message)
+            return
+        self._focus_before_writing = self.focused or self.agents
+        other = message.sender if message.sender.is_bot else message.recipient
+        self.composer.begin(other.name, message.thread, continues=True)
+
+    async def on_composer_finished(self, event: Composer.Finished) -> None:
+        if not event.sends or await self._send():
+            self.set_focus(self._focus_before_writing)
+
+    async def _send(self) -> bool:
+        """On any failure the draft stays."""
+        names, body = self.composer.addressed()
+        if not names:
+            self.key_bar.tell("Begin the message with @name.", is_error=True)
+            return False
+        thread = (self.composer.continues and self.composer.thread) or Placement.USUAL
+        sending = self.desk.room.write(posting.send, self.desk.config, names, body, thread=thread)
+        if not await self.attempt(sending):
+            return False
+        self.composer.clear()
+        await self.inbox.action_last()
+        return True
+
+    async def action_open(self) -> None:
+        if preview := self.inbox.selected:
+            (message,) = await self.desk.reader.all(messages.by_id(preview.id))
+            detail = message_detail(message, self.desk.now, self.palette)
+            self.app.push_screen(Reader(f"Message {message.id}", detail))
+
+    async def action_pause(self) -> None:
+        if agent := self.agents.selected:
+            await self.toggle_pause(agent.config.name, is_paused=agent.has_own_pause)
+        else:
+            self.key_bar.tell("There is no agent to pause.", is_error=True)
+
+    def action_stop(self) -> None:
+        agent = self.agents.selected
+        if agent is None or agent.turn is None:
+            self.key_bar.tell("The selected agent is not running.", is_error=True)
+            return
+        name, turn = agent.config.name, agent.turn
+
+        async def stop_if(confirmed: bool | None) -> None:
+            if confirmed:
+                # Only the turn that was asked about: the agent may have begun another since.
+                stopping = self.desk.room.write(controls.stop, self.desk.config, name, turn.id)
+                if await self.attempt(stopping):
+                    self.key_bar.tell(f"Stopping turn {turn.id} of {name}.")
+                elif not self.key_bar.notice:
+                    self.key_bar.tell(f"Turn {turn.id} of {name} has already ended.")
+
+        question = (
+            f"Stop {name}? Its turn for {turn.sender} is cancelled, and the message is dropped."
+        )
+        self.app.push_screen(Confirm(question, yes="stop"), stop_if)

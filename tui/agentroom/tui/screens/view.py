@@ -1,0 +1,101 @@
+"""What every view has: the bars, and the keys that work anywhere."""
+
+from collections.abc import Awaitable
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from agentroom.engine import controls
+from agentroom.engine.bridge import posting
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.messages import Message
+from agentroom.tui.desk import Desk
+from agentroom.tui.details import key_help
+from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.screens.dialogs import Reader
+from agentroom.tui.theme import Palette
+from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
+from agentroom.tui.widgets.lines import Lines, palette_of
+from agentroom.tui.widgets.paged_list import PagedList
+
+T = TypeVar("T")
+
+
+class View(Screen[None]):
+    BINDINGS = bindings(Place.ANYWHERE)
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012 - Textual's own type
+    NAME: ClassVar[str]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk = desk
+        self.key_bar = KeyBar(self.hints)
+
+    @property
+    def palette(self) -> Palette:
+        return palette_of(self)
+
+    def compose(self) -> ComposeResult:
+        yield TopBar(self.desk, self.NAME)
+        yield Banner(self.desk)
+        yield from self.compose_panes()
+        yield self.key_bar
+
+    def compose_panes(self) -> ComposeResult:
+        raise NotImplementedError
+
+    async def enter(self) -> None:
+        """Called each time the user comes to this view."""
+
+    async def reload(self) -> None:
+        """Reads from the store what this view shows beyond the status."""
+        raise NotImplementedError
+
+    def hints(self) -> list[Hint]:
+        return [hint("open"), hint("next_pane"), hint("show_room"), hint("help"), hint("quit")]
+
+    async def show(self, has_changed: bool) -> None:
+        if has_changed:
+            await self.reload()
+        for pane in self.query(Lines):
+            # A list is drawn as it reloads.
+            if not isinstance(pane, PagedList):
+                pane.redraw()
+
+    async def attempt(self, action: Awaitable[T]) -> T | None:
+        """What a command would print as an error, a key shows in the key bar."""
+        try:
+            result = await action
+            await self.desk.read_status()
+            await self.show(has_changed=True)
+        except AgentroomError as error:
+            self.key_bar.tell(str(error), is_error=True)
+            return None
+        return result
+
+    async def toggle_pause(self, agent: str | None, *, is_paused: bool) -> None:
+        control = controls.resume if is_paused else controls.pause
+        if said := await self.attempt(self.desk.room.write(control, self.desk.config, agent)):
+            self.key_bar.tell(said)
+
+    async def resend(self, message: Message) -> None:
+        if sent := await self.attempt(
+            self.desk.room.write(posting.resend, self.desk.config, message.id)
+        ):
+            self.key_bar.tell(f"Resent {sent.route} in thread #{sent.thread}, as id {sent.id}.")
+
+    def on_descendant_focus(self) -> None:
+        self.key_bar.redraw()
+
+    async def on_top_bar_chosen(self, event: TopBar.Chosen) -> None:
+        await self.run_action(f"app.show_{event.view}")
+
+    def action_next_pane(self) -> None:
+        self.focus_next()
+
+    async def action_pause_room(self) -> None:
+        await self.toggle_pause(None, is_paused=self.desk.status.is_paused)
+
+    def action_help(self) -> None:
+        self.app.push_screen(Reader("Keys", key_help(self.palette)))

@@ -1,0 +1,62 @@
+"""The Guards pane: how full the windows and the day are."""
+
+import math
+
+from textual.strip import Strip
+
+from agentroom.engine.values.text import counted
+from agentroom.engine.values.times import stopwatch_text
+from agentroom.engine.values.turns import tokens_text, usd_text
+from agentroom.engine.values.usage import Window
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import gauge, row, sparkline
+from agentroom.tui.widgets.lines import Lines
+
+
+class Gauges(Lines):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(classes="pane")
+        self._desk = desk
+
+    def draw(self, width: int) -> list[Strip]:
+        status, limits, palette = self._desk.status, self._desk.config.limits, self.palette
+        day, hours = status.usage.day, status.turns_by_hour
+        spent = [f"{tokens_text(day.tokens)} tok"] if day.tokens is not None else []
+        spent += [usd_text(day.usd)] if day.usd is not None else []
+        step = 2 if width >= 38 else 4
+        history = sparkline([sum(hours[hour : hour + step]) for hour in range(0, 24, step)])
+        lines = [
+            *self._window("turn", status.usage.dispatches, limits.dispatches, width),
+            *self._window("hop", status.usage.hops, limits.hops, width),
+            self._gauge("24h", day.turns, limits.daily_turns, width),
+            row(width, [(f"      {history}", palette.muted)], [(" ".join(spent), palette.text)]),
+        ]
+        if jobs := status.waiting_jobs:
+            waiting = f"{counted(len(jobs), 'job')} waiting: {jobs[0].kind} {jobs[0].agent}"
+            lines.append(row(width, [(waiting, palette.warning)]))
+        return lines
+
+    def _window(self, noun: str, window: Window, limit: int, width: int) -> list[Strip]:
+        frees = "all free"
+        if window.frees_at:
+            frees = f"next frees in {stopwatch_text(math.ceil(window.frees_at - self._desk.now))}"
+        elif limit == 0:
+            frees = "none allowed"
+        ink = self.palette.bad if window.used >= limit else self.palette.muted
+        return [
+            self._gauge(f"{noun}s", window.used, limit, width),
+            row(width, [(f"      {frees}", ink)]),
+        ]
+
+    def _gauge(self, label: str, used: int, limit: int, width: int) -> Strip:
+        palette = self.palette
+        ink = (
+            palette.bad
+            if used >= limit
+            else palette.warning
+            if used >= 0.75 * limit
+            else palette.good
+        )
+        count = f"{used}/{limit}"
+        bar = gauge(used, limit, max(1, width - 7 - max(7, len(count))), ink, palette.faint)
+        return row(width, [(f"{label:6}", palette.text), *bar], [(count, palette.text)])

@@ -1,0 +1,122 @@
+"""The inbox: the room's messages, and below them each running turn as it streams."""
+
+from itertools import islice
+
+from rich.cells import cell_len
+from textual.strip import Strip
+
+from agentroom.engine.store import listings
+from agentroom.engine.store.listings import Preview
+from agentroom.engine.values.messages import State
+from agentroom.engine.values.times import duration_text, local_time
+from agentroom.engine.values.turns import TurnDetail, tokens_text
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph, Span, paragraph_lines, paragraph_row, row, wrapped
+from agentroom.tui.keys import hint
+from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.paged_list import PagedList
+
+_BODY_LINES = 12
+_REASON_LINES = 3
+_STREAM_LINES = 6
+
+
+class Inbox(PagedList[Preview]):
+    EMPTY = f"No messages yet. Press {hint('write')[0]} to write to the selected agent."
+    IS_CHAT = True
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk, listings.PREVIEWS)
+
+    def draw_item(self, item: Preview, width: int, *, is_selected: bool) -> list[Strip]:
+        palette, message = self.palette, item.message
+        heading = self._heading(item, width)
+        lines = [
+            Strip.blank(width),
+            heading.apply_style(palette.selected) if is_selected else heading,
+        ]
+        bar = ("┆ ", palette.bad) if message.drop else ("┃ ", palette.member(message.sender.name))
+        body = Paragraph(
+            message.body.rstrip(), palette.muted if message.drop else palette.text, bar
+        )
+        most = max(2, min(_BODY_LINES, self.app.size.height // 3))
+        texts = list(islice(paragraph_lines(body, width), most + 1))
+        is_folded = len(texts) > most or item.is_cut
+        lines += [paragraph_row(body, text, width) for text in texts[: most - is_folded]]
+        if is_folded:
+            lines.append(row(width, [bar, (f"… {hint('open')[0]} shows it all", palette.muted)]))
+        if message.drop:
+            reason = islice(wrapped(message.drop.detail, width - 2), _REASON_LINES)
+            lines += [row(width, [(f"  {text}", palette.bad)]) for text in reason]
+        return lines
+
+    def _heading(self, item: Preview, width: int) -> Strip:
+        palette, message = self.palette, item.message
+        left: list[Span] = [
+            ("✕ " if message.drop else "", palette.bad),
+            (message.sender.name, palette.member(message.sender.name)),
+            (" → ", palette.muted),
+            (message.recipient.name, palette.member(message.recipient.name)),
+        ]
+        if message.drop:
+            word = "resent" if message.resent_as else "dropped"
+            left.append((f"  {word}: {message.drop.reason.label}", palette.bad))
+        elif message.state is State.WAITING:
+            left.append(("  waiting", palette.warning))
+        if message.is_last_word and message.recipient.is_bot and not message.drop:
+            left.append(("  ◆ last word", palette.good))
+        # The most telling first: a narrow pane leaves out the last.
+        facts = [
+            f"#{message.thread}",
+            local_time(message.at, self.desk.now),
+            message.hop and f"hop {message.hop}/{self.desk.config.limits.thread_hops}",
+            item.seconds is not None and duration_text(item.seconds),
+            item.tokens is not None and f"{tokens_text(item.tokens)} tok",
+        ]
+        shown = [str(fact) for fact in facts if fact]
+        room = width - sum(cell_len(text) for text, _ in left) - 2
+        while len(shown) > 1 and len("  ".join(shown)) > room:
+            shown.pop()
+        return row(width, left, [("  ".join([*shown[2:], *shown[:2]]), palette.muted)])
+
+
+class Streams(Lines):
+    """Stays in view while the user scrolls the messages."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+
+    def draw(self, width: int) -> list[Strip]:
+        running = self._desk.status.running
+        if not running:
+            return []
+        room = max(2, self.app.size.height * 2 // 5)
+        shown = running if len(running) < room else running[: max(0, room - 2)]
+        text_lines = min(_STREAM_LINES, (room - 1) // len(running) - 1)
+        lines = [Strip.blank(width)]
+        for live in shown:
+            lines += self._turn_lines(live, width, text_lines)
+        if hidden := len(running) - len(shown):
+            lines.append(row(width, [(f"and {hidden} more", self.palette.muted)]))
+        return lines
+
+    def _turn_lines(self, live: TurnDetail, width: int, text_lines: int) -> list[Strip]:
+        palette, turn = self.palette, live.turn
+        who = [
+            (turn.agent, palette.member(turn.agent)),
+            (" is answering ", palette.accent),
+            (turn.sender, palette.member(turn.sender)),
+        ]
+        where = f"#{turn.thread}" if turn.thread else turn.cause
+        lines = [row(width, who, [(where, palette.muted)])]
+        if text_lines > 0:
+            ending = f"\n{turn.activity[: width - 6]} ▌" if turn.activity else "▌"
+            text = Paragraph(
+                (live.output + ending).lstrip("\n"),
+                palette.text,
+                ("┃ ", palette.member(turn.agent)),
+            )
+            tail = list(paragraph_lines(text, width))[-text_lines:]
+            lines += [paragraph_row(text, line, width) for line in tail]
+        return lines

@@ -1,0 +1,162 @@
+"""A list that holds only the rows around its selection, and pages the rest from SQLite."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import ClassVar, Generic, Protocol, TypeVar
+
+from textual import events
+from textual.strip import Strip
+
+from agentroom.engine.store.listings import END, Listing
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph, paragraph_rows
+from agentroom.tui.keys import Place, bindings
+from agentroom.tui.widgets.lines import Lines
+
+
+class Item(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+T = TypeVar("T", bound=Item)
+
+
+class PagedList(Lines, Generic[T], can_focus=True):
+    """Oldest first. The view is fixed by the selected item and the line on which that starts."""
+
+    BINDINGS = bindings(Place.LIST)
+    EMPTY: ClassVar[str]
+    # A chat sits at the bottom, and its selection follows new items while it is on the newest.
+    IS_CHAT: ClassVar[bool] = False
+
+    def __init__(self, desk: Desk, listing: Listing[T]) -> None:
+        super().__init__()
+        self.desk = desk
+        self._listing: Listing[T] = listing
+        self._items: list[T] = []
+        self._selected_id = END
+        self._selected_line = 0
+        self._id_on_line: list[int | None] = []
+        self._loading = asyncio.Lock()
+
+    def draw_item(self, item: T, width: int, *, is_selected: bool) -> list[Strip]:
+        raise NotImplementedError
+
+    def draw_heading(self, width: int) -> list[Strip]:
+        return []
+
+    @property
+    def selected(self) -> T | None:
+        return self._items[self._place] if self._items else None
+
+    @property
+    def is_at_newest(self) -> bool:
+        return self._place >= len(self._items) - 1
+
+    @property
+    def _place(self) -> int:
+        later = (place for place, item in enumerate(self._items) if item.id >= self._selected_id)
+        return next(later, len(self._items) - 1)
+
+    async def reload(self) -> None:
+        async with self._loading:
+            await self._load(self._selected_id)
+
+    async def _load(self, around: int) -> None:
+        reader, page = self.desk.reader, self.app.size.height + 1
+        older = await reader.all(self._listing.newest_first(around, page))
+        newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
+        self._items, self._selected_id = [*reversed(older), *newer], around
+        if self.selected and not self.IS_CHAT:
+            self._selected_id = self.selected.id
+        self.redraw()
+
+    def draw(self, width: int) -> list[Strip]:
+        if not self._items:
+            self._id_on_line = []
+            return paragraph_rows(Paragraph(self.EMPTY, self.palette.muted), width)
+        heading = self.draw_heading(width)
+        height, place = max(1, self.size.height - len(heading)), self._place
+        own = self._lines_of([place], width, height)
+        above = self._lines_of(range(place - 1, -1, -1), width, height, upwards=True)
+        below = self._lines_of(range(place + 1, len(self._items)), width, height)
+        start = max(min(self._selected_line, height - len(own)), height - len(own) - len(below))
+        start = self._selected_line = max(0, min(start, len(above)))
+        visible = [*above[len(above) - start :], *own, *below][:height]
+        lead = [Strip.blank(width)] * (height - len(visible)) if self.IS_CHAT else heading
+        self._id_on_line = [*[None] * len(lead), *(item_id for item_id, _ in visible)]
+        return [*lead, *(line for _, line in visible)]
+
+    def _lines_of(
+        self, places: Iterable[int], width: int, enough: int, *, upwards: bool = False
+    ) -> list[tuple[int, Strip]]:
+        lines: list[tuple[int, Strip]] = []
+        selected = self._place
+        for place in places:
+            item = self._items[place]
+            drawn = self.draw_item(item, width, is_selected=place == selected)
+            more = [(item.id, line) for line in drawn]
+            lines = more + lines if upwards else lines + more
+            if len(lines) >= enough:
+                break
+        return lines
+
+    async def _step(self, steps: int) -> None:
+        async with self._loading:
+            if not self._items:
+                return
+            place = max(0, min(self._place + steps, len(self._items) - 1))
+            target = self._items[place].id
+            if target in self._id_on_line and abs(steps) == 1:
+                self._selected_line = self._line_of(target)
+            elif abs(steps) == 1:
+                self._selected_line = 0 if steps < 0 else self.size.height
+            await self._go_to(target)
+
+    async def _go_to(self, item_id: int) -> None:
+        await self._load(item_id)
+        if self.IS_CHAT and self.is_at_newest:
+            self._selected_id = END
+        self.post_message(Lines.Moved())
+
+    def _line_of(self, item_id: int) -> int:
+        return self._id_on_line.index(item_id) - self._id_on_line.count(None)
+
+    @property
+    def _page(self) -> int:
+        return max(1, len(set(self._id_on_line) - {None}) - 1)
+
+    async def action_up(self) -> None:
+        await self._step(-1)
+
+    async def action_down(self) -> None:
+        await self._step(1)
+
+    async def action_previous_page(self) -> None:
+        await self._step(-self._page)
+
+    async def action_next_page(self) -> None:
+        await self._step(self._page)
+
+    async def action_first(self) -> None:
+        async with self._loading:
+            await self._go_to(0)
+
+    async def action_last(self) -> None:
+        async with self._loading:
+            await self._go_to(END)
+
+    async def on_mouse_scroll_up(self) -> None:
+        await self._step(-1)
+
+    async def on_mouse_scroll_down(self) -> None:
+        await self._step(1)
+
+    async def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        async with self._loading:
+            on_line = self._id_on_line[offset.y :] if offset else []
+            if on_line and on_line[0] is not None:
+                self._selected_line = self._line_of(on_line[0])
+                await self._go_to(on_line[0])

@@ -1,0 +1,123 @@
+"""The lists of the Drops and Ledger views, and the Ledger's totals."""
+
+from rich.cells import cell_len
+from textual.strip import Strip
+
+from agentroom.engine.store import listings
+from agentroom.engine.store.listings import Preview
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.times import duration_text, local_time
+from agentroom.engine.values.turns import Outcome, Totals, Turn, tokens_text, usd_text
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import padded, row
+from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.paged_list import PagedList
+
+_TOTAL_HEADINGS = ("turns", "time", "tokens", "cost")
+_TOTAL_WIDTH = 36
+_GAP = 4
+
+
+def _name_width(desk: Desk, most: int) -> int:
+    return max(5, min(most, max(cell_len(member.name) for member in desk.status.members)))
+
+
+class DropList(PagedList[Preview]):
+    EMPTY = "Nothing has been dropped. A message that a guard stops, or whose turn fails, is here."
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk, listings.DROP_PREVIEWS)
+
+    def draw_heading(self, width: int) -> list[Strip]:
+        route = padded("from → to", self._route_width)
+        left = f"  {'id':>4}  {'reason':17}  {route}  text"
+        return [row(width, [(left, self.palette.muted)], [("thread   time", self.palette.muted)])]
+
+    def draw_item(self, item: Preview, width: int, *, is_selected: bool) -> list[Strip]:
+        palette, message = self.palette, item.message
+        assert message.drop
+        shape, ink = ("↻", palette.muted) if message.resent_as else ("✕", palette.bad)
+        left = [
+            (f"{shape} ", ink),
+            (f"{message.id:>4}  ", palette.muted),
+            (f"{message.drop.reason.label:17}  ", ink),
+            (padded(message.route, self._route_width), palette.text),
+            (f"  {one_line(message.body, width)}", palette.muted),
+        ]
+        right = f"{f'#{message.thread}':>6}  {local_time(message.at, self.desk.now)}"
+        line = row(width, left, [(right, palette.muted)])
+        return [line.apply_style(palette.selected) if is_selected else line]
+
+    @property
+    def _route_width(self) -> int:
+        return 2 * _name_width(self.desk, 9) + 3
+
+
+class TurnList(PagedList[Turn]):
+    EMPTY = "No turns yet. Every run of an agent is here, with what it cost."
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk, listings.TURNS)
+
+    def draw_heading(self, width: int) -> list[Strip]:
+        left = f"  {'turn':>4}  {padded('agent', _name_width(self.desk, 12))}  {'outcome':11} cause"
+        right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>7}"
+        return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
+
+    def draw_item(self, item: Turn, width: int, *, is_selected: bool) -> list[Strip]:
+        palette, now = self.palette, self.desk.now
+        shape, ink = {
+            Outcome.RUNNING: ("▶", palette.accent),
+            Outcome.OK: ("✓", palette.good),
+            Outcome.CANCELLED: ("■", palette.warning),
+        }.get(item.outcome, ("✕", palette.bad))
+        left = [
+            (f"{shape} ", ink),
+            (f"{item.id:>4}  ", palette.muted),
+            (padded(item.agent, _name_width(self.desk, 12)), palette.member(item.agent)),
+            (f"  {item.outcome:11} ", ink),
+            (f"{item.cause} #{item.thread}" if item.thread else item.cause, palette.text),
+        ]
+        figures = (
+            f" {duration_text(item.elapsed(now)):>6}"
+            f" {tokens_text(item.cost.tokens):>6} {usd_text(item.cost.usd):>7}"
+        )
+        started = (local_time(item.started_at, now), palette.muted)
+        line = row(width, left, [started, (figures, palette.text)])
+        return [line.apply_style(palette.selected) if is_selected else line]
+
+
+class AgentTotals(Lines):
+    def __init__(self) -> None:
+        super().__init__(classes="pane")
+        self.totals: list[tuple[str, Totals]] = []
+
+    def draw(self, width: int) -> list[Strip]:
+        palette = self.palette
+        if not self.totals:
+            return [row(width, [("No turns in the last 24 hours.", palette.muted)])]
+        # Agents sit side by side where there is room, so that the turns keep the height.
+        columns = max(1, min(len(self.totals), (width + _GAP) // (_TOTAL_WIDTH + _GAP)))
+        cell = (width + _GAP) // columns - _GAP
+        heading = row(
+            cell, [("agent", palette.muted)], [(_figures(*_TOTAL_HEADINGS), palette.muted)]
+        )
+        cells = [*[heading] * columns, *(self._cell(cell, *each) for each in self.totals)]
+        gap = Strip.blank(_GAP)
+        return [
+            Strip.join(part for one in cells[start : start + columns] for part in (one, gap))
+            for start in range(0, len(cells), columns)
+        ]
+
+    def _cell(self, width: int, name: str, totals: Totals) -> Strip:
+        figures = _figures(
+            str(totals.turns),
+            duration_text(totals.seconds),
+            tokens_text(totals.tokens),
+            usd_text(totals.usd),
+        )
+        return row(width, [(name, self.palette.member(name))], [(figures, self.palette.text)])
+
+
+def _figures(turns: str, time: str, tokens: str, cost: str) -> str:
+    return f"{turns:>5} {time:>6} {tokens:>6} {cost:>7}"

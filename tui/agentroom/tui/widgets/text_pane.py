@@ -1,0 +1,71 @@
+"""Scrolls through text of any length."""
+
+from collections.abc import Sequence
+
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from agentroom.tui.drawing import Paragraph, paragraph_lines, paragraph_row
+from agentroom.tui.keys import Place, bindings
+
+
+class TextPane(ScrollView, can_focus=True):
+    BINDINGS = bindings(Place.LIST)
+
+    def __init__(self, paragraphs: Sequence[Paragraph] = ()) -> None:
+        super().__init__(classes="pane")
+        self.paragraphs = paragraphs
+        self._subject: object = None
+        self._width = 0
+        self._wrapped: dict[Paragraph, list[str]] = {}
+        self._lines: list[tuple[Paragraph, str]] = []
+
+    def show(self, subject: object, paragraphs: Sequence[Paragraph]) -> None:
+        """News of the same subject keeps the reader's place."""
+        if subject != self._subject:
+            self.scroll_home(animate=False, immediate=True)
+        if paragraphs != self.paragraphs:
+            self.paragraphs = paragraphs
+            self._wrap()
+        self._subject = subject
+
+    def on_resize(self) -> None:
+        self._wrap()
+
+    def _wrap(self) -> None:
+        width = self.scrollable_content_region.width
+        if width <= 0:
+            return
+        known = self._wrapped if width == self._width else {}
+        self._width = width
+        self._wrapped = {
+            each: known.get(each) or list(paragraph_lines(each, width)) for each in self.paragraphs
+        }
+        self._lines = [(each, line) for each in self.paragraphs for line in self._wrapped[each]]
+        self.virtual_size = Size(width, len(self._lines))
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        y += self.scroll_offset.y
+        if y >= len(self._lines):
+            return Strip.blank(self.size.width, self.rich_style)
+        return paragraph_row(*self._lines[y], self._width).apply_style(self.rich_style)
+
+    def action_up(self) -> None:
+        self.scroll_up(animate=False)
+
+    def action_down(self) -> None:
+        self.scroll_down(animate=False)
+
+    def action_previous_page(self) -> None:
+        self.scroll_page_up(animate=False)
+
+    def action_next_page(self) -> None:
+        self.scroll_page_down(animate=False)
+
+    def action_first(self) -> None:
+        self.scroll_home(animate=False)
+
+    def action_last(self) -> None:
+        self.scroll_end(animate=False)
