@@ -13,7 +13,7 @@ from agentroom.engine.store import threads
 from agentroom.tui.app import run_control_room
 from agentroom.tui.desk import Desk
 
-_SECONDS_A_WORD = 0.08
+_SECONDS_A_WORD = 0.11
 _SECONDS_TO_READ = 2.0
 _HUNG_SECONDS = 5
 # Tighter than the defaults where a scene must be short, and looser where the user may play.

@@ -12,12 +12,14 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted
 from agentroom.tui.desk import Desk
+from agentroom.tui.pasting import keep_pastes_whole
 from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.drops import DropsView
 from agentroom.tui.screens.ledger import LedgerView
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.theme import ThemedApp
+from agentroom.tui.widgets.composer import Composer
 
 Director = Callable[[Desk], Awaitable[None]]
 
@@ -64,10 +66,17 @@ class ControlRoom(ThemedApp[None]):
             self.failure = self.failure or error
 
     async def on_event(self, event: events.Event) -> None:
-        is_new_key = isinstance(event, events.Key) and not event.is_forwarded
-        if is_new_key and self.view and self.view.key_bar.notice:
-            self.view.key_bar.clear_notice()
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if self.view and self.view.key_bar.notice:
+                self.view.key_bar.clear_notice()
+            # Not through the composer's queue, where a quick enter would overtake the text.
+            if isinstance(self.focused, Composer) and (text := _text_of(event)):
+                self.focused.take(text)
+                return
         await super().on_event(event)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action == "quit" or not isinstance(self.focused, Composer)
 
     def _handle_exception(self, error: Exception) -> None:
         """A room that turns out damaged, in any handler or worker, gets no traceback."""
@@ -124,7 +133,15 @@ class ControlRoom(ThemedApp[None]):
             self.push_screen(Confirm(question, yes="quit"), quit_if)
 
 
+def _text_of(event: events.Key | events.Paste) -> str | None:
+    if isinstance(event, events.Paste):
+        # Terminals paste a line's end as a carriage return.
+        return event.text.replace("\r\n", "\n").replace("\r", "\n")
+    return event.character if event.is_printable else None
+
+
 def run_control_room(config: Config, director: Director | None = None) -> int:
+    keep_pastes_whole()
     app = ControlRoom(Engine(config), director)
     app.run()
     if app.failure:

@@ -24,7 +24,7 @@ class Key(NamedTuple):
 
     @property
     def id(self) -> str:
-        return self.action.removeprefix("app.")
+        return self.action.rpartition(".")[2]
 
     @property
     def shown(self) -> list[str]:
@@ -53,21 +53,20 @@ KEYS = (
     Key(Place.LIST, "next_page", "pagedown", "page down", "go down a page"),
     Key(Place.LIST, "first", "g,home", "first", "go to the start"),
     Key(Place.LIST, "last", "G,end", "last", "go to the end; the inbox then follows"),
-    Key(Place.COMPOSER, "send", "enter", "send", "send"),
+    Key(Place.COMPOSER, "screen.send", "enter", "send", "send"),
     Key(Place.COMPOSER, "new_line", "ctrl+j,shift+enter", "new line", "start a new line"),
     Key(Place.COMPOSER, "complete", "tab", "complete", "complete an @name"),
     Key(Place.COMPOSER, "switch_thread", "ctrl+t", "thread", "continue the thread, or start one"),
-    Key(Place.COMPOSER, "put_down", "escape", "leave", "leave, and keep the draft"),
+    Key(Place.COMPOSER, "screen.put_down", "escape", "leave", "leave, and keep the draft"),
 )
 
 Hint = tuple[str, str]
 
 
 def bindings(place: Place) -> list[BindingType]:
-    # The composer's keys must come before the text area's own.
-    priority = place is Place.COMPOSER
+    """With priority, each key is acted on before the next is read, however fast they come."""
     return [
-        Binding(key.keys, key.action, key.label, priority=priority, id=key.id)
+        Binding(key.keys, key.action, key.label, priority=True, id=key.id)
         for key in KEYS
         if key.place is place
     ]

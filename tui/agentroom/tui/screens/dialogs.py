@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
@@ -16,8 +16,8 @@ from agentroom.tui.widgets.text_pane import TextPane
 
 class Confirm(ModalScreen[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        ("y", "dismiss(True)", "yes"),
-        ("n,escape", "dismiss(False)", "no"),
+        Binding("y", "dismiss(True)", priority=True),
+        Binding("n,escape", "dismiss(False)", priority=True),
     ]
 
     def __init__(self, question: str, *, yes: str) -> None:
@@ -43,7 +43,9 @@ class Question(Lines):
 
 
 class Reader(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,q,enter,question_mark", "dismiss", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q,enter,question_mark", "dismiss", priority=True)
+    ]
 
     def __init__(self, title: str, paragraphs: Sequence[Paragraph]) -> None:
         """The title is read as markup, so it must hold no outside text."""

@@ -5,6 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.events import DescendantBlur, DescendantFocus
 from textual.widget import Widget
+from textual.widgets import Static
 
 from agentroom.engine import controls
 from agentroom.engine.bridge import posting
@@ -34,7 +35,12 @@ class RoomView(View):
         self.composer = Composer(desk)
         self._envelope = Envelope(desk, self.composer)
         self._inbox_pane = Vertical(
-            self.inbox, Streams(desk), self._envelope, self.composer, id="inbox", classes="pane"
+            self.inbox,
+            Streams(desk),
+            self._envelope,
+            Horizontal(Static(">"), self.composer, id="draft"),
+            id="inbox",
+            classes="pane",
         )
         self._focus_before_writing: Widget = self.agents
 
@@ -112,23 +118,24 @@ class RoomView(View):
         other = message.sender if message.sender.is_bot else message.recipient
         self.composer.begin(other.name, message.thread, continues=True)
 
-    async def on_composer_finished(self, event: Composer.Finished) -> None:
-        if not event.sends or await self._send():
-            self.set_focus(self._focus_before_writing)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (self.focused is self.composer) == (action in ("send", "put_down"))
 
-    async def _send(self) -> bool:
+    def action_put_down(self) -> None:
+        self.set_focus(self._focus_before_writing)
+
+    async def action_send(self) -> None:
         """On any failure the draft stays."""
         names, body = self.composer.addressed()
         if not names:
             self.key_bar.tell("Begin the message with @name.", is_error=True)
-            return False
+            return
         thread = (self.composer.continues and self.composer.thread) or Placement.USUAL
         sending = self.desk.room.write(posting.send, self.desk.config, names, body, thread=thread)
-        if not await self.attempt(sending):
-            return False
-        self.composer.clear()
-        await self.inbox.action_last()
-        return True
+        if await self.attempt(sending):
+            self.composer.clear()
+            self.action_put_down()
+            await self.inbox.action_last()
 
     async def action_open(self) -> None:
         if preview := self.inbox.selected:

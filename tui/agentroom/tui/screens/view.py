@@ -89,6 +89,7 @@ class View(Screen[None]):
         self.key_bar.redraw()
 
     async def on_top_bar_chosen(self, event: TopBar.Chosen) -> None:
+        await self.run_action("put_down")
         await self.run_action(f"app.show_{event.view}")
 
     def action_next_pane(self) -> None:

@@ -62,8 +62,9 @@ class AgentList(Lines, can_focus=True):
             state = ", ".join(filter(None, [agent.state, queue]))
         name = agent.config.name
         left = [(shape, ink), (padded(name, name_width), palette.member(name))]
-        if width - name_width - len(state) >= 8:
-            left.append((f" {agent.config.model or agent.config.kind}", palette.muted))
+        model = agent.config.model or agent.config.kind
+        if width - name_width - len(state) - 4 >= min(cell_len(model), 8):
+            left.append((f" {model}", palette.muted))
         lines = [row(width, left, [(state, palette.muted if state == AgentState.IDLE else ink)])]
         if turn:
             lines.append(row(width, self._progress(turn, width), [(queue, palette.warning)]))

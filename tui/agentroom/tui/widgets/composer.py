@@ -1,9 +1,11 @@
 """Where a human writes, with a line that says to whom and in which thread."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import TextArea
@@ -20,11 +22,10 @@ from agentroom.tui.widgets.lines import Lines
 class Composer(TextArea):
     """Out of the tab order: it has the focus only while the user is writing."""
 
-    BINDINGS = bindings(Place.COMPOSER)
-
-    @dataclass
-    class Finished(Message):
-        sends: bool
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)),
+        *bindings(Place.COMPOSER),
+    ]
 
     class Retargeted(Message):
         pass
@@ -47,6 +48,10 @@ class Composer(TextArea):
     def resume(self) -> None:
         self.can_focus = True
         self.screen.set_focus(self)
+
+    def take(self, text: str) -> None:
+        """Typed or pasted text."""
+        self.replace(text, *self.selection, maintain_selection_offset=False)
 
     def addressed(self) -> tuple[list[str], str]:
         """The recipients' names, and the body."""
@@ -82,17 +87,11 @@ class Composer(TextArea):
             )
 
     def action_new_line(self) -> None:
-        self.replace("\n", *self.selection, maintain_selection_offset=False)
+        self.take("\n")
 
     def action_switch_thread(self) -> None:
         self.continues = not self.continues and self.thread is not None
         self.post_message(self.Retargeted())
-
-    def action_send(self) -> None:
-        self.post_message(self.Finished(sends=True))
-
-    def action_put_down(self) -> None:
-        self.post_message(self.Finished(sends=False))
 
 
 class Envelope(Lines):

@@ -59,8 +59,9 @@ class Inbox(PagedList[Preview]):
             (message.recipient.name, palette.member(message.recipient.name)),
         ]
         if message.drop:
-            word = "resent" if message.resent_as else "dropped"
-            left.append((f"  {word}: {message.drop.reason.label}", palette.bad))
+            word, label = "resent" if message.resent_as else "dropped", message.drop.reason.label
+            fits = cell_len(f"✕ {message.route}  {word}: {label} #{message.thread}") <= width
+            left.append((f"  {word}: {label}" if fits else f"  {label}", palette.bad))
         elif message.state is State.WAITING:
             left.append(("  waiting", palette.warning))
         if message.is_last_word and message.recipient.is_bot and not message.drop:
