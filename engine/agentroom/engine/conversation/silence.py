@@ -4,15 +4,14 @@ import re
 
 NO_REPLY = "NO_REPLY"
 
-_DRESS = "*_`~\"'“”‘’«»「」[]()<>"
+_OPENING = re.escape("*_`~\"'“”‘’«»「」[]()<>")
+_CLOSING = _OPENING + ".!,:;。"
 _TOKEN = r"NO\\?_REPLY"
-_DRESSED = f"[{re.escape(_DRESS)}]*+"
 _LEADING_TOKENS = re.compile(
-    rf"(?:\s*+{_DRESSED}(?:{_TOKEN})++(?![_-]*+[^\W_])[{re.escape(_DRESS)}.!,:;。]*+)++"
+    rf"(?:\s*+[{_OPENING}]*+(?:{_TOKEN})++(?![_-]*+[^\W_])[{_CLOSING}]*+)++"
 )
-_ONLY_TOKENS = re.compile(
-    rf"(?:[\s{re.escape(_DRESS)}.!。]*+{_TOKEN})++[\s{re.escape(_DRESS)}.!。]*+"
-)
+_ONLY_TOKENS = re.compile(rf"(?:[\s{_CLOSING}]*+{_TOKEN})++[\s{_CLOSING}]*+")
+_DRESS = re.compile(rf"[\s\\{_CLOSING}]")
 
 
 def spoken(reply: str) -> str:
@@ -28,8 +27,7 @@ def spoken(reply: str) -> str:
 
 def spoken_so_far(partial: str) -> str:
     """What may be shown of a reply that is still arriving."""
-    undressed = "".join(c for c in partial[:200] if not c.isspace() and c not in f"{_DRESS}.!。\\")
-    token = NO_REPLY.replace("_", "")
-    if len(partial) <= 200 and token.startswith(undressed.replace(token, "")):
+    token = _DRESS.sub("", NO_REPLY)
+    if token.startswith(_DRESS.sub("", partial).replace(token, "")):
         return ""
     return spoken(partial)

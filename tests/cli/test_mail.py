@@ -1,0 +1,103 @@
+import re
+
+import pytest
+
+from tests.support.project import CAT, command_agent
+from tests.support.samples import HOSTILE_TEXT, TERMINAL_CONTROLS
+
+ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z"
+
+
+def test_send_posts_and_says_that_nothing_serves(project):
+    project.configure(CAT)
+    done = project.run("send", "cat", "hi")
+    assert done.stdout == "Sent user → cat in thread #1, as id 1.\n"
+    assert "agentroom serve" in done.stderr
+
+
+def test_send_prints_the_contracts_fields(project):
+    project.configure(CAT)
+    (sent,) = project.json("send", "CAT", "--from", "ci", stdin=b"from stdin\n")
+    assert re.fullmatch(ISO_TIME, sent["at"])
+    assert (
+        sent.items()
+        >= {
+            "id": 1,
+            "thread": 1,
+            "from": "ci",
+            "to": "cat",
+            "body": "from stdin\n",
+            "state": "waiting",
+            "reason": None,
+            "written_by": None,
+            "handled_by": None,
+            "verdict": None,
+        }.items()
+    )
+
+
+def test_a_thread_is_chosen_by_number_or_continued(project):
+    project.configure(CAT)
+    choices = [["--continue"], [], ["--continue"], ["--thread", "#1"]]
+    assert [project.json("send", "cat", "hi", *c)[0]["thread"] for c in choices] == [1, 2, 2, 1]
+    assert "Give one of them" in project.refuses("send", "cat", "hi", "--thread", 1, "--continue")
+
+
+@pytest.mark.parametrize(
+    ("to", "stdin", "error"),
+    [
+        ("cta", b"hi", 'No member is called "cta". Members: cat, user.'),
+        ("cat", b"", "The text is empty."),
+        ("cat", b"caf\xe9", "The text is not valid UTF-8."),
+        pytest.param("cat", b"x" * (2**20 + 1), "The text on stdin is over 1 MiB.", id="large"),
+    ],
+)
+def test_a_bad_message_exits_2_and_posts_nothing(project, to, stdin, error):
+    project.configure(CAT)
+    assert project.refuses("send", to, stdin=stdin).startswith(error)
+    assert project.json("log") == []
+
+
+def test_hostile_text_is_stored_and_delivered_exactly_and_does_nothing(project):
+    project.configure(CAT, command_agent("fails", "cat >&2; exit 1", raw=True))
+    assert project.run("send", "cat", HOSTILE_TEXT, "--wait").stdout == HOSTILE_TEXT + "\n"
+    assert [message["body"] for message in project.json("log")] == [HOSTILE_TEXT] * 2
+    project.run("send", "fails", HOSTILE_TEXT + TERMINAL_CONTROLS)
+    for words in (
+        ["serve", "--until-idle"],
+        ["log"],
+        ["drops"],
+        ["inbox"],
+        ["turns"],
+        ["turns", 2],
+    ):
+        done = project.run(*words)
+        assert "日本語 🎉" in done.stdout + done.stderr
+        assert not set(TERMINAL_CONTROLS) & set(done.stdout + done.stderr)
+    assert not (project.folder / "pwned").exists()
+
+
+def test_inbox_gives_a_guest_its_mail_once(project):
+    project.configure(CAT)
+    project.run("send", "cat", "ping", "--from", "ci")
+    project.run("serve", "--until-idle")
+    assert [(m["body"], m["state"]) for m in project.json("inbox", "--as", "ci")] == [
+        ("ping", "done")
+    ]
+    assert project.run("inbox", "--as", "ci").stderr == "No new mail for ci.\n"
+
+
+def test_inbox_tells_a_guest_of_a_refusal_without_handing_it_over(project):
+    project.configure('limits.hops = 0\nroom.guests = ["ping", "pong"]')
+    project.run("send", "pong", "the ball", "--from", "ping")
+    assert project.refuses("inbox", "--as", "pong", exits=0).startswith("ping → pong (hop_window)")
+
+
+def test_a_drop_names_the_command_that_resends_it(project):
+    project.configure(command_agent("flaky", "test -e mended && echo fine"))
+    assert project.refuses("send", "flaky", "hi", "--wait", exits=1).endswith("agentroom resend 1")
+    (project.folder / "mended").touch()
+    assert project.json("resend", 1)[0]["thread"] == 1
+    project.run("serve", "--until-idle")
+    assert project.json("log")[-1]["body"] == "fine"
+    assert "Resent as id 2." in project.run("drops").stdout

@@ -1,0 +1,105 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from agentroom.cli.commands import COMMANDS
+from agentroom.cli.parsing import parse
+from tests.support.project import AGENTROOM, CAT
+from tests.support.samples import ROOT
+
+
+def test_the_version(project):
+    assert re.fullmatch(r"agentroom \d+\.\d+\.\d+\n", project.run("--version").stdout)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_and_is_in_the_docs_with_its_flags(name, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        parse([name, "--help"])
+    flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
+    page = (ROOT / "docs" / "commands.md").read_text()
+    assert f"| `{name}" in page
+    assert [flag for flag in flags if flag not in page] == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-C", "dir", "send", "ann", "-- text", "--wait"],
+        ["send", "ann", "--wait", "-- text", "-C", "dir"],
+        ["send", "-C", "dir", "--wait", "--", "ann", "-- text"],
+        ["-C", "other", "send", "ann", "-Cdir", "--wait", "--", "-- text"],
+    ],
+)
+def test_flags_go_anywhere(words):
+    args = parse(words)[1]
+    assert (args.folder, args.to, args.text, args.wait) == ("dir", "ann", "-- text", True)
+
+
+@pytest.mark.parametrize(
+    ("words", "error"),
+    [
+        ([], "The control room needs a terminal. To run without one: agentroom serve"),
+        (["demo"], "The demo needs a terminal."),
+        (["sned"], 'unknown command "sned". Did you mean "send"?'),
+        (["send"], "required: TO"),
+        (["send", "a", "b", "c"], "unrecognized arguments: c"),
+        (["log", "--limit", "-1"], 'expected a whole number, such as 14, not "-1"'),
+        (["log", "--since", "lately"], "expected a duration such as 12h"),
+        (["resend", "9" * 30], "expected a whole number"),
+        (["resend", "9"], "There is no message 9."),
+        (["turns", "9"], "There is no turn 9."),
+        (["pause", "ann"], 'No agent is called "ann". None is configured'),
+        (["trust"], "agentroom.toml: no such file."),
+        (["serve"], "There is no config"),
+    ],
+)
+def test_wrong_usage_gets_one_line_and_exit_2(project, words, error):
+    assert error in project.refuses(*words)
+
+
+def test_a_projects_config_runs_nothing_until_it_is_trusted(project):
+    project.config_file.write_text(CAT)
+    assert project.refuses("ask", "cat", "hi").endswith("then run: agentroom trust")
+    assert project.run("trust").stdout.endswith("Agents: cat (command).\n")
+    assert project.run("ask", "cat", "hi").stdout == "hi\n"
+
+
+def test_a_config_error_names_the_file_and_exits_2(project):
+    project.config_file.write_text(CAT + "timout = 5")
+    for command in ("trust", "status"):
+        assert project.refuses(command) == (
+            f'{project.config_file.resolve()}: agents.cat: unknown key "timout". '
+            'Did you mean "timeout"?'
+        )
+
+
+@pytest.mark.parametrize("words", [["status"], ["serve"], ["ask", "cat", "hi"]])
+def test_a_damaged_room_is_refused_untouched(project, words):
+    project.configure('room.db = "room.db"', CAT)
+    (project.folder / "room.db").write_text("rubbish" * 99)
+    assert "the room's database is damaged" in project.refuses(*words)
+    assert (project.folder / "room.db").read_text() == "rubbish" * 99
+    assert sorted(file.name for file in project.folder.iterdir()) == ["agentroom.toml", "room.db"]
+
+
+def test_a_reader_that_leaves_early_causes_no_complaint(project):
+    project.run("send", "user", stdin=b"line\n" * 100_000)
+    done = subprocess.run(
+        ["sh", "-c", '"$@" log | head -1', "sh", *AGENTROOM],
+        cwd=project.folder,
+        capture_output=True,
+    )
+    assert (done.stdout.count(b"\n"), done.stderr) == (1, b"")
+
+
+def test_send_loads_nothing_that_is_slow_to_import(project):
+    project.configure(CAT)
+    script = (
+        "import sys; from agentroom.cli.main import main; main(['send', 'cat', 'hi']);"
+        "print({'asyncio', 'dataclasses', 'httpx', 'psutil', 'subprocess', 'textual'} & {*sys.modules})"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)
+    assert printed.splitlines()[-1] == "set()"

@@ -1,0 +1,50 @@
+import os
+import time
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.model_server import ModelServer
+from tests.support.project import Project
+from tests.support.simulation import SimulatedRoom
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_KEPT = ("PATH", "LD_LIBRARY_PATH", "TMPDIR", "PYTEST", "TEXTUAL_SNAPSHOT")
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path, monkeypatch):
+    """No test sees the user's home folder, keys, proxy, colours or time zone."""
+    for name in list(os.environ):
+        if not name.startswith(_KEPT):
+            monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
+
+
+@pytest.fixture
+def room(tmp_path):
+    simulated = SimulatedRoom(tmp_path)
+    yield simulated
+    simulated.close()
+
+
+@pytest.fixture
+def project(tmp_path):
+    real = Project(tmp_path / "shop")
+    yield real
+    real.end_processes()
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as model_server:
+        yield model_server

@@ -1,0 +1,33 @@
+from agentroom.demo.scenes import CLOSING_CAPTION
+from agentroom.demo.stage import demo_config, direct
+from agentroom.engine.engine import Engine
+from agentroom.engine.store import listings
+from agentroom.tui.app import ControlRoom
+from tests.support.screens import drive
+
+
+def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(tmp_path):
+    config = demo_config(str(tmp_path), seconds_a_word=0)
+    config.agents["sleeper"] = config.agents["sleeper"]._replace(timeout=0.5)
+    app = ControlRoom(Engine(config), lambda desk: direct(desk, seconds_to_read=0))
+
+    async def scenario(user):
+        await user.sees("DEMO: scripted agents", CLOSING_CAPTION)
+        played = await app.desk.reader.all(listings.MESSAGES.oldest_first())
+        assert [m.route for m in played if m.thread == 1] == [
+            "user → coder",
+            "coder → reviewer",
+            "reviewer → coder",
+            "coder → user",
+        ]
+        assert "reviewer caught it" in played[3].body
+        assert [(m.route, m.drop.reason) for m in played if m.drop] == [
+            ("alphonse → gaston", "thread_budget"),
+            ("user → sleeper", "timeout"),
+        ]
+        await user.presses("m", *"Hello?", "enter")
+        await user.sees("You wrote “Hello?”")
+        await user.presses("m", *"ask gaston", "enter")
+        await user.sees("gaston → user")
+
+    drive(app, scenario, size=(160, 48))

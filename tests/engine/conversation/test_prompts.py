@@ -1,0 +1,127 @@
+from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.conversation.prompts import TRANSCRIPT_CHARACTERS
+from agentroom.engine.values.turns import FailureKind, Session
+
+
+def keeps_a_session(reply):
+    def says(request, emit):
+        emit(request.session or Session(f"session-{request.env['AGENTROOM_TURN']}", {}))
+        return reply
+
+    return says
+
+
+def test_the_header_tells_an_agent_where_it_is(room):
+    room.add_agent("ann", role="Review.")
+    room.add_agent("bob")
+    room.send("ann", "Is it safe?")
+    room.run_for(seconds=5)
+    assert room.prompts == [
+        "You are ann, an agent in an agentroom. user wrote to you.\n"
+        "Also here: bob (agent), user (human).\n"
+        "Your reply goes to user. To send it to others instead, begin a line with @name; "
+        "@all is every other agent.\n"
+        "Hops left: 6. Each message from bot to bot uses one.\n"
+        "If you have nothing to add, reply only NO_REPLY.\n\n"
+        "Your role: Review.\n\n"
+        "--- New message from user ---\nIs it safe?"
+    ]
+
+
+def test_a_raw_agent_gets_the_body_alone(room):
+    room.add_agent("ann", raw=True, role="Review.")
+    room.send("ann", "first")
+    room.send("ann", " second\n", thread=1)
+    room.run_for(seconds=5)
+    assert room.prompts == ["first", " second\n"]
+
+
+def test_memory_is_what_was_delivered_in_this_thread(room):
+    room.add_agent("ann", "noted")
+    room.add_agent("paused")
+    room.add_agent("broken", AgentError("crashed"))
+    room.pause("paused")
+    room.send("ann", "delivered")
+    room.send("paused", "still waiting", thread=1)
+    room.send("broken", "was dropped", thread=1)
+    room.send("ann", "another thread")
+    room.run_for(seconds=5)
+    room.send("ann", "again", thread=1)
+    room.run_for(seconds=5)
+    assert room.prompts[-1].split("\n\n")[1:] == [
+        "--- Earlier, user to ann ---\ndelivered",
+        "--- Earlier, ann to user ---\nnoted",
+        "--- New message from user ---\nagain",
+    ]
+
+
+def test_a_text_to_several_members_is_told_once(room):
+    room.add_agent("ann", "NO_REPLY")
+    room.add_agent("bob", "NO_REPLY")
+    room.send("all", "to everyone")
+    room.run_for(seconds=5)
+    room.send("ann", "again", thread=1)
+    room.run_for(seconds=5)
+    assert [prompt.count("to everyone") for prompt in room.prompts] == [1, 1, 1]
+    assert "--- Earlier, user to ann, bob ---" in room.prompts[-1]
+
+
+def test_a_long_transcript_keeps_the_newest_and_says_so(room):
+    room.add_agent("ann", "NO_REPLY")
+    room.send("ann", "oldest")
+    for letter in "xyz":
+        room.send("ann", letter * (TRANSCRIPT_CHARACTERS * 2 // 5), thread=1)
+    room.send("ann", "newest", thread=1)
+    room.run_for(seconds=10)
+    prompt = room.prompts[-1]
+    assert "[Older text of this thread is left out.]" in prompt
+    assert [text in prompt for text in ("oldest", "xxx", "yyy", "zzz")] == [
+        False,
+        False,
+        True,
+        True,
+    ]
+
+
+def test_a_session_is_resumed_in_its_thread_and_told_only_what_it_has_not_seen(room):
+    room.add_agent("ann", keeps_a_session("ann's answer"))
+    room.add_agent("bob", "bob's answer")
+    room.pause("bob")
+    room.send("bob", "posted early, delivered late")
+    room.send("ann", "first", thread=1)
+    room.run_for(seconds=5)
+    room.resume("bob")
+    room.run_for(seconds=5)
+    room.send("ann", "second", thread=1)
+    room.send("ann", "elsewhere")
+    room.run_for(seconds=5)
+    first, _, second, elsewhere = room.requests
+    assert (first.session, second.session.id, elsewhere.session) == (None, "session-1", None)
+    assert second.prompt.split("\n\n")[1:] == [
+        "--- Earlier, user to bob ---\nposted early, delivered late",
+        "--- Earlier, bob to user ---\nbob's answer",
+        "--- New message from user ---\nsecond",
+    ]
+
+
+def test_after_a_lost_session_the_agent_gets_the_whole_transcript(room):
+    lost = AgentError("gone", FailureKind.LOST_SESSION)
+    room.add_agent("ann", [keeps_a_session("one"), lost, "three"])
+    room.send("ann", "first")
+    room.send("ann", "second", thread=1)
+    room.run_for(seconds=5)
+    room.resend(room.drops[0])
+    room.run_for(seconds=5)
+    assert room.requests[-1].session is None
+    assert "--- Earlier, user to ann ---\nfirst" in room.prompts[-1]
+
+
+def test_a_session_is_not_resumed_in_another_folder(room):
+    room.add_agent("ann", keeps_a_session("ok"))
+    room.send("ann")
+    room.run_for(seconds=5)
+    room.stop_engine()
+    room.add_agent("ann", keeps_a_session("ok"), cwd="/elsewhere")
+    room.send("ann", thread=1)
+    room.run_for(seconds=5)
+    assert [request.session for request in room.requests] == [None, None]

@@ -1,0 +1,75 @@
+"""However a turn ends, no descendant of its agent is left alive."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from tests.support.families import agent_with_a_family, survivors, wait_for_family
+from tests.support.project import PATIENCE, wait_until
+
+
+def start_turn(project, **settings):
+    project.configure(agent_with_a_family(**settings))
+    engine = project.serve()
+    project.run("send", "parent", "stay")
+    return engine, wait_for_family(project.folder)
+
+
+def endings(project):
+    (turn,), (message,) = project.json("turns"), project.json("log")
+    return turn["outcome"], message["reason"]
+
+
+def test_when_the_agent_exits_though_its_children_hold_its_stdout(project):
+    project.configure(agent_with_a_family())
+    assert project.run("send", "parent", "exit", "--wait").stdout == "all started\n"
+    assert survivors(wait_for_family(project.folder, size=3)) == []
+
+
+def test_on_a_timeout(project):
+    _, family = start_turn(project, timeout=4)
+    wait_until(lambda: project.json("drops"))
+    assert (survivors(family), endings(project)) == ([], ("timeout", "timeout"))
+
+
+def test_on_a_timeout_while_the_engine_is_suspended(project):
+    engine, family = start_turn(project, timeout=4)
+    os.killpg(engine.pid, signal.SIGSTOP)
+    wait_until(lambda: not survivors(family))
+    os.killpg(engine.pid, signal.SIGCONT)
+    wait_until(lambda: project.json("drops"))
+    assert endings(project) == ("timeout", "timeout")
+
+
+def test_on_stop(project):
+    _, family = start_turn(project)
+    assert project.run("stop", "parent").stdout == "Turn 1 of parent has ended: cancelled.\n"
+    assert (survivors(family), endings(project)) == ([], ("cancelled", "cancelled"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_when_the_engine_is_told_to_end(project, number):
+    engine, family = start_turn(project)
+    engine.send_signal(number)
+    assert engine.wait(PATIENCE) == 0
+    assert (survivors(family), endings(project)) == ([], ("cancelled", "cancelled"))
+    assert "turn 1 of parent: cancelled" in engine.log.read_text()
+
+
+def test_when_the_engine_is_killed(project):
+    engine, family = start_turn(project)
+    os.killpg(engine.pid, signal.SIGKILL)
+    wait_until(lambda: not survivors(family))
+    assert endings(project) == ("interrupted", "interrupted")
+
+
+def test_when_the_warden_is_killed_all_that_kept_the_environment_is_still_ended(project):
+    engine, family = start_turn(project)
+    daemon = psutil.Process(int((project.folder / "daemon.pid").read_text()))
+    (warden,) = psutil.Process(engine.pid).children()
+    daemon.kill()
+    warden.kill()
+    wait_until(lambda: project.json("drops"))
+    assert (survivors(family), endings(project)) == ([], ("failed", "failed"))

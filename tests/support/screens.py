@@ -1,0 +1,53 @@
+"""Drives the real control room, over a room whose history was simulated."""
+
+import asyncio
+import time
+
+from agentroom.engine.engine import Engine
+from agentroom.engine.store.room_thread import RoomThread
+from agentroom.tui.app import ControlRoom
+from tests.support.project import PATIENCE
+
+
+def control_room(room):
+    """Its clock stands still until the test moves `room.loop.elapsed`."""
+    room.stop_engine()
+    room.configure(project="/home/user/shop")
+    return ControlRoom(Engine(room.config, RoomThread(room.config.db, room.clock), room.kinds))
+
+
+def drive(app, scenario, size=(80, 24)):
+    async def run():
+        async with app.run_test(size=size) as pilot:
+            await scenario(User(pilot))
+
+    asyncio.run(run())
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def presses(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def types(self, text):
+        await self.pilot.press(*text)
+
+    async def sees(self, *texts):
+        await self.waits_until(lambda: all(text in self.screen for text in texts))
+
+    async def waits_until(self, condition):
+        give_up_at = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < give_up_at, self.screen
+            await asyncio.sleep(0.02)
+
+
+async def hangs(*_):
+    await asyncio.Event().wait()

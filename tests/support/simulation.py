@@ -1,0 +1,200 @@
+"""The real engine and store on a virtual clock. Only the agents are scripted."""
+
+import asyncio
+import itertools
+import selectors
+
+from agentroom.engine import controls
+from agentroom.engine.agents.interface import Text
+from agentroom.engine.bridge import fetching, posting
+from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.engine import Engine
+from agentroom.engine.status import read_status
+from agentroom.engine.store import ledger, listings
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.room_thread import RoomThread
+from agentroom.engine.store.transaction import Transaction
+
+NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    """Where another loop would wait, this one moves its clock."""
+
+    def __init__(self):
+        self.elapsed = 0.0
+        loop = self
+
+        class Jumping(selectors.DefaultSelector):
+            def select(self, timeout=None):
+                assert timeout is not None, "every task waits, and no timer is set"
+                loop.elapsed += timeout
+                return []
+
+        super().__init__(Jumping())
+
+    def time(self):
+        return self.elapsed
+
+
+class InlineRoom(RoomThread):
+    """Runs each transaction on the loop's own thread, so that a run replays exactly."""
+
+    async def _call(self, function):
+        await asyncio.sleep(0)
+        try:
+            return function()
+        finally:
+            self.look_for_changes()
+
+    def look_for_changes(self):
+        if self._has_changed():
+            self.wake_listeners()
+
+
+class SimulatedRoom:
+    def __init__(self, folder):
+        self.loop = VirtualLoop()
+        self.config = Config(str(folder), str(folder / "room.db"), {}, files=("config.toml",))
+        self.store = Room(self.config.db, self.clock)
+        self.requests = []
+        self.engine = None
+        self._scripts = {}
+        self._serving = None
+
+    def clock(self):
+        return NOON + self.loop.time()
+
+    # Setting up
+
+    def limit(self, **limits):
+        self.configure(limits=self.config.limits._replace(**limits))
+
+    def configure(self, **settings):
+        self.config = self.config._replace(**settings)
+
+    def add_agent(self, name, says="ok", turn_takes=1, **settings):
+        """`says` is the reply, an error to raise, a list of those, or a function of the request."""
+        replies = (
+            itertools.chain(says, itertools.repeat("NO_REPLY")) if type(says) is list else None
+        )
+
+        async def script(request, emit):
+            await asyncio.sleep(turn_takes)
+            reply = next(replies) if replies else says
+            reply = reply(request, emit) if callable(reply) else reply
+            if isinstance(reply, Exception):
+                raise reply
+            emit(Text(reply))
+            return reply
+
+        self.add_scripted_agent(name, script, **settings)
+
+    def add_scripted_agent(self, name, script, **settings):
+        agent = AgentConfig(name, "command", self.config.project, 150)._replace(**settings)
+        self.configure(agents={**self.config.agents, agent.key: agent})
+        self._scripts[agent.key] = script
+
+    def add_agents_who_keep_asking_each_other(self, *names, turn_takes=1):
+        numbers = itertools.count(1)
+        for name, after in zip(names, [*names[1:], names[0]], strict=True):
+            self.add_agent(name, lambda *_, to=after: f"@{to} question {next(numbers)}", turn_takes)
+
+    # Acting
+
+    def write(self, change, *args, **kwargs):
+        result = self.store.write(change, self.config, *args, **kwargs)
+        if self.engine:
+            self.engine.room.look_for_changes()
+        return result
+
+    def send(self, to, body="hello", **options):
+        return self.write(posting.send, [to], body, **options)[0]
+
+    def insert_at_the_door(self, sender, to, body):
+        sql = "INSERT INTO inbox (from_agent, to_agent, body) VALUES (?, ?, ?)"
+        self.write(lambda tx, _: tx.execute(sql, sender, to, body))
+
+    def fetch(self, name):
+        return self.write(fetching.fetch, name)
+
+    def resend(self, message):
+        return self.write(posting.resend, message.id)
+
+    def pause(self, agent=None):
+        return self.write(controls.pause, agent)
+
+    def resume(self, agent=None):
+        return self.write(controls.resume, agent)
+
+    def stop(self, agent):
+        return self.write(controls.stop, agent)
+
+    def start_asking(self, agent, question="why?", on_wait=lambda _: None):
+        self.run_for(seconds=0)
+        return self.loop.create_task(self.engine.ask(agent, question, on_wait))
+
+    def run_for(self, *, seconds=0, minutes=0, hours=0):
+        if not self.engine:
+            self.engine = Engine(self.config, InlineRoom(self.config.db, self.clock), self.kinds)
+            self.loop.run_until_complete(self.engine.__aenter__())
+            self._serving = self.loop.create_task(self.engine.serve())
+        self.loop.run_until_complete(asyncio.sleep(seconds + 60 * minutes + 3600 * hours + 1e-3))
+        if self._serving.done():
+            self._serving.result()
+
+    def stop_engine(self):
+        if engine := self.engine:
+            engine.shut_down()
+            self.loop.run_until_complete(self._serving)
+            self.loop.run_until_complete(engine.__aexit__(None, None, None))
+            self.engine = None
+
+    def close(self):
+        self.stop_engine()
+        self.store.close()
+        self.loop.close()
+
+    async def kinds(self, _):
+        async def run(request, emit):
+            self.requests.append(request)
+            return await self._scripts[request.agent.key](request, emit)
+
+        return run
+
+    # Looking
+
+    @property
+    def messages(self):
+        return self.store.read(Transaction.all, listings.MESSAGES.oldest_first())
+
+    @property
+    def turns(self):
+        return self.store.read(Transaction.all, listings.TURNS.oldest_first())
+
+    def turn(self, turn_id):
+        return self.store.read(Transaction.one, ledger.detail(turn_id))
+
+    @property
+    def status(self):
+        return self.store.read(read_status, self.config)
+
+    @property
+    def turn_count(self):
+        return len(self.turns)
+
+    @property
+    def drops(self):
+        return [message for message in self.messages if message.drop]
+
+    @property
+    def drop_reasons(self):
+        return [message.drop.reason for message in self.drops]
+
+    @property
+    def routes(self):
+        return [message.route for message in self.messages]
+
+    @property
+    def prompts(self):
+        return [request.prompt for request in self.requests]

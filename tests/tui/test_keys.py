@@ -1,0 +1,239 @@
+from textual import events
+
+from agentroom.engine.agents.interface import AgentError, Text, ToolStarted
+from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.tui.keys import KEYS
+from tests.support.samples import HOSTILE_TEXT, ROOT, TERMINAL_CONTROLS
+from tests.support.screens import control_room, drive, hangs
+
+
+def with_agents(room, *names):
+    for name in names:
+        room.add_agent(name, f"answer of {name}", turn_takes=0)
+    return room
+
+
+def sent(room):
+    return [(m.recipient.name, m.body, m.thread) for m in room.messages if not m.sender.is_bot]
+
+
+def test_a_message_goes_to_the_selected_agent_unless_it_begins_with_names(room):
+    async def scenario(user):
+        await user.presses("down", "m", *"quit? dx", "enter")
+        await user.sees("answer of bob")
+        await user.presses("m", *"@a", "tab", *"@bob: two", "ctrl+j", *"lines", "enter")
+        await user.sees("answer of ann")
+
+    drive(control_room(with_agents(room, "ann", "bob")), scenario)
+    assert sent(room) == [
+        ("bob", "quit? dx", 1),
+        ("ann", "two\nlines", 2),
+        ("bob", "two\nlines", 2),
+    ]
+
+
+def test_keys_that_arrive_all_at_once_are_taken_in_order(room):
+    async def scenario(user):
+        await user.sees("No messages yet")
+        for key in ["m", *"ab", "backspace", "c", "ctrl+j", "d", "enter", "P"]:
+            user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await user.sees("The room is paused")
+
+    drive(control_room(with_agents(room, "ann")), scenario)
+    assert sent(room) == [("ann", "ac\nd", 1)]
+
+
+def test_a_reply_continues_the_thread_until_it_is_switched(room):
+    with_agents(room, "ann", "bob").send("bob", "first")
+
+    async def scenario(user):
+        await user.sees("answer of bob")
+        await user.presses("r")
+        await user.sees("to bob", "continues #1")
+        await user.presses(*"second", "enter", "r", "ctrl+t")
+        await user.sees("new thread ─")
+        await user.presses(*"third", "enter")
+
+    drive(control_room(room), scenario)
+    assert sent(room) == [("bob", "first", 1), ("bob", "second", 1), ("bob", "third", 2)]
+
+
+def test_a_draft_survives_a_refusal_and_a_look_elsewhere(room):
+    async def scenario(user):
+        await user.presses("m", *"@nobody hello", "enter")
+        await user.sees('No member is called "nobody". Members: ann, user.')
+        await user.presses("escape", "d")
+        await user.sees("Nothing has been dropped")
+        await user.presses("m", "!")
+        await user.sees("> @nobody hello!")
+
+    drive(control_room(with_agents(room, "ann")), scenario)
+    assert room.messages == []
+
+
+def test_p_pauses_and_resumes_the_selected_agent(room):
+    async def scenario(user):
+        await user.presses("j", "p", "m", *"hi", "enter")
+        await user.sees("paused, 1 wait", "p resume")
+        assert [agent.state for agent in room.status.agents] == ["idle", "paused"]
+        await user.presses("p")
+        await user.sees("answer of bob")
+
+    drive(control_room(with_agents(room, "ann", "bob")), scenario)
+
+
+def test_x_stops_a_task_only_after_asking(room):
+    room.add_scripted_agent("ann", hangs)
+    room.send("ann")
+
+    async def scenario(user):
+        await user.sees("ann is answering user")
+        await user.presses("x")
+        await user.sees("Stop ann?")
+        await user.presses("n")
+        assert room.turns[0].outcome == "running"
+        await user.presses("x", "y")
+        await user.sees("dropped: cancelled")
+        await user.presses("x")
+        await user.sees("The selected agent is not running.")
+
+    drive(control_room(room), scenario)
+
+
+def test_quitting_while_a_turn_runs_asks_and_then_cancels_it(room):
+    room.add_scripted_agent("ann", hangs)
+    room.send("ann")
+
+    async def scenario(user):
+        await user.sees("ann is answering user")
+        await user.presses("q", "escape")
+        assert not user.app.desk.engine.is_shutting_down
+        await user.presses("ctrl+c", "y")
+        await user.waits_until(lambda: user.app.return_code == 0)
+
+    drive(control_room(room), scenario)
+    assert (room.drop_reasons, room.status.is_served) == (["cancelled"], False)
+
+
+def test_r_resends_the_selected_drop_in_either_view(room):
+    room.add_agent("ann", [AgentError("down"), AgentError("down"), "up", "up"], turn_takes=0)
+    room.send("ann", "first")
+    room.send("ann", "second")
+    room.run_for(seconds=1)
+
+    async def scenario(user):
+        await user.sees("r resend")
+        await user.presses("r", "d", "up", "r")
+        await user.sees("Resent user → ann in thread #1")
+        await user.presses("r")
+        await user.sees("already resent")
+
+    drive(control_room(room), scenario)
+    assert [body for _, body, _ in sent(room)] == ["first", "second", "second", "first"]
+
+
+def test_a_second_control_room_stands_by_with_working_keys_and_takes_over(room):
+    app = control_room(with_agents(room, "ann"))
+    first = Locks(room.config.db)
+    first.take(SERVE)
+
+    async def scenario(user):
+        await user.presses("m", *"hi", "enter")
+        await user.sees("standing by", "waiting")
+        first.release(SERVE)
+        await user.sees("● serving", "answer of ann")
+
+    drive(app, scenario)
+
+
+def test_the_inbox_holds_only_a_page_and_follows_unless_the_user_has_scrolled(room):
+    for number in range(400):
+        room.insert_at_the_door("ci", "user", f"note {number}.")
+    room.run_for(seconds=1)
+
+    async def scenario(user):
+        await user.sees("note 399.")
+        await user.presses("tab", "g", "pagedown", "down")
+        await user.sees("note 5.", "newer below")
+        inbox = user.app.view.inbox
+        selected = inbox.selected
+        room.send("user", "the latest", sender="ci")
+        await inbox.reload()
+        assert (inbox.selected, "the latest" in user.screen) == (selected, False)
+        assert len(inbox._items) <= 50
+        await user.presses("G")
+        room.send("user", "later still", sender="ci")
+        await user.sees("the latest", "later still")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_long_message_is_folded_and_opens_whole(room):
+    room.send("user", "start\0" + "語" * 300_000 + " the end", sender="ci")
+
+    async def scenario(user):
+        await user.sees("start␀語", "… enter shows it all")
+        await user.presses("enter")
+        await user.sees("Message 1")
+        await user.presses("G")
+        await user.sees("end")
+
+    drive(control_room(room), scenario)
+
+
+def test_hostile_text_does_nothing_in_any_view_and_is_sent_exactly(room):
+    async def hostile(_, emit):
+        emit(Text(HOSTILE_TEXT))
+        emit(ToolStarted("1", "[/x]", HOSTILE_TEXT))
+        await hangs()
+
+    room.add_scripted_agent("ann", hostile, model="[/x]\x1b")
+    room.add_agent("bob", AgentError(HOSTILE_TEXT), turn_takes=0)
+    room.insert_at_the_door("[/x]\x1b[2J", "[bold]\x9b", HOSTILE_TEXT)
+    room.send("all", HOSTILE_TEXT)
+    pasted = HOSTILE_TEXT.replace("\r", "")
+
+    async def scenario(user):
+        await user.sees("is answering", "2 Drops (2)")
+        await user.presses("m")
+        user.app.post_message(events.Paste(pasted))
+        await user.sees("> it's")
+        for keys in ([], ["enter"], ["enter"], ["escape", "d"], ["up"], ["6"], ["up"]):
+            await user.presses(*keys)
+            await user.sees("see [/tmp/x] [@click=app.quit]here[/]")
+            assert not set(TERMINAL_CONTROLS) & set(user.screen)
+
+    drive(control_room(room), scenario, size=(160, 48))
+    assert room.messages[-1].body == pasted
+
+
+def test_a_tiny_terminal_crashes_no_view(room):
+    room.add_scripted_agent("ann", hangs)
+    room.send("ann", "語" * 99)
+    room.insert_at_the_door("user", "nobody", "hi")
+
+    async def scenario(user):
+        await user.sees("is answering")
+        for size in [(20, 6), (3, 2), (80, 24)]:
+            await user.pilot.resize_terminal(*size)
+            await user.presses("d", "6", "?", "escape", "1", "m", "a", "escape", "x", "n")
+        await user.sees("> aaa")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_room_that_is_spoilt_while_it_is_open_ends_the_app_with_one_message(room):
+    app = control_room(with_agents(room, "ann"))
+
+    async def scenario(user):
+        await user.sees("No messages yet")
+        room.write(lambda tx, _: tx.execute("DROP TABLE turns"))
+        await user.waits_until(lambda: app.failure)
+
+    drive(app, scenario)
+    assert "the room's database is damaged" in str(app.failure)
+
+
+def test_every_key_is_in_the_docs():
+    page = (ROOT / "docs" / "control-room.md").read_text()
+    assert [shown for key in KEYS for shown in key.shown if f"`{shown}`" not in page] == []

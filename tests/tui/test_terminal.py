@@ -1,0 +1,99 @@
+"""The real program on a real terminal device."""
+
+import os
+import pty
+import signal
+import subprocess
+import termios
+import threading
+from contextlib import suppress
+
+import pytest
+
+from tests.support.families import agent_with_a_family, survivors, wait_for_family
+from tests.support.project import AGENTROOM, CAT, PATIENCE, wait_until
+
+
+class Terminal:
+    def __init__(self, folder):
+        self._keyboard, device = pty.openpty()
+        termios.tcsetwinsize(device, (24, 80))
+        self.output = b""
+        self.process = subprocess.Popen(
+            AGENTROOM,
+            cwd=folder,
+            stdin=device,
+            stdout=device,
+            stderr=device,
+            start_new_session=True,
+        )
+        os.close(device)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        with suppress(OSError):
+            while data := os.read(self._keyboard, 65536):
+                self.output += data
+
+    def on(self, text, press=""):
+        wait_until(lambda: text.encode() in self.output)
+        self.output = b""
+        os.write(self._keyboard, press.encode())
+
+    def exit_code(self):
+        code = self.process.wait(PATIENCE)
+        self._reader.join(PATIENCE)
+        assert b"Traceback" not in self.output
+        return code
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        self._reader.join(PATIENCE)
+        os.close(self._keyboard)
+
+
+@pytest.fixture
+def open_terminal(project):
+    opened = []
+    yield lambda: opened.append(Terminal(project.folder)) or opened[-1]
+    for terminal in opened:
+        terminal.close()
+
+
+def test_with_no_config_the_demo_is_offered_and_leaves_nothing_behind(
+    open_terminal, tmp_path, monkeypatch
+):
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    terminal = open_terminal()
+    terminal.on("Press enter for the demo", "\r")
+    terminal.on("DEMO: scripted agents", "Pqy")
+    assert terminal.exit_code() == 0
+    assert [*(tmp_path / "tmp").iterdir(), *(tmp_path / "home").iterdir()] == []
+
+
+def test_the_control_room_asks_for_trust(open_terminal, project):
+    project.config_file.write_text(CAT)
+    declined = open_terminal()
+    declined.on("Do you trust this config?", "n")
+    assert declined.exit_code() == 2
+    accepted = open_terminal()
+    accepted.on("Do you trust this config?", "y")
+    accepted.on("No messages yet", "m\x1b[200~\x1b[31mred\rq\x1b[201~\r")
+    assert wait_until(lambda: project.json("inbox"))[0]["body"] == "\x1b[31mred\nq"
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGTERM, signal.SIGHUP])
+def test_closing_the_control_room_leaves_no_descendant(open_terminal, project, number):
+    project.configure(agent_with_a_family())
+    project.run("send", "parent", "stay")
+    terminal = open_terminal()
+    family = wait_for_family(project.folder)
+    if number:
+        terminal.process.send_signal(number)
+    else:
+        terminal.on("all started", "qy")
+    assert (terminal.exit_code(), survivors(family)) == (0, [])
+    assert project.json("turns")[0]["outcome"] == "cancelled"
