@@ -97,9 +97,10 @@ def test_a_reader_that_leaves_early_causes_no_complaint(project):
 
 def test_send_loads_nothing_that_is_slow_to_import(project):
     project.configure(CAT)
+    slow = {"asyncio", "dataclasses", "httpx", "pathlib", "psutil", "subprocess", "textual"}
     script = (
         "import sys; from agentroom.cli.main import main; main(['send', 'cat', 'hi']);"
-        "print({'asyncio', 'dataclasses', 'httpx', 'psutil', 'subprocess', 'textual'} & {*sys.modules})"
+        f"print({slow} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)
     assert printed.splitlines()[-1] == "set()"

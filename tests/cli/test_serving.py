@@ -17,7 +17,8 @@ for number in range(5):
     to, body = f"agent{number % 3}", f"{name}-{number}"
     if number == 4:
         with sqlite3.connect(db, timeout=90) as room:
-            room.execute("INSERT INTO inbox (from_agent, to_agent, body) VALUES ('user', ?, ?)", (to, body))
+            columns = "from_agent, to_agent, body"
+            room.execute(f"INSERT INTO inbox ({columns}) VALUES ('user', ?, ?)", (to, body))
     else:
         assert main(["send", to, body]) == 0
 """

@@ -168,6 +168,19 @@ def test_the_inbox_holds_only_a_page_and_follows_unless_the_user_has_scrolled(ro
     drive(control_room(room), scenario)
 
 
+def test_a_gauge_empties_as_time_passes(room):
+    with_agents(room, "ann").send("ann")
+
+    async def scenario(user):
+        await user.sees("1/12", "next frees in 5:00")
+        room.loop.elapsed += 30
+        await user.sees("next frees in 4:30")
+        room.loop.elapsed += 271
+        await user.sees("0/12")
+
+    drive(control_room(room), scenario)
+
+
 def test_a_long_message_is_folded_and_opens_whole(room):
     room.send("user", "start\0" + "語" * 300_000 + " the end", sender="ci")
 

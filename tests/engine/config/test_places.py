@@ -1,6 +1,10 @@
+import os
 import subprocess
+import sys
 
 import pytest
+from platformdirs.macos import MacOS
+from platformdirs.unix import Unix
 
 from agentroom.engine.config.places import find_places
 from agentroom.engine.values.errors import UsageError
@@ -38,6 +42,16 @@ def test_an_agents_variables_lead_back_from_anywhere(inside, monkeypatch):
     monkeypatch.chdir("/")
     monkeypatch.setenv("HOME", str(inside))
     assert find_places(None, None, places.variables) == places
+
+
+@pytest.mark.parametrize(("platform", "reference"), [("linux", Unix), ("darwin", MacOS)])
+@pytest.mark.parametrize("xdg", ["", "relative", "/elsewhere"])
+def test_the_users_folders_are_those_of_platformdirs(inside, monkeypatch, platform, reference, xdg):
+    monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setenv("XDG_CONFIG_HOME", xdg and f"{xdg}/config")
+    monkeypatch.setenv("XDG_DATA_HOME", xdg and f"{xdg}/data")
+    ours, theirs = find_places(".", None, os.environ), reference("agentroom")
+    assert (ours.config_dir, ours.data_dir) == (theirs.user_config_dir, theirs.user_data_dir)
 
 
 def test_a_folder_that_is_missing_is_named(inside):

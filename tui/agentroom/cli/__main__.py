@@ -1,3 +1,20 @@
-from agentroom.cli.main import main
+"""Where the program starts."""
 
-raise SystemExit(main())
+import gc
+
+
+def start() -> int:
+    # Imports make no garbage, and the exit frees everything. Searching for some at either end
+    # would be a tenth of a quick command's time.
+    gc.disable()
+    from agentroom.cli.main import main
+
+    gc.freeze()
+    gc.enable()
+    code = main()
+    gc.freeze()
+    return code
+
+
+if __name__ == "__main__":
+    raise SystemExit(start())

@@ -24,6 +24,7 @@ class Desk:
         # Set by the demo: what is on show.
         self.caption: str | None = None
         self._opened = AsyncExitStack()
+        self._read_at = 0.0
 
     @property
     def now(self) -> float:
@@ -41,6 +42,7 @@ class Desk:
 
     async def read_status(self) -> None:
         self.status = await self.room.read(read_status, self.config)
+        self._read_at = self.now
 
     async def follow(self, show: Callable[[bool], Awaitable[None]]) -> None:
         """Calls `show` after each batch of changes (with True), and as the clocks tick."""
@@ -49,10 +51,19 @@ class Desk:
             while True:
                 # The engine reports a room that is unavailable; the screen keeps what it has.
                 with suppress(RoomUnavailableError):
-                    await self.read_status()
+                    if has_changed or not self._move_clock():
+                        await self.read_status()
                     await show(has_changed)
-                await asyncio.sleep(_BATCH_SECONDS)
+                if has_changed:
+                    await asyncio.sleep(_BATCH_SECONDS)
                 has_changed = await changes.wait(self._until_next_tick())
+
+    def _move_clock(self) -> bool:
+        """Spares a tick the read, unless time alone may have changed the status."""
+        now, usage = self.room.clock(), self.status.usage
+        stale_at = [self._read_at + _IDLE_SECONDS, usage.dispatches.frees_at, usage.hops.frees_at]
+        self.status = self.status._replace(usage=usage._replace(now=now))
+        return now < min(filter(None, stale_at))
 
     def _until_next_tick(self) -> float:
         usage = self.status.usage

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -44,8 +45,6 @@ class Places(NamedTuple):
 
 
 def find_places(folder: str | None, config_file: str | None, environ: Mapping[str, str]) -> Places:
-    import platformdirs
-
     try:
         folder = folder or environ.get("AGENTROOM_PROJECT") or _git_root() or os.getcwd()
     except FileNotFoundError:
@@ -53,14 +52,23 @@ def find_places(folder: str | None, config_file: str | None, environ: Mapping[st
     if not os.path.isdir(folder):
         raise UsageError(f"{folder}: no such folder. Give -C the folder of your project.")
     config_file = config_file or environ.get("AGENTROOM_CONFIG")
-    config_dir = environ.get("AGENTROOM_CONFIG_DIR") or platformdirs.user_config_dir("agentroom")
-    data_dir = environ.get("AGENTROOM_DATA_DIR") or platformdirs.user_data_dir("agentroom")
+    config_dir = environ.get("AGENTROOM_CONFIG_DIR") or _user_dir("CONFIG", ".config", environ)
+    data_dir = environ.get("AGENTROOM_DATA_DIR") or _user_dir("DATA", ".local/share", environ)
     return Places(
         os.path.realpath(folder),
         os.path.abspath(config_dir),
         os.path.abspath(data_dir),
         os.path.abspath(config_file) if config_file else None,
     )
+
+
+def _user_dir(kind: str, on_linux: str, environ: Mapping[str, str]) -> str:
+    """The folder that platformdirs names, as a test checks, without its 14 ms of imports."""
+    base = environ.get(f"XDG_{kind}_HOME", "").strip()
+    if not os.path.isabs(base):
+        usual = "Library/Application Support" if sys.platform == "darwin" else on_linux
+        base = os.path.expanduser(f"~/{usual}")
+    return os.path.join(base, "agentroom")
 
 
 def _git_root() -> str | None:

@@ -61,7 +61,7 @@ class Room:
     def version(self) -> tuple[int, int]:
         """A value that differs once this connection or any other has changed the room."""
         with faults.explained(self.path):
-            others = self._connection.execute("PRAGMA data_version").fetchall()[0][0]
+            ((others,),) = self._connection.execute("PRAGMA data_version").fetchall()
         return others, self._connection.total_changes
 
     def close(self) -> None:

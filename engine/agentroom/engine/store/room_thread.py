@@ -17,7 +17,7 @@ from agentroom.engine.values.times import Clock
 P = ParamSpec("P")
 T = TypeVar("T")
 
-POLL_SECONDS = 0.08
+POLL_SECONDS = 0.095
 RETRY_SECONDS = 1.0
 _PATIENCE = 5
 

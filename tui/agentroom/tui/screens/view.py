@@ -31,6 +31,7 @@ class View(Screen[None]):
         super().__init__()
         self.desk = desk
         self.key_bar = KeyBar(self.hints)
+        self._panes: list[Lines] = []
 
     @property
     def palette(self) -> Palette:
@@ -58,10 +59,13 @@ class View(Screen[None]):
     async def show(self, has_changed: bool) -> None:
         if has_changed:
             await self.reload()
-        for pane in self.query(Lines):
-            # A list is drawn as it reloads.
-            if not isinstance(pane, PagedList):
+        for pane in self._panes:
+            if has_changed or pane.HAS_CLOCK:
                 pane.redraw()
+
+    def on_mount(self) -> None:
+        # A list is drawn as it reloads.
+        self._panes = [pane for pane in self.query(Lines) if not isinstance(pane, PagedList)]
 
     async def attempt(self, action: Awaitable[T]) -> T | None:
         """What a command would print as an error, a key shows in the key bar."""

@@ -18,6 +18,7 @@ _REASON_LINES = 3
 
 class AgentList(Lines, can_focus=True):
     BINDINGS = bindings(Place.LIST)
+    HAS_CLOCK = True
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(classes="pane")

@@ -14,6 +14,8 @@ from agentroom.tui.widgets.lines import Lines
 
 
 class Gauges(Lines):
+    HAS_CLOCK = True
+
     def __init__(self, desk: Desk) -> None:
         super().__init__(classes="pane")
         self._desk = desk

@@ -1,9 +1,9 @@
 """The base of the panes: a widget that is a list of lines."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -21,6 +21,8 @@ class Lines(Widget):
     class Moved(Message):
         """The user selected something else."""
 
+    # Whether time alone can change it.
+    HAS_CLOCK: ClassVar[bool] = False
     _lines: Sequence[Strip] = ()
 
     @property
@@ -32,10 +34,11 @@ class Lines(Widget):
 
     def redraw(self) -> None:
         lines = self.draw(self.size.width or self.app.size.width)
-        if lines != self._lines:
-            is_auto = self.styles.height is not None and self.styles.height.is_auto
-            self.refresh(layout=is_auto and len(lines) != len(self._lines))
-            self._lines = lines
+        before, self._lines = self._lines, lines
+        if len(lines) != len(before):
+            self.refresh(layout=self.styles.height is not None and self.styles.height.is_auto)
+        elif changed := [y for y, line in enumerate(lines) if line != before[y]]:
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
     def on_resize(self) -> None:
         self.redraw()

@@ -1,0 +1,28 @@
+"""Usage: python -m bench [latency] [startup] [idle]"""
+
+import os
+import platform
+import sqlite3
+import sys
+
+from bench import idle, latency, startup
+from bench.scratch import scratch_project
+
+BENCHMARKS = {"latency": latency.measure, "startup": startup.measure, "idle": idle.measure}
+
+
+def main(names: list[str]) -> None:
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(__doc__)
+    print(
+        f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
+        f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}\n"
+    )
+    print("| Measure | agentroom | Baseline | Target | Met |\n|---|---|---|---|---|")
+    for name in names or BENCHMARKS:
+        with scratch_project() as project:
+            for *cells, is_met in BENCHMARKS[name](project):
+                print(f"| {' | '.join(cells)} | {'yes' if is_met else 'no'} |", flush=True)
+
+
+main(sys.argv[1:])

@@ -1,0 +1,54 @@
+"""A throwaway project and home folder to measure in."""
+
+import os
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+AGENTROOM = os.path.join(sysconfig.get_path("scripts"), "agentroom")
+
+_CONFIG = """
+limits = { dispatches = 9999, daily_turns = 9999 }
+agents.ann = { kind = "command", command = ["cat"], raw = true }
+agents.bob = { kind = "command", command = ["cat"], raw = true }
+agents.cat = { kind = "command", command = ["cat"], raw = true }
+"""
+
+
+class Figure(NamedTuple):
+    measure: str
+    ours: str
+    baseline: str
+    target: str
+    is_met: bool
+
+
+class Project(NamedTuple):
+    folder: Path
+    env: dict[str, str]
+
+    def run(self, *argv: str) -> str:
+        return subprocess.run(
+            argv, cwd=self.folder, env=self.env, capture_output=True, text=True, check=True
+        ).stdout
+
+
+@contextmanager
+def scratch_project() -> Iterator[Project]:
+    with tempfile.TemporaryDirectory(prefix="agentroom-bench-") as home:
+        env = {
+            "HOME": home,
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+        }
+        project = Project(Path(home, "shop"), env)
+        project.folder.mkdir()
+        (project.folder / "agentroom.toml").write_text(_CONFIG)
+        project.run("git", "init", "--quiet")
+        project.run(AGENTROOM, "trust")
+        yield project
