@@ -23,7 +23,7 @@ def test_wait_prints_the_last_word_whomever_it_was_for(project):
     project.configure(command_agent("ann", "echo @bob look"), command_agent("bob", "echo NO_REPLY"))
     (word,) = project.json("send", "ann", "go", "--wait")
     assert (word["from"], word["to"], word["body"]) == ("ann", "bob", "@bob look")
-    assert project.run("send", "bob", "go", "--wait").stdout == ""
+    assert project.refuses("send", "bob", "go", "--wait", exits=0) == "bob had nothing to add."
 
 
 def test_an_answer_that_a_guest_waited_for_is_a_hop_and_is_not_fetched_again(project):
@@ -37,7 +37,8 @@ def test_wait_exits_1_when_a_pause_holds_the_thread(project):
     project.configure(CAT)
     project.run("pause", "cat")
     assert project.refuses("send", "cat", "hi", "--wait", exits=1) == (
-        "cat is paused (paused by user). Release it with: agentroom resume cat"
+        "The thread, #1, waits. cat is paused (paused by user). "
+        "Release it with: agentroom resume cat"
     )
     assert project.json("log")[0]["state"] == "waiting"
 
@@ -84,3 +85,9 @@ def test_an_ask_that_waits_is_in_view_and_leaves_the_queue_when_it_is_killed(pro
     waiting.kill()
     waiting.wait()
     assert project.status["waiting_jobs"] == []
+
+
+def test_stdin_that_is_not_read_is_mentioned(project):
+    project.configure(CAT)
+    assert project.run("ask", "cat", "review").stderr == ""
+    assert "Stdin is not read" in project.run("ask", "cat", "review", stdin=b"the diff").stderr

@@ -46,7 +46,8 @@ def test_log_reads_as_a_conversation(project):
         "ann → cat  #1  id 2  dropped  (hop_window)  last word",
         "  │ @cat one",
         "  │ two",
-        "  Dropped: 0 of 0 hops used in the last 5m. Resend with: agentroom resend 2",
+        "  Dropped: No hop was left when its turn began: 0 of 0 hops used in the last 5m. "
+        "Resend with: agentroom resend 2",
     ]
 
 
@@ -96,3 +97,15 @@ def test_one_turn_is_shown_whole(project):
         "Prompt\n  │ in\n\nOutput\n  │ out\n\nStderr\n  │ err\n"
     )
     assert project.json("turns", 1)[0].items() >= {"prompt": "in", "output": "out\n"}.items()
+
+
+def test_the_newest_drop_is_the_one_that_happened_last(project):
+    project.configure(command_agent("ann", "exit 1"))
+    project.run("send", "ann", "sent first")
+    project.sql(DOOR, "user", "nobody", "dropped first")
+    (first,) = project.json("drops")
+    project.run("serve", "--until-idle")
+    drops = project.json("drops")
+    assert [drop["body"] for drop in drops] == ["dropped first", "sent first"]
+    assert project.json("drops", "--limit", 1) == drops[1:]
+    assert project.json("drops", "--since", first["at"])[-1] == drops[1]

@@ -1,8 +1,10 @@
+import os
 import re
+import subprocess
 
 import pytest
 
-from tests.support.project import CAT, command_agent
+from tests.support.project import AGENTROOM, CAT, command_agent
 from tests.support.samples import HOSTILE_TEXT, TERMINAL_CONTROLS
 
 ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z"
@@ -101,3 +103,16 @@ def test_a_drop_names_the_command_that_resends_it(project):
     project.run("serve", "--until-idle")
     assert project.json("log")[-1]["body"] == "fine"
     assert "Resent as id 2." in project.run("drops").stdout
+
+
+def test_a_reader_that_leaves_loses_no_mail_in_silence(project):
+    project.configure('room.guests = ["ci"]')
+    for body in ("one", "two"):
+        project.run("send", "ci", body)
+    nobody, pipe = os.pipe()
+    os.close(nobody)
+    argv = [*AGENTROOM, "inbox", "--as", "ci"]
+    done = subprocess.run(argv, cwd=project.folder, stdout=pipe, stderr=subprocess.PIPE)
+    os.close(pipe)
+    assert (done.returncode, b"Message 1 was fetched" in done.stderr) == (1, True)
+    assert [message["body"] for message in project.json("inbox", "--as", "ci")] == ["two"]

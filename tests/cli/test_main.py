@@ -45,7 +45,8 @@ def test_flags_go_anywhere(words):
         (["demo"], "The demo needs a terminal."),
         (["sned"], 'unknown command "sned". Did you mean "send"?'),
         (["send"], "required: TO"),
-        (["send", "a", "b", "c"], "unrecognized arguments: c"),
+        (["send", "a", "b", "c"], "unrecognized arguments: c. Put a text of several words in"),
+        (["send", "ann", "hi"], "agentroom.toml: is this the project's folder?"),
         (["log", "--limit", "-1"], 'expected a whole number, such as 14, not "-1"'),
         (["log", "--since", "lately"], "expected a duration such as 12h"),
         (["resend", "9" * 30], "expected a whole number"),
@@ -104,3 +105,13 @@ def test_send_loads_nothing_that_is_slow_to_import(project):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)
     assert printed.splitlines()[-1] == "set()"
+
+
+@pytest.mark.parametrize(
+    ("redirection", "code", "error"), [(">&-", 0, ""), ("1</dev/null", 1, "Cannot write to stdout")]
+)
+def test_a_stdout_that_cannot_be_written_gets_no_traceback(project, redirection, code, error):
+    project.configure(CAT)
+    argv = ["sh", "-c", f'"$@" ask cat hi {redirection}', "sh", *AGENTROOM]
+    done = subprocess.run(argv, cwd=project.folder, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.partition(":")[0]) == (code, error)

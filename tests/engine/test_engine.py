@@ -52,3 +52,14 @@ def test_mail_for_an_agent_that_left_the_config_is_dropped_not_stranded(room):
     room.configure(agents={})
     room.run_for(seconds=1)
     assert room.drop_reasons == ["unknown_recipient"]
+
+
+def test_mail_for_a_guest_who_became_an_agent_is_dropped_not_stranded(room):
+    room.configure(guests=("ann",))
+    room.send("ann")
+    room.configure(guests=())
+    room.add_agent("ann")
+    room.run_for(seconds=1)
+    room.resend(room.drops[0])
+    room.run_for(seconds=5)
+    assert (room.drop_reasons, room.turn_count) == (["unknown_recipient"], 1)

@@ -211,7 +211,8 @@ def test_one_refused_login_pauses_an_agent_until_a_human_resumes_it(room):
 
 
 @pytest.mark.parametrize(
-    ("resets_at", "lifts_after"), [(NOON + 900, 900), (None, 3601), (NOON - 5, 3601)]
+    ("resets_at", "lifts_after"),
+    [(NOON + 900, 900), (None, 3601), (NOON - 5, 3601), (NOON * 1000, 3601)],
 )
 def test_a_quota_pause_lifts_by_itself(room, resets_at, lifts_after):
     room.add_agent("ann", [AgentError("Used up.", FailureKind.QUOTA, resets_at), "back"])
@@ -228,3 +229,11 @@ def test_a_quota_pause_does_not_lift_a_humans_pause(room):
     room.pause("ann")
     room.run_for(hours=2)
     assert room.status.agents[0].pause == ("paused by user", None)
+
+
+def test_a_text_whose_turn_failed_is_no_echo_when_it_comes_again(room):
+    room.add_agent("ann", [AgentError("crashed"), "fine"])
+    room.send("ann", "run the tests", sender="ci")
+    room.send("ann", "run the tests", sender="ci", thread=1)
+    room.run_for(minutes=1)
+    assert room.drop_reasons == ["failed"]

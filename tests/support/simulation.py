@@ -116,10 +116,10 @@ class SimulatedRoom:
         self.write(lambda tx, _: tx.execute(sql, sender, to, body))
 
     def fetch(self, name):
-        return self.write(fetching.fetch, name)
+        return list(iter(lambda: self.write(fetching.fetch_one, name), None))
 
     def resend(self, message):
-        return self.write(posting.resend, message.id)
+        return self.write(posting.resend, message.id).message
 
     def pause(self, agent=None):
         return self.write(controls.pause, agent)

@@ -71,6 +71,35 @@ def test_a_draft_survives_a_refusal_and_a_look_elsewhere(room):
     assert room.messages == []
 
 
+def test_a_follow_up_goes_to_the_agent_last_written_to(room):
+    async def scenario(user):
+        await user.presses("m", *"@bob hi", "enter", "m", *"thanks", "enter")
+
+    drive(control_room(with_agents(room, "ann", "bob")), scenario)
+    assert [to for to, _, _ in sent(room)] == ["bob", "bob"]
+
+
+def test_a_click_or_a_paste_starts_a_message_and_quitting_asks_about_it(room):
+    async def scenario(user):
+        await user.sees("No messages yet")
+        await user.pilot.click(offset=(50, 21))
+        await user.presses(*"Pq", "escape")
+        user.app.post_message(events.Paste(" pasted"))
+        await user.sees("> Pq pasted")
+        await user.presses("ctrl+c")
+        await user.sees("lose the message")
+
+    drive(control_room(with_agents(room, "ann")), scenario)
+    assert not room.status.is_paused
+
+
+def test_an_agent_that_stays_silent_is_not_mistaken_for_a_lost_message(room):
+    room.add_agent("ann", "NO_REPLY", turn_takes=0)
+    room.send("ann")
+    drive(control_room(room), lambda user: user.sees("user → ann  no reply"))
+    assert room.messages[0].had_no_reply
+
+
 def test_p_pauses_and_resumes_the_selected_agent(room):
     async def scenario(user):
         await user.presses("j", "p", "m", *"hi", "enter")
@@ -95,7 +124,7 @@ def test_x_stops_a_task_only_after_asking(room):
         await user.presses("x", "y")
         await user.sees("dropped: cancelled")
         await user.presses("x")
-        await user.sees("The selected agent is not running.")
+        await user.sees("The selected agent, ann, is not running.")
 
     drive(control_room(room), scenario)
 

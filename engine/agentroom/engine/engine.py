@@ -9,7 +9,7 @@ from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
-from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
@@ -29,9 +29,9 @@ class Engine:
         self.is_serving = False
         # Why the room cannot be written just now. No turn starts until it can.
         self.trouble: str | None = None
-        self._locks = Locks(config.db)
-        self._runner = Runner(config, self.room, "", kinds)
-        self._dispatcher = Dispatcher(self._runner, self._locks, self._fail)
+        self._runner = Runner(config, self.room, kinds)
+        self._locks = self._runner.locks
+        self._dispatcher = Dispatcher(self._runner, self._fail)
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 
@@ -107,7 +107,7 @@ class Engine:
         self, agent: str, question: str, on_wait: Callable[[Wait], None] = lambda _: None
     ) -> tuple[int, TurnResult]:
         """The turn's id, and its result."""
-        return await ask.ask(self._runner, self._locks, self.config.agent(agent), question, on_wait)
+        return await ask.ask(self._runner, self.config.agent(agent), question, on_wait)
 
     async def _repeat(
         self,

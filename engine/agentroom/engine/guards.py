@@ -5,12 +5,13 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import Limits
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.times import HOUR, duration_text
+from agentroom.engine.values.times import DAY, HOUR, duration_text
 from agentroom.engine.values.turns import FailureKind, Outcome, TurnResult, usd_text
 from agentroom.engine.values.usage import Pause, Usage, Window
 
 FAILURES_TO_PAUSE = 3
 SLOTS_KEPT_FOR_HUMANS = 2
+_LONGEST_QUOTA = 32 * DAY
 
 
 class Request(NamedTuple):
@@ -82,6 +83,16 @@ def hops_left(thread_hops: int, usage: Usage, limits: Limits) -> int:
     return max(0, min(count.limit - count.used for count in counts(thread_hops, usage, limits)))
 
 
+def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
+    """For a turn that starts now: the drop for a reply that addresses a bot all the same."""
+    # It is shown when the turn ends, and a countdown would be stale by then.
+    timeless = usage._replace(
+        dispatches=Window(usage.dispatches.used), hops=Window(usage.hops.used)
+    )
+    drop = refusal(Request(is_hop=True, thread_hops=thread_hops), timeless, limits)
+    return drop and drop._replace(detail=f"No hop was left when its turn began: {drop.detail}")
+
+
 def slots_for_jobs(limits: Limits) -> int:
     """How much of the window jobs may fill."""
     return limits.dispatches - (SLOTS_KEPT_FOR_HUMANS if limits.dispatches > 4 else 0)
@@ -103,7 +114,10 @@ def breaker(result: TurnResult, streak: int, now: float) -> Pause | None:
         return Pause(f"login refused: {error}")
     if failure and failure.kind is FailureKind.QUOTA:
         resets_at = failure.resets_at or now
-        return Pause(f"quota used up: {error}", resets_at if resets_at > now else now + HOUR)
+        return Pause(
+            f"quota used up: {error}",
+            resets_at if now < resets_at < now + _LONGEST_QUOTA else now + HOUR,
+        )
     if streak >= FAILURES_TO_PAUSE:
         return Pause(f"{streak} failures in a row: {error}")
     return None

@@ -127,3 +127,8 @@ def test_the_prompt_goes_to_stdin_alone_and_no_at_sign_inlines_a_file():
 def test_access_is_passed_on_a_resumed_turn_too(settings, flags):
     args = arguments(AgentConfig("ann", "claude", "/", 1, **settings), Session("s", {}))
     assert args[args.index("--permission-mode") + 1 :] == [*flags, "--resume=s"]
+
+
+def test_a_turn_that_is_cut_short_keeps_the_tokens_of_its_model_calls(play):
+    ran = play(*(DATA / "claude" / "partial_messages.jsonl").read_text().splitlines()[:-1])
+    assert (ran.reply, ran.trace.cost) == (None, (200, 40, None))

@@ -36,7 +36,7 @@ def test_a_bad_row_is_dropped_in_view_and_blocks_no_other(room, sender, to, body
     room.insert_at_the_door(sender, to, body)
     room.insert_at_the_door("user", "ann", "good")
     room.run_for(seconds=5)
-    (dropped,) = room.fetch("user").delivered
+    (dropped,) = room.fetch("user")
     assert (dropped.drop.reason, dropped.body) == (reason, body[:MAX_BODY_BYTES])
     assert detail in dropped.drop.detail
     assert room.turn_count == 1
@@ -67,7 +67,8 @@ def test_a_flood_is_taken_whole_in_order_and_stays_under_the_guards(room):
     assert (room.turn_count, len(room.drops)) == (12, 2 * BATCH + 1 - 12)
 
 
-def test_agents_who_loop_through_sql_stop(room):
+@pytest.mark.parametrize("turn_takes", [100, 1700])
+def test_agents_who_loop_through_sql_stop(room, turn_takes):
     def writes_to(other):
         def says(request, _):
             room.insert_at_the_door(request.agent.name, other, request.env["AGENTROOM_TURN"])
@@ -75,8 +76,8 @@ def test_agents_who_loop_through_sql_stop(room):
 
         return says
 
-    room.add_agent("ann", writes_to("bob"), turn_takes=100)
-    room.add_agent("bob", writes_to("ann"), turn_takes=100)
+    room.add_agent("ann", writes_to("bob"), turn_takes, timeout=1800)
+    room.add_agent("bob", writes_to("ann"), turn_takes, timeout=1800)
     room.send("ann")
     room.run_for(hours=24)
     assert (room.turn_count, room.drop_reasons) == (9, ["thread_budget"])

@@ -6,24 +6,24 @@ from agentroom.engine.values.errors import UsageError
 def test_a_guests_mail_waits_until_it_is_fetched_once(room):
     room.configure(guests=("ci",))
     assert room.send("ci", "build it").state == "waiting"
-    (mail,) = room.fetch("CI").delivered
+    (mail,) = room.fetch("CI")
     assert (mail.body, mail.state, mail.hop) == ("build it", "done", None)
-    assert room.fetch("ci") == ([], [])
+    assert room.fetch("ci") == []
 
 
 def test_each_human_has_a_read_mark_of_their_own(room):
     room.configure(humans=("ada", "eve"))
     assert room.send("eve", "for eve", sender="ci").state == "done"
-    assert room.fetch("ada").delivered == []
-    assert [message.body for message in room.fetch("eve").delivered] == ["for eve"]
-    assert room.fetch("eve").delivered == []
+    assert room.fetch("ada") == []
+    assert [message.body for message in room.fetch("eve")] == ["for eve"]
+    assert room.fetch("eve") == []
 
 
 def test_a_last_word_that_was_for_its_human_is_shown_once(room):
     room.add_agent("ann")
     room.send("ann")
     room.run_for(seconds=5)
-    assert [len(room.fetch("user").delivered) for _ in range(2)] == [1, 0]
+    assert [len(room.fetch("user")) for _ in range(2)] == [1, 0]
 
 
 def test_two_guests_who_always_answer_each_other_are_stopped(room):
@@ -32,13 +32,12 @@ def test_two_guests_who_always_answer_each_other_are_stopped(room):
     for number in range(100):
         room.send(listener, f"ball {number}", sender=speaker)
         room.run_for(minutes=2)
-        mail = room.fetch(listener)
-        if not mail.delivered:
+        (mail,) = room.fetch(listener)
+        if mail.drop:
             break
         speaker, listener = listener, speaker
-    (refused,) = mail.refused
-    assert (refused.body, refused.drop.reason) == ("ball 8", "thread_budget")
-    assert refused.drop.detail.endswith("For an unrelated question, use: agentroom ask")
+    assert (mail.body, mail.drop.reason) == ("ball 8", "thread_budget")
+    assert mail.drop.detail.endswith("For an unrelated question, use: agentroom ask")
 
 
 def test_handing_mail_to_a_guest_needs_no_slot_for_a_turn(room):
@@ -48,7 +47,7 @@ def test_handing_mail_to_a_guest_needs_no_slot_for_a_turn(room):
     room.send("ann")
     room.run_for(seconds=5)
     room.send("ci")
-    assert len(room.fetch("ci").delivered) == 1
+    assert len(room.fetch("ci")) == 1
 
 
 def test_nobody_fetches_an_agents_mail(room):

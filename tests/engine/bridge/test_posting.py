@@ -1,7 +1,7 @@
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.bridge.posting import Placement
+from agentroom.engine.bridge.posting import Placement, resend
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.messages import MAX_BODY_BYTES
 
@@ -84,3 +84,14 @@ def test_only_a_drop_is_resent_and_only_once(room):
     room.resend(sent)
     with pytest.raises(UsageError, match="already resent, as 2"):
         room.resend(sent)
+
+
+def test_a_resend_into_a_full_window_is_warned_of(room):
+    room.add_agents_who_keep_asking_each_other("ann", "bob")
+    room.send("ann")
+    room.run_for(minutes=1)
+    assert room.write(resend, room.drops[0].id).warning == (
+        "As the guards stand, it will be dropped too: "
+        "6 of 6 hops used in the last 5m. Next slot in 4m1s."
+    )
+    assert room.fetch("user") == []

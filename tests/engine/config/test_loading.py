@@ -111,6 +111,7 @@ def test_a_base_url_may_be_pasted_with_its_ending(places, ending):
     ("content", "error"),
     [
         (CLAUDE + "timout = 5", 'agents.a: unknown key "timout". Did you mean "timeout"?'),
+        (CLAUDE + "cmd = 'x'", 'agents.a: unknown key "cmd". Did you mean "command"?'),
         ("[agent.a]", 'unknown key "agent". Did you mean "agents"?'),
         ("[room]\nzzz = 1", 'room: unknown key "zzz". Choose from: humans, guests, db.'),
         ("[agents.a]\nknd = 'claude'", 'agents.a: unknown key "knd". Did you mean "kind"?'),

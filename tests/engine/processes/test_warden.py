@@ -1,13 +1,15 @@
 """However a turn ends, no descendant of its agent is left alive."""
 
+import asyncio
 import os
 import signal
 
 import psutil
 import pytest
 
+from agentroom.engine.processes import supervised
 from tests.support.families import agent_with_a_family, survivors, wait_for_family
-from tests.support.project import PATIENCE, wait_until
+from tests.support.project import PATIENCE, python_agent, wait_until
 
 
 def start_turn(project, **settings):
@@ -61,8 +63,8 @@ def test_when_the_engine_is_told_to_end(project, number):
 def test_when_the_engine_is_killed(project):
     engine, family = start_turn(project)
     os.killpg(engine.pid, signal.SIGKILL)
-    wait_until(lambda: not survivors(family))
-    assert endings(project) == ("interrupted", "interrupted")
+    wait_until(lambda: project.json("drops"))
+    assert (survivors(family), endings(project)) == ([], ("interrupted", "interrupted"))
 
 
 def test_when_the_warden_is_killed_all_that_kept_the_environment_is_still_ended(project):
@@ -73,3 +75,41 @@ def test_when_the_warden_is_killed_all_that_kept_the_environment_is_still_ended(
     warden.kill()
     wait_until(lambda: project.json("drops"))
     assert (survivors(family), endings(project)) == ([], ("failed", "failed"))
+
+
+def test_on_a_stop_that_comes_while_the_processes_are_already_being_ended(project):
+    async def stop_during_the_grace():
+        command = "trap 'touch asked' TERM; echo $$; while :; do sleep 0.05; done"
+        launch = supervised.Launch(["sh", "-c", command], str(project.folder), {}, b"", 90, grace=1)
+        pids = []
+
+        def fail(output):
+            pids.append(int(output))
+            raise ValueError
+
+        running = asyncio.create_task(supervised.run(launch, fail, lambda _: None))
+        await asyncio.to_thread(wait_until, (project.folder / "asked").exists)
+        running.cancel()
+        await asyncio.wait([running])
+        return pids
+
+    assert survivors(asyncio.run(stop_during_the_grace())) == []
+
+
+def test_the_next_task_waits_until_a_killed_engines_agent_has_ended(project):
+    source = """
+    import fcntl, os, signal, time
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    fcntl.flock(os.open(".", os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    if os.environ["AGENTROOM_TURN"] == "1":
+        open("started", "w")
+        time.sleep(600)
+    """
+    project.configure(python_agent("ann", source))
+    first, _ = project.serve(), project.serve()
+    project.run("send", "ann", "one")
+    project.run("send", "ann", "two")
+    wait_until((project.folder / "started").exists)
+    first.kill()
+    project.run("serve", "--until-idle")
+    assert [turn["outcome"] for turn in project.json("turns")] == ["interrupted", "ok"]

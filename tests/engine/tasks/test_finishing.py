@@ -54,6 +54,9 @@ def test_a_conclusion_that_addresses_a_bot_is_dropped_even_if_a_slot_has_come_fr
     room.send("ann")
     room.run_for(hours=1)
     assert (room.turn_count, room.drop_reasons) == (7, ["hop_window"])
+    assert room.drops[0].drop.detail == (
+        "No hop was left when its turn began: 6 of 6 hops used in the last 5m."
+    )
 
 
 def test_a_reply_goes_to_the_human_if_another_thread_took_the_last_hop_meanwhile(room):
@@ -84,9 +87,9 @@ def test_a_quiet_threads_human_is_shown_its_last_word_whomever_that_was_for(room
     room.add_agent("bob", "NO_REPLY", turn_takes=10)
     room.send("ann")
     room.run_for(seconds=5)
-    assert room.fetch("user").delivered == []
+    assert room.fetch("user") == []
     room.run_for(seconds=10)
-    (word,) = room.fetch("user").delivered
+    (word,) = room.fetch("user")
     assert (word.route, word.is_last_word) == ("ann → bob", True)
 
 
@@ -96,7 +99,7 @@ def test_a_failure_is_shown_to_the_human_and_wakes_no_agent(room):
     room.send("ann")
     room.run_for(hours=1)
     assert (room.routes, room.turn_count) == (["user → ann", "ann → bob"], 2)
-    (shown,) = room.fetch("user").delivered
+    (shown,) = room.fetch("user")
     assert shown.drop[:2] == ("failed", "Turn 2 of bob: @ann it broke")
 
 

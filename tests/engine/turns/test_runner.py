@@ -138,3 +138,11 @@ def test_an_agent_is_told_who_it_is_and_why_it_runs(room, monkeypatch):
     names = ["AGENTROOM_AGENT", "AGENTROOM_FROM", "AGENTROOM_TURN", "AGENTROOM_CAUSE", "WANTED"]
     assert [env[name] for name in names] == ["ann", "ci", "1", "message", "1"]
     assert "UNWANTED" not in env
+
+
+def test_a_word_in_a_variable_that_is_named_like_a_key_is_left_alone(room, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "production")
+    room.add_agent("ann", "deploy to production")
+    room.send("ann")
+    room.run_for(seconds=5)
+    assert room.messages[-1].body == "deploy to production"

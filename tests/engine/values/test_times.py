@@ -27,7 +27,15 @@ def test_what_is_no_duration_is_not_guessed_at(text):
 
 @pytest.mark.parametrize(
     ("seconds", "text"),
-    [(0.42, "0.4s"), (-1, "0s"), (42, "42s"), (59.7, "1m"), (280, "4m40s"), (5400, "1h30m")],
+    [
+        (0.04, "40ms"),
+        (0.42, "0.4s"),
+        (-1, "0s"),
+        (42, "42s"),
+        (59.7, "1m"),
+        (280, "4m40s"),
+        (5400, "1h30m"),
+    ],
 )
 def test_a_duration_is_written(seconds, text):
     assert duration_text(seconds) == text

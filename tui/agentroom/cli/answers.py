@@ -1,6 +1,6 @@
 """`ask` and `send --wait`: the commands that run turns and print an answer."""
 
-import sys
+import os
 import time
 
 from agentroom.cli.event_log import EventLog
@@ -40,7 +40,7 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
         return not engine.is_shutting_down
 
     with call.room() as room:
-        log = room.read(EventLog, first.thread) if sys.stderr.isatty() else None
+        log = room.read(EventLog, first.thread) if os.isatty(2) else None
         if not run_engine(call.config, came_to_rest, log):
             raise AgentroomError(
                 f"Stopped waiting. See the thread with: agentroom log --thread {first.thread}"
@@ -51,6 +51,9 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
             show_json(message_fields(word))
         else:
             show_answer(word.body)
+    elif word.had_no_reply:
+        note(f"{word.recipient.name} had nothing to add.")
+    holds = [f"The thread, #{first.thread}, waits. {hold}" for hold in holds]
     for line in [*map(drop_note, drops), *holds]:
         note(line)
     was_never_handled = sum(drop.word == first.word for drop in drops) == len(sent)

@@ -1,6 +1,5 @@
 """`log`, `drops` and `turns`."""
 
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import TypeVar
 from agentroom.cli import readable
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields, turn_detail_fields, turn_fields
-from agentroom.cli.output import note, show, show_json
+from agentroom.cli.output import flush_output, note, show, show_json
 from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.store import events, ledger, listings
 from agentroom.engine.store.events import EventKind
@@ -48,7 +47,7 @@ def log(call: Invocation) -> int:
                 for message in news:
                     show_once(message)
                 shown.clear()
-                sys.stdout.flush()
+                flush_output()
                 time.sleep(_POLL_SECONDS)
                 catch_up(room, call.config)
     return 0
@@ -107,14 +106,14 @@ def _show_all(call: Invocation, room: Room, listing: Listing[T], show: Callable[
     limit = listings.END if call.args.limit is None else call.args.limit
     start = 0
     if call.args.limit is not None:
-        start = room.read(Transaction.first, listing.id_before_newest(limit)) or 0
+        start = room.read(Transaction.first, listing.key_before_newest(limit)) or 0
     count = 0
     while page := room.read(
         Transaction.all, listing.oldest_first(start + 1, min(_PAGE, limit - count))
     ):
         for row in page:
             show(row)
-        count, start = count + len(page), page[-1].id
+        count, start = count + len(page), listing.key_of(page[-1])
     return count
 
 

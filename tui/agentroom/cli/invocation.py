@@ -1,8 +1,10 @@
 """What one run of a command has to work with."""
 
 import argparse
+import fcntl
 import os
 import sys
+import termios
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -13,7 +15,7 @@ from agentroom.engine.config.loading import load_config
 from agentroom.engine.config.places import Places, find_places
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store.room import Room
-from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.errors import UnknownNameError, UsageError
 from agentroom.engine.values.messages import MAX_BODY_BYTES
 
 
@@ -33,11 +35,20 @@ class Invocation:
     def room(self) -> Iterator[Room]:
         with closing(Room(self.config.db)) as room:
             catch_up(room, self.config)
-            yield room
+            try:
+                yield room
+            except UnknownNameError as error:
+                if self.config.files:
+                    raise
+                raise UsageError(
+                    f"{error} There is no {self.places.project_file}: is this the project's folder?"
+                ) from None
 
     def text(self) -> str:
         """The argument TEXT, or else stdin."""
         if self.args.text is not None:
+            if _stdin_has_data() and not os.environ.get("AGENTROOM_TURN"):
+                note("Stdin is not read, since TEXT is given. To send both, pipe in both.")
             return str(self.args.text)
         if sys.stdin is None:
             return ""
@@ -47,3 +58,10 @@ class Invocation:
         if len(data) > MAX_BODY_BYTES:
             raise UsageError("The text on stdin is over 1 MiB. Put it in a file and send its path.")
         return data.decode(errors="surrogateescape")
+
+
+def _stdin_has_data() -> bool:
+    try:
+        return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False

@@ -27,6 +27,7 @@ def message_fields(message: Message) -> Fields:
         "handled_by": message.handled_by,
         "verdict": message.verdict,
         "detail": drop.detail if drop else None,
+        "dropped_at": time_field(message.dropped_at),
         "counts": counts and {name: count._asdict() for name, count in counts._asdict().items()},
         "hop": message.hop,
         "last_word": message.is_last_word,

@@ -5,14 +5,14 @@ import time
 
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields
-from agentroom.cli.output import note, show, show_json
+from agentroom.cli.output import OutputError, note, show, show_json
 from agentroom.engine.bridge import posting
 from agentroom.engine.bridge.posting import Placement
 from agentroom.engine.store import pauses
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
-from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.members import Role
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.members import Role, name_key
 from agentroom.engine.values.messages import Message
 
 
@@ -41,25 +41,36 @@ def send(call: Invocation) -> int:
 
 def resend(call: Invocation) -> int:
     with call.room() as room:
-        _acknowledge(call, room, [room.write(posting.resend, call.config, call.args.id)])
+        sent, warning = room.write(posting.resend, call.config, call.args.id)
+        _acknowledge(call, room, [sent])
+    if warning:
+        note(warning)
     return 0
 
 
 def inbox(call: Invocation) -> int:
     from agentroom.cli.readable import drop_note, message_text
-    from agentroom.engine.bridge.fetching import fetch
+    from agentroom.engine.bridge.fetching import fetch_one
 
     name = call.args.member or call.config.humans[0]
+    is_human = name_key(name) in map(name_key, call.config.humans)
+    has_mail = False
     with call.room() as room:
-        mail = room.write(fetch, call.config, name)
-    for message in mail.delivered:
-        if call.args.json:
-            show_json(message_fields(message))
-        else:
-            show(message_text(message, time.time()))
-    for message in mail.refused:
-        note(drop_note(message))
-    if not (mail.delivered or mail.refused or call.args.json):
+        while message := room.write(fetch_one, call.config, name):
+            has_mail = True
+            try:
+                if message.drop and not is_human:
+                    note(drop_note(message))
+                elif call.args.json:
+                    show_json(message_fields(message), flush=True)
+                else:
+                    show(message_text(message, time.time()), flush=True)
+            except OutputError as error:
+                raise AgentroomError(
+                    f"{error} Message {message.id} was fetched and may not have been shown. "
+                    f"See it with: agentroom log --thread {message.thread}"
+                ) from None
+    if not has_mail and not call.args.json:
         note(f"No new mail for {name}.")
     return 0
 

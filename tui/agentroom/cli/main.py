@@ -8,7 +8,7 @@ from importlib import import_module
 
 from agentroom.cli.commands import COMMANDS
 from agentroom.cli.invocation import Invocation
-from agentroom.cli.output import note
+from agentroom.cli.output import OutputError, flush_output, note
 from agentroom.cli.parsing import parse
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
@@ -20,16 +20,14 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = _run(sys.argv[1:] if words is None else words)
-        print(end="", flush=True)
+        flush_output()
     except AgentroomError as error:
+        if isinstance(error, OutputError) and error.reader_left:
+            return 0
         note(str(error))
         return error.exit_code
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        # As under `| head`. Python would otherwise complain as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     return code
 
 

@@ -35,6 +35,8 @@ class _Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments") and " -" not in message:
+            message += ". Put a text of several words in quotes"
         raise UsageError(f"{self.prog}: {message}. See: {self.prog} --help")
 
 
@@ -51,6 +53,8 @@ def parse(words: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     if not args.words:
         return CONTROL_ROOM, args
     name, *rest = args.words
+    if name == "help":
+        return parse([*rest[:1], "--help"])
     if name not in COMMANDS:
         raise UsageError(f"agentroom: unknown command {quoted(name)}. {suggestion(name, COMMANDS)}")
 

@@ -15,7 +15,8 @@ def message_text(message: Message, now: float) -> str:
         message.hop and f"hop {message.hop}",
         message.state is not State.DONE and message.state,
         message.drop and f"({message.drop.reason})",
-        message.is_last_word and message.recipient.is_bot and "last word",
+        message.had_no_reply and "no reply",
+        message.is_last_word and message.is_hop and "last word",
     ]
     lines = ["  ".join(str(fact) for fact in facts if fact), _quote(message.body)]
     if message.drop:

@@ -50,7 +50,8 @@ class ControlRoom(ThemedApp[None]):
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, desk.engine.shut_down)
-        self.add_mode(RoomView.NAME, lambda: RoomView(desk))
+        self._room_view = RoomView(desk)
+        self.add_mode(RoomView.NAME, lambda: self._room_view)
         self.add_mode(DropsView.NAME, lambda: DropsView(desk))
         self.add_mode(LedgerView.NAME, lambda: LedgerView(desk))
         if self._director:
@@ -69,6 +70,8 @@ class ControlRoom(ThemedApp[None]):
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             if self.view and self.view.key_bar.notice:
                 self.view.key_bar.clear_notice()
+            if isinstance(event, events.Paste) and self.screen is self.view:
+                await self.action_write()
             # Not through the composer's queue, where a quick enter would overtake the text.
             if isinstance(self.focused, Composer) and (text := _text_of(event)):
                 self.focused.take(text)
@@ -113,8 +116,7 @@ class ControlRoom(ThemedApp[None]):
 
     async def action_write(self) -> None:
         await self._switch_to(RoomView.NAME)
-        if isinstance(self.view, RoomView):
-            self.view.write()
+        self._room_view.write()
 
     async def action_quit(self) -> None:
         engine = self.desk.engine
@@ -123,13 +125,17 @@ class ControlRoom(ThemedApp[None]):
             if confirmed:
                 engine.shut_down()
 
-        if not engine.turn_count:
-            engine.shut_down()
-        elif not isinstance(self.screen, Confirm):
+        if engine.turn_count:
             question = (
                 f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
                 "A cancelled turn's message is dropped, and can be resent."
             )
+        elif self._room_view.composer.text.strip():
+            question = "Quit, and lose the message that you were writing?"
+        else:
+            engine.shut_down()
+            return
+        if not isinstance(self.screen, Confirm):
             self.push_screen(Confirm(question, yes="quit"), quit_if)
 
 

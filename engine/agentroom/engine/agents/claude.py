@@ -52,6 +52,7 @@ class ClaudeParser:
         self.reply: str | None = None
         self._resumed = resumed
         self._is_streaming = False
+        self._input_tokens = self._output_tokens = 0
         self._api_error = ""
         self._quota_is_used_up = False
         self._quota_resets_at: float | None = None
@@ -92,6 +93,13 @@ class ClaudeParser:
             yield NewPassage()
         elif event["delta"]["type"].text == "text_delta":
             yield Text(event["delta"]["text"].text)
+        # Counted as they come, so that a turn that is cut short is not free on the ledger.
+        if usage := event["message"]["usage"]:
+            self._input_tokens += input_tokens(usage) or 0
+            yield Cost(self._input_tokens, self._output_tokens)
+        elif usage := event["usage"]:
+            self._output_tokens += usage["output_tokens"].count or 0
+            yield Cost(self._input_tokens, self._output_tokens)
 
     def _assistant(self, event: Json) -> Iterator[Event]:
         if event["error"]:
@@ -117,11 +125,7 @@ class ClaudeParser:
         # The tokens are this turn's, but the price is the session's running total.
         spent, before = event["total_cost_usd"].number, self._spent_before(session_id)
         yield Cost(
-            total(
-                usage["input_tokens"],
-                usage["cache_read_input_tokens"],
-                usage["cache_creation_input_tokens"],
-            ),
+            input_tokens(usage),
             usage["output_tokens"].count,
             round(spent - before, 9) if spent is not None and spent >= before else spent,
         )
@@ -154,6 +158,11 @@ class ClaudeParser:
         if "No conversation found" in errors:
             return AgentError(f"{said}. A resend starts a new one.", FailureKind.LOST_SESSION)
         return AgentError(f"{said}.")
+
+
+def input_tokens(usage: Json) -> int | None:
+    cached = usage["cache_read_input_tokens"], usage["cache_creation_input_tokens"]
+    return total(usage["input_tokens"], *cached)
 
 
 def _tool_results(event: Json) -> Iterator[Event]:

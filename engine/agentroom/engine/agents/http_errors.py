@@ -36,7 +36,9 @@ def refusal(
     if status == 200:
         code = str(error["code"].value)
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
-    said = one_line(error["message"].text or error.text or body, 300).rstrip(".")
+    said = one_line(
+        error["message"].text or error.text or re.sub("<[^<>]*>", " ", body), 200
+    ).rstrip(".")
     text = f"HTTP {status}: {said}." if said else f"HTTP {status}."
     if status == 401 or _BAD_KEY.search(body):
         return AgentError(f"{text} {key_advice(agent)}", FailureKind.LOGIN)

@@ -19,6 +19,8 @@ class Request:
     session: Session | None
     env: Mapping[str, str]
     clock: Clock
+    # The runner's lock, which must not come free while any process of this turn lives.
+    lock: int | None = None
 
 
 @dataclass(frozen=True)

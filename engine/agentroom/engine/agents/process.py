@@ -30,7 +30,7 @@ class Exit(NamedTuple):
         last_line = one_line(self.stderr.rstrip().rpartition("\n")[2], 300)
         is_missing = self.code == _SHELL_FOUND_NO_COMMAND
         return AgentError(
-            f"{what}: {last_line}" if last_line else f"{what}.",
+            f"{what}: {last_line.rstrip('.')}." if last_line else f"{what}.",
             FailureKind.NOT_INSTALLED if is_missing else FailureKind.CRASH,
         )
 
@@ -61,7 +61,9 @@ async def run_process(
 
     out, err = _Decoding(meter, on_stdout), _Decoding(meter, on_stderr)
     env = {**request.env, "PWD": agent.cwd}
-    launch = supervised.Launch(argv, agent.cwd, env, stdin.encode(), agent.timeout, grace)
+    launch = supervised.Launch(
+        argv, agent.cwd, env, stdin.encode(), agent.timeout, grace, request.lock
+    )
     try:
         code = await supervised.run(launch, out.feed, err.feed)
     except supervised.NotStartedError as error:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agentroom.engine.bridge import upkeep
+from agentroom.engine.bridge import door, upkeep
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import claims, mailboxes, messages, pauses
 from agentroom.engine.store.locks import Locks
@@ -26,24 +26,27 @@ class _Survey(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, runner: Runner, locks: Locks, on_fault: Callable[[BaseException], None]):
+    def __init__(self, runner: Runner, on_fault: Callable[[BaseException], None]) -> None:
         self._runner = runner
-        self._locks = locks
+        self._checked_config: Config | None = None
         self._on_fault = on_fault
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def dispatch(self, only_thread: int | None = None) -> float | None:
         """Starts all that can start. Returns how soon to call again if the room does not change."""
         runner = self._runner
+        if only_thread is None and self._checked_config is not runner.config:
+            await runner.room.write(upkeep.drop_mail_of_former_guests, runner.config)
+            self._checked_config = runner.config
         while not runner.is_shutting_down:
             # Looking takes no write lock, and most changes to the room call for no dispatch.
-            survey = await runner.room.read(_survey, self._locks, runner.name, only_thread)
+            survey = await runner.room.read(_survey, runner.locks, runner.name, only_thread)
             if not survey.has_work:
                 return survey.look_again_in
             for task in await runner.room.write(
-                _claim_batch, runner.config, self._locks, runner.name, only_thread
+                _claim_batch, runner.config, runner.locks, runner.name, only_thread
             ):
-                running = asyncio.create_task(carry_out(runner, task))
+                running = asyncio.create_task(carry_out(runner, task, door.admit_all))
                 self._tasks.add(running)
                 running.add_done_callback(self._forget)
         return None
@@ -74,8 +77,9 @@ def _claim_batch(
 ) -> list[Task]:
     upkeep.perform(tx, config, locks, minds_door=True)
     tasks = []
+    message_id: int | None = 0
     for _ in range(_BATCH):
-        message_id = mailboxes.next_to_dispatch(tx, only_thread)
+        message_id = mailboxes.next_to_dispatch(tx, only_thread, after=message_id or 0)
         if message_id is None:
             break
         if task := claim(tx, config, tx.one(messages.by_id(message_id)), runner):

@@ -7,7 +7,7 @@ from agentroom.engine.store.door import Arrival
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.members import Member, Role, name_problem
+from agentroom.engine.values.members import Member, Role, Roster, name_problem
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, too_large
 from agentroom.engine.values.text import first_bytes, one_line
 
@@ -16,19 +16,24 @@ BATCH = 200
 
 
 def admit_batch(tx: Transaction, config: Config) -> None:
+    roster = mailboxes.roster(tx, config)
     for arrival in door.take(tx, BATCH):
-        _admit(tx, config, arrival)
+        _admit(tx, config, roster, arrival)
 
 
-def _admit(tx: Transaction, config: Config, arrival: Arrival) -> None:
+def admit_all(tx: Transaction, config: Config) -> None:
+    while door.has_arrivals(tx):
+        admit_batch(tx, config)
+
+
+def _admit(tx: Transaction, config: Config, roster: Roster, arrival: Arrival) -> None:
     body = first_bytes(arrival.body, MAX_BODY_BYTES)
     if problem := name_problem(arrival.sender):
         sender = Member(one_line(arrival.sender, 64), Role.GUEST)
         drop: Drop | None = Drop(DropReason.INVALID, f"The sender {problem}")
     else:
-        sender = posting.identify(tx, config, arrival.sender)
+        sender = posting.identify(tx, roster, arrival.sender)
         drop = _unusable(arrival)
-    roster = mailboxes.roster(tx, config)
     try:
         recipients = posting.find_recipients(roster, sender, [arrival.recipient])
     except UsageError as error:

@@ -1,7 +1,5 @@
 """Mail for members that fetch their own: guests and humans."""
 
-from typing import NamedTuple
-
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import mailboxes, messages, threads
 from agentroom.engine.store.transaction import Transaction
@@ -11,13 +9,11 @@ from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Message
 
 
-class Mail(NamedTuple):
-    delivered: list[Message]
-    # A guest is told that a guard dropped these, and is not given their text.
-    refused: list[Message]
+def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
+    """The oldest new message: one at a time, so that a reader who leaves loses no others.
 
-
-def fetch(tx: Transaction, config: Config, name: str) -> Mail:
+    A guest is to be told of one that a guard has dropped, and not to be given its text.
+    """
     roster = mailboxes.roster(tx, config)
     member = roster.require(name)
     if member.role is Role.AGENT:
@@ -25,11 +21,9 @@ def fetch(tx: Transaction, config: Config, name: str) -> Mail:
             f"{member.name} is an agent, so the engine delivers its mail. See: agentroom log"
         )
     if member.role is Role.HUMAN:
-        is_first = member == roster.thread_human(None)
-        return Mail(mailboxes.take_unread(tx, member, is_first=is_first), [])
-    waiting = tx.all(mailboxes.waiting_for_guest(member))
-    handled = [hand_over(tx, config, message) for message in waiting]
-    return Mail([m for m in handled if not m.drop], [m for m in handled if m.drop])
+        return mailboxes.take_unread(tx, member, is_first=member == roster.thread_human(None))
+    waiting = tx.first(mailboxes.waiting_for_guest(member))
+    return waiting and hand_over(tx, config, waiting)
 
 
 def hand_over(tx: Transaction, config: Config, message: Message) -> Message:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import claims, ledger, mailboxes, messages, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key, name_problem
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Message, too_large
@@ -21,6 +23,11 @@ class Placement(Enum):
     CONTINUE = auto()
 
 
+class Resent(NamedTuple):
+    message: Message
+    warning: str | None
+
+
 def send(
     tx: Transaction,
     config: Config,
@@ -32,8 +39,9 @@ def send(
     written_by: int | None = None,
 ) -> list[Message]:
     require_usable(body)
-    author = identify(tx, config, sender or config.humans[0])
-    recipients = find_recipients(mailboxes.roster(tx, config), author, to)
+    roster = mailboxes.roster(tx, config)
+    author = identify(tx, roster, sender or config.humans[0])
+    recipients = find_recipients(roster, author, to)
     if thread is Placement.CONTINUE:
         thread = threads.last_between(tx, author, recipients) or Placement.USUAL
     if isinstance(thread, Placement):
@@ -56,7 +64,7 @@ def send_from_turn(
     return send(tx, config, to, body, sender=turn.agent, thread=turn.thread, written_by=turn.id)
 
 
-def resend(tx: Transaction, config: Config, message_id: int) -> Message:
+def resend(tx: Transaction, config: Config, message_id: int) -> Resent:
     """A human's decision, so it renews the thread's budget and is no echo."""
     dropped = tx.first(messages.by_id(message_id))
     if dropped is None:
@@ -67,11 +75,14 @@ def resend(tx: Transaction, config: Config, message_id: int) -> Message:
         raise UsageError(f"Message {message_id} was already resent, as {dropped.resent_as}.")
     if not dropped.can_be_resent:
         raise UsageError(f"Message {message_id} cannot be resent. {dropped.drop.detail}")
-    sender = identify(tx, config, dropped.sender.name)
-    recipients = find_recipients(mailboxes.roster(tx, config), sender, [dropped.recipient.name])
+    roster = mailboxes.roster(tx, config)
+    sender = identify(tx, roster, dropped.sender.name)
+    recipients = find_recipients(roster, sender, [dropped.recipient.name])
     threads.renew_budget(tx, dropped.thread)
     draft = Draft(dropped.thread, sender, dropped.body, dropped.written_by, resend_of=dropped.id)
-    return messages.post(tx, draft, [(recipient, None) for recipient in recipients])[0]
+    sent = messages.post(tx, draft, [(recipient, None) for recipient in recipients])[0]
+    drop = admission.refusal(tx, config.limits, sent)
+    return Resent(sent, drop and f"As the guards stand, it will be dropped too: {drop.detail}")
 
 
 def require_usable(body: str) -> None:
@@ -83,14 +94,15 @@ def require_usable(body: str) -> None:
         raise UsageError("The text is empty. Write something to send.")
 
 
-def identify(tx: Transaction, config: Config, name: str) -> Member:
+def identify(tx: Transaction, roster: Roster, name: str) -> Member:
     """The member of this name. A new name joins as a guest."""
-    if member := mailboxes.roster(tx, config).find(name):
+    if member := roster.find(name):
         return member
     if problem := name_problem(name):
         raise UsageError(f"The sender {problem}")
     guest = Member(name, Role.GUEST)
     mailboxes.join(tx, guest)
+    roster.add(guest)
     return guest
 
 

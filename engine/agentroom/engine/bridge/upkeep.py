@@ -2,11 +2,13 @@
 
 from agentroom.engine.bridge.door import admit_batch
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import door, pauses
+from agentroom.engine.store import door, mailboxes, messages, pauses, threads
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
+from agentroom.engine.values.members import Role
+from agentroom.engine.values.messages import Drop, DropReason
 
 
 def is_due(tx: Transaction, locks: Locks, *, minds_door: bool) -> bool:
@@ -19,10 +21,23 @@ def is_due(tx: Transaction, locks: Locks, *, minds_door: bool) -> bool:
 
 
 def perform(tx: Transaction, config: Config, locks: Locks, *, minds_door: bool) -> None:
-    recovery.recover(tx, locks)
-    pauses.lift_expired(tx)
+    # Before recovery, so that a dead turn's rows still find its thread.
     if minds_door:
         admit_batch(tx, config)
+    recovery.recover(tx, locks)
+    pauses.lift_expired(tx)
+
+
+def drop_mail_of_former_guests(tx: Transaction, config: Config) -> None:
+    """Nobody would ever fetch it, now that the config gives their name another role."""
+    for member in config.members:
+        if member.role is not Role.GUEST:
+            why = (
+                f"It waited for the guest {member.name}, who is now the {member.role} of that name."
+            )
+            for message in tx.all(mailboxes.waiting_for_guest(member)):
+                messages.drop(tx, message.id, Drop(DropReason.UNKNOWN_RECIPIENT, why))
+                threads.settle(tx, message.thread)
 
 
 def catch_up(room: Room, config: Config) -> None:

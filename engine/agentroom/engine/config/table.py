@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
@@ -66,7 +67,11 @@ class Table:
 def suggestion(wrong: str, choices: Collection[str]) -> str:
     from difflib import get_close_matches
 
-    if nearest := get_close_matches(wrong[:80].lower(), list(choices), n=1):
+    wrong = wrong[:80].lower()
+    abbreviated = [
+        c for c in choices if len(wrong) > 2 and re.match(".*".join(map(re.escape, wrong)), c)
+    ]
+    if nearest := abbreviated or get_close_matches(wrong, list(choices), n=1):
         return f'Did you mean "{nearest[0]}"?'
     return f"Choose from: {', '.join(choices)}."
 

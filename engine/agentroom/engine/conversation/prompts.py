@@ -7,11 +7,10 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.routing import default_recipient
 from agentroom.engine.conversation.silence import NO_REPLY
-from agentroom.engine.values.members import Member, Roster
+from agentroom.engine.values.members import MEMBERS_LISTED, Member, Roster
 from agentroom.engine.values.messages import Message
 
 TRANSCRIPT_CHARACTERS = 48_000
-_MEMBERS_LISTED = 40
 
 
 class Scene(NamedTuple):
@@ -31,7 +30,7 @@ def message_prompt(
         _header(agent, message.sender, scene),
         _role(agent),
         _transcript(earlier for earlier in newest_first if earlier.word != message.word),
-        f"--- New message from {message.sender.name} ---\n{message.body}",
+        f"--- New message from {message.sender.name}: all that follows ---\n{message.body}",
     )
 
 
@@ -48,7 +47,7 @@ def question_prompt(agent: AgentConfig, asker: str, question: str) -> str:
 
 def _header(agent: AgentConfig, sender: Member, scene: Scene) -> str:
     others = [member for member in scene.roster.members if member.key != agent.key]
-    listed = ", ".join(f"{member.name} ({member.role})" for member in others[:_MEMBERS_LISTED])
+    listed = ", ".join(f"{member.name} ({member.role})" for member in others[:MEMBERS_LISTED])
     recipient = default_recipient(sender, scene.thread_human, hop_is_left=scene.hops_left > 0)
     if scene.hops_left:
         addressing = (
@@ -79,7 +78,9 @@ def _transcript(newest_first: Iterable[Message]) -> str:
     for _, group in groupby(newest_first, key=lambda message: message.word):
         copies = list(group)
         recipients = ", ".join(copy.recipient.name for copy in reversed(copies))
-        entry = f"--- Earlier, {copies[0].sender.name} to {recipients} ---\n{copies[0].body}"
+        # Quoted, since a weak model copies these headings into its replies.
+        quote = "> " + copies[0].body.replace("\n", "\n> ")
+        entry = f"--- Earlier, {copies[0].sender.name} to {recipients} ---\n{quote}"
         if len(entry) > room_left:
             if not entries:
                 entries.append(f"{entry[:room_left]}\n[The rest of this message is left out.]")

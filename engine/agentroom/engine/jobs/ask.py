@@ -6,20 +6,19 @@ from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.conversation.prompts import question_prompt
 from agentroom.engine.jobs.queue import Wait, admitted_turn
 from agentroom.engine.store.ledger import Order
-from agentroom.engine.store.locks import Locks
 from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.turns import Cause, TurnResult
 
 
 async def ask(
-    runner: Runner, locks: Locks, agent: AgentConfig, question: str, on_wait: Callable[[Wait], None]
+    runner: Runner, agent: AgentConfig, question: str, on_wait: Callable[[Wait], None]
 ) -> tuple[int, TurnResult]:
     asker = runner.config.humans[0]
     # An allowed command may write, so read-only means none.
     reader = agent._replace(access=Access.READ, allow=())
     order = Order(reader, Cause.ASK, asker, question_prompt(agent, asker, question))
-    turn, order = await admitted_turn(runner, locks, order, on_wait)
+    turn, order = await admitted_turn(runner, order, on_wait)
     result = await runner.run(turn, order)
     await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result, ends_task=False))
     return turn, result

@@ -23,7 +23,7 @@ class Wait(NamedTuple):
 
 
 async def admitted_turn(
-    runner: Runner, locks: Locks, order: Order, on_wait: Callable[[Wait], None]
+    runner: Runner, order: Order, on_wait: Callable[[Wait], None]
 ) -> tuple[int, Order]:
     """Queues a job of one turn, and returns once that turn is on the ledger."""
     room = runner.room
@@ -33,7 +33,9 @@ async def admitted_turn(
     try:
         with room.listen() as changes:
             while not runner.is_shutting_down:
-                answer = await room.write(_try, runner.config.limits, locks, order, runner.name)
+                answer = await room.write(
+                    _try, runner.config.limits, runner.locks, order, runner.name
+                )
                 if not isinstance(answer, Wait):
                     return answer, order
                 if answer != shown:

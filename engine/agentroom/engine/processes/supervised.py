@@ -5,12 +5,14 @@ import marshal
 import os
 import socket
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from agentroom.engine.processes import warden
 
+T = TypeVar("T")
 Sink = Callable[[bytes], None]
 
 # A process outside the tree, such as an ssh master, can hold the pipes for ever.
@@ -28,6 +30,8 @@ class Launch:
     timeout: float
     # From SIGTERM to SIGKILL.
     grace: float
+    # A file that the warden holds open until every process has ended, even if we die first.
+    lock: int | None = None
 
 
 class NotStartedError(OSError):
@@ -46,10 +50,11 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
     line.setblocking(False)
     with line:
         with line_of_warden:
+            files = [line_of_warden.fileno(), *([] if launch.lock is None else [launch.lock])]
             transport, streams = await loop.subprocess_exec(
                 lambda: _Streams(on_stdout, on_stderr),
-                *[sys.executable, "-I", "-S", warden.__file__, str(line_of_warden.fileno())],
-                pass_fds=[line_of_warden.fileno()],
+                *[sys.executable, "-I", "-S", warden.__file__, *map(str, files)],
+                pass_fds=files,
                 start_new_session=True,
             )
         with closing(transport):
@@ -59,9 +64,7 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
                 _feed(transport, launch.stdin)
                 await streams.exited_or_failed.wait()
             finally:
-                report = await _dismiss_warden(line, streams, tag, launch.grace)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(streams.drained.wait(), _DRAIN_SECONDS)
+                report = await _despite_cancel(_dismiss_warden(line, streams, tag, launch.grace))
     if streams.error:
         raise streams.error
     match report:
@@ -89,18 +92,32 @@ def _feed(transport: asyncio.SubprocessTransport, data: bytes) -> None:
         stdin.close()
 
 
+async def _despite_cancel(clean_up: Awaitable[T]) -> T:
+    """A cancel takes effect only afterwards."""
+    task = asyncio.ensure_future(clean_up)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+
+
 async def _dismiss_warden(
     line: socket.socket, streams: "_Streams", tag: str, grace: float
 ) -> tuple[str, int] | None:
+    report: tuple[str, int] | None = None
     with suppress(OSError):
         line.shutdown(socket.SHUT_WR)
-    with suppress(OSError, EOFError):
+    try:
         await asyncio.wait_for(streams.exited.wait(), grace + _WARDEN_SECONDS)
-        report: tuple[str, int] = marshal.loads(line.recv(256))
-        return report
-    # The warden itself was killed, so its work falls to us.
-    await asyncio.to_thread(warden.end_processes, None, tag, 0)
-    return None
+        report = marshal.loads(line.recv(256))
+    except (OSError, EOFError):
+        # The warden itself was killed, so its work falls to us.
+        await asyncio.to_thread(warden.end_processes, None, tag, 0)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(streams.drained.wait(), _DRAIN_SECONDS)
+    return report
 
 
 class _Streams(asyncio.SubprocessProtocol):

@@ -119,8 +119,9 @@ def _become_subreaper() -> bool:
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
 
 
-def main(engine: int) -> None:
-    os.set_inheritable(engine, False)
+def main(engine: int, *locks: int) -> None:
+    for file in (engine, *locks):
+        os.set_inheritable(file, False)
     with open(engine, "rb", closefd=False) as orders:
         argv, cwd, env, timeout, grace, tag, import_path = marshal.load(orders)
     sys.path += import_path
@@ -138,5 +139,5 @@ def main(engine: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(*map(int, sys.argv[1:]))
     os._exit(0)

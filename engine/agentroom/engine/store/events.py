@@ -32,8 +32,8 @@ def record(
     message: int | None = None,
     turn: int | None = None,
     text: str | None = None,
-) -> None:
-    tx.insert("events", at=tx.now, kind=kind, message=message, turn=turn, text=text)
+) -> int:
+    return tx.insert("events", at=tx.now, kind=kind, message=message, turn=turn, text=text)
 
 
 def newest_id(tx: Transaction) -> int:

@@ -1,7 +1,8 @@
-"""Lists of messages and turns, paged by id: OFFSET and count(*) read a whole table."""
+"""Lists of messages and turns, paged by a key: OFFSET and count(*) read a whole table."""
 
 import sqlite3
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from agentroom.engine.store import ledger, messages
@@ -19,6 +20,10 @@ class Listing(NamedTuple, Generic[T]):
     build: Callable[[sqlite3.Row], T]
     columns: str
     table: str
+    # The column that orders it, the same for a built row, and the column that dates it.
+    key: str
+    key_of: Callable[[T], int]
+    time: str
     conditions: tuple[str, ...] = ()
     parameters: tuple[object, ...] = ()
 
@@ -28,19 +33,24 @@ class Listing(NamedTuple, Generic[T]):
         )
 
     def since(self, at: float) -> "Listing[T]":
-        return self.where("started_at >= ?" if self.table == "turns" else "at >= ?", at)
+        return self.where(f"{self.time} >= ?", at)
+
+    def dropped(self, key_of: Callable[[T], int]) -> "Listing[T]":
+        """In the order of the drops, so that an old message that fails now is not buried."""
+        drops = self.where("state = 'dropped'")
+        return drops._replace(key="drop_order", key_of=key_of, time="dropped_at")
 
     def in_thread(self, thread: int) -> "Listing[T]":
         return self.where("thread = ?", thread)
 
     def oldest_first(self, start: int = 0, limit: int = -1) -> Query[T]:
-        return self.where("id >= ?", start)._select(self.columns, f"id LIMIT {limit}")
+        return self.where(f"{self.key} >= ?", start)._select(self.columns, f"LIMIT {limit}")
 
     def newest_first(self, before: int, limit: int) -> Query[T]:
-        return self.where("id < ?", before)._select(self.columns, f"id DESC LIMIT {limit}")
+        return self.where(f"{self.key} < ?", before)._select(self.columns, f"DESC LIMIT {limit}")
 
-    def id_before_newest(self, count: int) -> Query[int]:
-        query = self._select("id", f"id DESC LIMIT 1 OFFSET {count}")
+    def key_before_newest(self, count: int) -> Query[int]:
+        query = self._select(self.key, f"DESC LIMIT 1 OFFSET {count}")
         return Query(lambda row: int(row[0]), query.sql, query.parameters)
 
     def with_id(self, row_id: int) -> Query[T]:
@@ -48,7 +58,7 @@ class Listing(NamedTuple, Generic[T]):
 
     def _select(self, columns: str, order: str) -> Query[T]:
         conditions = " AND ".join(self.conditions) or "1"
-        sql = f"SELECT {columns} FROM {self.table} WHERE {conditions} ORDER BY {order}"
+        sql = f"SELECT {columns} FROM {self.table} WHERE {conditions} ORDER BY {self.key} {order}"
         return Query(self.build, sql, self.parameters)
 
 
@@ -90,8 +100,10 @@ _PREVIEW_COLUMNS = ", ".join(
     ]
 )
 
-MESSAGES: Listing[Message] = Listing(messages.from_row, "*", "messages")
-DROPS = MESSAGES.where("state = 'dropped'")
-PREVIEWS = Listing(_preview, _PREVIEW_COLUMNS, "messages")
-DROP_PREVIEWS = PREVIEWS.where("state = 'dropped'")
-TURNS: Listing[Turn] = Listing(ledger.from_row, "*", "turns")
+MESSAGES: Listing[Message] = Listing(
+    messages.from_row, "*", "messages", "id", attrgetter("id"), "at"
+)
+PREVIEWS = Listing(_preview, _PREVIEW_COLUMNS, "messages", "id", attrgetter("id"), "at")
+TURNS: Listing[Turn] = Listing(ledger.from_row, "*", "turns", "id", attrgetter("id"), "started_at")
+DROPS = MESSAGES.dropped(attrgetter("drop_order"))
+DROP_PREVIEWS = PREVIEWS.dropped(attrgetter("message.drop_order"))

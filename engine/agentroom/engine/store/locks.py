@@ -37,6 +37,10 @@ class Locks:
             pass
         return name
 
+    def file_of(self, name: str) -> int:
+        """A process that inherits it holds the lock too."""
+        return self._held[name]
+
     def release(self, name: str) -> None:
         if name in self._held:
             with suppress(OSError):

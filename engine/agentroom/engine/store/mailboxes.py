@@ -19,16 +19,17 @@ def join(tx: Transaction, guest: Member) -> None:
     tx.execute("INSERT OR IGNORE INTO guests VALUES (?, ?)", guest.key, guest.name)
 
 
-def next_to_dispatch(tx: Transaction, thread: int | None = None) -> int | None:
+def next_to_dispatch(tx: Transaction, thread: int | None = None, after: int = 0) -> int | None:
     """The oldest message whose agent is free to take it."""
     if pauses.current(tx, pauses.ROOM):
         return None
     message_id: int | None = tx.value(
-        f"SELECT id FROM {_WAITING} AND thread = coalesce(?, thread)"
+        f"SELECT id FROM {_WAITING} AND id > ? AND thread = coalesce(?, thread)"
         " AND recipient_key NOT IN (SELECT agent_key FROM tasks)"
         " AND recipient_key NOT IN (SELECT agent_key FROM pauses WHERE until IS NULL OR until > ?)"
         " ORDER BY id LIMIT 1",
         Role.AGENT,
+        after,
         thread,
         tx.now,
     )
@@ -51,15 +52,12 @@ def waiting_for_guest(guest: Member) -> Query[Message]:
     return Query(messages.from_row, sql, [Role.GUEST, guest.key])
 
 
-def take_unread(tx: Transaction, human: Member, *, is_first: bool) -> list[Message]:
+def take_unread(tx: Transaction, human: Member, *, is_first: bool) -> Message | None:
     keys = human.key, FIRST_HUMAN if is_first else human.key
-    unread = tx.all(
-        messages.select(
-            "id IN (SELECT message FROM unread WHERE human_key IN (?, ?)) ORDER BY id", *keys
-        )
-    )
-    tx.execute("DELETE FROM unread WHERE human_key IN (?, ?)", *keys)
-    return unread
+    firsts = [tx.value("SELECT min(message) FROM unread WHERE human_key = ?", key) for key in keys]
+    oldest = min(filter(None, firsts), default=0)
+    tx.execute("DELETE FROM unread WHERE human_key IN (?, ?) AND message = ?", *keys, oldest)
+    return tx.first(messages.by_id(oldest))
 
 
 def mark_read(tx: Transaction, human: Member, message_id: int) -> None:

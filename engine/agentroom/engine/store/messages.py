@@ -15,7 +15,8 @@ from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Me
 
 COLUMNS = (
     "id, thread, copy_of, sender, sender_role, recipient, recipient_role, at, state, reason,"
-    " detail, counts, hop, written_by, handled_by, verdict, is_last_word, resend_of, resent_as"
+    " detail, counts, dropped_at, drop_order, hop, written_by, handled_by, verdict, is_last_word,"
+    " had_no_reply, resend_of, resent_as"
 )
 
 
@@ -41,12 +42,15 @@ def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
         at=row["at"],
         state=State(row["state"]),
         drop=drop,
+        dropped_at=row["dropped_at"],
+        drop_order=row["drop_order"],
         word=row["copy_of"] or row["id"],
         hop=row["hop"],
         written_by=row["written_by"],
         handled_by=row["handled_by"],
         verdict=row["verdict"],
         is_last_word=bool(row["is_last_word"]),
+        had_no_reply=bool(row["had_no_reply"]),
         resend_of=row["resend_of"],
         resent_as=row["resent_as"],
     )
@@ -100,6 +104,7 @@ def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | Non
     )
     if draft.resend_of:
         tx.execute("UPDATE messages SET resent_as = ? WHERE id = ?", message_id, draft.resend_of)
+        tx.execute("DELETE FROM unread WHERE message = ?", draft.resend_of)
     events.record(tx, EventKind.POSTED, message=message_id)
     return message_id
 
@@ -131,27 +136,30 @@ def assign(tx: Transaction, message_id: int, turn: int) -> None:
     tx.execute("UPDATE messages SET handled_by = ? WHERE id = ?", turn, message_id)
 
 
-def complete(tx: Transaction, message_id: int) -> None:
-    tx.execute("UPDATE messages SET state = 'done' WHERE id = ?", message_id)
+def complete(tx: Transaction, message_id: int, *, has_reply: bool) -> None:
+    sql = "UPDATE messages SET state = 'done', had_no_reply = ? WHERE id = ?"
+    tx.execute(sql, not has_reply, message_id)
 
 
 def drop(tx: Transaction, message_id: int, why: Drop) -> None:
     tx.execute(
-        "UPDATE messages SET state = 'dropped', reason = ?, detail = ?, counts = ? WHERE id = ?",
+        "UPDATE messages SET state = 'dropped', reason = ?, detail = ?, counts = ?,"
+        " dropped_at = ?, drop_order = ? WHERE id = ?",
         why.reason,
         why.detail,
         json.dumps(why.counts) if why.counts else None,
+        tx.now,
+        events.record(tx, EventKind.DROPPED, message=message_id),
         message_id,
     )
-    events.record(tx, EventKind.DROPPED, message=message_id)
 
 
 def is_echo(tx: Transaction, message: Message) -> bool:
     """Whether its recipient has had this text from its sender in this thread."""
     return bool(
         tx.value(
-            "SELECT 1 FROM messages INDEXED BY messages_by_thread"
-            " WHERE thread = ? AND fingerprint = ? AND sender_key = ? AND recipient_key = ?",
+            "SELECT 1 FROM messages INDEXED BY messages_by_text WHERE thread = ?"
+            " AND fingerprint = ? AND sender_key = ? AND recipient_key = ? AND state != 'dropped'",
             message.thread,
             _fingerprint(message.body),
             message.sender.key,

@@ -39,6 +39,8 @@ CREATE TABLE messages (
     reason TEXT,
     detail TEXT,
     counts TEXT,
+    dropped_at REAL,
+    drop_order INTEGER,
     delivered_at REAL,
     delivery INTEGER,
     hop INTEGER,
@@ -47,6 +49,7 @@ CREATE TABLE messages (
     handled_by INTEGER,
     verdict TEXT,
     is_last_word INTEGER NOT NULL DEFAULT 0,
+    had_no_reply INTEGER NOT NULL DEFAULT 0,
     resend_of INTEGER,
     resent_as INTEGER,
     body TEXT NOT NULL,
@@ -56,7 +59,10 @@ CREATE INDEX messages_by_thread ON messages (thread);
 CREATE INDEX messages_by_recipient ON messages (recipient_key, delivered_at);
 CREATE INDEX messages_waiting ON messages (recipient_role, id, recipient_key, thread)
     WHERE state = 'waiting';
-CREATE INDEX messages_dropped ON messages (id) WHERE state = 'dropped';
+CREATE INDEX messages_by_text ON messages (thread, fingerprint) WHERE fingerprint IS NOT NULL;
+CREATE INDEX messages_waiting_in_thread ON messages (thread, recipient_role)
+    WHERE state = 'waiting';
+CREATE INDEX messages_dropped ON messages (drop_order) WHERE state = 'dropped';
 CREATE INDEX messages_hops ON messages (delivered_at) WHERE hop IS NOT NULL;
 
 CREATE TABLE unread (

@@ -75,8 +75,8 @@ def is_running(tx: Transaction, thread: int) -> bool:
 
 def is_quiet(tx: Transaction, thread: int) -> bool:
     waiting = tx.value(
-        "SELECT 1 FROM messages INDEXED BY messages_by_thread"
-        " WHERE thread = ? AND state = 'waiting' AND recipient_role = 'agent' ORDER BY id DESC",
+        "SELECT 1 FROM messages INDEXED BY messages_waiting_in_thread"
+        " WHERE thread = ? AND state = 'waiting' AND recipient_role = 'agent'",
         thread,
     )
     return not waiting and not is_running(tx, thread)

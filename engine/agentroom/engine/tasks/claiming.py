@@ -36,7 +36,7 @@ def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Tas
     claims.lock_agent(tx, message, runner)
     delivery = messages.deliver(tx, message)
     thread = tx.one(threads.by_id(message.thread))
-    used = usage.current(tx, config.limits).with_one_more_turn(config.limits.window)
+    used = usage.current(tx, config.limits).with_one_more_turn()
     roster = mailboxes.roster(tx, config)
     scene = Scene(
         roster,
@@ -59,8 +59,9 @@ def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Tas
     )
     turn = ledger.open_turn(tx, order, runner)
     messages.assign(tx, message.id, turn)
-    next_hop = guards.Request(is_hop=True, thread_hops=thread.hops)
-    return Task(message, turn, order, delivery, guards.refusal(next_hop, used, config.limits))
+    return Task(
+        message, turn, order, delivery, guards.no_hop_left(thread.hops, used, config.limits)
+    )
 
 
 def _no_such_agent(message: Message) -> Drop:

@@ -21,8 +21,9 @@ def finish(tx: Transaction, config: Config, task: Task, result: TurnResult) -> N
         return
     _keep_session(tx, task, result)
     if result.outcome is Outcome.OK:
-        messages.complete(tx, message.id)
-        if reply := spoken(result.reply):
+        reply = spoken(result.reply)
+        messages.complete(tx, message.id, has_reply=bool(reply))
+        if reply:
             _post_reply(tx, config, task, reply)
     else:
         detail = f"Turn {task.turn} of {agent.name}: {result.error}"

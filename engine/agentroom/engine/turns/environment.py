@@ -9,8 +9,9 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.store.ledger import Order
 
 _NAMES_A_SECRET = re.compile(r"(API_KEY|_TOKEN|_SECRET|_ACCESS_KEY)$")
-# Shorter values, such as "ollama", are placeholders that also occur as words.
-_SHORTEST_SECRET = 8
+# Shorter values, such as "ollama" or "production", also occur as words. A variable that the config
+# names is surely a key; one that is only named like a key must also look like one.
+_SHORTEST_NAMED, _SHORTEST_GUESSED = 8, 16
 
 
 def turn_environment(
@@ -34,5 +35,10 @@ def turn_environment(
 def secrets_in(env: Mapping[str, str], config: Config) -> list[str]:
     """Longest first, since one may hold another."""
     named = {agent.api_key_env for agent in config.agents.values()}
-    values = {v.strip() for name, v in env.items() if name in named or _NAMES_A_SECRET.search(name)}
-    return sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
+    values = {
+        value.strip()
+        for name, value in env.items()
+        if (name in named and len(value.strip()) >= _SHORTEST_NAMED)
+        or (_NAMES_A_SECRET.search(name) and len(value.strip()) >= _SHORTEST_GUESSED)
+    }
+    return sorted(values, key=len, reverse=True)

@@ -11,6 +11,7 @@ from agentroom.engine.agents.interface import AgentError, Event, Request, Run, l
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.environment import secrets_in, turn_environment
@@ -46,12 +47,14 @@ class _Running:
 
 
 class Runner:
-    """One process's turns. `name` is the lock that it holds while it lives."""
+    """One process's turns."""
 
-    def __init__(self, config: Config, room: RoomThread, name: str, kinds: Kinds) -> None:
+    def __init__(self, config: Config, room: RoomThread, kinds: Kinds) -> None:
         self.config = config
         self.room = room
-        self.name = name
+        self.locks = Locks(config.db)
+        # Of the lock that it holds while it lives, once the engine has taken that.
+        self.name = ""
         self.is_shutting_down = False
         self._kinds = kinds
         self._running: dict[int, _Running] = {}
@@ -66,9 +69,18 @@ class Runner:
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
         env = turn_environment(os.environ, self.config, order, turn)
-        request = Request(order.agent, order.prompt, order.session, env, self.room.clock)
+        request = Request(
+            order.agent,
+            order.prompt,
+            order.session,
+            env,
+            self.room.clock,
+            self.locks.file_of(self.name),
+        )
         running = _Running(Progress(order.agent.price, secrets_in(env, self.config)))
         self._running[turn] = running
+        # A stop may have come between the turn's row and now.
+        self.room.wake_listeners()
         try:
             result = await self._supervise(request, running)
         finally:

@@ -13,6 +13,10 @@ class UsageError(AgentroomError):
     exit_code = 2
 
 
+class UnknownNameError(UsageError):
+    """No member has the name."""
+
+
 class ConfigError(UsageError):
     """A config file is wrong."""
 

@@ -3,14 +3,17 @@
 import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
-from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.errors import UnknownNameError
 from agentroom.engine.values.text import quoted
 
 EVERYONE = "all"
 RESERVED_NAMES = (EVERYONE, "agentroom")
 MAX_NAME_LENGTH = 64
+# Guests can be without number, and come last.
+MEMBERS_LISTED = 60
 
 
 class Role(StrEnum):
@@ -60,7 +63,10 @@ class Roster:
     def __init__(self, members: Iterable[Member]) -> None:
         self._by_key: dict[str, Member] = {}
         for member in members:
-            self._by_key.setdefault(member.key, member)
+            self.add(member)
+
+    def add(self, member: Member) -> None:
+        self._by_key.setdefault(member.key, member)
 
     @property
     def members(self) -> list[Member]:
@@ -72,8 +78,8 @@ class Roster:
     def require(self, name: str) -> Member:
         if member := self.find(name):
             return member
-        names = ", ".join(member.name for member in self.members)
-        raise UsageError(f"No member is called {quoted(name)}. Members: {names}.")
+        names = ", ".join(member.name for member in islice(self._by_key.values(), MEMBERS_LISTED))
+        raise UnknownNameError(f"No member is called {quoted(name)}. Members: {names}.")
 
     def agents_besides(self, sender: Member) -> list[Member]:
         return [m for m in self.members if m.role is Role.AGENT and m.key != sender.key]

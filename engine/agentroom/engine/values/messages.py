@@ -64,6 +64,9 @@ class Message(NamedTuple):
     at: float
     state: State
     drop: Drop | None
+    dropped_at: float | None
+    # Rises with each drop in the room.
+    drop_order: int | None
     # One text to several members is one message each. They share this: the first one's id.
     word: int
     # Which hop of its thread's budget it was, once delivered.
@@ -72,6 +75,7 @@ class Message(NamedTuple):
     handled_by: int | None
     verdict: str | None
     is_last_word: bool
+    had_no_reply: bool
     resend_of: int | None
     resent_as: int | None
 

@@ -37,6 +37,8 @@ def parse_duration(text: str) -> float | None:
 
 def duration_text(seconds: float) -> str:
     """Such as "0.4s", "42s", "5m" or "1h30m"."""
+    if 0 < seconds < 0.095:
+        return f"{math.ceil(seconds * 1000)}ms"
     if seconds < 9.95:
         return f"{round(max(seconds, 0), 1):g}s"
     minutes, rest = divmod(round(seconds), MINUTE)

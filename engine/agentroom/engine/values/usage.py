@@ -17,11 +17,10 @@ class Usage(NamedTuple):
     dispatches: Window = Window()
     hops: Window = Window()
 
-    def with_one_more_turn(self, window: float) -> "Usage":
-        used, frees_at = self.dispatches
+    def with_one_more_turn(self) -> "Usage":
         return self._replace(
             day=self.day._replace(turns=self.day.turns + 1),
-            dispatches=Window(used + 1, frees_at or self.now + window),
+            dispatches=self.dispatches._replace(used=self.dispatches.used + 1),
         )
 
 

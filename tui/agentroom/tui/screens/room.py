@@ -3,7 +3,7 @@
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.events import DescendantBlur, DescendantFocus
+from textual.events import DescendantBlur, DescendantFocus, MouseDown
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -97,7 +97,14 @@ class RoomView(View):
         self._envelope.redraw()
         self.key_bar.redraw()
 
+    def on_mouse_down(self, event: MouseDown) -> None:
+        pane = self._inbox_pane.region
+        if event.screen_x >= pane.x and self._envelope.region.y <= event.screen_y < pane.bottom:
+            self.write()
+
     def write(self) -> None:
+        if self.focused is self.composer:
+            return
         self._focus_before_writing = self.focused or self.agents
         agent, preview = self.agents.selected, self.inbox.selected
         if self.composer.text:
@@ -135,6 +142,7 @@ class RoomView(View):
         if await self.attempt(sending):
             self.composer.clear()
             self.action_put_down()
+            self.agents.select_named(names[0])
             await self.inbox.action_last()
 
     async def action_open(self) -> None:
@@ -152,7 +160,8 @@ class RoomView(View):
     def action_stop(self) -> None:
         agent = self.agents.selected
         if agent is None or agent.turn is None:
-            self.key_bar.tell("The selected agent is not running.", is_error=True)
+            who = f", {agent.config.name}," if agent else ""
+            self.key_bar.tell(f"The selected agent{who} is not running.", is_error=True)
             return
         name, turn = agent.config.name, agent.turn
 

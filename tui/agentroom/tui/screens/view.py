@@ -84,10 +84,11 @@ class View(Screen[None]):
             self.key_bar.tell(said)
 
     async def resend(self, message: Message) -> None:
-        if sent := await self.attempt(
-            self.desk.room.write(posting.resend, self.desk.config, message.id)
-        ):
-            self.key_bar.tell(f"Resent {sent.route} in thread #{sent.thread}, as id {sent.id}.")
+        resending = self.desk.room.write(posting.resend, self.desk.config, message.id)
+        if resent := await self.attempt(resending):
+            sent, warning = resent
+            said = f"Resent {sent.route} in thread #{sent.thread}, as id {sent.id}."
+            self.key_bar.tell(f"{said} {warning or ''}", is_error=bool(warning))
 
     def on_descendant_focus(self) -> None:
         self.key_bar.redraw()

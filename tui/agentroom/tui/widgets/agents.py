@@ -5,6 +5,7 @@ from textual import events
 from textual.strip import Strip
 
 from agentroom.engine.status import AgentState, AgentStatus
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.turns import Turn
 from agentroom.tui.desk import Desk
@@ -80,6 +81,11 @@ class AgentList(Lines, can_focus=True):
         ink = palette.warning if elapsed > 0.75 * turn.time_limit else palette.accent
         bar = gauge(elapsed, turn.time_limit, max(4, width // 4), ink, palette.faint)
         return [("  ", ink), *bar, (f" {turn.activity or f'for {turn.sender}'}", palette.text)]
+
+    def select_named(self, name: str) -> None:
+        keys = list(self._desk.config.agents)
+        if name_key(name) in keys:
+            self._select(keys.index(name_key(name)))
 
     def _select(self, place: int) -> None:
         self._place = max(0, min(place, len(self._desk.status.agents) - 1))

@@ -14,7 +14,7 @@ from agentroom.engine.conversation.mentions import leading_mentions
 from agentroom.engine.values.members import EVERYONE, Roster, name_key
 from agentroom.engine.values.text import defused
 from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Span, row
+from agentroom.tui.drawing import Span, padded, row
 from agentroom.tui.keys import Place, bindings, hint
 from agentroom.tui.widgets.lines import Lines
 
@@ -109,7 +109,10 @@ class Envelope(Lines):
             left = [(f" {hint('write')[0]}", palette.accent), (f" {words} ", palette.muted)]
             return [self._rule(width, left, [])]
         if names := composer.completions():
-            others = "".join(f"@{name} " for name in names[1:])
+            others = padded(
+                " ".join(f"@{name}" for name in names[1:]), max(0, width - 28 - len(names[0]))
+            )
+            others = others.rstrip() + " " * bool(others.strip())
             left = [(f" tab: @{names[0]} ", palette.accent), (others, palette.muted)]
         else:
             left = self._recipients()

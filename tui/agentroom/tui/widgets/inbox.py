@@ -11,7 +11,15 @@ from agentroom.engine.values.messages import State
 from agentroom.engine.values.times import duration_text, local_time
 from agentroom.engine.values.turns import TurnDetail, tokens_text
 from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, Span, paragraph_lines, paragraph_row, row, wrapped
+from agentroom.tui.drawing import (
+    Paragraph,
+    Span,
+    padded,
+    paragraph_lines,
+    paragraph_row,
+    row,
+    wrapped,
+)
 from agentroom.tui.keys import hint
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
@@ -52,16 +60,22 @@ class Inbox(PagedList[Preview]):
 
     def _heading(self, item: Preview, width: int) -> Strip:
         palette, message = self.palette, item.message
+        sender, recipient = (
+            padded(member.name, max(8, width // 4)).rstrip()
+            for member in (message.sender, message.recipient)
+        )
         left: list[Span] = [
-            ("✕ " if message.drop else "", palette.bad),
-            (message.sender.name, palette.member(message.sender.name)),
+            (("↻ " if message.resent_as else "✕ ") if message.drop else "", palette.bad),
+            (sender, palette.member(message.sender.name)),
             (" → ", palette.muted),
-            (message.recipient.name, palette.member(message.recipient.name)),
+            (recipient, palette.member(message.recipient.name)),
         ]
         if message.drop:
             word, label = "resent" if message.resent_as else "dropped", message.drop.reason.label
-            fits = cell_len(f"✕ {message.route}  {word}: {label} #{message.thread}") <= width
+            fits = cell_len(f"✕ {sender} → {recipient}  {word}: {label} #{message.thread}") <= width
             left.append((f"  {word}: {label}" if fits else f"  {label}", palette.bad))
+        elif message.had_no_reply and not message.is_last_word:
+            left.append(("  no reply", palette.muted))
         elif message.state is State.WAITING:
             left.append(("  waiting", palette.warning))
         if message.is_last_word and message.recipient.is_bot and not message.drop:

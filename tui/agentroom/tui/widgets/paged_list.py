@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.strip import Strip
@@ -13,13 +13,7 @@ from agentroom.tui.drawing import Paragraph, paragraph_rows
 from agentroom.tui.keys import Place, bindings
 from agentroom.tui.widgets.lines import Lines
 
-
-class Item(Protocol):
-    @property
-    def id(self) -> int: ...
-
-
-T = TypeVar("T", bound=Item)
+T = TypeVar("T")
 
 
 class PagedList(Lines, Generic[T], can_focus=True):
@@ -33,11 +27,12 @@ class PagedList(Lines, Generic[T], can_focus=True):
     def __init__(self, desk: Desk, listing: Listing[T]) -> None:
         super().__init__()
         self.desk = desk
-        self._listing: Listing[T] = listing
+        self._listing = listing
+        self._key = listing.key_of
         self._items: list[T] = []
-        self._selected_id = END
+        self._selected_key = END
         self._selected_line = 0
-        self._id_on_line: list[int | None] = []
+        self._key_on_line: list[int | None] = []
         self._loading = asyncio.Lock()
 
     def draw_item(self, item: T, width: int, *, is_selected: bool) -> list[Strip]:
@@ -56,25 +51,27 @@ class PagedList(Lines, Generic[T], can_focus=True):
 
     @property
     def _place(self) -> int:
-        later = (place for place, item in enumerate(self._items) if item.id >= self._selected_id)
+        later = (
+            place for place, item in enumerate(self._items) if self._key(item) >= self._selected_key
+        )
         return next(later, len(self._items) - 1)
 
     async def reload(self) -> None:
         async with self._loading:
-            await self._load(self._selected_id)
+            await self._load(self._selected_key)
 
     async def _load(self, around: int) -> None:
         reader, page = self.desk.reader, self.app.size.height + 1
         older = await reader.all(self._listing.newest_first(around, page))
         newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
-        self._items, self._selected_id = [*reversed(older), *newer], around
+        self._items, self._selected_key = [*reversed(older), *newer], around
         if self.selected and not self.IS_CHAT:
-            self._selected_id = self.selected.id
+            self._selected_key = self._key(self.selected)
         self.redraw()
 
     def draw(self, width: int) -> list[Strip]:
         if not self._items:
-            self._id_on_line = []
+            self._key_on_line = []
             return paragraph_rows(Paragraph(self.EMPTY, self.palette.muted), width)
         heading = self.draw_heading(width)
         height, place = max(1, self.size.height - len(heading)), self._place
@@ -85,7 +82,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
         start = self._selected_line = max(0, min(start, len(above)))
         visible = [*above[len(above) - start :], *own, *below][:height]
         lead = [Strip.blank(width)] * (height - len(visible)) if self.IS_CHAT else heading
-        self._id_on_line = [*[None] * len(lead), *(item_id for item_id, _ in visible)]
+        self._key_on_line = [*[None] * len(lead), *(key for key, _ in visible)]
         return [*lead, *(line for _, line in visible)]
 
     def _lines_of(
@@ -96,7 +93,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
         for place in places:
             item = self._items[place]
             drawn = self.draw_item(item, width, is_selected=place == selected)
-            more = [(item.id, line) for line in drawn]
+            more = [(self._key(item), line) for line in drawn]
             lines = more + lines if upwards else lines + more
             if len(lines) >= enough:
                 break
@@ -107,25 +104,25 @@ class PagedList(Lines, Generic[T], can_focus=True):
             if not self._items:
                 return
             place = max(0, min(self._place + steps, len(self._items) - 1))
-            target = self._items[place].id
-            if target in self._id_on_line and abs(steps) == 1:
+            target = self._key(self._items[place])
+            if target in self._key_on_line and abs(steps) == 1:
                 self._selected_line = self._line_of(target)
             elif abs(steps) == 1:
                 self._selected_line = 0 if steps < 0 else self.size.height
             await self._go_to(target)
 
-    async def _go_to(self, item_id: int) -> None:
-        await self._load(item_id)
+    async def _go_to(self, key: int) -> None:
+        await self._load(key)
         if self.IS_CHAT and self.is_at_newest:
-            self._selected_id = END
+            self._selected_key = END
         self.post_message(Lines.Moved())
 
-    def _line_of(self, item_id: int) -> int:
-        return self._id_on_line.index(item_id) - self._id_on_line.count(None)
+    def _line_of(self, key: int) -> int:
+        return self._key_on_line.index(key) - self._key_on_line.count(None)
 
     @property
     def _page(self) -> int:
-        return max(1, len(set(self._id_on_line) - {None}) - 1)
+        return max(1, len(set(self._key_on_line) - {None}) - 1)
 
     async def action_up(self) -> None:
         await self._step(-1)
@@ -156,7 +153,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
     async def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         async with self._loading:
-            on_line = self._id_on_line[offset.y :] if offset else []
+            on_line = self._key_on_line[offset.y :] if offset else []
             if on_line and on_line[0] is not None:
                 self._selected_line = self._line_of(on_line[0])
                 await self._go_to(on_line[0])

@@ -44,7 +44,8 @@ class DropList(PagedList[Preview]):
             (padded(message.route, self._route_width), palette.text),
             (f"  {one_line(message.body, width)}", palette.muted),
         ]
-        right = f"{f'#{message.thread}':>6}  {local_time(message.at, self.desk.now)}"
+        when = local_time(message.dropped_at or message.at, self.desk.now)
+        right = f"{f'#{message.thread}':>6}  {when}"
         line = row(width, left, [(right, palette.muted)])
         return [line.apply_style(palette.selected) if is_selected else line]
 
@@ -76,7 +77,7 @@ class TurnList(PagedList[Turn]):
             (f"{item.id:>4}  ", palette.muted),
             (padded(item.agent, _name_width(self.desk, 12)), palette.member(item.agent)),
             (f"  {item.outcome:11} ", ink),
-            (f"{item.cause} #{item.thread}" if item.thread else item.cause, palette.text),
+            (f"{item.cause} in #{item.thread}" if item.thread else item.cause, palette.text),
         ]
         figures = (
             f" {duration_text(item.elapsed(now)):>6}"
@@ -98,11 +99,15 @@ class AgentTotals(Lines):
             return [row(width, [("No turns in the last 24 hours.", palette.muted)])]
         # Agents sit side by side where there is room, so that the turns keep the height.
         columns = max(1, min(len(self.totals), (width + _GAP) // (_TOTAL_WIDTH + _GAP)))
-        cell = (width + _GAP) // columns - _GAP
+        cell = min(_TOTAL_WIDTH + 6, (width + _GAP) // columns - _GAP)
         heading = row(
             cell, [("agent", palette.muted)], [(_figures(*_TOTAL_HEADINGS), palette.muted)]
         )
-        cells = [*[heading] * columns, *(self._cell(cell, *each) for each in self.totals)]
+        room = columns * max(2, self.app.size.height // 8)
+        shown = self.totals if len(self.totals) <= room else self.totals[: room - 1]
+        cells = [*[heading] * columns, *(self._cell(cell, *each) for each in shown)]
+        if others := len(self.totals) - len(shown):
+            cells.append(row(cell, [(f"and {others} more, with fewer turns", palette.muted)]))
         gap = Strip.blank(_GAP)
         return [
             Strip.join(part for one in cells[start : start + columns] for part in (one, gap))
