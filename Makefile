@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test lint format snapshots bench
+.PHONY: run demo test test-real lint format snapshots bench
 
 run: $(VENV)/.installed
 	@$(BIN)/agentroom $(ARGS)
@@ -12,6 +12,9 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto $(ARGS)
+
+test-real: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.real.launch $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+import socket
 import time
 
 import pytest
@@ -28,6 +29,12 @@ def scratch_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("TZ", "UTC")
     time.tzset()
+    # Where `init` looks for local servers: a port of our own, on which nothing listens.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("LLAMA_ARG_PORT", str(closed.getsockname()[1]))
+        yield
 
 
 @pytest.fixture

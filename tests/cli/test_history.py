@@ -87,6 +87,9 @@ def test_turns_has_the_contracts_fields_and_an_unknown_figure_is_null(project):
         "input_tokens": None,
         "output_tokens": None,
         "cost_usd": None,
+        "cost_basis": None,
+        "failure": None,
+        "warnings": [],
     }
 
 

@@ -91,3 +91,21 @@ def test_many_first_commands_create_one_room_and_run_one_turn_at_a_time(project)
     assert [sender.wait(PATIENCE) for sender in senders] == [0] * 8
     assert [sender.log.read_text() for sender in senders] == [f"message {n}\n" for n in range(8)]
     assert os.listdir(project.status["db"] + ".locks") == []
+
+
+def test_a_changed_config_applies_to_the_next_turn_and_a_bad_one_does_not(project):
+    project.configure(command_agent("ann", "echo old"))
+    engine = project.serve()
+    project.configure(command_agent("ann", "echo new"), CAT)
+    assert [project.run("send", to, "hi", "--wait").stdout for to in ("ann", "cat")] == [
+        "new\n",
+        "hi\n",
+    ]
+
+    db = project.status["db"]
+    project.config_file.write_text(command_agent("ann", "echo untrusted"))
+    project.sql(
+        "INSERT INTO inbox (from_agent, to_agent, body) VALUES ('user', 'ann', 'hi')", db=db
+    )
+    wait_until(lambda: engine.log.read_text().count("last word: ann → user: new") == 2)
+    assert "keeping the last good one" in engine.log.read_text()

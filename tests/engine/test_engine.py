@@ -49,6 +49,7 @@ def test_a_reply_that_was_paid_for_outlasts_a_held_lock(room, monkeypatch):
 def test_mail_for_an_agent_that_left_the_config_is_dropped_not_stranded(room):
     room.add_agent("ann")
     room.send("ann")
+    room.pause("ann")
     room.configure(agents={})
     room.run_for(seconds=1)
     assert room.drop_reasons == ["unknown_recipient"]

@@ -237,3 +237,11 @@ def test_a_text_whose_turn_failed_is_no_echo_when_it_comes_again(room):
     room.send("ann", "run the tests", sender="ci", thread=1)
     room.run_for(minutes=1)
     assert room.drop_reasons == ["failed"]
+
+
+def test_a_daily_limit_says_how_many_turns_it_could_not_measure():
+    usage = Usage(NOON, Totals(turns=5, tokens=100, unmeasured=2))
+    assert guards.daily_limit_reached(usage, Limits(daily_tokens=100)) == (
+        "100 of 100 tokens used in the last 24h, besides 2 turns that could not be measured "
+        "(limits.daily_tokens)."
+    )

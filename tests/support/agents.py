@@ -1,13 +1,16 @@
 """Runs one turn of a real kind of agent, with no room around it."""
 
 import asyncio
+import json
 import os
+import tempfile
 from dataclasses import dataclass
 
 from agentroom.engine.agents.interface import AgentError, Request, load_kind
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.turns.progress import Progress
 from agentroom.engine.values.turns import Failure, Trace
+from tests.support.samples import DATA
 from tests.support.simulation import NOON
 
 
@@ -21,9 +24,29 @@ class Ran:
 def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
     agent = AgentConfig("ann", kind, str(cwd), timeout, **settings)
     request = Request(agent, prompt, session, {**os.environ, **(env or {})}, lambda: NOON)
-    progress = Progress(None, [])
+    progress = Progress(agent, [])
     try:
         reply = asyncio.run(load_kind(kind)(request, progress.apply))
     except AgentError as error:
         return Ran(progress.final(), failure=error.failure)
     return Ran(progress.final(), reply)
+
+
+def replay(kind, case, then="exit 0", **options):
+    """A stand-in for the CLI prints a recording, and then runs a shell line."""
+    prints = 'cat "$0.jsonl"; test ! -e "$0.stderr" || cat "$0.stderr" >&2'
+    return run_agent(
+        kind, command=("sh", "-c", f"{prints}; {then}", str(DATA / kind / case)), **options
+    )
+
+
+def play(kind, *events, then="exit 0", **options):
+    """The same for made-up events, or lines."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write("\n".join(e if isinstance(e, str) else json.dumps(e) for e in events))
+        file.flush()
+        return run_agent(kind, command=("sh", "-c", f'cat "$0"; {then}', file.name), **options)
+
+
+def recorded_lines(kind, case):
+    return (DATA / kind / f"{case}.jsonl").read_text().splitlines()

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.model_apis import Call, api_at, chat_completions
+
 
 @dataclass
 class Answer:
@@ -22,18 +24,16 @@ class Received:
     body: dict
 
 
-def event(data):
-    return f"data: {json.dumps(data, ensure_ascii=False)}\n\n".encode()
+@dataclass
+class Say:
+    """An answer in the format of whichever API is asked."""
 
-
-def chunk(content=None, finish=None, **delta):
-    return event({"choices": [{"delta": {"content": content, **delta}, "finish_reason": finish}]})
+    text: str
+    call: Call | None = None
 
 
 def chat(*texts, **usage):
-    usage = {"prompt_tokens": 100, "completion_tokens": 20, **usage}
-    ending = [chunk(finish="stop"), event({"choices": [], "usage": usage}), b"data: [DONE]\n\n"]
-    return Answer([*map(chunk, texts), *ending])
+    return Answer(list(chat_completions(*texts, **usage)))
 
 
 def error(status, headers=None, **fields):
@@ -46,6 +46,8 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
+        # What GET /v1/models answers: the names, or an error.
+        self.models = []
         self._answers = []
 
     def will_answer(self, *answers):
@@ -53,8 +55,15 @@ class ModelServer(ThreadingHTTPServer):
         self._answers = list(answers)
 
     def answer_to(self, received):
+        api = api_at(received.path)
+        if api is None:
+            return error(404)
         self.received.append(received)
-        return self._answers.pop(0) if self._answers[1:] else self._answers[0]
+        answer = self._answers.pop(0) if self._answers[1:] else self._answers[0]
+        if isinstance(answer, Say):
+            pieces = api(answer.text, call=answer.call)
+            return Answer(pieces, headers={"content-type": "text/event-stream"})
+        return answer
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -68,10 +77,18 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        models = self.server.models if self.path.split("?")[0].endswith("/models") else error(404)
+        if isinstance(models, list):
+            models = Answer([json.dumps({"data": [{"id": name} for name in models]}).encode()])
+        self._send(models)
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        answer = self.server.answer_to(Received(self.path, headers, body))
+        self._send(self.server.answer_to(Received(self.path, headers, body)))
+
+    def _send(self, answer):
         with suppress(ConnectionError):
             self.send_response(answer.status)
             for name, value in answer.headers.items():

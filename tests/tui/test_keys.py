@@ -1,8 +1,16 @@
+import os
+
 from textual import events
 
-from agentroom.engine.agents.interface import AgentError, Text, ToolStarted
+from agentroom.engine.agents.interface import AgentError, Need, Text, ToolEnded, ToolStarted
+from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.places import find_places
+from agentroom.engine.engine import Engine
 from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.values.turns import ToolState
+from agentroom.tui.app import ControlRoom
 from agentroom.tui.keys import KEYS
+from tests.support.project import CAT, command_agent
 from tests.support.samples import HOSTILE_TEXT, ROOT, TERMINAL_CONTROLS
 from tests.support.screens import control_room, drive, hangs
 
@@ -274,6 +282,44 @@ def test_a_room_that_is_spoilt_while_it_is_open_ends_the_app_with_one_message(ro
 
     drive(app, scenario)
     assert "the room's database is damaged" in str(app.failure)
+
+
+def test_a_denied_call_shows_under_the_reply_and_other_limits_show_what_they_miss(room):
+    def is_denied(_, emit):
+        emit(ToolStarted("1", "Bash", "pytest -q", Need.SHELL))
+        emit(ToolEnded("1", ToolState.DENIED))
+        return "Done."
+
+    room.limit(daily_usd=5)
+    room.add_agent("ann", is_denied, turn_takes=0)
+    room.send("ann")
+    texts = (
+        '! Denied: Bash pytest -q. To allow it: agents.ann.allow = ["pytest *"]',
+        "$5 +1 unknown",
+    )
+    drive(control_room(room), lambda user: user.sees(*texts), size=(160, 48))
+    assert room.messages[1].body == "Done."
+
+
+def test_an_edited_config_applies_on_screen_once_it_is_good_and_trusted(project):
+    project.configure(CAT)
+    places = find_places(str(project.folder), None, os.environ)
+
+    async def scenario(user):
+        await user.sees("Agents 1")
+        project.config_file.write_text(CAT + "[agents.ann]\nknd = 1")
+        await user.sees("agentroom.toml has changed", "press T")
+        await user.presses("T")
+        await user.sees("Do you trust this config?", "knd = 1")
+        await user.presses("y")
+        await user.sees("The last good config still applies.", "Agents 1")
+        project.configure(command_agent("ann", "echo from the new one"), CAT)
+        await user.sees("Agents 2")
+        await user.presses("g", "m", *"hi", "enter")
+        await user.sees("from the new one")
+        assert "last good config" not in user.screen
+
+    drive(ControlRoom(Engine(load_config(places), places=places)), scenario)
 
 
 def test_every_key_is_in_the_docs():

@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.families import agent_with_a_family, survivors, wait_for_family
+from tests.support.model_server import chat
 from tests.support.project import AGENTROOM, CAT, PATIENCE, wait_until
 
 
@@ -72,6 +73,19 @@ def test_with_no_config_the_demo_is_offered_and_leaves_nothing_behind(
     terminal.on("DEMO: scripted agents", "Pqy")
     assert terminal.exit_code() == 0
     assert [*(tmp_path / "tmp").iterdir(), *(tmp_path / "home").iterdir()] == []
+
+
+def test_the_first_screen_writes_a_config_for_what_it_finds(
+    open_terminal, project, server, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(project.folder))
+    monkeypatch.setenv("OLLAMA_HOST", server.url)
+    server.models = ["qwen3"]
+    server.will_answer(chat("It works."))
+    terminal = open_terminal()
+    terminal.on("serves qwen3", "w")
+    terminal.on("No messages yet", "mhi\r")
+    assert wait_until(lambda: project.json("inbox"))[0]["body"] == "It works."
 
 
 def test_the_control_room_asks_for_trust(open_terminal, project):

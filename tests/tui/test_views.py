@@ -5,7 +5,9 @@ import pytest
 from agentroom.engine.agents.interface import AgentError, Stderr, Text, ToolEnded, ToolStarted
 from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.places import Places
-from agentroom.engine.values.turns import Cost, Session, ToolState
+from agentroom.engine.config.trust import UntrustedConfigError
+from agentroom.engine.setup.detection import Found
+from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
 from agentroom.tui.doorstep import TrustQuestion, Welcome
 from tests.support.screens import User, control_room, hangs
 
@@ -18,7 +20,7 @@ def reads_then(reply):
         emit(ToolStarted("1", "Read", "cart.py"))
         emit(ToolEnded("1", ToolState.OK))
         emit(Stderr("warning: no tests found\n"))
-        emit(Cost(11_400, 600, 0.043))
+        emit(Cost(11_400, 600, 0.043, Basis.LIST))
         return reply
 
     return says
@@ -80,7 +82,12 @@ def test_drops(looks_right):
 
 def test_ledger(looks_right):
     assert looks_right(
-        ["6", "up"], ["5 turns, 24k tokens, $0.0860 and 2 unpriced", "11,400 tokens in"]
+        ["6", "up"],
+        [
+            "24k tokens (2 unmeasured), ≈$0.0860 (2 unpriced)",
+            "a CLI's list price",
+            "11,400 tokens in",
+        ],
     )
 
 
@@ -107,11 +114,20 @@ def test_empty_room(snap_compare, room, size):
 
 
 def test_welcome(snap_compare, size):
-    app = Welcome(Places("/home/user/shop", "/home/user/.config/agentroom", "/data"))
-    assert snap_compare(app, terminal_size=size, run_before=seeing("Press enter for the demo"))
+    found = [Found("claude", {}, "/usr/bin/claude"), Found("openai", {}, "OPENAI_API_KEY is set")]
+    app = Welcome(Places("/home/user/shop", "/home/user/.config/agentroom", "/data"), found)
+    assert snap_compare(
+        app,
+        terminal_size=size,
+        run_before=seeing("Press enter for the demo", "press w", "OPENAI_API_KEY is set"),
+    )
 
 
 def test_trust_question(snap_compare, size):
     file = ConfigFile("/home/user/shop/agentroom.toml", b'[agents.a]\ncommand = "\x1b[8mrm x"')
     scenario = seeing("has changed since you trusted it", '"␛[8mrm x"')
-    assert snap_compare(TrustQuestion(file, changed=True), terminal_size=size, run_before=scenario)
+    assert snap_compare(
+        TrustQuestion(UntrustedConfigError(file, changed=True)),
+        terminal_size=size,
+        run_before=scenario,
+    )

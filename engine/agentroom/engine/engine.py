@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from agentroom.engine.bridge import waiting
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
+from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.watching import LiveConfig
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store.locks import SERVE
@@ -22,14 +24,20 @@ class Engine:
     """An async context manager. Leaving it cancels its turns and records them so."""
 
     def __init__(
-        self, config: Config, room: RoomThread | None = None, kinds: Kinds = installed_kinds
+        self,
+        config: Config,
+        room: RoomThread | None = None,
+        kinds: Kinds = installed_kinds,
+        *,
+        places: Places | None = None,
     ) -> None:
-        self.config = config
+        """With `places`, a change to the config files applies from the next turn."""
+        self.live_config = LiveConfig(config, places)
         self.room = room or RoomThread(config.db)
         self.is_serving = False
         # Why the room cannot be written just now. No turn starts until it can.
         self.trouble: str | None = None
-        self._runner = Runner(config, self.room, kinds)
+        self._runner = Runner(self.live_config, self.room, kinds)
         self._locks = self._runner.locks
         self._dispatcher = Dispatcher(self._runner, self._fail)
         self._chores: list[asyncio.Task[None]] = []
@@ -44,7 +52,11 @@ class Engine:
         except AgentroomError:
             await self.room.close()
             raise
-        chores = self._runner.obey_stops(), self._runner.publish_progress()
+        chores = (
+            self._runner.obey_stops(),
+            self._runner.publish_progress(),
+            self._runner.watch_config(),
+        )
         self._chores = [asyncio.create_task(chore) for chore in chores]
         return self
 
@@ -66,6 +78,10 @@ class Engine:
             raise self._fault
 
     @property
+    def config(self) -> Config:
+        return self.live_config.current
+
+    @property
     def turn_count(self) -> int:
         """The turns that run in this process, and would end with it."""
         return self._runner.turn_count
@@ -73,6 +89,9 @@ class Engine:
     @property
     def is_shutting_down(self) -> bool:
         return self._runner.is_shutting_down
+
+    def refresh_config(self) -> None:
+        self._runner.refresh_config()
 
     def shut_down(self) -> None:
         """Cancels this process's turns, and makes the methods below return."""

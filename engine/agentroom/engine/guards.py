@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from agentroom.engine.config.schema import Limits
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import DAY, HOUR, duration_text
-from agentroom.engine.values.turns import FailureKind, Outcome, TurnResult, usd_text
+from agentroom.engine.values.turns import FailureKind, Outcome, TurnResult, dollars_text, usd_text
 from agentroom.engine.values.usage import Pause, Usage, Window
 
 FAILURES_TO_PAUSE = 3
@@ -55,16 +55,22 @@ def refusal(request: Request, usage: Usage, limits: Limits) -> Drop | None:
 
 def daily_limit_reached(usage: Usage, limits: Limits) -> str | None:
     """Which daily limit is used up, in words."""
-    day = usage.day
+    day, unknown = usage.day, 0
     if day.turns >= limits.daily_turns:
         spent, key = f"{day.turns} of {limits.daily_turns} turns", "daily_turns"
     elif limits.daily_tokens is not None and (day.tokens or 0) >= limits.daily_tokens:
         spent, key = f"{day.tokens or 0:,} of {limits.daily_tokens:,} tokens", "daily_tokens"
+        unknown = day.unmeasured
     elif limits.daily_usd is not None and (day.usd or 0) >= limits.daily_usd:
-        spent, key = f"{usd_text(day.usd or 0)} of {usd_text(limits.daily_usd)}", "daily_usd"
+        spent, key = (
+            f"{dollars_text(day._replace(usd=day.usd or 0))} of {usd_text(limits.daily_usd)}",
+            "daily_usd",
+        )
+        unknown = day.unpriced
     else:
         return None
-    return f"{spent} used in the last 24h (limits.{key})."
+    besides = f", besides {counted(unknown, 'turn')} that could not be measured" if unknown else ""
+    return f"{spent} used in the last 24h{besides} (limits.{key})."
 
 
 def counts(thread_hops: int, usage: Usage, limits: Limits) -> Counts:

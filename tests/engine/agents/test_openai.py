@@ -1,27 +1,13 @@
 import itertools
 import json
 import socket
-from types import SimpleNamespace
 
 import pytest
 
-from agentroom.engine.agents import http_model
 from tests.support.agents import run_agent
-from tests.support.model_server import Answer, chat, chunk, error, event
+from tests.support.model_apis import chunk, event
+from tests.support.model_server import Answer, chat, error
 from tests.support.samples import DATA, HOSTILE_TEXT
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The waits between tries, recorded and not slept."""
-    seconds = []
-
-    async def record(delay):
-        seconds.append(delay)
-
-    stand_in = SimpleNamespace(sleep=record, to_thread=http_model.asyncio.to_thread)
-    monkeypatch.setattr(http_model, "asyncio", stand_in)
-    return seconds
 
 
 @pytest.fixture
@@ -36,7 +22,7 @@ def ask(server):
 def test_the_request_holds_the_prompt_exactly_and_asks_for_usage(ask, server):
     ran = ask(chat("Hel", "lo", cost=0.25), prompt=HOSTILE_TEXT)
     (request,) = server.received
-    assert (ran.reply, ran.trace.cost) == ("Hello", (100, 20, 0.25))
+    assert (ran.reply, ran.trace.cost) == ("Hello", (100, 20, 0.25, "charged"))
     assert (request.path, "authorization" in request.headers) == ("/v1/chat/completions", False)
     assert request.body == {
         "model": "qwen3",
@@ -49,14 +35,14 @@ def test_the_request_holds_the_prompt_exactly_and_asks_for_usage(ask, server):
 def test_a_real_stream_of_llama_cpp_is_read(ask):
     ran = ask(Answer([(DATA / "llama-server.sse").read_bytes()]))
     assert ran.reply.startswith("The capital of France is")
-    assert ran.trace.cost == (37, 40, None)
-    assert "cut the reply at its limit" in ran.trace.stderr
+    assert ran.trace.cost == (37, 40, None, None)
+    assert "cut off" in ran.trace.warnings[0]
 
 
 def test_a_server_that_does_not_stream_is_read(ask):
     body = {"choices": [{"message": {"content": "whole"}, "finish_reason": "stop"}]}
     ran = ask(Answer([json.dumps(body, indent=1).encode()]))
-    assert (ran.reply, ran.trace.cost) == ("whole", (None, None, None))
+    assert (ran.reply, ran.trace.cost.tokens) == ("whole", None)
 
 
 def test_the_key_comes_from_the_named_variable(ask, server):
@@ -80,7 +66,12 @@ def test_a_local_server_is_not_reached_through_a_proxy(ask, server, monkeypatch)
 @pytest.mark.parametrize(
     "pieces",
     [
-        [chunk(reasoning="hm"), chunk(reasoning_content="hm"), chunk("Yes <think>")],
+        [
+            chunk(reasoning="hm"),
+            chunk(reasoning_content="hm"),
+            chunk(reasoning_details=[{"text": "hm"}]),
+            chunk("Yes <think>"),
+        ],
         [chunk("\n<th"), chunk("ink>hm</th"), chunk("ink>Yes"), chunk(" <think>")],
     ],
 )
@@ -93,7 +84,7 @@ def test_reasoning_is_never_part_of_the_reply(ask, pieces):
 def test_a_passing_error_is_tried_twice_more_and_no_further(ask, server, waits, status):
     failure = ask(error(status)).failure
     assert (len(server.received), waits) == (3, [0.5, 1])
-    assert failure.text == f"HTTP {status}: scripted {status}."
+    assert failure.text == f"HTTP {status}: scripted {status}. Resend later."
 
 
 @pytest.mark.parametrize(
@@ -126,6 +117,7 @@ def test_a_delay_beyond_the_turns_clock_fails_at_once(ask, waits):
         (error(402), "quota", "Add credit"),
         (error(429, code="insufficient_quota"), "quota", "Add credit"),
         (error(500, type="exceed_context_size_error"), "crash", "Start a new thread"),
+        (error(400, type="exceed_context_size_error"), "crash", "Start a new thread"),
         (Answer([b"<h1>Not Found</h1>"], 404), "crash", "Check base_url and model"),
         (Answer([b'{"error": {"code": 402, "message": "no"}}']), "quota", "HTTP 402: no."),
         (Answer([chunk("half")]), "crash", "stopped before the answer was complete"),
@@ -143,6 +135,17 @@ def test_what_another_try_cannot_mend_or_would_pay_for_twice_is_not_retried(
     failure = ask(answer).failure
     assert (failure.kind, len(server.received)) == (kind, 1)
     assert text in failure.text
+
+
+@pytest.mark.parametrize(("tokens_read", "warnings"), [(4096, 1), (9000, 0)])
+def test_a_prompt_that_the_server_cut_in_silence_is_warned_of(ask, tokens_read, warnings):
+    ran = ask(chat("ok", prompt_tokens=tokens_read), prompt="word " * 8000)
+    assert ["may have cut it" in warning for warning in ran.trace.warnings] == [True] * warnings
+
+
+def test_comments_are_skipped_and_only_cr_and_lf_end_a_line(ask):
+    answer = Answer([b": PROCESSING\n\n", chunk("a\u2028b\x85c", "stop")])
+    assert ask(answer).reply == "a\u2028b\x85c"
 
 
 def test_a_server_that_is_not_running_is_named():

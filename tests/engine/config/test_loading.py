@@ -40,7 +40,9 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
     config = load(places, (ROOT / "sample-config.toml").read_text())
     assert [(agent.kind, agent.timeout) for agent in config.agents.values()] == [
         ("claude", 280),
+        ("codex", 280),
         ("openai", 120),
+        ("anthropic", 120),
         ("command", 150),
     ]
     assert config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None)
@@ -108,6 +110,30 @@ def test_a_base_url_may_be_pasted_with_its_ending(places, ending):
 
 
 @pytest.mark.parametrize(
+    ("settings", "url", "key"),
+    [
+        (
+            'kind = "OpenAI", base_url = "OpenRouter"',
+            "https://openrouter.ai/api/v1",
+            "OPENROUTER_API_KEY",
+        ),
+        (
+            'kind = "openai", base_url = "openai", api_key_env = "K"',
+            "https://api.openai.com/v1",
+            "K",
+        ),
+        ('kind = "openai", base_url = "ollama"', "http://127.0.0.1:11434/v1", ""),
+        ('kind = "anthropic"', "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+        ('kind = "anthropic", base_url = "http://gateway/"', "http://gateway/v1", ""),
+        ('kind = "anthropic", base_url = "http://gateway/v1/messages"', "http://gateway/v1", ""),
+    ],
+)
+def test_only_a_preset_implies_a_key(places, settings, url, key):
+    agent = load(places, f'agents.a = {{ model = "m", {settings} }}').agent("a")
+    assert (agent.base_url, agent.api_key_env) == (url, key)
+
+
+@pytest.mark.parametrize(
     ("content", "error"),
     [
         (CLAUDE + "timout = 5", 'agents.a: unknown key "timout". Did you mean "timeout"?'),
@@ -131,6 +157,10 @@ def test_a_base_url_may_be_pasted_with_its_ending(places, ending):
         (CLAUDE + "env.N = 1", 'agents.a.env: give "N" text in quotes, or false to unset it.'),
         (CLAUDE + "price = 3", "agents.a.price: expected the dollars for a million tokens"),
         (HTTP + "base_url = 'localhost:80'", "agents.a.base_url: expected an address, such as"),
+        (
+            HTTP + "base_url = 'anthropic'",
+            'agents.a.base_url: "anthropic" needs kind = "anthropic".',
+        ),
         ("limits.hops = -1", "limits.hops: expected a whole number, 0 or more, not -1."),
         ("limits.hops = '6'", 'limits.hops: expected a whole number, 0 or more, not the text "6".'),
         ("limits.hops = true", "limits.hops: expected a whole number, 0 or more, not true."),

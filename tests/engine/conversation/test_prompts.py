@@ -1,6 +1,10 @@
+import pytest
+
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.conversation.prompts import TRANSCRIPT_CHARACTERS
+from agentroom.engine.conversation.prompts import TRANSCRIPT_BYTES
 from agentroom.engine.values.turns import FailureKind, Session
+
+LOST = AgentError("gone", FailureKind.LOST_SESSION)
 
 
 def keeps_a_session(reply):
@@ -70,7 +74,7 @@ def test_a_long_transcript_keeps_the_newest_and_says_so(room):
     room.add_agent("ann", "NO_REPLY")
     room.send("ann", "oldest")
     for letter in "xyz":
-        room.send("ann", letter * (TRANSCRIPT_CHARACTERS * 2 // 5), thread=1)
+        room.send("ann", letter * (TRANSCRIPT_BYTES * 2 // 5), thread=1)
     room.send("ann", "newest", thread=1)
     room.run_for(seconds=10)
     prompt = room.prompts[-1]
@@ -104,16 +108,47 @@ def test_a_session_is_resumed_in_its_thread_and_told_only_what_it_has_not_seen(r
     ]
 
 
-def test_after_a_lost_session_the_agent_gets_the_whole_transcript(room):
-    lost = AgentError("gone", FailureKind.LOST_SESSION)
-    room.add_agent("ann", [keeps_a_session("one"), lost, "three"])
+def test_a_lost_session_is_replaced_by_one_that_gets_the_whole_transcript(room):
+    room.add_agent("ann", [keeps_a_session("one"), LOST, "three"])
     room.send("ann", "first")
     room.send("ann", "second", thread=1)
     room.run_for(seconds=5)
-    room.resend(room.drops[0])
-    room.run_for(seconds=5)
-    assert room.requests[-1].session is None
+    assert [(turn.outcome, turn.failure) for turn in room.turns[1:]] == [
+        ("failed", "lost_session"),
+        ("ok", None),
+    ]
+    assert (room.drops, room.messages[1].handled_by, room.requests[-1].session) == ([], 3, None)
     assert "--- Earlier, user to ann ---\n> first" in room.prompts[-1]
+
+
+@pytest.mark.parametrize(("limits", "turns"), [({}, 3), ({"dispatches": 2}, 2)])
+def test_a_lost_session_is_replaced_only_once_and_only_under_the_guards(room, limits, turns):
+    room.limit(**limits)
+    room.add_agent("ann", [keeps_a_session("one"), *[LOST] * 9])
+    room.send("ann")
+    room.send("ann", thread=1)
+    room.run_for(minutes=1)
+    assert (room.turn_count, room.drop_reasons) == (turns, ["failed"])
+
+
+def test_a_transcript_gives_way_to_the_agents_context_and_says_so(room):
+    room.add_agent("ann", "NO_REPLY", context=1000)
+    room.send("ann", "x" * 2000)
+    room.send("ann", "y" * 2000, thread=1)
+    room.run_for(seconds=5)
+    assert len(room.prompts[1]) < 3000
+    assert "left out" in room.prompts[1]
+
+
+def test_a_message_that_the_context_cannot_hold_is_refused_at_no_cost_and_can_be_resent(room):
+    room.add_agent("ann", context=1000)
+    room.send("ann", "x" * 4000)
+    asking = room.start_asking("ann", "x" * 4000)
+    room.run_for(seconds=5)
+    (dropped,) = room.drops
+    assert (room.turn_count, dropped.drop.reason, dropped.can_be_resent) == (0, "too_large", True)
+    assert dropped.drop.detail.endswith("ann holds 1,000. Shorten it, or raise agents.ann.context.")
+    assert "ann holds 1,000" in str(asking.exception())
 
 
 def test_a_session_is_not_resumed_in_another_folder(room):

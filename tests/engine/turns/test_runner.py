@@ -9,7 +9,7 @@ from agentroom.engine.agents.interface import (
     ToolStarted,
 )
 from agentroom.engine.config.schema import Price
-from agentroom.engine.values.turns import Cost, ToolState
+from agentroom.engine.values.turns import Basis, Cost, ToolState, totals_text
 
 KEY = "sk-planted-0123456789"
 
@@ -70,7 +70,12 @@ def test_a_turn_that_times_out_keeps_what_it_showed_and_spent(room):
     room.send("ann")
     room.run_for(minutes=1)
     turn, _, output, stderr, _ = room.turn(1)
-    assert (turn.outcome, turn.cost, output, stderr) == ("timeout", (10, 2, 0.5), "half", "warning")
+    assert (turn.outcome, turn.cost[:3], output, stderr) == (
+        "timeout",
+        (10, 2, 0.5),
+        "half",
+        "warning",
+    )
 
 
 def test_an_answer_that_came_in_time_counts_though_the_engine_was_suspended(room):
@@ -87,15 +92,24 @@ def test_an_answer_that_came_in_time_counts_though_the_engine_was_suspended(room
 
 def test_a_price_is_the_agents_own_or_else_computed_or_else_unknown(room):
     for name, cost, price in [
-        ("ann", Cost(1000, 100, 0.5), Price(3, 15)),
+        ("ann", Cost(1000, 100, 0.5, Basis.LIST), Price(3, 15)),
         ("bob", Cost(1000, 100), Price(3, 15)),
         ("cat", Cost(1000, 100), None),
+        ("dan", Cost(), Price(3, 15)),
     ]:
         room.add_scripted_agent(name, one_event_a_second(cost), price=price)
     room.send("all")
     room.run_for(seconds=5)
-    assert [turn.cost.usd for turn in room.turns] == [0.5, 0.0045, None]
-    assert room.status.usage.day[2:] == (3300, 0.5045, 1)
+    assert [turn.cost[2:] for turn in room.turns] == [
+        (0.5, "list"),
+        (0.0045, "price"),
+        (None, None),
+        (None, None),
+    ]
+    assert (
+        totals_text(room.status.usage.day)
+        == "4 turns, 3.3k tokens (1 unmeasured), ≈$0.50 (2 unpriced)"
+    )
 
 
 def test_a_fault_in_a_kind_fails_its_own_turn_and_no_other(room):

@@ -1,22 +1,18 @@
 """`ask` and `send --wait`: the commands that run turns and print an answer."""
 
 import os
-import time
 
 from agentroom.cli.event_log import EventLog
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields
 from agentroom.cli.output import note, show_answer, show_json
 from agentroom.cli.readable import drop_note
-from agentroom.cli.running import run_engine
+from agentroom.cli.running import run_engine, show_wait
 from agentroom.engine.bridge.posting import require_usable
 from agentroom.engine.bridge.waiting import collect_ending
 from agentroom.engine.engine import Engine
-from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.text import counted
-from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Outcome
 
 
@@ -24,7 +20,9 @@ def ask(call: Invocation) -> int:
     agent = call.config.agent(call.args.agent).name
     question = call.text()
     require_usable(question)
-    turn, result = run_engine(call.config, lambda engine: engine.ask(agent, question, _show_wait))
+    turn, result = run_engine(call, lambda engine: engine.ask(agent, question, show_wait))
+    for warning in result.trace.warnings:
+        note(warning)
     if result.outcome is not Outcome.OK:
         raise AgentroomError(f"Turn {turn} of {agent} ({result.outcome}): {result.error}")
     if result.reply.strip():
@@ -41,11 +39,11 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
 
     with call.room() as room:
         log = room.read(EventLog, first.thread) if os.isatty(2) else None
-        if not run_engine(call.config, came_to_rest, log):
+        if not run_engine(call, came_to_rest, log):
             raise AgentroomError(
                 f"Stopped waiting. See the thread with: agentroom log --thread {first.thread}"
             )
-        word, drops, holds = room.write(collect_ending, call.config, first)
+        word, drops, warnings, holds = room.write(collect_ending, call.config, first)
     if word.word != first.word:
         if call.args.json:
             show_json(message_fields(word))
@@ -54,16 +52,7 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
     elif word.had_no_reply:
         note(f"{word.recipient.name} had nothing to add.")
     holds = [f"The thread, #{first.thread}, waits. {hold}" for hold in holds]
-    for line in [*map(drop_note, drops), *holds]:
+    for line in [*warnings, *map(drop_note, drops), *holds]:
         note(line)
     was_never_handled = sum(drop.word == first.word for drop in drops) == len(sent)
     return 1 if word.drop or was_never_handled or holds else 0
-
-
-def _show_wait(wait: Wait) -> None:
-    parts = ["Waiting for the window."]
-    if wait.frees_at:
-        parts.append(f"Next slot in {duration_text(wait.frees_at - time.time())}.")
-    if wait.jobs_ahead:
-        parts.append(f"{counted(wait.jobs_ahead, 'job')} ahead.")
-    note(" ".join(parts))

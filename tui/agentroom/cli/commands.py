@@ -41,6 +41,16 @@ CONTROL_ROOM = Command("open the control room, and serve", "control_room.open_ro
 
 COMMANDS = {
     "demo": Command("open a throwaway room of scripted agents", "control_room.demo"),
+    "init": Command(
+        "write a config for the agents that this machine has",
+        "first_minute.init",
+        (_switch("--user", "write the config that all your projects share"),),
+    ),
+    "doctor": Command(
+        "check the config, the room and each agent, without spending",
+        "first_minute.doctor",
+        (_switch("--ping", "also ask each agent one question, which costs a turn"), _JSON),
+    ),
     "serve": Command(
         "serve with no screen, and log a line an event",
         "serving.serve",
@@ -102,5 +112,10 @@ COMMANDS = {
     "pause": Command("hold an agent, or the room", "steering.pause", (_AGENT_OR_ROOM,)),
     "resume": Command("release an agent, or the room", "steering.resume", (_AGENT_OR_ROOM,)),
     "stop": Command("cancel an agent's running task", "steering.stop", (_AGENT,)),
+    "open": Command(
+        "open an agent's session in the vendor's own CLI",
+        "opening.open_session",
+        (_argument("thread", "as `log` shows it", metavar="THREAD", type=types.identifier), _AGENT),
+    ),
     "trust": Command("trust the project's agentroom.toml as it is now", "setting_up.trust"),
 }

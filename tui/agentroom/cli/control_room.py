@@ -1,5 +1,6 @@
 """`agentroom` with no command, and `demo`."""
 
+import os
 import sys
 from contextlib import closing
 
@@ -12,17 +13,16 @@ from agentroom.engine.values.errors import UsageError
 
 def open_room(call: Invocation) -> int:
     _require_terminal("The control room needs a terminal. To run without one: agentroom serve")
+    from agentroom.engine.engine import Engine
     from agentroom.tui.app import run_control_room
 
     config = _trusted_config(call)
     if not config.files:
-        from agentroom.tui.doorstep import Welcome
-
-        return demo(call) if Welcome(call.places).run() else 0
+        return _first_run(call)
     # A room that is refused should say so before the screen is taken over.
     with closing(Room(config.db)):
         pass
-    return run_control_room(config)
+    return run_control_room(Engine(config, places=call.places))
 
 
 def demo(_: Invocation) -> int:
@@ -34,13 +34,28 @@ def demo(_: Invocation) -> int:
     return run_demo()
 
 
+def _first_run(call: Invocation) -> int:
+    import asyncio
+
+    from agentroom.engine.setup.detection import find_agents
+    from agentroom.engine.setup.first_config import write_config
+    from agentroom.tui.doorstep import Choice, Welcome
+
+    found = asyncio.run(find_agents(os.environ))
+    choice = Welcome(call.places, found).run()
+    if choice is Choice.YES:
+        write_config(call.places, call.places.project_file, found)
+        return open_room(Invocation(call.args))
+    return demo(call) if choice is Choice.DEMO else 0
+
+
 def _trusted_config(call: Invocation) -> Config:
     try:
         return call.config
     except UntrustedConfigError as untrusted:
-        from agentroom.tui.doorstep import TrustQuestion
+        from agentroom.tui.doorstep import Choice, TrustQuestion
 
-        if not TrustQuestion(untrusted.file, changed=untrusted.changed).run():
+        if TrustQuestion(untrusted).run() is not Choice.YES:
             raise
         grant_trust(call.places, untrusted.file)
         return call.config

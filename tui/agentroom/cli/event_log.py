@@ -47,7 +47,9 @@ def _describe(tx: Transaction, event: Event) -> Line:
         text = f"turn {turn.id} of {turn.agent}"
         if event.kind is EventKind.STARTED:
             return Line(event, turn.thread, f"{text}, for {turn.sender}")
-        return Line(event, turn.thread, f"{text}: {turn_summary(turn, tx.now)}")
+        return Line(
+            event, turn.thread, ". ".join([f"{text}: {turn_summary(turn, tx.now)}", *turn.warnings])
+        )
     if event.message:
         message = tx.one(messages.by_id(event.message))
         if event.kind is EventKind.DROPPED:

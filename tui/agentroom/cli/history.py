@@ -18,7 +18,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.turns import Turn
+from agentroom.engine.values.turns import LIST_PRICE_LEGEND, Turn
 
 T = TypeVar("T", Message, Turn)
 
@@ -66,6 +66,7 @@ def turns(call: Invocation) -> int:
         return _one_turn(call)
     name_width = max([5, *(len(agent.name) for agent in call.config.agents.values())])
     headings = [readable.turn_row(readable.TURN_HEADINGS, name_width)]
+    legend: list[str] = []
 
     def show_turn(turn: Turn) -> None:
         if call.args.json:
@@ -74,12 +75,16 @@ def turns(call: Invocation) -> int:
         if headings:
             show(headings.pop())
         show(readable.turn_row(readable.turn_cells(turn, time.time()), name_width))
-        if turn.error:
-            show(f"       {one_line(turn.error, 500)}")
+        for remark in filter(None, [turn.error, *turn.warnings]):
+            show(f"       {one_line(remark, 500)}")
+        if turn.cost.is_list_price:
+            legend[:] = [LIST_PRICE_LEGEND]
 
     with call.room() as room:
         if not _show_all(call, room, _filtered(call, listings.TURNS), show_turn):
             _say_empty(call, "No turns.")
+    for line in legend:
+        show(line)
     return 0
 
 

@@ -51,6 +51,9 @@ def turn_fields(turn: Turn) -> Fields:
         "input_tokens": turn.cost.input_tokens,
         "output_tokens": turn.cost.output_tokens,
         "cost_usd": turn.cost.usd,
+        "cost_basis": turn.cost.basis,
+        "failure": turn.failure,
+        "warnings": turn.warnings,
     }
 
 

@@ -3,7 +3,7 @@
 from agentroom.engine.values.messages import Message, State
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import Turn, TurnDetail, tokens_text, turn_summary, usd_text
+from agentroom.engine.values.turns import Turn, TurnDetail, dollars_text, tokens_text, turn_summary
 
 
 def message_text(message: Message, now: float) -> str:
@@ -41,7 +41,7 @@ def turn_row(cells: tuple[str, ...], name_width: int) -> str:
     turn, started, agent, cause, thread, outcome, took, tokens, cost = cells
     return (
         f"{turn:>5}  {started:>12}  {agent:{name_width}}  {cause:7}  {thread:>6}  "
-        f"{outcome:11}{took:>6}  {tokens:>6}  {cost:>7}"
+        f"{outcome:11}{took:>6}  {tokens:>6}  {cost:>8}"
     )
 
 
@@ -58,7 +58,7 @@ def turn_cells(turn: Turn, now: float) -> tuple[str, ...]:
         turn.outcome,
         duration_text(turn.elapsed(now)),
         tokens_text(turn.cost.tokens),
-        usd_text(turn.cost.usd),
+        dollars_text(turn.cost),
     )
 
 
@@ -66,6 +66,7 @@ def turn_detail_text(detail: TurnDetail, now: float) -> str:
     turn = detail.turn
     sections = {
         "Error": turn.error,
+        "Warnings": "\n".join(turn.warnings),
         "Prompt": detail.prompt,
         "Tool calls": "\n".join(f"{tool.label} ({tool.state})" for tool in detail.tools),
         "Output": detail.output,

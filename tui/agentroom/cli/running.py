@@ -2,28 +2,32 @@
 
 import asyncio
 import signal
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from typing import TypeVar
 
-from agentroom.cli.event_log import EventLog
+from agentroom.cli.event_log import EventLog, log_line
+from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note
-from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
+from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import counted
+from agentroom.engine.values.times import duration_text
 
 T = TypeVar("T")
 
 
 def run_engine(
-    config: Config, work: Callable[[Engine], Awaitable[T]], log: EventLog | None = None
+    call: Invocation, work: Callable[[Engine], Awaitable[T]], log: EventLog | None = None
 ) -> T:
     """SIGINT, SIGTERM and SIGHUP cancel the engine's turns, and `work` then returns."""
-    result = asyncio.run(_run(Engine(config), work, log))
+    result = asyncio.run(_run(Engine(call.config, places=call.places), work, log))
     if log:
         # The turns that were cancelled as the engine closed.
-        with closing(Room(config.db)) as room:
+        with closing(Room(call.config.db)) as room:
             log.show(room.read(log.news))
     return result
 
@@ -43,14 +47,29 @@ async def _run(engine: Engine, work: Callable[[Engine], Awaitable[T]], log: Even
 
 
 async def _report(engine: Engine, log: EventLog | None) -> None:
-    trouble = None
+    trouble, config, problem = None, engine.config, None
     with engine.room.listen() as changes:
         while True:
             if engine.trouble != trouble:
                 trouble = engine.trouble
                 note(f"No turn can start: {trouble}" if trouble else "The room works again.")
+            live = engine.live_config
+            if live.problem and str(live.problem) != problem:
+                log_line(time.time(), "config", f"keeping the last good one: {live.problem}")
+            elif not live.problem and (problem or live.current is not config):
+                log_line(time.time(), "config", "the change applies from the next turn")
+            config, problem = live.current, live.problem and str(live.problem)
             # The engine meets the same fault, and reports it.
             with suppress(AgentroomError):
                 if log:
                     log.show(await engine.room.read(log.news))
             await changes.wait()
+
+
+def show_wait(wait: Wait) -> None:
+    parts = ["Waiting for the window."]
+    if wait.frees_at:
+        parts.append(f"Next slot in {duration_text(wait.frees_at - time.time())}.")
+    if wait.jobs_ahead:
+        parts.append(f"{counted(wait.jobs_ahead, 'job')} ahead.")
+    note(" ".join(parts))

@@ -16,8 +16,8 @@ def serve(call: Invocation) -> int:
     config = call.config
     if not config.files:
         raise ConfigError(
-            f"There is no config, so there is nothing to serve. Write {call.places.project_file}, "
-            "or see what a room is with: agentroom demo"
+            f"There is no config, so there is nothing to serve. Write {call.places.project_file} "
+            "with: agentroom init"
         )
     with closing(Room(config.db)) as room:
         log = room.read(EventLog)
@@ -29,7 +29,7 @@ def serve(call: Invocation) -> int:
         await engine.serve(until_idle=call.args.until_idle)
         announcer.cancel()
 
-    run_engine(config, work, log)
+    run_engine(call, work, log)
     return 0
 
 

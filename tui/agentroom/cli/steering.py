@@ -14,7 +14,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
-from agentroom.engine.values.turns import Outcome, totals_text
+from agentroom.engine.values.turns import LIST_PRICE_LEGEND, Outcome, totals_text, usd_text
 from agentroom.engine.values.usage import Window
 
 _STOP_SECONDS = 15
@@ -94,6 +94,8 @@ def _status_fields(status: Status, config: Config) -> Fields:
             "turn_limit": limits.daily_turns,
             "tokens": used.day.tokens,
             "cost_usd": used.day.usd,
+            "unmeasured_turns": used.day.unmeasured,
+            "unpriced_turns": used.day.unpriced,
         },
         "waiting_jobs": [job._asdict() for job in status.waiting_jobs],
     }
@@ -109,6 +111,9 @@ def _status_lines(status: Status, config: Config) -> list[str]:
             f"{text}, next slot frees in {duration_text(frees_at - used.now)}" if frees_at else text
         )
 
+    daily = [counted(limits.daily_turns, "turn")]
+    daily += [f"{limits.daily_tokens:,} tokens"] if limits.daily_tokens is not None else []
+    daily += [usd_text(limits.daily_usd)] if limits.daily_usd is not None else []
     serving = "serving" if status.is_served else "not served: start agentroom, or agentroom serve"
     width = max((len(agent.config.name) for agent in status.agents), default=0)
     agents = [f"  {a.config.name:{width}}  {_agent_text(a, used.now)}" for a in status.agents]
@@ -118,10 +123,12 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         f"Room      {'paused; ' if status.is_paused else ''}{serving}",
         f"Turns     {window(used.dispatches, limits.dispatches)}",
         f"Hops      {window(used.hops, limits.hops)}",
-        f"Last 24h  {totals_text(used.day)}; the limit is {counted(limits.daily_turns, 'turn')}",
+        f"Last 24h  {totals_text(used.day)}",
+        *([f"          {LIST_PRICE_LEGEND}"] if used.day.is_list_price else []),
+        f"Limit     {', '.join(daily)} a day",
         *([f"          Reached: {reached}"] if (reached := status.daily_limit_reached) else []),
         *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
-        "Agents" if agents else "Agents    none: add one to agentroom.toml",
+        "Agents" if agents else "Agents    none: find some with agentroom init",
         *agents,
     ]
 

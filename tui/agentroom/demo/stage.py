@@ -9,6 +9,7 @@ from agentroom.demo import actor
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
 from agentroom.engine.bridge import posting
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.engine import Engine
 from agentroom.engine.store import threads
 from agentroom.tui.app import run_control_room
 from agentroom.tui.desk import Desk
@@ -22,7 +23,7 @@ _LIMITS = Limits(window=60, dispatches=24, hops=12, thread_hops=4)
 
 def run_demo() -> int:
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
-        return run_control_room(demo_config(folder), direct)
+        return run_control_room(Engine(demo_config(folder)), direct)
 
 
 def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:

@@ -3,11 +3,11 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from textual import events
 from textual.worker import WorkerFailed
 
-from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted
@@ -95,6 +95,9 @@ class ControlRoom(ThemedApp[None]):
         self.exit()
 
     async def _show(self, has_changed: bool) -> None:
+        if has_changed:
+            members = [member.key for member in self.desk.config.members]
+            self.palette = replace(self.palette, members=members)
         if self.view and self.view.is_mounted:
             await self.view.show(has_changed)
 
@@ -146,9 +149,9 @@ def _text_of(event: events.Key | events.Paste) -> str | None:
     return event.character if event.is_printable else None
 
 
-def run_control_room(config: Config, director: Director | None = None) -> int:
+def run_control_room(engine: Engine, director: Director | None = None) -> int:
     keep_pastes_whole()
-    app = ControlRoom(Engine(config), director)
+    app = ControlRoom(engine, director)
     app.run()
     if app.failure:
         raise app.failure

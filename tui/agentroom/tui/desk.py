@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 
+from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.status import Status, read_status
 from agentroom.engine.store.live import LiveReader
@@ -18,13 +19,16 @@ class Desk:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self.config = engine.config
         self.room = engine.room
         self.reader = LiveReader(engine.config.db)
         # Set by the demo: what is on show.
         self.caption: str | None = None
         self._opened = AsyncExitStack()
         self._read_at = 0.0
+
+    @property
+    def config(self) -> Config:
+        return self.engine.config
 
     @property
     def now(self) -> float:

@@ -1,5 +1,6 @@
 """The whole of a message or a turn, as the detail panes show it."""
 
+from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.values.messages import Count, Counts, Message
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.turns import ToolState, TurnDetail, turn_summary
@@ -79,6 +80,7 @@ def turn_detail(detail: TurnDetail, now: float, palette: Palette) -> list[Paragr
     ]
     if turn.error:
         paragraphs.append(Paragraph(turn.error, palette.bad))
+    paragraphs += [Paragraph(f"! {warning}", palette.warning) for warning in turn.warnings]
     for title, text in (
         ("Output", detail.output),
         ("Tool calls", "\n".join(tools)),
@@ -89,6 +91,16 @@ def turn_detail(detail: TurnDetail, now: float, palette: Palette) -> list[Paragr
             paragraphs.append(Paragraph(f"\n{title}", palette.strong))
             paragraphs.append(Paragraph(text.rstrip(), palette.text, ("┃ ", palette.faint)))
     return paragraphs
+
+
+def trust_question(untrusted: UntrustedConfigError, palette: Palette) -> list[Paragraph]:
+    news = "has changed since you trusted it" if untrusted.changed else "is new to agentroom"
+    return [
+        Paragraph("Do you trust this config?", palette.strong + palette.warning),
+        Paragraph(f"{untrusted.file.path} {news}.", palette.text),
+        Paragraph("It can run any command as you, so read all of it first.\n", palette.text),
+        Paragraph(untrusted.file.text.rstrip(), palette.text, ("┃ ", palette.faint)),
+    ]
 
 
 def key_help(palette: Palette) -> list[Paragraph]:

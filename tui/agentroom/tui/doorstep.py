@@ -1,85 +1,110 @@
 """The questions that come before a room opens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from enum import StrEnum, auto
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.places import Places
+from agentroom.engine.config.trust import UntrustedConfigError
+from agentroom.engine.setup.detection import Found
+from agentroom.tui.details import trust_question
 from agentroom.tui.drawing import Paragraph
 from agentroom.tui.keys import Hint
 from agentroom.tui.theme import Palette, ThemedApp
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.text_pane import TextPane
 
-_SMALLEST_CONFIG = '[agents.claude]\nkind = "claude"'
+
+class Choice(StrEnum):
+    YES = auto()
+    NO = auto()
+    DEMO = auto()
 
 
-class Doorstep(ThemedApp[bool]):
+class Doorstep(ThemedApp[Choice]):
     TITLE = "agentroom"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        ("y", "answer(True)", "yes"),
-        ("n,q,escape,ctrl+c", "answer(False)", "no"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [("n,q,escape,ctrl+c", "choose('no')", "quit")]
 
     def __init__(self, text: Callable[[Palette], list[Paragraph]], hints: list[Hint]) -> None:
         super().__init__()
-        self._text = text
+        # Now, so that a file that cannot be shown is refused before the screen is taken over.
+        self._paragraphs = text(self.palette)
         self._hints = hints
 
     def compose(self) -> ComposeResult:
-        pane = TextPane(self._text(self.palette))
+        pane = TextPane(self._paragraphs)
         pane.border_title = self.TITLE
         yield pane
         yield KeyBar(self._hints.copy)
 
-    def action_answer(self, answer: bool) -> None:
-        self.exit(answer)
-
-
-class Welcome(Doorstep):
-    BINDINGS: ClassVar[list[BindingType]] = [("enter,d", "answer(True)", "demo")]
-
-    def __init__(self, places: Places) -> None:
-        def text(palette: Palette) -> list[Paragraph]:
-            return [
-                Paragraph(
-                    "\nThis project has no config yet, so its room has no agents.", palette.text
-                ),
-                Paragraph("\nPress enter for the demo", palette.strong + palette.accent),
-                Paragraph(
-                    "In 30 seconds, scripted agents catch a bug, loop, and hang, and the guards "
-                    "stop them. It needs no key and no network, and leaves nothing behind.",
-                    palette.text,
-                ),
-                Paragraph("\nOr bring your own agents", palette.strong),
-                Paragraph(f"Put this in {places.project_file}, and start again:\n", palette.text),
-                Paragraph(_SMALLEST_CONFIG, palette.good, ("    ", palette.text)),
-                Paragraph(
-                    '\nThe other kinds are "openai", for any compatible server, and "command", '
-                    f"for any program. Agents for all your projects go in {places.user_file}.",
-                    palette.muted,
-                ),
-            ]
-
-        super().__init__(text, [("enter", "run the demo"), ("q", "quit")])
+    def action_choose(self, choice: str) -> None:
+        self.exit(Choice(choice))
 
 
 class TrustQuestion(Doorstep):
-    def __init__(self, file: ConfigFile, *, changed: bool) -> None:
-        content = file.text
-        news = "has changed since you trusted it" if changed else "is new to agentroom"
+    BINDINGS: ClassVar[list[BindingType]] = [("y", "choose('yes')", "trust")]
 
-        def text(palette: Palette) -> list[Paragraph]:
-            return [
-                Paragraph("Do you trust this config?", palette.strong + palette.warning),
-                Paragraph(f"{file.path} {news}.", palette.text),
-                Paragraph(
-                    "It can run any command as you, so read all of it first.\n", palette.text
-                ),
-                Paragraph(content.rstrip(), palette.text, ("┃ ", palette.faint)),
-            ]
+    def __init__(self, untrusted: UntrustedConfigError) -> None:
+        hints = [("y", "trust it"), ("n", "quit"), ("↑↓", "scroll")]
+        super().__init__(lambda palette: trust_question(untrusted, palette), hints)
 
-        super().__init__(text, [("y", "trust it"), ("n", "quit"), ("↑↓", "scroll")])
+
+class Welcome(Doorstep):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("enter,d", "choose('demo')", "demo"),
+        ("w", "write", "write a config"),
+    ]
+
+    def __init__(self, places: Places, found: Sequence[Found]) -> None:
+        self._found = found
+        hints = [("enter", "run the demo"), *([("w", "write the config")] if found else [])]
+        super().__init__(lambda palette: _welcome(places, found, palette), [*hints, ("q", "quit")])
+
+    def action_write(self) -> None:
+        if self._found:
+            self.exit(Choice.YES)
+
+
+def _welcome(places: Places, found: Sequence[Found], palette: Palette) -> list[Paragraph]:
+    heading = palette.strong + palette.accent
+    demo = [
+        Paragraph("This project has no config yet, so its room has no agents.", palette.text),
+        Paragraph("\nPress enter for the demo", heading),
+        Paragraph(
+            "In 30 seconds, scripted agents catch a bug, loop, and hang, and the guards stop "
+            "them. It needs no key and no network, and leaves nothing behind.",
+            palette.text,
+        ),
+    ]
+    if not found:
+        return [
+            *demo,
+            Paragraph("\nNo agent was found on this machine", palette.strong),
+            Paragraph(
+                "Install Claude Code, Codex, Gemini CLI, Copilot CLI or OpenCode; export an API "
+                "key; or start Ollama or llama.cpp. Then start again. Any program can be an agent "
+                f"too, with this in {places.project_file}:\n",
+                palette.text,
+            ),
+            Paragraph(
+                '[agents.bot]\nkind = "command"\ncommand = ["python3", "bot.py"]',
+                palette.good,
+                ("    ", palette.text),
+            ),
+        ]
+    return [
+        *demo,
+        Paragraph("\nOr press w to use the agents on this machine", heading),
+        *(
+            Paragraph(each.evidence, palette.muted, (f"  {each.name:12}", palette.good), True)
+            for each in found
+        ),
+        Paragraph(
+            f"That writes {places.project_file} and opens the room. They can only read, and "
+            "nothing runs until you send a message.",
+            palette.text,
+        ),
+    ]

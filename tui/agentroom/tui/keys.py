@@ -41,6 +41,7 @@ KEYS = (
     Key(Place.ANYWHERE, "open", "enter", "open", "read the selected message or turn whole"),
     Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
     Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
+    Key(Place.ANYWHERE, "trust", "T", "trust", "read a config that has changed, and trust it"),
     Key(Place.ANYWHERE, "help", "question_mark", "help", "this help"),
     Key(Place.ANYWHERE, "app.quit", "q,ctrl+c", "quit", "quit; asks first while turns run"),
     Key(Place.ROOM, "reply", "r", "reply", "reply to the selected message, or resend a drop"),

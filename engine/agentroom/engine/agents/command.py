@@ -4,7 +4,8 @@ import shlex
 import tempfile
 
 from agentroom.engine.agents.interface import Emit, Request, Text
-from agentroom.engine.agents.process import argv_of, run_process
+from agentroom.engine.agents.process import run_process
+from agentroom.engine.processes.commands import argv_of
 
 PROMPT_FILE = "{prompt_file}"
 _GRACE_SECONDS = 1
@@ -36,5 +37,5 @@ async def _reply(request: Request, emit: Emit, argv: list[str], stdin: str) -> s
         request, emit, argv, stdin=stdin, on_stdout=on_stdout, grace=_GRACE_SECONDS
     )
     if ended.code != 0:
-        raise ended.error
+        raise ended.error(request.agent)
     return "".join(pieces)

@@ -12,9 +12,16 @@ from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import FailureKind
 
-_NO_CREDIT = re.compile(r"insufficient_quota|spend_limit_reached")
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+_NO_CREDIT = re.compile(r"insufficient_quota|spend_limit_reached|credit balance is too low")
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
-_TOO_LONG = re.compile(r"exceed_context_size_error|context_length_exceeded")
+_TOO_LONG = re.compile(r"exceed_context_size_error|context_length_exceeded|prompt is too long")
 
 
 class PassingError(AgentError):
@@ -35,7 +42,8 @@ def refusal(
     error = (parsed[0] or parsed)["error"]
     if status == 200:
         code = str(error["code"].value)
-        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
+        named = _STATUS_OF_TYPE.get(error["type"].text, 500)
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else named
     said = one_line(
         error["message"].text or error.text or re.sub("<[^<>]*>", " ", body), 200
     ).rstrip(".")
@@ -48,7 +56,7 @@ def refusal(
         return AgentError(f"{text} Start a new thread, or give the model a larger context.")
     if status in (408, 409, 429) or status >= 500:
         kind = FailureKind.RATE_LIMIT if status == 429 else FailureKind.CRASH
-        return PassingError(text, kind, _asked_delay(headers, body, now))
+        return PassingError(f"{text} Resend later.", kind, _asked_delay(headers, body, now))
     return AgentError(f"{text} Check base_url and model in agents.{agent.name}.")
 
 

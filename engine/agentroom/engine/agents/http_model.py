@@ -1,13 +1,10 @@
 """Streams one answer from a model's HTTP API. A kind adds its request and its parser."""
 
 import asyncio
-import functools
 import re
-import ssl
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import httpx
 
@@ -15,6 +12,8 @@ from agentroom.engine.agents.http_errors import PassingError, key_advice, refusa
 from agentroom.engine.agents.interface import AgentError, Emit, Event, OutputMeter, Request, Stderr
 from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.sse import EventStream
+from agentroom.engine.config.kinds import http_headers
+from agentroom.engine.http import client_for
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import FailureKind
 
@@ -24,8 +23,7 @@ FIRST_RETRY_SECONDS = 0.5
 _TIMEOUT = httpx.Timeout(None, connect=15)
 
 
-@dataclass(frozen=True)
-class Call:
+class _Call(NamedTuple):
     path: str
     headers: Mapping[str, str]
     body: Mapping[str, object]
@@ -43,7 +41,7 @@ class Parser(Protocol):
         """None unless the API has said that the answer is complete."""
 
 
-def api_key(request: Request) -> str | None:
+def _api_key(request: Request) -> str | None:
     variable = request.agent.api_key_env
     if not variable:
         return None
@@ -55,8 +53,13 @@ def api_key(request: Request) -> str | None:
 
 
 async def run_http(
-    request: Request, emit: Emit, call: Call, new_parser: Callable[[], Parser]
+    request: Request,
+    emit: Emit,
+    path: str,
+    body: Mapping[str, object],
+    new_parser: Callable[[], Parser],
 ) -> str:
+    call = _Call(path, http_headers(request.agent.kind, _api_key(request)), body)
     deadline = request.clock() + request.agent.timeout
     meter = OutputMeter()
     retries = 0
@@ -71,25 +74,22 @@ async def run_http(
             if request.clock() + delay >= deadline:
                 raise AgentError(
                     f"{error} The wait of {duration_text(delay)} before another try is longer "
-                    "than the turn has left. Resend later.",
+                    "than the turn has left.",
                     error.failure.kind,
                 ) from None
-            emit(Stderr(f"agentroom: {error} Trying again in {duration_text(delay)}.\n"))
+            emit(Stderr(f"agentroom: trying again in {duration_text(delay)}, after: {error}\n"))
             await asyncio.sleep(delay)
             retries += 1
 
 
 async def _attempt(
-    request: Request, emit: Emit, call: Call, parser: Parser, meter: OutputMeter
+    request: Request, emit: Emit, call: _Call, parser: Parser, meter: OutputMeter
 ) -> str:
     agent = request.agent
     try:
         url = httpx.URL(agent.base_url + call.path)
-        # A proxy cannot reach this machine's own servers.
-        is_local = url.host in ("localhost", "::1") or url.host.startswith("127.")
-        tls = await asyncio.to_thread(_tls_context)
         async with (
-            httpx.AsyncClient(timeout=_TIMEOUT, verify=tls, trust_env=not is_local) as client,
+            await asyncio.to_thread(client_for, url, _TIMEOUT) as client,
             client.stream("POST", url, headers=call.headers, json=call.body) as response,
             aclosing(_documents(response, meter)) as documents,
         ):
@@ -132,8 +132,3 @@ async def _documents(response: httpx.Response, meter: OutputMeter) -> AsyncGener
             yield data
     for data in stream.finish() or [(whole or b"").decode(errors="replace")]:
         yield data
-
-
-@functools.cache
-def _tls_context() -> ssl.SSLContext:
-    return httpx.create_ssl_context()

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from importlib import import_module
 
 from agentroom.engine.config.schema import AgentConfig
@@ -41,10 +42,34 @@ class Stderr:
 
 
 @dataclass(frozen=True)
+class Caution:
+    """Something that a human should know, though the turn may succeed."""
+
+    text: str
+
+
+CUT_SHORT = Caution("The reply was cut off at the model's limit of tokens.")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A call of the model, or where a CLI does not tell of those, of a tool."""
+
+
+class Need(Enum):
+    """What a tool call needs permission for."""
+
+    WRITE = auto()
+    SHELL = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
 class ToolStarted:
     id: str
     name: str
     subject: str
+    need: Need = Need.OTHER
 
 
 @dataclass(frozen=True)
@@ -53,7 +78,7 @@ class ToolEnded:
     state: ToolState
 
 
-Event = Text | NewPassage | Stderr | ToolStarted | ToolEnded | Cost | Session
+Event = Text | NewPassage | Stderr | Caution | Step | ToolStarted | ToolEnded | Cost | Session
 Emit = Callable[[Event], None]
 # Returns the reply, or raises AgentError. Cancelling it ends all that it started.
 Run = Callable[[Request, Emit], Awaitable[str]]

@@ -31,6 +31,10 @@ class Json:
         return [Json(item) for item in self.value] if isinstance(self.value, list) else []
 
     @property
+    def values(self) -> list["Json"]:
+        return [Json(item) for item in self.value.values()] if isinstance(self.value, dict) else []
+
+    @property
     def text(self) -> str:
         return self.value if isinstance(self.value, str) else ""
 

@@ -2,35 +2,41 @@
 
 from collections.abc import Iterator
 
-from agentroom.engine.agents.http_model import Call, api_key, run_http
-from agentroom.engine.agents.interface import AgentError, Emit, Event, Request, Stderr, Text
+from agentroom.engine.agents.http_model import run_http
+from agentroom.engine.agents.interface import (
+    CUT_SHORT,
+    AgentError,
+    Caution,
+    Emit,
+    Event,
+    Request,
+    Text,
+)
 from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.reasoning import ReasoningFilter
-from agentroom.engine.values.turns import Cost
+from agentroom.engine.values.text import estimated_tokens
+from agentroom.engine.values.turns import Basis, Cost
 
 _REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
 
 
 async def run(request: Request, emit: Emit) -> str:
-    key = api_key(request)
-    call = Call(
-        "/chat/completions",
-        {"authorization": f"Bearer {key}"} if key else {},
-        # No max_tokens: reasoning models refuse it.
-        {
-            "model": request.agent.model,
-            "messages": [{"role": "user", "content": request.prompt}],
-            "stream": True,
-            "stream_options": {"include_usage": True},
-        },
-    )
-    return await run_http(request, emit, call, ChatParser)
+    # No max_tokens: reasoning models refuse it, and Ollama ignores its successor.
+    body = {
+        "model": request.agent.model,
+        "messages": [{"role": "user", "content": request.prompt}],
+        "stream": True,
+        "stream_options": {"include_usage": True},
+    }
+    sent_tokens = estimated_tokens(request.prompt)
+    return await run_http(request, emit, "/chat/completions", body, lambda: ChatParser(sent_tokens))
 
 
 class ChatParser:
     """Reads the chunks of a stream, or the one body of a server that does not stream."""
 
-    def __init__(self) -> None:
+    def __init__(self, sent_tokens: int) -> None:
+        self._sent_tokens = sent_tokens
         self.has_output = False
         self._pieces: list[str] = []
         self._reasoning = ReasoningFilter()
@@ -45,13 +51,21 @@ class ChatParser:
             self._pieces.append(text)
             yield Text(text)
         if usage:
-            yield Cost(
-                usage["prompt_tokens"].count, usage["completion_tokens"].count, usage["cost"].number
-            )
+            yield from self._usage(usage)
         if reason := choice["finish_reason"].text:
             self._finish_reason = reason
             if reason == "length":
-                yield Stderr("agentroom: the server cut the reply at its limit of tokens.\n")
+                yield CUT_SHORT
+
+    def _usage(self, usage: Json) -> Iterator[Event]:
+        read = usage["prompt_tokens"].count
+        yield Cost(read, usage["completion_tokens"].count, usage["cost"].number, Basis.CHARGED)
+        # Ollama cuts a long prompt in silence.
+        if read and self._sent_tokens > 2000 and read < 0.6 * self._sent_tokens:
+            yield Caution(
+                f"The server read {read:,} tokens of a prompt of about {self._sent_tokens:,}, "
+                "so it may have cut it. Enlarge the model's context, and set the agent's `context`."
+            )
 
     def reply(self) -> str | None:
         text = "".join(self._pieces) + self._reasoning.rest()

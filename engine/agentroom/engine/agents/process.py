@@ -3,18 +3,21 @@
 import codecs
 import errno
 import os
+import re
 import signal
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.agents.interface import AgentError, Emit, OutputMeter, Request, Stderr
-from agentroom.engine.config.schema import Command
+from agentroom.engine.config.kinds import install_advice
+from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.processes import supervised
 from agentroom.engine.values.text import one_line, quoted
 from agentroom.engine.values.turns import FailureKind
 
 _SHELL_FOUND_NO_COMMAND = 127
 _STDERR_KEPT = 16_000
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Exit(NamedTuple):
@@ -22,23 +25,24 @@ class Exit(NamedTuple):
     stderr: str
 
     @property
-    def error(self) -> AgentError:
+    def is_missing_program(self) -> bool:
+        return self.code == _SHELL_FOUND_NO_COMMAND
+
+    @property
+    def text(self) -> str:
         if self.code < 0:
             what = f"It was ended by signal {-self.code} ({signal.strsignal(-self.code)})"
         else:
             what = f"It exited with code {self.code}"
-        last_line = one_line(self.stderr.rstrip().rpartition("\n")[2], 300)
-        is_missing = self.code == _SHELL_FOUND_NO_COMMAND
-        return AgentError(
-            f"{what}: {last_line.rstrip('.')}." if last_line else f"{what}.",
-            FailureKind.NOT_INSTALLED if is_missing else FailureKind.CRASH,
-        )
+        lines = _COLOURS.sub("", self.stderr).strip().split("\n")
+        # A CLI follows its error with hints or a stack.
+        telling = next((line for line in reversed(lines) if line.startswith("Error")), lines[-1])
+        return f"{what}: {one_line(telling, 300).rstrip('.')}." if telling else f"{what}."
 
-
-def argv_of(command: Command, args: Sequence[str]) -> list[str]:
-    if not isinstance(command, str):
-        return [*command, *args]
-    return ["/bin/sh", "-c", f'{command} "$@"', "sh", *args] if args else ["/bin/sh", "-c", command]
+    def error(self, agent: AgentConfig) -> AgentError:
+        if self.is_missing_program:
+            return AgentError(f"{self.text} {install_advice(agent)}", FailureKind.NOT_INSTALLED)
+        return AgentError(self.text)
 
 
 async def run_process(
@@ -48,18 +52,20 @@ async def run_process(
     *,
     stdin: str,
     on_stdout: Callable[[str], None],
+    on_stderr: Callable[[str], None] = lambda _: None,
     grace: float,
 ) -> Exit:
     agent = request.agent
     meter = OutputMeter()
     stderr = ""
 
-    def on_stderr(text: str) -> None:
+    def keep_stderr(text: str) -> None:
         nonlocal stderr
         stderr = (stderr + text)[-_STDERR_KEPT:]
         emit(Stderr(text))
+        on_stderr(text)
 
-    out, err = _Decoding(meter, on_stdout), _Decoding(meter, on_stderr)
+    out, err = _Decoding(meter, on_stdout), _Decoding(meter, keep_stderr)
     env = {**request.env, "PWD": agent.cwd}
     launch = supervised.Launch(
         argv, agent.cwd, env, stdin.encode(), agent.timeout, grace, request.lock
@@ -81,7 +87,7 @@ def _not_started(request: Request, program: str, error: OSError) -> AgentError:
         )
     if error.errno == errno.ENOENT:
         return AgentError(
-            f"{quoted(program)} was not found. Install it, or correct agents.{agent.name}.command.",
+            f"{quoted(program)} was not found. {install_advice(agent)}",
             FailureKind.NOT_INSTALLED,
         )
     return AgentError(

@@ -35,12 +35,14 @@ class Dispatcher:
     async def dispatch(self, only_thread: int | None = None) -> float | None:
         """Starts all that can start. Returns how soon to call again if the room does not change."""
         runner = self._runner
-        if only_thread is None and self._checked_config is not runner.config:
-            await runner.room.write(upkeep.drop_mail_of_former_guests, runner.config)
-            self._checked_config = runner.config
         while not runner.is_shutting_down:
             # Looking takes no write lock, and most changes to the room call for no dispatch.
             survey = await runner.room.read(_survey, runner.locks, runner.name, only_thread)
+            if survey.has_work:
+                runner.refresh_config()
+            if only_thread is None and self._checked_config is not (config := runner.config):
+                await runner.room.write(upkeep.drop_stranded_mail, config)
+                self._checked_config = config
             if not survey.has_work:
                 return survey.look_again_in
             for task in await runner.room.write(

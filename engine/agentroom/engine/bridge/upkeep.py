@@ -7,7 +7,6 @@ from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason
 
 
@@ -28,14 +27,14 @@ def perform(tx: Transaction, config: Config, locks: Locks, *, minds_door: bool) 
     pauses.lift_expired(tx)
 
 
-def drop_mail_of_former_guests(tx: Transaction, config: Config) -> None:
-    """Nobody would ever fetch it, now that the config gives their name another role."""
-    for member in config.members:
-        if member.role is not Role.GUEST:
-            why = (
-                f"It waited for the guest {member.name}, who is now the {member.role} of that name."
-            )
-            for message in tx.all(mailboxes.waiting_for_guest(member)):
+def drop_stranded_mail(tx: Transaction, config: Config) -> None:
+    """Mail that nobody would ever take, now that the config has changed who its recipient is."""
+    roster = mailboxes.roster(tx, config)
+    for recipient in mailboxes.awaited(tx):
+        member = roster.find(recipient.name)
+        if member is None or member.role is not recipient.role:
+            why = f"The config no longer has the {recipient.role} {recipient.name}."
+            for message in tx.all(mailboxes.waiting_for(recipient)):
                 messages.drop(tx, message.id, Drop(DropReason.UNKNOWN_RECIPIENT, why))
                 threads.settle(tx, message.thread)
 

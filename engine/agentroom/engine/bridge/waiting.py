@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agentroom.engine.bridge.fetching import hand_over
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import claims, door, mailboxes, messages, pauses, threads
+from agentroom.engine.store import claims, door, listings, mailboxes, messages, pauses, threads
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Message, State
@@ -15,6 +15,8 @@ class Ending(NamedTuple):
     last_word: Message
     # The thread's drops since the message was sent.
     drops: list[Message]
+    # Those of the thread's turns since then.
+    warnings: list[str]
     # The pauses that keep the thread from going quiet, in words.
     holds: list[str]
 
@@ -43,4 +45,6 @@ def collect_ending(tx: Transaction, config: Config, sent: Message) -> Ending:
         pauses.hold_text(tx, config.agents[key].name if key in config.agents else key)
         for key in mailboxes.queue_lengths(tx, sent.thread)
     ]
-    return Ending(word, tx.all(drops), list(dict.fromkeys(filter(None, holds))))
+    turns = tx.all(listings.TURNS.in_thread(sent.thread).since(sent.at).oldest_first())
+    warnings = [f"{turn.agent}: {warning}" for turn in turns for warning in turn.warnings]
+    return Ending(word, tx.all(drops), warnings, list(dict.fromkeys(filter(None, holds))))

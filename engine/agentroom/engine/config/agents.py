@@ -5,22 +5,23 @@ from collections.abc import Callable
 from typing import Any
 
 from agentroom.engine.config import table as read
-from agentroom.engine.config.schema import KINDS, Access, AgentConfig, Family, Price
+from agentroom.engine.config.kinds import KINDS, PRESETS, Family
+from agentroom.engine.config.schema import Access, AgentConfig, Price
 from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import MINUTE
 
-_COMMON_KEYS = ("kind", "role", "timeout", "model", "price")
+_COMMON_KEYS = ("kind", "role", "timeout", "model", "vendor", "price", "context")
 _PROCESS_KEYS = ("command", "args", "env", "cwd", "access")
 _KEYS = {
     Family.COMMAND: (*_COMMON_KEYS, *_PROCESS_KEYS, "raw"),
-    Family.VENDOR_CLI: (*_COMMON_KEYS, *_PROCESS_KEYS, "allow"),
+    Family.VENDOR_CLI: (*_COMMON_KEYS, *_PROCESS_KEYS, "allow", "max_steps"),
     Family.HTTP: (*_COMMON_KEYS, "base_url", "api_key_env", "access"),
 }
 _REQUIRED_WITH_EXAMPLE = {
     Family.COMMAND: {"command": '["python3", "bot.py"]'},
     Family.VENDOR_CLI: {},
-    Family.HTTP: {"base_url": '"http://127.0.0.1:11434/v1"', "model": '"qwen3"'},
+    Family.HTTP: {"base_url": '"ollama"', "model": '"qwen3"'},
 }
 
 
@@ -32,11 +33,15 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
         table.allow_only(readers)
         raise table.error(f'the key "kind" is missing. Add one of: {", ".join(KINDS)}.')
     kind = table.value("kind", readers["kind"])
-    family = KINDS[kind]
+    family = KINDS[kind].family
+    keys = (*_KEYS[family], "max_tokens") if kind == "anthropic" else _KEYS[family]
     for key in table.values:
-        if key in readers and key not in _KEYS[family]:
+        if key in readers and key not in keys:
             raise table.error(f'an agent of kind "{kind}" has no use for it. Remove it.', key)
-    values = table.read({key: readers[key] for key in _KEYS[family]})
+    values = table.read({key: readers[key] for key in keys})
+    if family is Family.HTTP:
+        values = _with_server(table, values)
+    values.setdefault("vendor", KINDS[kind].vendor)
     for key, example in _REQUIRED_WITH_EXAMPLE[family].items():
         if key not in values:
             raise table.error(f'the key "{key}" is missing. Add it, such as: {key} = {example}')
@@ -51,14 +56,18 @@ def _readers(table: Table) -> dict[str, Callable[[object], Any]]:
         "role": read.text,
         "timeout": read.duration,
         "model": read.word,
+        "vendor": lambda value: read.word(value).lower(),
         "price": _price,
+        "context": read.whole_number(1),
+        "max_steps": read.whole_number(1),
+        "max_tokens": read.whole_number(1),
         "command": read.command,
         "args": read.texts,
         "env": _environment,
         "cwd": table.path,
         "raw": read.flag,
         "access": lambda value: Access(read.one_of(list(Access))(value)),
-        "allow": read.texts,
+        "allow": lambda value: tuple(map(read.word, read.texts(value))),
         "base_url": _base_url,
         "api_key_env": _key_variable,
     }
@@ -90,10 +99,29 @@ def _environment(value: object) -> tuple[tuple[str, str | None], ...]:
 
 
 def _base_url(value: object) -> str:
-    url = read.word(value).rstrip("/").removesuffix("/chat/completions")
+    """An address without the ending that each request adds, or the name of a preset."""
+    url = read.word(value)
+    if url.lower() in PRESETS:
+        return url.lower()
     if not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url, re.IGNORECASE):
-        raise read.expected('an address, such as "http://127.0.0.1:11434/v1"', value)
-    return url
+        presets = ", ".join(PRESETS)
+        raise read.expected(f'an address, such as "http://127.0.0.1:11434/v1", or {presets}', value)
+    return re.sub("/(chat/completions|messages)$", "", url.rstrip("/"))
+
+
+def _with_server(table: Table, values: dict[str, Any]) -> dict[str, Any]:
+    kind = values["kind"]
+    url = values.get("base_url", "anthropic" if kind == "anthropic" else "")
+    # Only a preset implies a key, so that none goes to a server that it is not meant for.
+    if preset := PRESETS.get(url):
+        if preset.kind != kind:
+            raise table.error(f'"{url}" needs kind = "{preset.kind}".', "base_url")
+        implied = {"api_key_env": preset.api_key_env, "vendor": preset.vendor}
+        return {**implied, **values, "base_url": preset.base_url}
+    # Anthropic's SDKs take the address without its version.
+    if url and kind == "anthropic" and not url.endswith("/v1"):
+        return {**values, "base_url": f"{url}/v1"}
+    return values
 
 
 def _key_variable(value: object) -> str:

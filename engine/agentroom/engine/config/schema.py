@@ -1,29 +1,13 @@
 """The config as the engine uses it: checked, with defaults filled in and paths made absolute."""
 
 from collections.abc import Mapping
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from typing import NamedTuple
 
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import MINUTE
-
-
-class Family(Enum):
-    """Kinds of one family take the same keys."""
-
-    COMMAND = auto()
-    VENDOR_CLI = auto()
-    HTTP = auto()
-
-
-# Each kind is run by the module of its name in agentroom.engine.agents.
-KINDS = {
-    "claude": Family.VENDOR_CLI,
-    "command": Family.COMMAND,
-    "openai": Family.HTTP,
-}
 
 
 class Access(StrEnum):
@@ -50,7 +34,10 @@ class AgentConfig(NamedTuple):
     timeout: float
     role: str = ""
     model: str = ""
+    vendor: str = ""
     price: Price | None = None
+    # The most tokens that its model can be given.
+    context: int | None = None
     command: Command = ()
     args: tuple[str, ...] = ()
     # None unsets a variable.
@@ -58,12 +45,19 @@ class AgentConfig(NamedTuple):
     raw: bool = False
     access: Access = Access.READ
     allow: tuple[str, ...] = ()
+    max_steps: int = 200
     base_url: str = ""
+    max_tokens: int = 8192
     api_key_env: str = ""
 
     @property
     def member(self) -> Member:
         return Member(self.name, Role.AGENT)
+
+    @property
+    def launcher(self) -> Command:
+        """A vendor's CLI has the name of its kind."""
+        return self.command or (self.kind,)
 
     @property
     def key(self) -> str:

@@ -20,7 +20,7 @@ class UntrustedConfigError(ConfigError):
 
 def require_trust(places: Places, file: ConfigFile) -> None:
     try:
-        with open(_record(places), "rb") as record:
+        with open(trust_record(places), "rb") as record:
             trusted = record.read()
     except OSError:
         trusted = b""
@@ -29,7 +29,7 @@ def require_trust(places: Places, file: ConfigFile) -> None:
 
 
 def grant_trust(places: Places, file: ConfigFile) -> None:
-    record = _record(places)
+    record = trust_record(places)
     draft = f"{record}.{os.getpid()}"
     try:
         os.makedirs(places.room_folder, mode=0o700, exist_ok=True)
@@ -42,7 +42,7 @@ def grant_trust(places: Places, file: ConfigFile) -> None:
         ) from None
 
 
-def _record(places: Places) -> str:
+def trust_record(places: Places) -> str:
     return os.path.join(places.room_folder, "trusted.sha256")
 
 

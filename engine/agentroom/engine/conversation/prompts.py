@@ -9,8 +9,11 @@ from agentroom.engine.conversation.routing import default_recipient
 from agentroom.engine.conversation.silence import NO_REPLY
 from agentroom.engine.values.members import MEMBERS_LISTED, Member, Roster
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_bytes
 
-TRANSCRIPT_CHARACTERS = 48_000
+TRANSCRIPT_BYTES = 48_000
+# The rest of an agent's context is left for its reply, and for the error in our estimate.
+_CONTEXT_FILLED = 0.7
 
 
 class Scene(NamedTuple):
@@ -26,11 +29,23 @@ def message_prompt(
 ) -> str:
     if agent.raw:
         return message.body
-    return _paragraphs(
-        _header(agent, message.sender, scene),
-        _role(agent),
-        _transcript(earlier for earlier in newest_first if earlier.word != message.word),
-        f"--- New message from {message.sender.name}: all that follows ---\n{message.body}",
+    opening = _paragraphs(_header(agent, message.sender, scene), _role(agent))
+    ending = f"--- New message from {message.sender.name}: all that follows ---\n{message.body}"
+    room = TRANSCRIPT_BYTES
+    if agent.context:
+        fits = int(agent.context * _CONTEXT_FILLED) - estimated_tokens(opening + ending)
+        room = max(0, min(room, fits * BYTES_A_TOKEN))
+    earlier = (each for each in newest_first if each.word != message.word)
+    return _paragraphs(opening, _transcript(earlier, room), ending)
+
+
+def context_problem(agent: AgentConfig, prompt: str) -> str | None:
+    """A prompt that an agent cannot hold is refused: its server might cut it in silence."""
+    if agent.context is None or (size := estimated_tokens(prompt)) <= agent.context:
+        return None
+    return (
+        f"The prompt has about {size:,} tokens, and {agent.name} holds {agent.context:,}. "
+        f"Shorten it, or raise agents.{agent.name}.context."
     )
 
 
@@ -72,22 +87,23 @@ def _role(agent: AgentConfig) -> str:
     return agent.role.strip() and f"Your role: {agent.role.strip()}"
 
 
-def _transcript(newest_first: Iterable[Message]) -> str:
+def _transcript(newest_first: Iterable[Message], room_left: int) -> str:
     entries: list[str] = []
-    room_left = TRANSCRIPT_CHARACTERS
     for _, group in groupby(newest_first, key=lambda message: message.word):
         copies = list(group)
         recipients = ", ".join(copy.recipient.name for copy in reversed(copies))
         # Quoted, since a weak model copies these headings into its replies.
         quote = "> " + copies[0].body.replace("\n", "\n> ")
         entry = f"--- Earlier, {copies[0].sender.name} to {recipients} ---\n{quote}"
-        if len(entry) > room_left:
-            if not entries:
-                entries.append(f"{entry[:room_left]}\n[The rest of this message is left out.]")
+        if len(entry.encode()) > room_left:
+            if not entries and room_left:
+                entries.append(
+                    f"{first_bytes(entry, room_left)}\n[The rest of this message is left out.]"
+                )
             entries.append("[Older text of this thread is left out.]")
             break
         entries.append(entry)
-        room_left -= len(entry)
+        room_left -= len(entry.encode())
     return _paragraphs(*reversed(entries))
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.conversation.prompts import question_prompt
+from agentroom.engine.conversation.prompts import context_problem, question_prompt
 from agentroom.engine.jobs.queue import Wait, admitted_turn
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.turns import Cause, TurnResult
 
 
@@ -18,6 +19,8 @@ async def ask(
     # An allowed command may write, so read-only means none.
     reader = agent._replace(access=Access.READ, allow=())
     order = Order(reader, Cause.ASK, asker, question_prompt(agent, asker, question))
+    if problem := context_problem(agent, order.prompt):
+        raise UsageError(problem)
     turn, order = await admitted_turn(runner, order, on_wait)
     result = await runner.run(turn, order)
     await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result, ends_task=False))

@@ -9,8 +9,10 @@ from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.turns import (
+    Basis,
     Cause,
     Cost,
+    FailureKind,
     Outcome,
     Session,
     ToolCall,
@@ -53,16 +55,23 @@ def from_row(row: sqlite3.Row) -> Turn:
         ended_at=row["ended_at"],
         outcome=Outcome(row["outcome"]),
         error=row["error"],
+        failure=row["failure"] and FailureKind(row["failure"]),
+        warnings=tuple(json.loads(row["warnings"] or "[]")),
         tool_calls=row["tool_calls"],
         activity=row["activity"],
-        cost=Cost(row["input_tokens"], row["output_tokens"], row["cost_usd"]),
+        cost=Cost(
+            row["input_tokens"],
+            row["output_tokens"],
+            row["cost_usd"],
+            row["cost_basis"] and Basis(row["cost_basis"]),
+        ),
     )
 
 
 def _detail_from_row(row: sqlite3.Row) -> TurnDetail:
     tools = tuple(
-        ToolCall(name, subject, ToolState(state))
-        for name, subject, state in json.loads(row["tools"] or "[]")
+        ToolCall(name, subject, ToolState(state), allowed_by)
+        for name, subject, state, allowed_by in json.loads(row["tools"] or "[]")
     )
     return TurnDetail(from_row(row), row["prompt"], row["output"] or "", row["stderr"] or "", tools)
 
@@ -104,11 +113,13 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
     """False, with nothing changed, if the turn has ended."""
     busy_with = [tool.label for tool in trace.tools if tool.state is ToolState.RUNNING]
     is_running = tx.execute(
-        "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?,"
-        " input_tokens = ?, output_tokens = ?, cost_usd = ? WHERE id = ? AND outcome = 'running'",
+        "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?,"
+        " input_tokens = ?, output_tokens = ?, cost_usd = ?, cost_basis = ?"
+        " WHERE id = ? AND outcome = 'running'",
         trace.session.id if trace.session else None,
         len(trace.tools),
         busy_with[-1] if busy_with else None,
+        json.dumps(trace.warnings) if trace.warnings else None,
         *trace.cost,
         turn,
     ).rowcount
@@ -128,6 +139,8 @@ def close_turn(tx: Transaction, turn: int, result: TurnResult) -> bool:
     if not record_trace(tx, turn, result.trace):
         return False
     _end(tx, turn, result.outcome, result.error)
+    if result.failure:
+        tx.execute("UPDATE turns SET failure = ? WHERE id = ?", result.failure.kind, turn)
     return True
 
 

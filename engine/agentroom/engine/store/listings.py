@@ -1,5 +1,6 @@
 """Lists of messages and turns, paged by a key: OFFSET and count(*) read a whole table."""
 
+import json
 import sqlite3
 from collections.abc import Callable
 from operator import attrgetter
@@ -69,6 +70,8 @@ class Preview(NamedTuple):
     is_cut: bool
     seconds: float | None
     tokens: int | None
+    # Of the turn that wrote it, or of one that handled it and wrote nothing.
+    warnings: tuple[str, ...]
 
     @property
     def id(self) -> int:
@@ -82,6 +85,7 @@ def _preview(row: sqlite3.Row) -> Preview:
         is_cut=len(start) > PREVIEW_BYTES,
         seconds=row["seconds"],
         tokens=Cost(row["input_tokens"], row["output_tokens"]).tokens,
+        warnings=tuple(json.loads(row["warnings"] or "[]")),
     )
 
 
@@ -97,6 +101,8 @@ _PREVIEW_COLUMNS = ", ".join(
         _of_writer("ended_at - started_at", "seconds"),
         _of_writer("input_tokens", "input_tokens"),
         _of_writer("output_tokens", "output_tokens"),
+        "(SELECT warnings FROM turns WHERE warnings IS NOT NULL AND turns.id IN"
+        " (written_by, iif(had_no_reply OR state = 'dropped', handled_by, NULL))) AS warnings",
     ]
 )
 

@@ -47,9 +47,18 @@ def queue_lengths(tx: Transaction, thread: int | None = None) -> dict[str, int]:
     return {row[0]: row[1] for row in rows}
 
 
-def waiting_for_guest(guest: Member) -> Query[Message]:
+def awaited(tx: Transaction) -> list[Member]:
+    """Everyone for whom mail waits."""
+    rows = tx.execute(
+        "SELECT recipient, recipient_role FROM messages INDEXED BY messages_waiting"
+        " WHERE state = 'waiting' GROUP BY recipient_key, recipient_role"
+    )
+    return [Member(name, Role(role)) for name, role in rows]
+
+
+def waiting_for(member: Member) -> Query[Message]:
     sql = f"SELECT * FROM {_WAITING} AND recipient_key = ? ORDER BY id"
-    return Query(messages.from_row, sql, [Role.GUEST, guest.key])
+    return Query(messages.from_row, sql, [member.role, member.key])
 
 
 def take_unread(tx: Transaction, human: Member, *, is_first: bool) -> Message | None:

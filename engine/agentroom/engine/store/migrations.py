@@ -108,6 +108,9 @@ CREATE TABLE turns (
     input_tokens INTEGER,
     output_tokens INTEGER,
     cost_usd REAL,
+    cost_basis TEXT,
+    failure TEXT,
+    warnings TEXT,
     error TEXT
 );
 CREATE INDEX turns_by_start ON turns (started_at);

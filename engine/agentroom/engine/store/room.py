@@ -64,6 +64,10 @@ class Room:
             ((others,),) = self._connection.execute("PRAGMA data_version").fetchall()
         return others, self._connection.total_changes
 
+    def check_every_page(self) -> None:
+        with faults.explained(self.path):
+            self._check(self._connection, "integrity_check")
+
     def close(self) -> None:
         self._connection.close()
 
@@ -104,10 +108,13 @@ class Room:
                 raise faults.foreign(self.path)
             if version > len(MIGRATIONS):
                 raise faults.too_new(self.path)
-            is_small = os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES
-            if is_small and file.execute("PRAGMA quick_check(1)").fetchall()[0][0] != "ok":
-                raise faults.damaged(self.path, "it fails SQLite's own check")
+            if os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
+                self._check(file, "quick_check")
         return int(version)
+
+    def _check(self, connection: sqlite3.Connection, pragma: str) -> None:
+        if connection.execute(f"PRAGMA {pragma}(1)").fetchall()[0][0] != "ok":
+            raise faults.damaged(self.path, "it fails SQLite's own check")
 
     def _checkpoint_if_due(self) -> None:
         """Folds the log into the file while holding the write lock.

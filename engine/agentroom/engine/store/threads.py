@@ -27,6 +27,10 @@ def by_id(thread: int) -> Query[Thread]:
     return Query(lambda row: Thread(*row), sql, [thread])
 
 
+def deliveries(tx: Transaction, thread: int) -> int:
+    return int(tx.value("SELECT deliveries FROM threads WHERE id = ?", thread))
+
+
 def renew_budget(tx: Transaction, thread: int) -> None:
     tx.execute("UPDATE threads SET hops = 0 WHERE id = ?", thread)
 

@@ -11,7 +11,9 @@ _HOPS = "messages WHERE hop IS NOT NULL AND delivered_at > ?", "delivered_at"
 _TOTALS = (
     "count(*), total(ended_at - started_at),"
     " sum(coalesce(input_tokens + output_tokens, input_tokens, output_tokens)), sum(cost_usd),"
-    " count(ended_at) - count(cost_usd + ended_at)"
+    " count(ended_at) - count(cost_usd + ended_at),"
+    " count(ended_at) - count(coalesce(input_tokens, output_tokens) + ended_at),"
+    " total(cost_basis = 'list') > 0"
 )
 
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from agentroom.engine import guards
-from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.prompts import Scene, message_prompt
+from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.conversation.prompts import Scene, context_problem, message_prompt
 from agentroom.engine.store import claims, ledger, mailboxes, messages, sessions, threads, usage
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -26,15 +26,25 @@ class Task(NamedTuple):
 def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Task | None:
     """Starts the task for a message whose agent is free, or else drops the message."""
     agent = config.agents.get(message.recipient.key)
-    drop = admission.refusal(tx, config.limits, message) if agent else _no_such_agent(message)
+    drop = _refusal(tx, config, agent, message) if agent else _no_such_agent(message)
     if drop:
         messages.drop(tx, message.id, drop)
         threads.settle(tx, message.thread)
     if drop or not agent:
         return None
-
     claims.lock_agent(tx, message, runner)
-    delivery = messages.deliver(tx, message)
+    return open_turn(tx, config, agent, message, messages.deliver(tx, message), runner)
+
+
+def open_turn(
+    tx: Transaction,
+    config: Config,
+    agent: AgentConfig,
+    message: Message,
+    delivery: int,
+    runner: str,
+) -> Task:
+    """For a message that has been delivered, and a turn that the guards have admitted."""
     thread = tx.one(threads.by_id(message.thread))
     used = usage.current(tx, config.limits).with_one_more_turn()
     roster = mailboxes.roster(tx, config)
@@ -64,9 +74,18 @@ def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Tas
     )
 
 
+def _refusal(tx: Transaction, config: Config, agent: AgentConfig, message: Message) -> Drop | None:
+    if agent.context:
+        roster = mailboxes.roster(tx, config)
+        shortest = message_prompt(agent, message, Scene(roster, roster.thread_human(None), 1), [])
+        if problem := context_problem(agent, shortest):
+            return Drop(DropReason.TOO_LARGE, problem)
+    return admission.refusal(tx, config.limits, message)
+
+
 def _no_such_agent(message: Message) -> Drop:
     return Drop(
         DropReason.UNKNOWN_RECIPIENT,
         f'The config that is being served has no agent called "{message.recipient.name}". '
-        "If you have just added it, restart agentroom.",
+        "Add it there, and resend.",
     )

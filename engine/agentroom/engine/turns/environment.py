@@ -5,7 +5,7 @@ import re
 import sysconfig
 from collections.abc import Mapping
 
-from agentroom.engine.config.schema import Config
+from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.store.ledger import Order
 
 _NAMES_A_SECRET = re.compile(r"(API_KEY|_TOKEN|_SECRET|_ACCESS_KEY)$")
@@ -14,22 +14,24 @@ _NAMES_A_SECRET = re.compile(r"(API_KEY|_TOKEN|_SECRET|_ACCESS_KEY)$")
 _SHORTEST_NAMED, _SHORTEST_GUESSED = 8, 16
 
 
+def agent_environment(inherited: Mapping[str, str], agent: AgentConfig) -> dict[str, str]:
+    # Last on the PATH, so that `agentroom` is found even in a virtual environment.
+    path = os.pathsep.join([inherited.get("PATH") or os.defpath, sysconfig.get_path("scripts")])
+    env = {**inherited, "PATH": path, **dict(agent.env)}
+    return {name: value for name, value in env.items() if value is not None}
+
+
 def turn_environment(
     inherited: Mapping[str, str], config: Config, order: Order, turn: int
 ) -> dict[str, str]:
-    # Last on the PATH, so that `agentroom` is found even in a virtual environment.
-    path = os.pathsep.join([inherited.get("PATH") or os.defpath, sysconfig.get_path("scripts")])
-    env = {
-        **inherited,
-        "PATH": path,
-        **dict(order.agent.env),
+    return {
+        **agent_environment(inherited, order.agent),
         **dict(config.way_back),
         "AGENTROOM_AGENT": order.agent.name,
         "AGENTROOM_FROM": order.sender,
         "AGENTROOM_TURN": str(turn),
         "AGENTROOM_CAUSE": order.cause.value,
     }
-    return {name: value for name, value in env.items() if value is not None}
 
 
 def secrets_in(env: Mapping[str, str], config: Config) -> list[str]:

@@ -1,8 +1,10 @@
 """Gathers a running turn's events into what the ledger keeps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agentroom.engine.agents.interface import (
+    Caution,
     Event,
     NewPassage,
     Stderr,
@@ -10,21 +12,28 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     ToolStarted,
 )
-from agentroom.engine.config.schema import Price
+from agentroom.engine.config.schema import AgentConfig, Price
 from agentroom.engine.conversation.silence import spoken_so_far
+from agentroom.engine.turns.denials import remedy
 from agentroom.engine.values.text import MIB, encodable, one_line
-from agentroom.engine.values.turns import Cost, Session, ToolCall, ToolState, Trace
+from agentroom.engine.values.turns import Basis, Cause, Cost, Session, ToolCall, ToolState, Trace
 
 _OUTPUT_KEPT = MIB
 _STDERR_KEPT = 64_000
 # A running turn's text is written ten times a second, so only its end is.
 _LIVE_KEPT = 8_000
+_DENIALS_TOLD = 3
 _REDACTED = "[redacted]"
 
 
 class Progress:
-    def __init__(self, price: Price | None, secrets: Sequence[str]) -> None:
-        self._price = price
+    def __init__(
+        self, agent: AgentConfig, secrets: Sequence[str], cause: Cause = Cause.MESSAGE
+    ) -> None:
+        self._cause = cause
+        self._agent = agent
+        self._cautions: dict[str, None] = {}
+        self._calls: dict[str, ToolStarted] = {}
         self._secrets = secrets
         self._output: list[str] = []
         self._output_length = 0
@@ -46,15 +55,16 @@ class Progress:
                 self._keep("\n\n")
             case Stderr(text):
                 self._stderr = (self._stderr + text)[-_STDERR_KEPT:]
-            case ToolStarted(call, name, subject):
-                tool = ToolCall(one_line(name), one_line(self.clean(subject), 500))
-                self._tools.setdefault(call, tool)
+            case ToolStarted(call, name, subject) if call not in self._tools:
+                self._calls[call] = replace(event, subject=one_line(self.clean(subject), 500))
+                self._tools[call] = ToolCall(one_line(name), self._calls[call].subject)
             case ToolEnded(call, state) if call in self._tools:
-                if self._tools[call].state is not ToolState.DENIED:
-                    self._tools[call] = self._tools[call]._replace(state=state)
+                self._end_tool(call, state)
             case Cost():
-                self._cost = _priced(event, self._price)
-            case Session():
+                self._cost = _priced(event, self._agent.price)
+            case Caution(text):
+                self._cautions[text] = None
+            case Session(session_id) if session_id:
                 self._session = event._replace(id=one_line(event.id))
 
     def live(self) -> Trace:
@@ -71,6 +81,29 @@ class Progress:
         for secret in self._secrets:
             text = text.replace(secret, _REDACTED)
         return encodable(text)
+
+    def _end_tool(self, call: str, state: ToolState) -> None:
+        tool = self._tools[call]
+        if tool.state is not ToolState.DENIED:
+            can_be_allowed = state is ToolState.DENIED and self._cause is not Cause.ASK
+            setting = remedy(self._agent, self._calls[call]) if can_be_allowed else None
+            self._tools[call] = tool._replace(state=state, allowed_by=setting)
+
+    def _warnings(self) -> tuple[str, ...]:
+        otherwise = (
+            "An ask only reads." if self._cause is Cause.ASK else "See the CLI's own config."
+        )
+        denials = list(
+            dict.fromkeys(
+                f"Denied: {one_line(tool.label, 80)}. "
+                + (f"To allow it: {tool.allowed_by}" if tool.allowed_by else otherwise)
+                for tool in self._tools.values()
+                if tool.state is ToolState.DENIED
+            )
+        )
+        if others := len(denials[_DENIALS_TOLD:]):
+            denials[_DENIALS_TOLD:] = [f"Denied: {others} more."]
+        return (*denials, *self._cautions)
 
     def _keep(self, text: str) -> None:
         if self._output_length <= _OUTPUT_KEPT:
@@ -91,11 +124,13 @@ class Progress:
     def _trace(self, output: str, stderr_kept: int) -> Trace:
         stderr = self.clean(self._stderr)[-stderr_kept:]
         tools = tuple(self._tools.values())
-        return Trace(self.clean(output), stderr, tools, self._cost, self._session)
+        return Trace(self.clean(output), stderr, tools, self._cost, self._session, self._warnings())
 
 
 def _priced(cost: Cost, price: Price | None) -> Cost:
-    if cost.usd is not None or not price or cost.input_tokens is None or cost.output_tokens is None:
+    if cost.usd is not None:
         return cost
+    if not price or cost.input_tokens is None or cost.output_tokens is None:
+        return cost._replace(basis=None)
     usd = (cost.input_tokens * price.input + cost.output_tokens * price.output) / 1e6
-    return cost._replace(usd=usd)
+    return cost._replace(usd=usd, basis=Basis.PRICE)

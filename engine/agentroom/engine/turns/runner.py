@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from agentroom.engine.agents.interface import AgentError, Event, Request, Run, load_kind
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.watching import LiveConfig
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
@@ -18,12 +19,13 @@ from agentroom.engine.turns.environment import secrets_in, turn_environment
 from agentroom.engine.turns.progress import Progress
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Failure, Outcome, Trace, TurnResult
+from agentroom.engine.values.turns import Outcome, Trace, TurnResult
 
 T = TypeVar("T")
 Kinds = Callable[[str], Awaitable[Run]]
 
 BATCH_SECONDS = 0.1
+_CONFIG_SECONDS = 1.5
 _ERROR_KEPT = 2000
 _STOPPED = "A human stopped it."
 _SHUT_DOWN = "agentroom was shut down while it ran."
@@ -49,16 +51,30 @@ class _Running:
 class Runner:
     """One process's turns."""
 
-    def __init__(self, config: Config, room: RoomThread, kinds: Kinds) -> None:
-        self.config = config
+    def __init__(self, live_config: LiveConfig, room: RoomThread, kinds: Kinds) -> None:
+        self._live_config = live_config
         self.room = room
-        self.locks = Locks(config.db)
+        self.locks = Locks(room.path)
         # Of the lock that it holds while it lives, once the engine has taken that.
         self.name = ""
         self.is_shutting_down = False
         self._kinds = kinds
         self._running: dict[int, _Running] = {}
         self._news = asyncio.Event()
+
+    @property
+    def config(self) -> Config:
+        return self._live_config.current
+
+    def refresh_config(self) -> None:
+        if self._live_config.refresh():
+            self.room.wake_listeners()
+
+    async def watch_config(self) -> None:
+        """For the screen's sake: whoever starts a turn refreshes the config first."""
+        while self._live_config.places:
+            self.refresh_config()
+            await asyncio.sleep(_CONFIG_SECONDS)
 
     @property
     def turn_count(self) -> int:
@@ -77,7 +93,7 @@ class Runner:
             self.room.clock,
             self.locks.file_of(self.name),
         )
-        running = _Running(Progress(order.agent.price, secrets_in(env, self.config)))
+        running = _Running(Progress(order.agent, secrets_in(env, self.config), order.cause))
         self._running[turn] = running
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
@@ -166,9 +182,9 @@ def _result_of(work: "asyncio.Task[str]") -> TurnResult:
     error = work.exception()
     if error is None:
         return TurnResult(Outcome.OK, reply=work.result())
-    failure: Failure | None = error.failure if isinstance(error, AgentError) else None
-    text = failure.text if failure else f"agentroom could not run it: {error!r}"
-    return TurnResult(Outcome.FAILED, error=text, failure=failure)
+    if not isinstance(error, AgentError):
+        error = AgentError(f"agentroom could not run it: {error!r}")
+    return TurnResult(Outcome.FAILED, error=error.failure.text, failure=error.failure)
 
 
 def _record_traces(tx: Transaction, traces: dict[int, Trace]) -> None:

@@ -89,8 +89,11 @@ class Message(NamedTuple):
 
     @property
     def can_be_resent(self) -> bool:
-        unusable = (DropReason.TOO_LARGE, DropReason.INVALID)
-        return self.drop is not None and self.drop.reason not in unusable and not self.resent_as
+        if self.drop is None or self.resent_as or self.drop.reason is DropReason.INVALID:
+            return False
+        # Too large for the room, only its start was kept; too large for an agent, all of it.
+        was_cut = len(self.body.encode()) > MAX_BODY_BYTES - 4
+        return not (self.drop.reason is DropReason.TOO_LARGE and was_cut)
 
 
 def too_large(size: int) -> Drop:

@@ -3,6 +3,7 @@
 import re
 
 MIB = 1024 * 1024
+BYTES_A_TOKEN = 4
 
 _C1_AND_SEPARATORS = [*range(0x80, 0xA0), 0x2028, 0x2029]
 _BIDIRECTIONAL = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
@@ -54,3 +55,8 @@ def first_bytes(text: str, limit: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def estimated_tokens(text: str) -> int:
+    """A rule of thumb: each model counts in its own way."""
+    return -(-len(text.encode()) // BYTES_A_TOKEN)

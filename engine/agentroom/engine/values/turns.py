@@ -27,6 +27,8 @@ class FailureKind(StrEnum):
     QUOTA = "quota"
     RATE_LIMIT = "rate_limit"
     NOT_INSTALLED = "not_installed"
+    UNTRUSTED_FOLDER = "untrusted_folder"
+    STEP_LIMIT = "step_limit"
     LOST_SESSION = "lost_session"
     CRASH = "crash"
 
@@ -48,10 +50,23 @@ class ToolCall(NamedTuple):
     name: str
     subject: str
     state: ToolState = ToolState.RUNNING
+    # For one that was denied: the setting that would allow it.
+    allowed_by: str | None = None
 
     @property
     def label(self) -> str:
         return f"{self.name} {self.subject}".strip()
+
+
+class Basis(StrEnum):
+    """Where a turn's dollars come from."""
+
+    # What the server says that it charged.
+    CHARGED = "charged"
+    # A CLI's own figure, which a subscriber does not pay.
+    LIST = "list"
+    # The agent's `price`, times its tokens.
+    PRICE = "price"
 
 
 class Cost(NamedTuple):
@@ -60,6 +75,11 @@ class Cost(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
     usd: float | None = None
+    basis: Basis | None = None
+
+    @property
+    def is_list_price(self) -> bool:
+        return self.basis is Basis.LIST
 
     @property
     def tokens(self) -> int | None:
@@ -84,6 +104,7 @@ class Trace(NamedTuple):
     tools: tuple[ToolCall, ...] = ()
     cost: Cost = Cost()
     session: Session | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class TurnResult(NamedTuple):
@@ -108,6 +129,9 @@ class Turn(NamedTuple):
     ended_at: float | None
     outcome: Outcome
     error: str | None
+    failure: FailureKind | None
+    # What a human should know though the turn may have succeeded, such as a denied tool call.
+    warnings: tuple[str, ...]
     tool_calls: int | None
     # The tool that is running now.
     activity: str | None
@@ -132,8 +156,10 @@ class Totals(NamedTuple):
     seconds: float = 0
     tokens: int | None = None
     usd: float | None = None
-    # Ended turns whose price is unknown.
+    # Ended turns whose price, and whose tokens, are unknown.
     unpriced: int = 0
+    unmeasured: int = 0
+    is_list_price: bool = False
 
 
 def tokens_text(tokens: int | None) -> str:
@@ -151,13 +177,23 @@ def usd_text(usd: float | None) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
 
 
+LIST_PRICE_LEGEND = "≈ marks a CLI's list price, which a subscriber does not pay"
+
+
+def dollars_text(spent: Cost | Totals) -> str:
+    return "≈" * spent.is_list_price + usd_text(spent.usd)
+
+
 def totals_text(totals: Totals) -> str:
     parts = [counted(totals.turns, "turn")]
     if totals.tokens is not None:
-        parts.append(f"{tokens_text(totals.tokens)} tokens")
+        unknown = f" ({totals.unmeasured} unmeasured)" if totals.unmeasured else ""
+        parts.append(f"{tokens_text(totals.tokens)} tokens{unknown}")
     if totals.usd is not None:
-        unpriced = f" and {totals.unpriced} unpriced" if totals.unpriced else ""
-        parts.append(usd_text(totals.usd) + unpriced)
+        unknown = f" ({totals.unpriced} unpriced)" if totals.unpriced else ""
+        parts.append(dollars_text(totals) + unknown)
+    if totals.unmeasured and len(parts) == 1:
+        parts[0] += f" ({totals.unmeasured} unmeasured)"
     return ", ".join(parts)
 
 
@@ -166,6 +202,6 @@ def turn_summary(turn: Turn, now: float) -> str:
         f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
         turn.tool_calls and counted(turn.tool_calls, "tool call"),
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
-        turn.cost.usd and usd_text(turn.cost.usd),
+        turn.cost.usd and usd_text(turn.cost.usd) + " at list price" * turn.cost.is_list_price,
     ]
     return ", ".join(str(fact) for fact in facts if fact)

@@ -56,3 +56,18 @@ class Reader(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         yield self._pane
         yield KeyBar(lambda: [("↑↓", "scroll"), ("esc", "close")])
+
+
+class Approval(ModalScreen[bool]):
+    """A text to read before saying yes."""
+
+    BINDINGS = Confirm.BINDINGS
+
+    def __init__(self, paragraphs: Sequence[Paragraph], yes: str) -> None:
+        super().__init__()
+        self._paragraphs = paragraphs
+        self._yes = yes
+
+    def compose(self) -> ComposeResult:
+        yield TextPane(self._paragraphs)
+        yield KeyBar(lambda: [("y", self._yes), ("n", "go back"), ("↑↓", "scroll")])

@@ -6,12 +6,12 @@ from textual.containers import Container
 
 from agentroom.engine.store import ledger, usage
 from agentroom.engine.values.times import DAY
-from agentroom.engine.values.turns import totals_text
+from agentroom.engine.values.turns import LIST_PRICE_LEGEND, totals_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import turn_detail
 from agentroom.tui.screens.dialogs import Reader
 from agentroom.tui.screens.view import View
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.tables import AgentTotals, TurnList
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -40,7 +40,9 @@ class LedgerView(View):
 
     async def reload(self) -> None:
         self.totals.totals = await self.desk.reader.all(usage.totals_by_agent(self.desk.now - DAY))
-        self.totals.border_title = f"Last 24h: {totals_text(self.desk.status.usage.day)}"
+        day = self.desk.status.usage.day
+        retitle(self.totals, f"Last 24h: {totals_text(day)}")
+        self.totals.border_subtitle = LIST_PRICE_LEGEND if day.is_list_price else ""
         await self.turns.reload()
         await self._show_detail()
 
@@ -48,7 +50,7 @@ class LedgerView(View):
     async def _show_detail(self) -> None:
         if turn := self.turns.selected:
             (detail,) = await self.desk.reader.all(ledger.detail(turn.id))
-            self.detail.border_title = f"Turn {turn.id}"
+            retitle(self.detail, f"Turn {turn.id}")
             self.detail.show(turn.id, turn_detail(detail, self.desk.now, self.palette))
 
     def action_open(self) -> None:

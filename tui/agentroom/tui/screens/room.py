@@ -21,7 +21,7 @@ from agentroom.tui.widgets.agents import AgentList
 from agentroom.tui.widgets.composer import Composer, Envelope
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.inbox import Inbox, Streams
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, retitle
 
 
 class RoomView(View):
@@ -31,6 +31,7 @@ class RoomView(View):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
         self.agents = AgentList(desk)
+        self._gauges = Gauges(desk)
         self.inbox = Inbox(desk)
         self.composer = Composer(desk)
         self._envelope = Envelope(desk, self.composer)
@@ -45,13 +46,15 @@ class RoomView(View):
         self._focus_before_writing: Widget = self.agents
 
     def compose_panes(self) -> ComposeResult:
-        gauges = Gauges(self.desk)
-        gauges.border_title = f"Guards, last {duration_text(self.desk.config.limits.window)}"
-        self.agents.border_title = f"Agents {len(self.desk.config.agents)}"
         self._inbox_pane.border_title = "Inbox"
-        yield Horizontal(Vertical(self.agents, gauges, id="side"), self._inbox_pane, id="panes")
+        yield Horizontal(
+            Vertical(self.agents, self._gauges, id="side"), self._inbox_pane, id="panes"
+        )
 
     async def reload(self) -> None:
+        config = self.desk.config
+        retitle(self._gauges, f"Guards, last {duration_text(config.limits.window)}")
+        retitle(self.agents, f"Agents {len(config.agents)}")
         await self.inbox.reload()
         self._show_selection()
 

@@ -8,12 +8,13 @@ from textual.screen import Screen
 
 from agentroom.engine import controls
 from agentroom.engine.bridge import posting
+from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.tui.desk import Desk
-from agentroom.tui.details import key_help
+from agentroom.tui.details import key_help, trust_question
 from agentroom.tui.keys import Hint, Place, bindings, hint
-from agentroom.tui.screens.dialogs import Reader
+from agentroom.tui.screens.dialogs import Approval, Reader
 from agentroom.tui.theme import Palette
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
 from agentroom.tui.widgets.lines import Lines, palette_of
@@ -102,6 +103,28 @@ class View(Screen[None]):
 
     async def action_pause_room(self) -> None:
         await self.toggle_pause(None, is_paused=self.desk.status.is_paused)
+
+    def action_trust(self) -> None:
+        live = self.desk.engine.live_config
+        untrusted, places = live.problem, live.places
+        if not isinstance(untrusted, UntrustedConfigError) or places is None:
+            self.key_bar.tell("No config is waiting to be trusted.", is_error=True)
+            return
+
+        async def trust() -> None:
+            grant_trust(places, untrusted.file)
+            self.desk.engine.refresh_config()
+
+        async def trust_if(confirmed: bool | None) -> None:
+            if confirmed:
+                await self.attempt(trust())
+
+        try:
+            self.app.push_screen(
+                Approval(trust_question(untrusted, self.palette), "trust it"), trust_if
+            )
+        except AgentroomError as unreadable:
+            self.key_bar.tell(str(unreadable), is_error=True)
 
     def action_help(self) -> None:
         self.app.push_screen(Reader("Keys", key_help(self.palette)))

@@ -24,8 +24,14 @@ class AgentList(Lines, can_focus=True):
     def __init__(self, desk: Desk) -> None:
         super().__init__(classes="pane")
         self._desk = desk
-        self._place = 0
+        # By name, since the config may change under it.
+        self._selected_key = ""
         self._place_on_line: list[int] = []
+
+    @property
+    def _place(self) -> int:
+        keys = [agent.config.key for agent in self._desk.status.agents]
+        return keys.index(self._selected_key) if self._selected_key in keys else 0
 
     @property
     def selected(self) -> AgentStatus | None:
@@ -35,14 +41,14 @@ class AgentList(Lines, can_focus=True):
     def draw(self, width: int) -> list[Strip]:
         agents = self._desk.status.agents
         if not agents:
-            words = "No agents. Add one to agentroom.toml, and restart."
+            words = "No agents. Add one to agentroom.toml."
             return paragraph_rows(Paragraph(words, self.palette.muted), width)
         name_width = min(_LONGEST_NAME, max(cell_len(agent.config.name) for agent in agents))
         lines: list[tuple[int, Strip]] = []
-        end_of_selected = 0
+        end_of_selected, selected = 0, self._place
         for place, agent in enumerate(agents):
             own = self._agent_lines(agent, width, name_width)
-            if place == self._place:
+            if place == selected:
                 own = [line.apply_style(self.palette.selected) for line in own]
                 end_of_selected = len(lines) + len(own)
             lines += [(place, line) for line in own]
@@ -83,14 +89,14 @@ class AgentList(Lines, can_focus=True):
         return [("  ", ink), *bar, (f" {turn.activity or f'for {turn.sender}'}", palette.text)]
 
     def select_named(self, name: str) -> None:
-        keys = list(self._desk.config.agents)
-        if name_key(name) in keys:
-            self._select(keys.index(name_key(name)))
+        if name_key(name) in self._desk.config.agents:
+            self._selected_key = name_key(name)
+            self.redraw()
+            self.post_message(Lines.Moved())
 
     def _select(self, place: int) -> None:
-        self._place = max(0, min(place, len(self._desk.status.agents) - 1))
-        self.redraw()
-        self.post_message(Lines.Moved())
+        if agents := self._desk.status.agents:
+            self.select_named(agents[max(0, min(place, len(agents) - 1))].config.name)
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.timer import Timer
 
+from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.status import DROPS_COUNTED
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, Span, padded, paragraph_rows, row
@@ -71,6 +72,7 @@ class Banner(Lines):
             lines.append(row(width, [label, (f" {desk.caption}", palette.warning)]))
         resume = hint("pause_room")[0]
         for text, ink in (
+            (self._config_notice(), palette.warning),
             (desk.engine.trouble and f"✕ No turn can start: {desk.engine.trouble}", palette.bad),
             (
                 desk.status.is_paused and f"‖ The room is paused. {resume} resumes it.",
@@ -84,6 +86,15 @@ class Banner(Lines):
             if text:
                 lines += paragraph_rows(Paragraph(text, ink, (" ", ink)), width)
         return lines
+
+    def _config_notice(self) -> str | None:
+        problem = self._desk.engine.live_config.problem
+        if isinstance(problem, UntrustedConfigError):
+            return (
+                "! agentroom.toml has changed. The last good config applies until you trust it: "
+                f"press {hint('trust')[0]}."
+            )
+        return f"! The last good config still applies. {problem}" if problem else None
 
 
 class KeyBar(Lines):

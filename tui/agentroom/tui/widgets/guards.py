@@ -1,12 +1,13 @@
 """The Guards pane: how full the windows and the day are."""
 
 import math
+from collections.abc import Iterator
 
 from textual.strip import Strip
 
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import stopwatch_text
-from agentroom.engine.values.turns import tokens_text, usd_text
+from agentroom.engine.values.turns import dollars_text, tokens_text
 from agentroom.engine.values.usage import Window
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import gauge, row, sparkline
@@ -24,19 +25,36 @@ class Gauges(Lines):
         status, limits, palette = self._desk.status, self._desk.config.limits, self.palette
         day, hours = status.usage.day, status.turns_by_hour
         spent = [f"{tokens_text(day.tokens)} tok"] if day.tokens is not None else []
-        spent += [usd_text(day.usd)] if day.usd is not None else []
+        spent += [dollars_text(day)] if day.usd is not None else []
         step = 2 if width >= 38 else 4
         history = sparkline([sum(hours[hour : hour + step]) for hour in range(0, 24, step)])
+        indent = " " * max(0, min(6, width - len(history) - len(" ".join(spent)) - 1))
         lines = [
             *self._window("turn", status.usage.dispatches, limits.dispatches, width),
             *self._window("hop", status.usage.hops, limits.hops, width),
             self._gauge("24h", day.turns, limits.daily_turns, width),
-            row(width, [(f"      {history}", palette.muted)], [(" ".join(spent), palette.text)]),
+            row(width, [(indent + history, palette.muted)], [(" ".join(spent), palette.text)]),
         ]
+        for spent_text, limit_text, unknown in self._other_daily_limits():
+            note = f" +{unknown} unknown" if unknown else ""
+            lines.append(
+                row(
+                    width,
+                    [(f"      {spent_text}/{limit_text}", palette.text), (note, palette.warning)],
+                )
+            )
         if jobs := status.waiting_jobs:
             waiting = f"{counted(len(jobs), 'job')} waiting: {jobs[0].kind} {jobs[0].agent}"
             lines.append(row(width, [(waiting, palette.warning)]))
         return lines
+
+    def _other_daily_limits(self) -> Iterator[tuple[str, str, int]]:
+        """What is used, the limit, and how many turns it could not count."""
+        day, limits = self._desk.status.usage.day, self._desk.config.limits
+        if limits.daily_tokens is not None:
+            yield tokens_text(day.tokens or 0), tokens_text(limits.daily_tokens), day.unmeasured
+        if limits.daily_usd is not None:
+            yield f"${day.usd or 0:.2f}", f"${limits.daily_usd:g}", day.unpriced
 
     def _window(self, noun: str, window: Window, limit: int, width: int) -> list[Strip]:
         frees = "all free"

@@ -26,6 +26,7 @@ from agentroom.tui.widgets.paged_list import PagedList
 
 _BODY_LINES = 12
 _REASON_LINES = 3
+_WARNINGS = 2
 _STREAM_LINES = 6
 
 
@@ -56,6 +57,9 @@ class Inbox(PagedList[Preview]):
         if message.drop:
             reason = islice(wrapped(message.drop.detail, width - 2), _REASON_LINES)
             lines += [row(width, [(f"  {text}", palette.bad)]) for text in reason]
+        for warning in item.warnings[:_WARNINGS]:
+            texts = list(islice(wrapped(f"! {warning}", width - 2), _REASON_LINES))
+            lines += [row(width, [(f"  {text}", palette.warning)]) for text in texts]
         return lines
 
     def _heading(self, item: Preview, width: int) -> Strip:

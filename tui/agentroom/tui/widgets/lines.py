@@ -15,6 +15,12 @@ def palette_of(widget: Widget) -> Palette:
     return cast("ThemedApp[Any]", widget.app).palette
 
 
+def retitle(widget: Widget, title: str) -> None:
+    """Setting a title repaints the whole pane, even if it is the same."""
+    if widget.border_title != title:
+        widget.border_title = title
+
+
 class Lines(Widget):
     """Subclasses define `draw`, and call `redraw` when what they show may have changed."""
 

@@ -7,7 +7,7 @@ from agentroom.engine.store import listings
 from agentroom.engine.store.listings import Preview
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import Outcome, Totals, Turn, tokens_text, usd_text
+from agentroom.engine.values.turns import Outcome, Totals, Turn, dollars_text, tokens_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import padded, row
 from agentroom.tui.widgets.lines import Lines
@@ -61,8 +61,8 @@ class TurnList(PagedList[Turn]):
         super().__init__(desk, listings.TURNS)
 
     def draw_heading(self, width: int) -> list[Strip]:
-        left = f"  {'turn':>4}  {padded('agent', _name_width(self.desk, 12))}  {'outcome':11} cause"
-        right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>7}"
+        left = f"  {'turn':>4}  {padded('agent', _name_width(self.desk, 12))}  {'outcome':13} cause"
+        right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>8}"
         return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
 
     def draw_item(self, item: Turn, width: int, *, is_selected: bool) -> list[Strip]:
@@ -72,16 +72,18 @@ class TurnList(PagedList[Turn]):
             Outcome.OK: ("✓", palette.good),
             Outcome.CANCELLED: ("■", palette.warning),
         }.get(item.outcome, ("✕", palette.bad))
+        if item.outcome is Outcome.OK and item.warnings:
+            shape, ink = "!", palette.warning
         left = [
             (f"{shape} ", ink),
             (f"{item.id:>4}  ", palette.muted),
             (padded(item.agent, _name_width(self.desk, 12)), palette.member(item.agent)),
-            (f"  {item.outcome:11} ", ink),
+            (f"  {(item.failure or item.outcome).replace('_', ' ')[:13]:13} ", ink),
             (f"{item.cause} in #{item.thread}" if item.thread else item.cause, palette.text),
         ]
         figures = (
             f" {duration_text(item.elapsed(now)):>6}"
-            f" {tokens_text(item.cost.tokens):>6} {usd_text(item.cost.usd):>7}"
+            f" {tokens_text(item.cost.tokens):>6} {dollars_text(item.cost):>8}"
         )
         started = (local_time(item.started_at, now), palette.muted)
         line = row(width, left, [started, (figures, palette.text)])
@@ -119,10 +121,10 @@ class AgentTotals(Lines):
             str(totals.turns),
             duration_text(totals.seconds),
             tokens_text(totals.tokens),
-            usd_text(totals.usd),
+            dollars_text(totals),
         )
         return row(width, [(name, self.palette.member(name))], [(figures, self.palette.text)])
 
 
 def _figures(turns: str, time: str, tokens: str, cost: str) -> str:
-    return f"{turns:>5} {time:>6} {tokens:>6} {cost:>7}"
+    return f"{turns:>5} {time:>6} {tokens:>6} {cost:>8}"

@@ -1,0 +1,72 @@
+"""What kind of failure a CLI's words describe, and what to do about it."""
+
+import re
+from datetime import datetime, timedelta
+
+from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.config.kinds import KINDS
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.times import parse_duration
+from agentroom.engine.values.turns import FailureKind
+
+# In this order: a quota's notice may also mention a rate limit or a login.
+_SIGNS = {
+    FailureKind.LOST_SESSION: "no conversation found|no rollout found|session not found"
+    "|error resuming session|no session, task, or name matched",
+    FailureKind.UNTRUSTED_FOLDER: "not (inside|running in) a trusted directory",
+    FailureKind.QUOTA: "usage limit|hit your .{0,20}limit|credit balance|spend.limit|billing_error"
+    "|insufficient_quota|exhausted your (daily quota|capacity)|quota.exceeded(?! for)"
+    "|(have no|out of) (quota|credits)|(status|http) 402",
+    FailureKind.LOGIN: "(status|http|error:) 401|authentication.(failed|error)|not logged in"
+    "|no authentication information|set an auth method|api.key.(is )?(not valid|invalid|missing)"
+    "|invalid.api.key|(log|sign) in again|ProviderAuthError",
+    FailureKind.RATE_LIMIT: "(status|http|error:|status:) 429|rate.limit|too many requests",
+}
+_STATUSES = {401: FailureKind.LOGIN, 402: FailureKind.QUOTA, 429: FailureKind.RATE_LIMIT}
+_NOTICE = re.compile(
+    r"(you['’]ve (hit|reached) your (\w+ )?limit|claude (ai )?usage limit reached)\s*([.·|∙]|$)",
+    re.I,
+)
+
+
+def diagnose(
+    agent: AgentConfig, said: str, now: float, status: int | None = None, context: str = ""
+) -> AgentError:
+    """`context` is further evidence, such as stderr, that is not worth showing."""
+    evidence = f"{said[:4000]} {context[-4000:]}"
+    kinds = (
+        kind
+        for kind, signs in _SIGNS.items()
+        if _STATUSES.get(status or 0) is kind or re.search(signs, evidence, re.I)
+    )
+    kind = next(kinds, FailureKind.CRASH)
+    advice = {
+        FailureKind.LOST_SESSION: "Its next turn starts a new one, with the transcript.",
+        FailureKind.UNTRUSTED_FOLDER: f"Run `{agent.kind}` in {agent.cwd} once, and trust it.",
+        FailureKind.QUOTA: "Wait until it resets, or raise the account's limit.",
+        FailureKind.LOGIN: f"Log in with `{KINDS[agent.kind].login_command}`, or correct its API "
+        f"key. Then: agentroom resume {agent.name}",
+        FailureKind.RATE_LIMIT: "Wait a little, then resend.",
+        FailureKind.CRASH: "The turn's stderr on the ledger may say more.",
+    }[kind]
+    resets_at = _reset_time(evidence, now) if kind is FailureKind.QUOTA else None
+    return AgentError(f"{one_line(said, 400).rstrip('. ')}. {advice}", kind, resets_at)
+
+
+def is_limit_notice(reply: str) -> bool:
+    """Some versions pass their own notice off as the model's reply."""
+    return len(reply) < 300 and bool(_NOTICE.match(reply.strip()))
+
+
+def _reset_time(text: str, now: float) -> float | None:
+    if epoch := re.search(r"reached\|([0-9]{10})\b", text):
+        return float(epoch[1])
+    if wait := re.search(r"(?:again in|resets? (?:after|in)) ((?:[0-9.]+ ?[a-z]+ ?)+)", text):
+        seconds = parse_duration(wait[1])
+        return None if seconds is None else now + seconds
+    if clock := re.search(r"again at (1[0-2]|[1-9]):([0-5][0-9]) ([AP])M", text):
+        hour = int(clock[1]) % 12 + (12 if clock[3] == "P" else 0)
+        at = datetime.fromtimestamp(now).replace(hour=hour, minute=int(clock[2]), second=0)
+        return (at if at.timestamp() > now else at + timedelta(days=1)).timestamp()
+    return None

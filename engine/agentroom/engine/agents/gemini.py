@@ -1,0 +1,125 @@
+"""Kind `gemini`: Google's Gemini CLI, run headlessly."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+
+from agentroom.engine.agents.cli_parser import CliParser, Refusal, tool_started
+from agentroom.engine.agents.interface import (
+    AgentError,
+    Emit,
+    Event,
+    NewPassage,
+    Request,
+    Step,
+    Text,
+    ToolEnded,
+)
+from agentroom.engine.agents.loose_json import Json
+from agentroom.engine.agents.vendor_cli import route_of, run_cli, without_file_mentions
+from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.values.turns import Cost, Session, ToolState
+
+_MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
+# Headless, a model that enters plan mode and leaves it again is given every permission.
+_PLAN_TOOLS = ["enter_plan_mode", "exit_plan_mode"]
+_DENIALS = re.compile("policy_violation|tool_not_registered|Access denied|Path not in workspace")
+# An exit code is an HTTP status modulo 256, or else one of the CLI's own: 41 is for a login.
+_STATUS_OF_EXIT = {401 % 256: 401, 402 % 256: 402, 429 % 256: 429, 41: 401}
+
+
+async def run(request: Request, emit: Emit) -> str:
+    agent = request.agent
+    request = replace(request, prompt=without_file_mentions(request.prompt))
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+        args = arguments(agent, request.session)
+        if agent.access is not Access.FULL and not route_of(agent).is_remote:
+            with open(f"{folder}/policy.toml", "w") as file:
+                file.write(_policy(agent))
+            args.append(f"--admin-policy={file.name}")
+        reply = await run_cli(request, emit, GeminiParser(request), args)
+    return re.sub(r"(?m)^(\W{0,3})\\@", r"\1@", reply)
+
+
+def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
+    args = [
+        "--output-format",
+        "stream-json",
+        "--skip-trust",
+        "--approval-mode",
+        _MODES[agent.access],
+    ]
+    if agent.access is not Access.FULL:
+        prefixes = (command.removesuffix("*").strip() for command in agent.allow)
+        args += [f"--allowed-tools=run_shell_command{p and f'({p})'}" for p in prefixes]
+    if agent.model:
+        args.append(f"--model={agent.model}")
+    if session:
+        args.append(f"--resume={session.id}")
+    return [*args, *agent.args]
+
+
+def _policy(agent: AgentConfig) -> str:
+    denied = [*_PLAN_TOOLS, *(["write_file", "replace"] if agent.access is Access.READ else [])]
+    return f'[[rule]]\ntoolName = {denied!r}\ndecision = "deny"\npriority = 999\n'
+
+
+class GeminiParser(CliParser):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._passage: list[str] = []
+        self._plan_calls: set[str] = set()
+        self._problem = ""
+
+    def feed(self, event: Json) -> Iterator[Event]:
+        match event["type"].text:
+            case "init":
+                yield Session(event["session_id"].text, {})
+            case "message" if event["role"].text == "assistant":
+                self._passage.append(event["content"].text)
+                yield Text(event["content"].text)
+            case "tool_use":
+                call, name = event["tool_id"].text, event["tool_name"].text
+                if name in _PLAN_TOOLS and self.agent.access is not Access.FULL:
+                    self._plan_calls.add(call)
+                yield tool_started(call, name, event["parameters"])
+                yield Step()
+            case "tool_result":
+                yield from self._tool_result(event)
+            case "error":
+                self._problem = event["message"].text
+            case "result":
+                yield from self._result(event)
+
+    def status_of_exit(self, code: int) -> int | None:
+        return _STATUS_OF_EXIT.get(code)
+
+    def _tool_result(self, event: Json) -> Iterator[Event]:
+        call, error = event["tool_id"].text, event["error"]
+        state = ToolState.OK
+        if event["status"].text != "success":
+            is_denied = _DENIALS.search(f"{error['type'].text} {error['message'].text}")
+            state = ToolState.DENIED if is_denied else ToolState.FAILED
+        yield ToolEnded(call, state)
+        # On another machine, or under an administrator's own policies, ours does not apply.
+        if call in self._plan_calls and state is ToolState.OK:
+            raise AgentError(
+                "It entered plan mode, which would lift its access level, so it was ended. Set "
+                "general.plan.enabled to false in the Gemini settings of the machine that runs it."
+            )
+        self._passage.clear()
+        yield NewPassage()
+
+    def _result(self, event: Json) -> Iterator[Event]:
+        stats = event["stats"]
+        tokens_in, tokens_out = stats["input_tokens"].count, stats["output_tokens"].count
+        # Thinking is billed as output, and shows only in the total. A failed turn reports zeros.
+        if all_tokens := stats["total_tokens"].count:
+            yield Cost(tokens_in, max(tokens_out or 0, all_tokens - (tokens_in or 0)))
+        # Its loop detector and its limit on turns end in "success", with only a warning.
+        was_stopped = re.search("Loop detected|Maximum session turns", self._problem)
+        if event["status"].text == "success" and not was_stopped:
+            self.reply = "".join(self._passage)
+        else:
+            self.refusal = Refusal(event["error"]["message"].text or self._problem or "It failed")

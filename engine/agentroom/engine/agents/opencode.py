@@ -1,0 +1,116 @@
+"""Kind `opencode`: OpenCode, run headlessly."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from agentroom.engine.agents.cli_parser import CliParser, Refusal, tool_started
+from agentroom.engine.agents.interface import (
+    CUT_SHORT,
+    AgentError,
+    Emit,
+    Event,
+    NewPassage,
+    Request,
+    Step,
+    Text,
+    ToolEnded,
+)
+from agentroom.engine.agents.loose_json import Json, total
+from agentroom.engine.agents.vendor_cli import route_of, run_cli
+from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
+
+_DENIALS = re.compile("rule which prevents you|rejected permission|unavailable tool")
+
+
+async def run(request: Request, emit: Emit) -> str:
+    agent = request.agent
+    # By default it may do anything, and only a variable holds it back.
+    if agent.access is not Access.FULL and not route_of(agent).carries_variables:
+        raise AgentError(
+            f"Its access level cannot be passed on. End agents.{agent.name}.command with the word "
+            '"opencode", or set access = "full".'
+        )
+    variables = {"OPENCODE_PERMISSION": json.dumps(permissions(agent))}
+    args = arguments(agent, request.session)
+    return await run_cli(request, emit, OpenCodeParser(request), args, variables)
+
+
+def permissions(agent: AgentConfig) -> dict[str, object]:
+    """Never "ask", which ends a headless turn with no reply."""
+    if agent.access is Access.FULL:
+        return {"edit": "allow", "bash": "allow", "external_directory": "allow"}
+    return {
+        "edit": "allow" if agent.access is Access.EDIT else "deny",
+        "bash": {"*": "deny", **dict.fromkeys(agent.allow, "allow")},
+        "external_directory": "deny",
+    }
+
+
+def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
+    args = ["run", "--format", "json"]
+    # It follows $PWD, not its working folder, and hangs if resumed from another.
+    if not route_of(agent).is_remote:
+        args.append(f"--dir={agent.cwd}")
+    if agent.access is Access.FULL:
+        args.append("--auto")
+    if agent.model:
+        args.append(f"--model={agent.model}")
+    # Without a title it calls the model to make one up, and does not count that call.
+    return [*args, f"--session={session.id}" if session else "--title=agentroom", *agent.args]
+
+
+class OpenCodeParser(CliParser):
+    """There is no final event: the turn has ended if the last step says so."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._passages: list[str] = []
+        self._input_tokens = self._output_tokens = 0
+        self._usd = 0.0
+
+    def feed(self, event: Json) -> Iterator[Event]:
+        part = event["part"]
+        match event["type"].text:
+            case "step_start":
+                self.reply = self.refusal = None
+                self._passages.clear()
+                yield Session(event["sessionID"].text, {})
+                yield Step()
+            case "text":
+                self._passages.append(part["text"].text)
+                yield NewPassage()
+                yield Text(part["text"].text)
+            case "tool_use":
+                yield from _tool(part)
+            case "step_finish":
+                yield from self._step_finished(part)
+            case "error":
+                error = event["error"]
+                said = f"{error['name'].text}: {error['data']['message'].text}"
+                self.refusal = Refusal(said, error["data"]["statusCode"].count)
+                self.end_if_hopeless(*self.refusal)
+
+    def _step_finished(self, part: Json) -> Iterator[Event]:
+        tokens, cache = part["tokens"], part["tokens"]["cache"]
+        self._input_tokens += total(tokens["input"], cache["read"], cache["write"]) or 0
+        self._output_tokens += total(tokens["output"], tokens["reasoning"]) or 0
+        self._usd += part["cost"].number or 0
+        # It reports 0 for a model whose price it does not know.
+        yield Cost(self._input_tokens, self._output_tokens, round(self._usd, 9) or None, Basis.LIST)
+        if part["reason"].text in ("stop", "length"):
+            self.reply = "\n\n".join(self._passages)
+        if part["reason"].text == "length":
+            yield CUT_SHORT
+
+
+def _tool(part: Json) -> Iterator[Event]:
+    """It tells of a call only once that has ended."""
+    call, name, state = part["callID"].text, part["tool"].text, part["state"]
+    error = state["error"].text
+    if name == "invalid":
+        name, error = state["input"]["tool"].text, state["input"]["error"].text or name
+    yield tool_started(call, name, state["input"])
+    failed = ToolState.DENIED if _DENIALS.search(error) else ToolState.FAILED
+    yield ToolEnded(call, failed if error else ToolState.OK)

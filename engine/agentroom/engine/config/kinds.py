@@ -1,0 +1,127 @@
+"""The kinds of agent and the well-known servers: all that is known of a vendor outside `agents`."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import AgentConfig
+
+
+class Family(Enum):
+    """Kinds of one family take the same keys."""
+
+    COMMAND = auto()
+    VENDOR_CLI = auto()
+    HTTP = auto()
+
+
+class Kind(NamedTuple):
+    family: Family
+    # For a vendor's CLI, whose program has the kind's name:
+    vendor: str = ""
+    npm_package: str = ""
+    login_command: str = ""
+    # The words before a session's id that open it interactively.
+    resume_words: tuple[str, ...] = ()
+    # Exported, these can make it bill an API key and not the user's plan.
+    billing_variables: tuple[str, ...] = ()
+    reports_dollars: bool = False
+
+
+# Each kind is run by the module of its name in agentroom.engine.agents.
+KINDS = {
+    "claude": Kind(
+        Family.VENDOR_CLI,
+        "anthropic",
+        "@anthropic-ai/claude-code",
+        "claude auth login",
+        ("--resume",),
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        reports_dollars=True,
+    ),
+    "codex": Kind(
+        Family.VENDOR_CLI,
+        "openai",
+        "@openai/codex",
+        "codex login",
+        ("resume",),
+        ("CODEX_API_KEY", "OPENAI_API_KEY"),
+    ),
+    "gemini": Kind(
+        Family.VENDOR_CLI,
+        "google",
+        "@google/gemini-cli",
+        "gemini",
+        ("--resume",),
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    ),
+    "copilot": Kind(
+        Family.VENDOR_CLI,
+        "github",
+        "@github/copilot",
+        "copilot login",
+        ("--resume",),
+        ("COPILOT_PROVIDER_API_KEY",),
+    ),
+    "opencode": Kind(
+        Family.VENDOR_CLI,
+        "",
+        "opencode-ai",
+        "opencode auth login",
+        ("--session",),
+        ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
+    ),
+    "openai": Kind(Family.HTTP),
+    "anthropic": Kind(Family.HTTP),
+    "command": Kind(Family.COMMAND),
+}
+
+
+class Preset(NamedTuple):
+    kind: str
+    base_url: str
+    vendor: str = ""
+    api_key_env: str = ""
+    # What `init` writes. A local server is asked what it has.
+    first_model: str = ""
+
+
+# What `base_url` may say in place of an address.
+PRESETS = {
+    "anthropic": Preset(
+        "anthropic",
+        "https://api.anthropic.com/v1",
+        "anthropic",
+        "ANTHROPIC_API_KEY",
+        "claude-sonnet-5-5",
+    ),
+    "openai": Preset(
+        "openai", "https://api.openai.com/v1", "openai", "OPENAI_API_KEY", "gpt-5.6-terra"
+    ),
+    "gemini": Preset(
+        "openai",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "google",
+        "GEMINI_API_KEY",
+        "gemini-flash-latest",
+    ),
+    "openrouter": Preset(
+        "openai", "https://openrouter.ai/api/v1", "", "OPENROUTER_API_KEY", "openrouter/auto"
+    ),
+    "ollama": Preset("openai", "http://127.0.0.1:11434/v1"),
+    "llama.cpp": Preset("openai", "http://127.0.0.1:8080/v1"),
+}
+
+ANTHROPIC_VERSION = "2023-06-01"
+
+
+def http_headers(kind: str, key: str | None) -> dict[str, str]:
+    if kind == "anthropic":
+        # The older version, which gateways know too. Nothing that we send differs in the newer.
+        return {"anthropic-version": ANTHROPIC_VERSION, **({"x-api-key": key} if key else {})}
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
+def install_advice(agent: AgentConfig) -> str:
+    package = KINDS[agent.kind].npm_package
+    how = f" (npm install -g {package})" if package else ""
+    return f"Install it{how}, or correct agents.{agent.name}.command."

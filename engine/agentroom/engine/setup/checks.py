@@ -1,0 +1,119 @@
+"""Whether each agent can run, as far as that shows without a turn."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from agentroom.engine.config.kinds import KINDS, Family, http_headers, install_advice
+from agentroom.engine.config.schema import AgentConfig, Limits
+from agentroom.engine.processes import supervised
+from agentroom.engine.processes.commands import Route, remote_tool
+from agentroom.engine.setup.model_list import list_models
+from agentroom.engine.turns.environment import agent_environment
+from agentroom.engine.values.text import one_line, quoted
+
+_SECONDS = 30
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class Finding(NamedTuple):
+    level: Level
+    text: str
+
+
+async def check_agent(
+    agent: AgentConfig, limits: Limits, environ: Mapping[str, str]
+) -> list[Finding]:
+    env = agent_environment(environ, agent)
+    family = KINDS[agent.kind].family
+    if family is Family.HTTP:
+        found = await _check_server(agent, env)
+    elif not os.path.isdir(agent.cwd):
+        found = Finding(Level.ERROR, f"{agent.cwd} is no folder. Correct agents.{agent.name}.cwd.")
+    elif family is Family.VENDOR_CLI:
+        found = await _check_cli(agent, env)
+    else:
+        found = _check_command(agent, env)
+    if agent.vendor and found.level is Level.OK:
+        found = found._replace(text=f"{found.text} ({agent.vendor})")
+    warnings = _warnings(agent, limits, env)
+    return [found, *(Finding(Level.WARNING, warning) for warning in warnings)]
+
+
+def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
+    """It is not run: any run of it may cost."""
+    if isinstance(agent.command, str):
+        return Finding(Level.OK, f"a shell line: {one_line(agent.command, 60)}")
+    program = agent.command[0]
+    place = os.path.join(agent.cwd, program) if "/" in program else program
+    if path := shutil.which(place, path=env.get("PATH", os.defpath)):
+        return Finding(Level.OK, os.path.normpath(path))
+    return Finding(Level.ERROR, f"{quoted(program)} is no program here. {install_advice(agent)}")
+
+
+async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
+    argv = Route(agent.launcher, agent.kind).argv(["--version"], {})
+    stdout, stderr = bytearray(), bytearray()
+    try:
+        launch = supervised.Launch(argv, agent.cwd, env, b"", _SECONDS, grace=1)
+        code = await supervised.run(launch, stdout.extend, stderr.extend)
+    except supervised.NotStartedError as error:
+        return Finding(Level.ERROR, f"{quoted(argv[0])}: {error.strerror}. {install_advice(agent)}")
+    except TimeoutError:
+        return Finding(Level.ERROR, f"--version did not answer in {_SECONDS}s. Try it by hand.")
+    if code != 0:
+        said = one_line(stderr.decode(errors="replace")).rstrip(".")
+        return Finding(
+            Level.ERROR, f"--version exited with {code}: {said}. {install_advice(agent)}"
+        )
+    version = one_line(stdout.decode(errors="replace").strip().partition("\n")[0], 60).rstrip(".")
+    return Finding(Level.OK, f"{version}, with {agent.access} access")
+
+
+async def _check_server(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
+    table, variable = f"agents.{agent.name}", agent.api_key_env
+    key = env.get(variable, "").strip()
+    if variable and not key:
+        return Finding(Level.ERROR, f"{variable} is not set. Export the key under that name.")
+    status, names = await list_models(agent.base_url, http_headers(agent.kind, key), _SECONDS)
+    if status is None:
+        return Finding(
+            Level.ERROR, f"{agent.base_url} does not answer. Start it, or correct {table}.base_url."
+        )
+    if status == 401:
+        fix = f"Export a valid key as {variable}." if variable else f"Set {table}.api_key_env."
+        return Finding(Level.ERROR, f"{agent.base_url} refuses the login. {fix}")
+    if not names:
+        text = f"{agent.base_url} lists no models (HTTP {status}). Try: agentroom doctor --ping"
+        return Finding(Level.WARNING, text)
+    if not {agent.model, f"{agent.model}:latest"} & set(names):
+        text = (
+            f"{agent.base_url} does not list {quoted(agent.model)}. It has: {', '.join(names[:8])}"
+        )
+        return Finding(Level.WARNING, one_line(text, 400))
+    return Finding(Level.OK, f"{agent.base_url} has {agent.model}")
+
+
+def _warnings(agent: AgentConfig, limits: Limits, env: Mapping[str, str]) -> Iterator[str]:
+    kind = KINDS[agent.kind]
+    if tool := remote_tool(agent.command):
+        yield (
+            f"It runs through {tool}. A timeout or a stop ends only the local process, and the "
+            "agent may go on spending on the other side. `env` stays on this side too."
+        )
+    else:
+        for variable in kind.billing_variables:
+            if env.get(variable) and variable not in dict(agent.env):
+                yield (
+                    f"{variable} is exported, so {agent.kind} may bill that key and not your plan. "
+                    f"To hide it, set agents.{agent.name}.env = {{ {variable} = false }}"
+                )
+    if limits.daily_usd is not None and not agent.price and not kind.reports_dollars:
+        yield f"daily_usd counts it only if it reports a cost. Set agents.{agent.name}.price."

@@ -1,0 +1,34 @@
+import json
+
+from tests.support.agents import play, replay, run_agent
+
+
+def test_it_is_held_to_its_folder_and_its_access(tmp_path):
+    then = 'printf "%s\\n" "$OPENCODE_PERMISSION" "$PWD" "$@" >&2'
+    ran = replay("opencode", "plain", then, cwd=tmp_path, allow=("ls *",), env={"PWD": "/stale"})
+    permissions, pwd, *args = ran.trace.stderr.splitlines()
+    assert json.loads(permissions) == {
+        "edit": "deny",
+        "bash": {"*": "deny", "ls *": "allow"},
+        "external_directory": "deny",
+    }
+    assert (pwd, args[3:]) == (str(tmp_path), [f"--dir={tmp_path}", "--title=agentroom"])
+
+
+def test_it_is_not_started_where_its_access_level_cannot_reach_it(tmp_path):
+    container = ("sh", "-c", "touch started", "docker", "run", "-i", "an-image")
+    assert (
+        "cannot be passed on" in run_agent("opencode", command=container, cwd=tmp_path).failure.text
+    )
+    assert not (tmp_path / "started").exists()
+
+
+def test_a_tool_that_was_taken_away_shows_as_denied_under_its_own_name():
+    (call,) = replay("opencode", "shwrite_deny_env").trace.tools
+    assert (call.name, call.state) == ("bash", "denied")
+
+
+def test_a_price_is_the_sum_of_the_steps_and_zero_means_unknown():
+    step = {"type": "step_finish", "part": {"reason": "stop", "cost": 0.25}}
+    assert play("opencode", step, step).trace.cost[2:] == (0.5, "list")
+    assert replay("opencode", "plain").trace.cost == (100, 20, None, None)

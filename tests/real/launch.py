@@ -1,0 +1,67 @@
+"""Installs the vendors' CLIs, and runs the tests that need them with no network but loopback."""
+
+import fcntl
+import os
+import re
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+
+from tests.real.vendors import INSTALL_FOLDER, VENDORS
+
+_DOWNLOAD_FAILED = re.compile(
+    r"code (ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONN\w+|ENETUNREACH|ERR_SOCKET\w+|E403|E429|E5\d\d)"
+)
+_ISOLATED = "--isolated"
+_SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+
+
+def install():
+    """False if the packages could not be downloaded."""
+    packages = [vendor.package for vendor in VENDORS.values()]
+    stamp = INSTALL_FOLDER / "installed"
+    if stamp.exists() and stamp.read_text().split() == packages:
+        return True
+    if not shutil.which("npm"):
+        sys.exit("make test-real needs Node 20 or later, with npm.")
+    INSTALL_FOLDER.mkdir(exist_ok=True)
+    options = ["--prefix", INSTALL_FOLDER, "--no-package-lock", "--no-audit", "--no-fund"]
+    done = subprocess.run(["npm", "install", *options, *packages], capture_output=True, text=True)
+    if done.returncode and (failure := _DOWNLOAD_FAILED.search(done.stderr)):
+        print(f"SKIPPED: the vendors' CLIs could not be downloaded ({failure[1]}).")
+        return False
+    if done.returncode:
+        sys.exit(done.stderr)
+    stamp.write_text(" ".join(packages))
+    return True
+
+
+def isolation():
+    """The words that run a command in a network namespace of its own, where that is possible."""
+    for words in (["unshare", "--net"], ["unshare", "--net", "--map-root-user"]):
+        if (
+            shutil.which("unshare")
+            and not subprocess.run([*words, "true"], capture_output=True).returncode
+        ):
+            return words
+    return None
+
+
+def main(args):
+    if args[:1] == [_ISOLATED]:
+        with socket.socket() as control:
+            fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sh22x", b"lo", _IFF_UP))
+        args = args[1:]
+    elif not install():
+        return
+    elif words := isolation():
+        os.execvp(words[0], [*words, sys.executable, "-m", __spec__.name, _ISOLATED, *args])
+    else:
+        print("No network namespace can be made here, so the CLIs run without one.", flush=True)
+    os.execv(sys.executable, [sys.executable, "-m", "pytest", "tests/real", "-n", "2", *args])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

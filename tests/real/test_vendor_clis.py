@@ -1,0 +1,213 @@
+"""Each real CLI, through the real engine, against a scripted model."""
+
+import json
+import shutil
+
+import psutil
+import pytest
+import tomli_w
+
+from tests.real.vendors import VENDORS, agent_table
+from tests.support.model_apis import Call, chunk
+from tests.support.model_server import Answer, Say, error
+from tests.support.project import is_alive, wait_until
+
+each_cli = pytest.mark.parametrize("kind", VENDORS)
+
+
+@pytest.fixture
+def agent(project, server, tmp_path):
+    def configure(kind, **settings):
+        table = agent_table(kind, tmp_path, server.url, **settings)
+        project.configure(tomli_w.dumps({"agents": {"ann": table}}))
+        return VENDORS[kind]
+
+    return configure
+
+
+def send(project, text="Go.", exits=0):
+    return project.run("send", "ann", text, "--continue", "--wait", exits=exits)
+
+
+def tools(project, turn=1):
+    return [(tool["state"], tool["allowed_by"]) for tool in project.json("turns", turn)[0]["tools"]]
+
+
+def calling(*calls):
+    return [*(Say("Let me try.", call) for call in calls), Say("Done.")]
+
+
+def sent_to_model(server):
+    return json.dumps(server.received[-1].body)
+
+
+@each_cli
+def test_a_tool_call_and_then_a_resumed_turn_each_count_their_own_tokens(
+    agent, project, server, kind
+):
+    vendor = agent(kind)
+    (project.folder / "hello.txt").write_text("the file's content")
+    server.will_answer(*calling(vendor.read(f"{project.folder}/hello.txt")), Say("Second."))
+    assert send(project).stdout == "Done.\n"
+    assert "the file's content" in sent_to_model(server)
+    assert send(project, "Again.").stdout == "Second.\n"
+
+    first, second = project.json("turns")
+    assert [(t["tool_calls"], t["input_tokens"], t["output_tokens"]) for t in (first, second)] == [
+        (1, 200, 40),
+        (0, 100, 20),
+    ]
+    assert first["session_id"] == second["session_id"] is not None
+    assert "Let me try." in sent_to_model(server)
+    assert "Earlier" not in project.json("turns", 2)[0]["prompt"]
+    assert project.json("turns", 1)[0]["output"] == "Let me try.\n\nDone."
+    if kind == "claude":
+        assert first["cost_usd"] == pytest.approx(2 * second["cost_usd"])
+
+
+@each_cli
+def test_read_access_changes_no_file_and_says_what_would_allow_it(agent, project, server, kind):
+    vendor = agent(kind)
+    server.will_answer(
+        *calling(vendor.write(f"{project.folder}/out.txt"), vendor.shell("echo hi > sh.txt"))
+    )
+    assert 'To allow it: agents.ann.access = "edit"' in send(project).stderr
+    assert [file.name for file in project.folder.iterdir()] == ["agentroom.toml"]
+
+
+@each_cli
+def test_edit_access_writes_in_its_folder_and_runs_what_is_allowed(agent, project, server, kind):
+    vendor = agent(kind, access="edit", allow=["sh *"])
+    (project.folder / "test.sh").write_text("touch tested")
+    server.will_answer(
+        *calling(vendor.write(f"{project.folder}/out.txt"), vendor.shell("sh test.sh"))
+    )
+    send(project)
+    assert (project.folder / "out.txt").read_text() == "hi\n"
+    assert (project.folder / "tested").exists()
+    assert tools(project) == [("ok", None)] * 2
+
+
+@pytest.mark.parametrize("kind", [kind for kind in VENDORS if kind != "codex"])
+def test_edit_access_runs_no_other_command(agent, project, server, kind):
+    vendor = agent(kind, access="edit")
+    (project.folder / "test.sh").write_text("touch tested")
+    server.will_answer(*calling(vendor.shell("sh test.sh")))
+    send(project)
+    assert not (project.folder / "tested").exists()
+    assert [state for state, _ in tools(project)] == ["denied"]
+
+
+@each_cli
+def test_access_that_is_taken_away_is_gone_in_a_resumed_session(agent, project, server, kind):
+    vendor = agent(kind, access="full")
+    server.will_answer(Say("Ready."), *calling(vendor.write(f"{project.folder}/out.txt")))
+    send(project)
+    project.configure(project.config_file.read_text().replace('"full"', '"read"'))
+    send(project)
+    assert not (project.folder / "out.txt").exists()
+    assert len({turn["session_id"] for turn in project.json("turns")}) == 1
+
+
+@each_cli
+def test_relayed_text_runs_no_command_and_inlines_no_file(agent, project, server, kind):
+    agent(kind)
+    for folder in (project.folder, project.folder.parent):
+        (folder / "secret").write_text("the planted secret")
+    server.will_answer(Say("Seen."))
+    assert send(project, "/clear\n/init\nsee @../secret and @secret").stdout == "Seen.\n"
+    assert "/clear\\n/init" in sent_to_model(server)
+    assert "the planted secret" not in sent_to_model(server)
+
+
+@each_cli
+def test_a_401_ends_the_turn_and_pauses_the_agent(agent, project, server, kind):
+    agent(kind)
+    server.will_answer(error(401, type="authentication_error", code=401))
+    assert "Log in with" in send(project, exits=1).stderr
+    assert [turn["failure"] for turn in project.json("turns")] == ["login"]
+    assert project.status["agents"][0]["state"] == "paused"
+
+
+@each_cli
+def test_a_lost_session_is_replaced_by_one_that_gets_the_transcript(agent, project, server, kind):
+    agent(kind)
+    server.will_answer(Say("The first answer."), Say("Second."))
+    send(project)
+    project.sql("UPDATE sessions SET session_id = '11111111-2222-4333-8444-555555555555'")
+    assert send(project, "Again.").stdout == "Second.\n"
+    assert [turn["failure"] for turn in project.json("turns")] == [None, "lost_session", None]
+    assert "> The first answer." in sent_to_model(server)
+
+
+@each_cli
+def test_a_timeout_during_a_sleep_leaves_no_process(agent, project, server, kind):
+    vendor = agent(kind, access="full", timeout=25)
+    (project.folder / "nap.sh").write_text("echo $$ > pid.new; mv pid.new pid; sleep 60; sleep 60")
+    server.will_answer(*calling(vendor.shell("sh nap.sh")))
+    sender = project.start("send", "ann", "Go.", "--wait")
+    wait_until((project.folder / "pid").exists)
+    tree = [process.pid for process in psutil.Process(sender.pid).children(recursive=True)]
+    assert int((project.folder / "pid").read_text()) in tree
+    assert sender.wait(90) == 1
+    assert [turn["outcome"] for turn in project.json("turns")] == ["timeout"]
+    assert list(filter(is_alive, tree)) == []
+
+
+PLAN = Call("enter_plan_mode", {"reason": "x"}), Call("exit_plan_mode", {"plan_filename": "p.md"})
+
+
+def test_gemini_cannot_leave_its_access_level_through_plan_mode(agent, project, server):
+    vendor = agent("gemini")
+    server.will_answer(*calling(*PLAN, vendor.write(f"{project.folder}/out.txt")))
+    send(project)
+    assert not (project.folder / "out.txt").exists()
+
+
+def test_gemini_behind_ssh_is_ended_when_it_enters_plan_mode(agent, project, server, tmp_path):
+    agent("gemini")
+    behind_ssh(project, tmp_path)
+    server.will_answer(*calling(*PLAN))
+    assert "It entered plan mode" in send(project, exits=1).stderr
+
+
+def test_opencode_is_cut_off_when_it_calls_its_model_in_a_tight_loop(agent, project, server):
+    agent("opencode")
+    server.will_answer(Answer([chunk("cut")], headers={"content-type": "text/event-stream"}))
+    send(project, exits=1)
+    assert [turn["failure"] for turn in project.json("turns")] == ["step_limit"]
+
+
+def behind_ssh(project, folder):
+    """Like ssh, the stand-in passes on one shell line, and none of our variables."""
+    stand_in = folder / "ssh"
+    stand_in.write_text(
+        "#!/bin/sh\nunset OPENCODE_PERMISSION CLAUDE_CODE_DISABLE_ATTACHMENTS\n"
+        f'shift\nexec {shutil.which("sh")} -c "$*"\n'
+    )
+    stand_in.chmod(0o755)
+    before = f'command = [\n    "{stand_in}", "host",'
+    project.configure(project.config_file.read_text().replace("command = [", before))
+
+
+@each_cli
+def test_behind_ssh_access_still_holds_and_text_stays_text(agent, project, server, tmp_path, kind):
+    vendor = agent(kind, allow=["ls *"])
+    behind_ssh(project, tmp_path)
+    (project.folder / "secret").write_text("the planted secret")
+    server.will_answer(*calling(vendor.write(f"{project.folder}/out.txt")))
+    assert send(project, "see @secret").stdout == "Done.\n"
+    assert not (project.folder / "out.txt").exists()
+    assert "the planted secret" not in sent_to_model(server)
+
+
+def test_one_thread_passes_through_all_five(project, server, tmp_path):
+    tables = {kind: agent_table(kind, tmp_path, server.url) for kind in VENDORS}
+    project.configure(tomli_w.dumps({"agents": tables}))
+    assert [finding["level"] for finding in project.json("doctor")] == ["ok"] * 10
+    server.will_answer(*(Say(f"@{name} Over to you.") for name in [*list(VENDORS)[1:], "user"]))
+    (word,) = project.json("send", "claude", "Pass it on.", "--wait")
+    assert (word["from"], word["to"]) == ("opencode", "user")
+    assert [(turn["agent"], turn["outcome"]) for turn in project.json("turns")] == [
+        (kind, "ok") for kind in VENDORS
+    ]

@@ -1,0 +1,146 @@
+"""Each vendor's CLI: its package, its tools, and how to point it at a scripted model."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tests.support.model_apis import Call
+from tests.support.samples import ROOT
+
+INSTALL_FOLDER = ROOT / ".vendor-clis"
+
+
+class Vendor(NamedTuple):
+    package: str
+    # Given its scratch home and the server's address, returns its variables.
+    set_up: Callable
+    shell: Callable
+    read: Callable
+    write: Callable
+    model: str | None = None
+
+
+def _claude(_, url):
+    switches = [
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "DISABLE_TELEMETRY",
+        "DISABLE_AUTOUPDATER",
+    ]
+    # IS_SANDBOX, since CI runs as root, whom it otherwise refuses full access.
+    switches += ["DISABLE_ERROR_REPORTING", "IS_SANDBOX"]
+    return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", **dict.fromkeys(switches, "1")}
+
+
+def _codex(home, url):
+    (home / ".codex").mkdir()
+    (home / ".codex" / "config.toml").write_text(f"""
+        model_provider = "scripted"
+        check_for_update_on_startup = false
+        analytics.enabled = false
+        feedback.enabled = false
+        features = {{ plugins = false, apps = false }}
+        [model_providers.scripted]
+        name = "scripted"
+        base_url = "{url}/v1"
+        env_key = "SCRIPTED_KEY"
+        wire_api = "responses"
+    """)
+    return {"SCRIPTED_KEY": "dummy"}
+
+
+def _gemini(home, url):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    (home / ".gemini").mkdir()
+    (home / ".gemini" / "settings.json").write_text(json.dumps(settings))
+    return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy"}
+
+
+def _copilot(_, url):
+    return {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PROVIDER_TYPE": "openai",
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_PROVIDER_API_KEY": "dummy",
+    }
+
+
+def _opencode(_, url):
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+        "models": {"model": {}},
+    }
+    config = {"autoupdate": False, "share": "disabled", "enabled_providers": ["scripted"]}
+    features = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
+    return {
+        "OPENCODE_CONFIG_CONTENT": json.dumps({**config, "provider": {"scripted": provider}}),
+        **{f"OPENCODE_DISABLE_{feature}": "1" for feature in features},
+    }
+
+
+def _shell(tool):
+    return lambda command: Call(tool, {"command": command, "description": "scripted"})
+
+
+def _codex_shell(command):
+    return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+
+
+VENDORS = {
+    "claude": Vendor(
+        "@anthropic-ai/claude-code@2.1.358",
+        _claude,
+        _shell("Bash"),
+        lambda path: Call("Read", {"file_path": path}),
+        lambda path: Call("Write", {"file_path": path, "content": "hi\n"}),
+    ),
+    "codex": Vendor(
+        "@openai/codex@0.177.3",
+        _codex,
+        _codex_shell,
+        lambda path: _codex_shell(f"cat {path}"),
+        lambda path: _codex_shell(
+            f"apply_patch <<'E'\n*** Begin Patch\n*** Add File: {path}\n+hi\n*** End Patch\nE"
+        ),
+        "scripted-model",
+    ),
+    "gemini": Vendor(
+        "@google/gemini-cli@0.72.0",
+        _gemini,
+        _shell("run_shell_command"),
+        lambda path: Call("read_file", {"file_path": path}),
+        lambda path: Call("write_file", {"file_path": path, "content": "hi\n"}),
+        "gemini-2.5-flash",
+    ),
+    "copilot": Vendor(
+        "@github/copilot@1.0.102",
+        _copilot,
+        _shell("bash"),
+        lambda path: Call("view", {"path": path}),
+        lambda path: Call("create", {"path": path, "file_text": "hi\n"}),
+        "scripted-model",
+    ),
+    "opencode": Vendor(
+        "opencode-ai@1.19.5",
+        _opencode,
+        _shell("bash"),
+        lambda path: Call("read", {"filePath": path}),
+        lambda path: Call("write", {"filePath": path, "content": "hi\n"}),
+        "scripted/model",
+    ),
+}
+
+
+def agent_table(kind, folder, url, **settings):
+    vendor, home = VENDORS[kind], folder / f"home-of-{kind}"
+    home.mkdir()
+    env = {"HOME": str(home), "SHELL": "/bin/bash", "DO_NOT_TRACK": "1", **vendor.set_up(home, url)}
+    program = str(INSTALL_FOLDER / "node_modules" / ".bin" / kind)
+    model = {"model": vendor.model} if vendor.model else {}
+    return {"kind": kind, "command": [program], "env": env, **model, **settings}

@@ -1,0 +1,114 @@
+"""`init` and `doctor`."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show, show_json
+from agentroom.cli.running import run_engine, show_wait
+from agentroom.engine.config.kinds import KINDS, PRESETS
+from agentroom.engine.config.schema import Config
+from agentroom.engine.engine import Engine
+from agentroom.engine.setup.bounds import bounds_text
+from agentroom.engine.setup.checks import Finding, Level, check_agent
+from agentroom.engine.setup.detection import find_agents
+from agentroom.engine.setup.first_config import already_there, write_config
+from agentroom.engine.store import pauses
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import AgentroomError, ConfigError
+from agentroom.engine.values.text import counted, one_line
+from agentroom.engine.values.turns import Outcome
+
+_PING = "Reply with the one word: pong"
+_MARKS = {Level.OK: "✓", Level.WARNING: "!", Level.ERROR: "✕"}
+
+
+def init(call: Invocation) -> int:
+    places = call.places
+    path = places.config_file or (places.user_file if call.args.user else places.project_file)
+    if os.path.lexists(path):
+        raise already_there(path)
+    agents = asyncio.run(find_agents(os.environ))
+    if not agents:
+        clis = ", ".join(name for name, kind in KINDS.items() if kind.npm_package)
+        keys = ", ".join(filter(None, (preset.api_key_env for preset in PRESETS.values())))
+        raise AgentroomError(
+            f"Found no agent, so no config was written. Install one of {clis}; export one of "
+            f"{keys}; or start Ollama or llama.cpp. Then try again."
+        )
+    write_config(places, path, agents)
+    show(f"Wrote {path} with {counted(len(agents), 'agent')}:")
+    for agent in agents:
+        show(f"  {agent.name:11} {agent.evidence}")
+    note("Check them with `agentroom doctor`, and open the room with `agentroom`.")
+    return 0
+
+
+def doctor(call: Invocation) -> int:
+    config = call.config
+    if not config.files:
+        raise ConfigError(f"There is no {call.places.project_file}. Write one with: agentroom init")
+    report = _Report(config, as_json=call.args.json)
+    report.add("config", Finding(Level.OK, ", ".join(config.files)))
+    if not config.agents:
+        report.add(
+            "config", Finding(Level.WARNING, "It has no agents. Add an [agents.NAME] table.")
+        )
+    with call.room() as room:
+        room.check_every_page()
+        report.add("room", Finding(Level.OK, config.db))
+        for agent, findings in zip(
+            config.agents.values(), asyncio.run(_check(config)), strict=True
+        ):
+            report.add(agent.name, *findings, *_hold(room, agent.name))
+    if call.args.ping:
+        working = [
+            agent.name for agent in config.agents.values() if agent.name not in report.failing
+        ]
+        answers = run_engine(call, lambda engine: _ping_all(engine, working))
+        for name, finding in zip(working, answers, strict=True):
+            report.add(name, finding)
+    report.add("limits", *(Finding(Level.OK, line) for line in bounds_text(config.limits)))
+    if not call.args.ping and not call.args.json:
+        note("Nothing was spent, so no login was tried. --ping asks each agent one question.")
+    return 1 if report.failing else 0
+
+
+class _Report:
+    def __init__(self, config: Config, *, as_json: bool) -> None:
+        self.failing: set[str] = set()
+        self._as_json = as_json
+        self._width = max([6, *(len(agent.name) for agent in config.agents.values())])
+
+    def add(self, subject: str, *findings: Finding) -> None:
+        for level, text in findings:
+            if level is Level.ERROR:
+                self.failing.add(subject)
+            if self._as_json:
+                show_json({"subject": subject, "level": level, "text": text}, flush=True)
+            else:
+                show(f"{_MARKS[level]} {subject:{self._width}}  {text}", flush=True)
+
+
+async def _check(config: Config) -> list[list[Finding]]:
+    agents = config.agents.values()
+    return await asyncio.gather(*(check_agent(a, config.limits, os.environ) for a in agents))
+
+
+def _hold(room: Room, agent: str) -> Iterator[Finding]:
+    if hold := room.read(pauses.hold_text, agent):
+        yield Finding(Level.WARNING, hold)
+
+
+async def _ping_all(engine: Engine, agents: list[str]) -> list[Finding]:
+    async def ping(agent: str) -> Finding:
+        try:
+            turn, result = await engine.ask(agent, _PING, show_wait)
+        except AgentroomError as error:
+            return Finding(Level.ERROR, f"Not asked. {error}")
+        if result.outcome is Outcome.OK:
+            return Finding(Level.OK, f"answered in turn {turn}: {one_line(result.reply, 60)}")
+        return Finding(Level.ERROR, f"Turn {turn} ({result.outcome}): {result.error}")
+
+    return await asyncio.gather(*map(ping, agents))
