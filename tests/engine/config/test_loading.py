@@ -191,6 +191,24 @@ def test_a_key_in_the_file_is_refused_and_not_repeated(places, key):
     assert "sk-planted" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("[limits]\rhops = 1\r", "carriage return"),
+        ("```toml\n[limits]\n```", "Markdown fence"),
+        ("[limits]\r\nhops =\xa01\r\n", "no-break"),
+        ("[limits]\nwindow = “5m”", "curly quotes"),
+    ],
+)
+def test_what_pasting_brought_along_is_named(places, content, cause):
+    with pytest.raises(ConfigError, match=cause):
+        load(places, content)
+
+
+def test_a_no_break_space_in_an_allowed_command_is_a_space(places):
+    assert load(places, CLAUDE + 'allow = ["pytest\xa0*"]').agent("a").allow == ("pytest *",)
+
+
 def test_a_projects_file_counts_only_while_its_present_content_is_trusted(places):
     write(places.project_file, CLAUDE)
     with pytest.raises(UntrustedConfigError, match=r"is not trusted yet.*agentroom trust"):

@@ -67,7 +67,7 @@ def _readers(table: Table) -> dict[str, Callable[[object], Any]]:
         "cwd": table.path,
         "raw": read.flag,
         "access": lambda value: Access(read.one_of(list(Access))(value)),
-        "allow": lambda value: tuple(map(read.word, read.texts(value))),
+        "allow": _allowed_commands,
         "base_url": _base_url,
         "api_key_env": _key_variable,
     }
@@ -77,6 +77,11 @@ def _default_timeout(family: Family, access: Access) -> float:
     if family is Family.VENDOR_CLI:
         return 280 if access is Access.READ else 30 * MINUTE
     return 150 if family is Family.COMMAND else 120
+
+
+def _allowed_commands(value: object) -> tuple[str, ...]:
+    # With a pasted no-break space, an entry would match nothing, in silence.
+    return tuple(read.word(command).replace("\xa0", " ") for command in read.texts(value))
 
 
 def _price(value: object) -> Price:

@@ -1,12 +1,20 @@
 """A config file's bytes, and the TOML in them."""
 
 import codecs
+import re
 import tomllib
 from typing import NamedTuple
 
 from agentroom.engine.config.table import Table
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.text import MIB
+
+_PASTED = {
+    "\r": "Its lines end in a carriage return alone. Save it with LF or CRLF.",
+    "^```": "Remove the Markdown fence.",
+    "[\xa0\u200b\u3000]": "That line has a no-break or other unusual space. Type a plain one.",
+    "[“”‘’]": 'That line has curly quotes. Type straight ones: "',
+}
 
 
 class ConfigFile(NamedTuple):
@@ -30,10 +38,18 @@ class ConfigFile(NamedTuple):
         try:
             return Table(tomllib.loads(self.text), self.path)
         except (ValueError, RecursionError) as error:
-            raise ConfigError(
-                f"{self.path}: not valid TOML: {error}. "
-                'Correct that line; text needs straight quotes, as in window = "5m".'
-            ) from None
+            advice = _advice(self.text, str(error))
+            raise ConfigError(f"{self.path}: not valid TOML: {error}. {advice}") from None
+
+
+def _advice(text: str, error: str) -> str:
+    """What pasting brings along is hard to see, so it is named."""
+    place = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1].rstrip("\r") if place else ""
+    return next(
+        (advice for pattern, advice in _PASTED.items() if re.search(pattern, line)),
+        'Correct that line; text needs quotes, as in window = "5m".',
+    )
 
 
 def read_config_file(path: str) -> ConfigFile | None:

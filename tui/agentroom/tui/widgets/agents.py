@@ -70,7 +70,8 @@ class AgentList(Lines, can_focus=True):
             state = ", ".join(filter(None, [agent.state, queue]))
         name = agent.config.name
         left = [(shape, ink), (padded(name, name_width), palette.member(name))]
-        model = agent.config.model or agent.config.kind
+        config = agent.config
+        model = config.model or ("" if config.kind == config.key else config.kind)
         if width - name_width - len(state) - 4 >= min(cell_len(model), 8):
             left.append((f" {model}", palette.muted))
         lines = [row(width, left, [(state, palette.muted if state == AgentState.IDLE else ink)])]

@@ -14,8 +14,8 @@ from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 
 _TOTAL_HEADINGS = ("turns", "time", "tokens", "cost")
-_TOTAL_WIDTH = 36
-_GAP = 4
+_TOTAL_WIDTH = 37
+_GAP = 2
 
 
 def _name_width(desk: Desk, most: int) -> int:
