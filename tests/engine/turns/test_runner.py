@@ -9,7 +9,8 @@ from agentroom.engine.agents.interface import (
     ToolStarted,
 )
 from agentroom.engine.config.schema import Price
-from agentroom.engine.values.turns import Basis, Cost, ToolState, totals_text
+from agentroom.engine.values.figures import totals_text
+from agentroom.engine.values.turns import Basis, Cost, ToolState
 
 KEY = "sk-planted-0123456789"
 

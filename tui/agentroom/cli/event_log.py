@@ -8,8 +8,8 @@ from agentroom.cli.readable import drop_note
 from agentroom.engine.store import events, ledger, messages
 from agentroom.engine.store.events import Event, EventKind
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.turns import turn_summary
 
 
 class Line(NamedTuple):

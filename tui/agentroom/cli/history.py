@@ -16,9 +16,10 @@ from agentroom.engine.store.listings import Listing
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.figures import LIST_PRICE_LEGEND
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.turns import LIST_PRICE_LEGEND, Turn
+from agentroom.engine.values.turns import Turn
 
 T = TypeVar("T", Message, Turn)
 

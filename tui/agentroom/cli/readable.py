@@ -1,9 +1,10 @@
 """Messages and turns as a person reads them."""
 
+from agentroom.engine.values.figures import dollars_text, tokens_text, turn_summary
 from agentroom.engine.values.messages import Message, State
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import Turn, TurnDetail, dollars_text, tokens_text, turn_summary
+from agentroom.engine.values.turns import Turn, TurnDetail
 
 
 def message_text(message: Message, now: float) -> str:

@@ -12,9 +12,10 @@ from agentroom.engine.status import AgentStatus, Status, read_status
 from agentroom.engine.store import ledger
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text, usd_text
 from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
-from agentroom.engine.values.turns import LIST_PRICE_LEGEND, Outcome, totals_text, usd_text
+from agentroom.engine.values.turns import Outcome
 from agentroom.engine.values.usage import Window
 
 _STOP_SECONDS = 15

@@ -1,9 +1,10 @@
 """The whole of a message or a turn, as the detail panes show it."""
 
 from agentroom.engine.config.trust import UntrustedConfigError
+from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.messages import Count, Counts, Message
 from agentroom.engine.values.times import local_time
-from agentroom.engine.values.turns import ToolState, TurnDetail, turn_summary
+from agentroom.engine.values.turns import ToolState, TurnDetail
 from agentroom.tui.drawing import Paragraph
 from agentroom.tui.keys import KEYS, Place, hint
 from agentroom.tui.theme import Palette

@@ -3,9 +3,9 @@
 import math
 
 from agentroom.engine.config.schema import Limits
+from agentroom.engine.values.figures import usd_text
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import DAY, HOUR
-from agentroom.engine.values.turns import usd_text
 
 
 def most_turns(limits: Limits, seconds: float) -> int:

@@ -4,9 +4,6 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from agentroom.engine.values.text import counted
-from agentroom.engine.values.times import duration_text
-
 
 class Cause(StrEnum):
     MESSAGE = "message"
@@ -160,48 +157,3 @@ class Totals(NamedTuple):
     unpriced: int = 0
     unmeasured: int = 0
     is_list_price: bool = False
-
-
-def tokens_text(tokens: int | None) -> str:
-    if tokens is None:
-        return "–"
-    for size, suffix in ((1e6, "M"), (1e3, "k")):
-        if tokens >= size * 0.9995:
-            return f"{tokens / size:.{1 if tokens < size * 9.95 else 0}f}{suffix}"
-    return str(tokens)
-
-
-def usd_text(usd: float | None) -> str:
-    if usd is None:
-        return "–"
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
-
-
-LIST_PRICE_LEGEND = "≈ marks a CLI's list price, which a subscriber does not pay"
-
-
-def dollars_text(spent: Cost | Totals) -> str:
-    return "≈" * spent.is_list_price + usd_text(spent.usd)
-
-
-def totals_text(totals: Totals) -> str:
-    parts = [counted(totals.turns, "turn")]
-    if totals.tokens is not None:
-        unknown = f" ({totals.unmeasured} unmeasured)" if totals.unmeasured else ""
-        parts.append(f"{tokens_text(totals.tokens)} tokens{unknown}")
-    if totals.usd is not None:
-        unknown = f" ({totals.unpriced} unpriced)" if totals.unpriced else ""
-        parts.append(dollars_text(totals) + unknown)
-    if totals.unmeasured and len(parts) == 1:
-        parts[0] += f" ({totals.unmeasured} unmeasured)"
-    return ", ".join(parts)
-
-
-def turn_summary(turn: Turn, now: float) -> str:
-    facts = [
-        f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
-        turn.tool_calls and counted(turn.tool_calls, "tool call"),
-        turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
-        turn.cost.usd and usd_text(turn.cost.usd) + " at list price" * turn.cost.is_list_price,
-    ]
-    return ", ".join(str(fact) for fact in facts if fact)

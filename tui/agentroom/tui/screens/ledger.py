@@ -5,8 +5,8 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from agentroom.engine.store import ledger, usage
+from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text
 from agentroom.engine.values.times import DAY
-from agentroom.engine.values.turns import LIST_PRICE_LEGEND, totals_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import turn_detail
 from agentroom.tui.screens.dialogs import Reader

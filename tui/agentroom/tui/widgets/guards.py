@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from textual.strip import Strip
 
+from agentroom.engine.values.figures import dollars_text, tokens_text
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import stopwatch_text
-from agentroom.engine.values.turns import dollars_text, tokens_text
 from agentroom.engine.values.usage import Window
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import gauge, row, sparkline

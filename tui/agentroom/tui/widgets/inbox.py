@@ -7,9 +7,10 @@ from textual.strip import Strip
 
 from agentroom.engine.store import listings
 from agentroom.engine.store.listings import Preview
+from agentroom.engine.values.figures import tokens_text
 from agentroom.engine.values.messages import State
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import TurnDetail, tokens_text
+from agentroom.engine.values.turns import TurnDetail
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import (
     Paragraph,
