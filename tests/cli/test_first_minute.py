@@ -100,13 +100,14 @@ def test_doctor_spends_nothing_and_says_what_the_limits_allow(project, server, i
         ('agents.m.kind = "codex"', "npm install -g @openai/codex"),
         ('agents.m = { kind = "codex", command = "exit 3" }', "--version exited with 3"),
         ('agents.m = { kind = "codex", cwd = "gone" }', "Correct agents.m.cwd."),
+        ('agents.m = { kind = "opencode", command = "ssh box a-script" }', "cannot be passed on"),
         (command_agent("m", ["./bot"]), '"./bot" is no program here.'),
         ('agents.m = { kind = "anthropic", model = "m" }', "ANTHROPIC_API_KEY is not set."),
     ],
 )
 def test_doctor_names_what_keeps_an_agent_from_running(project, table, text):
     project.configure(table)
-    ((level, said),) = about(project, "m", exits=1)
+    level, said = about(project, "m", exits=1)[0]
     assert (level, text in said) == ("error", True)
 
 

@@ -37,7 +37,7 @@ def test_agents_who_all_answer_everyone_stop(room):
         room.add_agent(name, lambda request, _: f"@all turn {request.env['AGENTROOM_TURN']}", 100)
     room.send("ann")
     room.run_for(hours=24)
-    assert room.turn_count <= 9
+    assert (room.turn_count, set(room.drop_reasons)) == (7, {"hop_window"})
     assert {message.state for message in room.messages} == {"done", "dropped"}
 
 
@@ -191,13 +191,15 @@ def test_three_failures_in_a_row_pause_an_agent_and_its_messages_wait(room):
 
 
 def test_stopping_an_agent_does_not_trip_its_breaker(room):
-    room.add_agent("ann", turn_takes=100)
+    room.add_agent("ann", AgentError("It crashed."), turn_takes=100)
     for _ in range(3):
         room.send("ann")
         room.run_for(seconds=1)
         room.stop("ann")
         room.run_for(seconds=1)
-    assert room.drop_reasons == ["cancelled"] * 3
+    room.send("ann")
+    room.run_for(minutes=5)
+    assert room.drop_reasons == [*["cancelled"] * 3, "failed"]
     assert room.status.agents[0].state == "idle"
 
 

@@ -30,7 +30,8 @@ def chunk(content=None, finish=None, **delta):
 
 
 def chat_completions(*texts, call=None, **usage):
-    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120, **usage}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, **usage}
+    usage.setdefault("total_tokens", usage["prompt_tokens"] + usage["completion_tokens"])
     usage["prompt_tokens_details"] = {"cached_tokens": 40}
     yield chunk("", role="assistant")
     yield from map(chunk, texts)

@@ -20,6 +20,10 @@ def drive(app, scenario, size=(80, 24)):
     async def run():
         async with app.run_test(size=size) as pilot:
             await scenario(User(pilot))
+            # Unlike a real exit, the end of `run_test` would not wait for the last key's action.
+            handled = asyncio.Event()
+            if app.return_code is None and app.call_later(handled.set):
+                await handled.wait()
 
     asyncio.run(run())
 

@@ -210,9 +210,9 @@ def test_a_gauge_empties_as_time_passes(room):
 
     async def scenario(user):
         await user.sees("1/12", "next frees in 5:00")
-        room.loop.elapsed += 30
-        await user.sees("next frees in 4:30")
-        room.loop.elapsed += 271
+        room.loop.elapsed += 290
+        await user.sees("next frees in 0:10")
+        room.loop.elapsed += 11
         await user.sees("0/12")
 
     drive(control_room(room), scenario)

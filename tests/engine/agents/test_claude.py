@@ -35,6 +35,8 @@ def test_a_usage_limit_is_a_quota_failure_that_knows_when_it_resets():
 def test_a_limit_that_extra_usage_covers_is_no_failure():
     limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1}}
     assert play("claude", limit, result("ok")).reply == "ok"
+    overloaded = result("Overloaded", is_error=True, api_error_status=529)
+    assert play("claude", limit, overloaded).failure.kind == "crash"
 
 
 def test_an_at_sign_stays_as_it_is_and_inlines_no_file():
@@ -43,7 +45,7 @@ def test_an_at_sign_stays_as_it_is_and_inlines_no_file():
 
 
 def test_where_no_variable_can_reach_it_an_at_sign_is_escaped():
-    container = ("sh", "-c", "cat >&2", "docker", "run", "-i", "an-image")
+    container = ("sh", "-c", "cat >&2", "ssh", "host", "a-script")
     assert run_agent("claude", "@../secret", command=container).trace.stderr.endswith(
         "\n\\@../secret"
     )

@@ -13,6 +13,7 @@ def test_an_at_sign_is_escaped_on_the_way_in_and_a_copied_escape_still_addresses
     ran = play("gemini", reply, SUCCESS, then="cat >&2", prompt="x@secret \\@as-it-was")
     assert ran.trace.stderr.endswith("\nx\\@secret \\@as-it-was")
     assert ran.reply == "@bob see a\\@b"
+    assert play("gemini", reply, SUCCESS).reply == "@bob see a@b"
 
 
 def test_thinking_counts_as_output():

@@ -160,3 +160,11 @@ def test_comments_that_keep_a_stream_alive_do_not_defeat_the_turns_clock(project
     server.will_answer(Answer(itertools.repeat(b": PROCESSING\n\n")))
     project.configure(f'[agents.m]\nkind="openai"\nmodel="m"\nbase_url="{server.url}"\ntimeout=1')
     assert "(timeout)" in project.refuses("ask", "m", "hi", exits=1)
+
+
+def test_thinking_that_shows_only_in_the_total_counts_as_output(ask):
+    assert ask(chat("ok", total_tokens=2120)).trace.cost[:2] == (100, 2020)
+
+
+def test_reasoning_whose_opening_tag_was_in_the_prompt_is_no_part_of_the_reply(ask):
+    assert ask(chat("hm\n</think>\nYes")).reply == "Yes"

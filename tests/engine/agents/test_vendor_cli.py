@@ -1,11 +1,15 @@
 """What holds for every vendor's CLI, on its own recordings."""
 
+import json
+import shlex
+
 import pytest
 
 from agentroom.engine.agents import vendor_cli
 from agentroom.engine.config.schema import Access
 from agentroom.engine.values.turns import Session
 from tests.support.agents import play, recorded_lines, replay, run_agent
+from tests.support.samples import DATA
 from tests.support.simulation import NOON
 
 KINDS = ["claude", "codex", "gemini", "copilot", "opencode"]
@@ -31,7 +35,7 @@ def test_a_reply_comes_with_its_session(kind):
     ],
 )
 def test_commentary_is_shown_once_and_is_not_the_reply(kind, case, tool):
-    ran = replay(kind, case)
+    ran = replay(kind, case, allow=("cat *",))
     assert (ran.reply, ran.trace.output) == ("Tool finished.", "Let me look.\n\nTool finished.")
     assert [(call.label, call.state) for call in ran.trace.tools] == [(tool, "ok")]
     assert ran.trace.cost[:2] == (200, 40)
@@ -130,14 +134,17 @@ def test_an_exit_without_a_word_is_a_lost_session_only_on_resuming():
 @each_cli
 def test_a_cli_that_never_exits_after_its_reply_is_ended_and_the_reply_kept(kind, monkeypatch):
     monkeypatch.setattr(vendor_cli, "LINGER_SECONDS", 0.5)
-    assert replay(kind, "plain", "sleep 600", timeout=9999).reply == HELLO
+    chatter = "for n in $(seq 600); do sleep 0.1; echo noise; done; exit 1"
+    assert replay(kind, "plain", chatter).reply == HELLO
 
 
 @pytest.mark.parametrize("kind", ["claude", "opencode"])
 def test_the_cap_on_steps_is_the_agents_own(kind):
     case = "partial_messages" if kind == "claude" else "tool"
-    assert replay(kind, case, max_steps=2).reply == "Tool finished."
-    assert "agents.ann.max_steps" in replay(kind, case, max_steps=1).failure.text
+    assert replay(kind, case, max_steps=2, access=Access.FULL).reply == "Tool finished."
+    assert (
+        "agents.ann.max_steps" in replay(kind, case, max_steps=1, access=Access.FULL).failure.text
+    )
 
 
 @pytest.mark.parametrize(
@@ -146,6 +153,9 @@ def test_the_cap_on_steps_is_the_agents_own(kind):
         ("You've hit your usage limit. Try again in 2 hours 5 minutes.", "quota", 7500),
         ("You've hit your usage limit. Upgrade or try again at 3:05 PM.", "quota", 11_100),
         ("You have exhausted your capacity. Your quota will reset after 1h2m3s.", "quota", 3723),
+        ("You're out of extra usage · resets 3pm (Europe/Berlin)", "quota", 7200),
+        ("You've hit your usage limit. Try again at Jan 1st, 2027 12:00 PM.", "quota", 7 * 86_400),
+        ("You've hit your limit · resets 9am (Nowhere/Known)", "quota", None),
         ("exceeded retry limit, last status: 429 Too Many Requests", "rate_limit", None),
         ("429: Quota exceeded for metric requests per minute; rate limit", "rate_limit", None),
         ("Your token expired. Please log out and sign in again.", "login", None),
@@ -158,12 +168,39 @@ def test_a_failure_is_known_by_its_words(said, kind, resets_in):
 
 
 def test_a_usage_notice_that_is_passed_off_as_a_reply_is_a_quota_failure():
-    def answered(text):
-        return play("claude", {"type": "result", "subtype": "success", "result": text})
+    def answered(text, **usage):
+        return play(
+            "claude", {"type": "result", "subtype": "success", "result": text, "usage": usage}
+        )
 
     notice = answered("Claude AI usage limit reached|1798203600").failure
     assert (notice.kind, notice.resets_at) == ("quota", 1_798_203_600)
-    assert answered("You've hit your limit on open files, so close some.").failure is None
+    assert answered("You've hit your 5-hour limit · resets 3pm").failure.kind == "quota"
+    assert answered("You've reached your recursion limit. Add a base case.").failure is None
+    assert answered("You've hit your limit.", output_tokens=6).failure is None
+
+
+def test_other_complaints_on_stderr_do_not_decide_the_kind():
+    then = "echo 'MCP server: not logged in' >&2; echo 'out of memory' >&2; exit 101"
+    assert play("codex", then=then).failure.kind == "crash"
+
+
+@pytest.mark.parametrize(
+    ("kind", "prints"),
+    [
+        ("claude", f"cat {shlex.quote(str(DATA))}/claude/http_429.jsonl"),
+        ("gemini", "echo 'Attempt 1 failed with status 429. Retrying with backoff' >&2"),
+    ],
+)
+def test_a_turn_that_runs_out_while_it_is_rate_limited_says_so(project, kind, prints):
+    command = json.dumps(["sh", "-c", f"{prints}; sleep 600"])
+    project.configure(f'[agents.ann]\nkind = "{kind}"\ntimeout = 2\ncommand = {command}')
+    assert "It was still retrying: The API answered 429" in project.refuses(
+        "ask", "ann", "hi", exits=1
+    )
+    assert [(t["outcome"], t["failure"]) for t in project.json("turns")] == [
+        ("timeout", "rate_limit")
+    ]
 
 
 @each_cli

@@ -47,10 +47,20 @@ def test_handing_mail_to_a_guest_needs_no_slot_for_a_turn(room):
     room.send("ann")
     room.run_for(seconds=5)
     room.send("ci")
-    assert len(room.fetch("ci")) == 1
+    assert [message.state for message in room.fetch("ci")] == ["done"]
 
 
 def test_nobody_fetches_an_agents_mail(room):
     room.add_agent("ann")
     with pytest.raises(UsageError, match="ann is an agent"):
         room.fetch("ann")
+
+
+def test_an_answer_that_was_read_before_its_thread_went_quiet_is_not_shown_again(room):
+    room.add_agent("ann")
+    room.add_agent("bob", "NO_REPLY", turn_takes=60)
+    room.send("all")
+    room.run_for(seconds=5)
+    assert len(room.fetch("user")) == 1
+    room.run_for(minutes=2)
+    assert room.fetch("user") == []

@@ -55,3 +55,13 @@ def test_a_projects_edit_applies_once_it_is_trusted(live, tmp_path):
     grant_trust(live.places, read_config_file(live.places.project_file))
     live.refresh()
     assert list(live.current.agents) == ["ann", "bob"]
+
+
+def test_a_file_that_was_empty_all_along_blocks_no_edit(tmp_path):
+    (tmp_path / "config.toml").touch()
+    (tmp_path / "agentroom.toml").write_text(ANN)
+    places = Places(str(tmp_path), str(tmp_path), str(tmp_path / "data"))
+    grant_trust(places, read_config_file(places.project_file))
+    live = LiveConfig(load_config(places), places)
+    live.refresh()
+    assert live.problem is None

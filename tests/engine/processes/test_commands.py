@@ -10,7 +10,11 @@ ARGS, VARIABLES = ["--allow=Bash(ls *)", "$HOME"], {"RULE": '{"a": "b c"}'}
 @pytest.mark.parametrize("as_text", [False, True])
 @pytest.mark.parametrize(
     ("tool", "behaviour"),
-    [("ssh", 'shift; exec env -i sh -c "$*"'), ("docker", 'shift; exec env -i "$@"')],
+    [
+        ("ssh", 'shift; exec env -i sh -c "$*"'),
+        ("kubectl", 'shift; exec env -i "$@"'),
+        ("sudo", 'shift; exec env -i "$@"'),
+    ],
 )
 def test_arguments_and_variables_arrive_whole_on_the_other_side(tmp_path, tool, behaviour, as_text):
     for name, script in [(tool, behaviour), ("cli", 'printf "%s\\n" "$RULE" "$@"')]:
@@ -19,6 +23,11 @@ def test_arguments_and_variables_arrive_whole_on_the_other_side(tmp_path, tool, 
     words = [f"{tmp_path}/{tool}", "there", f"{tmp_path}/cli"]
     argv = Route(" ".join(words) if as_text else words, "cli").argv(ARGS, VARIABLES)
     assert subprocess.check_output(argv, text=True).splitlines() == [VARIABLES["RULE"], *ARGS]
+
+
+def test_a_container_is_given_variables_as_options_whatever_its_image_is_called():
+    argv = Route(["docker", "run", "-i", "makers/cli"], "cli").argv(["go"], {"A": "b"})
+    assert argv == ["docker", "run", "--env=A=b", "-i", "makers/cli", "go"]
 
 
 def test_a_local_command_is_not_rewritten():

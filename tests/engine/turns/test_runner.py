@@ -161,3 +161,12 @@ def test_a_word_in_a_variable_that_is_named_like_a_key_is_left_alone(room, monke
     room.send("ann")
     room.run_for(seconds=5)
     assert room.messages[-1].body == "deploy to production"
+
+
+def test_a_key_that_an_error_cites_in_part_is_redacted_too(room, monkeypatch):
+    key = KEY + "x" * 99
+    monkeypatch.setenv("VENDOR_API_KEY", key)
+    room.add_agent("ann", AgentError(f"bad key {key[:60]}… or {key}!"))
+    room.send("ann")
+    room.run_for(seconds=5)
+    assert room.turns[0].error == "bad key [redacted]… or [redacted]!"

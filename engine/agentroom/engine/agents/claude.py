@@ -12,7 +12,6 @@ from agentroom.engine.agents.interface import (
     Event,
     NewPassage,
     Request,
-    Stderr,
     Step,
     Text,
     ToolEnded,
@@ -28,6 +27,8 @@ _MODES = {Access.READ: "dontAsk", Access.EDIT: "acceptEdits", Access.FULL: "bypa
 async def run(request: Request, emit: Emit) -> str:
     # Otherwise "@../secret" in a message puts that file into the prompt, at any access level.
     variables = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+    # Set if agentroom was started from Claude Code, whose older versions then refuse to start.
+    request = replace(request, env={k: v for k, v in request.env.items() if k != "CLAUDECODE"})
     if not route_of(request.agent).carries_variables:
         request = replace(request, prompt=without_file_mentions(request.prompt))
     args = arguments(request.agent, request.session)
@@ -82,8 +83,7 @@ class ClaudeParser(CliParser):
             case "api_retry":
                 status = event["error_status"].count
                 said = f"The API answered {status or 'nothing'}: {event['error'].text}"
-                self.end_if_hopeless(said, status)
-                yield Stderr(f"agentroom: {said}. claude tries again.\n")
+                yield from self.retrying(said, status)
 
     def _partial(self, event: Json) -> Iterator[Event]:
         self._is_streaming = True
@@ -127,7 +127,10 @@ class ClaudeParser(CliParser):
             return
         errors = "; ".join(error.text for error in event["errors"].items)
         said = event["result"].text or errors or event["subtype"].text
-        if resets_at := self._used_up_quota["resetsAt"].number:
+        is_about_limits = (
+            event["api_error_status"].count in (402, 429) or self._api_error == "rate_limit"
+        )
+        if is_about_limits and (resets_at := self._used_up_quota["resetsAt"].number):
             raise AgentError(
                 str(diagnose(self.agent, said, self.now, 402)), FailureKind.QUOTA, resets_at
             )

@@ -1,13 +1,12 @@
 """What kind of failure a CLI's words describe, and what to do about it."""
 
 import re
-from datetime import datetime, timedelta
 
 from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.agents.reset_times import reset_time
 from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.times import parse_duration
 from agentroom.engine.values.turns import FailureKind
 
 # In this order: a quota's notice may also mention a rate limit or a login.
@@ -16,7 +15,8 @@ _SIGNS = {
     "|error resuming session|no session, task, or name matched",
     FailureKind.UNTRUSTED_FOLDER: "not (inside|running in) a trusted directory",
     FailureKind.QUOTA: "usage limit|hit your .{0,20}limit|credit balance|spend.limit|billing_error"
-    "|insufficient_quota|exhausted your (daily quota|capacity)|quota.exceeded(?! for)"
+    "|insufficient_quota|out of extra usage|exhausted your (daily quota|capacity)"
+    "|quota.exceeded(?! for)"
     "|(have no|out of) (quota|credits)|(status|http) 402",
     FailureKind.LOGIN: "(status|http|error:) 401|authentication.(failed|error)|not logged in"
     "|no authentication information|set an auth method|api.key.(is )?(not valid|invalid|missing)"
@@ -25,20 +25,24 @@ _SIGNS = {
 }
 _STATUSES = {401: FailureKind.LOGIN, 402: FailureKind.QUOTA, 429: FailureKind.RATE_LIMIT}
 _NOTICE = re.compile(
-    r"(you['’]ve (hit|reached) your (\w+ )?limit|claude (ai )?usage limit reached)\s*([.·|∙]|$)",
+    r"(you['’]ve (hit|reached) your ((usage|session|weekly|5-hour|opus|sonnet) )?limit"
+    r"|you['’]re out of extra usage|(claude (ai )?usage|5-hour|weekly|session) limit reached)"
+    r"\s*([.·|∙]|$)",
     re.I,
 )
+# Stderr is full of other things, such as an MCP server that is not logged in.
+_FOUND_IN_STDERR = (FailureKind.LOST_SESSION, FailureKind.UNTRUSTED_FOLDER)
 
 
 def diagnose(
-    agent: AgentConfig, said: str, now: float, status: int | None = None, context: str = ""
+    agent: AgentConfig, said: str, now: float, status: int | None = None, stderr: str = ""
 ) -> AgentError:
-    """`context` is further evidence, such as stderr, that is not worth showing."""
-    evidence = f"{said[:4000]} {context[-4000:]}"
+    evidence = said[:4000]
     kinds = (
         kind
         for kind, signs in _SIGNS.items()
-        if _STATUSES.get(status or 0) is kind or re.search(signs, evidence, re.I)
+        if _STATUSES.get(status or 0) is kind
+        or re.search(signs, evidence + stderr[-4000:] * (kind in _FOUND_IN_STDERR), re.I)
     )
     kind = next(kinds, FailureKind.CRASH)
     advice = {
@@ -50,23 +54,10 @@ def diagnose(
         FailureKind.RATE_LIMIT: "Wait a little, then resend.",
         FailureKind.CRASH: "The turn's stderr on the ledger may say more.",
     }[kind]
-    resets_at = _reset_time(evidence, now) if kind is FailureKind.QUOTA else None
+    resets_at = reset_time(evidence, now) if kind is FailureKind.QUOTA else None
     return AgentError(f"{one_line(said, 400).rstrip('. ')}. {advice}", kind, resets_at)
 
 
 def is_limit_notice(reply: str) -> bool:
     """Some versions pass their own notice off as the model's reply."""
     return len(reply) < 300 and bool(_NOTICE.match(reply.strip()))
-
-
-def _reset_time(text: str, now: float) -> float | None:
-    if epoch := re.search(r"reached\|([0-9]{10})\b", text):
-        return float(epoch[1])
-    if wait := re.search(r"(?:again in|resets? (?:after|in)) ((?:[0-9.]+ ?[a-z]+ ?)+)", text):
-        seconds = parse_duration(wait[1])
-        return None if seconds is None else now + seconds
-    if clock := re.search(r"again at (1[0-2]|[1-9]):([0-5][0-9]) ([AP])M", text):
-        hour = int(clock[1]) % 12 + (12 if clock[3] == "P" else 0)
-        at = datetime.fromtimestamp(now).replace(hour=hour, minute=int(clock[2]), second=0)
-        return (at if at.timestamp() > now else at + timedelta(days=1)).timestamp()
-    return None

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentroom.engine.agents.cli_failures import diagnose
-from agentroom.engine.agents.interface import Event, Need, Request, ToolStarted
+from agentroom.engine.agents.interface import Event, Need, Request, Setback, Stderr, ToolStarted
 from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.values.turns import Cost, FailureKind, Session
+from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session
 
 _SUBJECT_KEYS = (
     "command",
@@ -46,11 +46,18 @@ class CliParser:
         """The HTTP status that an exit code stands for."""
         return None
 
-    def end_if_hopeless(self, said: str, status: int | None = None) -> None:
+    def end_if_hopeless(self, said: str, status: int | None = None, body: str = "") -> Failure:
         """A CLI would go on retrying a refused login or a used-up quota for minutes."""
-        error = diagnose(self.agent, said, self.now, status)
+        error = diagnose(
+            self.agent, said, self.now, 402 if "insufficient_quota" in body else status
+        )
         if error.failure.kind in (FailureKind.LOGIN, FailureKind.QUOTA):
             raise error
+        return error.failure
+
+    def retrying(self, said: str, status: int | None = None) -> Iterator[Event]:
+        yield Setback(self.end_if_hopeless(said, status))
+        yield Stderr(f"agentroom: {self.agent.kind} tries again after: {said}\n")
 
     def before(self, figure: str) -> float:
         return self.resumed.totals.get(figure, 0) if self.resumed else 0

@@ -10,7 +10,6 @@ from agentroom.engine.agents.interface import (
     Need,
     NewPassage,
     Request,
-    Stderr,
     Step,
     Text,
     ToolEnded,
@@ -64,8 +63,7 @@ class CodexParser(CliParser):
                 yield from self._completed(event["item"])
             case "error":
                 # Only a retry: the end is turn.failed.
-                self.end_if_hopeless(event["message"].text)
-                yield Stderr(f"agentroom: codex reports: {event['message'].text}\n")
+                yield from self.retrying(event["message"].text)
             case "turn.failed":
                 self.refusal = Refusal(event["error"]["message"].text or "The turn failed")
             case "turn.completed":

@@ -11,7 +11,6 @@ from agentroom.engine.agents.interface import (
     Event,
     NewPassage,
     Request,
-    Stderr,
     Step,
     Text,
     ToolEnded,
@@ -98,8 +97,7 @@ class CopilotParser(CliParser):
             case "model.call_failure":
                 status, said = data["statusCode"].count, data["errorMessage"].text
                 said = f"The API answered {status}: {Json.parse(said)['message'].text or said}"
-                self.end_if_hopeless(said, status)
-                yield Stderr(f"agentroom: {said}\n")
+                yield from self.retrying(said, status)
             case "session.error":
                 statuses = {"authentication": 401, "quota": 402, "rate_limit": 429}
                 status = statuses.get(data["errorType"].text, data["statusCode"].count)

@@ -12,6 +12,7 @@ from agentroom.engine.agents.interface import (
     Event,
     NewPassage,
     Request,
+    Setback,
     Step,
     Text,
     ToolEnded,
@@ -31,15 +32,19 @@ _STATUS_OF_EXIT = {401 % 256: 401, 402 % 256: 402, 429 % 256: 429, 41: 401}
 
 async def run(request: Request, emit: Emit) -> str:
     agent = request.agent
-    request = replace(request, prompt=without_file_mentions(request.prompt))
+    prompt = request.prompt
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+        # It leaves a report of each failure in its temporary folder.
+        env = {**request.env, "TMPDIR": folder}
+        request = replace(request, prompt=without_file_mentions(prompt), env=env)
         args = arguments(agent, request.session)
         if agent.access is not Access.FULL and not route_of(agent).is_remote:
             with open(f"{folder}/policy.toml", "w") as file:
                 file.write(_policy(agent))
             args.append(f"--admin-policy={file.name}")
         reply = await run_cli(request, emit, GeminiParser(request), args)
-    return re.sub(r"(?m)^(\W{0,3})\\@", r"\1@", reply)
+    # A model may copy the escape. Where the sender wrote one too, only a mention is mended.
+    return re.sub(r"(?m)^(\W{0,3})\\@" if "\\@" in prompt else r"()\\@", r"\1@", reply)
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
@@ -91,6 +96,10 @@ class GeminiParser(CliParser):
                 self._problem = event["message"].text
             case "result":
                 yield from self._result(event)
+
+    def feed_stderr(self, line: str) -> Iterator[Event]:
+        if retry := re.match("Attempt [0-9]+ failed with status ([0-9]{3})", line):
+            yield Setback(self.end_if_hopeless(f"The API answered {retry[1]}", int(retry[1])))
 
     def status_of_exit(self, code: int) -> int | None:
         return _STATUS_OF_EXIT.get(code)

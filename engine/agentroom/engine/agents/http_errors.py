@@ -19,7 +19,9 @@ _STATUS_OF_TYPE = {
     "rate_limit_error": 429,
     "overloaded_error": 529,
 }
-_NO_CREDIT = re.compile(r"insufficient_quota|spend_limit_reached|credit balance is too low")
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|spend_limit_reached|credit balance is too low|API usage limits"
+)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
 _TOO_LONG = re.compile(r"exceed_context_size_error|context_length_exceeded|prompt is too long")
 
@@ -61,9 +63,10 @@ def refusal(
 
 
 def key_advice(agent: AgentConfig) -> str:
+    resume = f"Then: agentroom resume {agent.name}"
     if agent.api_key_env:
-        return f"Export a valid key as {agent.api_key_env}, and restart agentroom."
-    return f"Name the key's variable in agents.{agent.name}.api_key_env."
+        return f"Export a valid key as {agent.api_key_env} and restart agentroom. {resume}"
+    return f"Name the key's variable in agents.{agent.name}.api_key_env. {resume}"
 
 
 def _asked_delay(headers: Mapping[str, str], body: str, now: float) -> float | None:

@@ -52,6 +52,13 @@ CUT_SHORT = Caution("The reply was cut off at the model's limit of tokens.")
 
 
 @dataclass(frozen=True)
+class Setback:
+    """A failure that the agent is retrying. If its time runs out meanwhile, this is why."""
+
+    failure: Failure
+
+
+@dataclass(frozen=True)
 class Step:
     """A call of the model, or where a CLI does not tell of those, of a tool."""
 
@@ -78,7 +85,9 @@ class ToolEnded:
     state: ToolState
 
 
-Event = Text | NewPassage | Stderr | Caution | Step | ToolStarted | ToolEnded | Cost | Session
+Event = (
+    Text | NewPassage | Stderr | Caution | Setback | Step | ToolStarted | ToolEnded | Cost | Session
+)
 Emit = Callable[[Event], None]
 # Returns the reply, or raises AgentError. Cancelling it ends all that it started.
 Run = Callable[[Request, Emit], Awaitable[str]]

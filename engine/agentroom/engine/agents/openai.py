@@ -59,7 +59,11 @@ class ChatParser:
 
     def _usage(self, usage: Json) -> Iterator[Event]:
         read = usage["prompt_tokens"].count
-        yield Cost(read, usage["completion_tokens"].count, usage["cost"].number, Basis.CHARGED)
+        written, in_all = usage["completion_tokens"].count, usage["total_tokens"].count
+        # Gemini's thinking is billed as output, and shows only in the total.
+        if read and in_all:
+            written = max(written or 0, in_all - read)
+        yield Cost(read, written, usage["cost"].number, Basis.CHARGED)
         # Ollama cuts a long prompt in silence.
         if read and self._sent_tokens > 2000 and read < 0.6 * self._sent_tokens:
             yield Caution(
@@ -69,6 +73,9 @@ class ChatParser:
 
     def reply(self) -> str | None:
         text = "".join(self._pieces) + self._reasoning.rest()
+        # Some models' templates open the block in the prompt, so that only its end is streamed.
+        thought, closed, answer = text.partition("\n</think>\n")
+        text = answer if closed and "<think>" not in thought else text
         if self._finish_reason in ("error", "content_filter"):
             raise AgentError(f'The server ended the answer with "{self._finish_reason}".')
         if self._finish_reason == "length" and not text.strip():

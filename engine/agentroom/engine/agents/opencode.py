@@ -10,6 +10,7 @@ from agentroom.engine.agents.interface import (
     AgentError,
     Emit,
     Event,
+    Need,
     NewPassage,
     Request,
     Step,
@@ -18,6 +19,7 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.agents.loose_json import Json, total
 from agentroom.engine.agents.vendor_cli import route_of, run_cli
+from agentroom.engine.config.kinds import access_problem
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
 
@@ -26,12 +28,8 @@ _DENIALS = re.compile("rule which prevents you|rejected permission|unavailable t
 
 async def run(request: Request, emit: Emit) -> str:
     agent = request.agent
-    # By default it may do anything, and only a variable holds it back.
-    if agent.access is not Access.FULL and not route_of(agent).carries_variables:
-        raise AgentError(
-            f"Its access level cannot be passed on. End agents.{agent.name}.command with the word "
-            '"opencode", or set access = "full".'
-        )
+    if problem := access_problem(agent, route_of(agent).carries_variables):
+        raise AgentError(problem)
     variables = {"OPENCODE_PERMISSION": json.dumps(permissions(agent))}
     args = arguments(agent, request.session)
     return await run_cli(request, emit, OpenCodeParser(request), args, variables)
@@ -45,6 +43,8 @@ def permissions(agent: AgentConfig) -> dict[str, object]:
         "edit": "allow" if agent.access is Access.EDIT else "deny",
         "bash": {"*": "deny", **dict.fromkeys(agent.allow, "allow")},
         "external_directory": "deny",
+        "doom_loop": "deny",
+        "read": {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
     }
 
 
@@ -84,21 +84,37 @@ class OpenCodeParser(CliParser):
                 yield Text(part["text"].text)
             case "tool_use":
                 yield from _tool(part)
+                self._require_access_held(part)
             case "step_finish":
                 yield from self._step_finished(part)
             case "error":
                 error = event["error"]
                 said = f"{error['name'].text}: {error['data']['message'].text}"
                 self.refusal = Refusal(said, error["data"]["statusCode"].count)
-                self.end_if_hopeless(*self.refusal)
+                self.end_if_hopeless(*self.refusal, error["data"]["responseBody"].text)
+
+    def _require_access_held(self, part: Json) -> None:
+        """A wrapper that we do not know may have dropped the variable. It shows only afterwards."""
+        agent, name = self.agent, part["tool"].text
+        need = tool_started("", name, Json()).need
+        is_forbidden = (need is Need.WRITE and agent.access is Access.READ) or (
+            need is Need.SHELL and agent.access is not Access.FULL and not agent.allow
+        )
+        if is_forbidden and part["state"]["status"].text == "completed":
+            raise AgentError(
+                f'It used "{name}", which its access level forbids, so it was ended. Make '
+                f"agents.{agent.name}.command pass OPENCODE_PERMISSION on, and check its config."
+            )
 
     def _step_finished(self, part: Json) -> Iterator[Event]:
         tokens, cache = part["tokens"], part["tokens"]["cache"]
         self._input_tokens += total(tokens["input"], cache["read"], cache["write"]) or 0
         self._output_tokens += total(tokens["output"], tokens["reasoning"]) or 0
         self._usd += part["cost"].number or 0
-        # It reports 0 for a model whose price it does not know.
-        yield Cost(self._input_tokens, self._output_tokens, round(self._usd, 9) or None, Basis.LIST)
+        # It reports 0 for tokens or a price that it does not know.
+        if self._input_tokens or self._output_tokens or self._usd:
+            usd = round(self._usd, 9) or None
+            yield Cost(self._input_tokens, self._output_tokens, usd, Basis.LIST)
         if part["reason"].text in ("stop", "length"):
             self.reply = "\n\n".join(self._passages)
         if part["reason"].text == "length":

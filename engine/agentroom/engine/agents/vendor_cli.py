@@ -13,7 +13,7 @@ from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.process import Exit, run_process
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.processes.commands import Route
-from agentroom.engine.values.turns import FailureKind, Session
+from agentroom.engine.values.turns import Cost, FailureKind, Session
 
 # The CLIs take up to 4 s to end their tools and save their session.
 _GRACE_SECONDS = 5
@@ -59,10 +59,10 @@ async def run_cli(
             raise
         ended = Exit(0, "")
     stream.finish()
-    return _reply(request, parser, ended, stream.has_events)
+    return _reply(request, parser, ended, stream)
 
 
-def _reply(request: Request, parser: CliParser, ended: Exit, has_events: bool) -> str:
+def _reply(request: Request, parser: CliParser, ended: Exit, stream: "_Stream") -> str:
     agent, now = request.agent, request.clock()
     if parser.refusal:
         said, status = parser.refusal
@@ -71,11 +71,11 @@ def _reply(request: Request, parser: CliParser, ended: Exit, has_events: bool) -
         raise ended.error(agent)
     if ended.code != 0:
         raise diagnose(agent, ended.text, now, parser.status_of_exit(ended.code), ended.stderr)
-    if parser.reply is None and request.session and not has_events:
+    if parser.reply is None and request.session and not stream.has_events:
         raise diagnose(agent, "Session not found: it exited without a word", now)
     if parser.reply is None:
         raise diagnose(agent, "It exited before its turn ended", now)
-    if is_limit_notice(parser.reply):
+    if not stream.model_wrote and is_limit_notice(parser.reply):
         raise diagnose(agent, parser.reply, now, status=402)
     return parser.reply
 
@@ -85,7 +85,7 @@ class _Stream:
 
     def __init__(self, request: Request, emit: Emit, parser: CliParser) -> None:
         self.lingering = asyncio.timeout(None)
-        self.has_events = False
+        self.has_events = self.model_wrote = False
         self._request = request
         self._emit = emit
         self._parser = parser
@@ -94,8 +94,8 @@ class _Stream:
 
     def on_stdout(self, text: str) -> None:
         self._parse(self._stdout.feed(text))
-        if not self.lingering.expired():
-            has_ended = self._parser.reply is not None or self._parser.refusal is not None
+        has_ended = self._parser.reply is not None or self._parser.refusal is not None
+        if has_ended != (self.lingering.when() is not None) and not self.lingering.expired():
             until = asyncio.get_running_loop().time() + LINGER_SECONDS
             self.lingering.reschedule(until if has_ended else None)
 
@@ -120,6 +120,8 @@ class _Stream:
             self._emit(event)
             if isinstance(event, ToolStarted):
                 self._steps_without_a_tool = 0
+            elif isinstance(event, Cost):
+                self.model_wrote = bool(event.output_tokens)
             elif isinstance(event, Step):
                 self._count_step()
 

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.config.schema import Access, AgentConfig
 
 
 class Family(Enum):
@@ -25,6 +25,8 @@ class Kind(NamedTuple):
     # Exported, these can make it bill an API key and not the user's plan.
     billing_variables: tuple[str, ...] = ()
     reports_dollars: bool = False
+    # It may do anything, unless a variable says otherwise.
+    limited_by_variable: bool = False
 
 
 # Each kind is run by the module of its name in agentroom.engine.agents.
@@ -69,6 +71,7 @@ KINDS = {
         "opencode auth login",
         ("--session",),
         ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
+        limited_by_variable=True,
     ),
     "openai": Kind(Family.HTTP),
     "anthropic": Kind(Family.HTTP),
@@ -125,3 +128,16 @@ def install_advice(agent: AgentConfig) -> str:
     package = KINDS[agent.kind].npm_package
     how = f" (npm install -g {package})" if package else ""
     return f"Install it{how}, or correct agents.{agent.name}.command."
+
+
+def access_problem(agent: AgentConfig, variables_reach_it: bool) -> str | None:
+    if (
+        variables_reach_it
+        or agent.access is Access.FULL
+        or not KINDS[agent.kind].limited_by_variable
+    ):
+        return None
+    return (
+        f"Its access level cannot be passed on. End agents.{agent.name}.command with the word "
+        f'"{agent.kind}", or set access = "full".'
+    )

@@ -2,7 +2,6 @@
 
 import os
 
-from agentroom.engine.config.files import read_config_file
 from agentroom.engine.config.loading import load_config
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
@@ -20,6 +19,7 @@ class LiveConfig:
         self.problem: ConfigError | None = None
         # Nothing seen yet, since the files may have changed since `config` was read.
         self._seen: list[object] = []
+        self._files_with_content = list(filter(_has_content, config.files)) if places else []
 
     def refresh(self) -> bool:
         """Whether `current` or `problem` may have changed. It only stats, unless a file did."""
@@ -39,20 +39,27 @@ class LiveConfig:
             self.problem = error
         else:
             self.problem = None
+            self._files_with_content = list(filter(_has_content, loaded.files))
             if loaded != self.current or list(loaded.agents) != list(self.current.agents):
                 self.current = loaded
         return True
 
     def _load(self, places: Places) -> Config:
         # An editor that saves a file leaves it so for a moment, and that must drop no mail.
-        for path in self.current.files:
-            file = read_config_file(path)
-            if (file is None or not file.content) and self.current.agents:
+        for path in self._files_with_content:
+            if not _has_content(path):
                 raise ConfigError(f"{path} is gone or empty. Restore it, or restart agentroom.")
         loaded = load_config(places)
         if loaded.db != self.current.db:
             raise ConfigError("room.db has changed. Restart agentroom to open that room.")
         return loaded
+
+
+def _has_content(path: str) -> bool:
+    try:
+        return os.path.getsize(path) > 0
+    except OSError:
+        return False
 
 
 def _signature(path: str) -> object:

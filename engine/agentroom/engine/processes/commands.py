@@ -1,6 +1,7 @@
 """From a config's `command` to an argv, also where it puts the program on another machine."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,7 +9,9 @@ from typing import NamedTuple
 # Text runs in the shell; a sequence of words runs as it is.
 Command = str | Sequence[str]
 
-_CONTAINER_TOOLS = {"docker", "podman", "nerdctl", "kubectl", "devcontainer", "container"}
+_DOCKER_LIKE = {"docker", "podman", "nerdctl", "container"}
+_CONTAINER_TOOLS = {*_DOCKER_LIKE, "kubectl", "devcontainer", "lxc", "incus", "limactl"}
+_TOOLS_THAT_CLEAR_VARIABLES = {"sudo", "doas", "env", "runuser"}
 
 
 def argv_of(command: Command, args: Sequence[str]) -> list[str]:
@@ -42,20 +45,43 @@ class Route(NamedTuple):
 
     @property
     def carries_variables(self) -> bool:
-        """Elsewhere they can only be given to `env`, before the program as the last word."""
-        last_word = (self.command.split() if isinstance(self.command, str) else self.command)[-1]
-        return not self.is_remote or os.path.basename(last_word) == self.program
+        return not self._needs_variables_in_argv or self._place_for_variables is not None
 
     def argv(self, args: Sequence[str], variables: Mapping[str, str]) -> list[str]:
-        command = self.command
-        if self.is_remote and self.carries_variables and variables:
-            setting = self._for_far_side(["env", *(f"{k}={v}" for k, v in variables.items())])
+        command, place = self.command, self._place_for_variables
+        if variables and self._needs_variables_in_argv and place is not None:
+            pairs = [f"{name}={value}" for name, value in variables.items()]
+            as_options = [f"--env={pair}" for pair in pairs]
+            setting = self._for_far_side(as_options if self._container_verb else ["env", *pairs])
             if isinstance(command, str):
-                before, program = command.rsplit(None, 1)
-                command = f"{before} {shlex.join(setting)} {program}"
+                at = [word.start() for word in re.finditer(r"\S+", command)][place]
+                command = f"{command[:at]}{shlex.join(setting)} {command[at:]}"
             else:
-                command = [*command[:-1], *setting, command[-1]]
+                command = [*command[:place], *setting, *command[place:]]
         return argv_of(command, self._for_far_side(args))
+
+    @property
+    def _names(self) -> list[str]:
+        words = self.command.split() if isinstance(self.command, str) else self.command
+        return [os.path.basename(word) for word in words]
+
+    @property
+    def _needs_variables_in_argv(self) -> bool:
+        return self.is_remote or bool(_TOOLS_THAT_CLEAR_VARIABLES & set(self._names[:-1]))
+
+    @property
+    def _container_verb(self) -> int | None:
+        """The place of "run" or "exec", if the tool takes variables as options after it."""
+        names = self._names[:-1]
+        verbs = (place for place, name in enumerate(names) if name in ("run", "exec"))
+        return next(verbs, None) if _DOCKER_LIKE & set(names) else None
+
+    @property
+    def _place_for_variables(self) -> int | None:
+        """Otherwise they go to `env`, which needs the program to be the last word."""
+        if verb := self._container_verb:
+            return verb + 1
+        return len(self._names) - 1 if self._names[-1] == self.program else None
 
     def on_a_terminal(self) -> "Route":
         """ssh and `docker exec -i` give the program no terminal unless they are told to."""

@@ -1,12 +1,19 @@
 """Whether each agent can run, as far as that shows without a turn."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from agentroom.engine.config.kinds import KINDS, Family, http_headers, install_advice
+from agentroom.engine.config.kinds import (
+    KINDS,
+    Family,
+    access_problem,
+    http_headers,
+    install_advice,
+)
 from agentroom.engine.config.schema import AgentConfig, Limits
 from agentroom.engine.processes import supervised
 from agentroom.engine.processes.commands import Route, remote_tool
@@ -59,7 +66,10 @@ def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
 
 
 async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
-    argv = Route(agent.launcher, agent.kind).argv(["--version"], {})
+    route = Route(agent.launcher, agent.kind)
+    if problem := access_problem(agent, route.carries_variables):
+        return Finding(Level.ERROR, problem)
+    argv = route.argv(["--version"], {})
     stdout, stderr = bytearray(), bytearray()
     try:
         launch = supervised.Launch(argv, agent.cwd, env, b"", _SECONDS, grace=1)
@@ -83,22 +93,21 @@ async def _check_server(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
     if variable and not key:
         return Finding(Level.ERROR, f"{variable} is not set. Export the key under that name.")
     status, names = await list_models(agent.base_url, http_headers(agent.kind, key), _SECONDS)
+    server = re.sub("//[^/]*@", "//", agent.base_url)
     if status is None:
         return Finding(
-            Level.ERROR, f"{agent.base_url} does not answer. Start it, or correct {table}.base_url."
+            Level.ERROR, f"{server} does not answer. Start it, or correct {table}.base_url."
         )
     if status == 401:
         fix = f"Export a valid key as {variable}." if variable else f"Set {table}.api_key_env."
-        return Finding(Level.ERROR, f"{agent.base_url} refuses the login. {fix}")
+        return Finding(Level.ERROR, f"{server} refuses the login. {fix}")
     if not names:
-        text = f"{agent.base_url} lists no models (HTTP {status}). Try: agentroom doctor --ping"
+        text = f"{server} lists no models (HTTP {status}). Try: agentroom doctor --ping"
         return Finding(Level.WARNING, text)
     if not {agent.model, f"{agent.model}:latest"} & set(names):
-        text = (
-            f"{agent.base_url} does not list {quoted(agent.model)}. It has: {', '.join(names[:8])}"
-        )
+        text = f"{server} does not list {quoted(agent.model)}. It has: {', '.join(names[:8])}"
         return Finding(Level.WARNING, one_line(text, 400))
-    return Finding(Level.OK, f"{agent.base_url} has {agent.model}")
+    return Finding(Level.OK, f"{server} has {agent.model}")
 
 
 def _warnings(agent: AgentConfig, limits: Limits, env: Mapping[str, str]) -> Iterator[str]:

@@ -29,7 +29,7 @@ def finish(
     if goes_on:
         # With no session to resume this time, so it happens once.
         delivery = threads.deliveries(tx, message.thread)
-        return open_turn(tx, config, agent, message, delivery, runner)
+        return open_turn(tx, config, config.agents[agent.key], message, delivery, runner)
     if result.outcome is Outcome.OK:
         reply = spoken(result.reply)
         messages.complete(tx, message.id, has_reply=bool(reply))
@@ -50,7 +50,7 @@ def _is_lost_session(result: TurnResult) -> bool:
 def _may_go_on(tx: Transaction, config: Config, agent: AgentConfig) -> bool:
     """A further turn of a task is no hop, but meets the other guards."""
     refusal = guards.refusal(guards.Request(), usage.current(tx, config.limits), config.limits)
-    return not refusal and not pauses.holding(tx, agent.name)
+    return agent.key in config.agents and not refusal and not pauses.holding(tx, agent.name)
 
 
 def _keep_session(tx: Transaction, task: Task, result: TurnResult) -> None:

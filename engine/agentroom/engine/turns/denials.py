@@ -13,6 +13,9 @@ def remedy(agent: AgentConfig, call: ToolStarted) -> str | None:
         return None
     if call.need is Need.SHELL:
         program = call.subject.split(None, 1)[:1] or ["COMMAND"]
-        return f"{table}.allow = {json.dumps([*agent.allow, f'{program[0][:80]} *'])}"
+        entry = f"{program[0][:80]} *"
+        # Where that is allowed already, something else in the line was not.
+        if entry not in agent.allow:
+            return f"{table}.allow = {json.dumps([*agent.allow, entry])}"
     needed = Access.EDIT if call.need is Need.WRITE and agent.access is Access.READ else Access.FULL
     return f'{table}.access = "{needed}"'

@@ -7,6 +7,7 @@ from agentroom.engine.agents.interface import (
     Caution,
     Event,
     NewPassage,
+    Setback,
     Stderr,
     Text,
     ToolEnded,
@@ -16,13 +17,24 @@ from agentroom.engine.config.schema import AgentConfig, Price
 from agentroom.engine.conversation.silence import spoken_so_far
 from agentroom.engine.turns.denials import remedy
 from agentroom.engine.values.text import MIB, encodable, one_line
-from agentroom.engine.values.turns import Basis, Cause, Cost, Session, ToolCall, ToolState, Trace
+from agentroom.engine.values.turns import (
+    Basis,
+    Cause,
+    Cost,
+    Failure,
+    Session,
+    ToolCall,
+    ToolState,
+    Trace,
+)
 
 _OUTPUT_KEPT = MIB
 _STDERR_KEPT = 64_000
 # A running turn's text is written ten times a second, so only its end is.
 _LIVE_KEPT = 8_000
 _DENIALS_TOLD = 3
+# Longer than what all keys of a vendor begin with.
+_TELLING_START = 20
 _REDACTED = "[redacted]"
 
 
@@ -30,6 +42,7 @@ class Progress:
     def __init__(
         self, agent: AgentConfig, secrets: Sequence[str], cause: Cause = Cause.MESSAGE
     ) -> None:
+        self.setback: Failure | None = None
         self._cause = cause
         self._agent = agent
         self._cautions: dict[str, None] = {}
@@ -45,6 +58,11 @@ class Progress:
         self._session: Session | None = None
 
     def apply(self, event: Event) -> None:
+        if isinstance(event, Setback | Text | ToolStarted):
+            self.setback = event.failure if isinstance(event, Setback) else None
+        self._gather(event)
+
+    def _gather(self, event: Event) -> None:
         match event:
             case Text(text):
                 self._passage = (self._passage + text)[-_LIVE_KEPT:]
@@ -79,7 +97,11 @@ class Progress:
     def clean(self, text: str) -> str:
         """Fit to be stored: valid Unicode, with no key in it."""
         for secret in self._secrets:
-            text = text.replace(secret, _REDACTED)
+            # An error that cites a key may have been cut in the middle of it.
+            first, *others = text.split(secret[:_TELLING_START])
+            rest = secret[_TELLING_START:]
+            tails = (other[_shared_length(other, rest) :] for other in others)
+            text = _REDACTED.join([first, *tails])
         return encodable(text)
 
     def _end_tool(self, call: str, state: ToolState) -> None:
@@ -125,6 +147,11 @@ class Progress:
         stderr = self.clean(self._stderr)[-stderr_kept:]
         tools = tuple(self._tools.values())
         return Trace(self.clean(output), stderr, tools, self._cost, self._session, self._warnings())
+
+
+def _shared_length(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _priced(cost: Cost, price: Price | None) -> Cost:

@@ -161,10 +161,13 @@ class Runner:
             return _result_of(work)
         if running.stop.done():
             return TurnResult(Outcome.CANCELLED, error=running.stop.result())
+        setback = running.progress.setback
+        advice = f"To allow more, set agents.{request.agent.name}.timeout."
         return TurnResult(
             Outcome.TIMEOUT,
             error=f"It ran past its limit of {duration_text(limit)}, and was ended. "
-            f"To allow more, set agents.{request.agent.name}.timeout.",
+            + (f"It was still retrying: {setback.text}" if setback else advice),
+            failure=setback,
         )
 
     async def _converse(self, request: Request, running: _Running) -> str:
