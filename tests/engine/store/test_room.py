@@ -109,6 +109,14 @@ def test_a_later_migration_is_applied_once_and_keeps_the_rows(db, monkeypatch):
         assert room.read(lambda tx: (count(tx), tx.value("SELECT count(*) FROM later"))) == (2, 0)
 
 
+@pytest.mark.parametrize("sql", ["DROP TABLE inbox", "ALTER TABLE inbox DROP COLUMN body"])
+def test_tables_that_were_changed_from_outside_count_as_damage(db, sql):
+    make_room(db)
+    change_outside(db, sql)
+    with closing(Room(str(db))) as room, pytest.raises(RoomRefusedError, match="is damaged"):
+        room.write(post)
+
+
 def test_a_full_disk_is_explained(db):
     with closing(Room(str(db))) as room:
         room.read(lambda tx: tx.value("PRAGMA max_page_count = 1"))

@@ -16,11 +16,14 @@ _INTERRUPTED = 130
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Returns the exit code, with all output written."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = _run(sys.argv[1:] if words is None else words)
-        flush_output()
+        try:
+            code = _run(sys.argv[1:] if words is None else words)
+        finally:
+            flush_output()
     except AgentroomError as error:
         if isinstance(error, OutputError) and error.reader_left:
             return 0

@@ -55,7 +55,7 @@ class Desk:
             while True:
                 # The engine reports a room that is unavailable; the screen keeps what it has.
                 with suppress(RoomUnavailableError):
-                    if has_changed or not self._move_clock():
+                    if has_changed := has_changed or not self._move_clock():
                         await self.read_status()
                     await show(has_changed)
                 if has_changed:

@@ -8,7 +8,6 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.store import claims, ledger, mailboxes, messages, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key, name_problem
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Message, too_large
@@ -66,6 +65,9 @@ def send_from_turn(
 
 def resend(tx: Transaction, config: Config, message_id: int) -> Resent:
     """A human's decision, so it renews the thread's budget and is no echo."""
+    # Here, so that `send` does not wait for the guards to load.
+    from agentroom.engine.turns import admission
+
     dropped = tx.first(messages.by_id(message_id))
     if dropped is None:
         raise UsageError(f"There is no message {message_id}. See the drops with: agentroom drops")

@@ -1,11 +1,13 @@
 """SQLite's errors, in words that say what to do."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agentroom.engine.values.errors import RoomRefusedError, RoomUnavailableError
 
+_NOT_AS_WE_LEFT_IT = "no such (table|column|index)|has no column named|Could not decode"
 _CANNOT_WRITE = "the room cannot be written. Check its folder's permissions and its disk."
 _UNAVAILABLE = {
     sqlite3.SQLITE_BUSY: "another program keeps the room locked. End its transaction.",
@@ -52,6 +54,6 @@ def explained(path: str) -> Iterator[None]:
         if code in _UNAVAILABLE:
             raise RoomUnavailableError(f"{path}: {_UNAVAILABLE[code]}") from error
         is_corrupt = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-        if is_corrupt or str(error).startswith(("no such table", "Could not decode")):
+        if is_corrupt or re.search(_NOT_AS_WE_LEFT_IT, str(error)):
             raise damaged(path, str(error)[:80]) from error
         raise

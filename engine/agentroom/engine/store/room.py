@@ -33,8 +33,7 @@ class Room:
         self.patience = patience
         _create_private(path)
         with faults.explained(path):
-            version = self._patiently(self._inspect)
-            self._connection = _connect(path)
+            self._connection, version = self._patiently(self._open)
             self._execute_patiently("PRAGMA journal_mode = WAL")
             self._execute_patiently("PRAGMA synchronous = FULL")
             self._connection.execute("PRAGMA wal_autocheckpoint = 0")
@@ -96,20 +95,31 @@ class Room:
                     raise
                 time.sleep(0.002)
 
-    def _inspect(self) -> int:
+    def _open(self) -> tuple[sqlite3.Connection, int]:
+        # Closing a connection that may write would fold a leftover log into a refused file.
+        if os.path.exists(self.path + "-wal"):
+            with closing(_connect(self.path, read_only=True)) as probe:
+                version = self._inspect(probe)
+            return _connect(self.path), version
+        connection = _connect(self.path)
+        try:
+            return connection, self._inspect(connection)
+        except BaseException:
+            connection.close()
+            raise
+
+    def _inspect(self, file: sqlite3.Connection) -> int:
         """The file's format version. Refuses a file that is not ours to write, changing nothing."""
-        # Closing a connection that may write would fold a leftover log into the file.
-        with closing(_connect(self.path, read_only=os.path.exists(self.path + "-wal"))) as file:
-            application, version, tables = file.execute(
-                "SELECT *, (SELECT count(*) FROM sqlite_schema)"
-                " FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if application != APPLICATION_ID and (application or version or tables):
-                raise faults.foreign(self.path)
-            if version > len(MIGRATIONS):
-                raise faults.too_new(self.path)
-            if os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
-                self._check(file, "quick_check")
+        ((application, version, tables),) = file.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchall()
+        if application != APPLICATION_ID and (application or version or tables):
+            raise faults.foreign(self.path)
+        if version > len(MIGRATIONS):
+            raise faults.too_new(self.path)
+        if os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
+            self._check(file, "quick_check")
         return int(version)
 
     def _check(self, connection: sqlite3.Connection, pragma: str) -> None:

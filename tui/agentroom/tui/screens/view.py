@@ -61,7 +61,7 @@ class View(Screen[None]):
         if has_changed:
             await self.reload()
         for pane in self._panes:
-            if has_changed or pane.HAS_CLOCK:
+            if has_changed or pane.has_clock:
                 pane.redraw()
 
     def on_mount(self) -> None:

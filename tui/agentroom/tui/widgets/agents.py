@@ -19,7 +19,6 @@ _REASON_LINES = 3
 
 class AgentList(Lines, can_focus=True):
     BINDINGS = bindings(Place.LIST)
-    HAS_CLOCK = True
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(classes="pane")
@@ -37,6 +36,10 @@ class AgentList(Lines, can_focus=True):
     def selected(self) -> AgentStatus | None:
         agents = self._desk.status.agents
         return agents[self._place] if agents else None
+
+    @property
+    def has_clock(self) -> bool:
+        return bool(self._desk.status.running)
 
     def draw(self, width: int) -> list[Strip]:
         agents = self._desk.status.agents

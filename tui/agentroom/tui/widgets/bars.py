@@ -58,8 +58,6 @@ class TopBar(Lines):
 class Banner(Lines):
     """What holds for the whole room just now. Usually nothing, and then it takes no line."""
 
-    HAS_CLOCK = True
-
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk = desk

@@ -15,11 +15,13 @@ from agentroom.tui.widgets.lines import Lines
 
 
 class Gauges(Lines):
-    HAS_CLOCK = True
-
     def __init__(self, desk: Desk) -> None:
         super().__init__(classes="pane")
         self._desk = desk
+
+    @property
+    def has_clock(self) -> bool:
+        return True
 
     def draw(self, width: int) -> list[Strip]:
         status, limits, palette = self._desk.status, self._desk.config.limits, self.palette

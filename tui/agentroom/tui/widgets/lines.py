@@ -1,7 +1,7 @@
 """The base of the panes: a widget that is a list of lines."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -27,13 +27,16 @@ class Lines(Widget):
     class Moved(Message):
         """The user selected something else."""
 
-    # Whether time alone can change it.
-    HAS_CLOCK: ClassVar[bool] = False
     _lines: Sequence[Strip] = ()
 
     @property
     def palette(self) -> Palette:
         return palette_of(self)
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether it changes from second to second."""
+        return False
 
     def draw(self, width: int) -> list[Strip]:
         raise NotImplementedError
