@@ -2,7 +2,7 @@
 
 from agentroom.engine.values.figures import dollars_text, tokens_text, turn_summary
 from agentroom.engine.values.messages import Message, State
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text, local_time
 from agentroom.engine.values.turns import Turn, TurnDetail
 
@@ -19,7 +19,7 @@ def message_text(message: Message, now: float) -> str:
         message.had_no_reply and "no reply",
         message.is_last_word and message.is_hop and "last word",
     ]
-    lines = ["  ".join(str(fact) for fact in facts if fact), _quote(message.body)]
+    lines = [joined("  ", facts), _quote(message.body)]
     if message.drop:
         lines.append(f"  {drop_text(message)}")
     return "\n".join(lines)

@@ -12,7 +12,7 @@ from agentroom.engine.status import AgentStatus, Status, read_status
 from agentroom.engine.store import ledger
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text, usd_text
+from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
 from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
 from agentroom.engine.values.turns import Outcome
@@ -113,8 +113,7 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         )
 
     daily = [counted(limits.daily_turns, "turn")]
-    daily += [f"{limits.daily_tokens:,} tokens"] if limits.daily_tokens is not None else []
-    daily += [usd_text(limits.daily_usd)] if limits.daily_usd is not None else []
+    daily += spending_limits(limits.daily_tokens, limits.daily_usd)
     serving = "serving" if status.is_served else "not served: start agentroom, or agentroom serve"
     width = max((len(agent.config.name) for agent in status.agents), default=0)
     agents = [f"  {a.config.name:{width}}  {_agent_text(a, used.now)}" for a in status.agents]

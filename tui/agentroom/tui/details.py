@@ -3,6 +3,7 @@
 from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.messages import Count, Counts, Message
+from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.turns import ToolState, TurnDetail
 from agentroom.tui.drawing import Paragraph
@@ -36,7 +37,7 @@ def message_detail(message: Message, now: float, palette: Palette) -> list[Parag
         paragraphs.append(Paragraph(_counts_text(drop.counts), palette.muted))
     return [
         *paragraphs,
-        Paragraph(" · ".join(str(fact) for fact in facts if fact), palette.muted),
+        Paragraph(joined(" · ", facts), palette.muted),
         Paragraph("", palette.text),
         Paragraph(message.body, palette.text, ("┃ ", palette.member(message.sender.name))),
     ]
@@ -77,7 +78,7 @@ def turn_detail(detail: TurnDetail, now: float, palette: Palette) -> list[Paragr
         Paragraph(
             turn_summary(turn, now), palette.text, (f"{turn.agent}  ", palette.member(turn.agent))
         ),
-        Paragraph(" · ".join(str(fact) for fact in facts if fact), palette.muted),
+        Paragraph(joined(" · ", facts), palette.muted),
     ]
     if turn.error:
         paragraphs.append(Paragraph(turn.error, palette.bad))

@@ -81,8 +81,10 @@ class CliParser:
 
 def tool_started(call: str, name: str, arguments: Json) -> ToolStarted:
     subject = next(filter(None, (arguments[key].text for key in _SUBJECT_KEYS)), "")
-    if name.lower() in _SHELL_TOOLS:
-        return ToolStarted(call, name, subject, Need.SHELL)
-    return ToolStarted(
-        call, name, subject, Need.WRITE if name.lower() in _WRITING_TOOLS else Need.OTHER
-    )
+    return ToolStarted(call, name, subject, need_of(name))
+
+
+def need_of(tool: str) -> Need:
+    if tool.lower() in _SHELL_TOOLS:
+        return Need.SHELL
+    return Need.WRITE if tool.lower() in _WRITING_TOOLS else Need.OTHER

@@ -16,7 +16,8 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
 )
 from agentroom.engine.agents.loose_json import Json, total
-from agentroom.engine.agents.vendor_cli import route_of, run_cli
+from agentroom.engine.agents.vendor_cli import run_cli
+from agentroom.engine.config.commands import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Session, ToolState
 

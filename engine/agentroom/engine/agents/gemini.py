@@ -18,7 +18,8 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
 )
 from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.agents.vendor_cli import route_of, run_cli, without_file_mentions
+from agentroom.engine.agents.vendor_cli import run_cli, without_file_mentions
+from agentroom.engine.config.commands import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Cost, Session, ToolState
 

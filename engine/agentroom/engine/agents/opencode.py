@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from agentroom.engine.agents.cli_parser import CliParser, Refusal, tool_started
+from agentroom.engine.agents.cli_parser import CliParser, Refusal, need_of, tool_started
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
@@ -18,7 +18,8 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
 )
 from agentroom.engine.agents.loose_json import Json, total
-from agentroom.engine.agents.vendor_cli import route_of, run_cli
+from agentroom.engine.agents.vendor_cli import run_cli
+from agentroom.engine.config.commands import route_of
 from agentroom.engine.config.kinds import access_problem
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
@@ -96,7 +97,7 @@ class OpenCodeParser(CliParser):
     def _require_access_held(self, part: Json) -> None:
         """A wrapper that we do not know may have dropped the variable. It shows only afterwards."""
         agent, name = self.agent, part["tool"].text
-        need = tool_started("", name, Json()).need
+        need = need_of(name)
         is_forbidden = (need is Need.WRITE and agent.access is Access.READ) or (
             need is Need.SHELL and agent.access is not Access.FULL and not agent.allow
         )

@@ -11,8 +11,7 @@ from agentroom.engine.agents.interface import AgentError, Emit, Event, Request, 
 from agentroom.engine.agents.lines import LineSplitter
 from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.process import Exit, run_process
-from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.processes.commands import Route
+from agentroom.engine.config.commands import route_of
 from agentroom.engine.values.turns import Cost, FailureKind, Session
 
 # The CLIs take up to 4 s to end their tools and save their session.
@@ -21,10 +20,6 @@ _GRACE_SECONDS = 5
 LINGER_SECONDS = 10.0
 # A model is called again only for a tool's result or after an error, so this many is a loop.
 STEPS_WITHOUT_A_TOOL = 10
-
-
-def route_of(agent: AgentConfig) -> Route:
-    return Route(agent.launcher, agent.kind)
 
 
 def without_file_mentions(prompt: str) -> str:

@@ -29,8 +29,7 @@ def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
 def hand_over(tx: Transaction, config: Config, message: Message) -> Message:
     """Gives a guest a waiting message. From a bot that is a hop, so the guards may drop it."""
     if drop := admission.refusal(tx, config.limits, message):
-        messages.drop(tx, message.id, drop)
-        threads.settle(tx, message.thread)
+        threads.drop_waiting(tx, message, drop)
     else:
         messages.deliver(tx, message)
     return tx.one(messages.by_id(message.id))

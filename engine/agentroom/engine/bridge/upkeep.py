@@ -2,7 +2,7 @@
 
 from agentroom.engine.bridge.door import admit_batch
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import door, mailboxes, messages, pauses, threads
+from agentroom.engine.store import door, mailboxes, pauses, threads
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
@@ -35,8 +35,7 @@ def drop_stranded_mail(tx: Transaction, config: Config) -> None:
         if member is None or member.role is not recipient.role:
             why = f"The config no longer has the {recipient.role} {recipient.name}."
             for message in tx.all(mailboxes.waiting_for(recipient)):
-                messages.drop(tx, message.id, Drop(DropReason.UNKNOWN_RECIPIENT, why))
-                threads.settle(tx, message.thread)
+                threads.drop_waiting(tx, message, Drop(DropReason.UNKNOWN_RECIPIENT, why))
 
 
 def catch_up(room: Room, config: Config) -> None:

@@ -55,11 +55,6 @@ class AgentConfig(NamedTuple):
         return Member(self.name, Role.AGENT)
 
     @property
-    def launcher(self) -> Command:
-        """A vendor's CLI has the name of its kind."""
-        return self.command or (self.kind,)
-
-    @property
     def key(self) -> str:
         return name_key(self.name)
 

@@ -3,7 +3,7 @@
 import math
 
 from agentroom.engine.config.schema import Limits
-from agentroom.engine.values.figures import usd_text
+from agentroom.engine.values.figures import spending_limits
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import DAY, HOUR
 
@@ -15,8 +15,7 @@ def most_turns(limits: Limits, seconds: float) -> int:
 def bounds_text(limits: Limits) -> list[str]:
     day = most_turns(limits, DAY)
     thread = min(day, 1 + limits.thread_hops)
-    spending = [f"{limits.daily_tokens:,} tokens"] if limits.daily_tokens is not None else []
-    spending += [usd_text(limits.daily_usd)] if limits.daily_usd is not None else []
+    spending = spending_limits(limits.daily_tokens, limits.daily_usd)
     return [
         f"At most {counted(most_turns(limits, HOUR), 'turn')} in an hour, and {day} in a day.",
         f"One message to one agent leads to at most {counted(thread, 'turn')}.",

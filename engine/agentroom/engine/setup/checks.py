@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from agentroom.engine.config.commands import remote_tool, route_of
 from agentroom.engine.config.kinds import (
     KINDS,
     Family,
@@ -16,7 +17,6 @@ from agentroom.engine.config.kinds import (
 )
 from agentroom.engine.config.schema import AgentConfig, Limits
 from agentroom.engine.processes import supervised
-from agentroom.engine.processes.commands import Route, remote_tool
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.turns.environment import agent_environment
 from agentroom.engine.values.text import one_line, quoted
@@ -66,7 +66,7 @@ def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
 
 
 async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
-    route = Route(agent.launcher, agent.kind)
+    route = route_of(agent)
     if problem := access_problem(agent, route.carries_variables):
         return Finding(Level.ERROR, problem)
     argv = route.argv(["--version"], {})

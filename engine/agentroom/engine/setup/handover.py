@@ -1,8 +1,8 @@
 """Hands an agent's session to the human, in the vendor's own interactive CLI."""
 
+from agentroom.engine.config.commands import route_of
 from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.processes.commands import Route
 from agentroom.engine.store import claims, sessions
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, UsageError
@@ -24,5 +24,5 @@ def interactive_argv(tx: Transaction, agent: AgentConfig, thread: int) -> list[s
         raise UsageError(
             f"{agent.name} has no session in thread {thread}. See its threads with: agentroom turns"
         )
-    route = Route(agent.launcher, agent.kind).on_a_terminal()
+    route = route_of(agent).on_a_terminal()
     return route.argv([*resume_words, saved.session.id], {})

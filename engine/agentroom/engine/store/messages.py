@@ -109,8 +109,8 @@ def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | Non
     return message_id
 
 
-def deliver(tx: Transaction, message: Message) -> int:
-    """Hands a message over, counting it if it is a hop. Returns its place in the deliveries."""
+def deliver(tx: Transaction, message: Message) -> None:
+    """Hands a message over, counting it if it is a hop."""
     tx.execute(
         "UPDATE threads SET deliveries = deliveries + 1, hops = hops + ? WHERE id = ?",
         message.is_hop,
@@ -129,7 +129,6 @@ def deliver(tx: Transaction, message: Message) -> int:
         _fingerprint(message.body) if message.is_hop else None,
         message.id,
     )
-    return int(delivery)
 
 
 def assign(tx: Transaction, message_id: int, turn: int) -> None:

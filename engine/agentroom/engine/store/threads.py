@@ -6,7 +6,7 @@ from agentroom.engine.store import events, messages
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member
-from agentroom.engine.values.messages import Message
+from agentroom.engine.values.messages import Drop, Message
 
 # In `unread`, stands for whoever the config lists first.
 FIRST_HUMAN = ""
@@ -16,6 +16,7 @@ class Thread(NamedTuple):
     # The human who last wrote in it, and the hops since.
     human_key: str | None
     hops: int
+    deliveries: int
 
 
 def start(tx: Transaction) -> int:
@@ -23,12 +24,8 @@ def start(tx: Transaction) -> int:
 
 
 def by_id(thread: int) -> Query[Thread]:
-    sql = "SELECT human_key, hops FROM threads WHERE id = ?"
+    sql = "SELECT human_key, hops, deliveries FROM threads WHERE id = ?"
     return Query(lambda row: Thread(*row), sql, [thread])
-
-
-def deliveries(tx: Transaction, thread: int) -> int:
-    return int(tx.value("SELECT deliveries FROM threads WHERE id = ?", thread))
 
 
 def renew_budget(tx: Transaction, thread: int) -> None:
@@ -109,3 +106,9 @@ def settle(tx: Transaction, thread: int) -> None:
     has_it = not word.drop and not word.recipient.is_bot and human_key in (None, word.recipient.key)
     if not has_it:
         tx.execute("INSERT OR IGNORE INTO unread VALUES (?, ?)", human_key or FIRST_HUMAN, word.id)
+
+
+def drop_waiting(tx: Transaction, message: Message, why: Drop) -> None:
+    """It may have been all that kept its thread from going quiet."""
+    messages.drop(tx, message.id, why)
+    settle(tx, message.thread)

@@ -28,21 +28,16 @@ def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Tas
     agent = config.agents.get(message.recipient.key)
     drop = _refusal(tx, config, agent, message) if agent else _no_such_agent(message)
     if drop:
-        messages.drop(tx, message.id, drop)
-        threads.settle(tx, message.thread)
+        threads.drop_waiting(tx, message, drop)
     if drop or not agent:
         return None
     claims.lock_agent(tx, message, runner)
-    return open_turn(tx, config, agent, message, messages.deliver(tx, message), runner)
+    messages.deliver(tx, message)
+    return open_turn(tx, config, agent, message, runner)
 
 
 def open_turn(
-    tx: Transaction,
-    config: Config,
-    agent: AgentConfig,
-    message: Message,
-    delivery: int,
-    runner: str,
+    tx: Transaction, config: Config, agent: AgentConfig, message: Message, runner: str
 ) -> Task:
     """For a message that has been delivered, and a turn that the guards have admitted."""
     thread = tx.one(threads.by_id(message.thread))
@@ -70,7 +65,11 @@ def open_turn(
     turn = ledger.open_turn(tx, order, runner)
     messages.assign(tx, message.id, turn)
     return Task(
-        message, turn, order, delivery, guards.no_hop_left(thread.hops, used, config.limits)
+        message,
+        turn,
+        order,
+        thread.deliveries,
+        guards.no_hop_left(thread.hops, used, config.limits),
     )
 
 

@@ -28,8 +28,7 @@ def finish(
     _keep_session(tx, task, result)
     if goes_on:
         # With no session to resume this time, so it happens once.
-        delivery = threads.deliveries(tx, message.thread)
-        return open_turn(tx, config, config.agents[agent.key], message, delivery, runner)
+        return open_turn(tx, config, config.agents[agent.key], message, runner)
     if result.outcome is Outcome.OK:
         reply = spoken(result.reply)
         messages.complete(tx, message.id, has_reply=bool(reply))

@@ -1,6 +1,6 @@
 """Tokens, dollars and totals as every front end writes them."""
 
-from agentroom.engine.values.text import counted
+from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Cost, Totals, Turn
 
@@ -46,4 +46,10 @@ def turn_summary(turn: Turn, now: float) -> str:
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
         turn.cost.usd and usd_text(turn.cost.usd) + " at list price" * turn.cost.is_list_price,
     ]
-    return ", ".join(str(fact) for fact in facts if fact)
+    return joined(", ", facts)
+
+
+def spending_limits(tokens: int | None, usd: float | None) -> list[str]:
+    """Those that are set."""
+    in_tokens = [] if tokens is None else [f"{tokens:,} tokens"]
+    return in_tokens if usd is None else [*in_tokens, usd_text(usd)]

@@ -1,6 +1,7 @@
 """Outside text, made safe to show or to store."""
 
 import re
+from collections.abc import Iterable
 
 MIB = 1024 * 1024
 BYTES_A_TOKEN = 4
@@ -60,3 +61,8 @@ def counted(count: int, noun: str) -> str:
 def estimated_tokens(text: str) -> int:
     """A rule of thumb: each model counts in its own way."""
     return -(-len(text.encode()) // BYTES_A_TOKEN)
+
+
+def joined(separator: str, facts: Iterable[object]) -> str:
+    """Leaves out each fact that is empty, false or None."""
+    return separator.join(str(fact) for fact in facts if fact)

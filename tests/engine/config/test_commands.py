@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from agentroom.engine.processes.commands import Route
+from agentroom.engine.config.commands import Route
 
 ARGS, VARIABLES = ["--allow=Bash(ls *)", "$HOME"], {"RULE": '{"a": "b c"}'}
 

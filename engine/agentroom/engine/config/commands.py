@@ -6,8 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-# Text runs in the shell; a sequence of words runs as it is.
-Command = str | Sequence[str]
+from agentroom.engine.config.schema import AgentConfig, Command
 
 _DOCKER_LIKE = {"docker", "podman", "nerdctl", "container"}
 _CONTAINER_TOOLS = {*_DOCKER_LIKE, "kubectl", "devcontainer", "lxc", "incus", "limactl"}
@@ -57,7 +56,7 @@ class Route(NamedTuple):
                 at = [word.start() for word in re.finditer(r"\S+", command)][place]
                 command = f"{command[:at]}{shlex.join(setting)} {command[at:]}"
             else:
-                command = [*command[:place], *setting, *command[place:]]
+                command = (*command[:place], *setting, *command[place:])
         return argv_of(command, self._for_far_side(args))
 
     @property
@@ -92,8 +91,13 @@ class Route(NamedTuple):
         after = "ssh" if tool == "ssh" else "-i"
         if after in (names := [os.path.basename(word) for word in words]):
             words.insert(names.index(after) + 1, "-t")
-        return self._replace(command=words)
+        return self._replace(command=tuple(words))
 
     def _for_far_side(self, words: Sequence[str]) -> list[str]:
         # ssh joins its arguments into one line for the far side's shell.
         return [shlex.quote(w) if remote_tool(self.command) == "ssh" else w for w in words]
+
+
+def route_of(agent: AgentConfig) -> Route:
+    """A vendor's CLI has the name of its kind."""
+    return Route(agent.command or (agent.kind,), agent.kind)
