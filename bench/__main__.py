@@ -1,4 +1,4 @@
-"""Usage: python -m bench [latency] [startup] [idle]"""
+"""Usage: python -m bench [latency] [startup] [gate] [idle]"""
 
 import os
 import platform
@@ -8,7 +8,12 @@ import sys
 from bench import idle, latency, startup
 from bench.scratch import scratch_project
 
-BENCHMARKS = {"latency": latency.measure, "startup": startup.measure, "idle": idle.measure}
+BENCHMARKS = {
+    "latency": latency.measure,
+    "startup": startup.measure,
+    "gate": startup.measure_gate,
+    "idle": idle.measure,
+}
 
 
 def main(names: list[str]) -> None:

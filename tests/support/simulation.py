@@ -47,6 +47,9 @@ class InlineRoom(RoomThread):
         finally:
             self.look_for_changes()
 
+    async def aside(self, work):
+        return await self._call(lambda: work(self._opened()))
+
     def look_for_changes(self):
         if self._has_changed():
             self.wake_listeners()

@@ -9,12 +9,14 @@ from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.watching import LiveConfig
+from agentroom.engine.gate.keeper import Gatekeeper
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
+from agentroom.engine.tasks.background import Background
 from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.turns import TurnResult
@@ -39,7 +41,8 @@ class Engine:
         self.trouble: str | None = None
         self._runner = Runner(self.live_config, self.room, kinds)
         self._locks = self._runner.locks
-        self._dispatcher = Dispatcher(self._runner, self._fail)
+        self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
+        self.gates = Gatekeeper(self._runner, Background(self._note_end), self._bring_to_rest)
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 
@@ -62,7 +65,8 @@ class Engine:
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.shut_down()
-        await self._dispatcher.wait_for_tasks()
+        await self.gates.work.wait()
+        await self._dispatcher.work.wait()
         for chore in self._chores:
             chore.cancel()
         await asyncio.wait(self._chores)
@@ -104,29 +108,45 @@ class Engine:
         return self.is_serving
 
     async def serve(self, *, until_idle: bool = False) -> None:
-        """Runs the bridge, or stands by until the process that runs it exits."""
+        """Runs the bridge and the gates, or stands by until the process that runs them exits.
+
+        With `until_idle`, only the gates that are due at the start are checked.
+        """
+        minds_gates = True
 
         async def step() -> float | None:
-            return await self._dispatcher.dispatch() if self.try_to_serve() else WATCH_SECONDS
+            nonlocal minds_gates
+            if not self.try_to_serve():
+                return WATCH_SECONDS
+            waits = [await self._dispatcher.dispatch()]
+            if minds_gates:
+                waits.append(await self.gates.tick())
+                minds_gates = not until_idle
+            return min((wait for wait in waits if wait is not None), default=None)
 
-        await self._repeat(step, waiting.room_is_idle if until_idle else None)
+        def is_idle(tx: Transaction) -> bool:
+            return not self.gates.work.is_busy and waiting.room_is_idle(tx)
+
+        await self._repeat(step, is_idle if until_idle else None)
 
     async def run_thread(self, thread: int) -> None:
         """Waits until a thread is at rest, and runs it alone for as long as nothing serves."""
-
-        async def step() -> float:
-            if not self._locks.is_held(SERVE):
-                await self._dispatcher.dispatch(only_thread=thread)
-            return WATCH_SECONDS
-
-        await self._repeat(step, lambda tx: waiting.thread_is_at_rest(tx, thread))
-        await self._dispatcher.wait_for_tasks()
+        await self._bring_to_rest(thread)
+        await self._dispatcher.work.wait()
 
     async def ask(
         self, agent: str, question: str, on_wait: Callable[[Wait], None] = lambda _: None
     ) -> tuple[int, TurnResult]:
         """The turn's id, and its result."""
         return await ask.ask(self._runner, self.config.agent(agent), question, on_wait)
+
+    async def _bring_to_rest(self, thread: int) -> None:
+        async def step() -> float:
+            if not self._locks.is_held(SERVE):
+                await self._dispatcher.dispatch(only_thread=thread)
+            return WATCH_SECONDS
+
+        await self._repeat(step, lambda tx: waiting.thread_is_at_rest(tx, thread))
 
     async def _repeat(
         self,
@@ -152,7 +172,10 @@ class Engine:
             self.trouble = trouble
             self.room.wake_listeners()
 
-    def _fail(self, error: BaseException) -> None:
+    def _note_end(self, error: BaseException | None) -> None:
         """A result that cannot be recorded ends the engine: it must not spend off the ledger."""
-        self._fault = self._fault or error
-        self.shut_down()
+        if error:
+            self._fault = self._fault or error
+            self.shut_down()
+        elif not self.gates.work.is_busy:
+            self.room.wake_listeners()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.gate.overview import GateStatus, gate_status
 from agentroom.engine.store import claims, ledger, mailboxes, pauses, usage
 from agentroom.engine.store.claims import WaitingJob
 from agentroom.engine.store.locks import SERVE, Locks
@@ -42,6 +43,7 @@ class Status(NamedTuple):
     is_paused: bool
     members: list[Member]
     agents: list[AgentStatus]
+    gates: list[GateStatus]
     running: list[TurnDetail]
     waiting_jobs: list[WaitingJob]
     usage: Usage
@@ -70,6 +72,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         is_paused=bool(room_pause),
         members=mailboxes.roster(tx, config).members,
         agents=agents,
+        gates=[gate_status(tx, gate) for gate in config.gates.values()],
         running=running,
         waiting_jobs=claims.waiting_jobs(tx),
         usage=used,

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from typing import NoReturn
 
 
@@ -9,11 +10,37 @@ def start() -> NoReturn:
     # Imports make no garbage, and the exit frees everything. Searching for some at one end, and
     # tidying up at the other, would be a fifth of a quick command's time.
     gc.disable()
-    from agentroom.cli.main import main
+    error_code = _gate_check_error_code(sys.argv[1:])
+    try:
+        from agentroom.cli.main import main
 
-    gc.freeze()
-    gc.enable()
-    os._exit(main())
+        gc.freeze()
+        gc.enable()
+        code = main(error_code=error_code)
+    except BaseException as crash:
+        if error_code is None or (isinstance(crash, SystemExit) and not crash.code):
+            raise
+        try:
+            os.write(2, f"agentroom: the check could not be made: {crash!a}\n".encode())
+        finally:
+            os._exit(error_code)
+    os._exit(code)
+
+
+def _gate_check_error_code(words: list[str]) -> int | None:
+    """For `gate check`, Python's own exit 1 on a crash would mean "run".
+
+    It is read from the bare words, since any other module may be what is broken.
+    """
+    names, rest = [], iter(words)
+    for word in rest:
+        if word in ("-C", "--config"):
+            next(rest, None)
+        elif not word.startswith("-"):
+            names.append(word)
+    if names[:2] != ["gate", "check"]:
+        return None
+    return 255 if "--systemd" in words else 2
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from argparse import ArgumentTypeError
 from datetime import datetime
 
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import parse_duration
+from agentroom.engine.values.times import LONGEST_DURATION, parse_duration
 
 
 def count(text: str) -> int:
@@ -18,6 +18,12 @@ def count(text: str) -> int:
 def identifier(text: str) -> int:
     """The screens write a thread as #14."""
     return count(text.removeprefix("#"))
+
+
+def duration(text: str) -> float:
+    if not (seconds := parse_duration(text)) or seconds > LONGEST_DURATION:
+        raise ArgumentTypeError(f"expected a duration such as 90m, 2h or 3d, not {quoted(text)}")
+    return seconds
 
 
 def moment(text: str) -> float:

@@ -16,6 +16,8 @@ class Command(NamedTuple):
     handler: str
     arguments: tuple[Argument, ...] = ()
     works_in_a_turn: bool = False
+    # Whether the words after "--" are a command to run.
+    takes_command: bool = False
 
 
 def _argument(name: str, help: str, **options: Any) -> Argument:
@@ -30,12 +32,21 @@ _JSON = _switch("--json", "print one JSON object a line")
 _TEXT = _argument("text", "read from stdin if left out", metavar="TEXT", nargs="?")
 _AGENT = _argument("agent", "an agent's name", metavar="AGENT")
 _AGENT_OR_ROOM = _argument("agent", "the whole room if left out", metavar="AGENT", nargs="?")
-_SELECTION = (
+_RECENT = (
     _argument("--limit", "keep the newest N", metavar="N", type=types.count),
     _argument("--since", "keep the recent: 12h, 2026-12-01", metavar="WHEN", type=types.moment),
+)
+_SELECTION = (
+    *_RECENT,
     _argument("--thread", "keep one thread", metavar="N", type=types.identifier),
     _JSON,
 )
+_GATE = _argument("gate", "a gate's name", metavar="NAME")
+_EVERY_RULE = _switch("--verbose", "show what each trigger and suppressor said")
+_TICK = _argument("--every", "in place of its schedule", metavar="DURATION", type=types.duration)
+
+# The first word of several commands.
+GROUPS = {"gate": "decide whether a scheduled session is worth running"}
 
 CONTROL_ROOM = Command("open the control room, and serve", "control_room.open_room")
 
@@ -116,6 +127,59 @@ COMMANDS = {
         "open an agent's session in the vendor's own CLI",
         "opening.open_session",
         (_argument("thread", "as `log` shows it", metavar="THREAD", type=types.identifier), _AGENT),
+    ),
+    "gate check": Command(
+        "decide: exit 0 to skip, 1 to run, 2 on an error",
+        "gate_check.check",
+        (
+            _GATE,
+            _switch("--dry-run", "record nothing"),
+            _switch("--systemd", "exit 0 to run, 1 to skip, 255 on an error"),
+            _EVERY_RULE,
+            _JSON,
+        ),
+    ),
+    "gate run": Command(
+        "decide, and on a run have the gate's agent, or CMD, do the session",
+        "gate_run.run",
+        (_GATE, _switch("--force", "pass over the gate, but not the guards or a pause"), _JSON),
+        takes_command=True,
+    ),
+    "gate block": Command(
+        "hold back a gate's triggers for a while",
+        "gate_steering.block",
+        (_GATE, _argument("duration", "such as 2h", metavar="DURATION", type=types.duration)),
+    ),
+    "gate unblock": Command("end a block", "gate_steering.unblock", (_GATE,)),
+    "gate list": Command(
+        "show how each gate stands, and why it ran today",
+        "gate_steering.list_gates",
+        (_JSON,),
+        works_in_a_turn=True,
+    ),
+    "gate log": Command(
+        "show a gate's decisions",
+        "gate_steering.log",
+        (_GATE, *_RECENT, _switch("--runs", "leave out the skips"), _EVERY_RULE, _JSON),
+        works_in_a_turn=True,
+    ),
+    "gate simulate": Command(
+        "show when the rules of time would run and skip, changing nothing",
+        "gate_planning.simulate",
+        (
+            _GATE,
+            _argument("--days", "default: 7", metavar="N", type=types.count, default=7),
+            _TICK,
+            _switch("--busy", "as if work were always waiting"),
+            _JSON,
+        ),
+        works_in_a_turn=True,
+    ),
+    "gate systemd": Command(
+        "print a service and a timer that run the gate",
+        "gate_planning.units",
+        (_GATE, _TICK, _argument("--write", "write the two files in DIR", metavar="DIR")),
+        takes_command=True,
     ),
     "trust": Command("trust the project's agentroom.toml as it is now", "setting_up.trust"),
 }

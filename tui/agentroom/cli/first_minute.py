@@ -10,6 +10,7 @@ from agentroom.cli.running import run_engine, show_wait
 from agentroom.engine.config.kinds import KINDS, PRESETS
 from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
+from agentroom.engine.gate.overview import GateStatus, gate_status
 from agentroom.engine.setup.bounds import bounds_text
 from agentroom.engine.setup.checks import Finding, Level, check_agent
 from agentroom.engine.setup.detection import find_agents
@@ -51,7 +52,7 @@ def doctor(call: Invocation) -> int:
         raise ConfigError(f"There is no {call.places.project_file}. Write one with: agentroom init")
     report = _Report(config, as_json=call.args.json)
     report.add("config", Finding(Level.OK, ", ".join(config.files)))
-    if not config.agents:
+    if not config.agents and not config.gates:
         report.add(
             "config", Finding(Level.WARNING, "It has no agents. Add an [agents.NAME] table.")
         )
@@ -62,6 +63,8 @@ def doctor(call: Invocation) -> int:
             config.agents.values(), asyncio.run(_check(config)), strict=True
         ):
             report.add(agent.name, *findings, *_hold(room, agent.name))
+        for gate in config.gates.values():
+            report.add(gate.name, *_gate_findings(room.read(gate_status, gate)))
     if call.args.ping:
         working = [
             agent.name for agent in config.agents.values() if agent.name not in report.failing
@@ -79,7 +82,7 @@ class _Report:
     def __init__(self, config: Config, *, as_json: bool) -> None:
         self.failing: set[str] = set()
         self._as_json = as_json
-        self._width = max([6, *(len(agent.name) for agent in config.agents.values())])
+        self._width = max([6, *map(len, [*config.agents, *config.gates])])
 
     def add(self, subject: str, *findings: Finding) -> None:
         for level, text in findings:
@@ -99,6 +102,17 @@ async def _check(config: Config) -> list[list[Finding]]:
 def _hold(room: Room, agent: str) -> Iterator[Finding]:
     if hold := room.read(pauses.hold_text, agent):
         yield Finding(Level.WARNING, hold)
+
+
+def _gate_findings(status: GateStatus) -> Iterator[Finding]:
+    gate = status.config
+    if gate.is_served:
+        yield Finding(Level.OK, f"a gate, {gate.schedule}, for {gate.agent}")
+    else:
+        lack = "agent" if gate.schedule else "schedule"
+        yield Finding(Level.OK, f"a gate with no {lack}: only `gate check` and `gate run` check it")
+    for flag in status.flags:
+        yield Finding(Level.WARNING, f"{flag}. See: agentroom gate check {gate.name} --dry-run")
 
 
 async def _ping_all(engine: Engine, agents: list[str]) -> list[Finding]:

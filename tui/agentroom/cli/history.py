@@ -1,7 +1,6 @@
 """`log`, `drops` and `turns`."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -9,11 +8,11 @@ from agentroom.cli import readable
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields, turn_detail_fields, turn_fields
 from agentroom.cli.output import flush_output, note, show, show_json
+from agentroom.cli.paging import show_all
 from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.store import events, ledger, listings
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import Listing
-from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND
@@ -23,7 +22,6 @@ from agentroom.engine.values.turns import Turn
 
 T = TypeVar("T", Message, Turn)
 
-_PAGE = 500
 _POLL_SECONDS = 0.1
 
 
@@ -40,7 +38,7 @@ def log(call: Invocation) -> int:
 
     with call.room() as room:
         seen = room.read(events.newest_id)
-        if not _show_all(call, room, listing, show_once) and not call.args.follow:
+        if not show_all(room, listing, call.args.limit, show_once) and not call.args.follow:
             _say_empty(call, "No messages.")
         with suppress(KeyboardInterrupt):
             while call.args.follow:
@@ -57,7 +55,9 @@ def log(call: Invocation) -> int:
 def drops(call: Invocation) -> int:
     with call.room() as room:
         listing = _filtered(call, listings.DROPS)
-        if not _show_all(call, room, listing, lambda message: _show_message(call, message)):
+        if not show_all(
+            room, listing, call.args.limit, lambda message: _show_message(call, message)
+        ):
             _say_empty(call, "No drops.")
     return 0
 
@@ -82,7 +82,7 @@ def turns(call: Invocation) -> int:
             legend[:] = [LIST_PRICE_LEGEND]
 
     with call.room() as room:
-        if not _show_all(call, room, _filtered(call, listings.TURNS), show_turn):
+        if not show_all(room, _filtered(call, listings.TURNS), call.args.limit, show_turn):
             _say_empty(call, "No turns.")
     for line in legend:
         show(line)
@@ -105,22 +105,6 @@ def _filtered(call: Invocation, listing: Listing[T]) -> Listing[T]:
     if call.args.since is not None:
         listing = listing.since(call.args.since)
     return listing if call.args.thread is None else listing.in_thread(call.args.thread)
-
-
-def _show_all(call: Invocation, room: Room, listing: Listing[T], show: Callable[[T], None]) -> int:
-    """A page at a time, so that a pager left open holds no transaction."""
-    limit = listings.END if call.args.limit is None else call.args.limit
-    start = 0
-    if call.args.limit is not None:
-        start = room.read(Transaction.first, listing.key_before_newest(limit)) or 0
-    count = 0
-    while page := room.read(
-        Transaction.all, listing.oldest_first(start + 1, min(_PAGE, limit - count))
-    ):
-        for row in page:
-            show(row)
-        count, start = count + len(page), listing.key_of(page[-1])
-    return count
 
 
 def _news(tx: Transaction, listing: Listing[Message], seen: int) -> tuple[int, list[Message]]:

@@ -10,13 +10,12 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 
 from agentroom.cli.output import note
-from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.config.loading import load_config
 from agentroom.engine.config.places import Places, find_places
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import UnknownNameError, UsageError
-from agentroom.engine.values.messages import MAX_BODY_BYTES
+from agentroom.engine.values.text import MIB
 
 
 class Invocation:
@@ -33,6 +32,9 @@ class Invocation:
 
     @contextmanager
     def room(self) -> Iterator[Room]:
+        # Here, so that `gate check` does not wait for the bridge to load.
+        from agentroom.engine.bridge.upkeep import catch_up
+
         with closing(Room(self.config.db)) as room:
             catch_up(room, self.config)
             try:
@@ -54,8 +56,8 @@ class Invocation:
             return ""
         if sys.stdin.isatty():
             note("Type the text, then Ctrl-D on a line of its own.")
-        data = sys.stdin.buffer.read(MAX_BODY_BYTES + 1)
-        if len(data) > MAX_BODY_BYTES:
+        data = sys.stdin.buffer.read(MIB + 1)
+        if len(data) > MIB:
             raise UsageError("The text on stdin is over 1 MiB. Put it in a file and send its path.")
         return data.decode(errors="surrogateescape")
 

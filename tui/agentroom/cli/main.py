@@ -15,8 +15,8 @@ from agentroom.engine.values.errors import AgentroomError, UsageError
 _INTERRUPTED = 130
 
 
-def main(words: Sequence[str] | None = None) -> int:
-    """Returns the exit code, with all output written."""
+def main(words: Sequence[str] | None = None, error_code: int | None = None) -> int:
+    """Returns the exit code, with all output written. `error_code` stands for every failure."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -28,9 +28,9 @@ def main(words: Sequence[str] | None = None) -> int:
         if isinstance(error, OutputError) and error.reader_left:
             return 0
         note(str(error))
-        return error.exit_code
+        return error_code or error.exit_code
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return error_code or _INTERRUPTED
     return code
 
 

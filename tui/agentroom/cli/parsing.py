@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, Command
+from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, GROUPS, Command
 from agentroom.engine.config.table import suggestion
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import quoted
@@ -26,7 +26,8 @@ class _Parser(argparse.ArgumentParser):
             prog, None, description, epilog, formatter_class=_Formatter, allow_abbrev=False
         )
 
-    def add_room_flags(self, default: str | None) -> None:
+    def add_room_flags(self) -> None:
+        default = argparse.SUPPRESS
         self.add_argument(
             "-C", dest="folder", metavar="DIR", default=default, help="the project's folder"
         )
@@ -41,30 +42,74 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(words: Sequence[str]) -> tuple[Command, argparse.Namespace]:
-    """In two steps, so that only the chosen command's parser is built."""
-    listing = "\n".join(f"  {name:8}{command.summary}" for name, command in COMMANDS.items())
-    top = _Parser("agentroom", _DESCRIPTION, f"commands:\n{listing}")
-    top.add_room_flags(default=None)
-    top.add_argument("--version", action="store_true", help="print the version")
-    top.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND", help="see below")
-    args = top.parse_args(words)
+    """A word at a time, so that only the chosen command's parser is built."""
+    args = argparse.Namespace(folder=None, config=None, version=False)
+    name, rest = _next_name("", words, args)
     if args.version:
         return Command("print the version", "setting_up.version", works_in_a_turn=True), args
-    if not args.words:
+    if name is None:
         return CONTROL_ROOM, args
-    name, *rest = args.words
     if name == "help":
-        return parse([*rest[:1], "--help"])
-    if name not in COMMANDS:
-        raise UsageError(f"agentroom: unknown command {quoted(name)}. {suggestion(name, COMMANDS)}")
-
+        return parse([*rest[:2], "--help"])
+    if group := name if name in GROUPS else None:
+        name, rest = _next_name(group, rest, args)
+        if name is None:
+            raise UsageError(f"agentroom {group}: name one of: {', '.join(_choices(group))}.")
+        name = f"{group} {name}"
     command = COMMANDS[name]
-    parser = _Parser(f"agentroom {name}", f"{command.summary[0].upper()}{command.summary[1:]}.")
+    return command, argparse.Namespace(**{**vars(args), **vars(_own(name, command, rest))})
+
+
+def _choices(group: str) -> dict[str, str]:
+    """The words that may come next, with their summaries."""
+    names = (name.split() for name in COMMANDS)
+    if group:
+        return {n[1]: COMMANDS[" ".join(n)].summary for n in names if n[0] == group}
+    return {n[0]: GROUPS.get(n[0]) or COMMANDS[n[0]].summary for n in names}
+
+
+def _next_name(
+    group: str, words: Sequence[str], args: argparse.Namespace
+) -> tuple[str | None, Sequence[str]]:
+    """With the words after it. The flags before it go into `args`."""
+    choices, prog = _choices(group), f"agentroom {group}".strip()
+    if words and words[0].startswith("-"):
+        width = 2 + max(map(len, choices))
+        listing = "\n".join(f"  {name:{width}}{summary}" for name, summary in choices.items())
+        about = _sentence(GROUPS[group]) if group else _DESCRIPTION
+        parser = _Parser(prog, about, f"commands:\n{listing}")
+        parser.add_room_flags()
+        if not group:
+            parser.add_argument("--version", action="store_true", help="print the version")
+        parser.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND", help="see below")
+        words = parser.parse_args(words, args).words
+    if not words or args.version:
+        return None, words
+    if words[0] not in choices and (group or words[0] != "help"):
+        raise UsageError(
+            f"{prog}: unknown command {quoted(words[0])}. {suggestion(words[0], choices)}"
+        )
+    return words[0], words[1:]
+
+
+def _own(name: str, command: Command, words: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(f"agentroom {name}", _sentence(command.summary))
     for argument in command.arguments:
         parser.add_argument(argument.name, **argument.options)
-    parser.add_room_flags(default=argparse.SUPPRESS)
-    own, left_over = parser.parse_known_args(rest)
-    if left_over:
-        # As in "send ann --wait TEXT". Not tried first, since it mishandles a leading "--".
-        own = parser.parse_intermixed_args(rest)
-    return command, argparse.Namespace(**{**vars(args), **vars(own)})
+    parser.add_room_flags()
+    if command.takes_command:
+        parser.usage = f"{parser.prog} NAME [options] [-- CMD ...]"
+        end = words.index("--") if "--" in words else len(words)
+        if words[end:] and not any(words[end + 1 : end + 2]):
+            parser.error('no command follows "--"')
+        parser.set_defaults(command=words[end + 1 :])
+        words = words[:end]
+    own, left_over = parser.parse_known_args(words)
+    if left_over and command.takes_command and not left_over[0].startswith("-"):
+        parser.error(f'put "--" before the command, {quoted(left_over[0])}')
+    # As in "send ann --wait TEXT". Not tried first, since it mishandles a leading "--".
+    return parser.parse_intermixed_args(words) if left_over else own
+
+
+def _sentence(summary: str) -> str:
+    return f"{summary[0].upper()}{summary[1:]}."

@@ -67,7 +67,7 @@ async def _report(engine: Engine, log: EventLog | None) -> None:
 
 
 def show_wait(wait: Wait) -> None:
-    parts = ["Waiting for the window."]
+    parts = [f"Waiting for {wait.busy_agent or 'the window'}."]
     if wait.frees_at:
         parts.append(f"Next slot in {duration_text(wait.frees_at - time.time())}.")
     if wait.jobs_ahead:

@@ -39,3 +39,7 @@ async def _announce_service(engine: Engine) -> None:
             await changes.wait()
     agents = ", ".join(agent.name for agent in engine.config.agents.values()) or "no agents"
     log_line(time.time(), "serving", f"{engine.config.project} with {agents}")
+    for gate in engine.config.gates.values():
+        if gate.schedule:
+            plan = gate.schedule if gate.is_served else "not checked here, since it has no agent"
+            log_line(time.time(), "gate", f"{gate.name}: {plan}")

@@ -17,9 +17,13 @@ def trust(call: Invocation) -> int:
         )
     grant_trust(places, file)
     # Now, while the user has the file in mind, is the time to hear of a mistake in it.
-    agents = build_config(places, [file]).agents.values()
-    listed = ", ".join(f"{agent.name} ({agent.kind})" for agent in agents) or "none"
-    show(f"Trusted {file.path} until it changes. Agents: {listed}.")
+    config = build_config(places, list(filter(None, [read_config_file(places.user_file), file])))
+    agents = ", ".join(f"{agent.name} ({agent.kind})" for agent in config.agents.values())
+    gates = ", ".join(gate.name for gate in config.gates.values())
+    show(
+        f"Trusted {file.path} until it changes. Agents: {agents or 'none'}."
+        + (f" Gates: {gates}." if gates else "")
+    )
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+from agentroom.cli.gate_steering import gate_fields, gate_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import Fields, time_field
 from agentroom.cli.output import note, show, show_json
@@ -99,6 +100,7 @@ def _status_fields(status: Status, config: Config) -> Fields:
             "unpriced_turns": used.day.unpriced,
         },
         "waiting_jobs": [job._asdict() for job in status.waiting_jobs],
+        "gates": [gate_fields(gate) for gate in status.gates],
     }
 
 
@@ -130,6 +132,8 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
         "Agents" if agents else "Agents    none: find some with agentroom init",
         *agents,
+        *(["Gates"] if status.gates else []),
+        *(f"  {gate.config.name}  {gate_text(gate)}" for gate in status.gates),
     ]
 
 

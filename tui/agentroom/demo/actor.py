@@ -7,7 +7,11 @@ import time
 REVIEW_REQUEST = "Checkout sometimes charges twice. Fix it, and have reviewer check you."
 POLITE_REQUEST = "Please thank gaston for the release notes."
 HANGING_REQUEST = "Run the database migration."
+GATE_PROMPT = "Triage the new bug reports."
 
+_TRIAGE = (
+    "One new report: a coupon is applied twice. It is the same retry bug, so I linked the two."
+)
 _FIRST_FIX = (
     "@reviewer charge() retries after a timeout. I now send an idempotency key:\n"
     "  for _ in range(3):\n"
@@ -68,6 +72,9 @@ def main(seconds_a_word: float) -> None:
     if heard == HANGING_REQUEST and agent == "sleeper":
         say("Starting the migration. Waiting for a lock on the orders table…", seconds_a_word)
         time.sleep(3600)
+    if os.environ["AGENTROOM_CAUSE"] == "gate":
+        say(_TRIAGE if "changed" in heard else "No new reports. (I am a script.)", seconds_a_word)
+        return
     say(_SCRIPT[agent].get(heard) or improvise(agent, sender, heard), seconds_a_word)
 
 

@@ -1,19 +1,51 @@
 """What the demo shows, in order."""
 
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from agentroom.demo import actor
+from agentroom.engine.bridge import posting
+from agentroom.engine.store import gate_history, threads
+from agentroom.engine.store.transaction import Transaction
+from agentroom.tui.desk import Desk
+
+Play = Callable[[Desk], Awaitable[None]]
 
 
 class Scene(NamedTuple):
     caption: str
-    agent: str
-    message: str
+    play: Play
+
+
+def _message(agent: str, text: str) -> Play:
+    async def play(desk: Desk) -> None:
+        (sent,) = await desk.room.write(posting.send, desk.config, [agent], text)
+        await _until(desk, lambda tx: threads.is_quiet(tx, sent.thread))
+
+    return play
+
+
+async def _bug_report(desk: Desk) -> None:
+    checks = gate_history.listing("triage")
+    await _until(desk, lambda tx: tx.first(checks.oldest_first()))
+    Path(desk.config.project, "coupon.bug").write_text("The coupon is applied twice.\n")
+    ended = checks.where("ended_at > ?", desk.room.clock())
+    await _until(desk, lambda tx: tx.first(ended.oldest_first()))
+
+
+async def _until(desk: Desk, condition: Callable[[Transaction], object]) -> None:
+    with desk.room.listen() as changes:
+        while not await desk.room.read(condition):
+            await changes.wait()
 
 
 SCENES = (
-    Scene("One agent catches another's mistake", "coder", actor.REVIEW_REQUEST),
-    Scene("Two agents won't stop, so a guard stops them", "alphonse", actor.POLITE_REQUEST),
-    Scene("A turn hangs, so its clock ends it", "sleeper", actor.HANGING_REQUEST),
+    Scene("One agent catches another's mistake", _message("coder", actor.REVIEW_REQUEST)),
+    Scene(
+        "Two agents won't stop, so a guard stops them", _message("alphonse", actor.POLITE_REQUEST)
+    ),
+    Scene("A turn hangs, so its clock ends it", _message("sleeper", actor.HANGING_REQUEST)),
+    Scene("A gate skips for free until a bug report comes", _bug_report),
 )
-CLOSING_CAPTION = "Your turn: m writes, d shows the drops, 6 the ledger"
+CLOSING_CAPTION = "Your turn: m writes, 2 to 6 show more, ? helps"

@@ -1,16 +1,17 @@
 """Sets up the throwaway room, and plays the scenes in it."""
 
 import asyncio
+import json
 import os
 import sys
 import tempfile
+import time
 
 from agentroom.demo import actor
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
-from agentroom.engine.bridge import posting
+from agentroom.engine.config.gate_schema import GateConfig, Rule
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.engine import Engine
-from agentroom.engine.store import threads
 from agentroom.tui.app import run_control_room
 from agentroom.tui.desk import Desk
 
@@ -41,16 +42,33 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         )
         for name in actor.AGENTS
     }
-    return Config(project, os.path.join(folder, "room.db"), agents, limits=_LIMITS)
+    db, gates = (
+        os.path.join(folder, "room.db"),
+        {"triage": _gate(project, round(18 * seconds_a_word))},
+    )
+    return Config(project, db, agents, limits=_LIMITS, gates=gates)
+
+
+def _gate(project: str, every: float) -> GateConfig:
+    state_file = os.path.join(os.path.dirname(project), "triage.json")
+    # As if it had just had a session: its first check would otherwise start one.
+    with open(state_file, "w") as file:
+        json.dump({"last_session_ts": time.time()}, file)
+    return GateConfig(
+        "triage",
+        state_file=state_file,
+        agent="reviewer",
+        prompt=actor.GATE_PROMPT,
+        every=max(every, 0.1),
+        triggers=(Rule("changed", "changed", folder=project, paths=("*.bug",)),),
+    )
 
 
 async def direct(desk: Desk, seconds_to_read: float = _SECONDS_TO_READ) -> None:
-    with desk.room.listen() as changes:
-        for number, scene in enumerate(SCENES, start=1):
-            desk.caption = f"{number}/{len(SCENES)} {scene.caption}"
-            (sent,) = await desk.room.write(posting.send, desk.config, [scene.agent], scene.message)
-            while not await desk.room.read(threads.is_quiet, sent.thread):
-                await changes.wait()
-            await asyncio.sleep(seconds_to_read)
+    for number, scene in enumerate(SCENES, start=1):
+        desk.caption = f"{number}/{len(SCENES)} {scene.caption}"
+        desk.room.wake_listeners()
+        await scene.play(desk)
+        await asyncio.sleep(seconds_to_read)
     desk.caption = CLOSING_CAPTION
     desk.room.wake_listeners()

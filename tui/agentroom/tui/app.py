@@ -15,6 +15,7 @@ from agentroom.tui.desk import Desk
 from agentroom.tui.pasting import keep_pastes_whole
 from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.drops import DropsView
+from agentroom.tui.screens.gates import GatesView
 from agentroom.tui.screens.ledger import LedgerView
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
@@ -53,6 +54,7 @@ class ControlRoom(ThemedApp[None]):
         self._room_view = RoomView(desk)
         self.add_mode(RoomView.NAME, lambda: self._room_view)
         self.add_mode(DropsView.NAME, lambda: DropsView(desk))
+        self.add_mode(GatesView.NAME, lambda: GatesView(desk))
         self.add_mode(LedgerView.NAME, lambda: LedgerView(desk))
         if self._director:
             self.run_worker(self._director(desk))
@@ -113,6 +115,9 @@ class ControlRoom(ThemedApp[None]):
 
     async def action_show_drops(self) -> None:
         await self._switch_to(DropsView.NAME)
+
+    async def action_show_gates(self) -> None:
+        await self._switch_to(GatesView.NAME)
 
     async def action_show_ledger(self) -> None:
         await self._switch_to(LedgerView.NAME)

@@ -12,6 +12,8 @@ from agentroom.engine.values.errors import RoomUnavailableError
 
 _BATCH_SECONDS = 0.05
 _IDLE_SECONDS = 60
+# The time to a check is shown to the second from an hour before.
+_SECONDS_SHOWN = 3600 + _IDLE_SECONDS
 
 
 class Desk:
@@ -23,6 +25,8 @@ class Desk:
         self.reader = LiveReader(engine.config.db)
         # Set by the demo: what is on show.
         self.caption: str | None = None
+        # The name keys of the selected "agent" and "gate".
+        self.selected: dict[str, str] = {}
         self._opened = AsyncExitStack()
         self._read_at = 0.0
 
@@ -66,11 +70,15 @@ class Desk:
         """Spares a tick the read, unless time alone may have changed the status."""
         now, usage = self.room.clock(), self.status.usage
         stale_at = [self._read_at + _IDLE_SECONDS, usage.dispatches.frees_at, usage.hops.frees_at]
+        stale_at += [gate.blocked_until for gate in self.status.gates]
         self.status = self.status._replace(usage=usage._replace(now=now))
         return now < min(filter(None, stale_at))
 
     def _until_next_tick(self) -> float:
         usage = self.status.usage
-        if self.status.running or usage.dispatches.used or usage.hops.used:
+        counts_down = any(
+            gate.due_at and gate.due_at - self.now < _SECONDS_SHOWN for gate in self.status.gates
+        )
+        if self.status.running or usage.dispatches.used or usage.hops.used or counts_down:
             return 1 - self.room.clock() % 1
         return _IDLE_SECONDS

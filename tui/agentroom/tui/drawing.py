@@ -20,6 +20,8 @@ class Paragraph(NamedTuple):
     margin: Span = ("", Style())
     # Cut at the pane's edge, not wrapped.
     is_one_line: bool = False
+    # The margin is drawn before its first line, and the others are only indented.
+    is_hanging: bool = False
 
 
 def row(width: int, left: Iterable[Span], right: Iterable[Span] = ()) -> Strip:
@@ -76,12 +78,16 @@ def paragraph_lines(paragraph: Paragraph, width: int) -> Iterator[str]:
     return wrapped(paragraph.text, width - cell_len(paragraph.margin[0]))
 
 
-def paragraph_row(paragraph: Paragraph, line: str, width: int) -> Strip:
-    return row(width, [paragraph.margin, (line, paragraph.style)])
+def paragraph_row(paragraph: Paragraph, line: str, width: int, number: int = 0) -> Strip:
+    margin, ink = paragraph.margin
+    if paragraph.is_hanging and number:
+        margin = " " * cell_len(margin)
+    return row(width, [(margin, ink), (line, paragraph.style)])
 
 
 def paragraph_rows(paragraph: Paragraph, width: int) -> list[Strip]:
-    return [paragraph_row(paragraph, line, width) for line in paragraph_lines(paragraph, width)]
+    lines = enumerate(paragraph_lines(paragraph, width))
+    return [paragraph_row(paragraph, line, width, number) for number, line in lines]
 
 
 def gauge(used: float, limit: float, width: int, full: Style, empty: Style) -> list[Span]:

@@ -10,6 +10,7 @@ class Place(Enum):
     ANYWHERE = "In any view"
     ROOM = "In the Room view"
     DROPS = "In the Drops view"
+    GATES = "In the Gates view"
     LIST = "In a list or a text"
     COMPOSER = "While writing"
 
@@ -36,11 +37,13 @@ _SHOWN_AS = {"question_mark": "?", "escape": "esc", "up": "↑", "down": "↓"}
 KEYS = (
     Key(Place.ANYWHERE, "app.show_room", "escape,1", "back", "the Room view"),
     Key(Place.ANYWHERE, "app.show_drops", "d,2", "drops", "the Drops view"),
+    Key(Place.ANYWHERE, "app.show_gates", "3", "gates", "the Gates view"),
     Key(Place.ANYWHERE, "app.show_ledger", "6", "ledger", "the Ledger view"),
     Key(Place.ANYWHERE, "next_pane", "tab", "pane", "go to the next pane"),
-    Key(Place.ANYWHERE, "open", "enter", "open", "read the selected message or turn whole"),
+    Key(Place.ANYWHERE, "open", "enter", "open", "read the selected message, turn or check whole"),
     Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
     Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
+    Key(Place.ANYWHERE, "force", "f", "force gate", "run the selected gate's session now"),
     Key(Place.ANYWHERE, "trust", "T", "trust", "read a config that has changed, and trust it"),
     Key(Place.ANYWHERE, "help", "question_mark", "help", "this help"),
     Key(Place.ANYWHERE, "app.quit", "q,ctrl+c", "quit", "quit; asks first while turns run"),
@@ -48,6 +51,9 @@ KEYS = (
     Key(Place.ROOM, "pause", "p", "pause", "pause or resume the selected agent"),
     Key(Place.ROOM, "stop", "x", "stop", "stop the selected agent's task, after asking"),
     Key(Place.DROPS, "resend", "r", "resend", "send the selected drop anew"),
+    Key(Place.GATES, "block", "b", "block", "block the selected gate for a while"),
+    Key(Place.GATES, "unblock", "u", "unblock", "end its block"),
+    Key(Place.GATES, "only_runs", "s", "hide skips", "hide or show the skips"),
     Key(Place.LIST, "up", "up,k", "up", "go up"),
     Key(Place.LIST, "down", "down,j", "down", "go down"),
     Key(Place.LIST, "previous_page", "pageup", "page up", "go up a page"),

@@ -1,22 +1,20 @@
 """Starts a task for each message whose agent is free."""
 
-import asyncio
-from collections.abc import Callable
 from typing import NamedTuple
 
 from agentroom.engine.bridge import door, upkeep
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import claims, mailboxes, messages, pauses
 from agentroom.engine.store.locks import Locks
+from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.background import Background
 from agentroom.engine.tasks.claiming import Task, claim
 from agentroom.engine.tasks.running import carry_out
 from agentroom.engine.turns.runner import Runner
 
 # No commit announces that a process has died, so the others must look.
 WATCH_SECONDS = 0.25
-# Timers stand still while a laptop sleeps, so a long wait is made of shorter ones.
-_LONGEST_WAIT = 30
 _BATCH = 200
 
 
@@ -26,11 +24,10 @@ class _Survey(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, runner: Runner, on_fault: Callable[[BaseException], None]) -> None:
+    def __init__(self, runner: Runner, work: Background) -> None:
         self._runner = runner
         self._checked_config: Config | None = None
-        self._on_fault = on_fault
-        self._tasks: set[asyncio.Task[None]] = set()
+        self.work = work
 
     async def dispatch(self, only_thread: int | None = None) -> float | None:
         """Starts all that can start. Returns how soon to call again if the room does not change."""
@@ -48,19 +45,8 @@ class Dispatcher:
             for task in await runner.room.write(
                 _claim_batch, runner.config, runner.locks, runner.name, only_thread
             ):
-                running = asyncio.create_task(carry_out(runner, task, door.admit_all))
-                self._tasks.add(running)
-                running.add_done_callback(self._forget)
+                self.work.start(carry_out(runner, task, door.admit_all))
         return None
-
-    async def wait_for_tasks(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
-
-    def _forget(self, task: "asyncio.Task[None]") -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            self._on_fault(error)
 
 
 def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None) -> _Survey:
@@ -71,7 +57,7 @@ def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None)
     if any(other != runner for other in claims.busy_runners(tx)):
         return _Survey(has_work, WATCH_SECONDS)
     lift_at = pauses.next_lift(tx)
-    return _Survey(has_work, None if lift_at is None else min(lift_at - tx.now, _LONGEST_WAIT))
+    return _Survey(has_work, None if lift_at is None else min(lift_at - tx.now, LONGEST_WAIT))
 
 
 def _claim_batch(

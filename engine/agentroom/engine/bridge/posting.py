@@ -58,7 +58,7 @@ def send_from_turn(
     turn = tx.first(ledger.by_id(turn_id))
     if turn is None:
         raise UsageError(f"AGENTROOM_TURN names turn {turn_id}, which this room lacks. Unset it.")
-    if turn.cause is not Cause.MESSAGE or turn.thread is None:
+    if turn.cause not in (Cause.MESSAGE, Cause.GATE) or turn.thread is None:
         raise UsageError(f'A turn of the cause "{turn.cause}" cannot send. Put it in your reply.')
     return send(tx, config, to, body, sender=turn.agent, thread=turn.thread, written_by=turn.id)
 
@@ -75,6 +75,12 @@ def resend(tx: Transaction, config: Config, message_id: int) -> Resent:
         raise UsageError(f"Message {message_id} is {dropped.state}. Only a drop can be resent.")
     if dropped.resent_as:
         raise UsageError(f"Message {message_id} was already resent, as {dropped.resent_as}.")
+    if dropped.sender.role is Role.GATE:
+        name = dropped.sender.name.partition(":")[2]
+        raise UsageError(
+            f"Message {message_id} began a gate's session. "
+            f"Start another with: agentroom gate run {name} --force"
+        )
     if not dropped.can_be_resent:
         raise UsageError(f"Message {message_id} cannot be resent. {dropped.drop.detail}")
     roster = mailboxes.roster(tx, config)

@@ -42,9 +42,7 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
     if family is Family.HTTP:
         values = _with_server(table, values)
     values.setdefault("vendor", KINDS[kind].vendor)
-    for key, example in _REQUIRED_WITH_EXAMPLE[family].items():
-        if key not in values:
-            raise table.error(f'the key "{key}" is missing. Add it, such as: {key} = {example}')
+    table.require({k: v for k, v in _REQUIRED_WITH_EXAMPLE[family].items() if k not in values})
     values.setdefault("cwd", project)
     values.setdefault("timeout", _default_timeout(family, values.get("access", Access.READ)))
     return AgentConfig(name, **values)
@@ -69,7 +67,7 @@ def _readers(table: Table) -> dict[str, Callable[[object], Any]]:
         "access": lambda value: Access(read.one_of(list(Access))(value)),
         "allow": _allowed_commands,
         "base_url": _base_url,
-        "api_key_env": _key_variable,
+        "api_key_env": read.variable_name,
     }
 
 
@@ -127,11 +125,3 @@ def _with_server(table: Table, values: dict[str, Any]) -> dict[str, Any]:
     if url and kind == "anthropic" and not url.endswith("/v1"):
         return {**values, "base_url": f"{url}/v1"}
     return values
-
-
-def _key_variable(value: object) -> str:
-    name = read.word(value)
-    if not (name.isascii() and name.isidentifier()):
-        # The value is not cited: it may well be the key.
-        raise BadValueError('expected the name of a variable, such as "OPENAI_API_KEY", not a key.')
-    return name

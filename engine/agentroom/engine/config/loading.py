@@ -12,7 +12,7 @@ from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
-from agentroom.engine.values.members import Member, Role, name_key, name_problem
+from agentroom.engine.values.members import Member, Role, name_key
 
 _LIMIT_READERS = {
     "window": read.duration,
@@ -42,13 +42,13 @@ def load_config(places: Places) -> Config:
 
 
 def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
-    """Later files win: tables merge by key, and a list or an agent is replaced whole."""
+    """Later files win: tables merge by key, and a list, an agent or a gate is replaced whole."""
     room: dict[str, Any] = {"db": os.path.join(places.room_folder, "room.db")}
     limits: dict[str, Any] = {}
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
     for table in tables:
-        table.allow_only(["room", "limits", "agents"])
+        table.allow_only(["room", "limits", "agents", "gates"])
         room |= table.table("room").read(
             {"humans": _humans, "guests": read.names, "db": table.path}
         )
@@ -64,7 +64,12 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         **room,
     )
     _refuse_shared_names(config, tables)
-    return config
+    if not any("gates" in table.values for table in tables):
+        return config
+    # Here, so that a room with no gates does not wait for their readers to load.
+    from agentroom.engine.config.gates import with_gates
+
+    return with_gates(config, tables, None if places.config_file else places.user_file)
 
 
 def _humans(value: object) -> tuple[str, ...]:
@@ -74,16 +79,8 @@ def _humans(value: object) -> tuple[str, ...]:
 
 
 def _agents(table: Table, project: str) -> dict[str, AgentConfig]:
-    agents: dict[str, AgentConfig] = {}
-    for name, values in table.values.items():
-        if problem := name_problem(name):
-            raise table.error(problem)
-        if not isinstance(values, dict):
-            raise table.error("each agent needs a table of its own, such as [agents.ann].", name)
-        if twin := agents.get(name_key(name)):
-            raise table.error(f'"{twin.name}" is the same name, case aside. Rename one.', name)
-        agents[name_key(name)] = read_agent(name, table.table(name), project)
-    return agents
+    named = table.named_tables("agent", "ann")
+    return {name_key(name): read_agent(name, each, project) for name, each in named}
 
 
 def _refuse_shared_names(config: Config, tables: Sequence[Table]) -> None:

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import MINUTE
+
+if TYPE_CHECKING:
+    from agentroom.engine.config.gate_schema import GateConfig
 
 
 class Access(StrEnum):
@@ -18,6 +22,8 @@ class Access(StrEnum):
 
 # Text runs in the shell; a tuple of words runs as it is.
 Command = str | tuple[str, ...]
+# How the names go on of what is kept beside the database and a gate's state.
+_BESIDE = ("-wal", "-shm", "-journal", ".lock", ".gate-", ".draft", ".corrupt-")
 
 
 class Price(NamedTuple):
@@ -82,6 +88,9 @@ class Config(NamedTuple):
     files: tuple[str, ...] = ()
     # The variables that lead `agentroom`, run by an agent, to this same room.
     way_back: tuple[tuple[str, str], ...] = ()
+    gates: "Mapping[str, GateConfig]" = MappingProxyType({})
+    # The folders of the gates that are for other projects, by name key.
+    gates_elsewhere: Mapping[str, str] = MappingProxyType({})
 
     @property
     def members(self) -> list[Member]:
@@ -97,3 +106,22 @@ class Config(NamedTuple):
         names = ", ".join(agent.name for agent in self.agents.values())
         known = f"Agents: {names}." if names else "None is configured: add one to agentroom.toml."
         raise UsageError(f"No agent is called {quoted(name)}. {known}")
+
+    def gate(self, name: str) -> "GateConfig":
+        if gate := self.gates.get(name_key(name)):
+            return gate
+        if project := self.gates_elsewhere.get(name_key(name)):
+            raise UsageError(f"The gate {quoted(name)} is for another project. Add: -C {project}")
+        names = ", ".join(gate.name for gate in self.gates.values())
+        none = f"{self.project} has none: add a [gates.NAME] table to its agentroom.toml."
+        raise UsageError(
+            f"No gate is called {quoted(name)}. {f'Gates: {names}.' if names else none}"
+        )
+
+    def is_own_file(self, path: str) -> bool:
+        """The room's own files never count as changes to the project. `path` is a real path."""
+        kept = [self.db, *(gate.state_file for gate in self.gates.values())]
+        return path == dict(self.way_back).get("AGENTROOM_DATA_DIR") or any(
+            (path.startswith(own) and path[len(own) :].startswith(_BESIDE)) or path == own
+            for own in kept
+        )

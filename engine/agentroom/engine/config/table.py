@@ -3,18 +3,17 @@
 import math
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
 from agentroom.engine.config.schema import Command
 from agentroom.engine.values.errors import ConfigError
-from agentroom.engine.values.members import name_problem
+from agentroom.engine.values.members import name_key, name_problem
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import DAY, parse_duration
+from agentroom.engine.values.times import LONGEST_DURATION, parse_duration
 
 T = TypeVar("T")
 
-_LONGEST_DURATION = 3650 * DAY
 _LARGEST_NUMBER = 10**15
 
 
@@ -53,6 +52,33 @@ class Table:
         if not isinstance(values, dict):
             raise self.error(str(expected(f"a table, [{self._path_to(key)}]", values)), key)
         return Table(values, self.file, self._path_to(key))
+
+    def tables(self, key: str) -> list["Table"]:
+        """A list of tables. Errors count them from 1."""
+        listed = self.values.get(key, [])
+        if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+            raise self.error('expected a list of tables, such as [{ type = "…" }].', key)
+        where = self._path_to(key)
+        return [Table(each, self.file, f"{where}[{n}]") for n, each in enumerate(listed, start=1)]
+
+    def named_tables(self, noun: str, example: str) -> Iterator[tuple[str, "Table"]]:
+        """Its subtables, each under a valid name of its own."""
+        seen: dict[str, str] = {}
+        for name, values in self.values.items():
+            if problem := name_problem(name):
+                raise self.error(problem)
+            if not isinstance(values, dict):
+                heading = f"[{self._path_to(example)}]"
+                raise self.error(f"each {noun} needs a table of its own, such as {heading}.", name)
+            if twin := seen.get(name_key(name)):
+                raise self.error(f'"{twin}" is the same name, case aside. Rename one.', name)
+            seen[name_key(name)] = name
+            yield name, self.table(name)
+
+    def require(self, examples: Mapping[str, str]) -> None:
+        for key, example in examples.items():
+            if key not in self.values:
+                raise self.error(f'the key "{key}" is missing. Add it, such as: {key} = {example}')
 
     def path(self, value: object) -> str:
         """A relative path starts at the file that holds it."""
@@ -145,7 +171,7 @@ def dollars(value: object) -> float:
 
 def duration(value: object) -> float:
     seconds = parse_duration(value) if isinstance(value, str) else _number(value)
-    if seconds is None or not 0 < seconds <= _LONGEST_DURATION:
+    if seconds is None or not 0 < seconds <= LONGEST_DURATION:
         raise expected('a duration above zero, such as 90, "90s", "5m" or "1h30m"', value)
     return seconds
 
@@ -166,6 +192,14 @@ def command(value: object) -> Command:
     if not isinstance(value, list) or not value or not value[0]:
         raise expected('a command, such as ["python3", "bot.py"] or "python3 bot.py"', value)
     return texts(value)
+
+
+def variable_name(value: object) -> str:
+    name = word(value)
+    if not (name.isascii() and name.isidentifier()):
+        # The value is not cited: it may well be the key.
+        raise BadValueError('expected the name of a variable, such as "OPENAI_API_KEY", not a key.')
+    return name
 
 
 def _number(value: object) -> float:

@@ -40,7 +40,7 @@ class LiveConfig:
         else:
             self.problem = None
             self._files_with_content = list(filter(_has_content, loaded.files))
-            if loaded != self.current or list(loaded.agents) != list(self.current.agents):
+            if loaded != self.current or _order(loaded) != _order(self.current):
                 self.current = loaded
         return True
 
@@ -53,6 +53,10 @@ class LiveConfig:
         if loaded.db != self.current.db:
             raise ConfigError("room.db has changed. Restart agentroom to open that room.")
         return loaded
+
+
+def _order(config: Config) -> list[str]:
+    return [*config.agents, *config.gates]
 
 
 def _has_content(path: str) -> bool:

@@ -1,7 +1,7 @@
 """Who gets a reply."""
 
 from agentroom.engine.conversation.mentions import mentioned_names
-from agentroom.engine.values.members import EVERYONE, Member, Roster, name_key
+from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key
 
 
 def addressed(reply: str, author: Member, roster: Roster) -> list[Member]:
@@ -19,4 +19,5 @@ def addressed(reply: str, author: Member, roster: Roster) -> list[Member]:
 
 def default_recipient(sender: Member, thread_human: Member, *, hop_is_left: bool) -> Member:
     """Who gets a reply that addresses nobody."""
-    return sender if hop_is_left or not sender.is_bot else thread_human
+    can_be_answered = hop_is_left if sender.is_bot else sender.role is Role.HUMAN
+    return sender if can_be_answered else thread_human

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem, question_prompt
-from agentroom.engine.jobs.queue import Wait, admitted_turn
+from agentroom.engine.jobs.queue import Wait, admitted
+from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import UsageError
@@ -21,7 +23,11 @@ async def ask(
     order = Order(reader, Cause.ASK, asker, question_prompt(agent, asker, question))
     if problem := context_problem(agent, order.prompt):
         raise UsageError(problem)
-    turn, order = await admitted_turn(runner, order, on_wait)
+
+    def start(tx: Transaction, _: Config, job: int) -> int:
+        return ledger.open_turn(tx, order._replace(job=job), runner.name)
+
+    turn = await admitted(runner, Cause.ASK, agent.name, start, on_wait)
     result = await runner.run(turn, order)
     await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result, ends_task=False))
     return turn, result

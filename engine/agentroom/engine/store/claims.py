@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.members import Member
+from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.turns import Cause
 
 
 class WaitingJob(NamedTuple):
@@ -20,6 +21,10 @@ def lock_agent(tx: Transaction, message: Message, runner: str) -> None:
 
 def unlock_agent(tx: Transaction, agent: Member) -> None:
     tx.execute("DELETE FROM tasks WHERE agent_key = ?", agent.key)
+
+
+def is_locked(tx: Transaction, agent: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM tasks WHERE agent_key = ?", name_key(agent)))
 
 
 def thread_in_hand(tx: Transaction, agent: Member) -> int | None:
@@ -48,9 +53,18 @@ def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
     return [WaitingJob(*row) for row in rows]
 
 
+def jobs_ahead(tx: Transaction, job: int) -> int:
+    """A gate's session that waits for a busy agent holds up nobody behind it."""
+    return sum(
+        each.id < job and not (each.kind == Cause.GATE and is_locked(tx, each.agent))
+        for each in waiting_jobs(tx)
+    )
+
+
 def busy_runners(tx: Transaction) -> list[str]:
     rows = tx.execute(
         "SELECT runner FROM tasks UNION SELECT runner FROM turns WHERE outcome = 'running'"
         " UNION SELECT runner FROM jobs WHERE is_waiting"
+        " UNION SELECT runner FROM gate_checks WHERE session = 'running'"
     )
     return [runner for (runner,) in rows]

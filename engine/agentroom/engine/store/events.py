@@ -14,6 +14,7 @@ class EventKind(StrEnum):
     QUIET = "quiet"
     PAUSED = "paused"
     RESUMED = "resumed"
+    GATE = "gate"
 
 
 class Event(NamedTuple):

@@ -39,6 +39,12 @@ class Order(NamedTuple):
     thread: int | None = None
     job: int | None = None
     session: Session | None = None
+    # The table whose `timeout` stands in for the agent's.
+    timed_by: str = ""
+
+    @property
+    def timeout_key(self) -> str:
+        return f"{self.timed_by or f'agents.{self.agent.name}'}.timeout"
 
 
 def from_row(row: sqlite3.Row) -> Turn:

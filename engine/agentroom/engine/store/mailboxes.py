@@ -61,6 +61,11 @@ def waiting_for(member: Member) -> Query[Message]:
     return Query(messages.from_row, sql, [member.role, member.key])
 
 
+def unread_by(human: Member, *, is_first: bool) -> Query[Message]:
+    keys = human.key, FIRST_HUMAN if is_first else human.key
+    return messages.select("id IN (SELECT message FROM unread WHERE human_key IN (?, ?))", *keys)
+
+
 def take_unread(tx: Transaction, human: Member, *, is_first: bool) -> Message | None:
     keys = human.key, FIRST_HUMAN if is_first else human.key
     firsts = [tx.value("SELECT min(message) FROM unread WHERE human_key = ?", key) for key in keys]

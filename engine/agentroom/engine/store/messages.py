@@ -68,7 +68,7 @@ def post(
     tx: Transaction, draft: Draft, deliveries: Iterable[tuple[Member, Drop | None]]
 ) -> list[Message]:
     """One message for each recipient: dropped where a drop is given, else on its way."""
-    if not draft.sender.is_bot:
+    if draft.sender.role is Role.HUMAN:
         tx.execute(
             "UPDATE threads SET human_key = ?, hops = 0 WHERE id = ?",
             draft.sender.key,

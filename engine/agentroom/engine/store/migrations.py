@@ -160,7 +160,37 @@ CREATE TABLE events (
 )
 """
 
+_GATES = """
+CREATE TABLE gate_checks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gate TEXT NOT NULL,
+    gate_key TEXT NOT NULL,
+    at REAL NOT NULL,
+    decision TEXT NOT NULL,
+    tone INTEGER NOT NULL,
+    causes TEXT NOT NULL,
+    skips INTEGER NOT NULL,
+    runner TEXT,
+    session TEXT,
+    thread INTEGER,
+    ended_at REAL,
+    error TEXT,
+    absorbed TEXT,
+    readings TEXT NOT NULL
+);
+CREATE INDEX gate_checks_by_gate ON gate_checks (gate_key);
+CREATE INDEX gate_checks_by_time ON gate_checks (gate_key, at);
+CREATE INDEX gate_sessions_open ON gate_checks (gate_key, runner) WHERE session = 'running';
+
+CREATE TABLE gate_schedules (
+    gate_key TEXT PRIMARY KEY,
+    schedule TEXT NOT NULL,
+    due_at REAL NOT NULL
+)
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
+    _GATES.split(";"),
 ]

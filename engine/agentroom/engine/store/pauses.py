@@ -26,7 +26,7 @@ def holding(tx: Transaction, agent: str) -> Pause | None:
 
 def hold_text(tx: Transaction, agent: str) -> str | None:
     """The same in words, with the command that lifts it."""
-    if pause := current(tx, agent):
+    if agent != ROOM and (pause := current(tx, agent)):
         return f"{agent} is paused ({pause.reason}). Release it with: agentroom resume {agent}"
     if current(tx, ROOM):
         return "The room is paused. Release it with: agentroom resume"

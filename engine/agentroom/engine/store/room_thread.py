@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from agentroom.engine.store.room import Room
@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.095
 RETRY_SECONDS = 1.0
+# Timers stand still while a laptop sleeps, so a long wait is made of shorter ones.
+LONGEST_WAIT = 30
 _PATIENCE = 5
 
 
@@ -54,6 +56,18 @@ class RoomThread:
                 if give_up():
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
+
+    async def aside(self, work: Callable[[Room], T]) -> T:
+        """For slow work, on a thread and a connection of its own."""
+
+        def connected() -> T:
+            with closing(Room(self.path, self.clock)) as room:
+                return work(room)
+
+        # Not in asyncio's pool, whose few threads slow triggers could use up.
+        answer: Future[T] = Future()
+        threading.Thread(target=_answer, args=[connected, answer], daemon=True).start()
+        return await asyncio.wrap_future(answer)
 
     def listen(self) -> "Changes":
         return Changes(self._listeners)

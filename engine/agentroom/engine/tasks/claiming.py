@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from agentroom.engine import guards
+from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import Scene, context_problem, message_prompt
 from agentroom.engine.store import claims, ledger, mailboxes, messages, sessions, threads, usage
@@ -23,7 +24,15 @@ class Task(NamedTuple):
     no_hop_left: Drop | None
 
 
-def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Task | None:
+def claim(
+    tx: Transaction,
+    config: Config,
+    message: Message,
+    runner: str,
+    *,
+    job: int | None = None,
+    gate: GateConfig | None = None,
+) -> Task | None:
     """Starts the task for a message whose agent is free, or else drops the message."""
     agent = config.agents.get(message.recipient.key)
     drop = _refusal(tx, config, agent, message) if agent else _no_such_agent(message)
@@ -33,11 +42,18 @@ def claim(tx: Transaction, config: Config, message: Message, runner: str) -> Tas
         return None
     claims.lock_agent(tx, message, runner)
     messages.deliver(tx, message)
-    return open_turn(tx, config, agent, message, runner)
+    return open_turn(tx, config, agent, message, runner, job=job, gate=gate)
 
 
 def open_turn(
-    tx: Transaction, config: Config, agent: AgentConfig, message: Message, runner: str
+    tx: Transaction,
+    config: Config,
+    agent: AgentConfig,
+    message: Message,
+    runner: str,
+    *,
+    job: int | None = None,
+    gate: GateConfig | None = None,
 ) -> Task:
     """For a message that has been delivered, and a turn that the guards have admitted."""
     thread = tx.one(threads.by_id(message.thread))
@@ -56,12 +72,16 @@ def open_turn(
     )
     order = Order(
         agent,
-        Cause.MESSAGE,
+        Cause.GATE if gate else Cause.MESSAGE,
         message.sender.name,
         message_prompt(agent, message, scene, tx.each(earlier)),
         thread=message.thread,
+        job=job,
         session=saved.session if saved else None,
     )
+    if gate and gate.timeout:
+        timed = agent._replace(timeout=gate.timeout)
+        order = order._replace(agent=timed, timed_by=f"gates.{gate.name}")
     turn = ledger.open_turn(tx, order, runner)
     messages.assign(tx, message.id, turn)
     return Task(

@@ -24,6 +24,12 @@ def refusal(tx: Transaction, limits: Limits, message: Message) -> Drop | None:
     return drop
 
 
+def daily_refusal(tx: Transaction, limits: Limits) -> str | None:
+    """Why no job can start today, in words."""
+    spent = guards.daily_limit_reached(usage.current(tx, limits), limits)
+    return spent and f"The daily limit is reached: {spent}"
+
+
 def close_turn(
     tx: Transaction, agent: AgentConfig, turn: int, result: TurnResult, *, ends_task: bool
 ) -> bool:

@@ -14,6 +14,7 @@ from agentroom.engine.agents.interface import (
     ToolStarted,
 )
 from agentroom.engine.config.schema import AgentConfig, Price
+from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.silence import spoken_so_far
 from agentroom.engine.turns.denials import remedy
 from agentroom.engine.values.text import MIB, encodable, one_line
@@ -33,9 +34,6 @@ _STDERR_KEPT = 64_000
 # A running turn's text is written ten times a second, so only its end is.
 _LIVE_KEPT = 8_000
 _DENIALS_TOLD = 3
-# Longer than what all keys of a vendor begin with.
-_TELLING_START = 20
-_REDACTED = "[redacted]"
 
 
 class Progress:
@@ -96,13 +94,7 @@ class Progress:
 
     def clean(self, text: str) -> str:
         """Fit to be stored: valid Unicode, with no key in it."""
-        for secret in self._secrets:
-            # An error that cites a key may have been cut in the middle of it.
-            first, *others = text.split(secret[:_TELLING_START])
-            rest = secret[_TELLING_START:]
-            tails = (other[_shared_length(other, rest) :] for other in others)
-            text = _REDACTED.join([first, *tails])
-        return encodable(text)
+        return encodable(without(self._secrets, text))
 
     def _end_tool(self, call: str, state: ToolState) -> None:
         tool = self._tools[call]
@@ -147,11 +139,6 @@ class Progress:
         stderr = self.clean(self._stderr)[-stderr_kept:]
         tools = tuple(self._tools.values())
         return Trace(self.clean(output), stderr, tools, self._cost, self._session, self._warnings())
-
-
-def _shared_length(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _priced(cost: Cost, price: Price | None) -> Cost:

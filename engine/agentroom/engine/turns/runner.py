@@ -9,13 +9,14 @@ from typing import TypeVar
 
 from agentroom.engine.agents.interface import AgentError, Event, Request, Run, load_kind
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.config.watching import LiveConfig
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.environment import secrets_in, turn_environment
+from agentroom.engine.turns.environment import turn_environment
 from agentroom.engine.turns.progress import Progress
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.times import duration_text
@@ -98,7 +99,7 @@ class Runner:
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
         try:
-            result = await self._supervise(request, running)
+            result = await self._supervise(request, running, order.timeout_key)
         finally:
             del self._running[turn]
         clean = running.progress.clean
@@ -143,7 +144,7 @@ class Runner:
                 if traces:
                     await self.room.write(_record_traces, traces)
 
-    async def _supervise(self, request: Request, running: _Running) -> TurnResult:
+    async def _supervise(self, request: Request, running: _Running, timeout_key: str) -> TurnResult:
         limit = request.agent.timeout
         deadline = self.room.clock() + limit
         work = asyncio.create_task(self._converse(request, running))
@@ -162,7 +163,7 @@ class Runner:
         if running.stop.done():
             return TurnResult(Outcome.CANCELLED, error=running.stop.result())
         setback = running.progress.setback
-        advice = f"To allow more, set agents.{request.agent.name}.timeout."
+        advice = f"To allow more, set {timeout_key}."
         return TurnResult(
             Outcome.TIMEOUT,
             error=f"It ran past its limit of {duration_text(limit)}, and was ended. "

@@ -20,6 +20,8 @@ class Role(StrEnum):
     AGENT = "agent"
     HUMAN = "human"
     GUEST = "guest"
+    # No member: it sends the first message of a gate's session, and gets none.
+    GATE = "gate"
 
 
 class Member(NamedTuple):
@@ -32,7 +34,7 @@ class Member(NamedTuple):
 
     @property
     def is_bot(self) -> bool:
-        return self.role is not Role.HUMAN
+        return self.role in (Role.AGENT, Role.GUEST)
 
 
 def name_key(name: str) -> str:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from agentroom.engine.values.members import Member
+from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.text import MIB
 
 MAX_BODY_BYTES = MIB
@@ -90,6 +90,8 @@ class Message(NamedTuple):
     @property
     def can_be_resent(self) -> bool:
         if self.drop is None or self.resent_as or self.drop.reason is DropReason.INVALID:
+            return False
+        if self.sender.role is Role.GATE:
             return False
         # Too large for the room, only its start was kept; too large for an agent, all of it.
         was_cut = len(self.body.encode()) > MAX_BODY_BYTES - 4

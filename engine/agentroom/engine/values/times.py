@@ -10,6 +10,7 @@ Clock = Callable[[], float]
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+LONGEST_DURATION = 3650 * DAY
 
 _UNITS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
@@ -36,7 +37,7 @@ def parse_duration(text: str) -> float | None:
 
 
 def duration_text(seconds: float) -> str:
-    """Such as "0.4s", "42s", "5m" or "1h30m"."""
+    """Such as "0.4s", "42s", "5m", "1h30m" or "3d4h"."""
     if 0 < seconds < 0.095:
         return f"{math.ceil(seconds * 1000)}ms"
     if seconds < 9.95:
@@ -44,6 +45,8 @@ def duration_text(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), MINUTE)
     hours, minutes = divmod(minutes, 60)
     parts = [(hours, "h"), (minutes, "m"), (0 if hours else rest, "s")]
+    if hours >= 48:
+        parts = [(hours // 24, "d"), (hours % 24, "h")]
     return "".join(f"{count}{unit}" for count, unit in parts if count)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 class Cause(StrEnum):
     MESSAGE = "message"
     ASK = "ask"
+    GATE = "gate"
 
 
 class Outcome(StrEnum):

@@ -9,6 +9,7 @@ from textual.screen import ModalScreen
 from textual.strip import Strip
 
 from agentroom.tui.drawing import Paragraph, paragraph_rows, row
+from agentroom.tui.keys import Hint
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.text_pane import TextPane
@@ -26,18 +27,40 @@ class Confirm(ModalScreen[bool]):
         self._yes = yes
 
     def compose(self) -> ComposeResult:
-        yield Question(self.question, self._yes)
+        yield Question(self.question, [("y", self._yes), ("n", "go back")])
+
+
+class Choice(ModalScreen[int]):
+    """Up to nine answers, each under its number."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(str(place + 1), f"choose({place})", priority=True) for place in range(9)),
+        Binding("n,escape", "dismiss", priority=True),
+    ]
+
+    def __init__(self, question: str, answers: Sequence[str]) -> None:
+        super().__init__()
+        self._question = question
+        self._answers = answers
+
+    def compose(self) -> ComposeResult:
+        numbered = [(str(number), each) for number, each in enumerate(self._answers, start=1)]
+        yield Question(self._question, [*numbered, ("n", "go back")])
+
+    def action_choose(self, place: int) -> None:
+        if place < len(self._answers):
+            self.dismiss(place)
 
 
 class Question(Lines):
-    def __init__(self, text: str, yes: str) -> None:
+    def __init__(self, text: str, answers: Sequence[Hint]) -> None:
         super().__init__()
         self._text = text
-        self._yes = yes
+        self._answers = answers
 
     def draw(self, width: int) -> list[Strip]:
         key, text = self.palette.accent, self.palette.text
-        answers = [("y ", key), (f"{self._yes}    ", text), ("n ", key), ("go back", text)]
+        answers = [span for k, w in self._answers for span in ((f"{k} ", key), (f"{w}   ", text))]
         question = paragraph_rows(Paragraph(self._text, text), width)
         return [*question, Strip.blank(width), row(width, answers)]
 

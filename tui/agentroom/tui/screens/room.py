@@ -19,6 +19,7 @@ from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.agents import AgentList
 from agentroom.tui.widgets.composer import Composer, Envelope
+from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.inbox import Inbox, Streams
 from agentroom.tui.widgets.lines import Lines, retitle
@@ -32,6 +33,7 @@ class RoomView(View):
         super().__init__(desk)
         self.agents = AgentList(desk)
         self._gauges = Gauges(desk)
+        self.gates = GateList(desk)
         self.inbox = Inbox(desk)
         self.composer = Composer(desk)
         self._envelope = Envelope(desk, self.composer)
@@ -48,13 +50,15 @@ class RoomView(View):
     def compose_panes(self) -> ComposeResult:
         self._inbox_pane.border_title = "Inbox"
         yield Horizontal(
-            Vertical(self.agents, self._gauges, id="side"), self._inbox_pane, id="panes"
+            Vertical(self.agents, self._gauges, self.gates, id="side"), self._inbox_pane, id="panes"
         )
 
     async def reload(self) -> None:
         config = self.desk.config
         retitle(self._gauges, f"Guards, last {duration_text(config.limits.window)}")
         retitle(self.agents, f"Agents {len(config.agents)}")
+        retitle(self.gates, f"Gates {len(config.gates)}")
+        self.gates.can_focus = len(config.gates) > 1
         await self.inbox.reload()
         self._show_selection()
 
@@ -75,6 +79,7 @@ class RoomView(View):
             hint("reply", "resend" if preview and preview.message.drop else None),
             hint("pause", "resume" if agent and agent.has_own_pause else None),
             hint("stop"),
+            *([hint("force")] if self.gates.selected else []),
             hint("show_drops"),
             hint("next_pane"),
             hint("open"),
@@ -149,7 +154,9 @@ class RoomView(View):
             await self.inbox.action_last()
 
     async def action_open(self) -> None:
-        if preview := self.inbox.selected:
+        if self.focused is self.gates:
+            await self.run_action("app.show_gates")
+        elif preview := self.inbox.selected:
             (message,) = await self.desk.reader.all(messages.by_id(preview.id))
             detail = message_detail(message, self.desk.now, self.palette)
             self.app.push_screen(Reader(f"Message {message.id}", detail))

@@ -8,6 +8,7 @@ from textual.screen import Screen
 
 from agentroom.engine import controls
 from agentroom.engine.bridge import posting
+from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
@@ -103,6 +104,26 @@ class View(Screen[None]):
 
     async def action_pause_room(self) -> None:
         await self.toggle_pause(None, is_paused=self.desk.status.is_paused)
+
+    def selected_gate(self) -> GateConfig | None:
+        """If there is none, the user is told so."""
+        gates = self.desk.config.gates
+        gate = gates.get(self.desk.selected.get("gate", "")) or next(iter(gates.values()), None)
+        if gate is None:
+            self.key_bar.tell("There is no gate. Add [gates.NAME] to the config.", is_error=True)
+        return gate
+
+    def action_force(self) -> None:
+        async def force(name: str) -> None:
+            if started := await self.attempt(self.desk.engine.gates.run(name, force=True)):
+                checked, _ = started
+                problem = checked.refusal or checked.check.error
+                self.key_bar.tell(problem or f"Forced a session of {name}.", is_error=bool(problem))
+
+        if gate := self.selected_gate():
+            # In a worker, since a trigger may be slow.
+            self.key_bar.tell(f"Forcing {gate.name}.")
+            self.app.run_worker(force(gate.name))
 
     def action_trust(self) -> None:
         live = self.desk.engine.live_config

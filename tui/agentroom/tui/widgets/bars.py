@@ -18,7 +18,7 @@ from agentroom.tui.keys import Hint, hint
 from agentroom.tui.widgets.lines import Lines
 
 # A view keeps its number for good, so the numbers have gaps.
-VIEWS = {"room": "1 Room", "drops": "2 Drops", "ledger": "6 Ledger"}
+VIEWS = {"room": "1 Room", "drops": "2 Drops", "gates": "3 Gates", "ledger": "6 Ledger"}
 _NOTICE_SECONDS = 6
 
 
@@ -41,6 +41,8 @@ class TopBar(Lines):
         for view, title in VIEWS.items():
             if view == "drops" and status.drops:
                 title += f" ({status.drops}{'+' if status.drops == DROPS_COUNTED else ''})"
+            if view == "gates" and any(gate.failing for gate in status.gates):
+                title += " !"
             start = sum(cell_len(text) for text, _ in spans)
             self._tabs[view] = range(start, start + len(title) + 2)
             chosen = palette.accent + Style(bold=True, reverse=True)

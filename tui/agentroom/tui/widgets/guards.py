@@ -21,7 +21,8 @@ class Gauges(Lines):
 
     @property
     def has_clock(self) -> bool:
-        return True
+        usage = self._desk.status.usage
+        return bool(usage.dispatches.frees_at or usage.hops.frees_at)
 
     def draw(self, width: int) -> list[Strip]:
         status, limits, palette = self._desk.status, self._desk.config.limits, self.palette

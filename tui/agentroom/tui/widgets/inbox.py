@@ -33,7 +33,7 @@ _STREAM_LINES = 6
 
 class Inbox(PagedList[Preview]):
     EMPTY = f"No messages yet. Press {hint('write')[0]} to write to the selected agent."
-    IS_CHAT = True
+    FOLLOWS = IS_CHAT = True
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk, listings.PREVIEWS)

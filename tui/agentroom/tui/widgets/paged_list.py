@@ -21,7 +21,9 @@ class PagedList(Lines, Generic[T], can_focus=True):
 
     BINDINGS = bindings(Place.LIST)
     EMPTY: ClassVar[str]
-    # A chat sits at the bottom, and its selection follows new items while it is on the newest.
+    # Whether the selection follows new items while it is on the newest.
+    FOLLOWS: ClassVar[bool] = False
+    # A chat sits at the bottom.
     IS_CHAT: ClassVar[bool] = False
 
     def __init__(self, desk: Desk, listing: Listing[T]) -> None:
@@ -60,12 +62,18 @@ class PagedList(Lines, Generic[T], can_focus=True):
         async with self._loading:
             await self._load(self._selected_key)
 
+    async def show_listing(self, listing: Listing[T]) -> None:
+        """Another listing opens at its end."""
+        async with self._loading:
+            before, self._listing = self._listing, listing
+            await self._load(self._selected_key if listing == before else END)
+
     async def _load(self, around: int) -> None:
         reader, page = self.desk.reader, self.app.size.height + 1
         older = await reader.all(self._listing.newest_first(around, page))
         newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
         self._items, self._selected_key = [*reversed(older), *newer], around
-        if self.selected and not self.IS_CHAT:
+        if self.selected and not self.FOLLOWS:
             self._selected_key = self._key(self.selected)
         self.redraw()
 
@@ -113,7 +121,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
 
     async def _go_to(self, key: int) -> None:
         await self._load(key)
-        if self.IS_CHAT and self.is_at_newest:
+        if self.FOLLOWS and self.is_at_newest:
             self._selected_key = END
         self.post_message(Lines.Moved())
 

@@ -19,7 +19,7 @@ class TextPane(ScrollView, can_focus=True):
         self._subject: object = None
         self._width = 0
         self._wrapped: dict[Paragraph, list[str]] = {}
-        self._lines: list[tuple[Paragraph, str]] = []
+        self._lines: list[tuple[Paragraph, int, str]] = []
 
     def show(self, subject: object, paragraphs: Sequence[Paragraph]) -> None:
         """News of the same subject keeps the reader's place."""
@@ -42,7 +42,9 @@ class TextPane(ScrollView, can_focus=True):
         self._wrapped = {
             each: known.get(each) or list(paragraph_lines(each, width)) for each in self.paragraphs
         }
-        self._lines = [(each, line) for each in self.paragraphs for line in self._wrapped[each]]
+        self._lines = [
+            (each, *line) for each in self.paragraphs for line in enumerate(self._wrapped[each])
+        ]
         self.virtual_size = Size(width, len(self._lines))
         self.refresh()
 
@@ -50,7 +52,8 @@ class TextPane(ScrollView, can_focus=True):
         y += self.scroll_offset.y
         if y >= len(self._lines):
             return Strip.blank(self.size.width, self.rich_style)
-        return paragraph_row(*self._lines[y], self._width).apply_style(self.rich_style)
+        paragraph, number, line = self._lines[y]
+        return paragraph_row(paragraph, line, self._width, number).apply_style(self.rich_style)
 
     def action_up(self) -> None:
         self.scroll_up(animate=False)

@@ -1,0 +1,54 @@
+"""A gate's session with its agent: a job that waits for the window and for the agent."""
+
+from agentroom.engine.config.gate_schema import GateConfig
+from agentroom.engine.config.kinds import KINDS, Family
+from agentroom.engine.config.schema import Access, AgentConfig, Config
+from agentroom.engine.gate.briefing import briefing
+from agentroom.engine.gate.settling import Ending
+from agentroom.engine.store import claims, gate_checks, listings, messages, threads
+from agentroom.engine.store.messages import Draft
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks import claiming
+from agentroom.engine.tasks.claiming import Task
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.gates import Check
+from agentroom.engine.values.members import Member, Role, name_key
+from agentroom.engine.values.turns import Outcome
+
+
+def start(
+    gate: GateConfig, check: Check, runner: str, tx: Transaction, config: Config, job: int
+) -> Task | None:
+    """Opens the session's thread and its turn, unless the agent is busy."""
+    agent = config.agent(gate.agent)
+    if claims.is_locked(tx, agent.name):
+        return None
+    # No member can have this name.
+    sender = Member(f"gate:{gate.name}", Role.GATE)
+    draft = Draft(threads.start(tx), sender, briefing(gate, check))
+    (message,) = messages.post(tx, draft, [(agent.member, None)])
+    gate_checks.note_thread(tx, check.id, message.thread)
+    if task := claiming.claim(tx, config, message, runner, job=job, gate=gate):
+        return task
+    drop = tx.one(messages.by_id(message.id)).drop
+    assert drop
+    raise AgentroomError(drop.detail)
+
+
+def ending(tx: Transaction, task: Task) -> Ending:
+    drop = tx.one(messages.by_id(task.message.id)).drop
+    return Ending(Outcome(drop.reason), drop.detail) if drop else Ending(Outcome.OK)
+
+
+def may_have_edited(tx: Transaction, config: Config, task: Task) -> bool:
+    """Whether any agent that took a turn in the session's thread can change a file."""
+    turns = listings.TURNS.in_thread(task.message.thread).oldest_first(task.turn)
+    agents = (config.agents.get(name_key(turn.agent)) for turn in tx.all(turns))
+    return any(agent is None or _may_edit(agent) for agent in agents)
+
+
+def _may_edit(agent: AgentConfig) -> bool:
+    family = KINDS[agent.kind].family
+    if family is Family.VENDOR_CLI:
+        return agent.access is not Access.READ or bool(agent.allow)
+    return family is Family.COMMAND

@@ -1,0 +1,142 @@
+"""The gates in an engine: checks each on its schedule, and carries out its sessions."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
+
+from agentroom.engine.bridge import door
+from agentroom.engine.config.gate_schema import GateConfig
+from agentroom.engine.config.schema import Config
+from agentroom.engine.gate import agent_session, checking, schedule, settling
+from agentroom.engine.gate.checking import Checked, Request
+from agentroom.engine.gate.look import Site
+from agentroom.engine.gate.settling import Ending
+from agentroom.engine.jobs.queue import Wait, admitted
+from agentroom.engine.store import gate_checks
+from agentroom.engine.store.room_thread import LONGEST_WAIT
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.background import Background
+from agentroom.engine.tasks.running import carry_out
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
+from agentroom.engine.values.gates import Check, Decision
+from agentroom.engine.values.turns import Cause, Outcome
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Gatekeeper:
+    def __init__(
+        self, runner: Runner, work: Background, rest: Callable[[int], Awaitable[None]]
+    ) -> None:
+        """`rest` returns once a thread has come to rest."""
+        self._runner = runner
+        self.work = work
+        self._rest = rest
+        self._being_checked: set[str] = set()
+        # What the schedules were last worked out from, and until when that holds.
+        self._planned_config: Config | None = None
+        self._planned_at = self._next_at = 0.0
+
+    async def tick(self) -> float | None:
+        """Starts the checks that are due. Returns how soon to call again."""
+        runner = self._runner
+        config, now = runner.config, runner.room.clock()
+        if config is not self._planned_config or not self._planned_at <= now < self._next_at:
+            served = [gate for gate in config.gates.values() if gate.is_served]
+            ticks = await runner.room.write(_take_ticks, served) if served else []
+            self._planned_config, self._planned_at = config, now
+            self._next_at = min((next_at for _, next_at in ticks), default=math.inf)
+            for gate, (is_due, _) in zip(served, ticks, strict=True):
+                if is_due and gate.key not in self._being_checked:
+                    self._being_checked.add(gate.key)
+                    self.work.start(self._check_unasked(gate))
+        if self._next_at == math.inf:
+            return None
+        return max(0, min(self._next_at - runner.room.clock(), LONGEST_WAIT))
+
+    async def run(
+        self, name: str, *, force: bool = False, on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> tuple[Checked, "asyncio.Task[Check] | None"]:
+        """Checks a gate. Its session, if any, goes on by itself, and gives the ended check."""
+        runner = self._runner
+        runner.refresh_config()
+        gate = runner.config.gate(name)
+        if not gate.agent or not gate.prompt:
+            raise UsageError(
+                f"The gate {gate.name} has no {'prompt' if gate.agent else 'agent'}. Add one to "
+                f"its config, or give it a command: agentroom gate run {gate.name} -- CMD"
+            )
+        runner.config.agent(gate.agent)
+        forced_by = runner.config.humans[0] if force else None
+        request = Request(runner.name, is_turn=True, forced_by=forced_by)
+        checked = await self._aside(gate, checking.check, request)
+        if checked.check.decision is not Decision.RUN:
+            return checked, None
+        return checked, self.work.start(self._session(gate, checked, on_wait))
+
+    async def _check_unasked(self, gate: GateConfig) -> None:
+        try:
+            await self.run(gate.name)
+        except AgentroomError as error:
+            # If the room cannot take this either, the engine reports the room.
+            with suppress(RoomUnavailableError):
+                if not self._runner.is_shutting_down:
+                    now = self._runner.room.clock()
+                    failed = Check(gate.name, now, Decision.ERROR, error=str(error))
+                    await self._runner.room.write(gate_checks.record, failed)
+        finally:
+            self._being_checked.discard(gate.key)
+
+    async def _session(
+        self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None]
+    ) -> Check:
+        runner = self._runner
+        try:
+            ending, by_others = await self._converse(gate, checked, on_wait)
+        except AgentroomError as error:
+            outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
+            ending, by_others = Ending(outcome, str(error)), None
+        ending = await self._aside(gate, settling.settle, checked, ending, by_others)
+        return await runner.record(
+            lambda tx: gate_checks.end_session(tx, checked.check.id, *ending)
+        )
+
+    async def _converse(
+        self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None]
+    ) -> tuple[Ending, Collection[str] | None]:
+        """With the triggers whose changes since the check are not the session's; None is all."""
+        runner, waits = self._runner, list[Wait]()
+
+        def note_wait(wait: Wait) -> None:
+            waits.append(wait)
+            on_wait(wait)
+
+        start = partial(agent_session.start, gate, checked.check, runner.name)
+        task = await admitted(runner, Cause.GATE, gate.agent, start, note_wait)
+        moved = await self._aside(gate, settling.moved_since, checked) if waits else []
+        await carry_out(runner, task, door.admit_all)
+        # What the agents do whom it hands the work to is the session's doing too.
+        await self._rest(task.message.thread)
+        ending = await runner.record(lambda tx: agent_session.ending(tx, task))
+        may_have_edited = await runner.room.read(agent_session.may_have_edited, runner.config, task)
+        return ending, moved if may_have_edited else None
+
+    async def _aside(
+        self,
+        gate: GateConfig,
+        work: Callable[Concatenate[Site, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        runner = self._runner
+        site = partial(Site, runner.config, gate, is_cancelled=lambda: runner.is_shutting_down)
+        return await runner.room.aside(lambda room: work(site(room), *args, **kwargs))
+
+
+def _take_ticks(tx: Transaction, gates: list[GateConfig]) -> list[tuple[bool, float]]:
+    return [schedule.take_tick(tx, gate) for gate in gates]

@@ -1,0 +1,125 @@
+"""The JSON file that holds a gate's state: read leniently, written atomically under a lock."""
+
+import fcntl
+import json
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from agentroom.engine.gate.state import State
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import MIB
+
+_LARGEST = 4 * MIB
+# Python can read deeper JSON than it can write.
+_DEEPEST = 64
+_PATIENCE = 30
+
+
+class StateFileError(AgentroomError):
+    """A gate's state cannot be kept, so nothing can be decided."""
+
+
+class StateFile:
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def read(self, now: float) -> State:
+        """A file that is missing or corrupt is an empty state."""
+        problem = None
+        try:
+            stored = self._load()
+        except (FileNotFoundError, NotADirectoryError):
+            stored = {}
+        except PermissionError:
+            stored, problem = {}, "it may not be read"
+        except OSError as error:
+            raise self._error("read", error) from None
+        except (ValueError, RecursionError):
+            stored, problem = {}, "it is no JSON object of a usable size"
+        state = State(stored, now)
+        state.problems += filter(None, [problem])
+        return state
+
+    @contextmanager
+    def locked(self, clock: Callable[[], float]) -> Iterator[State]:
+        """The state, which nobody else changes until the block ends."""
+        try:
+            os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+            lock = os.open(f"{self.path}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        except OSError as error:
+            raise self._error("write", error) from None
+        try:
+            self._wait_for(lock)
+            yield self.read(clock())
+        finally:
+            os.close(lock)
+
+    def write(self, state: State, changes: Mapping[str, Any]) -> str | None:
+        """Under the lock. Returns a warning if the file that it replaces had problems."""
+        draft, warning = f"{self.path}.draft", None
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+                with suppress(FileNotFoundError):
+                    os.chmod(draft, stat.S_IMODE(os.stat(self.path).st_mode) | 0o600)
+                file.write(json.dumps(state.to_store(**changes), indent=2) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            if state.problems:
+                warning = f"{self.warning(state)} The file is kept as {self._keep_copy(state.now)}"
+            os.replace(draft, self.path)
+        except OSError as error:
+            raise self._error("write", error) from None
+        return warning
+
+    def warning(self, state: State) -> str:
+        return f"{self.path}: {'; '.join(state.problems)}. The gate goes on without that."
+
+    def _load(self) -> dict[str, Any]:
+        if not stat.S_ISREG(os.stat(self.path).st_mode):
+            raise OSError(0, "it is not a file")
+        with open(self.path, "rb") as file:
+            content = file.read(_LARGEST + 1)
+        stored = json.loads(content) if len(content) <= _LARGEST else None
+        if not isinstance(stored, dict) or _is_too_deep(stored):
+            raise ValueError
+        return stored
+
+    def _keep_copy(self, now: float) -> str:
+        copy = f"{self.path}.corrupt-{int(now)}"
+        while os.path.lexists(copy):
+            copy += "+"
+        try:
+            os.link(self.path, copy)
+        except OSError:
+            os.rename(self.path, copy)
+        return copy
+
+    def _wait_for(self, lock: int) -> None:
+        give_up_at = time.monotonic() + _PATIENCE
+        while time.monotonic() < give_up_at:
+            with suppress(BlockingIOError):
+                return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            time.sleep(0.005)
+        raise StateFileError(f"{self.path}.lock: another process keeps it locked. End that one.")
+
+    def _error(self, verb: str, error: OSError) -> StateFileError:
+        return StateFileError(
+            f"{self.path}: cannot {verb} the gate's state: {error.strerror}. "
+            "Mend that, or name another state_file."
+        )
+
+
+def _is_too_deep(stored: object) -> bool:
+    level = [stored]
+    for _ in range(_DEEPEST):
+        level = [
+            inner
+            for each in level
+            if isinstance(each, dict | list)
+            for inner in (each.values() if isinstance(each, dict) else each)
+        ]
+    return bool(level)

@@ -1,0 +1,34 @@
+"""`gate check`, whose exit code is the decision."""
+
+from contextlib import closing
+
+from agentroom.cli.gate_output import check_fields, check_line, note_problems
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import OutputError, note, show, show_json
+from agentroom.engine.gate import checking
+from agentroom.engine.gate.look import Site
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.gates import Decision
+
+
+def check(call: Invocation) -> int:
+    args, gate = call.args, call.config.gate(call.args.gate)
+    with closing(Room(call.config.db)) as room:
+        checked = checking.check(
+            Site(call.config, gate, room), checking.Request(is_dry=args.dry_run)
+        )
+    made = checked.check
+    note_problems(checked)
+    try:
+        if args.json:
+            show_json(check_fields(made), flush=True)
+        elif made.decision is not Decision.ERROR:
+            show(check_line(made, in_full=args.verbose), flush=True)
+    except OutputError as error:
+        # The decision is recorded, so the exit code must still give it.
+        if not error.reader_left:
+            note(str(error))
+    if made.decision is Decision.ERROR:
+        raise AgentroomError(made.error)
+    return int((made.decision is Decision.RUN) != args.systemd)

@@ -1,0 +1,160 @@
+"""The gates: each one's last decision and next check, its last day, and its checks."""
+
+import math
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.style import Style
+from textual.strip import Strip
+
+from agentroom.engine.gate.overview import GateStatus, tally_lines
+from agentroom.engine.store import gate_history
+from agentroom.engine.store.gate_history import Tally
+from agentroom.engine.values.gates import TONE_SHAPES, Check, Decision, Tone
+from agentroom.engine.values.text import joined
+from agentroom.engine.values.times import HOUR, duration_text, local_time, stopwatch_text
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row
+from agentroom.tui.theme import Palette
+from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.paged_list import PagedList
+from agentroom.tui.widgets.picker import Picker
+
+_LONGEST_NAME = 12
+# Below this, the reason gets a line of its own.
+_ROOM_FOR_A_REASON = 20
+
+
+def tone_ink(tone: Tone, palette: Palette) -> Style:
+    return {
+        Tone.QUIET: palette.muted,
+        Tone.HELD: palette.accent,
+        Tone.TROUBLE: palette.warning,
+        Tone.RUN: palette.good,
+        Tone.FAILED_SESSION: palette.bad,
+    }[tone]
+
+
+def _decision(check: Check | None, palette: Palette) -> Span:
+    if check is None:
+        return "–    ", palette.muted
+    if check.decision is Decision.ERROR:
+        return "ERROR ", palette.bad
+    word = "FAIL" if check.tone is Tone.FAILED_SESSION else check.decision.upper()
+    return f"{word:5}", tone_ink(check.tone, palette)
+
+
+class GateList(Picker[GateStatus]):
+    NOUN = "gate"
+    EMPTY = "None in agentroom.toml."
+
+    @property
+    def items(self) -> Sequence[GateStatus]:
+        return self.desk.status.gates
+
+    def name_of(self, item: GateStatus) -> str:
+        return item.config.name
+
+    @property
+    def most_lines(self) -> int:
+        return max(3, self.app.size.height // 6)
+
+    @property
+    def has_clock(self) -> bool:
+        return any(gate.due_at for gate in self.items)
+
+    def draw_item(self, item: GateStatus, width: int) -> list[Strip]:
+        palette, last = self.palette, item.in_session or item.last
+        name_width = min(_LONGEST_NAME, max(cell_len(gate.config.name) for gate in self.items))
+        left = [
+            (padded(item.config.name, name_width) + " ", palette.strong),
+            _decision(last, palette),
+        ]
+        reason, clock = (self._reason(item), palette.text), self._clock(item)
+        if width - name_width - len(clock[0]) - 7 >= _ROOM_FOR_A_REASON:
+            lines = [row(width, [*left, reason], [clock])]
+        else:
+            lines = [row(width, left, [clock]), row(width, [("  ", palette.text), reason])]
+        for key, times in item.failing.items():
+            lines.append(row(width, [(f"  ! {key} failed {times} times", palette.warning)]))
+        return lines
+
+    def _reason(self, gate: GateStatus) -> str:
+        if gate.in_session:
+            return gate.in_session.summary
+        if gate.last and gate.last.tone is Tone.FAILED_SESSION:
+            return f"session {gate.last.session}"
+        # A block shows at once, not at the next check.
+        return gate.block_text or (gate.last.summary if gate.last else "never checked")
+
+    def _clock(self, gate: GateStatus) -> Span:
+        if session := gate.in_session:
+            is_waiting = not session.thread and any(
+                job.agent == gate.config.agent for job in self.desk.status.waiting_jobs
+            )
+            return (
+                ("waiting", self.palette.warning)
+                if is_waiting
+                else ("running", self.palette.accent)
+            )
+        if gate.due_at is None:
+            return "on demand", self.palette.muted
+        left = math.ceil(gate.due_at - self.desk.now)
+        return (stopwatch_text(left) if left < HOUR else duration_text(left)), self.palette.muted
+
+
+class GateDay(Lines):
+    """The selected gate's last 24 hours, and how near its floor is."""
+
+    def __init__(self) -> None:
+        super().__init__(classes="pane")
+        self.gate: GateStatus | None = None
+        self.strip: list[Tone] = []
+        self.tallies: list[Tally] = []
+
+    def draw(self, width: int) -> list[Strip]:
+        palette, gate = self.palette, self.gate
+        if gate is None:
+            words = (
+                "A gate decides, with no model call, whether a scheduled session is worth "
+                "running. Add a [gates.NAME] table to agentroom.toml; docs/gates.md has examples."
+            )
+            return paragraph_rows(Paragraph(words, palette.muted), width)
+        cells = [(TONE_SHAPES[tone], tone_ink(tone, palette)) for tone in self.strip[-width:]]
+        lines = [row(width, cells)] if cells else []
+        for tone, text in tally_lines(self.tallies):
+            shape = f"{TONE_SHAPES[tone]} ", tone_ink(tone, palette)
+            lines.append(row(width, [shape, (text, palette.text)]))
+        near = gate.nearness_to_floor
+        bar = gauge(near, 1, 12, palette.warning if near >= 0.75 else palette.good, palette.faint)
+        config = gate.config
+        plan = joined(
+            ", ", [config.schedule, f"for {config.agent}" if config.agent else "no agent"]
+        )
+        floor = [("floor ", palette.muted), *bar, (f" {gate.floor_text}", palette.text)]
+        fits = sum(cell_len(text) for text, _ in floor) + cell_len(plan) < width
+        return [*lines, row(width, floor, [(plan, palette.muted)] if fits else [])]
+
+
+class CheckList(PagedList[Check]):
+    EMPTY = "No checks to show."
+    FOLLOWS = True
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk, gate_history.listing(""))
+
+    def draw_item(self, item: Check, width: int, *, is_selected: bool) -> list[Strip]:
+        palette = self.palette
+        is_quiet = item.tone is Tone.QUIET
+        keys = ", ".join(reading.key for reading in item.causes)
+        left = [
+            (f"{TONE_SHAPES[item.tone]} ", tone_ink(item.tone, palette)),
+            (f"{local_time(item.at, self.desk.now, seconds=width > 40)} ", palette.muted),
+            _decision(item, palette),
+            (
+                keys if keys and width <= 40 else item.summary,
+                palette.muted if is_quiet else palette.text,
+            ),
+        ]
+        line = row(width, left)
+        return [line.apply_style(palette.selected) if is_selected else line]

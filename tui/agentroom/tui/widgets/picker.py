@@ -1,0 +1,104 @@
+"""A short list of named things, of which one is selected."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.strip import Strip
+
+from agentroom.engine.values.members import name_key
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph, paragraph_rows
+from agentroom.tui.keys import Place, bindings
+from agentroom.tui.widgets.lines import Lines
+
+T = TypeVar("T")
+
+
+class Picker(Lines, Generic[T], can_focus=True):
+    """The selection is kept by name, since the config may change, and all views share it."""
+
+    BINDINGS = bindings(Place.LIST)
+    NOUN: ClassVar[str]
+    EMPTY: ClassVar[str]
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(classes="pane")
+        self.desk = desk
+        self._place_on_line: list[int] = []
+
+    @property
+    def items(self) -> Sequence[T]:
+        raise NotImplementedError
+
+    def name_of(self, item: T) -> str:
+        raise NotImplementedError
+
+    def draw_item(self, item: T, width: int) -> list[Strip]:
+        raise NotImplementedError
+
+    @property
+    def most_lines(self) -> int | None:
+        return self.size.height or None
+
+    @property
+    def selected(self) -> T | None:
+        return self.items[self._place] if self.items else None
+
+    @property
+    def _keys(self) -> list[str]:
+        return [name_key(self.name_of(item)) for item in self.items]
+
+    @property
+    def _place(self) -> int:
+        keys, selected = self._keys, self.desk.selected.get(self.NOUN)
+        return keys.index(selected) if selected in keys else 0
+
+    def draw(self, width: int) -> list[Strip]:
+        if not self.items:
+            return paragraph_rows(Paragraph(self.EMPTY, self.palette.muted), width)
+        lines: list[tuple[int, Strip]] = []
+        end_of_selected, selected = 0, self._place
+        for place, item in enumerate(self.items):
+            own = self.draw_item(item, width)
+            if place == selected:
+                own = [line.apply_style(self.palette.selected) for line in own]
+                end_of_selected = len(lines) + len(own)
+            lines += [(place, line) for line in own]
+        height = self.most_lines or len(lines)
+        visible = lines[max(0, end_of_selected - height) :][:height]
+        self._place_on_line = [place for place, _ in visible]
+        return [line for _, line in visible]
+
+    def select_named(self, name: str) -> None:
+        if name_key(name) in self._keys:
+            self.desk.selected[self.NOUN] = name_key(name)
+            self.redraw()
+            self.post_message(Lines.Moved())
+
+    def _select(self, place: int) -> None:
+        if keys := self._keys:
+            self.select_named(keys[max(0, min(place, len(keys) - 1))])
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and offset.y < len(self._place_on_line):
+            self._select(self._place_on_line[offset.y])
+
+    def action_up(self) -> None:
+        self._select(self._place - 1)
+
+    def action_down(self) -> None:
+        self._select(self._place + 1)
+
+    def action_previous_page(self) -> None:
+        self._select(self._place - self.size.height)
+
+    def action_next_page(self) -> None:
+        self._select(self._place + self.size.height)
+
+    def action_first(self) -> None:
+        self._select(0)
+
+    def action_last(self) -> None:
+        self._select(len(self.items))
