@@ -1,4 +1,4 @@
-"""The whole run of a quick command, beside a Python that only imports what any such command needs."""
+"""The whole run of a quick command, beside a Python that only imports what any such needs."""
 
 import statistics
 import subprocess

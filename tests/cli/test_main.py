@@ -17,7 +17,7 @@ def test_the_version(project):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_and_is_in_the_docs_with_its_flags(name, capsys):
     with pytest.raises(SystemExit, match="0"):
-        parse([name, "--help"])
+        parse([*name.split(), "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
     page = (ROOT / "docs" / "commands.md").read_text()
     assert f"| `{name}" in page
@@ -44,6 +44,12 @@ def test_flags_go_anywhere(words):
         ([], "The control room needs a terminal. To run without one: agentroom serve"),
         (["demo"], "The demo needs a terminal."),
         (["sned"], 'unknown command "sned". Did you mean "send"?'),
+        (["gate"], "agentroom gate: name one of: check, run, block,"),
+        (["gate", "chek"], 'agentroom gate: unknown command "chek". Did you mean "check"?'),
+        (["gate", "log", "g"], "has none: add a [gates.NAME] table"),
+        (["gate", "block", "g", "soon"], "expected a duration such as 90m"),
+        (["gate", "run", "g", "make"], 'put "--" before the command, "make"'),
+        (["gate", "run", "g", "--"], 'no command follows "--"'),
         (["send"], "required: TO"),
         (["send", "a", "b", "c"], "unrecognized arguments: c. Put a text of several words in"),
         (["send", "ann", "hi"], "agentroom.toml: is this the project's folder?"),
@@ -96,11 +102,13 @@ def test_a_reader_that_leaves_early_causes_no_complaint(project):
     assert (done.stdout.count(b"\n"), done.stderr) == (1, b"")
 
 
-def test_send_loads_nothing_that_is_slow_to_import(project):
-    project.configure(CAT)
+@pytest.mark.parametrize("words", [["send", "cat", "hi"], ["gate", "check", "g"]])
+def test_a_quick_command_loads_nothing_that_is_slow_to_import(project, words):
+    rules = '{ type = "command", command = "true" }, { type = "changed", paths = ["."] }'
+    project.configure(CAT, f"[gates.g]\ntriggers = [{rules}]")
     slow = {"asyncio", "dataclasses", "httpx", "pathlib", "psutil", "subprocess", "textual"}
     script = (
-        "import sys; from agentroom.cli.main import main; main(['send', 'cat', 'hi']);"
+        f"import sys; from agentroom.cli.main import main; main({words});"
         f"print({slow} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)

@@ -3,7 +3,7 @@
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import ledger, pauses
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.usage import Pause
+from agentroom.engine.values.outcomes import Pause
 
 
 def pause(tx: Transaction, config: Config, agent: str | None) -> str:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import Limits
 from agentroom.engine.values.figures import dollars_text, usd_text
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
+from agentroom.engine.values.outcomes import Outcome, Pause
 from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import DAY, HOUR, duration_text
-from agentroom.engine.values.turns import FailureKind, Outcome, TurnResult
-from agentroom.engine.values.usage import Pause, Usage, Window
+from agentroom.engine.values.turns import FailureKind, TurnResult
+from agentroom.engine.values.usage import Usage, Window
 
 FAILURES_TO_PAUSE = 3
 SLOTS_KEPT_FOR_HUMANS = 2

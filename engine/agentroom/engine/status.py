@@ -11,8 +11,9 @@ from agentroom.engine.store.claims import WaitingJob
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Member, name_key
+from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.turns import Turn, TurnDetail
-from agentroom.engine.values.usage import Pause, Usage
+from agentroom.engine.values.usage import Usage
 
 DROPS_COUNTED = 1000
 

@@ -13,7 +13,7 @@ from agentroom.engine.bridge.waiting import collect_ending
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.turns import Outcome
+from agentroom.engine.values.outcomes import Outcome
 
 
 def ask(call: Invocation) -> int:

@@ -18,8 +18,8 @@ from agentroom.engine.setup.first_config import already_there, write_config
 from agentroom.engine.store import pauses
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, ConfigError
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, one_line
-from agentroom.engine.values.turns import Outcome
 
 _PING = "Reply with the one word: pong"
 _MARKS = {Level.OK: "✓", Level.WARNING: "!", Level.ERROR: "✕"}

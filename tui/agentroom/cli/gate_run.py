@@ -17,7 +17,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Decision
 from agentroom.engine.values.members import Role
-from agentroom.engine.values.turns import Outcome
+from agentroom.engine.values.outcomes import Outcome
 
 
 def run(call: Invocation) -> int:

@@ -14,6 +14,10 @@ A control room where AI agents check each other's work, under guards that end
 every loop. With no command, it opens the control room."""
 
 
+# argparse has no translations, and looking for them is a twentieth of a quick command's time.
+vars(argparse)["_"] = lambda message: message
+
+
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         super().__init__(prog, width=80)

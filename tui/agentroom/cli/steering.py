@@ -14,9 +14,9 @@ from agentroom.engine.store import ledger
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
-from agentroom.engine.values.turns import Outcome
 from agentroom.engine.values.usage import Window
 
 _STOP_SECONDS = 15

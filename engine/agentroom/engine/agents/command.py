@@ -5,7 +5,7 @@ import tempfile
 
 from agentroom.engine.agents.interface import Emit, Request, Text
 from agentroom.engine.agents.process import run_process
-from agentroom.engine.config.commands import argv_of
+from agentroom.engine.values.commands import argv_of
 
 PROMPT_FILE = "{prompt_file}"
 _GRACE_SECONDS = 1

@@ -6,17 +6,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.config.schema import AgentConfig, Command
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.values.commands import Command, argv_of
 
 _DOCKER_LIKE = {"docker", "podman", "nerdctl", "container"}
 _CONTAINER_TOOLS = {*_DOCKER_LIKE, "kubectl", "devcontainer", "lxc", "incus", "limactl"}
 _TOOLS_THAT_CLEAR_VARIABLES = {"sudo", "doas", "env", "runuser"}
-
-
-def argv_of(command: Command, args: Sequence[str]) -> list[str]:
-    if not isinstance(command, str):
-        return [*command, *args]
-    return ["/bin/sh", "-c", f'{command} "$@"', "sh", *args] if args else ["/bin/sh", "-c", command]
 
 
 def words_of(command: Command) -> list[str]:

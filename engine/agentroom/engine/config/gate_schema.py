@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentroom.engine.config.schema import Command
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.times import duration_text
 

@@ -1,11 +1,11 @@
 """Where a project's folder, config files and room are."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import is_name_character
 
@@ -30,7 +30,7 @@ class Places(NamedTuple):
     @property
     def room_folder(self) -> str:
         name = "".join(filter(is_name_character, os.path.basename(self.project)))[:40]
-        digest = hashlib.sha256(os.fsencode(self.project)).hexdigest()[:12]
+        digest = sha256_hex(os.fsencode(self.project))[:12]
         return os.path.join(self.data_dir, "rooms", f"{name}-{digest}")
 
     @property

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from enum import StrEnum
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from agentroom.engine.config.gate_schema import GateConfig
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import MINUTE
-
-if TYPE_CHECKING:
-    from agentroom.engine.config.gate_schema import GateConfig
 
 
 class Access(StrEnum):
@@ -20,8 +19,6 @@ class Access(StrEnum):
     FULL = "full"
 
 
-# Text runs in the shell; a tuple of words runs as it is.
-Command = str | tuple[str, ...]
 # How the names go on of what is kept beside the database and a gate's state.
 _BESIDE = ("-wal", "-shm", "-journal", ".lock", ".gate-", ".draft", ".corrupt-")
 
@@ -88,7 +85,7 @@ class Config(NamedTuple):
     files: tuple[str, ...] = ()
     # The variables that lead `agentroom`, run by an agent, to this same room.
     way_back: tuple[tuple[str, str], ...] = ()
-    gates: "Mapping[str, GateConfig]" = MappingProxyType({})
+    gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})
 
@@ -107,7 +104,7 @@ class Config(NamedTuple):
         known = f"Agents: {names}." if names else "None is configured: add one to agentroom.toml."
         raise UsageError(f"No agent is called {quoted(name)}. {known}")
 
-    def gate(self, name: str) -> "GateConfig":
+    def gate(self, name: str) -> GateConfig:
         if gate := self.gates.get(name_key(name)):
             return gate
         if project := self.gates_elsewhere.get(name_key(name)):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
-from agentroom.engine.config.schema import Command
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.members import name_key, name_problem
 from agentroom.engine.values.text import quoted

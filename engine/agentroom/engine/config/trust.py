@@ -1,10 +1,10 @@
 """A config runs commands, so a project's file counts only once its content is trusted."""
 
-import hashlib
 import os
 
 from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.places import Places
+from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 
 
@@ -47,4 +47,4 @@ def trust_record(places: Places) -> str:
 
 
 def _digest(file: ConfigFile) -> bytes:
-    return hashlib.sha256(file.content).hexdigest().encode()
+    return sha256_hex(file.content).encode()

@@ -13,7 +13,7 @@ from agentroom.engine.tasks.claiming import Task
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Check
 from agentroom.engine.values.members import Member, Role, name_key
-from agentroom.engine.values.turns import Outcome
+from agentroom.engine.values.outcomes import Outcome
 
 
 def start(

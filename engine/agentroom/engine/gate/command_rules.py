@@ -1,8 +1,8 @@
 """The rules that ask another program: `command`, `python`, `git` and `http`."""
 
-from agentroom.engine.config.commands import argv_of
 from agentroom.engine.gate.look import FIRST_LOOK, Look, RuleError, digest, failure
 from agentroom.engine.gate.state import State
+from agentroom.engine.values.commands import argv_of
 from agentroom.engine.values.text import counted
 
 _COMMITS_LISTED = 50
@@ -11,7 +11,7 @@ _NO_COMMIT = "none"
 
 def command(look: Look, state: State) -> tuple[bool, str]:
     line = look.rule.command
-    done = look.run(argv_of(line, []))
+    done = look.run(argv_of(line))
     look.output = done.stdout.decode(errors="replace")
     shown = f"`{line if isinstance(line, str) else ' '.join(line)}`"
     if look.rule.on == "success":

@@ -15,9 +15,9 @@ from agentroom.engine.processes import warden
 from agentroom.engine.store import gate_checks
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.values.gates import Check, Decision
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Outcome
 
 _GRACE_SECONDS = 5
 

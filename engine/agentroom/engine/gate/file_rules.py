@@ -1,6 +1,5 @@
 """The triggers that look at files: `exists`, `changed` and `stale`."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
@@ -63,19 +62,18 @@ def _content(look: Look, files: Mapping[str, os.stat_result]) -> str:
     is_small = (
         len(files) <= _MOST_FILES_READ and sum(s.st_size for s in files.values()) <= _MOST_READ
     )
-    content = hashlib.sha256()
+    contents = []
     for path, status in files.items():
         look.go_on()
-        stand_in = f"{status.st_size} {status.st_mtime_ns}"
         own = _digest_of(path) if is_small and stat.S_ISREG(status.st_mode) else None
-        content.update(ascii((_shown(look, path), own or stand_in)).encode())
-    return content.hexdigest()[:32]
+        contents.append((_shown(look, path), own or f"{status.st_size} {status.st_mtime_ns}"))
+    return digest(ascii(contents).encode())
 
 
 def _digest_of(path: str) -> str | None:
     try:
         with open(path, "rb") as file:
-            return digest(file.read(_MOST_READ))
+            return digest(file.read())
     except OSError:
         return None
 

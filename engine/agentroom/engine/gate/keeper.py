@@ -23,7 +23,8 @@ from agentroom.engine.tasks.running import carry_out
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
 from agentroom.engine.values.gates import Check, Decision
-from agentroom.engine.values.turns import Cause, Outcome
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.turns import Cause
 
 P = ParamSpec("P")
 T = TypeVar("T")

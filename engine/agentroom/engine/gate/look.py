@@ -1,6 +1,5 @@
 """One rule's look at the world outside: what it has to work with, and what it leaves behind."""
 
-import hashlib
 import json
 import os
 import sys
@@ -13,6 +12,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.gate.state import State
 from agentroom.engine.processes import brief
 from agentroom.engine.store.room import Room
+from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.times import duration_text
 
 FIRST_LOOK = False, "first look: nothing to compare with yet"
@@ -94,4 +94,4 @@ def mark_key(rule: Rule) -> str:
 
 
 def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    return sha256_hex(data)[:32]

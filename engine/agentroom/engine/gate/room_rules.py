@@ -7,13 +7,13 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from agentroom.engine.bridge.upkeep import catch_up
-from agentroom.engine.config.commands import argv_of
 from agentroom.engine.config.gate_schema import Rule
 from agentroom.engine.config.schema import Config
 from agentroom.engine.gate.look import Look, RuleError, failure
 from agentroom.engine.gate.state import State
 from agentroom.engine.store import mailboxes, usage
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.commands import argv_of
 from agentroom.engine.values.figures import usd_text
 from agentroom.engine.values.members import Role, name_key
 from agentroom.engine.values.messages import Message
@@ -89,7 +89,7 @@ def _figure_of_ledger(look: Look, since: float) -> tuple[float, int]:
 
 
 def _figure_of_command(look: Look) -> float:
-    done = look.run(argv_of(look.rule.command, []))
+    done = look.run(argv_of(look.rule.command))
     if done.code:
         raise failure(done)
     printed = done.stdout.decode(errors="replace").strip()

@@ -9,8 +9,8 @@ from agentroom.engine.gate.rules import Finding, look_with
 from agentroom.engine.gate.state import State
 from agentroom.engine.gate.state_file import StateFile, StateFileError
 from agentroom.engine.values.gates import Result
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.turns import Outcome
 
 
 class Ending(NamedTuple):

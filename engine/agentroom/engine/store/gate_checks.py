@@ -8,8 +8,8 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.gates import Check, Decision, Reading, Result, Tone
 from agentroom.engine.values.members import name_key
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.turns import Outcome
 
 
 def from_row(row: sqlite3.Row) -> Check:

@@ -8,12 +8,12 @@ from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import (
     Basis,
     Cause,
     Cost,
     FailureKind,
-    Outcome,
     Session,
     ToolCall,
     ToolState,

@@ -1,6 +1,5 @@
 """A message's row, and each change of its state."""
 
-import hashlib
 import json
 import sqlite3
 import unicodedata
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Message, State
 
@@ -169,4 +169,4 @@ def is_echo(tx: Transaction, message: Message) -> bool:
 
 def _fingerprint(body: str) -> bytes:
     essence = unicodedata.normalize("NFC", "".join(body.casefold().split()))
-    return hashlib.sha256(essence.encode()).digest()[:16]
+    return bytes.fromhex(sha256_hex(essence.encode()))[:16]

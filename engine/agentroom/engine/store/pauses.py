@@ -4,7 +4,7 @@ from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.usage import Pause
+from agentroom.engine.values.outcomes import Pause
 
 # In place of an agent's name.
 ROOM = ""

@@ -11,8 +11,9 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claiming import Task, open_turn
 from agentroom.engine.turns import admission
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, too_large
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import first_bytes
-from agentroom.engine.values.turns import FailureKind, Outcome, TurnResult
+from agentroom.engine.values.turns import FailureKind, TurnResult
 
 
 def finish(

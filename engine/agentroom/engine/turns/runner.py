@@ -19,8 +19,9 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.environment import turn_environment
 from agentroom.engine.turns.progress import Progress
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Outcome, Trace, TurnResult
+from agentroom.engine.values.turns import Trace, TurnResult
 
 T = TypeVar("T")
 Kinds = Callable[[str], Awaitable[Run]]

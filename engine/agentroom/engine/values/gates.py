@@ -3,7 +3,7 @@
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-from agentroom.engine.values.turns import Outcome
+from agentroom.engine.values.outcomes import Outcome
 
 # A rule that has failed so often in a row is flagged.
 FAILURES_TO_FLAG = 3

@@ -4,20 +4,13 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from agentroom.engine.values.outcomes import Outcome
+
 
 class Cause(StrEnum):
     MESSAGE = "message"
     ASK = "ask"
     GATE = "gate"
-
-
-class Outcome(StrEnum):
-    RUNNING = "running"
-    OK = "ok"
-    FAILED = "failed"
-    TIMEOUT = "timeout"
-    CANCELLED = "cancelled"
-    INTERRUPTED = "interrupted"
 
 
 class FailureKind(StrEnum):

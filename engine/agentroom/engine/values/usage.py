@@ -1,4 +1,4 @@
-"""What a room has used, and what holds it back."""
+"""What a room has used."""
 
 from typing import NamedTuple
 
@@ -22,8 +22,3 @@ class Usage(NamedTuple):
             day=self.day._replace(turns=self.day.turns + 1),
             dispatches=self.dispatches._replace(used=self.dispatches.used + 1),
         )
-
-
-class Pause(NamedTuple):
-    reason: str
-    until: float | None = None

@@ -6,9 +6,10 @@ from textual.strip import Strip
 from agentroom.engine.store import listings
 from agentroom.engine.store.listings import Preview
 from agentroom.engine.values.figures import dollars_text, tokens_text
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import Outcome, Totals, Turn
+from agentroom.engine.values.turns import Totals, Turn
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import padded, row
 from agentroom.tui.widgets.lines import Lines
