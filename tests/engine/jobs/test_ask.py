@@ -38,7 +38,7 @@ def test_jobs_wait_for_the_window_in_order_and_leave_two_slots_to_humans(room):
     room.start_asking("ann", "second", waits.append)
     room.run_for(seconds=20)
     assert (room.turn_count, len(room.status.waiting_jobs)) == (10, 2)
-    assert waits == [(1, pytest.approx(NOON + 300, abs=0.01))]
+    assert waits == [(1, pytest.approx(NOON + 300, abs=0.01), None)]
 
     room.send("ann", "a human's")
     room.run_for(minutes=10)

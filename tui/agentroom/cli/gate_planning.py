@@ -70,7 +70,7 @@ def _calendar(gate: GateConfig, checks: Iterable[Check]) -> Iterator[str]:
                 runs.append(f"{wall:%a %b %d %H:%M}  {check.summary}")
         strip = "".join(TONE_SHAPES[cells[cell]] if cell in cells else " " for cell in range(48))
         yield f"{day:%a %b %d}  {strip}  {decisions[Decision.RUN]:4} {decisions.total():6}"
-    yield f"{'':12}█ run  ▒ suppressed  · skip"
+    yield f"{'':12}■ run  □ suppressed  · skip"
     yield from runs[:_RUNS_LISTED]
     if runs[_RUNS_LISTED:]:
         yield "… and more: --json lists every check"

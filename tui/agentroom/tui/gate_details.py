@@ -6,7 +6,7 @@ from agentroom.engine.values.times import local_time
 from agentroom.tui.drawing import Paragraph
 from agentroom.tui.theme import Palette
 
-_SHAPES = dict(zip(Result, "·▶▒■!", strict=True))
+_SHAPES = dict(zip(Result, "·■□‖!", strict=True))
 
 
 def check_detail(check: Check, now: float, palette: Palette) -> list[Paragraph]:

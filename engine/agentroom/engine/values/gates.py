@@ -36,7 +36,7 @@ class Tone(IntEnum):
     FAILED_SESSION = 4
 
 
-TONE_SHAPES = dict(zip(Tone, "·▒!█✕", strict=True))
+TONE_SHAPES = dict(zip(Tone, "·□!■✕", strict=True))
 
 
 class Reading(NamedTuple):

@@ -71,12 +71,12 @@ class GateList(Picker[GateStatus]):
             _decision(last, palette),
         ]
         reason, clock = (self._reason(item), palette.text), self._clock(item)
+        if failing := [f"! {key} failed {times} times" for key, times in item.failing.items()]:
+            reason = "  ".join(failing), palette.warning + Style(bold=True)
         if width - name_width - len(clock[0]) - 7 >= _ROOM_FOR_A_REASON:
             lines = [row(width, [*left, reason], [clock])]
         else:
             lines = [row(width, left, [clock]), row(width, [("  ", palette.text), reason])]
-        for key, times in item.failing.items():
-            lines.append(row(width, [(f"  ! {key} failed {times} times", palette.warning)]))
         return lines
 
     def _reason(self, gate: GateStatus) -> str:
