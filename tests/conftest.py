@@ -7,6 +7,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.gates import Gate
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
 from tests.support.simulation import SimulatedRoom
@@ -49,6 +50,11 @@ def project(tmp_path):
     real = Project(tmp_path / "shop")
     yield real
     real.end_processes()
+
+
+@pytest.fixture
+def gate(project):
+    return Gate(project)
 
 
 @pytest.fixture

@@ -25,6 +25,11 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
             ("alphonse → gaston", "thread_budget"),
             ("user → sleeper", "timeout"),
         ]
+        assert [m.route for m in played if m.thread == 4] == [
+            "gate:triage → reviewer",
+            "reviewer → user",
+        ]
+        assert "One new report" in played[-1].body
         await user.presses("m", *"Hello?", "enter")
         await user.sees("You wrote “Hello?”")
         await user.presses("m", *"ask gaston", "enter")

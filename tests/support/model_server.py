@@ -48,6 +48,8 @@ class ModelServer(ThreadingHTTPServer):
         self.received = []
         # What GET /v1/models answers: the names, or an error.
         self.models = []
+        # What any other GET answers.
+        self.page = error(404)
         self._answers = []
 
     def will_answer(self, *answers):
@@ -78,7 +80,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        models = self.server.models if self.path.split("?")[0].endswith("/models") else error(404)
+        self.server.last_authorization = self.headers["authorization"]
+        wants_models = self.path.split("?")[0].endswith("/models")
+        models = self.server.models if wants_models else self.server.page
         if isinstance(models, list):
             models = Answer([json.dumps({"data": [{"id": name} for name in models]}).encode()])
         self._send(models)

@@ -2,15 +2,17 @@
 
 import asyncio
 import itertools
+import json
 import selectors
 
 from agentroom.engine import controls
 from agentroom.engine.agents.interface import Text
 from agentroom.engine.bridge import fetching, posting
+from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.status import read_status
-from agentroom.engine.store import ledger, listings
+from agentroom.engine.store import gate_history, ledger, listings
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
@@ -32,6 +34,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
                 return []
 
         super().__init__(Jumping())
+        # After some months, a float no longer tells two nanoseconds apart, and no timer would ring.
+        self._clock_resolution = 1e-6
 
     def time(self):
         return self.elapsed
@@ -57,6 +61,7 @@ class InlineRoom(RoomThread):
 
 class SimulatedRoom:
     def __init__(self, folder):
+        self._folder = folder
         self.loop = VirtualLoop()
         self.config = Config(str(folder), str(folder / "room.db"), {}, files=("config.toml",))
         self.store = Room(self.config.db, self.clock)
@@ -103,6 +108,14 @@ class SimulatedRoom:
         for name, after in zip(names, [*names[1:], names[0]], strict=True):
             self.add_agent(name, lambda *_, to=after: f"@{to} question {next(numbers)}", turn_takes)
 
+    def add_gate(self, name, *triggers, had_a_session=True, **settings):
+        state_file = self._folder / f"{name}.json"
+        if had_a_session:
+            state_file.write_text(json.dumps({"last_session_ts": self.clock()}))
+        rules = [rule._replace(key=rule.type, folder=str(self._folder)) for rule in triggers]
+        gate = GateConfig(name, state_file=str(state_file), prompt="Work.", triggers=tuple(rules))
+        self.configure(gates={**self.config.gates, name: gate._replace(**settings)})
+
     # Acting
 
     def write(self, change, *args, **kwargs):
@@ -136,6 +149,10 @@ class SimulatedRoom:
     def start_asking(self, agent, question="why?", on_wait=lambda _: None):
         self.run_for(seconds=0)
         return self.loop.create_task(self.engine.ask(agent, question, on_wait))
+
+    def force(self, gate):
+        self.run_for(seconds=0)
+        return self.loop.run_until_complete(self.engine.gates.run(gate, force=True))[0]
 
     def run_for(self, *, seconds=0, minutes=0, hours=0):
         if not self.engine:
@@ -174,6 +191,9 @@ class SimulatedRoom:
     @property
     def turns(self):
         return self.store.read(Transaction.all, listings.TURNS.oldest_first())
+
+    def checks(self, gate):
+        return self.store.read(Transaction.all, gate_history.listing(gate).oldest_first())
 
     def turn(self, turn_id):
         return self.store.read(Transaction.one, ledger.detail(turn_id))

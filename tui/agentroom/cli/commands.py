@@ -43,6 +43,7 @@ _SELECTION = (
 )
 _GATE = _argument("gate", "a gate's name", metavar="NAME")
 _EVERY_RULE = _switch("--verbose", "show what each trigger and suppressor said")
+_QUIET = _switch("--quiet", "leave out the decision, as under cron; problems still show")
 _TICK = _argument("--every", "in place of its schedule", metavar="DURATION", type=types.duration)
 
 # The first word of several commands.
@@ -136,13 +137,20 @@ COMMANDS = {
             _switch("--dry-run", "record nothing"),
             _switch("--systemd", "exit 0 to run, 1 to skip, 255 on an error"),
             _EVERY_RULE,
+            _QUIET,
             _JSON,
         ),
     ),
     "gate run": Command(
         "decide, and on a run have the gate's agent, or CMD, do the session",
         "gate_run.run",
-        (_GATE, _switch("--force", "pass over the gate, but not the guards or a pause"), _JSON),
+        (
+            _GATE,
+            _switch("--force", "pass over the gate, but not the guards or a pause"),
+            _EVERY_RULE,
+            _QUIET,
+            _JSON,
+        ),
         takes_command=True,
     ),
     "gate block": Command(
@@ -152,7 +160,7 @@ COMMANDS = {
     ),
     "gate unblock": Command("end a block", "gate_steering.unblock", (_GATE,)),
     "gate list": Command(
-        "show how each gate stands, and why it ran today",
+        "show how each gate stands, and why it ran in the last 24 hours",
         "gate_steering.list_gates",
         (_JSON,),
         works_in_a_turn=True,

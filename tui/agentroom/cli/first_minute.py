@@ -10,7 +10,9 @@ from agentroom.cli.running import run_engine, show_wait
 from agentroom.engine.config.kinds import KINDS, PRESETS
 from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
+from agentroom.engine.gate.clock_rules import seconds_to_floor
 from agentroom.engine.gate.overview import GateStatus, gate_status
+from agentroom.engine.gate.state import State
 from agentroom.engine.setup.bounds import bounds_text
 from agentroom.engine.setup.checks import Finding, Level, check_agent
 from agentroom.engine.setup.detection import find_agents
@@ -20,6 +22,7 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, one_line
+from agentroom.engine.values.times import duration_text
 
 _PING = "Reply with the one word: pong"
 _MARKS = {Level.OK: "✓", Level.WARNING: "!", Level.ERROR: "✕"}
@@ -111,8 +114,16 @@ def _gate_findings(status: GateStatus) -> Iterator[Finding]:
     else:
         lack = "agent" if gate.schedule else "schedule"
         yield Finding(Level.OK, f"a gate with no {lack}: only `gate check` and `gate run` check it")
-    for flag in status.flags:
-        yield Finding(Level.WARNING, f"{flag}. See: agentroom gate check {gate.name} --dry-run")
+    advice = f"See: agentroom gate check {gate.name} --dry-run"
+    for key, times in status.state.failures.items():
+        yield Finding(
+            Level.WARNING, f"{key} has failed {counted(times, 'time')} in a row. {advice}"
+        )
+    floor = seconds_to_floor(gate, State({}, 0))
+    for rule in gate.triggers:
+        if rule.every > floor:
+            often = f"every {duration_text(floor)}, before {rule.key} is due"
+            yield Finding(Level.WARNING, f"The floor runs it {often}. Raise max_skip or max_idle.")
 
 
 async def _ping_all(engine: Engine, agents: list[str]) -> list[Finding]:

@@ -20,10 +20,12 @@ def check(call: Invocation) -> int:
         )
     made = checked.check
     note_problems(checked)
+    if made.decision is Decision.RUN and gate.is_served and not args.dry_run:
+        note(f"The run is recorded, and {gate.agent} is not started. For that, use: gate run")
     try:
         if args.json:
             show_json(check_fields(made), flush=True)
-        elif made.decision is not Decision.ERROR:
+        elif made.decision is not Decision.ERROR and not args.quiet:
             show(check_line(made, in_full=args.verbose), flush=True)
     except OutputError as error:
         # The decision is recorded, so the exit code must still give it.

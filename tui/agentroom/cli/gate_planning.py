@@ -19,7 +19,7 @@ from agentroom.engine.gate.state_file import StateFile
 from agentroom.engine.store.gate_history import Tally
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.gates import TONE_SHAPES, Check, Decision, Tone
-from agentroom.engine.values.text import counted
+from agentroom.engine.values.text import counted, quoted
 from agentroom.engine.values.times import DAY, MINUTE, duration_text
 from agentroom.engine.values.zones import wall_time
 
@@ -82,7 +82,9 @@ def units(call: Invocation) -> int:
     gate, places = _scheduled_gate(call), call.places
     command = list(call.args.command)
     if command:
-        command[0] = os.path.abspath(found) if (found := shutil.which(command[0])) else command[0]
+        if not (program := shutil.which(command[0])):
+            note(f"Warning: {quoted(command[0])} is no program here, so the service would fail.")
+        command[0] = os.path.abspath(program) if program else command[0]
     elif not gate.agent or not gate.prompt:
         note(f"{gate.name} has no agent and prompt. Fill in ExecStart, or give the session: -- CMD")
     # A service starts with next to no environment.
@@ -113,7 +115,7 @@ def _write(folder: str, files: dict[str, str]) -> None:
                 file.write(text)
         except OSError as error:
             raise AgentroomError(f"Cannot write {path}: {error.strerror}.") from None
-        show(f"Wrote {path}")
+        show(f"Wrote {path}", flush=True)
 
 
 def _scheduled_gate(call: Invocation) -> GateConfig:

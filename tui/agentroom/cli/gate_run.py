@@ -1,6 +1,7 @@
 """`gate run`: a check, and the session if there is to be one."""
 
 import signal
+from functools import partial
 
 from agentroom.cli.gate_output import check_fields, check_line, note_problems
 from agentroom.cli.invocation import Invocation
@@ -52,7 +53,7 @@ def _with_command(call: Invocation, gate: GateConfig) -> Checked:
     with call.room() as room:
         site = Site(call.config, gate, room)
         return command_session.run(
-            site, call.args.command, force=call.args.force, on_checked=_announce
+            site, call.args.command, force=call.args.force, on_checked=partial(_announce, call)
         )
 
 
@@ -61,16 +62,16 @@ def _with_agent(call: Invocation, gate: GateConfig) -> Checked:
         checked, session = await engine.gates.run(
             gate.name, force=call.args.force, on_wait=show_wait
         )
-        _announce(checked)
+        _announce(call, checked)
         return checked._replace(check=await session) if session else checked
 
     return run_engine(call, work)
 
 
-def _announce(checked: Checked) -> None:
+def _announce(call: Invocation, checked: Checked) -> None:
     note_problems(checked)
-    if checked.check.decision is not Decision.ERROR and not checked.refusal:
-        note(check_line(checked.check))
+    if checked.check.decision is not Decision.ERROR and not (checked.refusal or call.args.quiet):
+        note(check_line(checked.check, in_full=call.args.verbose))
 
 
 def _show_thread(call: Invocation, thread: int) -> None:

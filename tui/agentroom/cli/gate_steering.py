@@ -64,7 +64,7 @@ def list_gates(call: Invocation) -> int:
             session = f"for {gate.agent}" if gate.agent else "no agent"
             lines = [
                 f"{gate.name}: {gate.schedule or 'no schedule'}, {session}",
-                f"Now       {gate_text(status)}",
+                f"Last      {gate_text(status)}",
                 f"Floor     {status.floor_text}",
                 f"Last 24h  {'. '.join(text for _, text in tally_lines(day))}",
                 f"State     {gate.state_file}",

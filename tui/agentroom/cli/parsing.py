@@ -40,7 +40,8 @@ class _Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        if message.startswith("unrecognized arguments") and " -" not in message:
+        takes_text = any(action.metavar == "TEXT" for action in self._actions)
+        if takes_text and message.startswith("unrecognized arguments") and " -" not in message:
             message += ". Put a text of several words in quotes"
         raise UsageError(f"{self.prog}: {message}. See: {self.prog} --help")
 
@@ -54,7 +55,7 @@ def parse(words: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     if name is None:
         return CONTROL_ROOM, args
     if name == "help":
-        return parse([*rest[:2], "--help"])
+        return parse([*rest[: 2 if " ".join(rest[:2]) in COMMANDS else 1], "--help"])
     if group := name if name in GROUPS else None:
         name, rest = _next_name(group, rest, args)
         if name is None:

@@ -22,7 +22,9 @@ class Ending(NamedTuple):
 
 
 def room_is_idle(tx: Transaction) -> bool:
-    return not (claims.busy_runners(tx) or door.has_arrivals(tx) or mailboxes.next_to_dispatch(tx))
+    return not (
+        claims.has_agents_work(tx) or door.has_arrivals(tx) or mailboxes.next_to_dispatch(tx)
+    )
 
 
 def thread_is_at_rest(tx: Transaction, thread: int) -> bool:

@@ -11,6 +11,7 @@ from agentroom.engine.config.gate_schema import Rule
 from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.values.members import name_problem
 from agentroom.engine.values.text import quoted
+from agentroom.engine.values.times import DAY
 from agentroom.engine.values.zones import instant
 
 
@@ -77,6 +78,11 @@ def _rule(table: Table, types: Mapping[str, Keys], zone_name: str) -> Rule:
         raise table.error(f'the key "type" is missing. Add one of: {", ".join(types)}.')
     if advice := _BUILT_IN.get(str(table.values["type"])):
         raise table.error(f"remove it from this list: {advice}", "type")
+    others, their_list = (
+        (SUPPRESSORS, "suppressors") if types is TRIGGERS else (TRIGGERS, "triggers")
+    )
+    if str(table.values["type"]) in others.keys() - types.keys():
+        raise table.error(f'that type belongs in "{their_list}". Move the rule there.', "type")
     kind = table.value("type", read.one_of(types))
     keys, readers = types[kind], _readers(table, kind, zone_name)
     common = ("type", "name", "suppressible") if types is TRIGGERS else ("type", "name")
@@ -87,8 +93,8 @@ def _rule(table: Table, types: Mapping[str, Keys], zone_name: str) -> Rule:
     for written, field in (("name", "key"), ("from", "start"), ("to", "end")):
         if written in values:
             values[field] = values.pop(written)
-    # A session seldom changes a page on the web, and often the files around it.
-    values.setdefault("during_session", "fire" if kind == "http" else "ignore")
+    # A session often changes the files around it, and seldom a page on the web or the mail.
+    values.setdefault("during_session", "fire" if kind in ("http", "inbox") else "ignore")
     return Rule(folder=table.path("."), **values)
 
 
@@ -97,6 +103,10 @@ def _contradiction(kind: str, values: Mapping[str, Any]) -> str | None:
         ("from" in values) != ("to" in values) or not values.keys() & {"from", "days"}
     ):
         return 'give "from" and "to", such as from = "23:00", to = "07:00"; or whole "days".'
+    if kind == "blocked_window" and values.get("from") and values["from"] == values["to"]:
+        return '"from" and "to" are the same. For whole days, give only "days".'
+    if values.get("resets", 0) >= DAY and values.get("per") != "week":
+        return '"resets" names a weekday. Add: per = "week"'
     if kind == "maintenance" and values["from"] >= values["to"]:
         return '"to" is not after "from". Correct one.'
     if kind == "pacing" and "command" in values and values.keys() & {"measure", "agent"}:
@@ -134,7 +144,7 @@ def _readers(table: Table, kind: str, zone_name: str) -> dict[str, Callable[[obj
         "budget": _budget,
         "per": read.one_of(("day", "week")),
         "resets": calendar.time_of_week,
-        "measure": read.one_of(("turns", "tokens", "usd")),
+        "measure": read.one_of(("turns", "tokens", "usd", "sessions")),
         "agent": _name,
     }
     if kind == "maintenance":

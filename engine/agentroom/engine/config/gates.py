@@ -43,6 +43,8 @@ def _read_gate(name: str, table: Table, *, is_shared: bool) -> GateConfig:
     def real_path(value: object) -> str:
         return os.path.realpath(table.path(value))
 
+    if name.startswith("-"):
+        raise table.error('a command would take a name that begins with "-" for a flag. Rename it.')
     values = table.read(
         {
             "agent": read.word,

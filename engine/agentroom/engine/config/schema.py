@@ -102,6 +102,8 @@ class Config(NamedTuple):
             return agent
         names = ", ".join(agent.name for agent in self.agents.values())
         known = f"Agents: {names}." if names else "None is configured: add one to agentroom.toml."
+        if name_key(name) in self.gates:
+            known += f" To hold back the gate of that name: agentroom gate block {name} 2h"
         raise UsageError(f"No agent is called {quoted(name)}. {known}")
 
     def gate(self, name: str) -> GateConfig:

@@ -1,5 +1,6 @@
 """A gate's session with its agent: a job that waits for the window and for the agent."""
 
+from agentroom.engine.bridge import waiting
 from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.kinds import KINDS, Family
 from agentroom.engine.config.schema import Access, AgentConfig, Config
@@ -36,8 +37,14 @@ def start(
 
 
 def ending(tx: Transaction, task: Task) -> Ending:
-    drop = tx.one(messages.by_id(task.message.id)).drop
-    return Ending(Outcome(drop.reason), drop.detail) if drop else Ending(Outcome.OK)
+    """It has ended well if no turn in its thread has failed, and none is still to come."""
+    thread = task.message.thread
+    for message in tx.all(listings.DROPS.in_thread(thread).oldest_first()):
+        if message.handled_by and message.drop:
+            return Ending(Outcome(message.drop.reason), message.drop.detail)
+    if not waiting.thread_is_at_rest(tx, thread):
+        return Ending(Outcome.CANCELLED, f"agentroom was shut down before #{thread} came to rest.")
+    return Ending(Outcome.OK)
 
 
 def may_have_edited(tx: Transaction, config: Config, task: Task) -> bool:

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from agentroom.engine.gate import verdict
-from agentroom.engine.gate.look import Site, mark_key
+from agentroom.engine.gate import marks, verdict
+from agentroom.engine.gate.look import Site
 from agentroom.engine.gate.rules import Finding, look_around
 from agentroom.engine.gate.state import State
 from agentroom.engine.gate.state_file import StateFile, StateFileError
@@ -15,7 +15,7 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.gates import Check, Decision, Reading, Result
+from agentroom.engine.values.gates import SESSION_RUNNING, Check, Decision, Reading, Result
 
 _PATIENCE = 300
 
@@ -23,8 +23,6 @@ _PATIENCE = 300
 class Request(NamedTuple):
     # Who is to run the session and record its end. With none, a run consumes what fired it.
     runner: str | None = None
-    # Whether the session is a turn of the gate's agent, which the daily limit may forbid.
-    is_turn: bool = False
     forced_by: str | None = None
     is_dry: bool = False
 
@@ -35,6 +33,7 @@ class Checked(NamedTuple):
     # What kept the gate from running where its own rules would have let it, in words.
     refusal: str | None = None
     warning: str | None = None
+    state_before: State | None = None
 
 
 def check(site: Site, request: Request) -> Checked:
@@ -51,8 +50,10 @@ def check(site: Site, request: Request) -> Checked:
 
 def _check(site: Site, request: Request) -> Checked:
     room, file = site.room, StateFile(site.gate.state_file)
+    # In this order, since a session that ends writes the state first.
+    busy = _running_session(site)
     state = file.read(room.clock())
-    if busy := _running_session(site):
+    if busy:
         # Nothing is looked at, and the floor comes no nearer.
         skip = Check(site.gate.name, state.now, Decision.SKIP, (busy,), state.skips)
         refusal = f"Not started: {busy.reason}." if request.forced_by else None
@@ -74,12 +75,12 @@ def _check(site: Site, request: Request) -> Checked:
             nonlocal is_written
             checked = _decide(tx, site, request, state, findings)
             recorded = gate_checks.record(tx, checked.check, request.runner)
-            marks = _marks(state, recorded, findings)
-            warning = file.write(state, {**verdict.state_changes(state, recorded), **marks})
+            seen = marks.after_check(state, recorded, findings)
+            warning = file.write(state, {**verdict.state_changes(state, recorded), **seen})
             is_written = True
             if warning:
                 events.record(tx, EventKind.GATE, text=f"{recorded.gate}: {warning}")
-            return checked._replace(check=recorded, warning=warning)
+            return checked._replace(check=recorded, warning=warning, state_before=state)
 
         try:
             return room.write(record)
@@ -96,42 +97,23 @@ def _decide(
 ) -> Checked:
     looked = {finding.rule.key: finding.reading for finding in findings}
     own = verdict.decide(site.gate, state, looked, forced_by=request.forced_by)
-    stop = _hard_stop(tx, site, request)
+    stop = _hard_stop(tx, site)
     if stop is None:
         return Checked(own, findings)
     stopped = verdict.decide(site.gate, state, looked, forced_by=request.forced_by, stop=stop)
     return Checked(stopped, findings, stop.reason if own.decision is Decision.RUN else None)
 
 
-def _hard_stop(tx: Transaction, site: Site, request: Request) -> Reading | None:
+def _hard_stop(tx: Transaction, site: Site) -> Reading | None:
     if hold := pauses.hold_text(tx, site.gate.agent or pauses.ROOM):
         return Reading("paused", Result.ACTIVE, hold, is_trigger=False)
-    if request.is_turn:
+    if site.is_turn:
         # Here, so that `gate check` does not wait for the guards to load.
         from agentroom.engine.turns import admission
 
         if spent := admission.daily_refusal(tx, site.config.limits):
             return Reading("daily_limit", Result.ACTIVE, spent, is_trigger=False)
     return None
-
-
-def _marks(state: State, check: Check, findings: Sequence[Finding]) -> dict[str, Any]:
-    """A change stays news until a session has dealt with it."""
-    spent = check.with_result(Result.QUIET) + (
-        [] if check.session else check.with_result(Result.FIRED)
-    )
-    up_to_date = {reading.key for reading in spent}
-    # Two rules may watch one thing, and then its change is news while either says so.
-    news = {
-        mark_key(f.rule) for f in findings if f.rule.key not in up_to_date and f.mark is not None
-    }
-    marks = {}
-    for rule, _, mark in findings:
-        key = mark_key(rule)
-        kept = state.marks.get(key) if mark is None or key in news else mark
-        if kept is not None and (mark is not None or key not in marks):
-            marks[key] = kept
-    return {"trigger_marks": marks}
 
 
 def _running_session(site: Site) -> Reading | None:
@@ -142,9 +124,7 @@ def _running_session(site: Site) -> Reading | None:
 
         catch_up(site.room, site.config)
         if site.room.read(Transaction.first, query):
-            return Reading(
-                "session_running", Result.ACTIVE, "its last session has not ended", False
-            )
+            return Reading(SESSION_RUNNING, Result.ACTIVE, "its last session has not ended", False)
     return None
 
 

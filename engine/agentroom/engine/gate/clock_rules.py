@@ -1,12 +1,13 @@
 """The rules that need only the state and the time."""
 
+import math
 from datetime import datetime, time, timedelta
 
 from agentroom.engine.config.gate_schema import GateConfig, Rule
 from agentroom.engine.gate.state import State
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import DAY, duration_text
-from agentroom.engine.values.zones import wall_time
+from agentroom.engine.values.zones import instant, wall_time, zone
 
 # A timer's ticks are never exactly even, and a tick that is a moment early must not cost a whole
 # period more.
@@ -23,13 +24,13 @@ def interval(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
 
 
 def first_run(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
-    return state.last_session is None, "first run"
+    return state.last_session is None, "the first session"
 
 
 def max_skip(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
     if state.skips >= gate.max_skip:
         return True, f"the floor: {counted(state.skips, 'skip')} in a row"
-    return False, f"{state.skips} of {gate.max_skip} skips before this check"
+    return False, f"{counted(state.skips, 'skip')} before this check, of {gate.max_skip}"
 
 
 def max_idle(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
@@ -42,6 +43,13 @@ def max_idle(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
 def idle_seconds(state: State) -> float:
     since = state.first_check if state.last_session is None else state.last_session
     return 0 if since is None else state.now - since
+
+
+def seconds_to_floor(gate: GateConfig, state: State) -> float:
+    """If nothing else fires. Infinite where the schedule does not tell."""
+    by_skips = (gate.max_skip - state.skips + 1) * gate.every if gate.every else math.inf
+    by_clock = gate.max_idle - idle_seconds(state) if gate.max_idle else math.inf
+    return max(0, min(by_skips, by_clock))
 
 
 def blocked_until(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
@@ -70,7 +78,9 @@ def blocked_window(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, st
             whole_days = rule.start == rule.end == 0
             return (
                 True,
-                f"quiet on {wall:%A}s" if whole_days else f"quiet hours, to {start + length:%H:%M}",
+                f"quiet on {wall:%A}s"
+                if whole_days
+                else f"quiet hours, to {when(gate, instant(start + length, gate.timezone))}",
             )
     return False, "outside the quiet hours"
 
@@ -83,10 +93,11 @@ def maintenance(gate: GateConfig, rule: Rule, state: State) -> tuple[bool, str]:
     return False, f"ended {when(gate, rule.end, state.now)}"
 
 
-def when(gate: GateConfig, at: float, now: float) -> str:
-    """On the gate's own clock, with the date unless that is today."""
-    moment, today = wall_time(at, gate.timezone), wall_time(now, gate.timezone).date()
-    return moment.strftime("%H:%M" if moment.date() == today else "%Y-%m-%d %H:%M")
+def when(gate: GateConfig, at: float, now: float | None = None) -> str:
+    """On the gate's own clock. With `now`, it has the date unless that is today."""
+    moment = datetime.fromtimestamp(at, zone(gate.timezone))
+    is_today = now is None or moment.date() == wall_time(now, gate.timezone).date()
+    return moment.strftime("%H:%M %Z" if is_today else "%Y-%m-%d %H:%M %Z").strip()
 
 
 def _has_passed(elapsed: float, length: float) -> bool:

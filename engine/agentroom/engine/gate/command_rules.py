@@ -55,7 +55,8 @@ def git(look: Look, state: State) -> tuple[bool, str]:
 
     # A session's own push moves the ref with no fetch, and what others pushed meanwhile is news.
     if rule.fetch and not look.is_second:
-        ask("fetch", "--quiet")
+        remote = rule.ref.removeprefix("refs/remotes/").partition("/")[0]
+        ask("fetch", "--quiet", *([remote] if remote in (ask("remote") or "").split() else []))
     tip = ask("rev-list", "--max-count=1", "--ignore-missing", rule.ref, "--")
     if not tip and rule.ref != "HEAD":
         raise RuleError(f"the repository has no {rule.ref}")

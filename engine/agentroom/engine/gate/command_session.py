@@ -1,25 +1,24 @@
 """A gate's session that is a command of the user's, on the caller's own terminal."""
 
+import errno
 import os
-import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 
+from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.gate import checking, settling
 from agentroom.engine.gate.briefing import briefing
 from agentroom.engine.gate.checking import Checked, Request
 from agentroom.engine.gate.look import Site
 from agentroom.engine.gate.settling import Ending
-from agentroom.engine.processes import warden
-from agentroom.engine.store import gate_checks
+from agentroom.engine.processes import orphans, warden
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.values.gates import Check, Decision
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import duration_text
-
-_GRACE_SECONDS = 5
 
 
 def run(
@@ -34,42 +33,66 @@ def run(
         on_checked(checked)
         if checked.check.decision is not Decision.RUN:
             return checked
-        ending = settling.settle(site, checked, _command(site, checked.check, argv), by_others=())
-        ended = site.room.write(gate_checks.end_session, checked.check.id, *ending)
-        return checked._replace(check=ended)
+        moved = settling.moved_since(site, checked)
+        ending = _command(site, checked.check, argv, locks.file_of(runner))
+        ending = settling.settle(site, checked, ending, moved)
+        return checked._replace(check=site.room.write(settling.record_end, checked.check, ending))
     finally:
         locks.release(runner)
 
 
-def _command(site: Site, check: Check, argv: Sequence[str]) -> Ending:
-    gate, tag = site.gate, os.urandom(12).hex()
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="agentroom-") as prompt:
-        print(briefing(gate, check), file=prompt, flush=True)
-        env = {
-            **site.environment,
-            "AGENTROOM_REASONS": "\n".join(f"{r.key}: {r.reason}" for r in check.causes),
-            "AGENTROOM_PROMPT_FILE": prompt.name,
-            warden.TAG_VARIABLE: tag,
-        }
+def _command(site: Site, check: Check, argv: Sequence[str], lock: int) -> Ending:
+    tag = os.urandom(12).hex()
+    with (
+        tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="agentroom-") as prompt,
+        # It holds our lock, so no other session starts until it has ended this one.
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", orphans.__name__, tag, prompt.name],
+            stdin=subprocess.PIPE,
+            pass_fds=[lock],
+            start_new_session=True,
+        ) as standby,
+    ):
         try:
-            process = subprocess.Popen(argv, env=env)
+            print(briefing(site.gate, check), file=prompt, flush=True)
+            env = {
+                **site.environment,
+                "AGENTROOM_REASONS": "\n".join(f"{r.key}: {r.reason}" for r in check.causes),
+                "AGENTROOM_PROMPT_FILE": prompt.name,
+                warden.TAG_VARIABLE: tag,
+            }
+            return _wait(subprocess.Popen(argv, env=env), argv[0], site.gate, tag)
         except OSError as error:
-            return Ending(Outcome.FAILED, f"Cannot start {quoted(argv[0])}: {error.strerror}.")
-        try:
-            code = process.wait(gate.timeout)
-        except subprocess.TimeoutExpired as late:
-            ending = Ending(
-                Outcome.TIMEOUT,
-                f"It ran past its limit of {duration_text(late.timeout)}, and was ended. "
-                f"To allow more, set gates.{gate.name}.timeout.",
-            )
-        except KeyboardInterrupt:
-            ending = Ending(Outcome.CANCELLED, "agentroom was shut down while it ran.")
-        else:
-            how = f"was ended by {signal.strsignal(-code)}" if code < 0 else f"exited {code}"
-            return (
-                Ending(Outcome.FAILED, f"{quoted(argv[0])} {how}.") if code else Ending(Outcome.OK)
-            )
-        warden.end_processes(os.getpid(), tag, _GRACE_SECONDS)
-        process.wait()
-        return ending
+            return Ending(Outcome.FAILED, _start_problem(argv[0], error), has_begun=False)
+        finally:
+            standby.kill()
+
+
+def _wait(process: "subprocess.Popen[bytes]", program: str, gate: GateConfig, tag: str) -> Ending:
+    try:
+        code = process.wait(gate.timeout)
+    except subprocess.TimeoutExpired:
+        ending = Ending(
+            Outcome.TIMEOUT,
+            f"It ran past its limit of {duration_text(gate.timeout or 0)}, and was ended. "
+            f"To allow more, set gates.{gate.name}.timeout.",
+        )
+    except KeyboardInterrupt:
+        ending = Ending(Outcome.CANCELLED, "agentroom was shut down while it ran.")
+    else:
+        how = f"was killed by signal {-code}" if code < 0 else f"exited {code}"
+        return Ending(Outcome.FAILED, f"{quoted(program)} {how}.") if code else Ending(Outcome.OK)
+    warden.end_processes(os.getpid(), tag, orphans.GRACE_SECONDS)
+    process.wait()
+    return ending
+
+
+def _start_problem(program: str, error: OSError) -> str:
+    advice = {
+        errno.ENOENT: f"Write ./{program}"
+        if os.path.isfile(program) and "/" not in program
+        else "Give its full path",
+        errno.EACCES: "Make it executable, with chmod +x",
+        errno.ENOEXEC: "Begin it with a line such as #!/bin/sh",
+    }.get(error.errno or 0)
+    return f"Cannot start {quoted(program)}: {error.strerror}." + (f" {advice}." if advice else "")

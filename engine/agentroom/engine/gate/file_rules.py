@@ -2,8 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
+from agentroom.engine.gate import paths
 from agentroom.engine.gate.look import FIRST_LOOK, Look, digest
 from agentroom.engine.gate.state import State
 from agentroom.engine.values.text import MIB
@@ -15,7 +16,7 @@ _NAMED = 3
 
 
 def exists(look: Look, state: State) -> tuple[bool, str]:
-    found = sorted({path for pattern in look.rule.paths for path in _matches(look, pattern)})
+    found = sorted({path for pattern in look.rule.paths for path in paths.matches(look, pattern)})
     if not found:
         return False, f"no {_some(look.rule.paths)}"
     return True, f"found {_report(look, found)}"
@@ -23,15 +24,18 @@ def exists(look: Look, state: State) -> tuple[bool, str]:
 
 def stale(look: Look, state: State) -> tuple[bool, str]:
     """A folder is as fresh as its newest file. A missing path is stale; an empty pattern is not."""
-    limit, found = look.rule.older_than, []
+    limit, found, looked_at = look.rule.older_than, [], 0
     for pattern in look.rule.paths:
-        paths = list(_matches(look, pattern))
-        if not paths and not _is_pattern(pattern):
+        tops = list(paths.matches(look, pattern))
+        if not tops and not paths.is_pattern(pattern):
             return True, f"{pattern} is missing"
-        for path in paths:
-            times = [status.st_mtime for _, status in _files(look, path)]
+        looked_at += len(tops)
+        for path in tops:
+            times = [status.st_mtime for _, status in paths.files(look, path)]
             if times and state.now - max(times) >= limit:
                 found.append(path)
+    if not looked_at:
+        return False, f"no {_some(look.rule.paths)}"
     if not found:
         return False, f"nothing is older than {duration_text(limit)}"
     return True, f"untouched for {duration_text(limit)}: {_report(look, sorted(found))}"
@@ -39,8 +43,8 @@ def stale(look: Look, state: State) -> tuple[bool, str]:
 
 def changed(look: Look, state: State) -> tuple[bool, str]:
     """A file that was written again with the same content has not changed."""
-    tops = (path for pattern in look.rule.paths for path in _matches(look, pattern))
-    files = dict(sorted(file for top in tops for file in _files(look, top)))
+    tops = (path for pattern in look.rule.paths for path in paths.matches(look, pattern))
+    files = dict(sorted(file for top in tops for file in paths.files(look, top)))
     facts = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in files.items()]
     before = look.mark_before(state)
     known = before if isinstance(before, dict) else {}
@@ -51,10 +55,10 @@ def changed(look: Look, state: State) -> tuple[bool, str]:
     if not known:
         return FIRST_LOOK
     if known.get("content") == content:
-        return False, f"no change in {_some(look.rule.paths)}"
+        return False, f"no {'change' if files else 'file'} in {_some(look.rule.paths)}"
     since = known["newest"] if isinstance(known.get("newest"), float) else 0
     if touched := [path for path, status in files.items() if status.st_ctime > since]:
-        return True, f"changed: {_report(look, touched)}"
+        return True, f"a change in {_report(look, touched)}"
     return True, f"files came or went in {_some(look.rule.paths)}"
 
 
@@ -66,7 +70,7 @@ def _content(look: Look, files: Mapping[str, os.stat_result]) -> str:
     for path, status in files.items():
         look.go_on()
         own = _digest_of(path) if is_small and stat.S_ISREG(status.st_mode) else None
-        contents.append((_shown(look, path), own or f"{status.st_size} {status.st_mtime_ns}"))
+        contents.append((paths.shown(look, path), own or f"{status.st_size} {status.st_mtime_ns}"))
     return digest(ascii(contents).encode())
 
 
@@ -78,65 +82,9 @@ def _digest_of(path: str) -> str | None:
         return None
 
 
-def _is_pattern(path: str) -> bool:
-    return any(sign in path for sign in "*?[")
-
-
-def _matches(look: Look, pattern: str) -> Iterator[str]:
-    folder = look.rule.folder
-    found: Iterable[str] = []
-    if os.path.lexists(os.path.join(folder, pattern)):
-        found = [pattern]
-    elif _is_pattern(pattern):
-        from glob import iglob
-
-        found = iglob(pattern, root_dir=folder, recursive=True)
-    for each in found:
-        look.go_on()
-        path = os.path.normpath(os.path.join(folder, each))
-        if not _is_left_out(look, path, os.path.realpath(path)):
-            yield path
-
-
-def _files(look: Look, top: str) -> Iterator[tuple[str, os.stat_result]]:
-    """The file itself, or all below the folder. A link to a folder further down is not followed."""
-    waiting = [(top, os.path.realpath(top))]
-    while waiting:
-        look.go_on()
-        path, real = waiting.pop()
-        try:
-            status = os.stat(path)
-            if not stat.S_ISDIR(status.st_mode):
-                yield path, status
-            elif path == top or not os.path.islink(path):
-                names = (name for name in os.listdir(path) if name != ".git")
-                below = ((os.path.join(path, name), os.path.join(real, name)) for name in names)
-                waiting += [each for each in below if not _is_left_out(look, *each)]
-        except OSError as error:
-            # It went away meanwhile, or is a folder that we may not enter.
-            if path == top and not isinstance(error, FileNotFoundError):
-                raise
-
-
-def _is_left_out(look: Look, path: str, real: str) -> bool:
-    if look.site.config.is_own_file(real):
-        return True
-    if not look.rule.ignore:
-        return False
-    from fnmatch import fnmatchcase
-
-    shown = _shown(look, path)
-    names = [shown, *shown.split("/")]
-    return any(fnmatchcase(name, each.rstrip("/")) for each in look.rule.ignore for name in names)
-
-
-def _shown(look: Look, path: str) -> str:
-    return path.removeprefix(look.rule.folder + "/")
-
-
-def _report(look: Look, paths: list[str]) -> str:
+def _report(look: Look, found: list[str]) -> str:
     """A few names for the reason. Where there are more, the session gets them all."""
-    names = [_shown(look, path) for path in paths]
+    names = [paths.shown(look, path) for path in found]
     look.output = "\n".join(names) if len(names) > _NAMED else ""
     return _some(names)
 

@@ -15,10 +15,11 @@ from agentroom.engine.gate.checking import Checked, Request
 from agentroom.engine.gate.look import Site
 from agentroom.engine.gate.settling import Ending
 from agentroom.engine.jobs.queue import Wait, admitted
-from agentroom.engine.store import gate_checks
+from agentroom.engine.store import gate_checks, gate_schedules
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.background import Background
+from agentroom.engine.tasks.claiming import Task
 from agentroom.engine.tasks.running import carry_out
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
@@ -49,7 +50,7 @@ class Gatekeeper:
         config, now = runner.config, runner.room.clock()
         if config is not self._planned_config or not self._planned_at <= now < self._next_at:
             served = [gate for gate in config.gates.values() if gate.is_served]
-            ticks = await runner.room.write(_take_ticks, served) if served else []
+            ticks = await runner.room.write(_plan, served) if served else []
             self._planned_config, self._planned_at = config, now
             self._next_at = min((next_at for _, next_at in ticks), default=math.inf)
             for gate, (is_due, _) in zip(served, ticks, strict=True):
@@ -74,52 +75,53 @@ class Gatekeeper:
             )
         runner.config.agent(gate.agent)
         forced_by = runner.config.humans[0] if force else None
-        request = Request(runner.name, is_turn=True, forced_by=forced_by)
+        request = Request(runner.name, forced_by=forced_by)
         checked = await self._aside(gate, checking.check, request)
         if checked.check.decision is not Decision.RUN:
             return checked, None
         return checked, self.work.start(self._session(gate, checked, on_wait))
 
     async def _check_unasked(self, gate: GateConfig) -> None:
-        try:
-            await self.run(gate.name)
-        except AgentroomError as error:
-            # If the room cannot take this either, the engine reports the room.
-            with suppress(RoomUnavailableError):
+        room = self._runner.room
+        # The engine meets a fault of the room too, and reports it.
+        with suppress(RoomUnavailableError):
+            try:
+                await self.run(gate.name)
+                await room.write(schedule.note_checked, gate)
+            except AgentroomError as error:
                 if not self._runner.is_shutting_down:
-                    now = self._runner.room.clock()
-                    failed = Check(gate.name, now, Decision.ERROR, error=str(error))
-                    await self._runner.room.write(gate_checks.record, failed)
-        finally:
-            self._being_checked.discard(gate.key)
+                    failed = Check(gate.name, room.clock(), Decision.ERROR, error=str(error))
+                    await room.write(gate_checks.record, failed)
+                    await room.write(schedule.note_checked, gate)
+        self._being_checked.discard(gate.key)
 
     async def _session(
         self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None]
     ) -> Check:
         runner = self._runner
+        start = partial(agent_session.start, gate, checked.check, runner.name)
         try:
-            ending, by_others = await self._converse(gate, checked, on_wait)
+            task = await admitted(runner, Cause.GATE, gate.agent, start, on_wait)
         except AgentroomError as error:
             outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
-            ending, by_others = Ending(outcome, str(error)), None
+            ending, by_others = Ending(outcome, str(error), has_begun=False), None
+        else:
+            ending, by_others = await self._converse(gate, checked, task)
         ending = await self._aside(gate, settling.settle, checked, ending, by_others)
-        return await runner.record(
-            lambda tx: gate_checks.end_session(tx, checked.check.id, *ending)
-        )
+
+        def end(tx: Transaction) -> Check:
+            if runner.is_shutting_down and gate.is_served and not ending.has_begun:
+                gate_schedules.set_due(tx, gate, checked.check.at)
+            return settling.record_end(tx, checked.check, ending)
+
+        return await runner.record(end)
 
     async def _converse(
-        self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None]
+        self, gate: GateConfig, checked: Checked, task: Task
     ) -> tuple[Ending, Collection[str] | None]:
         """With the triggers whose changes since the check are not the session's; None is all."""
-        runner, waits = self._runner, list[Wait]()
-
-        def note_wait(wait: Wait) -> None:
-            waits.append(wait)
-            on_wait(wait)
-
-        start = partial(agent_session.start, gate, checked.check, runner.name)
-        task = await admitted(runner, Cause.GATE, gate.agent, start, note_wait)
-        moved = await self._aside(gate, settling.moved_since, checked) if waits else []
+        runner = self._runner
+        moved = await self._aside(gate, settling.moved_since, checked)
         await carry_out(runner, task, door.admit_all)
         # What the agents do whom it hands the work to is the session's doing too.
         await self._rest(task.message.thread)
@@ -135,9 +137,11 @@ class Gatekeeper:
         **kwargs: P.kwargs,
     ) -> T:
         runner = self._runner
-        site = partial(Site, runner.config, gate, is_cancelled=lambda: runner.is_shutting_down)
+        site = partial(
+            Site, runner.config, gate, is_cancelled=lambda: runner.is_shutting_down, is_turn=True
+        )
         return await runner.room.aside(lambda room: work(site(room), *args, **kwargs))
 
 
-def _take_ticks(tx: Transaction, gates: list[GateConfig]) -> list[tuple[bool, float]]:
-    return [schedule.take_tick(tx, gate) for gate in gates]
+def _plan(tx: Transaction, gates: list[GateConfig]) -> list[tuple[bool, float]]:
+    return [schedule.plan(tx, gate) for gate in gates]

@@ -15,6 +15,9 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.times import duration_text
 
+OUTPUT_KEPT = 8000
+# Shutting down waits so long for the look that tells a session's own edits.
+_LAST_LOOK_SECONDS = 2
 FIRST_LOOK = False, "first look: nothing to compare with yet"
 
 
@@ -29,6 +32,8 @@ class Site(NamedTuple):
     gate: GateConfig
     room: Room
     is_cancelled: Callable[[], bool] = lambda: False
+    # Whether a session is a turn of the gate's agent.
+    is_turn: bool = False
 
     @property
     def environment(self) -> dict[str, str]:
@@ -48,15 +53,16 @@ class Look:
         self.output = ""
         # How things stand, for a trigger that fires on a change.
         self.mark: Any = None
-        self._deadline = time.monotonic() + rule.timeout
+        self._began = time.monotonic()
 
     def mark_before(self, state: State) -> Any:
         return state.marks.get(mark_key(self.rule))
 
     def go_on(self) -> None:
-        if self.site.is_cancelled():
+        taken = time.monotonic() - self._began
+        if self.site.is_cancelled() and not (self.is_second and taken < _LAST_LOOK_SECONDS):
             raise RuleError("agentroom was shut down")
-        if time.monotonic() > self._deadline:
+        if taken > self.rule.timeout:
             raise RuleError(f"timed out after {duration_text(self.rule.timeout)}")
 
     def run(self, argv: Sequence[str], stdin: bytes = b"") -> brief.Finished:
@@ -89,7 +95,8 @@ def failure(done: brief.Finished) -> RuleError:
 
 def mark_key(rule: Rule) -> str:
     """From what the rule watches, so that its mark outlives a new name or place in the list."""
-    watched = json.dumps([rule.command, rule.paths, rule.ignore, rule.repo, rule.ref, rule.url])
+    files, mail = [rule.paths, rule.ignore, rule.repo, rule.ref], [rule.member, rule.pattern]
+    watched = json.dumps([rule.command, rule.url, *files, *mail])
     return f"{rule.type}:{digest(watched.encode())[:8]}"
 
 

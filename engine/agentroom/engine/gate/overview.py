@@ -11,7 +11,7 @@ from agentroom.engine.gate.state_file import StateFile, StateFileError
 from agentroom.engine.store import gate_checks, gate_schedules
 from agentroom.engine.store.gate_history import Tally
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.gates import FAILURES_TO_FLAG, Check, Tone
+from agentroom.engine.values.gates import FAILURES_TO_FLAG, Check, Decision, Tone
 from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import duration_text
 
@@ -101,9 +101,10 @@ def tally_lines(tallies: Sequence[Tally]) -> list[tuple[Tone, str]]:
 
 
 def session_text(check: Check) -> str | None:
-    """What came of a decision to run, where agentroom ran the session."""
+    """What came of a decision to run."""
     if check.session is None:
-        return None
+        is_run = check.decision is Decision.RUN
+        return "Decided by `gate check`, whose caller runs the session." if is_run else None
     took = check.ended_at and f"after {duration_text(check.ended_at - check.at)}"
     facts = joined(" ", [f"Session {check.session}", took, check.thread and f"in #{check.thread}"])
     absorbed = check.absorbed and f"Taken for its own work: {check.absorbed}"

@@ -8,31 +8,39 @@ from typing import Any
 
 from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.config.gate_schema import Rule
-from agentroom.engine.config.schema import Config
-from agentroom.engine.gate.look import Look, RuleError, failure
+from agentroom.engine.gate.look import OUTPUT_KEPT, Look, RuleError, Site, failure
 from agentroom.engine.gate.state import State
-from agentroom.engine.store import mailboxes, usage
+from agentroom.engine.store import gate_checks, gate_history, mailboxes, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.commands import argv_of
 from agentroom.engine.values.figures import usd_text
 from agentroom.engine.values.members import Role, name_key
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.text import counted, one_line, quoted
+from agentroom.engine.values.text import counted, quoted
 from agentroom.engine.values.zones import instant, wall_time
 
 
 def inbox(look: Look, state: State) -> tuple[bool, str]:
+    """An agent cannot fetch another's mail, so its session is handed each message, once."""
     rule, site = look.rule, look.site
     catch_up(site.room, site.config)
-    mail = site.room.read(_mail, site.config, rule.member)
+    handed_over = mark if type(mark := look.mark_before(state)) is int else 0
+    mail = [
+        message for message in site.room.read(_mail, site, rule.member) if message.id > handed_over
+    ]
     if mail and rule.pattern:
         # In a process of its own, since nothing can interrupt a search that runs away.
         request = {"pattern": rule.pattern, "texts": [message.body for message in mail]}
         _, matched = look.call(f"{__name__}:search", request)
         mail = [message for message, mark in zip(mail, matched, strict=True) if mark == "y"]
+    look.output = ""
+    for message in mail:
+        entry = f"id {message.id} from {message.sender.name}: {message.body}\n"
+        if look.output and len(look.output + entry) > OUTPUT_KEPT:
+            break
+        look.output += entry
+        look.mark = message.id if site.is_turn else None
     wanted = f"for {rule.member}" + (f" matching {quoted(rule.pattern)}" if rule.pattern else "")
-    # A guest's mail is handed over by `inbox` alone, where the guards count it.
-    look.output = "\n".join(f"id {m.id} from {m.sender.name}: {one_line(m.body, 80)}" for m in mail)
     return bool(mail), f"{counted(len(mail), 'message') if mail else 'no mail'} {wanted}"
 
 
@@ -40,12 +48,16 @@ def search(request: Mapping[str, Any]) -> tuple[bool, str]:
     return True, "".join("y" if re.search(request["pattern"], t) else "n" for t in request["texts"])
 
 
-def _mail(tx: Transaction, config: Config, name: str) -> list[Message]:
-    roster = mailboxes.roster(tx, config)
+def _mail(tx: Transaction, site: Site, name: str) -> list[Message]:
+    """Without what the gate's own sessions wrote, which would fire it for ever."""
+    roster = mailboxes.roster(tx, site.config)
     member = roster.require(name)
+    query = mailboxes.waiting_for(member)
     if member.role is Role.HUMAN:
-        return tx.all(mailboxes.unread_by(member, is_first=member == roster.thread_human(None)))
-    return tx.all(mailboxes.waiting_for(member))
+        query = mailboxes.unread_by(member, is_first=member == roster.thread_human(None))
+    return [
+        each for each in tx.all(query) if not gate_checks.began(tx, site.gate.name, each.thread)
+    ]
 
 
 def pacing(look: Look, state: State) -> tuple[bool, str]:
@@ -78,6 +90,9 @@ def _period(rule: Rule, now: float, zone_name: str) -> tuple[float, float]:
 def _figure_of_ledger(look: Look, since: float) -> tuple[float, int]:
     """With the number of turns that it lacks."""
     rule, site = look.rule, look.site
+    if rule.measure == "sessions":
+        runs = gate_history.listing(site.gate.name, only_runs=True).since(since)
+        return len(site.room.read(Transaction.all, runs.oldest_first())), 0
     wanted = rule.agent and site.config.agent(rule.agent).key
     by_agent = site.room.read(Transaction.all, usage.totals_by_agent(since))
     totals = [each for agent, each in by_agent if wanted in ("", name_key(agent))]

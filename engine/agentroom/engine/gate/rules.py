@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from agentroom.engine.config.gate_schema import Rule
 from agentroom.engine.config.secrets import secrets_in, without
-from agentroom.engine.gate.look import Look, RuleError, Site
+from agentroom.engine.gate.look import OUTPUT_KEPT, Look, RuleError, Site
 from agentroom.engine.gate.state import State, Trigger
 from agentroom.engine.gate.verdict import reading_of
 from agentroom.engine.processes.brief import TooMuchOutputError
@@ -20,7 +20,6 @@ _MODULES = {
     **dict.fromkeys(["exists", "changed", "stale"], "file_rules"),
     **dict.fromkeys(["inbox", "pacing"], "room_rules"),
 }
-_OUTPUT_KEPT = 8000
 _REASON_KEPT = 300
 
 
@@ -53,10 +52,13 @@ def look_with(look: Look, state: State, *, is_trigger: bool = True) -> Finding:
             rule.key, Result.FAILED, str(error) if is_worded else repr(error), is_trigger
         )
         look.mark = None
+    # It may have been undone since, or its rule edited, and still no session has had it.
+    if reading.result is Result.QUIET and look.mark is not None and rule.key in state.pending:
+        reading = reading._replace(result=Result.FIRED, reason=state.pending[rule.key])
     secrets = secrets_in(look.site.environment, look.site.config)
     output = look.output if reading.result is Result.FIRED else ""
     output = encodable(without(secrets, output).rstrip()).replace("\0", "")
-    if len(output) > _OUTPUT_KEPT:
-        output = f"{output[:_OUTPUT_KEPT]}\n[The rest is left out.]"
+    if len(output) > OUTPUT_KEPT:
+        output = f"{output[:OUTPUT_KEPT]}\n[The rest is left out.]"
     reason = one_line(without(secrets, reading.reason), _REASON_KEPT)
     return Finding(rule, reading._replace(reason=reason, output=output), look.mark)

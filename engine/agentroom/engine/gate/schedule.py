@@ -11,16 +11,23 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.zones import zone
 
 
-def take_tick(tx: Transaction, gate: GateConfig) -> tuple[bool, float]:
-    """Whether the gate is due now, and when it is next. However many were missed, that is one."""
-    due_at = gate_schedules.due_at(tx, gate)
-    is_due = bool(gate.every) if due_at is None else due_at <= tx.now
-    # For one that is not due, this differs from `due_at` only if the clock was set back.
-    next_at = next_tick(gate, tx.now, tx.now if due_at is None else due_at)
-    if due_at is not None and not is_due and due_at - next_at < 1e-3:
-        return False, due_at
-    gate_schedules.set_due(tx, gate, next_at)
-    return is_due, next_at
+def plan(tx: Transaction, gate: GateConfig) -> tuple[bool, float]:
+    """Whether the gate is due, and its next tick. However many were missed, that is one check."""
+    stored = gate_schedules.due_at(tx, gate)
+    next_at = next_tick(gate, tx.now, tx.now if stored is None else stored)
+    due_at = tx.now if stored is None and gate.every else stored
+    # One that is due later than its next tick has seen the clock set back.
+    if due_at is None or due_at > next_at + 1e-3:
+        due_at = next_at
+    if due_at != stored:
+        gate_schedules.set_due(tx, gate, due_at)
+    return due_at <= tx.now, next_at if due_at <= tx.now else due_at
+
+
+def note_checked(tx: Transaction, gate: GateConfig) -> None:
+    """Only afterwards, so that a check that is cut short is made again."""
+    if (due_at := gate_schedules.due_at(tx, gate)) is not None:
+        gate_schedules.set_due(tx, gate, next_tick(gate, tx.now, due_at))
 
 
 def next_tick(gate: GateConfig, after: float, any_tick: float) -> float:

@@ -28,6 +28,7 @@ class State(Mapping[str, Any]):
         self.blocked_until = self._time("blocked_until")
         self.skips = _count(stored.get("skips_in_a_row"))
         self.marks = _table(stored.get("trigger_marks"))
+        self.pending = {k: str(v) for k, v in _table(stored.get("pending_changes")).items()}
         self.failures = {k: _count(v) for k, v in _table(stored.get("rule_failures")).items()}
 
     def to_store(self, **changes: Any) -> dict[str, Any]:
@@ -40,6 +41,7 @@ class State(Mapping[str, Any]):
             "first_check_ts": _time_text(self.first_check),
             "skips_in_a_row": self.skips,
             "trigger_marks": self.marks,
+            "pending_changes": self.pending,
             "rule_failures": self.failures,
             **changes,
         }

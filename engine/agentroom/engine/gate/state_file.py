@@ -39,7 +39,7 @@ class StateFile:
         except OSError as error:
             raise self._error("read", error) from None
         except (ValueError, RecursionError):
-            stored, problem = {}, "it is no JSON object of a usable size"
+            stored, problem = {}, "it is no JSON object, or over 4 MiB"
         state = State(stored, now)
         state.problems += filter(None, [problem])
         return state
@@ -65,7 +65,7 @@ class StateFile:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
                 with suppress(FileNotFoundError):
                     os.chmod(draft, stat.S_IMODE(os.stat(self.path).st_mode) | 0o600)
-                file.write(json.dumps(state.to_store(**changes), indent=2) + "\n")
+                file.write(_json(state.to_store(**changes)) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
             if state.problems:
@@ -111,6 +111,12 @@ class StateFile:
             f"{self.path}: cannot {verb} the gate's state: {error.strerror}. "
             "Mend that, or name another state_file."
         )
+
+
+def _json(stored: Mapping[str, Any]) -> str:
+    """Indented for people, unless that might make it too large to read back."""
+    text = json.dumps(stored, indent=2)
+    return text if len(text) < MIB else json.dumps(stored, separators=(",", ":"))
 
 
 def _is_too_deep(stored: object) -> bool:

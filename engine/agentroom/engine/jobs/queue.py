@@ -42,13 +42,12 @@ async def admitted(
 
     def attempt(tx: Transaction, config: Config) -> T | Wait:
         recovery.recover(tx, runner.locks)
-        if wait := _wait(tx, config, agent, job):
-            return wait
-        started = start(tx, config, job)
-        if started is None:
-            return Wait(0, None, agent)
-        claims.dequeue_job(tx, job)
-        return started
+        answer = _wait(tx, config, agent, job) or start(tx, config, job) or Wait(0, None, agent)
+        if isinstance(answer, Wait):
+            claims.note_busy_agent(tx, job, answer.busy_agent)
+        else:
+            claims.dequeue_job(tx, job)
+        return answer
 
     shown = None
     try:
@@ -60,7 +59,7 @@ async def admitted(
                 if answer != shown:
                     on_wait(shown := answer)
                 await changes.wait(_LOOK_SECONDS)
-        raise AgentroomError("Stopped while waiting for the window. No turn was spent.")
+        raise AgentroomError("Stopped while waiting. No turn was spent.")
     except AgentroomError:
         await runner.record(lambda tx: claims.dequeue_job(tx, job))
         raise

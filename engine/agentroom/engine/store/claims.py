@@ -5,7 +5,11 @@ from typing import NamedTuple
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.turns import Cause
+
+_WITH_AGENTS_WORK = (
+    "SELECT runner FROM tasks UNION SELECT runner FROM turns WHERE outcome = 'running'"
+    " UNION SELECT runner FROM jobs WHERE is_waiting"
+)
 
 
 class WaitingJob(NamedTuple):
@@ -54,17 +58,21 @@ def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
 
 
 def jobs_ahead(tx: Transaction, job: int) -> int:
-    """A gate's session that waits for a busy agent holds up nobody behind it."""
-    return sum(
-        each.id < job and not (each.kind == Cause.GATE and is_locked(tx, each.agent))
-        for each in waiting_jobs(tx)
-    )
+    """One that waits only for a busy agent holds up no other job."""
+    sql = "SELECT count(*) FROM jobs WHERE is_waiting AND id < ? AND busy_agent_key IS NULL"
+    return int(tx.value(sql, job))
+
+
+def note_busy_agent(tx: Transaction, job: int, agent: str | None) -> None:
+    """While a job waits only for an agent, later messages to that agent wait behind it."""
+    sql = "UPDATE jobs SET busy_agent_key = ?1 WHERE id = ?2 AND busy_agent_key IS NOT ?1"
+    tx.execute(sql, agent and name_key(agent), job)
+
+
+def has_agents_work(tx: Transaction) -> bool:
+    return tx.value(_WITH_AGENTS_WORK) is not None
 
 
 def busy_runners(tx: Transaction) -> list[str]:
-    rows = tx.execute(
-        "SELECT runner FROM tasks UNION SELECT runner FROM turns WHERE outcome = 'running'"
-        " UNION SELECT runner FROM jobs WHERE is_waiting"
-        " UNION SELECT runner FROM gate_checks WHERE session = 'running'"
-    )
-    return [runner for (runner,) in rows]
+    sql = f"{_WITH_AGENTS_WORK} UNION SELECT runner FROM gate_checks WHERE session = 'running'"
+    return [runner for (runner,) in tx.execute(sql)]

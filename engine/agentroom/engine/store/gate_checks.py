@@ -6,7 +6,7 @@ import sqlite3
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
-from agentroom.engine.values.gates import Check, Decision, Reading, Result, Tone
+from agentroom.engine.values.gates import SESSION_RUNNING, Check, Decision, Reading, Result, Tone
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import joined
@@ -34,8 +34,9 @@ def by_id(check: int) -> Query[Check]:
 
 
 def newest(gate: str) -> Query[Check]:
-    sql = "SELECT * FROM gate_checks WHERE gate_key = ? ORDER BY id DESC LIMIT 1"
-    return Query(from_row, sql, [name_key(gate)])
+    """Of those that looked at anything."""
+    sql = "SELECT * FROM gate_checks WHERE gate_key = ? AND causes != ? ORDER BY id DESC LIMIT 1"
+    return Query(from_row, sql, [name_key(gate), SESSION_RUNNING])
 
 
 def in_session(gate: str) -> Query[Check]:
@@ -66,6 +67,11 @@ def record(tx: Transaction, check: Check, runner: str | None = None) -> Check:
     )
     events.record(tx, EventKind.GATE, text=f"{check.gate}: {check.decision}: {check.summary}")
     return check._replace(id=check_id, session=session)
+
+
+def began(tx: Transaction, gate: str, thread: int) -> bool:
+    sql = "SELECT 1 FROM gate_checks WHERE thread = ? AND gate_key = ?"
+    return bool(tx.value(sql, thread, name_key(gate)))
 
 
 def note_thread(tx: Transaction, check: int, thread: int) -> None:

@@ -27,7 +27,8 @@ def next_to_dispatch(tx: Transaction, thread: int | None = None, after: int = 0)
         f"SELECT id FROM {_WAITING} AND id > ? AND thread = coalesce(?, thread)"
         " AND recipient_key NOT IN (SELECT agent_key FROM tasks)"
         " AND recipient_key NOT IN (SELECT agent_key FROM pauses WHERE until IS NULL OR until > ?)"
-        " ORDER BY id LIMIT 1",
+        " AND NOT EXISTS (SELECT 1 FROM jobs WHERE is_waiting AND busy_agent_key = recipient_key"
+        " AND jobs.at < messages.at) ORDER BY id LIMIT 1",
         Role.AGENT,
         after,
         thread,
@@ -63,7 +64,9 @@ def waiting_for(member: Member) -> Query[Message]:
 
 def unread_by(human: Member, *, is_first: bool) -> Query[Message]:
     keys = human.key, FIRST_HUMAN if is_first else human.key
-    return messages.select("id IN (SELECT message FROM unread WHERE human_key IN (?, ?))", *keys)
+    return messages.select(
+        "id IN (SELECT message FROM unread WHERE human_key IN (?, ?)) ORDER BY id", *keys
+    )
 
 
 def take_unread(tx: Transaction, human: Member, *, is_first: bool) -> Message | None:

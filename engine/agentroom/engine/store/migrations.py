@@ -180,13 +180,16 @@ CREATE TABLE gate_checks (
 );
 CREATE INDEX gate_checks_by_gate ON gate_checks (gate_key);
 CREATE INDEX gate_checks_by_time ON gate_checks (gate_key, at);
+CREATE INDEX gate_sessions_by_thread ON gate_checks (thread, gate_key) WHERE thread IS NOT NULL;
 CREATE INDEX gate_sessions_open ON gate_checks (gate_key, runner) WHERE session = 'running';
 
 CREATE TABLE gate_schedules (
     gate_key TEXT PRIMARY KEY,
     schedule TEXT NOT NULL,
     due_at REAL NOT NULL
-)
+);
+
+ALTER TABLE jobs ADD COLUMN busy_agent_key TEXT
 """
 
 # One list of statements for each format version. The file's user_version counts those applied.

@@ -7,6 +7,8 @@ from agentroom.engine.values.outcomes import Outcome
 
 # A rule that has failed so often in a row is flagged.
 FAILURES_TO_FLAG = 3
+# The key of what makes a check skip without looking.
+SESSION_RUNNING = "session_running"
 
 
 class Decision(StrEnum):

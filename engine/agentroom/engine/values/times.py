@@ -17,6 +17,7 @@ _UNITS = {
     **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], MINUTE),
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], HOUR),
     **dict.fromkeys(["d", "day", "days"], DAY),
+    **dict.fromkeys(["w", "week", "weeks"], 7 * DAY),
     "ms": 0.001,
 }
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"

@@ -60,9 +60,10 @@ class Question(Lines):
 
     def draw(self, width: int) -> list[Strip]:
         key, text = self.palette.accent, self.palette.text
-        answers = [span for k, w in self._answers for span in ((f"{k} ", key), (f"{w}   ", text))]
+        answers = [[(f"{k} ", key), (f"{words}    ", text)] for k, words in self._answers]
+        lines = answers if answers[2:] else [[span for answer in answers for span in answer]]
         question = paragraph_rows(Paragraph(self._text, text), width)
-        return [*question, Strip.blank(width), row(width, answers)]
+        return [*question, Strip.blank(width), *(row(width, line) for line in lines)]
 
 
 class Reader(ModalScreen[None]):

@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from agentroom.engine.gate import blocking
 from agentroom.engine.store import gate_history
 from agentroom.engine.store.room import Room
-from agentroom.engine.values.times import DAY, HOUR, duration_text
+from agentroom.engine.values.times import DAY, HOUR
 from agentroom.tui.desk import Desk
 from agentroom.tui.gate_details import check_detail
 from agentroom.tui.keys import Hint, Place, bindings, hint
@@ -19,7 +19,7 @@ from agentroom.tui.widgets.gates import CheckList, GateDay, GateList
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.text_pane import TextPane
 
-_BLOCKS = (HOUR, 4 * HOUR, 12 * HOUR, DAY, 7 * DAY)
+_BLOCKS = {"an hour": HOUR, "four hours": 4 * HOUR, "a day": DAY, "a week": 7 * DAY}
 
 
 class GatesView(View):
@@ -86,8 +86,8 @@ class GatesView(View):
         day.redraw()
 
     def action_open(self) -> None:
-        if self.checks.selected:
-            self.app.push_screen(Reader("Check", self.detail.paragraphs))
+        if check := self.checks.selected:
+            self.app.push_screen(Reader(f"A check of {check.gate}", self.detail.paragraphs))
 
     async def action_only_runs(self) -> None:
         self._only_runs = not self._only_runs
@@ -98,10 +98,12 @@ class GatesView(View):
 
             async def block_for(choice: int | None) -> None:
                 if choice is not None:
-                    await self._tell(lambda room: blocking.block(room, gate, _BLOCKS[choice]))
+                    seconds = list(_BLOCKS.values())[choice]
+                    await self._tell(lambda room: blocking.block(room, gate, seconds))
 
-            lengths = [duration_text(seconds) for seconds in _BLOCKS]
-            self.app.push_screen(Choice(f"Block {gate.name} for how long?", lengths), block_for)
+            self.app.push_screen(
+                Choice(f"Block {gate.name} for how long?", list(_BLOCKS)), block_for
+            )
 
     async def action_unblock(self) -> None:
         if gate := self.selected_gate():

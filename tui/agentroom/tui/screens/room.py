@@ -76,7 +76,7 @@ class RoomView(View):
         agent, preview = self.agents.selected, self.inbox.selected
         return [
             hint("write"),
-            hint("reply", "resend" if preview and preview.message.drop else None),
+            hint("reply", "resend" if preview and preview.message.can_be_resent else None),
             hint("pause", "resume" if agent and agent.has_own_pause else None),
             hint("stop"),
             *([hint("force")] if self.gates.selected else []),

@@ -20,7 +20,6 @@ from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.picker import Picker
 
-_LONGEST_NAME = 12
 # Below this, the reason gets a line of its own.
 _ROOM_FOR_A_REASON = 20
 
@@ -40,8 +39,7 @@ def _decision(check: Check | None, palette: Palette) -> Span:
         return "–    ", palette.muted
     if check.decision is Decision.ERROR:
         return "ERROR ", palette.bad
-    word = "FAIL" if check.tone is Tone.FAILED_SESSION else check.decision.upper()
-    return f"{word:5}", tone_ink(check.tone, palette)
+    return f"{check.decision.upper():5}", tone_ink(check.tone, palette)
 
 
 class GateList(Picker[GateStatus]):
@@ -57,7 +55,7 @@ class GateList(Picker[GateStatus]):
 
     @property
     def most_lines(self) -> int:
-        return max(3, self.app.size.height // 6)
+        return max(4, (self.app.size.height - 12) // 3)
 
     @property
     def has_clock(self) -> bool:
@@ -65,7 +63,9 @@ class GateList(Picker[GateStatus]):
 
     def draw_item(self, item: GateStatus, width: int) -> list[Strip]:
         palette, last = self.palette, item.in_session or item.last
-        name_width = min(_LONGEST_NAME, max(cell_len(gate.config.name) for gate in self.items))
+        name_width = min(
+            max(12, width // 3), max(cell_len(gate.config.name) for gate in self.items)
+        )
         left = [
             (padded(item.config.name, name_width) + " ", palette.strong),
             _decision(last, palette),
@@ -79,12 +79,26 @@ class GateList(Picker[GateStatus]):
             lines = [row(width, left, [clock]), row(width, [("  ", palette.text), reason])]
         return lines
 
+    def redraw(self) -> None:
+        super().redraw()
+        hidden = self.out_of_sight
+        failing = sum(bool(gate.failing) for gate in hidden)
+        note = joined(", ", [hidden and f"{len(hidden)} more", failing and f"{failing} failing"])
+        if note != (self.border_subtitle or ""):
+            self.border_subtitle = note
+
     def _reason(self, gate: GateStatus) -> str:
         if gate.in_session:
             return gate.in_session.summary
         if gate.last and gate.last.tone is Tone.FAILED_SESSION:
             return f"session {gate.last.session}"
-        # A block shows at once, not at the next check.
+        # A block and its end show at once, not at the next check.
+        if (
+            not gate.block_text
+            and gate.last
+            and "blocked_until" in [r.key for r in gate.last.causes]
+        ):
+            return "no longer blocked"
         return gate.block_text or (gate.last.summary if gate.last else "never checked")
 
     def _clock(self, gate: GateStatus) -> Span:
@@ -146,13 +160,16 @@ class CheckList(PagedList[Check]):
     def draw_item(self, item: Check, width: int, *, is_selected: bool) -> list[Strip]:
         palette = self.palette
         is_quiet = item.tone is Tone.QUIET
-        keys = ", ".join(reading.key for reading in item.causes)
+        is_wide = width > 50
+        when = local_time(item.at, self.desk.now, seconds=is_wide)
+        is_failed = item.tone is Tone.FAILED_SESSION
+        words = f"session {item.session}" if is_failed else item.summary
         left = [
             (f"{TONE_SHAPES[item.tone]} ", tone_ink(item.tone, palette)),
-            (f"{local_time(item.at, self.desk.now, seconds=width > 40)} ", palette.muted),
+            (f"{when:>{15 if is_wide else 5}} ", palette.muted),
             _decision(item, palette),
             (
-                keys if keys and width <= 40 else item.summary,
+                words,
                 palette.muted if is_quiet else palette.text,
             ),
         ]

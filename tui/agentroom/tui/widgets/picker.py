@@ -46,6 +46,10 @@ class Picker(Lines, Generic[T], can_focus=True):
         return self.items[self._place] if self.items else None
 
     @property
+    def out_of_sight(self) -> list[T]:
+        return [item for place, item in enumerate(self.items) if place not in self._place_on_line]
+
+    @property
     def _keys(self) -> list[str]:
         return [name_key(self.name_of(item)) for item in self.items]
 
