@@ -1,17 +1,18 @@
-"""Usage: python -m bench [latency] [startup] [gate] [idle]"""
+"""Usage: python -m bench [latency] [startup] [gate] [fusion] [idle]"""
 
 import os
 import platform
 import sqlite3
 import sys
 
-from bench import idle, latency, startup
+from bench import fusion, idle, latency, startup
 from bench.scratch import scratch_project
 
 BENCHMARKS = {
     "latency": latency.measure,
     "startup": startup.measure,
     "gate": startup.measure_gate,
+    "fusion": fusion.measure,
     "idle": idle.measure,
 }
 

@@ -33,7 +33,13 @@ class Project(NamedTuple):
 
     def run(self, *argv: str) -> str:
         return subprocess.run(
-            argv, cwd=self.folder, env=self.env, capture_output=True, text=True, check=True
+            argv,
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=True,
         ).stdout
 
 

@@ -30,6 +30,10 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
             "reviewer → user",
         ]
         assert "One new report" in played[-1].body
+        await user.sees(
+            "Disputed: Is the table rewritten?", "(2 of 3 agree, likelier)", "Probably,"
+        )
+        assert "not in the answer" not in user.screen
         await user.presses("m", *"Hello?", "enter")
         await user.sees("You wrote “Hello?”")
         await user.presses("m", *"ask gaston", "enter")

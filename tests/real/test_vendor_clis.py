@@ -211,3 +211,21 @@ def test_one_thread_passes_through_all_five(project, server, tmp_path):
     assert [(turn["agent"], turn["outcome"]) for turn in project.json("turns")] == [
         (kind, "ok") for kind in VENDORS
     ]
+
+
+def test_all_five_sit_on_a_panel_and_only_read_whatever_their_own_access(project, server, tmp_path):
+    tables = {kind: agent_table(kind, tmp_path, server.url, access="full") for kind in VENDORS}
+    project.configure(tomli_w.dumps({"limits": {"dispatches": 99}, "agents": tables}))
+    report = {"agreements": [{"claim": "Safe", "by": list("ABCDE")}], "contradictions": []}
+    server.will_answer(
+        *[Say("It is safe.")] * 5, Say(f"```json\n{json.dumps(report)}\n```"), Say("Yes.")
+    )
+    (fusion,) = project.json(
+        "fuse", "Is it safe?", "--panel", ",".join(VENDORS), "--judge", "codex"
+    )
+    assert [seat["text"] for seat in fusion["panel"]] == ["It is safe."] * 5
+    assert (fusion["report"]["agreements"][0]["by"], fusion["answer"]) == (sorted(VENDORS), "Yes.")
+
+    server.will_answer(*calling(VENDORS["claude"].write(f"{project.folder}/out.txt")))
+    assert "A fusion only reads." in project.run("fuse", "Write.", "--panel", "claude").stderr
+    assert not (project.folder / "out.txt").exists()

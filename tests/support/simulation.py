@@ -9,13 +9,15 @@ from agentroom.engine import controls
 from agentroom.engine.agents.interface import Text
 from agentroom.engine.bridge import fetching, posting
 from agentroom.engine.config.gate_schema import GateConfig
-from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig
 from agentroom.engine.engine import Engine
+from agentroom.engine.fusion.admission import Request
 from agentroom.engine.status import read_status
 from agentroom.engine.store import gate_history, ledger, listings
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
+from tests.support.panels import ANSWERS, report_on
 
 NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
 
@@ -116,6 +118,15 @@ class SimulatedRoom:
         gate = GateConfig(name, state_file=str(state_file), prompt="Work.", triggers=tuple(rules))
         self.configure(gates={**self.config.gates, name: gate._replace(**settings)})
 
+    def add_panel(
+        self, judge=lambda request, _: report_on(request.prompt), synthesizer="Go ahead."
+    ):
+        for name, answer in ANSWERS.items():
+            self.add_agent(name, answer, turn_takes=2)
+        self.add_agent("judy", judge, turn_takes=2)
+        self.add_agent("syd", synthesizer, turn_takes=2)
+        self.configure(fusion=FusionConfig(tuple(ANSWERS), "judy", "syd"))
+
     # Acting
 
     def write(self, change, *args, **kwargs):
@@ -153,6 +164,14 @@ class SimulatedRoom:
     def force(self, gate):
         self.run_for(seconds=0)
         return self.loop.run_until_complete(self.engine.gates.run(gate, force=True))[0]
+
+    def start_fusing(self, task="Is it safe?", on_wait=lambda _: None, **options):
+        self.run_for(seconds=0)
+        return self.loop.run_until_complete(self.engine.fuse(Request(task, **options), on_wait))[1]
+
+    def fuse(self, *args, **options):
+        running = self.start_fusing(*args, **options)
+        return self.loop.run_until_complete(running)
 
     def run_for(self, *, seconds=0, minutes=0, hours=0):
         if not self.engine:

@@ -9,6 +9,8 @@ from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.watching import LiveConfig
+from agentroom.engine.fusion.admission import Plan, Request, enter
+from agentroom.engine.fusion.running import FusionRun
 from agentroom.engine.gate.keeper import Gatekeeper
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
@@ -19,6 +21,7 @@ from agentroom.engine.tasks import recovery
 from agentroom.engine.tasks.background import Background
 from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import TurnResult
 
 
@@ -43,6 +46,7 @@ class Engine:
         self._locks = self._runner.locks
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
         self.gates = Gatekeeper(self._runner, Background(self._note_end), self._bring_to_rest)
+        self._jobs = Background(self._note_end)
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 
@@ -65,6 +69,7 @@ class Engine:
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.shut_down()
+        await self._jobs.wait()
         await self.gates.work.wait()
         await self._dispatcher.work.wait()
         for chore in self._chores:
@@ -89,6 +94,11 @@ class Engine:
     def turn_count(self) -> int:
         """The turns that run in this process, and would end with it."""
         return self._runner.turn_count
+
+    @property
+    def has_jobs(self) -> bool:
+        """Whether a job that is waiting or under way would end with this process."""
+        return self._jobs.is_busy
 
     @property
     def is_shutting_down(self) -> bool:
@@ -139,6 +149,14 @@ class Engine:
     ) -> tuple[int, TurnResult]:
         """The turn's id, and its result."""
         return await ask.ask(self._runner, self.config.agent(agent), question, on_wait)
+
+    async def fuse(
+        self, request: Request, on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> tuple[Plan, "asyncio.Task[Fusion]"]:
+        """Returns once it is on record. It then goes on by itself, and gives the ended fusion."""
+        self.refresh_config()
+        plan = await self.room.write(enter, self.config, request, self._runner.name)
+        return plan, self._jobs.start(FusionRun(self._runner, plan, on_wait).run())
 
     async def _bring_to_rest(self, thread: int) -> None:
         async def step() -> float:

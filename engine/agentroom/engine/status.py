@@ -6,10 +6,12 @@ from typing import NamedTuple
 from agentroom.engine import guards
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.overview import GateStatus, gate_status
-from agentroom.engine.store import claims, ledger, mailboxes, pauses, usage
+from agentroom.engine.store import claims, fusions, ledger, mailboxes, pauses, usage
 from agentroom.engine.store.claims import WaitingJob
+from agentroom.engine.store.listings import END
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.fusions import Headline
 from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.turns import Turn, TurnDetail
@@ -45,6 +47,7 @@ class Status(NamedTuple):
     members: list[Member]
     agents: list[AgentStatus]
     gates: list[GateStatus]
+    latest_fusion: Headline | None
     running: list[TurnDetail]
     waiting_jobs: list[WaitingJob]
     usage: Usage
@@ -74,6 +77,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         members=mailboxes.roster(tx, config).members,
         agents=agents,
         gates=[gate_status(tx, gate) for gate in config.gates.values()],
+        latest_fusion=tx.first(fusions.HEADLINES.newest_first(END, 1)),
         running=running,
         waiting_jobs=claims.waiting_jobs(tx),
         usage=used,

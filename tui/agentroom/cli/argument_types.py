@@ -20,6 +20,12 @@ def identifier(text: str) -> int:
     return count(text.removeprefix("#"))
 
 
+def names(text: str) -> list[str]:
+    if listed := text.replace(",", " ").split():
+        return listed
+    raise ArgumentTypeError("expected names, such as claude,codex")
+
+
 def duration(text: str) -> float:
     if not (seconds := parse_duration(text)) or seconds > LONGEST_DURATION:
         raise ArgumentTypeError(f"expected a duration such as 90m, 2h or 3d, not {quoted(text)}")

@@ -41,6 +41,7 @@ _SELECTION = (
     _argument("--thread", "keep one thread", metavar="N", type=types.identifier),
     _JSON,
 )
+_ANSWERS = _switch("--answers", "also print each seat's own answer")
 _GATE = _argument("gate", "a gate's name", metavar="NAME")
 _EVERY_RULE = _switch("--verbose", "show what each trigger and suppressor said")
 _QUIET = _switch("--quiet", "leave out the decision, as under cron; problems still show")
@@ -89,6 +90,55 @@ COMMANDS = {
     ),
     "ask": Command(
         "put one question to an agent, fresh and read-only", "answers.ask", (_AGENT, _TEXT)
+    ),
+    "fuse": Command(
+        "ask a panel, have a judge read the disagreement, and print one answer",
+        "fusing.fuse",
+        (
+            _argument("text", "what is piped in goes with it, or is it", metavar="TASK", nargs="?"),
+            _argument(
+                "--file",
+                "goes with the task; may be repeated",
+                metavar="PATH",
+                action="append",
+                dest="files",
+            ),
+            _argument(
+                "--panel",
+                "such as claude,codex,codex",
+                metavar="AGENTS",
+                type=types.names,
+                action="extend",
+            ),
+            _argument("--judge", "who compares the answers", metavar="AGENT"),
+            _argument(
+                "--synthesizer", "who writes the answer; default: the judge", metavar="AGENT"
+            ),
+            _switch("--report", "also print the judge's report"),
+            _ANSWERS,
+            _switch("--verdict", "end with pass or fail, and exit 0 only on a pass"),
+            _argument(
+                "--min-seats", "exit 1 if fewer answer", metavar="N", type=types.count, default=1
+            ),
+            _switch("--no-wait", "exit 1 rather than wait for the window"),
+            _argument("--seed", "for the order that the judge sees", metavar="N", type=types.count),
+            _JSON,
+        ),
+    ),
+    "fusions": Command(
+        "list past fusions, or show one again",
+        "fusing.past",
+        (
+            _argument(
+                "id", "one fusion, with its report", metavar="ID", nargs="?", type=types.identifier
+            ),
+            _ANSWERS,
+            _switch("--agreement", "show how often each pair of agents has agreed"),
+            _switch("--stop", "stop that fusion, and keep what has come back"),
+            *_RECENT,
+            _JSON,
+        ),
+        works_in_a_turn=True,
     ),
     "inbox": Command(
         "fetch a guest's or a human's mail",

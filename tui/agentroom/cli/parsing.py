@@ -40,7 +40,7 @@ class _Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        takes_text = any(action.metavar == "TEXT" for action in self._actions)
+        takes_text = any(action.dest == "text" for action in self._actions)
         if takes_text and message.startswith("unrecognized arguments") and " -" not in message:
             message += ". Put a text of several words in quotes"
         raise UsageError(f"{self.prog}: {message}. See: {self.prog} --help")

@@ -41,7 +41,7 @@ def drop_note(message: Message) -> str:
 def turn_row(cells: tuple[str, ...], name_width: int) -> str:
     turn, started, agent, cause, thread, outcome, took, tokens, cost = cells
     return (
-        f"{turn:>5}  {started:>12}  {agent:{name_width}}  {cause:7}  {thread:>6}  "
+        f"{turn:>5}  {started:>12}  {agent:{name_width}}  {cause:9}  {thread:>6}  "
         f"{outcome:11}{took:>6}  {tokens:>6}  {cost:>8}"
     )
 

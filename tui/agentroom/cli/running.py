@@ -11,11 +11,9 @@ from agentroom.cli.event_log import EventLog, log_line
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note
 from agentroom.engine.engine import Engine
-from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.jobs.queue import Wait, wait_text
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import counted
-from agentroom.engine.values.times import duration_text
 
 T = TypeVar("T")
 
@@ -67,9 +65,4 @@ async def _report(engine: Engine, log: EventLog | None) -> None:
 
 
 def show_wait(wait: Wait) -> None:
-    parts = [f"Waiting for {wait.busy_agent or 'the window'}."]
-    if wait.frees_at:
-        parts.append(f"Next slot in {duration_text(wait.frees_at - time.time())}.")
-    if wait.jobs_ahead:
-        parts.append(f"{counted(wait.jobs_ahead, 'job')} ahead.")
-    note(" ".join(parts))
+    note(f"Waiting{'' if wait.busy_agent else ' for the window'}. {wait_text(wait, time.time())}")

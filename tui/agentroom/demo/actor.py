@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from runpy import run_path
 
 REVIEW_REQUEST = "Checkout sometimes charges twice. Fix it, and have reviewer check you."
 POLITE_REQUEST = "Please thank gaston for the release notes."
@@ -72,8 +73,13 @@ def main(seconds_a_word: float) -> None:
     if heard == HANGING_REQUEST and agent == "sleeper":
         say("Starting the migration. Waiting for a lock on the orders table…", seconds_a_word)
         time.sleep(3600)
-    if os.environ["AGENTROOM_CAUSE"] == "gate":
+    cause = os.environ["AGENTROOM_CAUSE"]
+    if cause == "gate":
         say(_TRIAGE if "changed" in heard else "No new reports. (I am a script.)", seconds_a_word)
+        return
+    if cause in ("panel", "judge", "synthesis"):
+        reply = run_path(os.path.join(os.path.dirname(__file__), "panel.py"))["reply"]
+        say(reply(agent, cause, heard), seconds_a_word / (1 if cause == "panel" else 6))
         return
     say(_SCRIPT[agent].get(heard) or improvise(agent, sender, heard), seconds_a_word)
 

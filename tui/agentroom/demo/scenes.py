@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom.demo import actor
+from agentroom.demo import actor, panel
 from agentroom.engine.bridge import posting
+from agentroom.engine.fusion.admission import Request
 from agentroom.engine.store import gate_history, threads
 from agentroom.engine.store.transaction import Transaction
 from agentroom.tui.desk import Desk
@@ -34,6 +35,12 @@ async def _bug_report(desk: Desk) -> None:
     await _until(desk, lambda tx: tx.first(ended.oldest_first()))
 
 
+async def _disagreement(desk: Desk) -> None:
+    _, running = await desk.engine.fuse(Request(panel.TASK))
+    desk.show_view("fusion")
+    await running
+
+
 async def _until(desk: Desk, condition: Callable[[Transaction], object]) -> None:
     with desk.room.listen() as changes:
         while not await desk.room.read(condition):
@@ -47,5 +54,6 @@ SCENES = (
     ),
     Scene("A turn hangs, so its clock ends it", _message("sleeper", actor.HANGING_REQUEST)),
     Scene("A gate skips for free until a bug report comes", _bug_report),
+    Scene("A panel disagrees, and a judge shows where", _disagreement),
 )
-CLOSING_CAPTION = "Your turn: m writes, 2 to 6 show more, ? helps"
+CLOSING_CAPTION = "Your turn: m writes, a asks the panel, ? helps"

@@ -7,10 +7,10 @@ import sys
 import tempfile
 import time
 
-from agentroom.demo import actor
+from agentroom.demo import actor, panel
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
 from agentroom.engine.config.gate_schema import GateConfig, Rule
-from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits
 from agentroom.engine.engine import Engine
 from agentroom.tui.app import run_control_room
 from agentroom.tui.desk import Desk
@@ -46,7 +46,14 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         os.path.join(folder, "room.db"),
         {"triage": _gate(project, round(18 * seconds_a_word))},
     )
-    return Config(project, db, agents, limits=_LIMITS, gates=gates)
+    return Config(
+        project,
+        db,
+        agents,
+        limits=_LIMITS,
+        gates=gates,
+        fusion=FusionConfig(panel.PANEL, panel.JUDGE),
+    )
 
 
 def _gate(project: str, every: float) -> GateConfig:

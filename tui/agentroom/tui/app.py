@@ -15,12 +15,13 @@ from agentroom.tui.desk import Desk
 from agentroom.tui.pasting import keep_pastes_whole
 from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.drops import DropsView
+from agentroom.tui.screens.fusion import FusionView
 from agentroom.tui.screens.gates import GatesView
 from agentroom.tui.screens.ledger import LedgerView
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.theme import ThemedApp
-from agentroom.tui.widgets.composer import Composer
+from agentroom.tui.widgets.editor import Editor
 
 Director = Callable[[Desk], Awaitable[None]]
 
@@ -35,6 +36,7 @@ class ControlRoom(ThemedApp[None]):
         # What ended the app, to be shown once the terminal is restored.
         self.failure: AgentroomError | None = None
         self._director = director
+        self._has_had_keys = False
 
     @property
     def view(self) -> View | None:
@@ -55,8 +57,10 @@ class ControlRoom(ThemedApp[None]):
         self.add_mode(RoomView.NAME, lambda: self._room_view)
         self.add_mode(DropsView.NAME, lambda: DropsView(desk))
         self.add_mode(GatesView.NAME, lambda: GatesView(desk))
+        self.add_mode(FusionView.NAME, lambda: FusionView(desk))
         self.add_mode(LedgerView.NAME, lambda: LedgerView(desk))
         if self._director:
+            desk.show_view = self._lead_to
             self.run_worker(self._director(desk))
         await self._switch_to(RoomView.NAME)
         self.run_worker(self._serve())
@@ -70,18 +74,19 @@ class ControlRoom(ThemedApp[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self._has_had_keys = True
             if self.view and self.view.key_bar.notice:
                 self.view.key_bar.clear_notice()
             if isinstance(event, events.Paste) and self.screen is self.view:
                 await self.action_write()
             # Not through the composer's queue, where a quick enter would overtake the text.
-            if isinstance(self.focused, Composer) and (text := _text_of(event)):
+            if isinstance(self.focused, Editor) and (text := _text_of(event)):
                 self.focused.take(text)
                 return
         await super().on_event(event)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action == "quit" or not isinstance(self.focused, Composer)
+        return action == "quit" or not isinstance(self.focused, Editor)
 
     def _handle_exception(self, error: Exception) -> None:
         """A room that turns out damaged, in any handler or worker, gets no traceback."""
@@ -103,6 +108,10 @@ class ControlRoom(ThemedApp[None]):
         if self.view and self.view.is_mounted:
             await self.view.show(has_changed)
 
+    def _lead_to(self, name: str) -> None:
+        if not self._has_had_keys:
+            self.call_later(self._switch_to, name)
+
     async def _switch_to(self, name: str) -> None:
         if name != self.current_mode:
             await self.switch_mode(name)
@@ -118,6 +127,9 @@ class ControlRoom(ThemedApp[None]):
 
     async def action_show_gates(self) -> None:
         await self._switch_to(GatesView.NAME)
+
+    async def action_show_fusion(self) -> None:
+        await self._switch_to(FusionView.NAME)
 
     async def action_show_ledger(self) -> None:
         await self._switch_to(LedgerView.NAME)
@@ -138,6 +150,8 @@ class ControlRoom(ThemedApp[None]):
                 f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
                 "A cancelled turn's message is dropped, and can be resent."
             )
+        elif self.desk.engine.has_jobs:
+            question = "Quit, and cancel the work that waits for its turn?"
         elif self._room_view.composer.text.strip():
             question = "Quit, and lose the message that you were writing?"
         else:

@@ -25,8 +25,12 @@ class Desk:
         self.reader = LiveReader(engine.config.db)
         # Set by the demo: what is on show.
         self.caption: str | None = None
+        # Set by the app, for the demo: it leads to a view, unless the user has taken over.
+        self.show_view: Callable[[str], None] = lambda _: None
         # The name keys of the selected "agent" and "gate".
         self.selected: dict[str, str] = {}
+        # What was typed into a dialog and not sent, by its title.
+        self.drafts: dict[str, str] = {}
         self._opened = AsyncExitStack()
         self._read_at = 0.0
 

@@ -22,6 +22,8 @@ class Paragraph(NamedTuple):
     is_one_line: bool = False
     # The margin is drawn before its first line, and the others are only indented.
     is_hanging: bool = False
+    # Drawn before its first line, in place of the margin.
+    lead: tuple[Span, ...] = ()
 
 
 def row(width: int, left: Iterable[Span], right: Iterable[Span] = ()) -> Strip:
@@ -80,6 +82,8 @@ def paragraph_lines(paragraph: Paragraph, width: int) -> Iterator[str]:
 
 def paragraph_row(paragraph: Paragraph, line: str, width: int, number: int = 0) -> Strip:
     margin, ink = paragraph.margin
+    if paragraph.lead and not number:
+        return row(width, [*paragraph.lead, (line, paragraph.style)])
     if paragraph.is_hanging and number:
         margin = " " * cell_len(margin)
     return row(width, [(margin, ink), (line, paragraph.style)])

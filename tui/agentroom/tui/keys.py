@@ -11,8 +11,10 @@ class Place(Enum):
     ROOM = "In the Room view"
     DROPS = "In the Drops view"
     GATES = "In the Gates view"
+    FUSION = "In the Fusion view"
     LIST = "In a list or a text"
     COMPOSER = "While writing"
+    FORM = "While asking the panel"
 
 
 class Key(NamedTuple):
@@ -32,16 +34,25 @@ class Key(NamedTuple):
         return [_SHOWN_AS.get(key, key) for key in self.keys.split(",")]
 
 
-_SHOWN_AS = {"question_mark": "?", "escape": "esc", "up": "↑", "down": "↓"}
+_SHOWN_AS = {
+    "question_mark": "?",
+    "escape": "esc",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+}
 
 KEYS = (
     Key(Place.ANYWHERE, "app.show_room", "escape,1", "back", "the Room view"),
     Key(Place.ANYWHERE, "app.show_drops", "d,2", "drops", "the Drops view"),
     Key(Place.ANYWHERE, "app.show_gates", "3", "gates", "the Gates view"),
+    Key(Place.ANYWHERE, "app.show_fusion", "4", "fusion", "the Fusion view"),
     Key(Place.ANYWHERE, "app.show_ledger", "6", "ledger", "the Ledger view"),
     Key(Place.ANYWHERE, "next_pane", "tab", "pane", "go to the next pane"),
-    Key(Place.ANYWHERE, "open", "enter", "open", "read the selected message, turn or check whole"),
+    Key(Place.ANYWHERE, "open", "enter", "open", "read the selected item whole"),
     Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
+    Key(Place.ANYWHERE, "ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
     Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
     Key(Place.ANYWHERE, "trust", "T", "trust", "read a config that has changed, and trust it"),
     Key(Place.ANYWHERE, "help", "question_mark", "help", "this help"),
@@ -55,6 +66,10 @@ KEYS = (
     Key(Place.GATES, "block", "b", "block", "block the selected gate for a while"),
     Key(Place.GATES, "unblock", "u", "unblock", "end its block"),
     Key(Place.GATES, "only_runs", "s", "hide skips", "hide or show the skips"),
+    Key(Place.FUSION, "turn_page(1)", "right,l", "next", "the next seat's own answer"),
+    Key(Place.FUSION, "turn_page(-1)", "left,h", "previous", "the one before, or the report"),
+    Key(Place.FUSION, "agreement", "w", "who agrees", "how often each pair of agents has agreed"),
+    Key(Place.FUSION, "stop_fusion", "x", "stop", "stop the selected fusion, after asking"),
     Key(Place.LIST, "up", "up,k", "up", "go up"),
     Key(Place.LIST, "down", "down,j", "down", "go down"),
     Key(Place.LIST, "previous_page", "pageup", "page up", "go up a page"),
@@ -66,17 +81,20 @@ KEYS = (
     Key(Place.COMPOSER, "complete", "tab", "complete", "complete an @name"),
     Key(Place.COMPOSER, "switch_thread", "ctrl+t", "thread", "continue the thread, or start one"),
     Key(Place.COMPOSER, "screen.put_down", "escape", "leave", "leave, and keep the draft"),
+    Key(Place.FORM, "submit", "enter", "send", "ask"),
+    Key(Place.FORM, "switch", "ctrl+t", "message", "take in the selected message, or leave it out"),
+    Key(Place.FORM, "leave", "escape", "leave", "leave, and keep the draft"),
 )
 
 Hint = tuple[str, str]
 
 
-def bindings(place: Place) -> list[BindingType]:
+def bindings(place: Place, only: str | None = None) -> list[BindingType]:
     """With priority, each key is acted on before the next is read, however fast they come."""
     return [
         Binding(key.keys, key.action, key.label, priority=True, id=key.id)
         for key in KEYS
-        if key.place is place
+        if key.place is place and only in (None, key.id)
     ]
 
 

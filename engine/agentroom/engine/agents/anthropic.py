@@ -18,7 +18,9 @@ async def run(request: Request, emit: Emit) -> str:
         "messages": [{"role": "user", "content": request.prompt}],
         "stream": True,
     }
-    return await run_http(request, emit, "/messages", body, MessagesParser)
+    schema = {"type": "json_schema", "schema": request.schema}
+    held = request.schema and {"output_config": {"format": schema}}
+    return await run_http(request, emit, "/messages", body, MessagesParser, held)
 
 
 class MessagesParser:

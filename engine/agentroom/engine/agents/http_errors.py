@@ -36,6 +36,10 @@ class PassingError(AgentError):
         self.delay = delay
 
 
+class BadRequestError(AgentError):
+    """The server does not take the request as it is."""
+
+
 def refusal(
     agent: AgentConfig, status: int, body: str, headers: Mapping[str, str], now: float
 ) -> AgentError:
@@ -59,7 +63,8 @@ def refusal(
     if status in (408, 409, 429) or status >= 500:
         kind = FailureKind.RATE_LIMIT if status == 429 else FailureKind.CRASH
         return PassingError(f"{text} Resend later.", kind, _asked_delay(headers, body, now))
-    return AgentError(f"{text} Check base_url and model in agents.{agent.name}.")
+    failure = BadRequestError if status in (400, 404, 422) else AgentError
+    return failure(f"{text} Check base_url and model in agents.{agent.name}.")
 
 
 def key_advice(agent: AgentConfig) -> str:

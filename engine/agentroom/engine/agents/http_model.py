@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import httpx
 
-from agentroom.engine.agents.http_errors import PassingError, key_advice, refusal
+from agentroom.engine.agents.http_errors import BadRequestError, PassingError, key_advice, refusal
 from agentroom.engine.agents.interface import AgentError, Emit, Event, OutputMeter, Request, Stderr
 from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.sse import EventStream
@@ -58,8 +58,11 @@ async def run_http(
     path: str,
     body: Mapping[str, object],
     new_parser: Callable[[], Parser],
+    schema_fields: Mapping[str, object] | None = None,
 ) -> str:
-    call = _Call(path, http_headers(request.agent.kind, _api_key(request)), body)
+    """`schema_fields` go in the body too, unless the server turns out not to know them."""
+    headers = http_headers(request.agent.kind, _api_key(request))
+    call = _Call(path, headers, {**body, **(schema_fields or {})})
     deadline = request.clock() + request.agent.timeout
     meter = OutputMeter()
     retries = 0
@@ -67,6 +70,11 @@ async def run_http(
         parser = new_parser()
         try:
             return await _attempt(request, emit, call, parser, meter)
+        except BadRequestError as error:
+            if parser.has_output or call.body == body:
+                raise
+            emit(Stderr(f"agentroom: trying again with no schema, after: {error}\n"))
+            call = call._replace(body=body)
         except PassingError as error:
             if parser.has_output or retries == MAX_RETRIES:
                 raise
@@ -80,6 +88,9 @@ async def run_http(
             emit(Stderr(f"agentroom: trying again in {duration_text(delay)}, after: {error}\n"))
             await asyncio.sleep(delay)
             retries += 1
+            # Some servers fail on a schema, where others would refuse it.
+            if retries == MAX_RETRIES and error.failure.kind is FailureKind.CRASH:
+                call = call._replace(body=body)
 
 
 async def _attempt(

@@ -22,6 +22,8 @@ class Request:
     clock: Clock
     # The runner's lock, which must not come free while any process of this turn lives.
     lock: int | None = None
+    # A JSON schema for the reply. A kind that cannot hold its model to one leaves it to the prompt.
+    schema: Mapping[str, object] | None = None
 
 
 @dataclass(frozen=True)

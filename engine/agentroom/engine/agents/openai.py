@@ -29,7 +29,11 @@ async def run(request: Request, emit: Emit) -> str:
         "stream_options": {"include_usage": True},
     }
     sent_tokens = estimated_tokens(request.prompt)
-    return await run_http(request, emit, "/chat/completions", body, lambda: ChatParser(sent_tokens))
+    schema = {"name": "reply", "strict": True, "schema": request.schema}
+    held = request.schema and {"response_format": {"type": "json_schema", "json_schema": schema}}
+    return await run_http(
+        request, emit, "/chat/completions", body, lambda: ChatParser(sent_tokens), held
+    )
 
 
 class ChatParser:

@@ -9,7 +9,6 @@ from agentroom.engine.config.gate_rules import read_rules
 from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.table import Table
-from agentroom.engine.values.errors import UsageError
 
 
 def with_gates(config: Config, files: Sequence[Table], user_file: str | None) -> Config:
@@ -31,10 +30,7 @@ def with_gates(config: Config, files: Sequence[Table], user_file: str | None) ->
         owners[gate.state_file] = f'the gate "{gate.name}"'
         # A gate that all projects share may name an agent that only some of them have.
         if gate.agent and (gate.project or table.file != user_file):
-            try:
-                config.agent(gate.agent)
-            except UsageError as error:
-                raise table.error(str(error), "agent") from None
+            table.value("agent", read.agent_of(config))
     gates = {key: gate for key, (gate, _) in here.items()}
     return config._replace(gates=gates, gates_elsewhere=elsewhere)
 

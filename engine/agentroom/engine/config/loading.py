@@ -8,7 +8,7 @@ from agentroom.engine.config import table as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
 from agentroom.engine.config.places import Places
-from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits
 from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
@@ -48,7 +48,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
     for table in tables:
-        table.allow_only(["room", "limits", "agents", "gates"])
+        table.allow_only(["room", "limits", "agents", "gates", "fusion"])
         room |= table.table("room").read(
             {"humans": _humans, "guests": read.names, "db": table.path}
         )
@@ -64,12 +64,14 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         **room,
     )
     _refuse_shared_names(config, tables)
+    user_file = None if places.config_file else places.user_file
+    config = config._replace(fusion=_fusion(config, tables, user_file))
     if not any("gates" in table.values for table in tables):
         return config
     # Here, so that a room with no gates does not wait for their readers to load.
     from agentroom.engine.config.gates import with_gates
 
-    return with_gates(config, tables, None if places.config_file else places.user_file)
+    return with_gates(config, tables, user_file)
 
 
 def _humans(value: object) -> tuple[str, ...]:
@@ -81,6 +83,15 @@ def _humans(value: object) -> tuple[str, ...]:
 def _agents(table: Table, project: str) -> dict[str, AgentConfig]:
     named = table.named_tables("agent", "ann")
     return {name_key(name): read_agent(name, each, project) for name, each in named}
+
+
+def _fusion(config: Config, files: Sequence[Table], user_file: str | None) -> FusionConfig:
+    values: dict[str, Any] = {}
+    for file in files:
+        agent = read.agent_of(None if file.file == user_file else config)
+        readers = {"panel": read.each(agent), "judge": agent, "synthesizer": agent}
+        values |= file.table("fusion").read(readers)
+    return FusionConfig(**values)
 
 
 def _refuse_shared_names(config: Config, tables: Sequence[Table]) -> None:

@@ -61,6 +61,18 @@ class AgentConfig(NamedTuple):
     def key(self) -> str:
         return name_key(self.name)
 
+    def as_reader(self) -> "AgentConfig":
+        """An allowed command may write, so read-only means none."""
+        return self._replace(access=Access.READ, allow=())
+
+
+class FusionConfig(NamedTuple):
+    """Agents' names. What is left empty is picked."""
+
+    panel: tuple[str, ...] = ()
+    judge: str = ""
+    synthesizer: str = ""
+
 
 class Limits(NamedTuple):
     window: float = 5 * MINUTE
@@ -85,6 +97,7 @@ class Config(NamedTuple):
     files: tuple[str, ...] = ()
     # The variables that lead `agentroom`, run by an agent, to this same room.
     way_back: tuple[tuple[str, str], ...] = ()
+    fusion: FusionConfig = FusionConfig()
     gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})

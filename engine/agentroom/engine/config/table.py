@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
+from agentroom.engine.config.schema import Config
 from agentroom.engine.values.commands import Command
-from agentroom.engine.values.errors import ConfigError
+from agentroom.engine.values.errors import ConfigError, UsageError
 from agentroom.engine.values.members import name_key, name_problem
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import LONGEST_DURATION, parse_duration
@@ -145,6 +146,27 @@ def names(value: object) -> tuple[str, ...]:
         if problem := name_problem(name):
             raise BadValueError(problem)
     return listed
+
+
+def each(reader: Callable[[object], T]) -> Callable[[object], tuple[T, ...]]:
+    def read(value: object) -> tuple[T, ...]:
+        if value == []:
+            raise BadValueError("the list is empty. Fill it in, or remove the key.")
+        return tuple(map(reader, texts(value)))
+
+    return read
+
+
+def agent_of(config: Config | None) -> Callable[[object], str]:
+    """With no config any name will do: the user's file may name an agent of some projects only."""
+
+    def read(value: object) -> str:
+        try:
+            return config.agent(word(value)).name if config else word(value)
+        except UsageError as error:
+            raise BadValueError(str(error)) from None
+
+    return read
 
 
 def flag(value: object) -> bool:

@@ -9,7 +9,7 @@ from agentroom.engine.conversation.routing import default_recipient
 from agentroom.engine.conversation.silence import NO_REPLY
 from agentroom.engine.values.members import MEMBERS_LISTED, Member, Roster
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_bytes
+from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_bytes, joined
 
 TRANSCRIPT_BYTES = 48_000
 # The rest of an agent's context is left for its reply, and for the error in our estimate.
@@ -29,14 +29,14 @@ def message_prompt(
 ) -> str:
     if agent.raw:
         return message.body
-    opening = _paragraphs(_header(agent, message.sender, scene), _role(agent))
+    opening = paragraphs(_header(agent, message.sender, scene), role_text(agent))
     ending = f"--- New message from {message.sender.name}: all that follows ---\n{message.body}"
     room = TRANSCRIPT_BYTES
     if agent.context:
         fits = int(agent.context * _CONTEXT_FILLED) - estimated_tokens(opening + ending)
         room = max(0, min(room, fits * BYTES_A_TOKEN))
     earlier = (each for each in newest_first if each.word != message.word)
-    return _paragraphs(opening, _transcript(earlier, room), ending)
+    return paragraphs(opening, _transcript(earlier, room), ending)
 
 
 def context_problem(agent: AgentConfig, prompt: str) -> str | None:
@@ -52,10 +52,10 @@ def context_problem(agent: AgentConfig, prompt: str) -> str | None:
 def question_prompt(agent: AgentConfig, asker: str, question: str) -> str:
     if agent.raw:
         return question
-    return _paragraphs(
+    return paragraphs(
         f"You are {agent.name}, an agent in an agentroom. {asker} has one question for you. "
         f"Your answer goes to {asker} alone, and nothing follows it.",
-        _role(agent),
+        role_text(agent),
         f"--- Question from {asker} ---\n{question}",
     )
 
@@ -83,7 +83,7 @@ def _header(agent: AgentConfig, sender: Member, scene: Scene) -> str:
     )
 
 
-def _role(agent: AgentConfig) -> str:
+def role_text(agent: AgentConfig) -> str:
     return agent.role.strip() and f"Your role: {agent.role.strip()}"
 
 
@@ -104,8 +104,8 @@ def _transcript(newest_first: Iterable[Message], room_left: int) -> str:
             break
         entries.append(entry)
         room_left -= len(entry.encode())
-    return _paragraphs(*reversed(entries))
+    return paragraphs(*reversed(entries))
 
 
-def _paragraphs(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
+def paragraphs(*texts: object) -> str:
+    return joined("\n\n", texts)

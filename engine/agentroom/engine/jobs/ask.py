@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from agentroom.engine.config.schema import Access, AgentConfig, Config
+from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem, question_prompt
-from agentroom.engine.jobs.queue import Wait, admitted
+from agentroom.engine.jobs.queue import Need, Wait, admitted
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -18,16 +18,14 @@ async def ask(
     runner: Runner, agent: AgentConfig, question: str, on_wait: Callable[[Wait], None]
 ) -> tuple[int, TurnResult]:
     asker = runner.config.humans[0]
-    # An allowed command may write, so read-only means none.
-    reader = agent._replace(access=Access.READ, allow=())
-    order = Order(reader, Cause.ASK, asker, question_prompt(agent, asker, question))
+    order = Order(agent.as_reader(), Cause.ASK, asker, question_prompt(agent, asker, question))
     if problem := context_problem(agent, order.prompt):
         raise UsageError(problem)
 
     def start(tx: Transaction, _: Config, job: int) -> int:
         return ledger.open_turn(tx, order._replace(job=job), runner.name)
 
-    turn = await admitted(runner, Cause.ASK, agent.name, start, on_wait)
+    turn = await admitted(runner, Need(Cause.ASK, agent.name), start, on_wait)
     result = await runner.run(turn, order)
     await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result, ends_task=False))
     return turn, result

@@ -1,6 +1,7 @@
 """Jobs wait for the window, in order and in view."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from agentroom.engine import guards
@@ -11,6 +12,8 @@ from agentroom.engine.tasks import recovery
 from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Cause
 
 T = TypeVar("T")
@@ -26,34 +29,51 @@ class Wait(NamedTuple):
     busy_agent: str | None = None
 
 
+class Need(NamedTuple):
+    """What a job needs for its next step."""
+
+    cause: Cause
+    # Whose pause ends the wait, besides the room's.
+    agent: str
+    # They start together.
+    turns: int = 1
+    # For a job that has been in the queue before.
+    job: int | None = None
+    may_wait: bool = True
+    # A reason of the job's own to end the wait.
+    objection: Callable[[Transaction, Config], str | None] = lambda tx, config: None
+
+
 async def admitted(
     runner: Runner,
-    cause: Cause,
-    agent: str,
+    need: Need,
     start: Callable[[Transaction, Config, int], T | None],
     on_wait: Callable[[Wait], None],
 ) -> T:
-    """Queues a job. Once the guards allow, `start` gets its id and puts its turn on the ledger.
+    """Queues a job. Once the guards allow, `start` gets its id and puts its turns on the ledger.
 
     That returns None while the agent is busy.
     """
     room = runner.room
-    job = await room.write(claims.enqueue_job, cause, agent, runner.name)
+    job = need.job or await room.write(claims.enqueue_job, need.cause, need.agent, runner.name)
 
     def attempt(tx: Transaction, config: Config) -> T | Wait:
         recovery.recover(tx, runner.locks)
-        answer = _wait(tx, config, agent, job) or start(tx, config, job) or Wait(0, None, agent)
-        if isinstance(answer, Wait):
+        answer = _wait(tx, config, need, job) or start(tx, config, job) or Wait(0, None, need.agent)
+        if not isinstance(answer, Wait):
+            claims.dequeue_job(tx, job)
+        elif need.may_wait:
+            claims.requeue_job(tx, job, need.cause, need.agent)
             claims.note_busy_agent(tx, job, answer.busy_agent)
         else:
-            claims.dequeue_job(tx, job)
+            raise AgentroomError(f"It was told not to wait. {wait_text(answer, tx.now)}")
         return answer
 
     shown = None
     try:
         with room.listen() as changes:
             while not runner.is_shutting_down:
-                answer = await room.write(attempt, runner.config)
+                answer = await runner.record(partial(attempt, config=runner.config))
                 if not isinstance(answer, Wait):
                     return answer
                 if answer != shown:
@@ -65,12 +85,23 @@ async def admitted(
         raise
 
 
-def _wait(tx: Transaction, config: Config, agent: str, job: int) -> Wait | None:
+def wait_text(wait: Wait, now: float) -> str:
+    facts = [
+        wait.busy_agent and f"{wait.busy_agent} is busy.",
+        wait.frees_at and f"Next slot in {duration_text(wait.frees_at - now)}.",
+        wait.jobs_ahead and f"{counted(wait.jobs_ahead, 'job')} ahead.",
+    ]
+    return joined(" ", facts) or "It needs more turns at once than the window has."
+
+
+def _wait(tx: Transaction, config: Config, need: Need, job: int) -> Wait | None:
     limits = config.limits
-    if refusal := pauses.hold_text(tx, agent) or admission.daily_refusal(tx, limits):
+    refusal = pauses.hold_text(tx, need.agent) or admission.daily_refusal(tx, limits)
+    if refusal := refusal or need.objection(tx, config):
         raise AgentroomError(refusal)
     ahead = claims.jobs_ahead(tx, job)
-    slots = guards.slots_for_jobs(limits)
+    # The window has room for all of them once fewer than this many are used.
+    slots = guards.slots_for_jobs(limits) - need.turns + 1
     window = usage.dispatch_window(tx, limits.window, slots)
     if ahead or window.used >= slots:
         return Wait(ahead, window.frees_at if window.used >= slots else None)

@@ -9,6 +9,7 @@ from agentroom.engine.values.messages import Message
 _WITH_AGENTS_WORK = (
     "SELECT runner FROM tasks UNION SELECT runner FROM turns WHERE outcome = 'running'"
     " UNION SELECT runner FROM jobs WHERE is_waiting"
+    " UNION SELECT runner FROM fusions WHERE ended_at IS NULL"
 )
 
 
@@ -42,6 +43,12 @@ def messages_in_hand(tx: Transaction, runner: str) -> list[int]:
 
 def enqueue_job(tx: Transaction, kind: str, agent: str, runner: str) -> int:
     return tx.insert("jobs", kind=kind, agent=agent, runner=runner, at=tx.now)
+
+
+def requeue_job(tx: Transaction, job: int, kind: str, agent: str) -> None:
+    """For its next turn. It keeps its place, so what has begun ends first."""
+    sql = "UPDATE jobs SET is_waiting = 1, kind = ?, agent = ? WHERE id = ? AND NOT is_waiting"
+    tx.execute(sql, kind, agent, job)
 
 
 def dequeue_job(tx: Transaction, job: int) -> None:

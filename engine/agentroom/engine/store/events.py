@@ -15,6 +15,7 @@ class EventKind(StrEnum):
     PAUSED = "paused"
     RESUMED = "resumed"
     GATE = "gate"
+    FUSION = "fusion"
 
 
 class Event(NamedTuple):

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import AgentConfig
@@ -41,6 +42,8 @@ class Order(NamedTuple):
     session: Session | None = None
     # The table whose `timeout` stands in for the agent's.
     timed_by: str = ""
+    # A JSON schema for the reply, which a server that can holds the model to.
+    schema: Mapping[str, object] | None = None
 
     @property
     def timeout_key(self) -> str:
@@ -176,6 +179,10 @@ def request_stop(tx: Transaction, agent: AgentConfig, only_turn: int | None) -> 
     return [
         turn for (turn,) in tx.execute(f"SELECT id FROM turns WHERE {mine}", agent.key, only_turn)
     ]
+
+
+def request_stop_of_job(tx: Transaction, job: int) -> None:
+    tx.update("turns", {"job": job, "outcome": Outcome.RUNNING}, stop_requested=True)
 
 
 def stop_requests(tx: Transaction) -> list[int]:

@@ -192,8 +192,53 @@ CREATE TABLE gate_schedules (
 ALTER TABLE jobs ADD COLUMN busy_agent_key TEXT
 """
 
+_FUSIONS = """
+CREATE TABLE fusions (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    ended_at REAL,
+    stage TEXT NOT NULL,
+    runner TEXT NOT NULL,
+    stop_requested INTEGER NOT NULL DEFAULT 0,
+    title TEXT NOT NULL,
+    upshot TEXT NOT NULL DEFAULT '',
+    judge TEXT NOT NULL,
+    synthesizer TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    wants_verdict INTEGER NOT NULL,
+    verdict TEXT,
+    warnings TEXT NOT NULL,
+    error TEXT,
+    judge_error TEXT,
+    report TEXT,
+    answer TEXT
+);
+CREATE INDEX fusions_open ON fusions (runner) WHERE ended_at IS NULL;
+
+CREATE TABLE fusion_tasks (
+    fusion INTEGER PRIMARY KEY,
+    task TEXT NOT NULL,
+    material TEXT NOT NULL
+);
+
+CREATE TABLE seats (
+    fusion INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    label TEXT,
+    turn INTEGER,
+    problem TEXT,
+    answer TEXT,
+    PRIMARY KEY (fusion, place)
+);
+
+CREATE INDEX turns_by_job ON turns (job) WHERE job IS NOT NULL
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
     _GATES.split(";"),
+    _FUSIONS.split(";"),
 ]

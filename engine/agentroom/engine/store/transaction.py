@@ -1,7 +1,7 @@
 """What a function over the room is handed."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -27,6 +27,12 @@ class Transaction:
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
         return self.execute(sql, *columns.values()).lastrowid or 0
+
+    def update(self, table: str, where: Mapping[str, object], **columns: object) -> None:
+        changes = ", ".join(f"{column} = ?" for column in columns)
+        conditions = " AND ".join(f"{column} = ?" for column in where)
+        sql = f"UPDATE {table} SET {changes} WHERE {conditions}"
+        self.execute(sql, *columns.values(), *where.values())
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None."""

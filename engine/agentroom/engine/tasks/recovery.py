@@ -14,11 +14,12 @@ def dead_runners(tx: Transaction, locks: Locks) -> list[str]:
 
 def recover(tx: Transaction, locks: Locks) -> None:
     for runner in dead_runners(tx, locks):
-        # Here, so that `send` does not wait for it to load.
-        from agentroom.engine.store import gate_checks
+        # Here, so that `send` does not wait for them to load.
+        from agentroom.engine.store import fusions, gate_checks
 
         ledger.interrupt_turns(tx, runner, _DIED)
         claims.dequeue_jobs_of(tx, runner)
+        fusions.interrupt(tx, runner, _DIED)
         gate_checks.interrupt_sessions(tx, runner, _DIED)
         for message_id in claims.messages_in_hand(tx, runner):
             message = tx.one(messages.by_id(message_id))

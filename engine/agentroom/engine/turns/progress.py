@@ -99,13 +99,14 @@ class Progress:
     def _end_tool(self, call: str, state: ToolState) -> None:
         tool = self._tools[call]
         if tool.state is not ToolState.DENIED:
-            can_be_allowed = state is ToolState.DENIED and self._cause is not Cause.ASK
+            can_be_allowed = state is ToolState.DENIED and not self._cause.is_read_only
             setting = remedy(self._agent, self._calls[call]) if can_be_allowed else None
             self._tools[call] = tool._replace(state=state, allowed_by=setting)
 
     def _warnings(self) -> tuple[str, ...]:
+        job = "An ask" if self._cause is Cause.ASK else "A fusion"
         otherwise = (
-            "An ask only reads." if self._cause is Cause.ASK else "See the CLI's own config."
+            f"{job} only reads." if self._cause.is_read_only else "See the CLI's own config."
         )
         denials = list(
             dict.fromkeys(

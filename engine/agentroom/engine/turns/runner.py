@@ -94,6 +94,7 @@ class Runner:
             env,
             self.room.clock,
             self.locks.file_of(self.name),
+            order.schema,
         )
         running = _Running(Progress(order.agent, secrets_in(env, self.config), order.cause))
         self._running[turn] = running

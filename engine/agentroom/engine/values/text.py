@@ -1,7 +1,7 @@
 """Outside text, made safe to show or to store."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MIB = 1024 * 1024
 BYTES_A_TOKEN = 4
@@ -56,6 +56,11 @@ def first_bytes(text: str, limit: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Such as "A, B and C"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def estimated_tokens(text: str) -> int:

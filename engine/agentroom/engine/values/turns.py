@@ -11,6 +11,17 @@ class Cause(StrEnum):
     MESSAGE = "message"
     ASK = "ask"
     GATE = "gate"
+    PANEL = "panel"
+    JUDGE = "judge"
+    SYNTHESIS = "synthesis"
+
+    @property
+    def is_read_only(self) -> bool:
+        return self is Cause.ASK or self.is_of_fusion
+
+    @property
+    def is_of_fusion(self) -> bool:
+        return self in (Cause.PANEL, Cause.JUDGE, Cause.SYNTHESIS)
 
 
 class FailureKind(StrEnum):

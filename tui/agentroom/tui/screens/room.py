@@ -11,6 +11,7 @@ from agentroom.engine import controls
 from agentroom.engine.bridge import posting
 from agentroom.engine.bridge.posting import Placement
 from agentroom.engine.store import messages
+from agentroom.engine.values.messages import Message
 from agentroom.engine.values.times import duration_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import message_detail
@@ -19,6 +20,7 @@ from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.agents import AgentList
 from agentroom.tui.widgets.composer import Composer, Envelope
+from agentroom.tui.widgets.fusions import LatestFusion
 from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.inbox import Inbox, Streams
@@ -33,7 +35,8 @@ class RoomView(View):
         super().__init__(desk)
         self.agents = AgentList(desk)
         self._gauges = Gauges(desk)
-        self.gates = GateList(desk)
+        self.gates = GateList(desk, shares_column=True)
+        self._fusion = LatestFusion(desk)
         self.inbox = Inbox(desk)
         self.composer = Composer(desk)
         self._envelope = Envelope(desk, self.composer)
@@ -49,8 +52,11 @@ class RoomView(View):
 
     def compose_panes(self) -> ComposeResult:
         self._inbox_pane.border_title = "Inbox"
+        self._fusion.border_title = "Fusion"
         yield Horizontal(
-            Vertical(self.agents, self._gauges, self.gates, id="side"), self._inbox_pane, id="panes"
+            Vertical(self.agents, self._gauges, self.gates, self._fusion, id="side"),
+            self._inbox_pane,
+            id="panes",
         )
 
     async def reload(self) -> None:
@@ -80,6 +86,7 @@ class RoomView(View):
             hint("pause", "resume" if agent and agent.has_own_pause else None),
             hint("stop"),
             *([hint("force")] if self.gates.selected else []),
+            hint("ask_panel"),
             hint("show_drops"),
             hint("next_pane"),
             hint("open"),
@@ -152,6 +159,12 @@ class RoomView(View):
             self.action_put_down()
             self.agents.select_named(names[0])
             await self.inbox.action_last()
+
+    async def selected_message(self) -> tuple[Message | None, bool]:
+        if self.inbox.selected is None:
+            return None, False
+        (message,) = await self.desk.reader.all(messages.by_id(self.inbox.selected.id))
+        return message, self.inbox.has_focus
 
     async def action_open(self) -> None:
         if self.focused is self.gates:

@@ -9,12 +9,15 @@ from textual.screen import Screen
 from agentroom.engine import controls
 from agentroom.engine.bridge import posting
 from agentroom.engine.config.gate_schema import GateConfig
+from agentroom.engine.config.schema import FusionConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
+from agentroom.engine.fusion.admission import current_cast
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import key_help, trust_question
 from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.screens.ask_panel import AskPanel
 from agentroom.tui.screens.dialogs import Approval, Reader
 from agentroom.tui.theme import Palette
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
@@ -124,6 +127,24 @@ class View(Screen[None]):
             # In a worker, since a trigger may be slow.
             self.key_bar.tell(f"Forcing {gate.name}.")
             self.app.run_worker(force(gate.name))
+
+    async def selected_message(self) -> tuple[Message | None, bool]:
+        """With whether the user has gone to it."""
+        return None, False
+
+    async def action_ask_panel(self) -> None:
+        async def show_if(is_asked: bool | None) -> None:
+            if is_asked:
+                await self.run_action("app.show_fusion")
+                if isinstance(self.app.screen, View):
+                    await self.app.screen.enter()
+
+        desk = self.desk
+        if cast := await self.attempt(desk.room.read(current_cast, desk.config, FusionConfig())):
+            message, is_chosen = await self.selected_message()
+            await self.app.push_screen(
+                AskPanel(desk, cast, message, is_about_it=is_chosen), show_if
+            )
 
     def action_trust(self) -> None:
         live = self.desk.engine.live_config

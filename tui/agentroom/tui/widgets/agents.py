@@ -61,5 +61,6 @@ class AgentList(Picker[AgentStatus]):
     def _progress(self, turn: Turn, width: int) -> list[Span]:
         palette, elapsed = self.palette, turn.elapsed(self.desk.now)
         ink = palette.warning if elapsed > 0.75 * turn.time_limit else palette.accent
+        purpose = turn.cause if turn.cause.is_of_fusion else f"for {turn.sender}"
         bar = gauge(elapsed, turn.time_limit, max(4, width // 4), ink, palette.faint)
-        return [("  ", ink), *bar, (f" {turn.activity or f'for {turn.sender}'}", palette.text)]
+        return [("  ", ink), *bar, (f" {turn.activity or purpose}", palette.text)]

@@ -18,7 +18,13 @@ from agentroom.tui.keys import Hint, hint
 from agentroom.tui.widgets.lines import Lines
 
 # A view keeps its number for good, so the numbers have gaps.
-VIEWS = {"room": "1 Room", "drops": "2 Drops", "gates": "3 Gates", "ledger": "6 Ledger"}
+VIEWS = {
+    "room": "1 Room",
+    "drops": "2 Drops",
+    "gates": "3 Gates",
+    "fusion": "4 Fusion",
+    "ledger": "6 Ledger",
+}
 _NOTICE_SECONDS = 6
 
 
@@ -36,19 +42,28 @@ class TopBar(Lines):
 
     def draw(self, width: int) -> list[Strip]:
         palette, status = self.palette, self._desk.status
-        project = padded(os.path.basename(self._desk.config.project), width // 5).rstrip()
-        spans: list[Span] = [(" agentroom  ", palette.strong), (f"{project}   ", palette.muted)]
-        for view, title in VIEWS.items():
-            if view == "drops" and status.drops:
-                title += f" ({status.drops}{'+' if status.drops == DROPS_COUNTED else ''})"
-            if view == "gates" and any(gate.failing for gate in status.gates):
-                title += " !"
+        titles = dict(VIEWS)
+        if status.drops:
+            titles["drops"] += f" ({status.drops}{'+' if status.drops == DROPS_COUNTED else ''})"
+        if any(gate.failing for gate in status.gates):
+            titles["gates"] += " !"
+        is_serving = self._desk.engine.is_serving
+        service = ("● serving ", palette.good) if is_serving else ("○ standing by ", palette.muted)
+        # Where the line is short, the program's name gives way, and then the project's.
+        spare = width - sum(len(title) + 2 for title in titles.values()) - len(service[0]) - 1
+        project = padded(
+            os.path.basename(self._desk.config.project), max(0, min(width // 5, spare - 2))
+        ).rstrip()
+        brand = " agentroom " * (spare >= cell_len(project) + 14)
+        spans: list[Span] = [
+            (brand, palette.strong),
+            (f" {project} " + " " * bool(brand), palette.muted),
+        ]
+        for view, title in titles.items():
             start = sum(cell_len(text) for text, _ in spans)
             self._tabs[view] = range(start, start + len(title) + 2)
             chosen = palette.accent + Style(bold=True, reverse=True)
             spans.append((f" {title} ", chosen if view == self._view else palette.text))
-        is_serving = self._desk.engine.is_serving
-        service = ("● serving ", palette.good) if is_serving else ("○ standing by ", palette.muted)
         return [row(width, spans, [service])]
 
     def on_click(self, event: events.Click) -> None:

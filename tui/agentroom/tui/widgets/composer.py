@@ -1,38 +1,31 @@
 """Where a human writes, with a line that says to whom and in which thread."""
 
 import re
-from dataclasses import replace
 from typing import ClassVar
 
-from rich.text import Text
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.message import Message
 from textual.strip import Strip
-from textual.widgets import TextArea
 
 from agentroom.engine.conversation.mentions import leading_mentions
 from agentroom.engine.values.members import EVERYONE, Roster, name_key
-from agentroom.engine.values.text import defused
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Span, padded, row
 from agentroom.tui.keys import Place, bindings, hint
+from agentroom.tui.widgets.editor import Editor
 from agentroom.tui.widgets.lines import Lines
 
 
-class Composer(TextArea):
+class Composer(Editor):
     """Out of the tab order: it has the focus only while the user is writing."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)),
-        *bindings(Place.COMPOSER),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings(Place.COMPOSER)
 
     class Retargeted(Message):
         pass
 
     def __init__(self, desk: Desk) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False)
-        self.cursor_blink = False
+        super().__init__()
         self.can_focus = False
         self._desk = desk
         # Who gets a text that begins with no @name.
@@ -48,10 +41,6 @@ class Composer(TextArea):
     def resume(self) -> None:
         self.can_focus = True
         self.screen.set_focus(self)
-
-    def take(self, text: str) -> None:
-        """Typed or pasted text."""
-        self.replace(text, *self.selection, maintain_selection_offset=False)
 
     def addressed(self) -> tuple[list[str], str]:
         """The recipients' names, and the body."""
@@ -74,10 +63,6 @@ class Composer(TextArea):
         found = re.search(r"(?:^|[\s,])@([^\s@,:]*)$", before)
         return found[1] if found else None
 
-    def get_line(self, line_index: int) -> Text:
-        # One character for one, so the cursor stays true and the text that is sent stays exact.
-        return Text(defused(self.document[line_index]), end="", no_wrap=True)
-
     def action_complete(self) -> None:
         if names := self.completions():
             line, column = self.cursor_location
@@ -85,9 +70,6 @@ class Composer(TextArea):
             self.replace(
                 f"{names[0]} ", (line, start), (line, column), maintain_selection_offset=False
             )
-
-    def action_new_line(self) -> None:
-        self.take("\n")
 
     def action_switch_thread(self) -> None:
         self.continues = not self.continues and self.thread is not None

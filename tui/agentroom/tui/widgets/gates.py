@@ -22,6 +22,7 @@ from agentroom.tui.widgets.picker import Picker
 
 # Below this, the reason gets a line of its own.
 _ROOM_FOR_A_REASON = 20
+_LINES_OF_OTHER_PANES = 17
 
 
 def tone_ink(tone: Tone, palette: Palette) -> Style:
@@ -46,6 +47,10 @@ class GateList(Picker[GateStatus]):
     NOUN = "gate"
     EMPTY = "None in agentroom.toml."
 
+    def __init__(self, desk: Desk, *, shares_column: bool = False) -> None:
+        super().__init__(desk)
+        self._shares_column = shares_column
+
     @property
     def items(self) -> Sequence[GateStatus]:
         return self.desk.status.gates
@@ -55,7 +60,10 @@ class GateList(Picker[GateStatus]):
 
     @property
     def most_lines(self) -> int:
-        return max(4, (self.app.size.height - 12) // 3)
+        height = self.app.size.height
+        left_by_others = height - _LINES_OF_OTHER_PANES - len(self.desk.status.agents)
+        most = max(4, (height - 12) // 3)
+        return max(2, min(most, left_by_others // 2 * 2)) if self._shares_column else most
 
     @property
     def has_clock(self) -> bool:

@@ -24,6 +24,10 @@ class Gauges(Lines):
         usage = self._desk.status.usage
         return bool(usage.dispatches.frees_at or usage.hops.frees_at)
 
+    @property
+    def _is_compact(self) -> bool:
+        return self.app.size.height < 32
+
     def draw(self, width: int) -> list[Strip]:
         status, limits, palette = self._desk.status, self._desk.config.limits, self.palette
         day, hours = status.usage.day, status.turns_by_hour
@@ -38,6 +42,12 @@ class Gauges(Lines):
             self._gauge("24h", day.turns, limits.daily_turns, width),
             row(width, [(indent + history, palette.muted)], [(" ".join(spent), palette.text)]),
         ]
+        if self._is_compact:
+            # What was spent moves to the border, and one countdown stands for both.
+            del lines[-1]
+            del lines[1 if status.usage.hops.used >= limits.hops > 0 else 3]
+        if (subtitle := " ".join(spent) * self._is_compact) != (self.border_subtitle or ""):
+            self.border_subtitle = subtitle
         for spent_text, limit_text, unknown in self._other_daily_limits():
             note = f" +{unknown} unknown" if unknown else ""
             lines.append(

@@ -108,7 +108,8 @@ class Streams(Lines):
         self._desk = desk
 
     def draw(self, width: int) -> list[Strip]:
-        running = self._desk.status.running
+        # A fusion's turns have a view of their own.
+        running = [live for live in self._desk.status.running if not live.turn.cause.is_of_fusion]
         if not running:
             return []
         room = max(2, self.app.size.height * 2 // 5)

@@ -48,6 +48,11 @@ class PagedList(Lines, Generic[T], can_focus=True):
         return self._items[self._place] if self._items else None
 
     @property
+    def loaded(self) -> int:
+        """All of them, unless they are more than a screen holds."""
+        return len(self._items)
+
+    @property
     def is_at_newest(self) -> bool:
         return self._place >= len(self._items) - 1
 

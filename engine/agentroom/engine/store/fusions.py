@@ -1,0 +1,140 @@
+"""Fusions and their seats. A fusion's id is its job's."""
+
+import json
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
+
+from agentroom.engine.store import claims, events, ledger
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.listings import TURNS, Listing
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
+from agentroom.engine.values.reports import Report
+from agentroom.engine.values.text import one_line
+
+HEADLINES = Listing(
+    lambda row: Headline(row[0], row[1], Stage(row[2]), row[3], row[4]),
+    "id, at, stage, title, upshot",
+    "fusions",
+    "id",
+    attrgetter("id"),
+    "at",
+)
+
+
+def add(tx: Transaction, fusion: Fusion, runner: str) -> None:
+    tx.insert(
+        "fusions",
+        id=fusion.id,
+        at=fusion.at,
+        stage=fusion.stage,
+        runner=runner,
+        title=one_line(fusion.task),
+        judge=fusion.judge,
+        synthesizer=fusion.synthesizer,
+        seed=fusion.seed,
+        wants_verdict=fusion.wants_verdict,
+        warnings=json.dumps(fusion.warnings),
+    )
+    tx.insert("fusion_tasks", fusion=fusion.id, task=fusion.task, material=fusion.material)
+    for place, seat in enumerate(fusion.seats):
+        tx.insert(
+            "seats",
+            fusion=fusion.id,
+            place=place,
+            name=seat.name,
+            agent=seat.agent,
+            problem=seat.problem,
+        )
+    events.record(tx, EventKind.FUSION, text=f"{fusion.id}: {one_line(fusion.task)}")
+
+
+def update(tx: Transaction, fusion: int, **columns: object) -> None:
+    tx.update("fusions", {"id": fusion}, **columns)
+
+
+def update_seat(tx: Transaction, fusion: int, place: int, **columns: object) -> None:
+    tx.update("seats", {"fusion": fusion, "place": place}, **columns)
+
+
+def label_seats(tx: Transaction, fusion: int, names: Mapping[str, str]) -> None:
+    for label, name in names.items():
+        tx.update("seats", {"fusion": fusion, "name": name}, label=label)
+
+
+def end(tx: Transaction, ended: Fusion, upshot: str) -> None:
+    columns = {"stage": ended.stage, "answer": ended.answer, "verdict": ended.verdict}
+    update(tx, ended.id, ended_at=tx.now, error=ended.error, upshot=upshot, **columns)
+    tx.execute(
+        "UPDATE seats SET problem = 'It never began.'"
+        " WHERE fusion = ? AND turn IS NULL AND problem IS NULL",
+        ended.id,
+    )
+    claims.dequeue_job(tx, ended.id)
+    events.record(tx, EventKind.FUSION, text=f"{ended.id}: {upshot}")
+
+
+def interrupt(tx: Transaction, runner: str, error: str) -> None:
+    sql = "SELECT id FROM fusions WHERE ended_at IS NULL AND runner = ?"
+    for (fusion,) in tx.execute(sql, runner).fetchall():
+        end(tx, read(tx, fusion)._replace(stage=Stage.INTERRUPTED, error=error), Stage.INTERRUPTED)
+
+
+def request_stop(tx: Transaction, fusion: int) -> bool:
+    """False if it is over."""
+    if read(tx, fusion).stage.is_over:
+        return False
+    update(tx, fusion, stop_requested=True)
+    ledger.request_stop_of_job(tx, fusion)
+    return True
+
+
+def is_to_stop(tx: Transaction, fusion: int) -> bool:
+    return bool(tx.value("SELECT stop_requested FROM fusions WHERE id = ?", fusion))
+
+
+def turns_owed(tx: Transaction, besides: int) -> int:
+    """To the judges and synthesizers of the fusions that are under way."""
+    return int(
+        tx.value(
+            "SELECT total((stage = 'panel') + (stage IN ('panel', 'judge'))) FROM fusions"
+            " INDEXED BY fusions_open WHERE ended_at IS NULL AND id != ?",
+            besides,
+        )
+    )
+
+
+def read(tx: Transaction, fusion: int) -> Fusion:
+    sql = "SELECT * FROM fusions JOIN fusion_tasks ON fusion = id WHERE id = ?"
+    row = tx.execute(sql, fusion).fetchone()
+    if row is None:
+        raise UsageError(f"There is no fusion {fusion}. See them with: agentroom fusions")
+    turns = {turn.id: turn for turn in tx.all(TURNS.where("job = ?", fusion).oldest_first())}
+    seats = []
+    for seat in tx.execute("SELECT * FROM seats WHERE fusion = ? ORDER BY place", fusion):
+        turn = turns.get(seat["turn"])
+        problem = seat["problem"] or (turn.error if turn else None)
+        seats.append(
+            Seat(seat["name"], seat["agent"], seat["label"], turn, problem, seat["answer"])
+        )
+    same = ("id", "at", "task", "material", "judge", "synthesizer", "seed", "judge_error", "answer")
+    return Fusion(
+        **{column: row[column] for column in (*same, "verdict", "error", "ended_at")},
+        stage=Stage(row["stage"]),
+        seats=tuple(seats),
+        wants_verdict=bool(row["wants_verdict"]),
+        warnings=tuple(json.loads(row["warnings"])),
+        turns=tuple(turns.values()),
+        report=row["report"] and Report.from_json(json.loads(row["report"])),
+    )
+
+
+def judged(tx: Transaction, since: float = 0) -> Iterator[tuple[Report, dict[str, str]]]:
+    """Each report, with the agent of each seat that the judge saw."""
+    sql = "SELECT name, agent FROM seats WHERE fusion = ? AND label IS NOT NULL"
+    for fusion, report in tx.execute(
+        "SELECT id, report FROM fusions WHERE report IS NOT NULL AND at >= ?", since
+    ):
+        agents = dict(tx.execute(sql, fusion).fetchall())
+        yield Report.from_json(json.loads(report)), agents

@@ -1,0 +1,150 @@
+"""A fusion as the Fusion view shows it: claims against seats, and then the answer."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.style import Style
+
+from agentroom.engine.fusion import agreement
+from agentroom.engine.fusion.agreement import Pair
+from agentroom.engine.fusion.wording import caveats, cost_lines, quote_text, share_text
+from agentroom.engine.values.figures import turn_summary
+from agentroom.engine.values.fusions import Fusion, Seat
+from agentroom.engine.values.reports import Report
+from agentroom.engine.values.text import joined, one_line
+from agentroom.tui.drawing import Paragraph, Span, padded
+from agentroom.tui.theme import Palette
+
+
+def fusion_detail(
+    fusion: Fusion, answer_so_far: str, now: float, width: int, palette: Palette
+) -> list[Paragraph]:
+    def section(title: str, texts: Sequence[str], ink: Style, margin: str) -> Iterator[Paragraph]:
+        if texts:
+            yield Paragraph(f"\n{title}", palette.strong)
+            yield from (
+                Paragraph(text, ink, (margin, palette.faint), is_hanging=margin != "┃ ")
+                for text in texts
+            )
+
+    paragraphs = [Paragraph(one_line(fusion.task, 3 * width - 20), palette.strong)]
+    if fusion.error:
+        paragraphs.append(
+            Paragraph(fusion.error, palette.bad, ("✕ ", palette.bad), is_hanging=True)
+        )
+    for caveat in caveats(fusion):
+        paragraphs.append(
+            Paragraph(caveat, palette.warning, ("! ", palette.warning), is_hanging=True)
+        )
+    if report := fusion.report:
+        paragraphs += _Grid(fusion, width, palette).rows(report)
+        paragraphs += section("Missed by all", report.missed, palette.text, "- ")
+        paragraphs += section("Risks", report.risks, palette.text, "- ")
+    answer = fusion.answer or (answer_so_far and f"{answer_so_far}▌")
+    title = joined(": ", ["Answer", fusion.verdict])
+    paragraphs += section(title, [answer] if answer else [], palette.text, "┃ ")
+    paragraphs += section("Cost", cost_lines(fusion, now), palette.muted, "")
+    return paragraphs
+
+
+def seat_detail(seat: Seat, now: float, palette: Palette) -> list[Paragraph]:
+    facts = [
+        turn_summary(seat.turn, now) if seat.turn else seat.outcome,
+        seat.turn and f"turn {seat.turn.id}",
+        seat.label and f"{seat.label} to the judge",
+    ]
+    paragraphs = [
+        Paragraph(
+            joined(" · ", facts), palette.muted, (f"{seat.name}  ", palette.member(seat.agent))
+        )
+    ]
+    if seat.problem:
+        paragraphs.append(Paragraph(seat.problem, palette.bad))
+    if seat.answer:
+        paragraphs.append(Paragraph(seat.answer, palette.text, ("┃ ", palette.member(seat.agent))))
+    return paragraphs
+
+
+def agreement_detail(pairs: Sequence[Pair], palette: Palette) -> list[Paragraph]:
+    words = (
+        "How often each pair of agents agreed, across all fusions. A point is a claim that both "
+        "made or a contradiction in which both took a side, as the judge saw it.\n"
+    )
+    lines = agreement.table(pairs) if pairs else ["No fusion has a report yet."]
+    inks = [palette.muted, *(palette.warning if pair.remark else palette.text for pair in pairs)]
+    rows = [Paragraph(line, ink, is_one_line=True) for line, ink in zip(lines, inks, strict=True)]
+    return [Paragraph(words, palette.muted), *rows]
+
+
+class _Grid:
+    """A column for each seat that answered, and a row for each claim."""
+
+    def __init__(self, fusion: Fusion, width: int, palette: Palette) -> None:
+        self._fusion = fusion
+        self._palette = palette
+        self._seats = fusion.answered
+        longest = max(cell_len(seat.name) for seat in self._seats)
+        self._column = max(2, min(longest + 1, width * 2 // 5 // len(self._seats)))
+
+    def rows(self, report: Report) -> Iterator[Paragraph]:
+        palette = self._palette
+        yield Paragraph("", palette.text)
+        if not any(report):
+            yield Paragraph("The judge found nothing to report.", palette.muted)
+        for place, (topic, sides, likely_right, why) in enumerate(report.contradictions):
+            yield self._heading(f"Disputed: {topic}", palette.warning, has_names=place == 0)
+            for side in sides:
+                is_likelier = likely_right in side.by
+                mark = ("★", palette.good) if is_likelier else ("●", palette.warning)
+                yield self._claim(side.claim, side.by, mark, "likelier" * is_likelier)
+                yield self._remark(
+                    quote_text(side), palette.muted if side.quote_found else palette.bad
+                )
+            if why or not likely_right:
+                yield self._remark(
+                    f"{'Judge:' if likely_right else 'Not settled.'} {why}", palette.accent
+                )
+        has_names = not report.contradictions
+        for title, claims, mark in (
+            ("Agreed", report.agreements, ("●", palette.good)),
+            ("Said by one", report.unique, ("○", palette.text)),
+        ):
+            if claims:
+                yield self._heading(title, palette.text, has_names=has_names)
+                yield from (self._claim(claim, by, mark) for claim, by in claims)
+                has_names = False
+
+    def _heading(self, title: str, ink: Style, *, has_names: bool) -> Paragraph:
+        names = [
+            (
+                self._name(seat).center(self._column - 1) * has_names,
+                self._palette.member(seat.agent),
+            )
+            for seat in self._seats
+        ]
+        return self._row(title, ink + Style(bold=True), names)
+
+    def _name(self, seat: Seat) -> str:
+        """Where it must be cut, an agent's second seat keeps its number."""
+        number, room = seat.name.removeprefix(seat.agent), self._column - 1
+        return (
+            seat.name
+            if cell_len(seat.name) <= room
+            else seat.agent[: max(0, room - len(number))] + number
+        )
+
+    def _claim(self, claim: str, by: Collection[str], mark: Span, note: str = "") -> Paragraph:
+        indent = " " * ((self._column - 2) // 2)
+        marks = [mark if seat.name in by else ("·", self._palette.faint) for seat in self._seats]
+        share = joined(", ", [share_text(list(by), self._fusion), note])
+        return self._row(
+            f"{claim} ({share})", self._palette.text, [(indent + m, ink) for m, ink in marks]
+        )
+
+    def _remark(self, text: str, ink: Style) -> Paragraph:
+        return self._row(text, ink, [("", ink)] * len(self._seats))
+
+    def _row(self, text: str, ink: Style, cells: Sequence[Span]) -> Paragraph:
+        lead = tuple((padded(cell, self._column - 1) + " ", style) for cell, style in cells)
+        indent = " " * (self._column * len(cells))
+        return Paragraph(" ".join(text.split()), ink, (indent, ink), lead=lead)

@@ -1,0 +1,63 @@
+"""The dialog that asks the panel, about a new task or a message."""
+
+from agentroom.engine.fusion import casting
+from agentroom.engine.fusion.admission import Request
+from agentroom.engine.fusion.casting import Cast
+from agentroom.engine.values.messages import Message
+from agentroom.engine.values.text import one_line
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph
+from agentroom.tui.keys import Hint, hint
+from agentroom.tui.screens.form import Form
+from agentroom.tui.widgets.lines import palette_of
+
+_ABOUT_A_MESSAGE = "Is this message right? Check what it claims, and say what it leaves out."
+
+
+class AskPanel(Form):
+    TITLE_TEXT = "Ask the panel"
+
+    def __init__(
+        self, desk: Desk, cast: Cast, message: Message | None, *, is_about_it: bool
+    ) -> None:
+        super().__init__(desk.drafts)
+        self._desk = desk
+        self._cast = cast
+        self._message = message
+        self._subject = message if is_about_it else None
+
+    def explain(self) -> list[Paragraph]:
+        palette, cast = palette_of(self), self._cast
+        lines = [
+            Paragraph(f"{cast.text} {casting.cost_text(len(cast.panel))}", palette.text),
+            *(Paragraph(f"! {warning}", palette.warning) for warning in casting.warnings(cast)),
+        ]
+        if message := self._subject:
+            lines += [
+                Paragraph(
+                    f"\nAbout {message.route}. With no task, the panel checks it.", palette.muted
+                ),
+                Paragraph(
+                    one_line(message.body), palette.text, ("┃ ", palette.faint), is_one_line=True
+                ),
+            ]
+        return lines
+
+    def hints(self) -> list[Hint]:
+        label = "leave out the message" if self._subject else "about the selected message"
+        return [
+            hint("submit", "ask"),
+            *([hint("switch", label)] if self._message else []),
+            hint("leave"),
+        ]
+
+    def action_switch(self) -> None:
+        self._subject = None if self._subject else self._message
+        self.redraw()
+
+    async def submit(self, text: str) -> None:
+        if self._subject:
+            task = text if text.strip() else _ABOUT_A_MESSAGE
+            await self._desk.engine.fuse(Request(task, [("MESSAGE", self._subject.body)]))
+        else:
+            await self._desk.engine.fuse(Request(text))

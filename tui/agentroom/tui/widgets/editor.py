@@ -1,0 +1,31 @@
+"""Where a human types. All text stays text, and keys act in the order in which they came."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.widgets import TextArea
+
+from agentroom.engine.values.text import defused
+
+
+class Editor(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(compact=True, highlight_cursor_line=False)
+        self.cursor_blink = False
+
+    def take(self, text: str) -> None:
+        """Typed or pasted text."""
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def get_line(self, line_index: int) -> Text:
+        # One character for one, so the cursor stays true and the text that is sent stays exact.
+        return Text(defused(self.document[line_index]), end="", no_wrap=True)
+
+    def action_new_line(self) -> None:
+        self.take("\n")

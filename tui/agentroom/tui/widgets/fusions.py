@@ -1,0 +1,142 @@
+"""Fusions: the latest, the list of them all, and a panel's seats as they stream."""
+
+from collections.abc import Mapping
+
+from rich.style import Style
+from textual.strip import Strip
+
+from agentroom.engine.fusion.wording import headline_text
+from agentroom.engine.store import fusions
+from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.times import local_time, stopwatch_text
+from agentroom.engine.values.turns import Cause, TurnDetail
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph, paragraph_lines, paragraph_row, row
+from agentroom.tui.keys import hint
+from agentroom.tui.theme import Palette
+from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.paged_list import PagedList
+
+_NARROWEST_SEAT = 18
+_GAP = 2
+
+
+def _shape(stage: Stage, palette: Palette) -> tuple[str, Style]:
+    if not stage.is_over:
+        return ("‖ ", palette.warning) if stage is Stage.WAITING else ("▶ ", palette.accent)
+    return {Stage.DONE: ("◆ ", palette.good), Stage.CANCELLED: ("■ ", palette.warning)}.get(
+        stage, ("✕ ", palette.bad)
+    )
+
+
+class LatestFusion(Lines):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(classes="pane")
+        self._desk = desk
+
+    def draw(self, width: int) -> list[Strip]:
+        palette, latest = self.palette, self._desk.status.latest_fusion
+        if latest is None:
+            return [
+                row(
+                    width,
+                    [(hint("ask_panel")[0], palette.accent), (" asks the panel", palette.muted)],
+                )
+            ]
+        shape, ink = _shape(latest.stage, palette)
+        outcome = palette.muted if latest.stage is Stage.DONE else ink
+        return [
+            row(width, [(shape, ink), (latest.task, palette.text)]),
+            row(width, [(headline_text(latest), outcome)]),
+        ]
+
+
+class FusionList(PagedList[Headline]):
+    EMPTY = f"No fusions yet. Press {hint('ask_panel')[0]} to ask the panel."
+    FOLLOWS = True
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk, fusions.HEADLINES)
+
+    def draw_item(self, item: Headline, width: int, *, is_selected: bool) -> list[Strip]:
+        palette = self.palette
+        left = [
+            _shape(item.stage, palette),
+            (f"{item.id} ", palette.muted),
+            (item.task, palette.text),
+        ]
+        facts = f"{one_line(headline_text(item), width // 2)}  {local_time(item.at, self.desk.now)}"
+        line = row(width, left, [(facts, palette.muted)])
+        return [line.apply_style(palette.selected) if is_selected else line]
+
+
+class Seats(Lines):
+    """Side by side, and in several rows where they do not fit in one."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(classes="pane")
+        self._desk = desk
+        self.fusion: Fusion | None = None
+
+    @property
+    def has_clock(self) -> bool:
+        return self.display
+
+    def draw(self, width: int) -> list[Strip]:
+        fusion, palette = self.fusion, self.palette
+        if fusion is None or not self.display:
+            return []
+        live = {each.turn.id: each for each in self._desk.status.running}
+        top = [row(width, [(one_line(fusion.task, width), palette.strong)])]
+        top += [row(width, [(f"! {warning}", palette.warning)]) for warning in fusion.warnings[:2]]
+        bottom = [Strip.blank(width), row(width, [(self._next_step(fusion), palette.accent)])]
+        across = max(1, min(len(fusion.seats), (width + _GAP) // (_NARROWEST_SEAT + _GAP)))
+        bands = [
+            fusion.seats[start : start + across] for start in range(0, len(fusion.seats), across)
+        ]
+        height = max(1, (self.size.height - len(top) - len(bottom)) // len(bands))
+        column, lines = (width + _GAP) // across - _GAP, top
+        for band in bands:
+            columns = [self._seat(seat, live, column, height) for seat in band]
+            for cells in zip(*columns, strict=True):
+                lines.append(
+                    Strip.join(part for cell in cells for part in (cell, Strip.blank(_GAP)))
+                )
+        return lines + bottom
+
+    def _next_step(self, fusion: Fusion) -> str:
+        if any(job.id == fusion.id for job in self._desk.status.waiting_jobs):
+            frees_at = self._desk.status.usage.dispatches.frees_at
+            slot = (
+                f" A slot frees in {stopwatch_text(frees_at - self._desk.now)}." if frees_at else ""
+            )
+            return f"‖ Waiting for the window.{slot}"
+        if turns := fusion.turns_of(Cause.JUDGE):
+            again = " again" * (len(turns) > 1)
+            clock = stopwatch_text(turns[-1].elapsed(self._desk.now))
+            return f"▶ The judge, {fusion.judge}, is reading{again}  {clock}"
+        return f"Next, {fusion.judge} judges." if len(fusion.seats) > 1 else ""
+
+    def _seat(
+        self, seat: Seat, live: Mapping[int, TurnDetail], width: int, height: int
+    ) -> list[Strip]:
+        palette, turn = self.palette, seat.turn
+        clock = stopwatch_text(turn.elapsed(self._desk.now)) if turn else ""
+        text, ink = seat.answer or seat.problem or "", palette.bad if seat.problem else palette.text
+        state = (
+            (f"✕ {seat.outcome}", ink)
+            if seat.problem
+            else (f"✓ {clock}" * bool(turn), palette.good)
+        )
+        if turn and turn.outcome is Outcome.RUNNING:
+            activity = f"\n{turn.activity} " if turn.activity else ""
+            text = f"{live[turn.id].output if turn.id in live else ''}{activity}▌".lstrip("\n")
+            state = f"▶ {clock}", palette.accent
+        body = Paragraph(text[-width * height :], ink, ("┃ ", palette.member(seat.agent)))
+        tail = list(paragraph_lines(body, width))[-(height - 2) :] if height > 2 and text else []
+        lines = [Strip.blank(width)] * (height > 2)
+        lines.append(row(width, [(seat.name, palette.member(seat.agent))], [state]))
+        lines += [paragraph_row(body, line, width) for line in tail]
+        return lines + [Strip.blank(width)] * (height - len(lines))
