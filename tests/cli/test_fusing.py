@@ -16,7 +16,8 @@ FUSION = '[fusion]\npanel = ["ann", "bob", "cy"]\njudge = "judy"\nsynthesizer = 
 
 
 def judge(function="report_on"):
-    source = f"import runpy, sys; print(runpy.run_path({panels.__file__!r})[{function!r}](sys.stdin.read()))"
+    found = f"runpy.run_path({panels.__file__!r})[{function!r}]"
+    source = f"import runpy, sys; print({found}(sys.stdin.read()))"
     return command_agent("judy", [sys.executable, "-c", source])
 
 

@@ -1,4 +1,4 @@
-"""A scripted panel that disagrees, and a judge that reads it. It needs only the standard library."""
+"""A scripted panel that disagrees, and its judge. It needs only the standard library."""
 
 import json
 import re

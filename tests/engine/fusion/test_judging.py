@@ -29,7 +29,7 @@ def dispute(by="A", quote="", likely_right=None):
         report(),
         f"```json\n{report()}\n```",
         f'Sure {{here}} it is, as {{"asked: \n\n{report()}\nHope that helps {{}}.',
-        f'The shape is {{"agreements": [], "contradictions": []}}. So:\n{report()}\n{{"risks": []}}',
+        f'Shape: {{"agreements": [], "contradictions": []}}. So:\n{report()}\n{{"risks": []}}',
         f'{{"report": {report()}}}',
         report().replace("\\n", "\n"),
         report(risks=None, confidence=0.9),
