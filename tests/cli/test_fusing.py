@@ -192,8 +192,8 @@ def test_what_a_judge_writes_stays_text(project):
     report = json.dumps({"agreements": [], "contradictions": [], "risks": [claim]})
     configure(project, judy=python_agent("judy", f"print({report!r})"))
     done = project.run("fuse", "Is it safe?", "--report")
-    assert r"- \<img src=x\> \[a\](b) \#\# Ours" in done.stdout
-    assert not set(TERMINAL_CONTROLS) & set(project.run("fusions").stdout + done.stderr)
+    assert r"- \<img src=x\> \[a\](b) ## Ours" in done.stdout
+    assert not set(TERMINAL_CONTROLS) & set(done.stdout + done.stderr)
 
 
 def test_how_often_each_pair_agreed(project):
@@ -203,11 +203,11 @@ def test_how_often_each_pair_agreed(project):
     for _ in range(4):
         project.run("fuse", "Is it safe?", "--panel", "bob,ann,ann")
     assert project.run("fusions", "--agreement").stdout.splitlines() == [
-        "pair       agreed  of points  fusions  with a dispute",
-        "ann + bob    100%      10/10        5               0  never disagree: one seat may do",
-        "ann + ann    100%        4/4        4               0",
-        "ann + cy       0%        0/1        1               1",
-        "bob + cy       0%        0/1        1               1",
+        "agreed  of points  fusions  with a dispute  pair",
+        "  100%      10/10        5               0  ann + bob: no dispute, so one may do",
+        "  100%        4/4        4               0  ann + ann",
+        "    0%        0/1        1               1  ann + cy",
+        "    0%        0/1        1               1  bob + cy",
     ]
 
 

@@ -29,7 +29,8 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
             "gate:triage → reviewer",
             "reviewer → user",
         ]
-        assert "One new report" in played[-1].body
+        assert "One new report" in played[-3].body
+        assert (played[-1].verdict, played[-1].body[:5]) == ("verified", "Sorry")
         await user.sees(
             "Disputed: Is the table rewritten?", "(2 of 3 agree, likelier)", "Probably,"
         )

@@ -229,3 +229,29 @@ def test_all_five_sit_on_a_panel_and_only_read_whatever_their_own_access(project
     server.will_answer(*calling(VENDORS["claude"].write(f"{project.folder}/out.txt")))
     assert "A fusion only reads." in project.run("fuse", "Write.", "--panel", "claude").stderr
     assert not (project.folder / "out.txt").exists()
+
+
+@each_cli
+def test_an_agent_that_stops_early_is_nudged_by_a_failing_check_and_ends_verified(
+    agent, project, server, kind
+):
+    vendor = agent(kind, access="edit", check="cat out.txt")
+    project.run("nudge", "on")
+    server.will_answer(
+        Say("I will now write it."), *calling(vendor.write(f"{project.folder}/out.txt"))
+    )
+    (word,) = project.json("send", "ann", "Write out.txt.", "--wait")
+    assert (word["body"], word["verdict"]) == ("Done.", "verified")
+    first, nudge = project.json("turns")
+    assert (nudge["cause"], nudge["session_id"]) == ("nudge", first["session_id"])
+    assert "I will now write it." in sent_to_model(server)
+    assert "No such file" in sent_to_model(server)
+
+
+def test_a_cli_that_only_reads_gets_no_check(agent, project, server):
+    agent("claude", check="touch checked")
+    project.run("nudge", "on")
+    server.will_answer(Say("It is the retry."), Say("DONE"))
+    (word,) = project.json("send", "ann", "Why?", "--wait")
+    assert (word["body"], word["verdict"]) == ("It is the retry.", "confirmed")
+    assert not (project.folder / "checked").exists()

@@ -56,6 +56,9 @@ class InlineRoom(RoomThread):
     async def aside(self, work):
         return await self._call(lambda: work(self._opened()))
 
+    async def elsewhere(self, work):
+        return await self._call(work)
+
     def look_for_changes(self):
         if self._has_changed():
             self.wake_listeners()

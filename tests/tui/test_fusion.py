@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from agentroom.engine.agents.interface import Text
+from agentroom.engine.config.schema import FusionConfig
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.admission import Request
 from agentroom.engine.store.room_thread import RoomThread
@@ -42,7 +43,7 @@ def test_a_asks_the_panel_and_each_answer_is_a_key_away(room):
         await user.sees("bob says", "to the judge")
         assert not set(TERMINAL_CONTROLS) & set(user.screen)
         await user.presses("w")
-        await user.sees("ann + bob    100%")
+        await user.sees("100%", "ann + bob")
         await user.presses("escape", "1")
         await user.sees("◆ q? 1 more", "0 disputed, 1 agreed")
 
@@ -97,7 +98,7 @@ def test_the_grid(snap_compare, room, size):
         user = User(pilot)
         await user.presses("4")
         await user.sees(
-            "ann bob  cy Disputed: Does it lock?",
+            "ann bob cy  Disputed: Does it lock?",
             " ★   ★   ·  It does not (2 of 3 agree, likelier)",
             " ·   ·   ●  It does (1 of 3)",
             "This quote is not in the answer.",
@@ -106,3 +107,18 @@ def test_the_grid(snap_compare, room, size):
     room.add_panel()
     room.fuse("Is the migration safe?", seed=1)
     assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)
+
+
+def test_seats_whose_names_do_not_fit_are_numbered(room):
+    async def scenario(user):
+        await user.presses("4")
+        await user.sees("1 a-model-with-a-long-name-0  2 a-model", "1  2  3  4  Agreed")
+        await user.presses("left")
+        await user.sees("─  a-model-with-a-long-name-3")
+
+    quick_panel(room)
+    names = tuple(f"a-model-with-a-long-name-{number}" for number in range(4))
+    for name in names:
+        room.add_agent(name)
+    room.fuse(wanted=FusionConfig(names))
+    drive(control_room(room), scenario)

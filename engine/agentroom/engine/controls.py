@@ -1,9 +1,19 @@
 """What a human does to the room's agents, by key or by command."""
 
+from typing import NamedTuple
+
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import ledger, pauses
+from agentroom.engine.nudge.reading import has_tools
+from agentroom.engine.status import AgentStatus
+from agentroom.engine.store import ledger, nudging, pauses
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.outcomes import Pause
+
+
+class Stopping(NamedTuple):
+    turns: list[int]
+    # That of the task, which between two turns has none to cancel.
+    message: int | None
 
 
 def pause(tx: Transaction, config: Config, agent: str | None) -> str:
@@ -31,6 +41,29 @@ def resume(tx: Transaction, config: Config, agent: str | None) -> str:
     return f"{name} is resumed.{still}"
 
 
-def stop(tx: Transaction, config: Config, agent: str, only_turn: int | None = None) -> list[int]:
-    """Asks whichever process runs the agent's turns to cancel them, and returns their ids."""
-    return ledger.request_stop(tx, config.agent(agent), only_turn)
+def stop(tx: Transaction, config: Config, agent: str, only: AgentStatus | None = None) -> Stopping:
+    """Asks whichever process runs the agent's turns and its task to cancel them.
+
+    With `only`, just what it was doing then: it may have begun something else since.
+    """
+    stopped = config.agent(agent)
+    task = nudging.task_states(tx).get(stopped.key)
+    if only and not (task and only.task and task.message == only.task.message):
+        return Stopping(ledger.request_stop(tx, stopped, only.turn.id) if only.turn else [], None)
+    if task:
+        tx.update("tasks", {"message": task.message}, stop_requested=True)
+    return Stopping(ledger.request_stop(tx, stopped, None), task.message if task else None)
+
+
+def switch_nudging(tx: Transaction, config: Config, is_on: bool) -> str:
+    nudging.switch(tx, config, is_on=is_on)
+    return nudging_text(tx, config)
+
+
+def nudging_text(tx: Transaction, config: Config) -> str:
+    if not nudging.is_on(tx, config):
+        return "Nudging is off. Replies are delivered as they come."
+    names = [agent.name for agent in config.agents.values() if has_tools(agent)]
+    if not names:
+        return "Nudging is on, but no agent has tools. A command agent needs: nudge = true"
+    return f"Nudging is on, from the next task of {', '.join(names)}."

@@ -97,8 +97,8 @@ class Engine:
 
     @property
     def has_jobs(self) -> bool:
-        """Whether a job that is waiting or under way would end with this process."""
-        return self._jobs.is_busy
+        """Whether a job or a task that is between two turns would end with this process."""
+        return self._jobs.is_busy or self._dispatcher.work.is_busy
 
     @property
     def is_shutting_down(self) -> bool:

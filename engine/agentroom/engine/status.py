@@ -6,10 +6,11 @@ from typing import NamedTuple
 from agentroom.engine import guards
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.overview import GateStatus, gate_status
-from agentroom.engine.store import claims, fusions, ledger, mailboxes, pauses, usage
+from agentroom.engine.store import claims, fusions, ledger, mailboxes, nudging, pauses, usage
 from agentroom.engine.store.claims import WaitingJob
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.store.nudging import TaskState
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.fusions import Headline
 from agentroom.engine.values.members import Member, name_key
@@ -33,10 +34,11 @@ class AgentStatus(NamedTuple):
     pause: Pause | None
     has_own_pause: bool
     waiting: int
+    task: TaskState | None = None
 
     @property
     def state(self) -> AgentState:
-        if self.turn:
+        if self.turn or self.task:
             return AgentState.RUNNING
         return AgentState.PAUSED if self.pause else AgentState.IDLE
 
@@ -44,6 +46,7 @@ class AgentStatus(NamedTuple):
 class Status(NamedTuple):
     is_served: bool
     is_paused: bool
+    is_nudging: bool
     members: list[Member]
     agents: list[AgentStatus]
     gates: list[GateStatus]
@@ -56,24 +59,35 @@ class Status(NamedTuple):
     # Those not resent, up to DROPS_COUNTED.
     drops: int
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.running) or any(agent.task for agent in self.agents)
+
 
 def read_status(tx: Transaction, config: Config) -> Status:
     running = tx.all(ledger.running())
     oldest_turn = {name_key(live.turn.agent): live.turn for live in reversed(running)}
     queues = mailboxes.queue_lengths(tx)
+    tasks = nudging.task_states(tx)
     room_pause = pauses.current(tx, pauses.ROOM)
     agents = []
     for key, agent in config.agents.items():
         own = pauses.current(tx, agent.name)
         agents.append(
             AgentStatus(
-                agent, oldest_turn.get(key), own or room_pause, bool(own), queues.get(key, 0)
+                agent,
+                oldest_turn.get(key),
+                own or room_pause,
+                bool(own),
+                queues.get(key, 0),
+                tasks.get(key),
             )
         )
     used = usage.current(tx, config.limits)
     return Status(
         is_served=Locks(config.db).is_held(SERVE),
         is_paused=bool(room_pause),
+        is_nudging=nudging.is_on(tx, config),
         members=mailboxes.roster(tx, config).members,
         agents=agents,
         gates=[gate_status(tx, gate) for gate in config.gates.values()],

@@ -31,6 +31,7 @@ def test_a_suppressor_holds_back_all_but_what_is_not_suppressible(gate):
     gate.configure(ALWAYS, emergency, suppressors=[command("true", name="busy")])
     check = gate.skips()
     assert (keys(check["held_back"]), keys(check["suppressed_by"])) == (["always"], ["busy"])
+    assert "or exists." in gate.command("block", "1h").stdout
     gate.write("EMERGENCY")
     assert gate.runs() == {"exists": "found EMERGENCY"}
 
@@ -65,10 +66,12 @@ def test_a_pause_is_the_hard_stop_even_for_the_floor(gate, who):
 
 
 def test_eight_checks_at_once_under_a_min_interval_give_one_run(gate):
-    gate.configure(command("sleep 0.05"), min_interval="30m")
+    gate.configure(
+        command("mkdir x || touch overlap; sleep 0.05; rmdir x; true"), min_interval="30m"
+    )
     checks = [gate.project.start("gate", "check", "g") for _ in range(8)]
     assert sorted(check.wait() for check in checks) == [0] * 7 + [1]
-    assert gate.state["skips_in_a_row"] == 7
+    assert (gate.state["skips_in_a_row"], (gate.folder / "overlap").exists()) == (7, False)
 
 
 def test_a_dry_run_records_nothing(gate):

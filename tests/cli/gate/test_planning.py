@@ -87,11 +87,14 @@ def test_systemd_accepts_the_units(gate, tmp_path, settings, words, line):
     ],
 )
 def test_a_cron_line_becomes_calendar_events(gate, cron, events):
-    gate.configure(cron=cron)
+    gate.configure(cron=cron, timezone="Asia/Tokyo")
     lines = gate.command("systemd").stdout.splitlines()
-    assert [line.partition("=")[2] for line in lines if line.startswith("OnCalendar")] == events
+    assert [line.partition("=")[2] for line in lines if line.startswith("OnCalendar")] == [
+        f"{event} Asia/Tokyo" for event in events
+    ]
 
 
-def test_a_cron_line_that_is_not_translated_is_refused(gate):
-    gate.configure(cron="0 9 L * *")
+@pytest.mark.parametrize("cron", ["0 9 L * *", "0 9 * * 1#2"])
+def test_a_cron_line_that_is_not_translated_is_refused(gate, cron):
+    gate.configure(cron=cron)
     assert "--every" in gate.project.refuses("gate", "systemd", "g", "--", "true")

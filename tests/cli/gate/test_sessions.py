@@ -92,9 +92,10 @@ def test_a_change_outlives_a_new_name_and_place_of_its_trigger(watching):
 
 
 def test_force_passes_the_gate_and_says_so_but_never_a_pause(gate):
-    gate.configure()
+    gate.configure(ALWAYS)
     gate.command("block", "1h")
-    assert gate.session("echo $AGENTROOM_REASONS", "--force").stdout == "forced: forced by user\n"
+    said = gate.session("echo $AGENTROOM_REASONS", "--force").stdout
+    assert said == "forced: forced by user always: `true` exited 0\n"
     gate.project.run("pause")
     assert gate.session("echo ran").stdout == ""
     refusal = gate.project.refuses("gate", "run", "g", "--force", "--", "echo", "ran", exits=1)
@@ -109,8 +110,13 @@ def test_a_gate_has_one_session_at_a_time_and_a_killed_one_does_not_wedge_it(wat
     assert "has not ended" in gate.session("true", "--force", exits=1).stderr
     first.kill()
     first.wait()
-    wait_until(lambda: gate.log[1]["session"]["outcome"] == "interrupted")
+    wait_until(lambda: gate.project.start("gate", "check", "g", "--dry-run").wait() == 1)
     assert not is_alive(pid)
+    assert [check["session"] and check["session"]["outcome"] for check in gate.log] == [
+        None,
+        "interrupted",
+        *[None] * 3,
+    ]
     assert list(gate.runs()) == ["changed"]
 
 
@@ -173,6 +179,8 @@ def test_force_never_passes_the_daily_limit_and_the_change_is_kept(watching):
 def test_a_gate_with_no_agent_needs_a_command(gate):
     gate.configure(ALWAYS)
     assert gate.project.refuses("gate", "run", "g").endswith("agentroom gate run g -- CMD")
+    gate.configure(ALWAYS, agent="cat", beside=CAT)
+    assert "has no prompt" in gate.project.refuses("gate", "run", "g")
     assert gate.log == []
 
 
@@ -226,6 +234,18 @@ def test_a_command_that_cannot_start_was_no_session(gate, program, advice):
     gate.write("work")
     assert advice in gate.command("run", "--", program, exits=1).stderr
     assert list(gate.runs()) == ["first_run"]
+
+
+def test_the_floor_is_still_due_after_a_session_that_never_began(gate):
+    gate.configure(max_skip=1)
+    gate.skips()
+    gate.command("run", "--", "./gone", exits=1)
+    assert list(gate.runs()) == ["max_skip"]
+
+
+def test_a_session_whose_end_cannot_be_kept_has_failed(gate):
+    gate.configure(ALWAYS)
+    assert "cannot write the gate's state" in gate.session("mkdir state.json.draft", exits=1).stderr
 
 
 def test_a_held_change_outlives_an_edit_of_its_trigger(watching):

@@ -1,10 +1,12 @@
+import fcntl
 import json
 import time
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.gates import ALWAYS, iso, keys
+from tests.support.gates import ALWAYS, command, iso, keys
+from tests.support.project import wait_until
 from tests.support.samples import ROOT
 
 GPTME = ROOT / "tests" / "data" / "gptme-states"
@@ -108,3 +110,14 @@ def test_a_large_state_is_not_made_too_large_to_read(gate):
     gate.configure()
     gate.state |= {"mine": [[0]] * 500_000}
     assert [gate.command("check").stderr for _ in range(2)] == ["", ""]
+
+
+def test_a_write_waits_for_the_lock_and_keeps_what_its_holder_wrote(gate):
+    gate.configure(command("touch looked"))
+    with open(gate.folder / "state.json.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        check = gate.project.start("gate", "check", "g")
+        wait_until((gate.folder / "looked").exists)
+        assert gate.log == []
+        gate.state |= {"mine": 1}
+    assert (check.wait(), gate.state["mine"], len(gate.log)) == (1, 1, 1)

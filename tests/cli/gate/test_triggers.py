@@ -72,11 +72,14 @@ def test_output_is_cut_and_holds_no_key(gate, monkeypatch):
     assert output.startswith("[redacted]\n1\n")
     assert output.endswith("[The rest is left out.]")
     assert len(output) < 8100
+    gate.configure(command("echo $GITHUB_TOKEN >&2; false"))
+    assert gate.skips()["rules"][0]["reason"].endswith("exited 1: [redacted]")
 
 
 def test_exists_takes_patterns_from_the_folder_of_the_config(gate):
     gate.configure({"type": "exists", "paths": ["inbox/**/*.md", "[odd] name"]})
     gate.write("inbox/a.txt")
+    gate.write("inbox/.draft.md")
     assert gate.is_quiet()
     for name in ("inbox/a.md", "inbox/x/y/b.md", "[odd] name"):
         gate.write(name)
@@ -136,6 +139,8 @@ def test_git_fires_on_new_commits_alone(gate):
     ]
     git(gate, "reset", "HEAD~")
     assert gate.is_quiet()
+    gate.state |= {"trigger_marks": dict.fromkeys(gate.state["trigger_marks"], "f" * 40)}
+    assert gate.runs() == {"git": "the history of HEAD was rewritten"}
 
 
 def test_git_may_fetch_and_a_missing_ref_is_a_failure(gate):
@@ -147,6 +152,10 @@ def test_git_may_fetch_and_a_missing_ref_is_a_failure(gate):
     assert gate.is_quiet()
     commit(gate, "Second", repo="theirs")
     assert gate.runs() == {"git": "1 new commit on upstream/main"}
+    gate.session(
+        "git -C theirs -c user.name=A -c user.email=a@b commit --allow-empty -m Third", "--force"
+    )
+    assert list(gate.runs()) == ["git"]
     gate.configure({"type": "git", "repo": "ours", "ref": "origin/mian"})
     assert gate.failure() == "the repository has no origin/mian"
 
@@ -160,6 +169,7 @@ def test_inbox_fires_while_matching_mail_waits(gate, member):
     sql = "INSERT INTO inbox (from_agent, to_agent, body) VALUES ('pager', ?, 'CRITICAL: disk')"
     gate.project.sql(sql, member)
     assert gate.runs() == {"inbox": f'1 message for {member} matching "(?i)^critical"'}
+    gate.runs()
     assert output_of_last_run(gate) == "id 2 from pager: CRITICAL: disk"
     gate.project.run("inbox", "--as", member)
     assert gate.is_quiet()
@@ -187,9 +197,14 @@ def test_http_fires_when_the_content_changes_and_an_error_page_is_no_change(
     assert gate.failure() == "the server answered HTTP 503"
     server.page = Answer([b"version 1"])
     assert gate.is_quiet()
-    server.page = Answer([b"version 2"])
+    server.page = Answer([b"version 2 t0ken-of-the-feed"])
     assert gate.runs() == {"http": f"new content at 127.0.0.1:{server.server_port}/feed"}
-    assert output_of_last_run(gate) == "version 2"
+    assert output_of_last_run(gate) == "version 2 [redacted]"
+    monkeypatch.delenv("FEED")
+    assert gate.failure().startswith("FEED is not set")
+    gate.configure({"type": "http", "url": server.url.replace("//", "//me:secret@")})
+    gate.skips()
+    assert "secret" not in str(gate.skips())
 
 
 def test_http_times_out_on_a_page_that_never_ends(gate, server):
@@ -245,3 +260,38 @@ def test_a_pattern_follows_no_loop_of_links_and_ignore_is_for_what_is_below(gate
     gate.write("pkg/a/EMERGENCY")
     gate.write("../ext/file", "new")
     assert list(gate.runs()) == ["exists", "changed"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "failure"),
+    [
+        (command(["./plain.py"]), "(exit 126)"),
+        (command("cat missing", on="change"), "No such file or directory (exit 1)"),
+        (
+            {"type": "python", "function": "plain:f", "python": "bin/python"},
+            "bin/python: not found",
+        ),
+    ],
+)
+def test_a_rule_that_cannot_look_has_failed(gate, rule, failure):
+    gate.write("plain.py", "def f(state): return False, ''")
+    gate.configure(rule)
+    assert failure in gate.failure()
+
+
+def test_changed_sees_past_a_restored_time_and_in_a_large_tree_goes_by_times(gate):
+    gate.configure({"type": "changed", "paths": ["src"]})
+    gate.write("src/a", "one")
+    gate.write("outside/b")
+    (gate.folder / "src/link").symlink_to(gate.folder / "outside")
+    gate.skips()
+    gate.write("outside/b", "new")
+    assert gate.is_quiet()
+    before = (gate.folder / "src/a").stat()
+    gate.write("src/a", "two")
+    os.utime(gate.folder / "src/a", ns=(before.st_atime_ns, before.st_mtime_ns))
+    gate.runs()
+    os.truncate(gate.folder / "src/a", 33 * 2**20)
+    gate.runs()
+    os.utime(gate.folder / "src/a", (1, 1))
+    assert list(gate.runs()) == ["changed"]

@@ -109,3 +109,15 @@ def test_a_scheduled_gate_in_the_users_file_is_for_one_project():
     assert elsewhere.gates == {}
     with pytest.raises(UsageError, match="Add: -C /blog"):
         elsewhere.gate("g")
+
+
+def test_a_shared_gate_may_name_an_agent_of_other_projects_and_no_gate_the_database():
+    assert load(user='[gates.g]\nagent = "elsewhere"').gate("g").agent == "elsewhere"
+    with pytest.raises(ConfigError, match="belongs to the room"):
+        load('room.db = "a"\n[gates.g]\nstate_file = "a"')
+
+
+def test_only_what_a_session_is_likely_to_change_is_taken_for_its_own():
+    rules = '{type = "git"}, {type = "http", url = "http://a"}, {type = "inbox", member = "a"}'
+    triggers = load(f"[gates.g]\ntriggers = [{rules}]").gate("g").triggers
+    assert [rule.during_session for rule in triggers] == ["ignore", "fire", "fire"]

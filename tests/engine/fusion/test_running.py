@@ -5,7 +5,7 @@ import pytest
 
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import Access, FusionConfig
-from agentroom.engine.fusion.wording import caveats, cost_lines
+from agentroom.engine.fusion.wording import caveats, cost_lines, label_key
 from agentroom.engine.store import fusions
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.turns import Basis, Cost, FailureKind
@@ -81,7 +81,7 @@ def test_the_synthesizer_gets_the_task_the_answers_and_the_checked_report(room):
     [
         ({"says": CRASH}, "failed", "It crashed."),
         ({"turn_takes": 999}, "timeout", "ran past its limit"),
-        ({"says": "NO_REPLY"}, "ok", "It gave no answer."),
+        ({"says": "NO_REPLY"}, "ok", "Its reply was empty."),
         ({"context": 10}, "skipped", "raise agents.cy.context"),
         (None, "skipped", "cy is paused"),
     ],
@@ -161,7 +161,7 @@ def test_an_answer_can_neither_close_its_fence_nor_plant_a_report(room):
         [ANSWERS["ann"], ANSWERS["bob"], attack]
     )
     assert fusion.report is None
-    assert fusion.judge_error.endswith("Its report was copied from an answer.")
+    assert fusion.judge_error.endswith("Its report was copied from its prompt.")
 
 
 @pytest.mark.parametrize("says", [CRASH, ""])
@@ -185,9 +185,12 @@ def test_it_waits_until_the_whole_panel_fits_the_window_and_so_does_its_judge(ro
     for _ in range(8):
         room.send("syd")
         room.run_for(seconds=10)
-    waits = []
-    room.fuse(on_wait=waits.append)
+    waits, stages = [], []
+    room.fuse(
+        on_wait=lambda wait: (waits.append(wait), stages.append(room.status.latest_fusion.stage))
+    )
     assert starts(room)[8:] == [300, 300, 300, 310, 320]
+    assert stages == ["waiting"] * 3
     assert [round(wait.frees_at - NOON) for wait in waits] == [300, 310, 320]
 
 
@@ -218,6 +221,7 @@ def test_without_waiting_it_starts_only_if_all_of_it_fits_the_window(room):
         ({"dispatches": 2}, {}, "can never fit the window"),
         ({"dispatches": 5}, {"wanted": FusionConfig(("ann",) * 4)}, "a job may use 3 of 5"),
         ({"daily_turns": 4}, {}, "5 turns can never fit a daily limit of 4"),
+        ({"dispatches": 6}, {"may_wait": False}, "all 5 turns must fit the window"),
         ({}, {"min_seats": 4}, "the panel has 3"),
         ({}, {"wants_verdict": True, "wanted": FusionConfig(("ann",))}, "two seats or more"),
         ({}, {"pieces": [("STDIN", "x" * 2**20)]}, "over 1 MiB"),
@@ -284,3 +288,39 @@ def test_time_tokens_and_cost_are_kept_for_each_stage(room):
         "synthesis     2s  1 turn, 1.2k tokens, $0.25",
         "total         9s  5 turns, 2.4k tokens (3 unmeasured), $0.50 (3 unpriced)",
     ]
+
+
+def test_without_waiting_neither_another_fusion_nor_a_retry_takes_the_synthesizers_slot(room):
+    room.limit(dispatches=10)
+    room.add_panel(judge="Fine.")
+    for _ in range(3):
+        room.send("syd")
+    room.run_for(seconds=10)
+    assert room.fuse(may_wait=False).answer == "Go ahead."
+    room.run_for(minutes=10)
+    first = room.start_fusing(may_wait=False)
+    room.run_for(seconds=1)
+    assert room.fuse(may_wait=False).turns == ()
+    room.run_for(seconds=20)
+    assert first.result().answer == "Go ahead."
+
+
+def test_a_panel_is_not_paid_for_where_the_rest_is_sure_to_fail(room):
+    room.add_panel()
+    room.add_agent("syd", context=10)
+    room.pause("bob")
+    with pytest.raises(AgentroomError, match="syd holds 10"):
+        room.fuse("Is this rather long question too long for it?")
+    with pytest.raises(AgentroomError, match="Only 1 of 2 seats can take part"):
+        room.fuse(wanted=FusionConfig(("ann", "bob")), wants_verdict=True)
+    assert room.turn_count == 0
+
+
+def test_a_label_that_the_judge_left_in_a_sentence_gets_a_key(room):
+    risks = [
+        json.dumps({"agreements": [], "contradictions": [], "risks": [r]})
+        for r in ("A lock", "Ask B")
+    ]
+    room.add_panel(judge=risks)
+    assert label_key(room.fuse()) is None
+    assert label_key(room.fuse(seed=1)) == "To the judge, ann was A, cy was B and bob was C."

@@ -6,14 +6,17 @@ from agentroom.cli.event_log import EventLog
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields
 from agentroom.cli.output import note, show_answer, show_json
-from agentroom.cli.readable import drop_note
+from agentroom.cli.readable import drop_note, steps_text
 from agentroom.cli.running import run_engine, show_wait
 from agentroom.engine.bridge.posting import require_usable
 from agentroom.engine.bridge.waiting import collect_ending
 from agentroom.engine.engine import Engine
+from agentroom.engine.store import nudging
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.steps import StepKind, Verdict
 
 
 def ask(call: Invocation) -> int:
@@ -44,6 +47,7 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
                 f"Stopped waiting. See the thread with: agentroom log --thread {first.thread}"
             )
         word, drops, warnings, holds = room.write(collect_ending, call.config, first)
+        steps = room.read(Transaction.all, nudging.steps_behind(word))
     if word.word != first.word:
         if call.args.json:
             show_json(message_fields(word))
@@ -51,8 +55,13 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
             show_answer(word.body)
     elif word.had_no_reply:
         note(f"{word.recipient.name} had nothing to add.")
+    if steps:
+        failed = [step for step in steps if step.kind is StepKind.CHECK_FAILED]
+        note(
+            steps_text([*failed[-1:], steps[-1]] if word.verdict == Verdict.FAILED else steps[-1:])
+        )
     holds = [f"The thread, #{first.thread}, waits. {hold}" for hold in holds]
     for line in [*warnings, *map(drop_note, drops), *holds]:
         note(line)
     was_never_handled = sum(drop.word == first.word for drop in drops) == len(sent)
-    return 1 if word.drop or was_never_handled or holds else 0
+    return 1 if word.drop or was_never_handled or holds or word.verdict == Verdict.FAILED else 0

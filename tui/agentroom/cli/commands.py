@@ -153,7 +153,11 @@ COMMANDS = {
     "log": Command(
         "show messages",
         "history.log",
-        (*_SELECTION, _switch("--follow", "go on to show new messages and drops")),
+        (
+            *_SELECTION,
+            _switch("--follow", "go on to show new messages and drops"),
+            _switch("--verbose", "also show the checks and nudges behind each verdict"),
+        ),
         works_in_a_turn=True,
     ),
     "drops": Command(
@@ -174,6 +178,11 @@ COMMANDS = {
     "pause": Command("hold an agent, or the room", "steering.pause", (_AGENT_OR_ROOM,)),
     "resume": Command("release an agent, or the room", "steering.resume", (_AGENT_OR_ROOM,)),
     "stop": Command("cancel an agent's running task", "steering.stop", (_AGENT,)),
+    "nudge": Command(
+        "switch nudging for the whole room, or show whether it is on",
+        "steering.nudge",
+        (_argument("setting", "leave it out to see", nargs="?", choices=("on", "off")),),
+    ),
     "open": Command(
         "open an agent's session in the vendor's own CLI",
         "opening.open_session",

@@ -9,6 +9,7 @@ from agentroom.engine.store import events, ledger, messages
 from agentroom.engine.store.events import Event, EventKind
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.figures import turn_summary
+from agentroom.engine.values.steps import Verdict
 from agentroom.engine.values.text import one_line
 
 
@@ -55,5 +56,8 @@ def _describe(tx: Transaction, event: Event) -> Line:
         if event.kind is EventKind.DROPPED:
             return Line(event, message.thread, drop_note(message))
         opening = "last word: " if event.kind is EventKind.QUIET else ""
-        return Line(event, message.thread, f"{opening}{message.route}: {one_line(message.body)}")
+        verdict = f" ({Verdict(message.verdict).label})" if message.verdict else ""
+        return Line(
+            event, message.thread, f"{opening}{message.route}{verdict}: {one_line(message.body)}"
+        )
     return Line(event, None, one_line(event.text or "", 500))

@@ -17,11 +17,11 @@ from agentroom.engine.setup.bounds import bounds_text
 from agentroom.engine.setup.checks import Finding, Level, check_agent
 from agentroom.engine.setup.detection import find_agents
 from agentroom.engine.setup.first_config import already_there, write_config
-from agentroom.engine.store import pauses
+from agentroom.engine.store import nudging, pauses
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import counted, one_line
+from agentroom.engine.values.text import cells, counted, filled, one_line
 from agentroom.engine.values.times import duration_text
 
 _PING = "Reply with the one word: pong"
@@ -61,6 +61,7 @@ def doctor(call: Invocation) -> int:
         )
     with call.room() as room:
         room.check_every_page()
+        nudges = config.nudge.max_total * room.read(nudging.is_on, config)
         report.add("room", Finding(Level.OK, config.db))
         for agent, findings in zip(
             config.agents.values(), asyncio.run(_check(config)), strict=True
@@ -75,7 +76,7 @@ def doctor(call: Invocation) -> int:
         answers = run_engine(call, lambda engine: _ping_all(engine, working))
         for name, finding in zip(working, answers, strict=True):
             report.add(name, finding)
-    report.add("limits", *(Finding(Level.OK, line) for line in bounds_text(config.limits)))
+    report.add("limits", *(Finding(Level.OK, line) for line in bounds_text(config.limits, nudges)))
     if not call.args.ping and not call.args.json:
         note("Nothing was spent, so no login was tried. --ping asks each agent one question.")
     return 1 if report.failing else 0
@@ -85,7 +86,7 @@ class _Report:
     def __init__(self, config: Config, *, as_json: bool) -> None:
         self.failing: set[str] = set()
         self._as_json = as_json
-        self._width = max([6, *map(len, [*config.agents, *config.gates])])
+        self._width = max([6, *map(cells, [*config.agents, *config.gates])])
 
     def add(self, subject: str, *findings: Finding) -> None:
         for level, text in findings:
@@ -94,7 +95,7 @@ class _Report:
             if self._as_json:
                 show_json({"subject": subject, "level": level, "text": text}, flush=True)
             else:
-                show(f"{_MARKS[level]} {subject:{self._width}}  {text}", flush=True)
+                show(f"{_MARKS[level]} {filled(subject, self._width)}  {text}", flush=True)
 
 
 async def _check(config: Config) -> list[list[Finding]]:

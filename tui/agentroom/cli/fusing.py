@@ -22,7 +22,7 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import tokens_text
 from agentroom.engine.values.fusions import Fusion, Headline
-from agentroom.engine.values.text import estimated_tokens, joined, one_line
+from agentroom.engine.values.text import estimated_tokens, filled, joined, one_line
 from agentroom.engine.values.times import local_time
 
 
@@ -143,7 +143,7 @@ def _list(call: Invocation, room: Room) -> None:
         else:
             when = local_time(headline.at, now)
             task = one_line(headline.task, 40)
-            show(f"{headline.id:>4}  {when:>12}  {task:40}  {headline_text(headline)}")
+            show(f"{headline.id:>4}  {when:>12}  {filled(task, 40)}  {headline_text(headline)}")
 
     listing = fusions.HEADLINES.since(args.since or 0)
     if not show_all(room, listing, args.limit, show_one) and not args.json:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from agentroom.cli.json_fields import Fields, time_field
-from agentroom.engine.fusion.wording import caveats, quote_text, share_text, stage_costs
+from agentroom.engine.fusion.wording import caveats, label_key, quote_text, share_text, stage_costs
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.reports import Claim, Report
+from agentroom.engine.values.text import defused
 
-_CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`]+`)(?!`)|[\\`*_\[\]<>|#&~]|^[-+]|(?<=^\d)[.)]")
+_CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`]+`)(?!`)|[\\`*_\[\]<>|&~]|^[-+#]|(?<=^\d)[.)]")
 
 
 def fusion_fields(fusion: Fusion, now: float) -> Fields:
@@ -64,7 +65,8 @@ class Document:
         sections = list(self._findings(fusion.report)) if fusion.report else []
         if fusion.report and not any(fusion.report):
             sections = [("Report", ["- The judge found nothing to report."])]
-        sections.append(("Caveats", [self._item(text) for text in caveats(fusion)]))
+        notes = filter(None, [*caveats(fusion), label_key(fusion)])
+        sections.append(("Caveats", [self._item(text) for text in notes]))
         return "\n\n".join(self._section(title, lines) for title, lines in sections if lines)
 
     def answers(self) -> str:
@@ -98,7 +100,7 @@ class Document:
         return self._item(f"{claim.claim} ({who})")
 
     def _item(self, text: str, style: Callable[[str], str] = str) -> str:
-        line = " ".join(text.split())
+        line = defused(" ".join(text.split()))
         if self._is_markdown:
             line = _CODE_OR_MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", line)
         return f"- {style(line)}"

@@ -11,7 +11,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import cells, filled, one_line
 from agentroom.engine.values.times import stopwatch_text
 from agentroom.engine.values.turns import Cause
 
@@ -63,7 +63,7 @@ class Progress:
         output = {live.turn.id: live.output for live in tx.all(ledger.running())}
         rows = [(seat.name, seat.turn) for seat in fusion.seats if fusion.turns]
         rows += [(f"{t.cause}: {t.agent}", t) for t in fusion.turns if t.cause is not Cause.PANEL]
-        width = max(len(name) for name in [f"synthesis: {fusion.synthesizer}", *dict(rows)])
+        width = max(cells(name) for name in [f"synthesis: {fusion.synthesizer}", *dict(rows)])
         lines = []
         for name, turn in rows:
             if turn is None:
@@ -81,5 +81,5 @@ class Progress:
                 )
             else:
                 shape, state = "▶", f"turn {turn.id}"
-            lines.append(f"{shape} {name:{width}}  {state}")
+            lines.append(f"{shape} {filled(name, width)}  {state}")
         return lines

@@ -6,17 +6,18 @@ from typing import TypeVar
 
 from agentroom.cli import readable
 from agentroom.cli.invocation import Invocation
-from agentroom.cli.json_fields import message_fields, turn_detail_fields, turn_fields
+from agentroom.cli.json_fields import message_fields, step_fields, turn_detail_fields, turn_fields
 from agentroom.cli.output import flush_output, note, show, show_json
 from agentroom.cli.paging import show_all
 from agentroom.engine.bridge.upkeep import catch_up
-from agentroom.engine.store import events, ledger, listings
+from agentroom.engine.store import events, ledger, listings, nudging
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import Listing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.steps import TaskStep
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import Turn
 
@@ -27,12 +28,16 @@ _POLL_SECONDS = 0.1
 
 def log(call: Invocation) -> int:
     listing = _filtered(call, listings.MESSAGES)
+    is_verbose = call.args.verbose or (call.config.nudge.verbose and not call.args.json)
     # Whether each message that may yet change was a drop when it was shown.
     shown: dict[int, bool] = {}
 
     def show_once(message: Message) -> None:
         if shown.get(message.id) != bool(message.drop):
-            _show_message(call, message)
+            steps = (
+                room.read(Transaction.all, nudging.steps_behind(message)) if is_verbose else None
+            )
+            _show_message(call, message, steps)
             if call.args.follow:
                 shown[message.id] = bool(message.drop)
 
@@ -115,11 +120,13 @@ def _news(tx: Transaction, listing: Listing[Message], seen: int) -> tuple[int, l
     return news[-1].id if news else seen, [message for message in found if message]
 
 
-def _show_message(call: Invocation, message: Message) -> None:
+def _show_message(call: Invocation, message: Message, steps: list[TaskStep] | None = None) -> None:
     if call.args.json:
-        show_json(message_fields(message))
+        more = {} if steps is None else {"steps": [step_fields(step) for step in steps]}
+        show_json(message_fields(message) | more)
     else:
-        show(readable.message_text(message, time.time()))
+        text = readable.message_text(message, time.time())
+        show(f"{text}\n{readable.steps_text(steps)}" if steps else text)
 
 
 def _say_empty(call: Invocation, text: str) -> None:

@@ -1,6 +1,7 @@
 """What `--json` prints. A release fixes each field: add freely, and never rename or remove."""
 
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.steps import TaskStep
 from agentroom.engine.values.times import iso_time
 from agentroom.engine.values.turns import Turn, TurnDetail
 
@@ -33,6 +34,10 @@ def message_fields(message: Message) -> Fields:
         "last_word": message.is_last_word,
         "resend_of": message.resend_of,
     }
+
+
+def step_fields(step: TaskStep) -> Fields:
+    return {**step._asdict(), "at": iso_time(step.at)}
 
 
 def turn_fields(turn: Turn) -> Fields:

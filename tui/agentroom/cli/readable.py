@@ -2,6 +2,7 @@
 
 from agentroom.engine.values.figures import dollars_text, tokens_text, turn_summary
 from agentroom.engine.values.messages import Message, State
+from agentroom.engine.values.steps import TaskStep, Verdict
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text, local_time
 from agentroom.engine.values.turns import Turn, TurnDetail
@@ -16,6 +17,7 @@ def message_text(message: Message, now: float) -> str:
         message.hop and f"hop {message.hop}",
         message.state is not State.DONE and message.state,
         message.drop and f"({message.drop.reason})",
+        message.verdict and Verdict(message.verdict).label,
         message.had_no_reply and "no reply",
         message.is_last_word and message.is_hop and "last word",
     ]
@@ -23,6 +25,12 @@ def message_text(message: Message, now: float) -> str:
     if message.drop:
         lines.append(f"  {drop_text(message)}")
     return "\n".join(lines)
+
+
+def steps_text(steps: list[TaskStep]) -> str:
+    return "\n".join(
+        joined("\n", [f"  {step.line}", step.output and _quote(step.output)]) for step in steps
+    )
 
 
 def drop_text(message: Message) -> str:

@@ -1,4 +1,4 @@
-"""`status`, `pause`, `resume` and `stop`."""
+"""`status`, `pause`, `resume`, `stop` and `nudge`."""
 
 import time
 
@@ -10,12 +10,12 @@ from agentroom.engine import controls
 from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.config.schema import Config
 from agentroom.engine.status import AgentStatus, Status, read_status
-from agentroom.engine.store import ledger
+from agentroom.engine.store import ledger, nudging
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import counted, one_line
+from agentroom.engine.values.text import cells, counted, filled, joined, one_line
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
 from agentroom.engine.values.usage import Window
 
@@ -49,20 +49,38 @@ def stop(call: Invocation) -> int:
     agent = call.config.agent(call.args.agent).name
     give_up_at = time.monotonic() + _STOP_SECONDS
     with call.room() as room:
-        asked = room.write(controls.stop, call.config, agent)
-        if not asked:
+        turns, message = room.write(controls.stop, call.config, agent)
+        if not turns and not message:
             note(f"{agent} is not running, so there is nothing to stop.")
-        for turn_id in asked:
-            query = ledger.by_id(turn_id)
-            while (turn := room.read(Transaction.one, query)).outcome is Outcome.RUNNING:
-                if time.monotonic() > give_up_at:
-                    raise AgentroomError(
-                        f"Turn {turn_id} of {agent} has not stopped yet. If the agentroom "
-                        "that runs it is suspended, resume that process or end it."
-                    )
-                time.sleep(0.03)
-                catch_up(room, call.config)
-            show(f"Turn {turn_id} of {agent} has ended: {turn.outcome}.")
+
+        def is_running(tx: Transaction) -> bool:
+            has_task = message in [task.message for task in nudging.task_states(tx).values()]
+            return has_task or any(
+                tx.one(ledger.by_id(t)).outcome is Outcome.RUNNING for t in turns
+            )
+
+        while room.read(is_running):
+            if time.monotonic() > give_up_at:
+                raise AgentroomError(
+                    f"{agent} has not stopped yet. If the agentroom that runs it is suspended, "
+                    "resume that process or end it."
+                )
+            time.sleep(0.03)
+            catch_up(room, call.config)
+        for turn in turns:
+            outcome = room.read(Transaction.one, ledger.by_id(turn)).outcome
+            show(f"Turn {turn} of {agent} has ended: {outcome}.")
+        if message and not turns:
+            show(f"The check of {agent}'s work is stopped, and its reply delivered.")
+    return 0
+
+
+def nudge(call: Invocation) -> int:
+    with call.room() as room:
+        if call.args.setting:
+            show(room.write(controls.switch_nudging, call.config, call.args.setting == "on"))
+        else:
+            show(room.read(controls.nudging_text, call.config))
     return 0
 
 
@@ -91,6 +109,7 @@ def _status_fields(status: Status, config: Config) -> Fields:
         },
         "project": config.project,
         "paused": status.is_paused,
+        "nudge": status.is_nudging,
         "day": {
             "turns": used.day.turns,
             "turn_limit": limits.daily_turns,
@@ -99,7 +118,9 @@ def _status_fields(status: Status, config: Config) -> Fields:
             "unmeasured_turns": used.day.unmeasured,
             "unpriced_turns": used.day.unpriced,
         },
-        "waiting_jobs": [job._asdict() for job in status.waiting_jobs],
+        "waiting_jobs": [
+            {**job._asdict(), "frees_at": time_field(job.frees_at)} for job in status.waiting_jobs
+        ],
         "gates": [gate_fields(gate) for gate in status.gates],
     }
 
@@ -117,12 +138,15 @@ def _status_lines(status: Status, config: Config) -> list[str]:
     daily = [counted(limits.daily_turns, "turn")]
     daily += spending_limits(limits.daily_tokens, limits.daily_usd)
     serving = "serving" if status.is_served else "not served: start agentroom, or agentroom serve"
-    width = max((len(agent.config.name) for agent in status.agents), default=0)
-    agents = [f"  {a.config.name:{width}}  {_agent_text(a, used.now)}" for a in status.agents]
+    nudging_on = status.is_nudging and "nudging is on"
+    width = max((cells(agent.config.name) for agent in status.agents), default=0)
+    agents = [
+        f"  {filled(a.config.name, width)}  {_agent_text(a, used.now)}" for a in status.agents
+    ]
     return [
         f"Project   {config.project}",
         f"Database  {config.db}",
-        f"Room      {'paused; ' if status.is_paused else ''}{serving}",
+        f"Room      {joined('; ', [status.is_paused and 'paused', serving, nudging_on])}",
         f"Turns     {window(used.dispatches, limits.dispatches)}",
         f"Hops      {window(used.hops, limits.hops)}",
         f"Last 24h  {totals_text(used.day)}",
@@ -142,6 +166,8 @@ def _agent_text(agent: AgentStatus, now: float) -> str:
     if turn := agent.turn:
         facts[0] += f" {stopwatch_text(turn.elapsed(now))} of {stopwatch_text(turn.time_limit)}"
         facts += [one_line(turn.activity, 60)] if turn.activity else []
+    if agent.task and (agent.task.nudge or agent.task.checking_since):
+        facts.append(f"nudge {agent.task.nudge}" if agent.task.nudge else "its check runs")
     if agent.waiting:
         facts.append(f"{agent.waiting} waiting")
     if pause := agent.pause:

@@ -8,6 +8,8 @@ from runpy import run_path
 REVIEW_REQUEST = "Checkout sometimes charges twice. Fix it, and have reviewer check you."
 POLITE_REQUEST = "Please thank gaston for the release notes."
 HANGING_REQUEST = "Run the database migration."
+TEST_REQUEST = "Add a test for the double charge."
+TEST_FILE = "test_charge.py"
 GATE_PROMPT = "Triage the new bug reports."
 
 _TRIAGE = (
@@ -37,7 +39,11 @@ _COURTESIES = [
 
 # For each agent: what it hears, and what it then says.
 _SCRIPT = {
-    "coder": {REVIEW_REQUEST: _FIRST_FIX, _REVIEW: _SECOND_FIX},
+    "coder": {
+        REVIEW_REQUEST: _FIRST_FIX,
+        _REVIEW: _SECOND_FIX,
+        TEST_REQUEST: "Good idea. I will now write the test.",
+    },
     "reviewer": {_FIRST_FIX: _REVIEW},
     "alphonse": dict(zip(_COURTESIES[0::2], _COURTESIES[1::2], strict=True)),
     "gaston": dict(zip(_COURTESIES[1::2], _COURTESIES[2::2], strict=False)),
@@ -76,6 +82,13 @@ def main(seconds_a_word: float) -> None:
     cause = os.environ["AGENTROOM_CAUSE"]
     if cause == "gate":
         say(_TRIAGE if "changed" in heard else "No new reports. (I am a script.)", seconds_a_word)
+        return
+    if cause == "nudge":
+        with open(TEST_FILE, "w") as file:
+            file.write("def test_a_retry_charges_once(): ...\n")
+        say(
+            "Sorry, I stopped before I wrote it. The test is there now, and passes.", seconds_a_word
+        )
         return
     if cause in ("panel", "judge", "synthesis"):
         reply = run_path(os.path.join(os.path.dirname(__file__), "panel.py"))["reply"]

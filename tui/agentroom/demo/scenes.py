@@ -54,6 +54,7 @@ SCENES = (
     ),
     Scene("A turn hangs, so its clock ends it", _message("sleeper", actor.HANGING_REQUEST)),
     Scene("A gate skips for free until a bug report comes", _bug_report),
+    Scene("An agent stops early, and is sent back", _message("coder", actor.TEST_REQUEST)),
     Scene("A panel disagrees, and a judge shows where", _disagreement),
 )
 CLOSING_CAPTION = "Your turn: m writes, a asks the panel, ? helps"

@@ -10,7 +10,7 @@ import time
 from agentroom.demo import actor, panel
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
 from agentroom.engine.config.gate_schema import GateConfig, Rule
-from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits, NudgeConfig
 from agentroom.engine.engine import Engine
 from agentroom.tui.app import run_control_room
 from agentroom.tui.desk import Desk
@@ -19,7 +19,8 @@ _SECONDS_A_WORD = 0.11
 _SECONDS_TO_READ = 2.0
 _HUNG_SECONDS = 5
 # Tighter than the defaults where a scene must be short, and looser where the user may play.
-_LIMITS = Limits(window=60, dispatches=24, hops=12, thread_hops=4)
+_LIMITS = Limits(window=60, dispatches=30, hops=12, thread_hops=4)
+_NUDGE = NudgeConfig(enabled=True, check=("ls", actor.TEST_FILE), verbose=True)
 
 
 def run_demo() -> int:
@@ -39,6 +40,7 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
             model="scripted",
             command=(sys.executable, "-I", "-S", actor.__file__, str(seconds_a_word)),
             raw=True,
+            nudge=name == "coder",
         )
         for name in actor.AGENTS
     }
@@ -52,6 +54,7 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         agents,
         limits=_LIMITS,
         gates=gates,
+        nudge=_NUDGE,
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )
 

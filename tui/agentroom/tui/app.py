@@ -148,10 +148,10 @@ class ControlRoom(ThemedApp[None]):
         if engine.turn_count:
             question = (
                 f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
-                "A cancelled turn's message is dropped, and can be resent."
+                "A message that one is answering is dropped, and can be resent."
             )
         elif self.desk.engine.has_jobs:
-            question = "Quit, and cancel the work that waits for its turn?"
+            question = "Quit, and cancel the work that is under way?"
         elif self._room_view.composer.text.strip():
             question = "Quit, and lose the message that you were writing?"
         else:

@@ -83,6 +83,6 @@ class Desk:
         counts_down = any(
             gate.due_at and gate.due_at - self.now < _SECONDS_SHOWN for gate in self.status.gates
         )
-        if self.status.running or usage.dispatches.used or usage.hops.used or counts_down:
+        if self.status.is_busy or usage.dispatches.used or usage.hops.used or counts_down:
             return 1 - self.room.clock() % 1
         return _IDLE_SECONDS

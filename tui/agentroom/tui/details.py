@@ -1,12 +1,15 @@
 """The whole of a message or a turn, as the detail panes show it."""
 
+from rich.style import Style
+
 from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.messages import Count, Counts, Message
+from agentroom.engine.values.steps import StepKind, TaskStep, Verdict
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.turns import ToolState, TurnDetail
-from agentroom.tui.drawing import Paragraph
+from agentroom.tui.drawing import Paragraph, Span
 from agentroom.tui.keys import KEYS, Place, hint
 from agentroom.tui.theme import Palette
 
@@ -31,6 +34,8 @@ def message_detail(message: Message, now: float, palette: Palette) -> list[Parag
             state, palette.bad if drop else palette.muted, (f"{message.route}  ", palette.strong)
         )
     ]
+    if message.verdict:
+        paragraphs.append(Paragraph(*verdict_span(message.verdict, palette)))
     if drop:
         paragraphs.append(Paragraph(drop.detail, palette.text))
     if drop and drop.counts:
@@ -41,6 +46,36 @@ def message_detail(message: Message, now: float, palette: Palette) -> list[Parag
         Paragraph("", palette.text),
         Paragraph(message.body, palette.text, ("┃ ", palette.member(message.sender.name))),
     ]
+
+
+def verdict_span(verdict: str, palette: Palette) -> Span:
+    shape, ink = {
+        Verdict.VERIFIED: ("✓", palette.good),
+        Verdict.FAILED: ("✕", palette.bad),
+        Verdict.CONFIRMED: ("○", palette.text),
+        Verdict.NEEDS_INPUT: ("?", palette.accent),
+        Verdict.UNVERIFIED: ("!", palette.warning),
+    }[Verdict(verdict)]
+    return f"{shape} {Verdict(verdict).label}", ink
+
+
+def step_ink(step: TaskStep, palette: Palette) -> Style:
+    inks = {
+        StepKind.CHECK_PASSED: palette.good,
+        StepKind.CHECK_FAILED: palette.bad,
+        StepKind.NUDGE: palette.warning,
+    }
+    return inks.get(step.kind, palette.muted)
+
+
+def steps_detail(steps: list[TaskStep], palette: Palette) -> list[Paragraph]:
+    paragraphs = [Paragraph("\nChecks and nudges", palette.strong)] if steps else []
+    for step in steps:
+        turn = step.turn and f"(turn {step.turn})"
+        paragraphs.append(Paragraph(joined(" ", [step.line, turn]), step_ink(step, palette)))
+        if step.output:
+            paragraphs.append(Paragraph(step.output, palette.text, ("  ┃ ", palette.faint)))
+    return paragraphs
 
 
 def thread_outline(thread: list[Message], selected: Message, palette: Palette) -> list[Paragraph]:

@@ -7,7 +7,7 @@ from rich.style import Style
 
 from agentroom.engine.fusion import agreement
 from agentroom.engine.fusion.agreement import Pair
-from agentroom.engine.fusion.wording import caveats, cost_lines, quote_text, share_text
+from agentroom.engine.fusion.wording import caveats, cost_lines, label_key, quote_text, share_text
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.fusions import Fusion, Seat
 from agentroom.engine.values.reports import Report
@@ -84,11 +84,19 @@ class _Grid:
         self._palette = palette
         self._seats = fusion.answered
         longest = max(cell_len(seat.name) for seat in self._seats)
-        self._column = max(2, min(longest + 1, width * 2 // 5 // len(self._seats)))
+        self._is_numbered = (longest + 1) * len(self._seats) > width * 2 // 5
+        self._column = 3 if self._is_numbered else longest + 1
 
     def rows(self, report: Report) -> Iterator[Paragraph]:
         palette = self._palette
         yield Paragraph("", palette.text)
+        if self._is_numbered:
+            key = "  ".join(
+                f"{number} {seat.name}" for number, seat in enumerate(self._seats, start=1)
+            )
+            yield Paragraph(key, palette.muted)
+        if key := label_key(self._fusion) or "":
+            yield Paragraph(key, palette.muted)
         if not any(report):
             yield Paragraph("The judge found nothing to report.", palette.muted)
         for place, (topic, sides, likely_right, why) in enumerate(report.contradictions):
@@ -115,23 +123,12 @@ class _Grid:
                 has_names = False
 
     def _heading(self, title: str, ink: Style, *, has_names: bool) -> Paragraph:
-        names = [
-            (
-                self._name(seat).center(self._column - 1) * has_names,
-                self._palette.member(seat.agent),
-            )
-            for seat in self._seats
-        ]
+        names = []
+        for number, seat in enumerate(self._seats, start=1):
+            name = str(number) if self._is_numbered else seat.name
+            indent = " " * ((self._column - 1 - cell_len(name)) // 2)
+            names.append(((indent + name) * has_names, self._palette.member(seat.agent)))
         return self._row(title, ink + Style(bold=True), names)
-
-    def _name(self, seat: Seat) -> str:
-        """Where it must be cut, an agent's second seat keeps its number."""
-        number, room = seat.name.removeprefix(seat.agent), self._column - 1
-        return (
-            seat.name
-            if cell_len(seat.name) <= room
-            else seat.agent[: max(0, room - len(number))] + number
-        )
 
     def _claim(self, claim: str, by: Collection[str], mark: Span, note: str = "") -> Paragraph:
         indent = " " * ((self._column - 2) // 2)

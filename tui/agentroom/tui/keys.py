@@ -54,6 +54,7 @@ KEYS = (
     Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
     Key(Place.ANYWHERE, "ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
     Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
+    Key(Place.ANYWHERE, "switch_nudging", "n", "nudge", "switch nudging on or off for the room"),
     Key(Place.ANYWHERE, "trust", "T", "trust", "read a config that has changed, and trust it"),
     Key(Place.ANYWHERE, "help", "question_mark", "help", "this help"),
     Key(Place.ANYWHERE, "app.quit", "q,ctrl+c", "quit", "quit; asks first while turns run"),

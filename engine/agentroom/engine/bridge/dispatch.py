@@ -9,7 +9,7 @@ from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.background import Background
-from agentroom.engine.tasks.claiming import Task, claim
+from agentroom.engine.tasks.claiming import Task, TaskTurn, claim
 from agentroom.engine.tasks.running import carry_out
 from agentroom.engine.turns.runner import Runner
 
@@ -62,7 +62,7 @@ def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None)
 
 def _claim_batch(
     tx: Transaction, config: Config, locks: Locks, runner: str, only_thread: int | None
-) -> list[Task]:
+) -> list[TaskTurn]:
     upkeep.perform(tx, config, locks, minds_door=True)
     tasks = []
     message_id: int | None = 0
@@ -70,6 +70,6 @@ def _claim_batch(
         message_id = mailboxes.next_to_dispatch(tx, only_thread, after=message_id or 0)
         if message_id is None:
             break
-        if task := claim(tx, config, tx.one(messages.by_id(message_id)), runner):
+        if task := claim(tx, config, Task(tx.one(messages.by_id(message_id)), runner)):
             tasks.append(task)
     return tasks

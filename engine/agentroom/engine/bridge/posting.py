@@ -58,7 +58,7 @@ def send_from_turn(
     turn = tx.first(ledger.by_id(turn_id))
     if turn is None:
         raise UsageError(f"AGENTROOM_TURN names turn {turn_id}, which this room lacks. Unset it.")
-    if turn.cause not in (Cause.MESSAGE, Cause.GATE) or turn.thread is None:
+    if turn.cause not in (Cause.MESSAGE, Cause.GATE, Cause.NUDGE) or turn.thread is None:
         raise UsageError(f'A turn of the cause "{turn.cause}" cannot send. Put it in your reply.')
     return send(tx, config, to, body, sender=turn.agent, thread=turn.thread, written_by=turn.id)
 
@@ -87,7 +87,14 @@ def resend(tx: Transaction, config: Config, message_id: int) -> Resent:
     sender = identify(tx, roster, dropped.sender.name)
     recipients = find_recipients(roster, sender, [dropped.recipient.name])
     threads.renew_budget(tx, dropped.thread)
-    draft = Draft(dropped.thread, sender, dropped.body, dropped.written_by, resend_of=dropped.id)
+    draft = Draft(
+        dropped.thread,
+        sender,
+        dropped.body,
+        dropped.written_by,
+        resend_of=dropped.id,
+        verdict=dropped.verdict,
+    )
     sent = messages.post(tx, draft, [(recipient, None) for recipient in recipients])[0]
     drop = admission.refusal(tx, config.limits, sent)
     return Resent(sent, drop and f"As the guards stand, it will be dropped too: {drop.detail}")

@@ -11,8 +11,8 @@ from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import MINUTE
 
-_COMMON_KEYS = ("kind", "role", "timeout", "model", "vendor", "price", "context")
-_PROCESS_KEYS = ("command", "args", "env", "cwd", "access")
+_COMMON_KEYS = ("kind", "role", "timeout", "model", "vendor", "price", "context", "nudge")
+_PROCESS_KEYS = ("command", "args", "env", "cwd", "access", "check")
 _KEYS = {
     Family.COMMAND: (*_COMMON_KEYS, *_PROCESS_KEYS, "raw"),
     Family.VENDOR_CLI: (*_COMMON_KEYS, *_PROCESS_KEYS, "allow", "max_steps"),
@@ -64,6 +64,8 @@ def _readers(table: Table) -> dict[str, Callable[[object], Any]]:
         "env": _environment,
         "cwd": table.path,
         "raw": read.flag,
+        "nudge": read.flag,
+        "check": read.command_or_none,
         "access": lambda value: Access(read.one_of(list(Access))(value)),
         "allow": _allowed_commands,
         "base_url": _base_url,

@@ -53,6 +53,7 @@ class GateConfig(NamedTuple):
     agent: str = ""
     prompt: str = ""
     timeout: float | None = None
+    check: Command | None = None
     every: float | None = None
     cron: str = ""
     timezone: str = ""

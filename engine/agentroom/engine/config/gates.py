@@ -46,6 +46,7 @@ def _read_gate(name: str, table: Table, *, is_shared: bool) -> GateConfig:
             "agent": read.word,
             "prompt": read.word,
             "timeout": read.duration,
+            "check": read.command_or_none,
             "every": read.duration,
             "cron": calendar.cron,
             "timezone": calendar.zone_name,

@@ -8,7 +8,7 @@ from agentroom.engine.config import table as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
 from agentroom.engine.config.places import Places
-from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits, NudgeConfig
 from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
@@ -24,6 +24,15 @@ _LIMIT_READERS = {
     "daily_turns": read.whole_number(0),
     "daily_tokens": read.whole_number(0),
     "daily_usd": read.dollars,
+}
+_NUDGE_READERS = {
+    "enabled": read.flag,
+    "max_nudges": read.whole_number(0),
+    "max_total": read.whole_number(0),
+    "check": read.command_or_none,
+    "check_timeout": read.duration,
+    "message": read.word,
+    "verbose": read.flag,
 }
 
 
@@ -45,20 +54,23 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     """Later files win: tables merge by key, and a list, an agent or a gate is replaced whole."""
     room: dict[str, Any] = {"db": os.path.join(places.room_folder, "room.db")}
     limits: dict[str, Any] = {}
+    nudge: dict[str, Any] = {}
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
     for table in tables:
-        table.allow_only(["room", "limits", "agents", "gates", "fusion"])
+        table.allow_only(["room", "limits", "agents", "gates", "fusion", "nudge"])
         room |= table.table("room").read(
             {"humans": _humans, "guests": read.names, "db": table.path}
         )
         limits |= table.table("limits").read(_LIMIT_READERS)
+        nudge |= table.table("nudge").read({**_NUDGE_READERS, "rules": table.existing_file})
         agents |= _agents(table.table("agents"), places.project)
     room["db"] = os.path.realpath(room["db"])
     config = Config(
         project=places.project,
         agents=agents,
         limits=Limits(**limits),
+        nudge=NudgeConfig(**nudge),
         files=tuple(file.path for file in files),
         way_back=(*places.variables.items(), ("AGENTROOM_ROOM", room["db"])),
         **room,

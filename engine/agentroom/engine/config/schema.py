@@ -52,6 +52,9 @@ class AgentConfig(NamedTuple):
     base_url: str = ""
     max_tokens: int = 8192
     api_key_env: str = ""
+    # None leaves each to its kind, and to [nudge].
+    nudge: bool | None = None
+    check: Command | None = None
 
     @property
     def member(self) -> Member:
@@ -72,6 +75,17 @@ class FusionConfig(NamedTuple):
     panel: tuple[str, ...] = ()
     judge: str = ""
     synthesizer: str = ""
+
+
+class NudgeConfig(NamedTuple):
+    enabled: bool = False
+    max_nudges: int = 2
+    max_total: int = 6
+    check: Command = ()
+    check_timeout: float = 5 * MINUTE
+    message: str = ""
+    rules: str = ""
+    verbose: bool = False
 
 
 class Limits(NamedTuple):
@@ -97,6 +111,7 @@ class Config(NamedTuple):
     files: tuple[str, ...] = ()
     # The variables that lead `agentroom`, run by an agent, to this same room.
     way_back: tuple[tuple[str, str], ...] = ()
+    nudge: NudgeConfig = NudgeConfig()
     fusion: FusionConfig = FusionConfig()
     gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.
@@ -109,6 +124,10 @@ class Config(NamedTuple):
             *(Member(name, Role.HUMAN) for name in self.humans),
             *(Member(name, Role.GUEST) for name in self.guests),
         ]
+
+    @property
+    def rules_file(self) -> str:
+        return self.nudge.rules or f"{self.project}/task-completion-rules.md"
 
     def agent(self, name: str) -> AgentConfig:
         if agent := self.agents.get(name_key(name)):

@@ -86,6 +86,11 @@ class Table:
         folder = os.path.dirname(os.path.abspath(self.file))
         return os.path.normpath(os.path.join(folder, os.path.expanduser(word(value))))
 
+    def existing_file(self, value: object) -> str:
+        if not os.path.isfile(path := self.path(value)):
+            raise BadValueError(f"{path} is no file. Write it, or correct the path.")
+        return path
+
     def _path_to(self, key: str) -> str:
         part = quoted(key) if name_problem(key) else key
         return f"{self._path}.{part}" if self._path else part
@@ -214,6 +219,11 @@ def command(value: object) -> Command:
     if not isinstance(value, list) or not value or not value[0]:
         raise expected('a command, such as ["python3", "bot.py"] or "python3 bot.py"', value)
     return texts(value)
+
+
+def command_or_none(value: object) -> Command:
+    """`false` is none, even where another table names one."""
+    return () if value is False else command(value)
 
 
 def variable_name(value: object) -> str:

@@ -12,8 +12,8 @@ _MOST_FALSE_STARTS = 100
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def objects_with(keys: Collection[str], text: str) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each object that has one of the keys, or is wrapped around one, with the text of it."""
+def objects_with(keys: Collection[str], text: str) -> Iterator[dict[str, Any]]:
+    """Each object that has one of the keys, or is wrapped around one."""
     place = false_starts = 0
     while false_starts < _MOST_FALSE_STARTS and (opening := _OPENING.search(text, place)):
         try:
@@ -23,5 +23,5 @@ def objects_with(keys: Collection[str], text: str) -> Iterator[tuple[dict[str, A
             continue
         for each in (found, *found.values()):
             if isinstance(each, dict) and any(key in each for key in keys):
-                yield each, text[opening.start() : place]
+                yield each
                 break

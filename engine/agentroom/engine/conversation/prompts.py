@@ -9,6 +9,7 @@ from agentroom.engine.conversation.routing import default_recipient
 from agentroom.engine.conversation.silence import NO_REPLY
 from agentroom.engine.values.members import MEMBERS_LISTED, Member, Roster
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.steps import Verdict
 from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_bytes, joined
 
 TRANSCRIPT_BYTES = 48_000
@@ -22,6 +23,8 @@ class Scene(NamedTuple):
     roster: Roster
     thread_human: Member
     hops_left: int
+    # What else the agent is to know for this task.
+    notes: str = ""
 
 
 def message_prompt(
@@ -29,7 +32,7 @@ def message_prompt(
 ) -> str:
     if agent.raw:
         return message.body
-    opening = paragraphs(_header(agent, message.sender, scene), role_text(agent))
+    opening = paragraphs(_header(agent, message.sender, scene), role_text(agent), scene.notes)
     ending = f"--- New message from {message.sender.name}: all that follows ---\n{message.body}"
     room = TRANSCRIPT_BYTES
     if agent.context:
@@ -92,9 +95,9 @@ def _transcript(newest_first: Iterable[Message], room_left: int) -> str:
     for _, group in groupby(newest_first, key=lambda message: message.word):
         copies = list(group)
         recipients = ", ".join(copy.recipient.name for copy in reversed(copies))
-        # Quoted, since a weak model copies these headings into its replies.
-        quote = "> " + copies[0].body.replace("\n", "\n> ")
-        entry = f"--- Earlier, {copies[0].sender.name} to {recipients} ---\n{quote}"
+        verdict = f" ({Verdict(copies[0].verdict).label})" if copies[0].verdict else ""
+        title = f"Earlier, {copies[0].sender.name} to {recipients}{verdict}"
+        entry = quoted_block(title, copies[0].body)
         if len(entry.encode()) > room_left:
             if not entries and room_left:
                 entries.append(
@@ -105,6 +108,11 @@ def _transcript(newest_first: Iterable[Message], room_left: int) -> str:
         entries.append(entry)
         room_left -= len(entry.encode())
     return paragraphs(*reversed(entries))
+
+
+def quoted_block(title: str, text: str) -> str:
+    """Quoted, since a weak model copies these headings into its replies."""
+    return f"--- {title} ---\n> " + text.replace("\n", "\n> ")
 
 
 def paragraphs(*texts: object) -> str:

@@ -31,6 +31,10 @@ class Request(NamedTuple):
     may_wait: bool = True
     seed: int | None = None
 
+    @property
+    def least_seats(self) -> int:
+        return max(self.min_seats, 2 if self.wants_verdict else 1)
+
 
 class Plan(NamedTuple):
     request: Request
@@ -90,11 +94,22 @@ def objection(plan: Plan, tx: Transaction, config: Config) -> str | None:
     for agent in (plan.cast.judge, plan.cast.synthesizer) if seats > 1 else ():
         if hold := pauses.hold_text(tx, agent.name):
             return hold
+    task = plan.fusion.task + plan.fusion.material
+    if seats > 1 and (problem := context_problem(plan.cast.synthesizer, task)):
+        return problem
     return (
         admission.daily_refusal(tx, limits)
         or daily_shortfall(tx, limits, plan.fusion.id, casting.turns_needed(seats))
         or _never_fits(seats, limits)
     )
+
+
+def slots_to_start(plan: Plan, tx: Transaction) -> int:
+    """Where it may not wait, to start on less would be to spend on a fusion that cannot end."""
+    seats = len(plan.orders)
+    if plan.request.may_wait:
+        return seats
+    return casting.turns_needed(seats) + fusions.turns_owed(tx, plan.fusion.id)
 
 
 def daily_shortfall(tx: Transaction, limits: Limits, fusion: int, turns: int) -> str | None:
@@ -119,10 +134,8 @@ def seat_panel(
         else:
             seated.append((place, turn := ledger.open_turn(tx, order._replace(job=job), runner)))
             fusions.update_seat(tx, job, place, turn=turn)
-    if not seated:
-        raise AgentroomError(
-            "Every seat's agent is paused. Release them with: agentroom resume AGENT"
-        )
+    if len(seated) < plan.request.least_seats:
+        raise AgentroomError("Too many seats were paused while it waited. See: agentroom status")
     fusions.update(tx, job, stage=Stage.PANEL)
     return seated
 
@@ -136,6 +149,12 @@ def _require_possible(request: Request, seats: int, limits: Limits) -> None:
         raise UsageError("A verdict needs two seats or more. One agent may fill both: --panel A,A")
     if problem := _never_fits(seats, limits):
         raise UsageError(problem)
+    turns, slots = casting.turns_needed(seats), guards.slots_for_jobs(limits)
+    if not request.may_wait and turns > slots:
+        raise UsageError(
+            f"With --no-wait, all {turns} turns must fit the window, where a job may use {slots}. "
+            "Name fewer seats, or raise limits.dispatches."
+        )
 
 
 def _never_fits(seats: int, limits: Limits) -> str | None:
@@ -153,7 +172,7 @@ def _never_fits(seats: int, limits: Limits) -> str | None:
 
 
 def _too_few(plan: Plan) -> str | None:
-    if len(plan.orders) >= max(1, plan.request.min_seats):
+    if len(plan.orders) >= plan.request.least_seats:
         return None
     problems = dict.fromkeys(seat.problem for seat in plan.fusion.seats if seat.problem)
     able = (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reports import Report
+from agentroom.engine.values.text import joined
 
 # Fewer fusions than this say little about a pair.
 _ENOUGH = 5
@@ -29,7 +30,7 @@ class Pair(NamedTuple):
     @property
     def remark(self) -> str:
         is_redundant = self.fusions >= _ENOUGH and not self.disputed
-        return "never disagree: one seat may do" if is_redundant else ""
+        return "no dispute, so one may do" if is_redundant else ""
 
 
 def pairs(judged: Iterable[tuple[Report, Mapping[str, str]]]) -> list[Pair]:
@@ -65,14 +66,11 @@ def _points(report: Report, seats: Sequence[str]) -> Counter[str]:
 
 def table(found: Sequence[Pair]) -> list[str]:
     """A heading, and a line for each pair."""
-    names = [" + ".join(pair.agents) for pair in found]
-    width = max(map(len, ["pair", *names]))
-    lines = [f"{'pair':{width}}  agreed  of points  fusions  with a dispute"]
-    for name, pair in zip(names, found, strict=True):
+    lines = ["agreed  of points  fusions  with a dispute  pair"]
+    for pair in found:
         share = "–" if pair.share is None else f"{pair.share:.0%}"
         points = f"{pair.agreed}/{pair.agreed + pair.disputed}"
-        figures = (
-            f"{share:>6}  {points:>9}  {pair.fusions:>7}  {pair.fusions - pair.undisputed:>14}"
-        )
-        lines.append(f"{name:{width}}  {figures}  {pair.remark}".rstrip())
+        disputes = pair.fusions - pair.undisputed
+        who = joined(": ", [" + ".join(pair.agents), pair.remark])
+        lines.append(f"{share:>6}  {points:>9}  {pair.fusions:>7}  {disputes:>14}  {who}")
     return lines

@@ -3,17 +3,19 @@
 import random
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from agentroom.engine.conversation.embedded_json import objects_with
 from agentroom.engine.fusion.casting import LABELS
+from agentroom.engine.fusion.prompts import REPORT_SHAPE
 from agentroom.engine.values.reports import Claim, Contradiction, Report, Side
 from agentroom.engine.values.text import encodable, quoted
 
 # More than any report needs, and few enough that looking up the quotes stays quick.
 _MOST_ENTRIES = 200
 _LABELS_IN_PROSE = re.compile(
-    r"\b[Aa]nswers? ([A-Z](?:(?:, and |, | and | or |/)[A-Z])*)(?![\w+#-])"
+    r"\bAnswers? ([A-Z](?:(?:, and |, | and | or |/)[A-Z])*)(?![A-Za-z0-9_+#-])"
 )
 
 
@@ -55,19 +57,27 @@ def report_schema(labels: Sequence[str]) -> dict[str, Any]:
     )
 
 
-def read_report(reply: str, answers: Mapping[str, str]) -> Report:
-    """`answers` is by label. Of several reports the last counts, but never one out of an answer."""
-    reader = _Reader(answers)
-    found = list(objects_with(Report._fields, reply))[-_MOST_ENTRIES:]
-    own = [fields for fields, text in found if not reader.is_planted(text)]
+def read_report(reply: str, answers: Mapping[str, str], task: str = "") -> Report:
+    """`answers` is by label. Of several reports the last counts, but not one that it was shown."""
+    found = _reports_in(reply)
+    given = _reports_in(f"{REPORT_SHAPE}\n{task}")
+    in_answers = [_reports_in(answer) for answer in answers.values()]
+    unplanted = [each for each in found if each not in given]
+    own = [each for each in unplanted if not any(each in theirs for theirs in in_answers)]
+    # What every answer says, no one of them has planted.
+    own = own or [each for each in unplanted if all(each in theirs for theirs in in_answers)]
     if not own:
         raise InvalidReportError(
-            "Its report was copied from an answer."
+            "Its report was copied from its prompt."
             if found
             else "It holds no complete JSON report."
         )
     whole = [fields for fields in own if "agreements" in fields and "contradictions" in fields]
-    return reader.report((whole or own)[-1])
+    return _Reader(answers).report((whole or own)[-1])
+
+
+def _reports_in(text: str) -> list[dict[str, Any]]:
+    return list(islice(objects_with(Report._fields, text), _MOST_ENTRIES))
 
 
 def with_names(report: Report, names: Mapping[str, str]) -> Report:
@@ -113,12 +123,9 @@ class _Reader:
         squeezed = _squeeze(text)
         return bool(squeezed) and any(squeezed in self._squeezed[label] for label in labels)
 
-    def is_planted(self, text: str) -> bool:
-        return 0 < sum(self.is_in(text, [label]) for label in self._squeezed) < len(self._squeezed)
-
     def report(self, fields: dict[str, Any]) -> Report:
         for key in ("agreements", "contradictions"):
-            if key not in fields:
+            if fields.get(key) is None:
                 raise InvalidReportError(f'"{key}" is missing.')
         return Report(
             tuple(map(self._claim, _records(fields, "agreements"))),
@@ -181,7 +188,7 @@ def _texts(fields: dict[str, Any], key: str) -> tuple[str, ...]:
 
 def _text(fields: dict[str, Any], key: str, *, may_be_empty: bool = False) -> str:
     text = "" if fields.get(key) is None else fields[key]
-    if not isinstance(text, str) or not (text.strip() or may_be_empty):
+    if not isinstance(text, str) or not (text.strip(" .…\n") or may_be_empty):
         raise InvalidReportError(f'Each "{key}" must be a string with words in it.')
     return encodable(text.strip())
 

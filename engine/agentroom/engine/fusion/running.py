@@ -8,7 +8,7 @@ from functools import partial
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.conversation.silence import spoken
-from agentroom.engine.fusion import admission, casting, judging, prompts
+from agentroom.engine.fusion import admission, judging, prompts
 from agentroom.engine.fusion.admission import Plan
 from agentroom.engine.fusion.wording import upshot
 from agentroom.engine.jobs.queue import Need, Wait, admitted
@@ -65,11 +65,8 @@ class FusionRun:
 
     async def _panel(self) -> Fusion:
         runner, plan = self._runner, self._plan
-        # Where it may not wait, to start would be to spend on a fusion that cannot end.
-        turns = (
-            len(plan.orders) if plan.request.may_wait else casting.turns_needed(len(plan.orders))
-        )
-        need = self._need(Cause.PANEL, "", partial(admission.objection, plan))._replace(turns=turns)
+        need = self._need(Cause.PANEL, "", partial(admission.objection, plan))
+        need = need._replace(turns=partial(admission.slots_to_start, plan))
         start = partial(admission.seat_panel, plan, runner.name)
         seated = await admitted(runner, need, start, self._on_wait)
         await asyncio.gather(*(self._seat(place, turn) for place, turn in seated))
@@ -81,7 +78,7 @@ class FusionRun:
         answer, problem = _answer_of(result)
 
         def end(tx: Transaction) -> None:
-            close_turn(tx, order.agent, turn, result, ends_task=False)
+            close_turn(tx, order.agent, turn, result)
             fusions.update_seat(tx, self._id, place, answer=answer, problem=problem)
 
         await self._runner.record(end)
@@ -99,12 +96,13 @@ class FusionRun:
 
     async def _judgement(self, answers: dict[str, str]) -> Report:
         judge, fusion, problem = self._plan.cast.judge, self._plan.fusion, None
+        shown = fusion.task + fusion.material
         schema = judging.report_schema(list(answers))
         while True:
             prompt = prompts.judge_prompt(judge, fusion.task, fusion.material, answers, problem)
             order = Order(judge.as_reader(), Cause.JUDGE, self._asker, prompt, schema=schema)
             try:
-                return judging.read_report(await self._turn(order, turns_after=1), answers)
+                return judging.read_report(await self._turn(order, turns_after=1), answers, shown)
             except judging.InvalidReportError as invalid:
                 if problem:
                     raise AgentroomError(f"Its report was invalid twice. {invalid}") from None
@@ -137,9 +135,11 @@ class FusionRun:
             return ledger.open_turn(tx, order._replace(job=job), runner.name)
 
         need = self._need(order.cause, order.agent.name, shortfall)
+        if not need.may_wait:
+            need = need._replace(turns=lambda _: 1 + turns_after)
         turn = await admitted(runner, need, start, self._on_wait)
         result = await runner.run(turn, order)
-        await runner.record(lambda tx: close_turn(tx, order.agent, turn, result, ends_task=False))
+        await runner.record(lambda tx: close_turn(tx, order.agent, turn, result))
         if result.outcome is not Outcome.OK:
             raise AgentroomError(f"Turn {turn} ({result.outcome}): {result.error}")
         return _answer_of(result)[0] or ""
@@ -181,4 +181,4 @@ def _answer_of(result: TurnResult) -> tuple[str | None, str | None]:
     if result.outcome is not Outcome.OK:
         return None, result.error
     answer = first_bytes(spoken(result.reply), MAX_BODY_BYTES)
-    return (answer, None) if answer else (None, "It gave no answer.")
+    return (answer, None) if answer else (None, "Its reply was empty.")

@@ -1,12 +1,14 @@
 """A fusion in words, as every front end gives it. It counts who agrees, and verifies nothing."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text
 from agentroom.engine.values.fusions import Fusion, Headline, Stage
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reports import Side
-from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.text import counted, joined, listed
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Cause, Totals, Turn
 
@@ -51,6 +53,17 @@ def share_text(by: Sequence[str], fusion: Fusion) -> str:
     return f"{share} agree" if len(by) > 1 else share
 
 
+def label_key(fusion: Fusion) -> str | None:
+    """For a report in whose sentences the judge has left a bare label."""
+    labelled = sorted((seat.label, seat.name) for seat in fusion.seats if seat.label)
+    labels = "".join(label for label, _ in labelled)
+    if not fusion.report or not re.search(
+        rf"\b[{labels}]\b(?<!['\"]A)", str(fusion.report), re.ASCII
+    ):
+        return None
+    return f"To the judge, {listed([f'{name} was {label}' for label, name in labelled])}."
+
+
 def quote_text(side: Side) -> str:
     if not side.quote:
         return "The judge gave no quote."
@@ -62,7 +75,8 @@ def caveats(fusion: Fusion) -> Iterator[str]:
     """All that should lower a reader's trust, short of the report itself."""
     for seat in fusion.seats:
         if seat.problem:
-            yield f"{seat.name} has no answer ({seat.outcome}). {seat.problem}"
+            why = "" if seat.outcome == Outcome.OK else f" ({seat.outcome})"
+            yield f"{seat.name} has no answer{why}. {seat.problem}"
     if fusion.is_unchecked:
         yield f"Only {fusion.answered[0].name} answered, so nobody checked this answer."
     if fusion.judge_error:

@@ -10,16 +10,17 @@ from agentroom.engine.store import claims, gate_checks, listings, messages, thre
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import claiming
-from agentroom.engine.tasks.claiming import Task
+from agentroom.engine.tasks.claiming import Task, TaskTurn
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Check
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.steps import Verdict
 
 
 def start(
     gate: GateConfig, check: Check, runner: str, tx: Transaction, config: Config, job: int
-) -> Task | None:
+) -> TaskTurn | None:
     """Opens the session's thread and its turn, unless the agent is busy."""
     agent = config.agent(gate.agent)
     if claims.is_locked(tx, agent.name):
@@ -29,27 +30,30 @@ def start(
     draft = Draft(threads.start(tx), sender, briefing(gate, check))
     (message,) = messages.post(tx, draft, [(agent.member, None)])
     gate_checks.note_thread(tx, check.id, message.thread)
-    if task := claiming.claim(tx, config, message, runner, job=job, gate=gate):
-        return task
+    if turn := claiming.claim(tx, config, Task(message, runner, job, gate)):
+        return turn
     drop = tx.one(messages.by_id(message.id)).drop
     assert drop
     raise AgentroomError(drop.detail)
 
 
-def ending(tx: Transaction, task: Task) -> Ending:
+def ending(tx: Transaction, first: TaskTurn) -> Ending:
     """It has ended well if no turn in its thread has failed, and none is still to come."""
-    thread = task.message.thread
+    thread = first.task.message.thread
     for message in tx.all(listings.DROPS.in_thread(thread).oldest_first()):
         if message.handled_by and message.drop:
             return Ending(Outcome(message.drop.reason), message.drop.detail)
     if not waiting.thread_is_at_rest(tx, thread):
         return Ending(Outcome.CANCELLED, f"agentroom was shut down before #{thread} came to rest.")
+    word = tx.one(threads.last_word(thread))
+    if word.verdict == Verdict.FAILED:
+        return Ending(Outcome.FAILED, "Its check failed.", has_done_all_it_can=True)
     return Ending(Outcome.OK)
 
 
-def may_have_edited(tx: Transaction, config: Config, task: Task) -> bool:
+def may_have_edited(tx: Transaction, config: Config, first: TaskTurn) -> bool:
     """Whether any agent that took a turn in the session's thread can change a file."""
-    turns = listings.TURNS.in_thread(task.message.thread).oldest_first(task.turn)
+    turns = listings.TURNS.in_thread(first.task.message.thread).oldest_first(first.id)
     agents = (config.agents.get(name_key(turn.agent)) for turn in tx.all(turns))
     return any(agent is None or _may_edit(agent) for agent in agents)
 

@@ -2,7 +2,7 @@
 
 from agentroom.engine.gate.look import FIRST_LOOK, Look, RuleError, digest, failure
 from agentroom.engine.gate.state import State
-from agentroom.engine.values.commands import argv_of
+from agentroom.engine.values.commands import argv_of, command_text
 from agentroom.engine.values.text import counted
 
 _COMMITS_LISTED = 50
@@ -13,7 +13,7 @@ def command(look: Look, state: State) -> tuple[bool, str]:
     line = look.rule.command
     done = look.run(argv_of(line))
     look.output = done.stdout.decode(errors="replace")
-    shown = f"`{line if isinstance(line, str) else ' '.join(line)}`"
+    shown = f"`{command_text(line)}`"
     if look.rule.on == "success":
         said = done.stderr[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
         return done.code == 0, f"{shown} exited {done.code}" + (

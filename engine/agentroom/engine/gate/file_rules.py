@@ -1,17 +1,13 @@
 """The triggers that look at files: `exists`, `changed` and `stale`."""
 
-import os
-import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
+from agentroom.engine.file_contents import digest_of
 from agentroom.engine.gate import paths
 from agentroom.engine.gate.look import FIRST_LOOK, Look, digest
 from agentroom.engine.gate.state import State
-from agentroom.engine.values.text import MIB
 from agentroom.engine.values.times import duration_text
 
-# Of more than this, the sizes and times of the files stand in for their content.
-_MOST_READ, _MOST_FILES_READ = 32 * MIB, 5000
 _NAMED = 3
 
 
@@ -49,7 +45,9 @@ def changed(look: Look, state: State) -> tuple[bool, str]:
     before = look.mark_before(state)
     known = before if isinstance(before, dict) else {}
     outline = digest(ascii(facts).encode())
-    content = known.get("content") if known.get("outline") == outline else _content(look, files)
+    content = (
+        known.get("content") if known.get("outline") == outline else digest_of(files, look.go_on)
+    )
     newest = max((status.st_ctime for status in files.values()), default=0.0)
     look.mark = {"outline": outline, "content": content, "newest": newest}
     if not known:
@@ -60,26 +58,6 @@ def changed(look: Look, state: State) -> tuple[bool, str]:
     if touched := [path for path, status in files.items() if status.st_ctime > since]:
         return True, f"a change in {_report(look, touched)}"
     return True, f"files came or went in {_some(look.rule.paths)}"
-
-
-def _content(look: Look, files: Mapping[str, os.stat_result]) -> str:
-    is_small = (
-        len(files) <= _MOST_FILES_READ and sum(s.st_size for s in files.values()) <= _MOST_READ
-    )
-    contents = []
-    for path, status in files.items():
-        look.go_on()
-        own = _digest_of(path) if is_small and stat.S_ISREG(status.st_mode) else None
-        contents.append((paths.shown(look, path), own or f"{status.st_size} {status.st_mtime_ns}"))
-    return digest(ascii(contents).encode())
-
-
-def _digest_of(path: str) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            return digest(file.read())
-    except OSError:
-        return None
 
 
 def _report(look: Look, found: list[str]) -> str:

@@ -19,7 +19,7 @@ from agentroom.engine.store import gate_checks, gate_schedules
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.background import Background
-from agentroom.engine.tasks.claiming import Task
+from agentroom.engine.tasks.claiming import TaskTurn
 from agentroom.engine.tasks.running import carry_out
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
@@ -101,12 +101,12 @@ class Gatekeeper:
         runner = self._runner
         start = partial(agent_session.start, gate, checked.check, runner.name)
         try:
-            task = await admitted(runner, Need(Cause.GATE, gate.agent), start, on_wait)
+            first = await admitted(runner, Need(Cause.GATE, gate.agent), start, on_wait)
         except AgentroomError as error:
             outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
             ending, by_others = Ending(outcome, str(error), has_begun=False), None
         else:
-            ending, by_others = await self._converse(gate, checked, task)
+            ending, by_others = await self._converse(gate, checked, first)
         ending = await self._aside(gate, settling.settle, checked, ending, by_others)
 
         def end(tx: Transaction) -> Check:
@@ -117,16 +117,18 @@ class Gatekeeper:
         return await runner.record(end)
 
     async def _converse(
-        self, gate: GateConfig, checked: Checked, task: Task
+        self, gate: GateConfig, checked: Checked, first: TaskTurn
     ) -> tuple[Ending, Collection[str] | None]:
         """With the triggers whose changes since the check are not the session's; None is all."""
         runner = self._runner
         moved = await self._aside(gate, settling.moved_since, checked)
-        await carry_out(runner, task, door.admit_all)
+        await carry_out(runner, first, door.admit_all)
         # What the agents do whom it hands the work to is the session's doing too.
-        await self._rest(task.message.thread)
-        ending = await runner.record(lambda tx: agent_session.ending(tx, task))
-        may_have_edited = await runner.room.read(agent_session.may_have_edited, runner.config, task)
+        await self._rest(first.task.message.thread)
+        ending = await runner.record(lambda tx: agent_session.ending(tx, first))
+        may_have_edited = await runner.room.read(
+            agent_session.may_have_edited, runner.config, first
+        )
         return ending, moved if may_have_edited else None
 
     async def _aside(

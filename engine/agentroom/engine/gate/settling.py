@@ -25,6 +25,8 @@ class Ending(NamedTuple):
     absorbed: str | None = None
     # One that never began was no session, so all that fired it fires again.
     has_begun: bool = True
+    # It was nudged to its limit, so to fire again would only repeat that at every tick.
+    has_done_all_it_can: bool = False
 
 
 def moved_since(site: Site, checked: Checked) -> list[str]:
@@ -37,7 +39,9 @@ def settle(
     site: Site, checked: Checked, ending: Ending, by_others: Collection[str] | None
 ) -> Ending:
     """`by_others` has the triggers that the session cannot have moved alone; None is all."""
-    spent = marks.dealt_with(checked.check, has_consumed=ending.outcome is Outcome.OK)
+    spent = marks.dealt_with(
+        checked.check, has_consumed=ending.outcome is Outcome.OK or ending.has_done_all_it_can
+    )
     settled = [finding for finding in checked.findings if finding.rule.key in spent]
     own = [] if by_others is None else [e for e in settled if e.rule.key not in by_others]
     after = list(_look_again(site, own))

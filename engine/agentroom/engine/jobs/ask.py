@@ -27,5 +27,5 @@ async def ask(
 
     turn = await admitted(runner, Need(Cause.ASK, agent.name), start, on_wait)
     result = await runner.run(turn, order)
-    await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result, ends_task=False))
+    await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result))
     return turn, result

@@ -35,8 +35,8 @@ class Need(NamedTuple):
     cause: Cause
     # Whose pause ends the wait, besides the room's.
     agent: str
-    # They start together.
-    turns: int = 1
+    # How many turns the window must have room for.
+    turns: Callable[[Transaction], int] = lambda tx: 1
     # For a job that has been in the queue before.
     job: int | None = None
     may_wait: bool = True
@@ -64,7 +64,7 @@ async def admitted(
             claims.dequeue_job(tx, job)
         elif need.may_wait:
             claims.requeue_job(tx, job, need.cause, need.agent)
-            claims.note_busy_agent(tx, job, answer.busy_agent)
+            claims.note_wait(tx, job, answer.busy_agent, answer.frees_at)
         else:
             raise AgentroomError(f"It was told not to wait. {wait_text(answer, tx.now)}")
         return answer
@@ -91,7 +91,7 @@ def wait_text(wait: Wait, now: float) -> str:
         wait.frees_at and f"Next slot in {duration_text(wait.frees_at - now)}.",
         wait.jobs_ahead and f"{counted(wait.jobs_ahead, 'job')} ahead.",
     ]
-    return joined(" ", facts) or "It needs more turns at once than the window has."
+    return joined(" ", facts) or "Other fusions need the rest of the window."
 
 
 def _wait(tx: Transaction, config: Config, need: Need, job: int) -> Wait | None:
@@ -101,7 +101,7 @@ def _wait(tx: Transaction, config: Config, need: Need, job: int) -> Wait | None:
         raise AgentroomError(refusal)
     ahead = claims.jobs_ahead(tx, job)
     # The window has room for all of them once fewer than this many are used.
-    slots = guards.slots_for_jobs(limits) - need.turns + 1
+    slots = guards.slots_for_jobs(limits) - need.turns(tx) + 1
     window = usage.dispatch_window(tx, limits.window, slots)
     if ahead or window.used >= slots:
         return Wait(ahead, window.frees_at if window.used >= slots else None)

@@ -12,9 +12,9 @@ def most_turns(limits: Limits, seconds: float) -> int:
     return min(limits.daily_turns, limits.dispatches * math.ceil(seconds / limits.window))
 
 
-def bounds_text(limits: Limits) -> list[str]:
+def bounds_text(limits: Limits, nudges: int = 0) -> list[str]:
     day = most_turns(limits, DAY)
-    thread = min(day, 1 + limits.thread_hops)
+    thread = min(day, 1 + nudges + limits.thread_hops)
     spending = spending_limits(limits.daily_tokens, limits.daily_usd)
     return [
         f"At most {counted(most_turns(limits, HOUR), 'turn')} in an hour, and {day} in a day.",

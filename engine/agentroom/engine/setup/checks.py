@@ -16,6 +16,7 @@ from agentroom.engine.config.kinds import (
     install_advice,
 )
 from agentroom.engine.config.schema import AgentConfig, Limits
+from agentroom.engine.nudge.reading import has_tools
 from agentroom.engine.processes import supervised
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.turns.environment import agent_environment
@@ -124,5 +125,9 @@ def _warnings(agent: AgentConfig, limits: Limits, env: Mapping[str, str]) -> Ite
                     f"{variable} is exported, so {agent.kind} may bill that key and not your plan. "
                     f"To hide it, set agents.{agent.name}.env = {{ {variable} = false }}"
                 )
+    if agent.nudge and kind.family is Family.HTTP:
+        yield "It has no tools, so it is never nudged, whatever `nudge` says."
+    if agent.check and not has_tools(agent):
+        yield f"Its check never runs. Set agents.{agent.name}.nudge = true."
     if limits.daily_usd is not None and not agent.price and not kind.reports_dollars:
         yield f"daily_usd counts it only if it reports a cost. Set agents.{agent.name}.price."

@@ -17,6 +17,8 @@ class WaitingJob(NamedTuple):
     id: int
     kind: str
     agent: str
+    # When the window has room for it, if that is what it waits for.
+    frees_at: float | None
 
 
 def lock_agent(tx: Transaction, message: Message, runner: str) -> None:
@@ -60,7 +62,7 @@ def dequeue_jobs_of(tx: Transaction, runner: str) -> None:
 
 
 def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
-    rows = tx.execute("SELECT id, kind, agent FROM jobs WHERE is_waiting ORDER BY id")
+    rows = tx.execute("SELECT id, kind, agent, frees_at FROM jobs WHERE is_waiting ORDER BY id")
     return [WaitingJob(*row) for row in rows]
 
 
@@ -70,10 +72,15 @@ def jobs_ahead(tx: Transaction, job: int) -> int:
     return int(tx.value(sql, job))
 
 
-def note_busy_agent(tx: Transaction, job: int, agent: str | None) -> None:
+def note_wait(tx: Transaction, job: int, busy_agent: str | None, frees_at: float | None) -> None:
     """While a job waits only for an agent, later messages to that agent wait behind it."""
-    sql = "UPDATE jobs SET busy_agent_key = ?1 WHERE id = ?2 AND busy_agent_key IS NOT ?1"
-    tx.execute(sql, agent and name_key(agent), job)
+    tx.execute(
+        "UPDATE jobs SET busy_agent_key = ?1, frees_at = ?2"
+        " WHERE id = ?3 AND (busy_agent_key IS NOT ?1 OR frees_at IS NOT ?2)",
+        busy_agent and name_key(busy_agent),
+        frees_at,
+        job,
+    )
 
 
 def has_agents_work(tx: Transaction) -> bool:

@@ -16,6 +16,7 @@ class EventKind(StrEnum):
     RESUMED = "resumed"
     GATE = "gate"
     FUSION = "fusion"
+    NUDGE = "nudge"
 
 
 class Event(NamedTuple):

@@ -13,9 +13,12 @@ from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
 from agentroom.engine.values.reports import Report
 from agentroom.engine.values.text import one_line
 
+# Between two stages too, it may be waiting for the window.
+_STAGE = "iif((SELECT is_waiting FROM jobs WHERE jobs.id = fusions.id), 'waiting', stage)"
+
 HEADLINES = Listing(
     lambda row: Headline(row[0], row[1], Stage(row[2]), row[3], row[4]),
-    "id, at, stage, title, upshot",
+    f"id, at, {_STAGE}, title, upshot",
     "fusions",
     "id",
     attrgetter("id"),
@@ -106,7 +109,7 @@ def turns_owed(tx: Transaction, besides: int) -> int:
 
 
 def read(tx: Transaction, fusion: int) -> Fusion:
-    sql = "SELECT * FROM fusions JOIN fusion_tasks ON fusion = id WHERE id = ?"
+    sql = f"SELECT *, {_STAGE} AS now FROM fusions JOIN fusion_tasks ON fusion = id WHERE id = ?"
     row = tx.execute(sql, fusion).fetchone()
     if row is None:
         raise UsageError(f"There is no fusion {fusion}. See them with: agentroom fusions")
@@ -121,7 +124,7 @@ def read(tx: Transaction, fusion: int) -> Fusion:
     same = ("id", "at", "task", "material", "judge", "synthesizer", "seed", "judge_error", "answer")
     return Fusion(
         **{column: row[column] for column in (*same, "verdict", "error", "ended_at")},
-        stage=Stage(row["stage"]),
+        stage=Stage(row["now"]),
         seats=tuple(seats),
         wants_verdict=bool(row["wants_verdict"]),
         warnings=tuple(json.loads(row["warnings"])),

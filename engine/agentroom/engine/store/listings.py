@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from agentroom.engine.store import ledger, messages
 from agentroom.engine.store.transaction import Query
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.steps import StepKind, TaskStep
 from agentroom.engine.values.turns import Cost, Turn
 
 T = TypeVar("T")
@@ -72,6 +73,8 @@ class Preview(NamedTuple):
     tokens: int | None
     # Of the turn that wrote it, or of one that handled it and wrote nothing.
     warnings: tuple[str, ...]
+    # Of the task that handled it.
+    steps: tuple[TaskStep, ...]
 
     @property
     def id(self) -> int:
@@ -86,6 +89,7 @@ def _preview(row: sqlite3.Row) -> Preview:
         seconds=row["seconds"],
         tokens=Cost(row["input_tokens"], row["output_tokens"]).tokens,
         warnings=tuple(json.loads(row["warnings"] or "[]")),
+        steps=tuple(TaskStep(0, StepKind(kind), text) for kind, text in json.loads(row["steps"])),
     )
 
 
@@ -103,6 +107,8 @@ _PREVIEW_COLUMNS = ", ".join(
         _of_writer("output_tokens", "output_tokens"),
         "(SELECT warnings FROM turns WHERE warnings IS NOT NULL AND turns.id IN"
         " (written_by, iif(had_no_reply OR state = 'dropped', handled_by, NULL))) AS warnings",
+        "(SELECT json_group_array(json_array(kind, text)) FROM task_steps"
+        " WHERE message = messages.id) AS steps",
     ]
 )
 

@@ -26,6 +26,7 @@ class Draft(NamedTuple):
     body: str
     written_by: int | None = None
     resend_of: int | None = None
+    verdict: str | None = None
 
 
 def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
@@ -100,6 +101,7 @@ def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | Non
         at=tx.now,
         written_by=draft.written_by,
         resend_of=draft.resend_of,
+        verdict=draft.verdict,
         body=draft.body,
     )
     if draft.resend_of:

@@ -189,7 +189,8 @@ CREATE TABLE gate_schedules (
     due_at REAL NOT NULL
 );
 
-ALTER TABLE jobs ADD COLUMN busy_agent_key TEXT
+ALTER TABLE jobs ADD COLUMN busy_agent_key TEXT;
+ALTER TABLE jobs ADD COLUMN frees_at REAL
 """
 
 _FUSIONS = """
@@ -236,9 +237,35 @@ CREATE TABLE seats (
 CREATE INDEX turns_by_job ON turns (job) WHERE job IS NOT NULL
 """
 
+_NUDGES = """
+ALTER TABLE tasks ADD COLUMN stop_requested INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN nudge TEXT;
+ALTER TABLE tasks ADD COLUMN checking_since REAL;
+ALTER TABLE tasks ADD COLUMN held TEXT;
+
+CREATE TABLE task_steps (
+    id INTEGER PRIMARY KEY,
+    message INTEGER NOT NULL,
+    reply INTEGER,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    turn INTEGER,
+    text TEXT NOT NULL,
+    output TEXT NOT NULL
+);
+CREATE INDEX task_steps_by_message ON task_steps (message);
+CREATE INDEX task_steps_by_reply ON task_steps (reply);
+
+CREATE TABLE nudge_switch (
+    is_on INTEGER NOT NULL,
+    was_enabled INTEGER NOT NULL
+)
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
     _GATES.split(";"),
     _FUSIONS.split(";"),
+    _NUDGES.split(";"),
 ]

@@ -64,9 +64,12 @@ class RoomThread:
             with closing(Room(self.path, self.clock)) as room:
                 return work(room)
 
-        # Not in asyncio's pool, whose few threads slow triggers could use up.
+        return await self.elsewhere(connected)
+
+    async def elsewhere(self, work: Callable[[], T]) -> T:
+        """On a thread of its own: slow work could use up the few in asyncio's pool."""
         answer: Future[T] = Future()
-        threading.Thread(target=_answer, args=[connected, answer], daemon=True).start()
+        threading.Thread(target=_answer, args=[work, answer], daemon=True).start()
         return await asyncio.wrap_future(answer)
 
     def listen(self) -> "Changes":

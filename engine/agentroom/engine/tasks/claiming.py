@@ -1,61 +1,79 @@
 """The transaction that starts a task: the guards, the agent's lock and the turn's row."""
 
+import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.schema import AgentConfig, Config
-from agentroom.engine.conversation.prompts import Scene, context_problem, message_prompt
-from agentroom.engine.store import claims, ledger, mailboxes, messages, sessions, threads, usage
+from agentroom.engine.conversation.prompts import Scene, context_problem, message_prompt, paragraphs
+from agentroom.engine.nudge import prompts, reading
+from agentroom.engine.nudge.policy import Standing, Terms
+from agentroom.engine.store import (
+    claims,
+    ledger,
+    mailboxes,
+    messages,
+    nudging,
+    sessions,
+    threads,
+    usage,
+)
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.messages import Drop, DropReason, Message
+from agentroom.engine.values.steps import StepKind
 from agentroom.engine.values.turns import Cause
+
+_RULES_READ = 32_000
 
 
 class Task(NamedTuple):
+    """What holds for all its turns."""
+
     message: Message
-    turn: int
+    runner: str
+    job: int | None = None
+    gate: GateConfig | None = None
+    # None where nudging does not apply.
+    terms: Terms | None = None
+    check: Command = ()
+
+
+class TaskTurn(NamedTuple):
+    task: Task
     order: Order
     # How much of the thread's memory the agent has once it has read its prompt.
     seen_delivery: int
     # If it was asked for a conclusion: the guard that left no hop.
     no_hop_left: Drop | None
+    # Once it is on the ledger.
+    id: int = 0
+    # After the task's earlier turns, with the name and the subject of each of their tool calls.
+    standing: Standing = Standing()
+    calls: frozenset[tuple[str, str]] = frozenset()
 
 
-def claim(
-    tx: Transaction,
-    config: Config,
-    message: Message,
-    runner: str,
-    *,
-    job: int | None = None,
-    gate: GateConfig | None = None,
-) -> Task | None:
+def claim(tx: Transaction, config: Config, task: Task) -> TaskTurn | None:
     """Starts the task for a message whose agent is free, or else drops the message."""
+    message = task.message
     agent = config.agents.get(message.recipient.key)
     drop = _refusal(tx, config, agent, message) if agent else _no_such_agent(message)
     if drop:
         threads.drop_waiting(tx, message, drop)
     if drop or not agent:
         return None
-    claims.lock_agent(tx, message, runner)
+    claims.lock_agent(tx, message, task.runner)
     messages.deliver(tx, message)
-    return open_turn(tx, config, agent, message, runner, job=job, gate=gate)
+    return open_turn(tx, prepare_turn(tx, config, agent, _with_terms(tx, config, agent, task)))
 
 
-def open_turn(
-    tx: Transaction,
-    config: Config,
-    agent: AgentConfig,
-    message: Message,
-    runner: str,
-    *,
-    job: int | None = None,
-    gate: GateConfig | None = None,
-) -> Task:
-    """For a message that has been delivered, and a turn that the guards have admitted."""
+def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task) -> TaskTurn:
+    """Its first turn, for a message that has been delivered."""
+    message, gate = task.message, task.gate
     thread = tx.one(threads.by_id(message.thread))
     used = usage.current(tx, config.limits).with_one_more_turn()
     roster = mailboxes.roster(tx, config)
@@ -63,6 +81,7 @@ def open_turn(
         roster,
         roster.thread_human(thread.human_key),
         guards.hops_left(thread.hops, used, config.limits),
+        _notes(tx, config, task),
     )
     saved = sessions.find(tx, agent, message.thread)
     earlier = (
@@ -76,27 +95,61 @@ def open_turn(
         message.sender.name,
         message_prompt(agent, message, scene, tx.each(earlier)),
         thread=message.thread,
-        job=job,
+        job=task.job,
         session=saved.session if saved else None,
     )
     if gate and gate.timeout:
         timed = agent._replace(timeout=gate.timeout)
         order = order._replace(agent=timed, timed_by=f"gates.{gate.name}")
-    turn = ledger.open_turn(tx, order, runner)
-    messages.assign(tx, message.id, turn)
-    return Task(
-        message,
-        turn,
-        order,
-        thread.deliveries,
-        guards.no_hop_left(thread.hops, used, config.limits),
+    no_hop_left = guards.no_hop_left(thread.hops, used, config.limits)
+    return TaskTurn(task, order, thread.deliveries, no_hop_left)
+
+
+def open_turn(tx: Transaction, turn: TaskTurn) -> TaskTurn:
+    """For a turn that the guards have admitted."""
+    turn_id = ledger.open_turn(tx, turn.order, turn.task.runner)
+    if turn.order.cause is not Cause.NUDGE:
+        messages.assign(tx, turn.task.message.id, turn_id)
+    return turn._replace(id=turn_id)
+
+
+def _with_terms(tx: Transaction, config: Config, agent: AgentConfig, task: Task) -> Task:
+    if not reading.has_tools(agent) or not nudging.is_on(tx, config):
+        return task
+    nudge, is_top_level = config.nudge, not task.message.is_hop
+    check = reading.check_for(agent, task.gate, nudge)
+    if not is_top_level and not check:
+        return task
+    terms = Terms(is_top_level, bool(check), nudge.max_nudges, nudge.max_total)
+    return task._replace(terms=terms, check=check)
+
+
+def _notes(tx: Transaction, config: Config, task: Task) -> str:
+    message = task.message
+    steps = tx.all(nudging.steps_behind(message)) if message.verdict else []
+    checks = [step for step in steps if step.kind in (StepKind.CHECK_PASSED, StepKind.CHECK_FAILED)]
+    return paragraphs(
+        task.terms and task.terms.is_top_level and prompts.ground_rules(_rules(config)),
+        checks and prompts.check_note(checks[-1], message.sender.name),
     )
+
+
+def _rules(config: Config) -> str:
+    path = config.rules_file
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(_RULES_READ)
+    return ""
 
 
 def _refusal(tx: Transaction, config: Config, agent: AgentConfig, message: Message) -> Drop | None:
     if agent.context:
         roster = mailboxes.roster(tx, config)
-        shortest = message_prompt(agent, message, Scene(roster, roster.thread_human(None), 1), [])
+        notes = _notes(tx, config, _with_terms(tx, config, agent, Task(message, "")))
+        shortest = message_prompt(
+            agent, message, Scene(roster, roster.thread_human(None), 1, notes), []
+        )
         if problem := context_problem(agent, shortest):
             return Drop(DropReason.TOO_LARGE, problem)
     return admission.refusal(tx, config.limits, message)

@@ -1,87 +1,197 @@
-"""The transaction that ends a task: the turn's result, the reply and the agent's lock."""
+"""The transactions after a turn: its result, and then the reply, a check or a nudge."""
+
+from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.config.schema import AgentConfig, Config
-from agentroom.engine.conversation import routing
+from agentroom.engine.conversation.prompts import context_problem, paragraphs, quoted_block
 from agentroom.engine.conversation.silence import spoken
-from agentroom.engine.store import claims, mailboxes, messages, pauses, sessions, threads, usage
-from agentroom.engine.store.messages import Draft
+from agentroom.engine.nudge import policy, prompts, reading
+from agentroom.engine.nudge.policy import Action, Standing, Step, Stop
+from agentroom.engine.store import nudging, pauses, sessions, usage
+from agentroom.engine.store.nudging import Reply
 from agentroom.engine.store.sessions import SavedSession
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.claiming import Task, open_turn
+from agentroom.engine.tasks import replying
+from agentroom.engine.tasks.claiming import TaskTurn, open_turn, prepare_turn
 from agentroom.engine.turns import admission
-from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, too_large
+from agentroom.engine.values.messages import Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import first_bytes
-from agentroom.engine.values.turns import FailureKind, TurnResult
+from agentroom.engine.values.steps import CheckResult, StepKind, TaskStep, Verdict
+from agentroom.engine.values.text import joined
+from agentroom.engine.values.turns import Cause, FailureKind, ToolState, TurnResult
 
 
-def finish(
-    tx: Transaction, config: Config, task: Task, result: TurnResult, runner: str
-) -> Task | None:
-    """The same task with its next turn, if it goes on."""
-    agent, message = task.order.agent, task.message
-    goes_on = (
-        _is_lost_session(result) and bool(task.order.session) and _may_go_on(tx, config, agent)
-    )
-    if not admission.close_turn(tx, agent, task.turn, result, ends_task=not goes_on):
+class Ended(NamedTuple):
+    """A turn that is on record, in a task that is not over."""
+
+    turn: TaskTurn
+    result: TurnResult
+    standing: Standing
+
+
+def finish_turn(
+    tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult, *, changed_tree: bool
+) -> TaskTurn | Ended | None:
+    """The task's next turn if it goes on, or `Ended` if its check is due."""
+    agent, task = turn.order.agent, turn.task
+    if not admission.close_turn(tx, agent, turn.id, result):
         return None
-    _keep_session(tx, task, result)
-    if goes_on:
-        # With no session to resume this time, so it happens once.
-        return open_turn(tx, config, config.agents[agent.key], message, runner)
-    if result.outcome is Outcome.OK:
-        reply = spoken(result.reply)
-        messages.complete(tx, message.id, has_reply=bool(reply))
-        if reply:
-            _post_reply(tx, config, task, reply)
-    else:
-        detail = f"Turn {task.turn} of {agent.name}: {result.error}"
-        messages.drop(tx, message.id, Drop(DropReason(result.outcome), detail))
-    claims.unlock_agent(tx, agent.member)
-    threads.settle(tx, message.thread)
+    _keep_session(tx, turn, result)
+    is_first = turn.order.cause is not Cause.NUDGE
+    if (
+        is_first
+        and _is_lost_session(result)
+        and turn.order.session
+        and not _obstacle(tx, config, agent)
+    ):
+        # With no session to resume this time, so it happens once. It counts toward `max_total`.
+        again = prepare_turn(tx, config, config.agents[agent.key], task)
+        return open_turn(tx, again._replace(standing=Standing(turns=1)))
+    if task.terms is None:
+        is_ok = result.outcome is Outcome.OK
+        _end(tx, turn, result, _route(tx, config, turn, spoken(result.reply)) if is_ok else None)
+        return None
+    stop = _hold_reply(tx, config, turn, result)
+    calls = {(tool.name, tool.subject) for tool in result.trace.tools if tool.state is ToolState.OK}
+    standing = turn.standing.after_turn(
+        stop, changed_tree=changed_tree, made_new_call=bool(calls - turn.calls)
+    )
+    return _go_on(tx, config, Ended(turn, result, standing), None)
+
+
+def finish_check(
+    tx: Transaction, config: Config, ended: Ended, check: CheckResult | None
+) -> TaskTurn | None:
+    """With no result, the check was stopped."""
+    standing = ended.standing._replace(stop=Stop.CANCEL)
+    if check:
+        kind = StepKind.CHECK_PASSED if check.passed else StepKind.CHECK_FAILED
+        _add_step(tx, config, ended.turn, TaskStep(tx.now, kind, check.text, output=check.output))
+        standing = ended.standing.after_check(passed=check.passed)
+    following = _go_on(tx, config, ended._replace(standing=standing), check)
+    assert not isinstance(following, Ended)
+    return following
+
+
+def _go_on(
+    tx: Transaction, config: Config, ended: Ended, check: CheckResult | None
+) -> TaskTurn | Ended | None:
+    turn, result, standing = ended
+    message, terms = turn.task.message, turn.task.terms
+    assert terms
+    if nudging.task_states(tx)[message.recipient.key].is_to_stop:
+        standing = standing._replace(stop=Stop.CANCEL)
+    reply = nudging.held(tx, message)
+    step = policy.next_step(terms, standing)
+    if step.action is Action.CHECK:
+        nudging.update_task(tx, message, nudge=None, checking_since=tx.now)
+        return ended
+    if step.action is Action.NUDGE:
+        obstacle = _obstacle(tx, config, turn.order.agent)
+        if not (obstacle := obstacle if nudging.is_on(tx, config) else "nudging was switched off"):
+            nudge = _prepare_nudge(tx, config, ended, check, reply)
+            if not (obstacle := context_problem(nudge.order.agent, nudge.order.prompt)):
+                return _open_nudge(tx, config, nudge, step, terms.max_nudges)
+        step = policy.next_step(terms, standing._replace(obstacle=obstacle))
+    if step.verdict or standing.turns > 1:
+        text = joined(": ", [step.verdict and step.verdict.label, step.why])
+        _add_step(tx, config, turn, TaskStep(tx.now, StepKind.END, text))
+    _end(tx, turn, result, reply, step.verdict)
     return None
+
+
+def _hold_reply(tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult) -> Stop:
+    """The latest words are kept: silence, or DONE alone, replaces nothing."""
+    stop, text = reading.read_stop(result, was_nudged=turn.order.cause is Cause.NUDGE)
+    if result.outcome is not Outcome.OK:
+        return stop
+    message, reply = turn.task.message, _route(tx, config, turn, text)
+    before = nudging.held(tx, message)
+    if before is None or (text and stop is not Stop.DONE):
+        nudging.hold(tx, message, reply)
+    is_handover = any(to.is_bot for to, _ in reply.deliveries)
+    return Stop.HANDOVER if is_handover and stop is not Stop.QUESTION else stop
+
+
+def _prepare_nudge(
+    tx: Transaction, config: Config, ended: Ended, check: CheckResult | None, reply: Reply | None
+) -> TaskTurn:
+    turn, result, standing = ended
+    fresh = prepare_turn(tx, config, config.agents[turn.order.agent.key], turn.task)
+    text = prompts.nudge_text(
+        config.nudge.message, turn.task.message, check, result.error, has_reply=bool(reply)
+    )
+    # A turn that broke off may have begun a session, which is saved only once a turn ends well.
+    session = None if _is_lost_session(result) else result.trace.session
+    if not session and not fresh.order.agent.raw:
+        said = reply and reply.body and quoted_block("Your reply so far", reply.body)
+        text = paragraphs(fresh.order.prompt, said, text)
+    order = fresh.order._replace(
+        cause=Cause.NUDGE, prompt=text, session=session or fresh.order.session
+    )
+    calls = turn.calls | {(tool.name, tool.subject) for tool in result.trace.tools}
+    # A resumed session is told nothing of what the thread has gained meanwhile.
+    seen = turn.seen_delivery if session else fresh.seen_delivery
+    return fresh._replace(
+        order=order, seen_delivery=seen, standing=standing.after_nudge(), calls=calls
+    )
+
+
+def _open_nudge(
+    tx: Transaction, config: Config, nudge: TaskTurn, step: Step, most: int
+) -> TaskTurn:
+    opened, count = open_turn(tx, nudge), f"{nudge.standing.in_a_row + 1}/{most}"
+    nudging.update_task(tx, nudge.task.message, nudge=count, checking_since=None)
+    _add_step(
+        tx, config, nudge, TaskStep(tx.now, StepKind.NUDGE, f"nudge {count}: {step.why}", opened.id)
+    )
+    return opened
+
+
+def _end(
+    tx: Transaction,
+    turn: TaskTurn,
+    result: TurnResult,
+    reply: Reply | None,
+    verdict: Verdict | None = None,
+) -> None:
+    agent = turn.order.agent
+    admission.count_task(tx, agent, TurnResult(Outcome.OK) if reply else result)
+    detail = f"Turn {turn.id} of {agent.name}: {result.error}"
+    replying.end_task(
+        tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict
+    )
+
+
+def _route(tx: Transaction, config: Config, turn: TaskTurn, text: str) -> Reply:
+    return replying.route(tx, config, turn.task.message, turn.id, text, turn.no_hop_left)
+
+
+def _add_step(tx: Transaction, config: Config, turn: TaskTurn, step: TaskStep) -> None:
+    nudging.add_step(tx, turn.task.message, step, is_logged=config.nudge.verbose)
 
 
 def _is_lost_session(result: TurnResult) -> bool:
     return result.failure is not None and result.failure.kind is FailureKind.LOST_SESSION
 
 
-def _may_go_on(tx: Transaction, config: Config, agent: AgentConfig) -> bool:
+def _obstacle(tx: Transaction, config: Config, agent: AgentConfig) -> str | None:
     """A further turn of a task is no hop, but meets the other guards."""
+    if agent.key not in config.agents:
+        return f"the config no longer has {agent.name}"
+    if pauses.holding(tx, agent.name):
+        return f"{agent.name} is paused"
     refusal = guards.refusal(guards.Request(), usage.current(tx, config.limits), config.limits)
-    return agent.key in config.agents and not refusal and not pauses.holding(tx, agent.name)
+    return refusal and f"a guard allows no further turn: {refusal.detail}"
 
 
-def _keep_session(tx: Transaction, task: Task, result: TurnResult) -> None:
-    agent, thread, session = task.order.agent, task.message.thread, result.trace.session
+def _keep_session(tx: Transaction, turn: TaskTurn, result: TurnResult) -> None:
+    agent, thread, session = turn.order.agent, turn.task.message.thread, result.trace.session
     if _is_lost_session(result):
         sessions.forget(tx, agent, thread)
     elif session and result.outcome is Outcome.OK:
-        sessions.save(tx, agent, thread, SavedSession(session, task.seen_delivery))
+        sessions.save(tx, agent, thread, SavedSession(session, turn.seen_delivery))
     elif session and (saved := sessions.find(tx, agent, thread)) and saved.session.id == session.id:
         # It may not have read its prompt, but what it spent is in its running totals.
         sessions.save(tx, agent, thread, saved._replace(session=session))
-
-
-def _post_reply(tx: Transaction, config: Config, task: Task, reply: str) -> None:
-    author, message = task.order.agent.member, task.message
-    body = first_bytes(reply, MAX_BODY_BYTES)
-    roster = mailboxes.roster(tx, config)
-    recipients = routing.addressed(body, author, roster)
-    if not recipients:
-        thread = tx.one(threads.by_id(message.thread))
-        hops_left = guards.hops_left(thread.hops, usage.current(tx, config.limits), config.limits)
-        recipients = [
-            routing.default_recipient(
-                roster.find(message.sender.name) or message.sender,
-                roster.thread_human(thread.human_key),
-                hop_is_left=hops_left > 0 and not task.no_hop_left,
-            )
-        ]
-    oversize = too_large(len(reply.encode())) if len(body) < len(reply) else None
-    messages.post(
-        tx,
-        Draft(message.thread, author, body, written_by=task.turn),
-        [(to, oversize or (task.no_hop_left if to.is_bot else None)) for to in recipients],
-    )

@@ -30,18 +30,25 @@ def daily_refusal(tx: Transaction, limits: Limits) -> str | None:
     return spent and f"The daily limit is reached: {spent}"
 
 
-def close_turn(
-    tx: Transaction, agent: AgentConfig, turn: int, result: TurnResult, *, ends_task: bool
-) -> bool:
+def close_turn(tx: Transaction, agent: AgentConfig, turn: int, result: TurnResult) -> bool:
     """Records the result and lets the breaker see it. False if the turn was found interrupted."""
     if not ledger.close_turn(tx, turn, result):
         return False
-    streak = 0
-    if ends_task:
-        streak = guards.failure_streak(pauses.failure_streak(tx, agent.name), result.outcome)
-        pauses.set_failure_streak(tx, agent.name, streak)
+    _trip_breaker(tx, agent, result, streak=0)
+    return True
+
+
+def count_task(tx: Transaction, agent: AgentConfig, result: TurnResult) -> None:
+    """Tells the breaker how a whole task has ended."""
+    streak = guards.failure_streak(pauses.failure_streak(tx, agent.name), result.outcome)
+    pauses.set_failure_streak(tx, agent.name, streak)
+    # A refused login or quota has had its pause as the turn closed.
+    if streak and not pauses.current(tx, agent.name):
+        _trip_breaker(tx, agent, result, streak)
+
+
+def _trip_breaker(tx: Transaction, agent: AgentConfig, result: TurnResult, streak: int) -> None:
     pause = guards.breaker(result, streak, tx.now)
     # A pause that lifts by itself must not replace one that a human has to lift.
     if pause and not (pause.until and pauses.current(tx, agent.name)):
         pauses.put(tx, agent.name, pause)
-    return True

@@ -1,6 +1,7 @@
 """Outside text, made safe to show or to store."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 MIB = 1024 * 1024
@@ -25,11 +26,28 @@ def printable(text: str) -> str:
     return defused(text.replace("\r\n", "\n")).expandtabs(4)
 
 
+def without_escapes(text: str) -> str:
+    """A program's output without its colours, which say nothing to a model."""
+    return re.sub(r"\x1b\[[0-?]*+[ -/]*+[@-~]|\0", "", text)
+
+
 def one_line(text: str, limit: int = 200) -> str:
     """The start of a text as one printable line of at most `limit` characters."""
     head = text[: limit * 4]
     line = defused(" ".join(head.split()))
     return line if len(line) <= limit and head == text else line[: limit - 1] + "…"
+
+
+def cells(text: str) -> int:
+    """How wide a terminal draws it, near enough for a column."""
+    widths = (
+        1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c)
+    )
+    return sum(widths)
+
+
+def filled(text: str, width: int) -> str:
+    return text + " " * (width - cells(text))
 
 
 def quoted(text: str) -> str:

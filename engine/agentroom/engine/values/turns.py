@@ -9,6 +9,7 @@ from agentroom.engine.values.outcomes import Outcome
 
 class Cause(StrEnum):
     MESSAGE = "message"
+    NUDGE = "nudge"
     ASK = "ask"
     GATE = "gate"
     PANEL = "panel"

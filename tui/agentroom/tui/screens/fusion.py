@@ -1,11 +1,12 @@
 """The Fusion view: where a panel agreed, and where not to trust its answer."""
 
+from rich.cells import cell_len
 from textual import on
 from textual.app import ComposeResult
 
 from agentroom.engine.fusion import agreement
 from agentroom.engine.store import fusions
-from agentroom.engine.values.fusions import Fusion, Stage
+from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import Cause
 from agentroom.tui.desk import Desk
 from agentroom.tui.fusion_details import agreement_detail, fusion_detail, seat_detail
@@ -74,16 +75,21 @@ class FusionView(View):
         self.fusions.styles.height = rows + 2
         if fusion is None:
             return
-        is_live = not self._page and fusion.stage in (Stage.WAITING, Stage.PANEL, Stage.JUDGE)
+        is_live = not (self._page or fusion.stage.is_over or fusion.report or fusion.judge_error)
         if self.seats.display != is_live:
             self.seats.display, self.detail.display = is_live, not is_live
             self.set_focus(self.fusions if is_live else self.detail)
         self.seats.fusion = fusion
         self.seats.redraw()
         pages = ["Report", *(seat.name for seat in fusion.seats)]
+        # Where they do not all fit, the title begins at the page that is shown.
+        first = 0 if cell_len("  ".join(pages)) < self.size.width - 10 else self._page
         retitle(
             self.detail,
-            "  ".join(f"[reverse] {p} [/]" if n == self._page else p for n, p in enumerate(pages)),
+            "  ".join(
+                f"[reverse] {p} [/]" if n == self._page else p
+                for n, p in list(enumerate(pages))[first:]
+            ),
         )
         if self._page:
             paragraphs = seat_detail(fusion.seats[self._page - 1], now, self.palette)

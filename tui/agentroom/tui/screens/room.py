@@ -10,11 +10,12 @@ from textual.widgets import Static
 from agentroom.engine import controls
 from agentroom.engine.bridge import posting
 from agentroom.engine.bridge.posting import Placement
-from agentroom.engine.store import messages
+from agentroom.engine.status import AgentState
+from agentroom.engine.store import messages, nudging
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.times import duration_text
 from agentroom.tui.desk import Desk
-from agentroom.tui.details import message_detail
+from agentroom.tui.details import message_detail, steps_detail
 from agentroom.tui.keys import Hint, Place, bindings, hint
 from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.view import View
@@ -62,7 +63,10 @@ class RoomView(View):
     async def reload(self) -> None:
         config = self.desk.config
         retitle(self._gauges, f"Guards, last {duration_text(config.limits.window)}")
-        retitle(self.agents, f"Agents {len(config.agents)}")
+        retitle(
+            self.agents,
+            f"Agents {len(config.agents)}{', nudging on' * self.desk.status.is_nudging}",
+        )
         retitle(self.gates, f"Gates {len(config.gates)}")
         self.gates.can_focus = len(config.gates) > 1
         await self.inbox.reload()
@@ -88,6 +92,7 @@ class RoomView(View):
             *([hint("force")] if self.gates.selected else []),
             hint("ask_panel"),
             hint("show_drops"),
+            hint("switch_nudging", f"nudge {'off' if self.desk.status.is_nudging else 'on'}"),
             hint("next_pane"),
             hint("open"),
             hint("pause_room", "resume room" if self.desk.status.is_paused else None),
@@ -171,7 +176,13 @@ class RoomView(View):
             await self.run_action("app.show_gates")
         elif preview := self.inbox.selected:
             (message,) = await self.desk.reader.all(messages.by_id(preview.id))
-            detail = message_detail(message, self.desk.now, self.palette)
+            reader = self.desk.reader
+            steps = await reader.all(nudging.steps_behind(message)) or await reader.all(
+                nudging.steps_for(message.id)
+            )
+            detail = message_detail(message, self.desk.now, self.palette) + steps_detail(
+                steps, self.palette
+            )
             self.app.push_screen(Reader(f"Message {message.id}", detail))
 
     async def action_pause(self) -> None:
@@ -182,22 +193,29 @@ class RoomView(View):
 
     def action_stop(self) -> None:
         agent = self.agents.selected
-        if agent is None or agent.turn is None:
+        if agent is None or agent.state is not AgentState.RUNNING:
             who = f", {agent.config.name}," if agent else ""
             self.key_bar.tell(f"The selected agent{who} is not running.", is_error=True)
             return
-        name, turn = agent.config.name, agent.turn
+        name, turn, task = agent.config.name, agent.turn, agent.task
+        what = f"turn {turn.id} of {name}" if turn else f"the check of {name}"
 
         async def stop_if(confirmed: bool | None) -> None:
             if confirmed:
-                # Only the turn that was asked about: the agent may have begun another since.
-                stopping = self.desk.room.write(controls.stop, self.desk.config, name, turn.id)
-                if await self.attempt(stopping):
-                    self.key_bar.tell(f"Stopping turn {turn.id} of {name}.")
-                elif not self.key_bar.notice:
-                    self.key_bar.tell(f"Turn {turn.id} of {name} has already ended.")
+                stopping = self.desk.room.write(controls.stop, self.desk.config, name, agent)
+                if asked := await self.attempt(stopping):
+                    said = (
+                        f"Stopping {what}."
+                        if any(asked)
+                        else f"{what[0].upper()}{what[1:]} has already ended."
+                    )
+                    self.key_bar.tell(said)
 
-        question = (
-            f"Stop {name}? Its turn for {turn.sender} is cancelled, and the message is dropped."
-        )
-        self.app.push_screen(Confirm(question, yes="stop"), stop_if)
+        if task and (task.nudge or task.checking_since):
+            step = "nudge" if task.nudge else "check"
+            loss = f"Its {step} is cancelled, and any reply so far is delivered."
+        elif task and turn:
+            loss = f"Its turn for {turn.sender} is cancelled, and the message is dropped."
+        else:
+            loss = "Its turn is cancelled."
+        self.app.push_screen(Confirm(f"Stop {name}? {loss}", yes="stop"), stop_if)

@@ -108,6 +108,14 @@ class View(Screen[None]):
     async def action_pause_room(self) -> None:
         await self.toggle_pause(None, is_paused=self.desk.status.is_paused)
 
+    async def action_switch_nudging(self) -> None:
+        desk = self.desk
+        switching = desk.room.write(
+            controls.switch_nudging, desk.config, not desk.status.is_nudging
+        )
+        if said := await self.attempt(switching):
+            self.key_bar.tell(said)
+
     def selected_gate(self) -> GateConfig | None:
         """If there is none, the user is told so."""
         gates = self.desk.config.gates

@@ -28,7 +28,7 @@ class AgentList(Picker[AgentStatus]):
 
     @property
     def has_clock(self) -> bool:
-        return bool(self.desk.status.running)
+        return self.desk.status.is_busy
 
     def draw_item(self, agent: AgentStatus, width: int) -> list[Strip]:
         name_width = min(_LONGEST_NAME, max(cell_len(each.config.name) for each in self.items))
@@ -38,9 +38,12 @@ class AgentList(Picker[AgentStatus]):
             AgentState.IDLE: ("● ", palette.good),
             AgentState.PAUSED: ("‖ ", palette.warning),
         }[agent.state]
+        nudge = agent.task and agent.task.nudge
         queue = f"{agent.waiting} wait" if agent.waiting else ""
         if turn:
             state = f"{stopwatch_text(turn.elapsed(now))} / {stopwatch_text(turn.time_limit)}"
+        elif agent.task and agent.task.checking_since:
+            state = f"check {stopwatch_text(now - agent.task.checking_since)}"
         else:
             state = ", ".join(filter(None, [agent.state, queue]))
         name = agent.config.name
@@ -51,16 +54,22 @@ class AgentList(Picker[AgentStatus]):
             left.append((f" {model}", palette.muted))
         lines = [row(width, left, [(state, palette.muted if state == AgentState.IDLE else ink)])]
         if turn:
-            lines.append(row(width, self._progress(turn, width), [(queue, palette.warning)]))
+            lines.append(row(width, self._progress(turn, nudge, width), [(queue, palette.warning)]))
         if agent.pause and agent.has_own_pause:
             until = f"until {local_time(agent.pause.until, now)}: " if agent.pause.until else ""
             reason = Paragraph(until + agent.pause.reason, palette.warning, ("  ", palette.text))
             lines += paragraph_rows(reason, width)[:_REASON_LINES]
         return lines
 
-    def _progress(self, turn: Turn, width: int) -> list[Span]:
+    def _progress(self, turn: Turn, nudge: str | None, width: int) -> list[Span]:
         palette, elapsed = self.palette, turn.elapsed(self.desk.now)
         ink = palette.warning if elapsed > 0.75 * turn.time_limit else palette.accent
         purpose = turn.cause if turn.cause.is_of_fusion else f"for {turn.sender}"
         bar = gauge(elapsed, turn.time_limit, max(4, width // 4), ink, palette.faint)
-        return [("  ", ink), *bar, (f" {turn.activity or purpose}", palette.text)]
+        count = (f" nudge {nudge}" if nudge else "", palette.warning)
+        return [
+            ("  ", ink),
+            *bar,
+            count,
+            (f" {turn.activity or purpose * (not nudge)}", palette.text),
+        ]

@@ -9,7 +9,7 @@ from agentroom.engine.fusion.wording import headline_text
 from agentroom.engine.store import fusions
 from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.turns import Cause, TurnDetail
 from agentroom.tui.desk import Desk
@@ -107,12 +107,10 @@ class Seats(Lines):
         return lines + bottom
 
     def _next_step(self, fusion: Fusion) -> str:
-        if any(job.id == fusion.id for job in self._desk.status.waiting_jobs):
-            frees_at = self._desk.status.usage.dispatches.frees_at
-            slot = (
-                f" A slot frees in {stopwatch_text(frees_at - self._desk.now)}." if frees_at else ""
-            )
-            return f"‖ Waiting for the window.{slot}"
+        for job in self._desk.status.waiting_jobs:
+            if job.id == fusion.id:
+                left = job.frees_at and stopwatch_text(job.frees_at - self._desk.now)
+                return joined(": ", ["‖ Waiting for the window", left])
         if turns := fusion.turns_of(Cause.JUDGE):
             again = " again" * (len(turns) > 1)
             clock = stopwatch_text(turns[-1].elapsed(self._desk.now))

@@ -10,8 +10,9 @@ from agentroom.engine.store.listings import Preview
 from agentroom.engine.values.figures import tokens_text
 from agentroom.engine.values.messages import State
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import TurnDetail
+from agentroom.engine.values.turns import Cause, TurnDetail
 from agentroom.tui.desk import Desk
+from agentroom.tui.details import step_ink, verdict_span
 from agentroom.tui.drawing import (
     Paragraph,
     Span,
@@ -61,6 +62,8 @@ class Inbox(PagedList[Preview]):
         for warning in item.warnings[:_WARNINGS]:
             texts = list(islice(wrapped(f"! {warning}", width - 2), _REASON_LINES))
             lines += [row(width, [(f"  {text}", palette.warning)]) for text in texts]
+        for step in item.steps if self.desk.config.nudge.verbose else ():
+            lines.append(row(width, [(f"  {step.line}", step_ink(step, palette))]))
         return lines
 
     def _heading(self, item: Preview, width: int) -> Strip:
@@ -83,6 +86,9 @@ class Inbox(PagedList[Preview]):
             left.append(("  no reply", palette.muted))
         elif message.state is State.WAITING:
             left.append(("  waiting", palette.warning))
+        if message.verdict:
+            label, ink = verdict_span(message.verdict, palette)
+            left.append((f"  {label}", ink))
         if message.is_last_word and message.recipient.is_bot and not message.drop:
             left.append(("  ◆ last word", palette.good))
         # The most telling first: a narrow pane leaves out the last.
@@ -126,7 +132,10 @@ class Streams(Lines):
         palette, turn = self.palette, live.turn
         who = [
             (turn.agent, palette.member(turn.agent)),
-            (" is answering ", palette.accent),
+            (
+                " was sent back for " if turn.cause is Cause.NUDGE else " is answering ",
+                palette.accent,
+            ),
             (turn.sender, palette.member(turn.sender)),
         ]
         where = f"#{turn.thread}" if turn.thread else turn.cause

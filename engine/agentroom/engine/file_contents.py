@@ -1,0 +1,31 @@
+"""One digest for many files, which a rewrite with the same content does not change."""
+
+import os
+import stat
+from collections.abc import Callable, Mapping
+
+from agentroom.engine.values.digests import sha256_hex
+from agentroom.engine.values.text import MIB
+
+# Of more than this, the sizes and times of the files stand in for their content.
+_MOST_READ, _MOST_FILES_READ = 32 * MIB, 5000
+
+
+def digest_of(files: Mapping[str, os.stat_result], go_on: Callable[[], None]) -> str:
+    """`go_on` is called for each file, and raises to end the work."""
+    size = sum(status.st_size for status in files.values())
+    is_small = len(files) <= _MOST_FILES_READ and size <= _MOST_READ
+    contents = []
+    for path, status in sorted(files.items()):
+        go_on()
+        own = _content(path) if is_small and stat.S_ISREG(status.st_mode) else None
+        contents.append((path, own or f"{status.st_size} {status.st_mtime_ns}"))
+    return sha256_hex(ascii(contents).encode())[:32]
+
+
+def _content(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            return sha256_hex(file.read())
+    except OSError:
+        return None

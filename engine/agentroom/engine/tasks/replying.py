@@ -1,0 +1,61 @@
+"""A task's one reply: who gets it, and its posting."""
+
+from agentroom.engine import guards
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation import routing
+from agentroom.engine.store import claims, mailboxes, messages, nudging, threads, usage
+from agentroom.engine.store.messages import Draft
+from agentroom.engine.store.nudging import Reply
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, Message, too_large
+from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.text import first_bytes
+
+
+def route(
+    tx: Transaction,
+    config: Config,
+    message: Message,
+    turn: int,
+    text: str,
+    no_hop_left: Drop | None,
+) -> Reply:
+    if not text:
+        return Reply(turn, "", [])
+    body = first_bytes(text, MAX_BODY_BYTES)
+    roster = mailboxes.roster(tx, config)
+    recipients = routing.addressed(body, message.recipient, roster)
+    if not recipients:
+        thread = tx.one(threads.by_id(message.thread))
+        hops_left = guards.hops_left(thread.hops, usage.current(tx, config.limits), config.limits)
+        recipients = [
+            routing.default_recipient(
+                roster.find(message.sender.name) or message.sender,
+                roster.thread_human(thread.human_key),
+                hop_is_left=hops_left > 0 and not no_hop_left,
+            )
+        ]
+    oversize = too_large(len(text.encode())) if len(body) < len(text) else None
+    return Reply(
+        turn, body, [(to, oversize or (no_hop_left if to.is_bot else None)) for to in recipients]
+    )
+
+
+def end_task(
+    tx: Transaction, message: Message, ending: Reply | Drop, verdict: Verdict | None
+) -> None:
+    """Where there is no reply to carry the verdict, the message itself does."""
+    if isinstance(ending, Drop):
+        messages.drop(tx, message.id, ending)
+    elif ending.body:
+        messages.complete(tx, message.id, has_reply=True)
+        draft = Draft(message.thread, message.recipient, ending.body, ending.turn, verdict=verdict)
+        posted = messages.post(tx, draft, ending.deliveries)
+        nudging.link_reply(tx, message, posted[0])
+    else:
+        messages.complete(tx, message.id, has_reply=False)
+        if verdict and not message.verdict:
+            tx.update("messages", {"id": message.id}, verdict=verdict)
+            nudging.link_reply(tx, message, message)
+    claims.unlock_agent(tx, message.recipient)
+    threads.settle(tx, message.thread)

@@ -1,0 +1,56 @@
+"""What happened between a task's first turn and its reply."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from agentroom.engine.values.times import duration_text
+
+
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    FAILED = "failed"
+    CONFIRMED = "confirmed"
+    NEEDS_INPUT = "needs_input"
+    UNVERIFIED = "unverified"
+
+    @property
+    def label(self) -> str:
+        return "check failed" if self is Verdict.FAILED else self.replace("_", " ")
+
+
+class CheckResult(NamedTuple):
+    command: str
+    # None if it passed.
+    failure: str | None
+    seconds: float
+    # Only its end.
+    output: str
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None
+
+    @property
+    def text(self) -> str:
+        return f"`{self.command}` {self.failure or 'passed'} after {duration_text(self.seconds)}"
+
+
+class StepKind(StrEnum):
+    CHECK_PASSED = "check_passed"
+    CHECK_FAILED = "check_failed"
+    NUDGE = "nudge"
+    END = "end"
+
+
+class TaskStep(NamedTuple):
+    at: float
+    kind: StepKind
+    text: str
+    # Of a nudge.
+    turn: int | None = None
+    # Of a check.
+    output: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{dict(zip(StepKind, '✓✕↻■', strict=True))[self.kind]} {self.text}"
