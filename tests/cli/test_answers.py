@@ -1,4 +1,5 @@
 import signal
+from unittest.mock import ANY
 
 from tests.support.project import CAT, PATIENCE, command_agent, python_agent, wait_until
 
@@ -81,7 +82,9 @@ def test_an_ask_that_waits_is_in_view_and_leaves_the_queue_when_it_is_killed(pro
     project.run("ask", "cat", "first")
     waiting = project.start("ask", "cat", "second")
     wait_until(lambda: "Waiting for the window. Next slot in" in waiting.log.read_text())
-    assert project.status["waiting_jobs"] == [{"id": 2, "kind": "ask", "agent": "cat"}]
+    assert project.status["waiting_jobs"] == [
+        {"id": 2, "kind": "ask", "agent": "cat", "frees_at": ANY}
+    ]
     waiting.kill()
     waiting.wait()
     assert project.status["waiting_jobs"] == []

@@ -98,7 +98,8 @@ def test_after_a_handover_or_a_hop_that_changed_the_tree_both_sides_see_the_chec
     if is_repository:
         subprocess.run(["git", "init", "--quiet"], cwd=project.folder, check=True)
         (project.folder / ".gitignore").write_text("__pycache__")
-    ann = "[ -e code ] && echo good > code && echo @user Mended. || { echo bad > code; echo @bob Look.; }"
+    mends = "echo good > code; echo @user Mended."
+    ann = f"if [ -e code ]; then {mends}; else echo bad > code; echo @bob Look.; fi"
     bob = command_agent(
         "bob", "mkdir __pycache__; cat > __pycache__/seen; echo It is bad.", nudge=True
     )
@@ -117,7 +118,7 @@ def test_after_a_handover_or_a_hop_that_changed_the_tree_both_sides_see_the_chec
 
 def test_a_commit_is_a_change(project):
     subprocess.run(["git", "init", "--quiet"], cwd=project.folder, check=True)
-    commits = "git -c user.name=A -c user.email=a@b commit -q --allow-empty -m $AGENTROOM_TURN; echo Soon."
+    commits = "git -c user.name=A -c user.email=a@b commit -q --allow-empty -m m; echo Soon."
     configure(project, "", commits, nudge="max_total = 4")
     assert (reply(project)[1], len(causes(project))) == ("unverified", 5)
 

@@ -38,7 +38,7 @@ def test_a_stop_cancels_the_running_task_and_not_the_next(room):
     room.send("ann")
     room.send("ann")
     room.run_for(seconds=1)
-    assert room.stop("ann") == [1]
+    assert room.stop("ann").turns == [1]
     room.run_for(seconds=1)
     assert room.write(controls.stop, "ann", only_turn=1) == []
     room.run_for(minutes=1)

@@ -47,16 +47,16 @@ def http(look: Look, state: State) -> tuple[bool, str]:
 def git(look: Look, state: State) -> tuple[bool, str]:
     rule = look.rule
 
-    def ask(*words: str, may_fail: bool = False) -> str | None:
+    def ask(*words: str) -> str:
         done = look.run(["git", "-C", rule.repo or ".", *words])
-        if done.code and not may_fail:
+        if done.code:
             raise failure(done)
-        return None if done.code else done.stdout.decode(errors="replace").strip()
+        return done.stdout.decode(errors="replace").strip()
 
     # A session's own push moves the ref with no fetch, and what others pushed meanwhile is news.
     if rule.fetch and not look.is_second:
         remote = rule.ref.removeprefix("refs/remotes/").partition("/")[0]
-        ask("fetch", "--quiet", *([remote] if remote in (ask("remote") or "").split() else []))
+        ask("fetch", "--quiet", *([remote] if remote in ask("remote").split() else []))
     tip = ask("rev-list", "--max-count=1", "--ignore-missing", rule.ref, "--")
     if not tip and rule.ref != "HEAD":
         raise RuleError(f"the repository has no {rule.ref}")
@@ -65,13 +65,13 @@ def git(look: Look, state: State) -> tuple[bool, str]:
         return FIRST_LOOK
     if before == look.mark or not tip:
         return False, f"no new commits on {rule.ref}"
-    span = tip if before == _NO_COMMIT else f"{before}..{tip}"
-    count = ask("rev-list", "--count", span, "--", may_fail=True)
-    if count is None:
+    if before != _NO_COMMIT and not ask("rev-list", "-1", "--ignore-missing", before, "--"):
         return True, f"the history of {rule.ref} was rewritten"
+    span = tip if before == _NO_COMMIT else f"{before}..{tip}"
+    count = ask("rev-list", "--count", span, "--")
     if count == "0":
         return False, f"no new commits: {rule.ref} moved back"
-    look.output = ask("log", "--format=%h %an: %s", f"-{_COMMITS_LISTED}", span, "--") or ""
+    look.output = ask("log", "--format=%h %an: %s", f"-{_COMMITS_LISTED}", span, "--")
     return True, f"{counted(int(count), 'new commit')} on {rule.ref}"
 
 
