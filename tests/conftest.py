@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.gates import Gate
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
+from tests.support.runs import Repository
 from tests.support.simulation import SimulatedRoom
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +28,7 @@ def scratch_environment(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("TZ", "UTC")
     time.tzset()
@@ -55,6 +57,11 @@ def project(tmp_path):
 @pytest.fixture
 def gate(project):
     return Gate(project)
+
+
+@pytest.fixture
+def repo(project):
+    return Repository(project)
 
 
 @pytest.fixture

@@ -112,7 +112,7 @@ def test_after_a_handover_or_a_hop_that_changed_the_tree_both_sides_see_the_chec
     ]
     assert causes(project) == ["message"] * 3
     seen = (project.folder / "__pycache__" / "seen").read_text()
-    assert "After ann changed the project, agentroom ran the check" in seen
+    assert "After ann changed the project, the check exited 1" in seen
     assert "\nbad\n<<<END OUTPUT" in seen
 
 
@@ -170,3 +170,53 @@ def test_a_rules_file_that_is_named_must_be_there(project):
     (project.folder / "rules.md").write_text("Lint it.")
     configure(project, "true", "cat", nudge='rules = "rules.md"')
     assert "Lint it." in reply(project)[0]
+
+
+@pytest.mark.parametrize(("bob", "exits"), [("rm ok; echo NO_REPLY", 1), ("echo NO_REPLY", 0)])
+def test_a_later_check_after_a_silent_hop_decides_the_exit_code(project, bob, exits):
+    configure(
+        project, "test -e ok", "touch ok; echo @bob Look.", command_agent("bob", bob, nudge=True)
+    )
+    assert (
+        "check exited 1" in project.run("send", "ann", "Go.", "--wait", exits=exits).stderr
+    ) == exits
+
+
+def test_a_failed_check_is_shown_though_the_reviewer_has_the_last_word(project):
+    configure(project, "false", "touch x; echo @bob Look.", command_agent("bob", "echo @user LGTM"))
+    assert "✕ check exited 1" in project.run("send", "ann", "Go.", "--wait").stderr
+
+
+def test_a_stop_during_the_check_of_a_handover_starts_no_other_agent(project):
+    configure(project, HANGS, "touch x; echo @bob Look.", command_agent("bob", "true"))
+    project.serve()
+    project.run("send", "ann", "Go.")
+    hung_process(project)
+    project.run("stop", "ann")
+    assert [(drop["to"], drop["reason"]) for drop in project.json("drops")] == [
+        ("bob", "cancelled")
+    ]
+
+
+def test_a_gates_session_that_is_cut_off_in_a_nudge_keeps_its_change(project):
+    gate = (
+        '[gates.g]\nagent = "ann"\nprompt = "Go."\ntriggers = [{ type = "changed", paths = ["w"] }]'
+    )
+    configure(project, "false", f"[ $AGENTROOM_CAUSE = nudge ] && {{ {HANGS}; }}; echo Soon.", gate)
+    project.run("gate", "check", "g", exits=1)
+    (project.folder / "w").touch()
+    session = project.start("gate", "run", "g")
+    hung_process(project)
+    session.terminate()
+    assert session.wait() == 1
+    project.run("gate", "check", "g", exits=1)
+
+
+def test_a_folder_that_git_ignores_is_still_a_working_tree(project):
+    subprocess.run(["git", "init", "--quiet"], cwd=project.folder, check=True)
+    (project.folder / ".gitignore").write_text("scratch")
+    (project.folder / "scratch").mkdir()
+    configure(
+        project, "", "echo $AGENTROOM_TURN > x; echo Soon.", nudge="max_total = 4", cwd="scratch"
+    )
+    assert (reply(project)[1], len(causes(project))) == ("unverified", 5)

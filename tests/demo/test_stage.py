@@ -31,6 +31,10 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
         ]
         assert "One new report" in played[-3].body
         assert (played[-1].verdict, played[-1].body[:5]) == ("verified", "Sorry")
+        await user.sees("finished", "api   coder     done", "✓ check     +3   −0")
+        await user.presses("M", "y")
+        await user.sees("Merged api and docs into main.")
+        await user.presses("4")
         await user.sees(
             "Disputed: Is the table rewritten?", "(2 of 3 agree, likelier)", "Probably,"
         )

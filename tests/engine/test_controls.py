@@ -38,9 +38,10 @@ def test_a_stop_cancels_the_running_task_and_not_the_next(room):
     room.send("ann")
     room.send("ann")
     room.run_for(seconds=1)
+    as_it_was = room.status.agents[0]
     assert room.stop("ann").turns == [1]
     room.run_for(seconds=1)
-    assert room.write(controls.stop, "ann", only_turn=1) == []
+    assert room.write(controls.stop, "ann", only=as_it_was) == ([], None)
     room.run_for(minutes=1)
     assert [turn.outcome for turn in room.turns] == ["cancelled", "ok"]
     assert room.drops[0].drop.detail == "Turn 1 of ann: A human stopped it."

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import psutil
 import pytest
@@ -9,8 +10,9 @@ import tomli_w
 
 from tests.real.vendors import VENDORS, agent_table
 from tests.support.model_apis import Call, chunk
-from tests.support.model_server import Answer, Say, error
+from tests.support.model_server import Answer, ModelServer, Say, error
 from tests.support.project import is_alive, wait_until
+from tests.support.runs import spawn
 
 each_cli = pytest.mark.parametrize("kind", VENDORS)
 
@@ -255,3 +257,25 @@ def test_a_cli_that_only_reads_gets_no_check(agent, project, server):
     (word,) = project.json("send", "ann", "Why?", "--wait")
     assert (word["body"], word["verdict"]) == ("It is the retry.", "confirmed")
     assert not (project.folder / "checked").exists()
+
+
+@pytest.mark.parametrize(
+    "kinds", [("claude", "codex"), ("gemini", "opencode"), ("copilot", "codex")]
+)
+def test_two_children_each_write_in_their_own_worktree_and_both_branches_merge(
+    repo, tmp_path, kinds
+):
+    with ModelServer() as one, ModelServer() as other:
+        agents = {}
+        for kind, server in zip(kinds, (one, other), strict=True):
+            agents[kind] = agent_table(kind, tmp_path, server.url)
+            worktree = Path(repo.project.status["db"]).with_name("worktrees") / "1" / kind
+            server.will_answer(*calling(VENDORS[kind].write(f"{worktree}/{kind}.txt")))
+        tables = tomli_w.dumps({"agents": agents})
+        repo.configure(tables, coordinator="lead", agents=list(kinds), check="ls *.txt")
+        run = repo.run([spawn(kind, "Write a file.", agent=kind) for kind in kinds])
+    assert [repo.files(child["branch"]) for child in run["children"]] == [
+        [f"{k}.txt"] for k in kinds
+    ]
+    repo.command("merge", "1")
+    assert repo.files("main") == sorted(f"{kind}.txt" for kind in kinds)

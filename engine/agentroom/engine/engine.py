@@ -14,6 +14,7 @@ from agentroom.engine.fusion.running import FusionRun
 from agentroom.engine.gate.keeper import Gatekeeper
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.orchestrate.conductor import Conductor
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
@@ -47,6 +48,7 @@ class Engine:
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
         self.gates = Gatekeeper(self._runner, Background(self._note_end), self._bring_to_rest)
         self._jobs = Background(self._note_end)
+        self.runs = Conductor(self._runner, self._jobs)
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 

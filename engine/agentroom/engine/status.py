@@ -6,7 +6,16 @@ from typing import NamedTuple
 from agentroom.engine import guards
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.overview import GateStatus, gate_status
-from agentroom.engine.store import claims, fusions, ledger, mailboxes, nudging, pauses, usage
+from agentroom.engine.store import (
+    claims,
+    fusions,
+    ledger,
+    mailboxes,
+    nudging,
+    orchestrations,
+    pauses,
+    usage,
+)
 from agentroom.engine.store.claims import WaitingJob
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.locks import SERVE, Locks
@@ -14,6 +23,7 @@ from agentroom.engine.store.nudging import TaskState
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.fusions import Headline
 from agentroom.engine.values.members import Member, name_key
+from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.turns import Turn, TurnDetail
 from agentroom.engine.values.usage import Usage
@@ -51,6 +61,7 @@ class Status(NamedTuple):
     agents: list[AgentStatus]
     gates: list[GateStatus]
     latest_fusion: Headline | None
+    active_runs: list[Run]
     running: list[TurnDetail]
     waiting_jobs: list[WaitingJob]
     usage: Usage
@@ -61,7 +72,8 @@ class Status(NamedTuple):
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.running) or any(agent.task for agent in self.agents)
+        has_children = any(c.state.is_busy for run in self.active_runs for c in run.children)
+        return bool(self.running) or has_children or any(agent.task for agent in self.agents)
 
 
 def read_status(tx: Transaction, config: Config) -> Status:
@@ -92,6 +104,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         agents=agents,
         gates=[gate_status(tx, gate) for gate in config.gates.values()],
         latest_fusion=tx.first(fusions.HEADLINES.newest_first(END, 1)),
+        active_runs=orchestrations.active(tx),
         running=running,
         waiting_jobs=claims.waiting_jobs(tx),
         usage=used,

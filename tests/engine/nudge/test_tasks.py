@@ -59,7 +59,7 @@ def in_session(reply):
 
 
 def test_the_reply_is_held_and_done_alone_delivers_it(room):
-    room.add_agent("ann", [EARLY, "**DONE**"], turn_takes=10, nudge=True)
+    room.add_agent("ann", [EARLY, "**Done.**"], turn_takes=10, nudge=True)
     room.send("ann")
     room.run_for(seconds=15)
     assert [message.state for message in room.messages] == ["running"]
@@ -183,6 +183,8 @@ def test_a_timeout_is_not_nudged(room):
 def test_a_held_reply_survives_a_failed_nudge(room, error, turns):
     assert task(room, [EARLY, error, error]) == (EARLY, "unverified")
     assert (causes(room), room.drops) == (turns, [])
+    steps = room.store.read(Transaction.all, nudging.steps_behind(room.messages[-1]))
+    assert steps[-2].text.endswith(f"(failed), so any reply is from before it: {error}")
 
 
 def test_a_lost_session_is_replaced_within_the_total(room):
@@ -228,12 +230,21 @@ def test_an_agent_that_says_nothing_leaves_the_verdict_on_the_request(room):
 def test_the_switch_holds_until_the_config_changes(room):
     room.write(controls.switch_nudging, False)
     assert task(room, EARLY) == (EARLY, None)
+    room.stop_engine()
     room.configure(nudge=NudgeConfig(enabled=False))
-    room.write(controls.switch_nudging, True)
-    assert room.status.is_nudging
-    room.write(controls.switch_nudging, False)
+    room.run_for(seconds=1)
     room.configure(nudge=NudgeConfig(enabled=True))
     assert room.status.is_nudging
+
+
+def test_a_gates_nudges_leave_the_last_two_slots_to_humans(room):
+    numbers = itertools.count()
+    room.limit(dispatches=6)
+    room.add_agent("ann", calls(lambda: str(next(numbers))), nudge=True)
+    room.add_gate("g", agent="ann")
+    room.force("g")
+    room.run_for(minutes=1)
+    assert causes(room) == "gnnn"
 
 
 ENDINGS = [

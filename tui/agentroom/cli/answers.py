@@ -48,6 +48,9 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
             )
         word, drops, warnings, holds = room.write(collect_ending, call.config, first)
         steps = room.read(Transaction.all, nudging.steps_behind(word))
+        check = nudging.last_check(
+            room.read(Transaction.all, nudging.steps_in_thread(first.thread, first.id))
+        )
     if word.word != first.word:
         if call.args.json:
             show_json(message_fields(word))
@@ -55,13 +58,14 @@ def wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
             show_answer(word.body)
     elif word.had_no_reply:
         note(f"{word.recipient.name} had nothing to add.")
-    if steps:
-        failed = [step for step in steps if step.kind is StepKind.CHECK_FAILED]
-        note(
-            steps_text([*failed[-1:], steps[-1]] if word.verdict == Verdict.FAILED else steps[-1:])
-        )
+    # The thread's last check is shown even if a reviewer, who changed nothing, spoke after it.
+    is_failing = check is not None and check.kind is StepKind.CHECK_FAILED
+    errors = [step for step in steps if step.kind is StepKind.ERROR]
+    if shown := [*errors[-1:], *([check] if check and is_failing else []), *steps[-1:]]:
+        note(steps_text(shown))
+    has_failed_its_check = is_failing and check in steps and word.verdict != Verdict.NEEDS_INPUT
     holds = [f"The thread, #{first.thread}, waits. {hold}" for hold in holds]
     for line in [*warnings, *map(drop_note, drops), *holds]:
         note(line)
     was_never_handled = sum(drop.word == first.word for drop in drops) == len(sent)
-    return 1 if word.drop or was_never_handled or holds or word.verdict == Verdict.FAILED else 0
+    return 1 if word.drop or was_never_handled or holds or has_failed_its_check else 0

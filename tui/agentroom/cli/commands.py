@@ -47,8 +47,15 @@ _EVERY_RULE = _switch("--verbose", "show what each trigger and suppressor said")
 _QUIET = _switch("--quiet", "leave out the decision, as under cron; problems still show")
 _TICK = _argument("--every", "in place of its schedule", metavar="DURATION", type=types.duration)
 
+_RUN = _argument("id", "as `orchestrate list` shows it", metavar="ID", type=types.identifier)
+_CHILD_OR_ALL = _argument("child", "all of them if left out", metavar="CHILD", nargs="?")
+_YES = _switch("--yes", "do not ask")
+
 # The first word of several commands.
-GROUPS = {"gate": "decide whether a scheduled session is worth running"}
+GROUPS = {
+    "gate": "decide whether a scheduled session is worth running",
+    "orchestrate": "have a coordinator steer children, each on its own branch",
+}
 
 CONTROL_ROOM = Command("open the control room, and serve", "control_room.open_room")
 
@@ -247,6 +254,81 @@ COMMANDS = {
         "gate_planning.units",
         (_GATE, _TICK, _argument("--write", "write the two files in DIR", metavar="DIR")),
         takes_command=True,
+    ),
+    "orchestrate start": Command(
+        "have the coordinator split a goal among children, and sum up",
+        "orchestrating.start",
+        (
+            _argument("text", "read from stdin if left out", metavar="GOAL", nargs="?"),
+            _argument(
+                "--task",
+                "a child of a plan by hand; may be repeated",
+                metavar="AGENT:TEXT",
+                action="append",
+                dest="tasks",
+            ),
+            _argument("--coordinator", "in place of the config's", metavar="AGENT"),
+            _YES,
+            _JSON,
+        ),
+    ),
+    "orchestrate resume": Command(
+        "carry on with a run that has ended",
+        "orchestrating.resume",
+        (_RUN, _argument("text", "for the coordinator", metavar="TEXT", nargs="?"), _YES, _JSON),
+    ),
+    "orchestrate approve": Command(
+        "approve the plan of a run that another process holds",
+        "run_approval.approve",
+        (_RUN, _switch("--edit", "edit it first")),
+    ),
+    "orchestrate steer": Command(
+        "give a child more to do, resuming its run if that has ended",
+        "orchestrating.steer",
+        (
+            _RUN,
+            _argument("child", "a child's name", metavar="CHILD"),
+            _TEXT,
+            _argument("--merge", "first merge this child or branch into its own", metavar="OTHER"),
+            _JSON,
+        ),
+    ),
+    "orchestrate stop": Command(
+        "stop a run or one child, keeping all work", "run_history.stop", (_RUN, _CHILD_OR_ALL)
+    ),
+    "orchestrate list": Command(
+        "list the runs", "run_history.list_runs", (*_RECENT, _JSON), works_in_a_turn=True
+    ),
+    "orchestrate show": Command(
+        "show a run, with each child's report",
+        "run_history.show_run",
+        (_RUN, _JSON),
+        works_in_a_turn=True,
+    ),
+    "orchestrate diff": Command(
+        "show what the children changed",
+        "run_history.diff",
+        (_RUN, _CHILD_OR_ALL),
+        works_in_a_turn=True,
+    ),
+    "orchestrate merge": Command(
+        "combine and check the branches, and only then move yours",
+        "landing.merge",
+        (_RUN, _CHILD_OR_ALL),
+    ),
+    "orchestrate pr": Command(
+        "push, and open a pull request a child",
+        "landing.pull_requests",
+        (
+            _RUN,
+            _CHILD_OR_ALL,
+            _argument("--remote", "default: origin", metavar="NAME", default="origin"),
+        ),
+    ),
+    "orchestrate discard": Command(
+        "remove a run's worktrees and branches, keeping their work under a ref",
+        "landing.discard",
+        (_RUN, _YES),
     ),
     "trust": Command("trust the project's agentroom.toml as it is now", "setting_up.trust"),
 }

@@ -11,6 +11,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.steps import Verdict
 from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import Cause
 
 
 class Line(NamedTuple):
@@ -29,13 +30,23 @@ class EventLog:
     def __init__(self, tx: Transaction, thread: int | None = None) -> None:
         self._seen = events.newest_id(tx)
         self._thread = thread
+        self._run: int | None = None
+
+    def keep_only_run(self, run: int) -> None:
+        self._run = run
 
     def news(self, tx: Transaction) -> list[Line]:
         return [_describe(tx, event) for event in tx.all(events.after(self._seen))]
 
     def show(self, lines: list[Line]) -> None:
         for event, thread, text in lines:
+            if event.id <= self._seen:
+                continue
             self._seen = event.id
+            if self._run is not None:
+                if event.kind is EventKind.RUN and text.startswith(f"{self._run}: "):
+                    note(f"{datetime.fromtimestamp(event.at):%H:%M:%S}  {text.partition(': ')[2]}")
+                continue
             # A sender who waits is told of the drops and the last word at the end.
             is_ending = event.kind in (EventKind.DROPPED, EventKind.QUIET)
             if self._thread is None or (thread == self._thread and not is_ending):
@@ -47,7 +58,11 @@ def _describe(tx: Transaction, event: Event) -> Line:
         turn = tx.one(ledger.by_id(event.turn))
         text = f"turn {turn.id} of {turn.agent}"
         if event.kind is EventKind.STARTED:
-            return Line(event, turn.thread, f"{text}, for {turn.sender}")
+            return Line(
+                event,
+                turn.thread,
+                f"{text}{', a nudge' * (turn.cause is Cause.NUDGE)}, for {turn.sender}",
+            )
         return Line(
             event, turn.thread, ". ".join([f"{text}: {turn_summary(turn, tx.now)}", *turn.warnings])
         )

@@ -21,7 +21,7 @@ def message_text(message: Message, now: float) -> str:
         message.had_no_reply and "no reply",
         message.is_last_word and message.is_hop and "last word",
     ]
-    lines = [joined("  ", facts), _quote(message.body)]
+    lines = [joined("  ", facts), quote(message.body)]
     if message.drop:
         lines.append(f"  {drop_text(message)}")
     return "\n".join(lines)
@@ -29,7 +29,7 @@ def message_text(message: Message, now: float) -> str:
 
 def steps_text(steps: list[TaskStep]) -> str:
     return "\n".join(
-        joined("\n", [f"  {step.line}", step.output and _quote(step.output)]) for step in steps
+        joined("\n", [f"  {step.line}", step.output and quote(step.output)]) for step in steps
     )
 
 
@@ -49,7 +49,7 @@ def drop_note(message: Message) -> str:
 def turn_row(cells: tuple[str, ...], name_width: int) -> str:
     turn, started, agent, cause, thread, outcome, took, tokens, cost = cells
     return (
-        f"{turn:>5}  {started:>12}  {agent:{name_width}}  {cause:9}  {thread:>6}  "
+        f"{turn:>5}  {started:>12}  {agent:{name_width}}  {cause:11}  {thread:>6}  "
         f"{outcome:11}{took:>6}  {tokens:>6}  {cost:>8}"
     )
 
@@ -84,11 +84,11 @@ def turn_detail_text(detail: TurnDetail, now: float) -> str:
     return "\n\n".join(
         [
             f"Turn {turn.id} of {turn.agent}, for {turn.sender}: {turn_summary(turn, now)}",
-            *(f"{title}\n{_quote(text)}" for title, text in sections.items() if text),
+            *(f"{title}\n{quote(text)}" for title, text in sections.items() if text),
         ]
     )
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     """Behind a bar, so that no line of it can pass for one of ours."""
     return "  │ " + text.rstrip("\r\n").replace("\n", "\n  │ ")

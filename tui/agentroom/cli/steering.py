@@ -9,6 +9,7 @@ from agentroom.cli.output import note, show, show_json
 from agentroom.engine import controls
 from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.config.schema import Config
+from agentroom.engine.orchestrate.wording import state_text
 from agentroom.engine.status import AgentStatus, Status, read_status
 from agentroom.engine.store import ledger, nudging
 from agentroom.engine.store.transaction import Transaction
@@ -156,6 +157,10 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
         "Agents" if agents else "Agents    none: find some with agentroom init",
         *agents,
+        *(
+            f"Run {run.id:<5} {state_text(run)}: {one_line(run.goal, 60)}"
+            for run in status.active_runs
+        ),
         *(["Gates"] if status.gates else []),
         *(f"  {gate.config.name}  {gate_text(gate)}" for gate in status.gates),
     ]

@@ -90,9 +90,10 @@ def main(seconds_a_word: float) -> None:
             "Sorry, I stopped before I wrote it. The test is there now, and passes.", seconds_a_word
         )
         return
-    if cause in ("panel", "judge", "synthesis"):
-        reply = run_path(os.path.join(os.path.dirname(__file__), "panel.py"))["reply"]
-        say(reply(agent, cause, heard), seconds_a_word / (1 if cause == "panel" else 6))
+    if cause != "message":
+        script = "team.py" if cause in ("coordinator", "child") else "panel.py"
+        reply = run_path(os.path.join(os.path.dirname(__file__), script))["reply"]
+        say(reply(agent, cause, heard), seconds_a_word / (1 if cause in ("panel", "child") else 6))
         return
     say(_SCRIPT[agent].get(heard) or improvise(agent, sender, heard), seconds_a_word)
 

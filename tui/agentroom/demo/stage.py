@@ -7,10 +7,17 @@ import sys
 import tempfile
 import time
 
-from agentroom.demo import actor, panel
+from agentroom.demo import actor, panel, team
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
 from agentroom.engine.config.gate_schema import GateConfig, Rule
-from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits, NudgeConfig
+from agentroom.engine.config.schema import (
+    AgentConfig,
+    Config,
+    FusionConfig,
+    Limits,
+    NudgeConfig,
+    OrchestrateConfig,
+)
 from agentroom.engine.engine import Engine
 from agentroom.tui.app import run_control_room
 from agentroom.tui.desk import Desk
@@ -19,7 +26,7 @@ _SECONDS_A_WORD = 0.11
 _SECONDS_TO_READ = 2.0
 _HUNG_SECONDS = 5
 # Tighter than the defaults where a scene must be short, and looser where the user may play.
-_LIMITS = Limits(window=60, dispatches=30, hops=12, thread_hops=4)
+_LIMITS = Limits(window=60, dispatches=40, hops=12, thread_hops=4)
 _NUDGE = NudgeConfig(enabled=True, check=("ls", actor.TEST_FILE), verbose=True)
 
 
@@ -54,6 +61,8 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         agents,
         limits=_LIMITS,
         gates=gates,
+        folder=folder,
+        orchestrate=OrchestrateConfig(team.COORDINATOR, team.CHILDREN, check=("true",)),
         nudge=_NUDGE,
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )

@@ -13,6 +13,7 @@ from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted
 from agentroom.tui.desk import Desk
 from agentroom.tui.pasting import keep_pastes_whole
+from agentroom.tui.screens.branches import BranchesView
 from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.drops import DropsView
 from agentroom.tui.screens.fusion import FusionView
@@ -58,6 +59,7 @@ class ControlRoom(ThemedApp[None]):
         self.add_mode(DropsView.NAME, lambda: DropsView(desk))
         self.add_mode(GatesView.NAME, lambda: GatesView(desk))
         self.add_mode(FusionView.NAME, lambda: FusionView(desk))
+        self.add_mode(BranchesView.NAME, lambda: BranchesView(desk))
         self.add_mode(LedgerView.NAME, lambda: LedgerView(desk))
         if self._director:
             desk.show_view = self._lead_to
@@ -130,6 +132,9 @@ class ControlRoom(ThemedApp[None]):
 
     async def action_show_fusion(self) -> None:
         await self._switch_to(FusionView.NAME)
+
+    async def action_show_branches(self) -> None:
+        await self._switch_to(BranchesView.NAME)
 
     async def action_show_ledger(self) -> None:
         await self._switch_to(LedgerView.NAME)

@@ -27,7 +27,7 @@ class Desk:
         self.caption: str | None = None
         # Set by the app, for the demo: it leads to a view, unless the user has taken over.
         self.show_view: Callable[[str], None] = lambda _: None
-        # The name keys of the selected "agent" and "gate".
+        # The name keys of the selected "agent", "gate" and "run".
         self.selected: dict[str, str] = {}
         # What was typed into a dialog and not sent, by its title.
         self.drafts: dict[str, str] = {}

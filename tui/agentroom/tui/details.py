@@ -64,13 +64,18 @@ def step_ink(step: TaskStep, palette: Palette) -> Style:
         StepKind.CHECK_PASSED: palette.good,
         StepKind.CHECK_FAILED: palette.bad,
         StepKind.NUDGE: palette.warning,
+        StepKind.ERROR: palette.bad,
     }
     return inks.get(step.kind, palette.muted)
 
 
 def steps_detail(steps: list[TaskStep], palette: Palette) -> list[Paragraph]:
-    paragraphs = [Paragraph("\nChecks and nudges", palette.strong)] if steps else []
-    for step in steps:
+    if not steps:
+        return []
+    *earlier, last = steps
+    is_over = last.kind in (StepKind.END, StepKind.STOPPED)
+    paragraphs = [Paragraph(f"\n{last.text if is_over else 'So far'}", palette.strong)]
+    for step in earlier if is_over else steps:
         turn = step.turn and f"(turn {step.turn})"
         paragraphs.append(Paragraph(joined(" ", [step.line, turn]), step_ink(step, palette)))
         if step.output:

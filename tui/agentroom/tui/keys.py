@@ -12,9 +12,10 @@ class Place(Enum):
     DROPS = "In the Drops view"
     GATES = "In the Gates view"
     FUSION = "In the Fusion view"
+    BRANCHES = "In the Branches view"
     LIST = "In a list or a text"
     COMPOSER = "While writing"
-    FORM = "While asking the panel"
+    FORM = "In a dialog that takes a text"
 
 
 class Key(NamedTuple):
@@ -48,11 +49,13 @@ KEYS = (
     Key(Place.ANYWHERE, "app.show_drops", "d,2", "drops", "the Drops view"),
     Key(Place.ANYWHERE, "app.show_gates", "3", "gates", "the Gates view"),
     Key(Place.ANYWHERE, "app.show_fusion", "4", "fusion", "the Fusion view"),
+    Key(Place.ANYWHERE, "app.show_branches", "5", "branches", "the Branches view"),
     Key(Place.ANYWHERE, "app.show_ledger", "6", "ledger", "the Ledger view"),
     Key(Place.ANYWHERE, "next_pane", "tab", "pane", "go to the next pane"),
     Key(Place.ANYWHERE, "open", "enter", "open", "read the selected item whole"),
     Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
     Key(Place.ANYWHERE, "ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
+    Key(Place.ANYWHERE, "orchestrate", "o", "orchestrate", "give a coordinator a goal"),
     Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
     Key(Place.ANYWHERE, "switch_nudging", "n", "nudge", "switch nudging on or off for the room"),
     Key(Place.ANYWHERE, "trust", "T", "trust", "read a config that has changed, and trust it"),
@@ -71,6 +74,13 @@ KEYS = (
     Key(Place.FUSION, "turn_page(-1)", "left,h", "previous", "the one before, or the report"),
     Key(Place.FUSION, "agreement", "w", "who agrees", "how often each pair of agents has agreed"),
     Key(Place.FUSION, "stop_fusion", "x", "stop", "stop the selected fusion, after asking"),
+    Key(Place.BRANCHES, "switch_page", "right,left,l,h", "diff", "the diff, or the report"),
+    Key(Place.BRANCHES, "approve", "y", "approve", "approve the plan"),
+    Key(Place.BRANCHES, "edit_plan", "e", "edit", "edit the plan, and approve that"),
+    Key(Place.BRANCHES, "steer", "s", "steer", "steer the selected child, or resume the run"),
+    Key(Place.BRANCHES, "stop_run", "x", "stop", "stop the selected child or run, after asking"),
+    Key(Place.BRANCHES, "merge", "M", "merge", "merge the selected child or run, after asking"),
+    Key(Place.BRANCHES, "discard", "D", "discard", "discard the run, after asking"),
     Key(Place.LIST, "up", "up,k", "up", "go up"),
     Key(Place.LIST, "down", "down,j", "down", "go down"),
     Key(Place.LIST, "previous_page", "pageup", "page up", "go up a page"),
@@ -82,8 +92,14 @@ KEYS = (
     Key(Place.COMPOSER, "complete", "tab", "complete", "complete an @name"),
     Key(Place.COMPOSER, "switch_thread", "ctrl+t", "thread", "continue the thread, or start one"),
     Key(Place.COMPOSER, "screen.put_down", "escape", "leave", "leave, and keep the draft"),
-    Key(Place.FORM, "submit", "enter", "send", "ask"),
-    Key(Place.FORM, "switch", "ctrl+t", "message", "take in the selected message, or leave it out"),
+    Key(Place.FORM, "submit", "enter", "send", "go ahead"),
+    Key(
+        Place.FORM,
+        "switch",
+        "ctrl+t",
+        "message",
+        "put the selected message before the panel, or not",
+    ),
     Key(Place.FORM, "leave", "escape", "leave", "leave, and keep the draft"),
 )
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agentroom.engine.bridge import door, upkeep
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import claims, mailboxes, messages, pauses
+from agentroom.engine.store import claims, mailboxes, messages, nudging, pauses
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
@@ -39,6 +39,7 @@ class Dispatcher:
                 runner.refresh_config()
             if only_thread is None and self._checked_config is not (config := runner.config):
                 await runner.room.write(upkeep.drop_stranded_mail, config)
+                await runner.room.write(nudging.forget_outdated_switch, config)
                 self._checked_config = config
             if not survey.has_work:
                 return survey.look_again_in

@@ -44,7 +44,7 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
     values.setdefault("vendor", KINDS[kind].vendor)
     table.require({k: v for k, v in _REQUIRED_WITH_EXAMPLE[family].items() if k not in values})
     values.setdefault("cwd", project)
-    values.setdefault("timeout", _default_timeout(family, values.get("access", Access.READ)))
+    values.setdefault("timeout", default_timeout(kind, values.get("access", Access.READ)))
     return AgentConfig(name, **values)
 
 
@@ -73,7 +73,8 @@ def _readers(table: Table) -> dict[str, Callable[[object], Any]]:
     }
 
 
-def _default_timeout(family: Family, access: Access) -> float:
+def default_timeout(kind: str, access: Access) -> float:
+    family = KINDS[kind].family
     if family is Family.VENDOR_CLI:
         return 280 if access is Access.READ else 30 * MINUTE
     return 150 if family is Family.COMMAND else 120

@@ -8,7 +8,14 @@ from agentroom.engine.config import table as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
 from agentroom.engine.config.places import Places
-from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, Limits, NudgeConfig
+from agentroom.engine.config.schema import (
+    AgentConfig,
+    Config,
+    FusionConfig,
+    Limits,
+    NudgeConfig,
+    OrchestrateConfig,
+)
 from agentroom.engine.config.table import BadValueError, Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
@@ -34,6 +41,15 @@ _NUDGE_READERS = {
     "message": read.word,
     "verbose": read.flag,
 }
+_ORCHESTRATE_READERS = {
+    "max_children": read.whole_number(1),
+    "max_turns": read.whole_number(2),
+    "timeout": read.duration,
+    "check": read.command_or_none,
+    "setup": read.command_or_none,
+    "check_timeout": read.duration,
+    "copy": read.paths_in_project,
+}
 
 
 def load_config(places: Places) -> Config:
@@ -58,7 +74,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
     for table in tables:
-        table.allow_only(["room", "limits", "agents", "gates", "fusion", "nudge"])
+        table.allow_only(["room", "limits", "agents", "gates", "fusion", "nudge", "orchestrate"])
         room |= table.table("room").read(
             {"humans": _humans, "guests": read.names, "db": table.path}
         )
@@ -68,6 +84,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     room["db"] = os.path.realpath(room["db"])
     config = Config(
         project=places.project,
+        folder=places.room_folder,
         agents=agents,
         limits=Limits(**limits),
         nudge=NudgeConfig(**nudge),
@@ -77,7 +94,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     )
     _refuse_shared_names(config, tables)
     user_file = None if places.config_file else places.user_file
-    config = config._replace(fusion=_fusion(config, tables, user_file))
+    config = _with_jobs(config, tables, user_file)
     if not any("gates" in table.values for table in tables):
         return config
     # Here, so that a room with no gates does not wait for their readers to load.
@@ -97,13 +114,20 @@ def _agents(table: Table, project: str) -> dict[str, AgentConfig]:
     return {name_key(name): read_agent(name, each, project) for name, each in named}
 
 
-def _fusion(config: Config, files: Sequence[Table], user_file: str | None) -> FusionConfig:
-    values: dict[str, Any] = {}
+def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) -> Config:
+    """The tables that name agents."""
+    fusion: dict[str, Any] = {}
+    orchestrate: dict[str, Any] = {}
     for file in files:
         agent = read.agent_of(None if file.file == user_file else config)
-        readers = {"panel": read.each(agent), "judge": agent, "synthesizer": agent}
-        values |= file.table("fusion").read(readers)
-    return FusionConfig(**values)
+        fusion |= file.table("fusion").read(
+            {"panel": read.each(agent), "judge": agent, "synthesizer": agent}
+        )
+        readers = {"coordinator": agent, "agents": read.each(agent), **_ORCHESTRATE_READERS}
+        orchestrate |= file.table("orchestrate").read(readers)
+    return config._replace(
+        fusion=FusionConfig(**fusion), orchestrate=OrchestrateConfig(**orchestrate)
+    )
 
 
 def _refuse_shared_names(config: Config, tables: Sequence[Table]) -> None:

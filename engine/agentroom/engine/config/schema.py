@@ -88,6 +88,18 @@ class NudgeConfig(NamedTuple):
     verbose: bool = False
 
 
+class OrchestrateConfig(NamedTuple):
+    coordinator: str = ""
+    agents: tuple[str, ...] = ()
+    max_children: int = 4
+    max_turns: int = 20
+    timeout: float | None = None
+    check: Command = ()
+    setup: Command = ()
+    check_timeout: float = 10 * MINUTE
+    copy: tuple[str, ...] = ()
+
+
 class Limits(NamedTuple):
     window: float = 5 * MINUTE
     dispatches: int = 12
@@ -112,6 +124,9 @@ class Config(NamedTuple):
     # The variables that lead `agentroom`, run by an agent, to this same room.
     way_back: tuple[tuple[str, str], ...] = ()
     nudge: NudgeConfig = NudgeConfig()
+    orchestrate: OrchestrateConfig = OrchestrateConfig()
+    # The room's own, among the user's data.
+    folder: str = ""
     fusion: FusionConfig = FusionConfig()
     gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.

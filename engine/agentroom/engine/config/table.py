@@ -226,6 +226,14 @@ def command_or_none(value: object) -> Command:
     return () if value is False else command(value)
 
 
+def paths_in_project(value: object) -> tuple[str, ...]:
+    paths = tuple(os.path.normpath(word(path)) for path in texts(value))
+    for path in paths:
+        if path.startswith(("/", "~")) or path.split("/")[0] in (".", "..", ".git"):
+            raise expected('a path inside the project, such as ".env"', path)
+    return paths
+
+
 def variable_name(value: object) -> str:
     name = word(value)
     if not (name.isascii() and name.isidentifier()):

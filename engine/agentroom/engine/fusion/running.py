@@ -70,7 +70,7 @@ class FusionRun:
         start = partial(admission.seat_panel, plan, runner.name)
         seated = await admitted(runner, need, start, self._on_wait)
         await asyncio.gather(*(self._seat(place, turn) for place, turn in seated))
-        return await runner.record(lambda tx: fusions.read(tx, self._id))
+        return await runner.look(lambda tx: fusions.read(tx, self._id))
 
     async def _seat(self, place: int, turn: int) -> None:
         order = self._plan.orders[place]

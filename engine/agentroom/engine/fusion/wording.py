@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text
+from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text, turn_totals
 from agentroom.engine.values.fusions import Fusion, Headline, Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reports import Side
 from agentroom.engine.values.text import counted, joined, listed
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Cause, Totals, Turn
+from agentroom.engine.values.turns import Cause, Totals
 
 _UNDER_WAY = {
     Stage.WAITING: "waiting for the window",
@@ -22,7 +22,6 @@ _UNDER_WAY = {
 
 class StageCost(NamedTuple):
     stage: str
-    # Its `seconds` are by the clock, since the seats run side by side.
     totals: Totals
 
 
@@ -101,7 +100,7 @@ def stage_costs(fusion: Fusion, now: float) -> list[StageCost]:
         for cause in (Cause.PANEL, Cause.JUDGE, Cause.SYNTHESIS)
     ]
     return [
-        StageCost(name, _totals(turns, now))
+        StageCost(name, turn_totals(turns, now))
         for name, turns in [*stages, ("total", list(fusion.turns))]
         if turns
     ]
@@ -111,17 +110,3 @@ def cost_lines(fusion: Fusion, now: float) -> list[str]:
     costs = stage_costs(fusion, now)
     lines = [f"{stage:9} {duration_text(t.seconds):>6}  {totals_text(t)}" for stage, t in costs]
     return lines + [LIST_PRICE_LEGEND] * any(totals.is_list_price for _, totals in costs)
-
-
-def _totals(turns: Sequence[Turn], now: float) -> Totals:
-    tokens = [turn.cost.tokens for turn in turns if turn.cost.tokens is not None]
-    dollars = [turn.cost.usd for turn in turns if turn.cost.usd is not None]
-    return Totals(
-        len(turns),
-        max(turn.ended_at or now for turn in turns) - min(turn.started_at for turn in turns),
-        sum(tokens) if tokens else None,
-        sum(dollars) if dollars else None,
-        unpriced=len(turns) - len(dollars),
-        unmeasured=len(turns) - len(tokens),
-        is_list_price=any(turn.cost.is_list_price for turn in turns),
-    )

@@ -6,7 +6,7 @@ from agentroom.engine.config.kinds import KINDS, Family
 from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.gate.briefing import briefing
 from agentroom.engine.gate.settling import Ending
-from agentroom.engine.store import claims, gate_checks, listings, messages, threads
+from agentroom.engine.store import claims, gate_checks, listings, messages, nudging, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import claiming
@@ -15,7 +15,7 @@ from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Check
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.steps import StepKind
 
 
 def start(
@@ -45,8 +45,12 @@ def ending(tx: Transaction, first: TaskTurn) -> Ending:
             return Ending(Outcome(message.drop.reason), message.drop.detail)
     if not waiting.thread_is_at_rest(tx, thread):
         return Ending(Outcome.CANCELLED, f"agentroom was shut down before #{thread} came to rest.")
-    word = tx.one(threads.last_word(thread))
-    if word.verdict == Verdict.FAILED:
+    steps = tx.all(nudging.steps_in_thread(thread))
+    for kind, outcome in ((StepKind.STOPPED, Outcome.CANCELLED), (StepKind.ERROR, Outcome.FAILED)):
+        # An error that a later nudge made good is none.
+        if cut_short := next((s for s in steps[-2:] if s.kind is kind), None):
+            return Ending(outcome, cut_short.text)
+    if (check := nudging.last_check(steps)) and check.kind is StepKind.CHECK_FAILED:
         return Ending(Outcome.FAILED, "Its check failed.", has_done_all_it_can=True)
     return Ending(Outcome.OK)
 

@@ -125,7 +125,7 @@ class Gatekeeper:
         await carry_out(runner, first, door.admit_all)
         # What the agents do whom it hands the work to is the session's doing too.
         await self._rest(first.task.message.thread)
-        ending = await runner.record(lambda tx: agent_session.ending(tx, first))
+        ending = await runner.look(lambda tx: agent_session.ending(tx, first))
         may_have_edited = await runner.room.read(
             agent_session.may_have_edited, runner.config, first
         )

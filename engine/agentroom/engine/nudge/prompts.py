@@ -38,7 +38,7 @@ def nudge_text(
         "--- A nudge from agentroom ---",
         words or DEFAULT_MESSAGE,
         error and f"Your last turn broke off: {error}",
-        check and f"The check fails: {check.text}.{_output(check.output)}",
+        check and f"The check {check.text}.{_output(check.output)}",
         f"--- The request, from {request.sender.name} ---\n{request.body}",
         f"--- What to do now ---\n{closing} {_QUESTION}",
     )
@@ -47,7 +47,7 @@ def nudge_text(
 def check_note(step: TaskStep, sender: str) -> str:
     """For the agent that the work is handed to."""
     output = _output(step.output) if step.kind is StepKind.CHECK_FAILED else ""
-    return f"After {sender} changed the project, agentroom ran the check: {step.text}.{output}"
+    return f"After {sender} changed the project, the {step.text}.{output}"
 
 
 def _output(output: str) -> str:

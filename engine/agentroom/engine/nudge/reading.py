@@ -42,7 +42,7 @@ def read_stop(result: TurnResult, *, was_nudged: bool) -> tuple[Stop, str]:
         )
         return Stop.CRASH if may_pass else Stop.FAILURE, ""
     reply = spoken(result.reply)
-    if was_nudged and re.fullmatch(f"{_DRESS}{DONE}{_DRESS}", reply):
+    if was_nudged and re.fullmatch(f"{_DRESS}{DONE}{_DRESS}", reply, re.IGNORECASE):
         return Stop.DONE, reply
     before, _, last_line = reply.rpartition("\n")
     if re.fullmatch(rf"{_DRESS}NEEDS\\?_INPUT{_DRESS}", last_line):

@@ -88,5 +88,8 @@ def has_agents_work(tx: Transaction) -> bool:
 
 
 def busy_runners(tx: Transaction) -> list[str]:
-    sql = f"{_WITH_AGENTS_WORK} UNION SELECT runner FROM gate_checks WHERE session = 'running'"
+    sql = (
+        f"{_WITH_AGENTS_WORK} UNION SELECT runner FROM gate_checks WHERE session = 'running'"
+        " UNION SELECT runner FROM orchestrations WHERE state IN ('planning', 'running')"
+    )
     return [runner for (runner,) in tx.execute(sql)]

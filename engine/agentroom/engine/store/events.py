@@ -17,6 +17,7 @@ class EventKind(StrEnum):
     GATE = "gate"
     FUSION = "fusion"
     NUDGE = "nudge"
+    RUN = "run"
 
 
 class Event(NamedTuple):

@@ -185,6 +185,10 @@ def request_stop_of_job(tx: Transaction, job: int) -> None:
     tx.update("turns", {"job": job, "outcome": Outcome.RUNNING}, stop_requested=True)
 
 
+def request_stop_of_turn(tx: Transaction, turn: int | None) -> None:
+    tx.update("turns", {"id": turn, "outcome": Outcome.RUNNING}, stop_requested=True)
+
+
 def stop_requests(tx: Transaction) -> list[int]:
     sql = "SELECT id FROM turns WHERE outcome = 'running' AND stop_requested"
     return [turn for (turn,) in tx.execute(sql)]

@@ -262,10 +262,29 @@ CREATE TABLE nudge_switch (
 )
 """
 
+_ORCHESTRATIONS = """
+CREATE TABLE orchestrations (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    state TEXT NOT NULL,
+    runner TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX orchestrations_by_state ON orchestrations (state, runner);
+
+CREATE TABLE children (
+    run INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (run, name)
+)
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
     _GATES.split(";"),
     _FUSIONS.split(";"),
     _NUDGES.split(";"),
+    _ORCHESTRATIONS.split(";"),
 ]

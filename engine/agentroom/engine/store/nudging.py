@@ -1,6 +1,7 @@
 """What nudging keeps: its switch, each task's held reply, and the steps that led to a verdict."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
@@ -35,6 +36,10 @@ def is_on(tx: Transaction, config: Config) -> bool:
         "SELECT is_on FROM nudge_switch WHERE was_enabled = ?", config.nudge.enabled
     )
     return config.nudge.enabled if switched is None else bool(switched)
+
+
+def forget_outdated_switch(tx: Transaction, config: Config) -> None:
+    tx.execute("DELETE FROM nudge_switch WHERE was_enabled != ?", config.nudge.enabled)
 
 
 def switch(tx: Transaction, config: Config, *, is_on: bool) -> None:
@@ -96,9 +101,19 @@ def steps_behind(reply: Message) -> Query[TaskStep]:
     return _steps("reply = ?", reply.word)
 
 
-def _steps(condition: str, value: int) -> Query[TaskStep]:
+def steps_in_thread(thread: int, since_message: int = 0) -> Query[TaskStep]:
+    return _steps(
+        "message IN (SELECT id FROM messages WHERE thread = ? AND id >= ?)", thread, since_message
+    )
+
+
+def last_check(steps: Sequence[TaskStep]) -> TaskStep | None:
+    return next((step for step in reversed(steps) if step.kind.is_check), None)
+
+
+def _steps(condition: str, *values: int) -> Query[TaskStep]:
     return Query(
         lambda row: TaskStep(row[0], StepKind(row[1]), *row[2:]),
         f"SELECT at, kind, text, turn, output FROM task_steps WHERE {condition} ORDER BY id",
-        [value],
+        values,
     )

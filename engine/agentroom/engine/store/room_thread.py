@@ -4,7 +4,7 @@ import asyncio
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -45,13 +45,13 @@ class RoomThread:
     ) -> T:
         return await self._call(lambda: self._opened().write(change, *args, **kwargs))
 
-    async def write_until_done(
-        self, change: Callable[[Transaction], T], *, give_up: Callable[[], bool]
+    async def until_done(
+        self, attempt: Callable[[], Awaitable[T]], give_up: Callable[[], bool]
     ) -> T:
-        """For a write that must outlast a held lock or a full disk."""
+        """For a transaction that must outlast a held lock or a full disk."""
         while True:
             try:
-                return await self.write(change)
+                return await attempt()
             except RoomUnavailableError:
                 if give_up():
                     raise

@@ -25,7 +25,6 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.messages import Drop, DropReason, Message
-from agentroom.engine.values.steps import StepKind
 from agentroom.engine.values.turns import Cause
 
 _RULES_READ = 32_000
@@ -66,6 +65,7 @@ def claim(tx: Transaction, config: Config, task: Task) -> TaskTurn | None:
         threads.drop_waiting(tx, message, drop)
     if drop or not agent:
         return None
+    nudging.forget_outdated_switch(tx, config)
     claims.lock_agent(tx, message, task.runner)
     messages.deliver(tx, message)
     return open_turn(tx, prepare_turn(tx, config, agent, _with_terms(tx, config, agent, task)))
@@ -127,7 +127,7 @@ def _with_terms(tx: Transaction, config: Config, agent: AgentConfig, task: Task)
 def _notes(tx: Transaction, config: Config, task: Task) -> str:
     message = task.message
     steps = tx.all(nudging.steps_behind(message)) if message.verdict else []
-    checks = [step for step in steps if step.kind in (StepKind.CHECK_PASSED, StepKind.CHECK_FAILED)]
+    checks = [step for step in steps if step.kind.is_check]
     return paragraphs(
         task.terms and task.terms.is_top_level and prompts.ground_rules(_rules(config)),
         checks and prompts.check_note(checks[-1], message.sender.name),

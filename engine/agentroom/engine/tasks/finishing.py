@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from agentroom.engine import guards
-from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import context_problem, paragraphs, quoted_block
 from agentroom.engine.conversation.silence import spoken
 from agentroom.engine.nudge import policy, prompts, reading
@@ -43,7 +43,7 @@ def finish_turn(
         is_first
         and _is_lost_session(result)
         and turn.order.session
-        and not _obstacle(tx, config, agent)
+        and not _obstacle(tx, config, turn)
     ):
         # With no session to resume this time, so it happens once. It counts toward `max_total`.
         again = prepare_turn(tx, config, config.agents[agent.key], task)
@@ -52,6 +52,9 @@ def finish_turn(
         is_ok = result.outcome is Outcome.OK
         _end(tx, turn, result, _route(tx, config, turn, spoken(result.reply)) if is_ok else None)
         return None
+    if not is_first and result.outcome in (Outcome.FAILED, Outcome.TIMEOUT):
+        text = f"turn {turn.id} ({result.outcome}), so any reply is from before it: {result.error}"
+        _add_step(tx, config, turn, TaskStep(tx.now, StepKind.ERROR, text, turn.id))
     stop = _hold_reply(tx, config, turn, result)
     calls = {(tool.name, tool.subject) for tool in result.trace.tools if tool.state is ToolState.OK}
     standing = turn.standing.after_turn(
@@ -67,7 +70,12 @@ def finish_check(
     standing = ended.standing._replace(stop=Stop.CANCEL)
     if check:
         kind = StepKind.CHECK_PASSED if check.passed else StepKind.CHECK_FAILED
-        _add_step(tx, config, ended.turn, TaskStep(tx.now, kind, check.text, output=check.output))
+        _add_step(
+            tx,
+            config,
+            ended.turn,
+            TaskStep(tx.now, kind, f"check {check.text}", output=check.output),
+        )
         standing = ended.standing.after_check(passed=check.passed)
     following = _go_on(tx, config, ended._replace(standing=standing), check)
     assert not isinstance(following, Ended)
@@ -80,23 +88,24 @@ def _go_on(
     turn, result, standing = ended
     message, terms = turn.task.message, turn.task.terms
     assert terms
-    if nudging.task_states(tx)[message.recipient.key].is_to_stop:
-        standing = standing._replace(stop=Stop.CANCEL)
     reply = nudging.held(tx, message)
+    if nudging.task_states(tx)[message.recipient.key].is_to_stop:
+        standing, reply = standing._replace(stop=Stop.CANCEL), reply and _not_handed_over(reply)
     step = policy.next_step(terms, standing)
     if step.action is Action.CHECK:
         nudging.update_task(tx, message, nudge=None, checking_since=tx.now)
         return ended
     if step.action is Action.NUDGE:
-        obstacle = _obstacle(tx, config, turn.order.agent)
+        obstacle = _obstacle(tx, config, turn)
         if not (obstacle := obstacle if nudging.is_on(tx, config) else "nudging was switched off"):
             nudge = _prepare_nudge(tx, config, ended, check, reply)
             if not (obstacle := context_problem(nudge.order.agent, nudge.order.prompt)):
                 return _open_nudge(tx, config, nudge, step, terms.max_nudges)
         step = policy.next_step(terms, standing._replace(obstacle=obstacle))
     if step.verdict or standing.turns > 1:
+        kind = StepKind.STOPPED if standing.stop is Stop.CANCEL else StepKind.END
         text = joined(": ", [step.verdict and step.verdict.label, step.why])
-        _add_step(tx, config, turn, TaskStep(tx.now, StepKind.END, text))
+        _add_step(tx, config, turn, TaskStep(tx.now, kind, text))
     _end(tx, turn, result, reply, step.verdict)
     return None
 
@@ -114,13 +123,25 @@ def _hold_reply(tx: Transaction, config: Config, turn: TaskTurn, result: TurnRes
     return Stop.HANDOVER if is_handover and stop is not Stop.QUESTION else stop
 
 
+def _not_handed_over(reply: Reply) -> Reply:
+    """After a human's stop, no other agent starts on it."""
+    stopped = Drop(DropReason.CANCELLED, "A human stopped the task that wrote it.")
+    return reply._replace(
+        deliveries=[(to, stopped if to.is_bot else drop) for to, drop in reply.deliveries]
+    )
+
+
 def _prepare_nudge(
     tx: Transaction, config: Config, ended: Ended, check: CheckResult | None, reply: Reply | None
 ) -> TaskTurn:
     turn, result, standing = ended
     fresh = prepare_turn(tx, config, config.agents[turn.order.agent.key], turn.task)
     text = prompts.nudge_text(
-        config.nudge.message, turn.task.message, check, result.error, has_reply=bool(reply)
+        config.nudge.message,
+        turn.task.message,
+        check,
+        result.error,
+        has_reply=bool(reply and reply.body),
     )
     # A turn that broke off may have begun a session, which is saved only once a turn ends well.
     session = None if _is_lost_session(result) else result.trace.session
@@ -176,13 +197,16 @@ def _is_lost_session(result: TurnResult) -> bool:
     return result.failure is not None and result.failure.kind is FailureKind.LOST_SESSION
 
 
-def _obstacle(tx: Transaction, config: Config, agent: AgentConfig) -> str | None:
+def _obstacle(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
     """A further turn of a task is no hop, but meets the other guards."""
+    agent, limits = turn.order.agent, config.limits
     if agent.key not in config.agents:
         return f"the config no longer has {agent.name}"
-    if pauses.holding(tx, agent.name):
+    if pauses.holding(tx, agent.name) or nudging.task_states(tx)[agent.key].is_to_stop:
         return f"{agent.name} is paused"
-    refusal = guards.refusal(guards.Request(), usage.current(tx, config.limits), config.limits)
+    if turn.task.job:
+        limits = limits._replace(dispatches=guards.slots_for_jobs(limits))
+    refusal = guards.refusal(guards.Request(), usage.current(tx, limits), limits)
     return refusal and f"a guard allows no further turn: {refusal.detail}"
 
 

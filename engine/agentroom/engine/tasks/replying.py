@@ -54,8 +54,8 @@ def end_task(
         nudging.link_reply(tx, message, posted[0])
     else:
         messages.complete(tx, message.id, has_reply=False)
+        nudging.link_reply(tx, message, message)
         if verdict and not message.verdict:
             tx.update("messages", {"id": message.id}, verdict=verdict)
-            nudging.link_reply(tx, message, message)
     claims.unlock_agent(tx, message.recipient)
     threads.settle(tx, message.thread)

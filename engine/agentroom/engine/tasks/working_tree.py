@@ -11,7 +11,7 @@ from agentroom.engine.processes import brief
 
 _SECONDS = 10
 # Outside a repository, these stand in for what git would ignore.
-_NOT_WORK = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".mypy_cache"}
+NOT_WORK = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".mypy_cache"}
 
 
 def fingerprint(folder: str, config: Config) -> str | None:
@@ -28,7 +28,7 @@ def fingerprint(folder: str, config: Config) -> str | None:
         return None if done.code else os.fsdecode(done.stdout).removesuffix("\n")
 
     try:
-        if root := git("rev-parse", "--show-toplevel"):
+        if (root := git("rev-parse", "--show-toplevel")) and not git("check-ignore", folder):
             head = git("rev-parse", "--verify", "--quiet", "HEAD")
             status = git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
             paths = [f"{root}/{entry[3:]}" for entry in (status or "").split("\0") if entry]
@@ -47,6 +47,6 @@ def _walk(top: str, config: Config, go_on: Callable[[], None]) -> Iterator[str]:
     for folder, below, names in os.walk(top):
         go_on()
         below[:] = [
-            n for n in below if n not in _NOT_WORK and not config.is_own_file(f"{folder}/{n}")
+            n for n in below if n not in NOT_WORK and not config.is_own_file(f"{folder}/{n}")
         ]
         yield from (f"{folder}/{name}" for name in names)

@@ -104,7 +104,7 @@ class Progress:
             self._tools[call] = tool._replace(state=state, allowed_by=setting)
 
     def _warnings(self) -> tuple[str, ...]:
-        job = "An ask" if self._cause is Cause.ASK else "A fusion"
+        job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A fusion")
         otherwise = (
             f"{job} only reads." if self._cause.is_read_only else "See the CLI's own config."
         )

@@ -113,7 +113,15 @@ class Runner:
 
     async def record(self, change: Callable[[Transaction], T]) -> T:
         """Writes a result that has been paid for, however long the room takes to accept it."""
-        return await self.room.write_until_done(change, give_up=lambda: self.is_shutting_down)
+        return await self.room.until_done(
+            lambda: self.room.write(change), lambda: self.is_shutting_down
+        )
+
+    async def look(self, look: Callable[[Transaction], T]) -> T:
+        """A read that, like `record`, outlasts a room that is unavailable for a while."""
+        return await self.room.until_done(
+            lambda: self.room.read(look), lambda: self.is_shutting_down
+        )
 
     def shut_down(self) -> None:
         self.is_shutting_down = True

@@ -1,5 +1,7 @@
 """Tokens, dollars and totals as every front end writes them."""
 
+from collections.abc import Sequence
+
 from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Cost, Totals, Turn
@@ -37,6 +39,21 @@ def totals_text(totals: Totals) -> str:
     if totals.unmeasured and len(parts) == 1:
         parts[0] += f" ({totals.unmeasured} unmeasured)"
     return ", ".join(parts)
+
+
+def turn_totals(turns: Sequence[Turn], now: float) -> Totals:
+    """Its seconds are by the clock, since turns may run side by side."""
+    tokens = [turn.cost.tokens for turn in turns if turn.cost.tokens is not None]
+    dollars = [turn.cost.usd for turn in turns if turn.cost.usd is not None]
+    return Totals(
+        len(turns),
+        max(turn.ended_at or now for turn in turns) - min(turn.started_at for turn in turns),
+        sum(tokens) if tokens else None,
+        sum(dollars) if dollars else None,
+        unpriced=len(turns) - len(dollars),
+        unmeasured=len(turns) - len(tokens),
+        is_list_price=any(turn.cost.is_list_price for turn in turns),
+    )
 
 
 def turn_summary(turn: Turn, now: float) -> str:

@@ -32,14 +32,22 @@ class CheckResult(NamedTuple):
 
     @property
     def text(self) -> str:
-        return f"`{self.command}` {self.failure or 'passed'} after {duration_text(self.seconds)}"
+        return f"{self.failure or 'passed'} after {duration_text(self.seconds)}: `{self.command}`"
 
 
 class StepKind(StrEnum):
     CHECK_PASSED = "check_passed"
     CHECK_FAILED = "check_failed"
     NUDGE = "nudge"
+    # A nudge's turn did not end well.
+    ERROR = "error"
     END = "end"
+    # An end by a human's stop, a shutdown or a crash.
+    STOPPED = "stopped"
+
+    @property
+    def is_check(self) -> bool:
+        return self in (StepKind.CHECK_PASSED, StepKind.CHECK_FAILED)
 
 
 class TaskStep(NamedTuple):
@@ -53,4 +61,4 @@ class TaskStep(NamedTuple):
 
     @property
     def line(self) -> str:
-        return f"{dict(zip(StepKind, '✓✕↻■', strict=True))[self.kind]} {self.text}"
+        return f"{dict(zip(StepKind, '✓✕↻✕■■', strict=True))[self.kind]} {self.text}"

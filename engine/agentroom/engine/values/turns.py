@@ -15,10 +15,16 @@ class Cause(StrEnum):
     PANEL = "panel"
     JUDGE = "judge"
     SYNTHESIS = "synthesis"
+    COORDINATOR = "coordinator"
+    CHILD = "child"
 
     @property
     def is_read_only(self) -> bool:
-        return self is Cause.ASK or self.is_of_fusion
+        return self in (Cause.ASK, Cause.COORDINATOR) or self.is_of_fusion
+
+    @property
+    def has_own_view(self) -> bool:
+        return self.is_of_fusion or self in (Cause.COORDINATOR, Cause.CHILD)
 
     @property
     def is_of_fusion(self) -> bool:

@@ -15,13 +15,10 @@ _ABOUT_A_MESSAGE = "Is this message right? Check what it claims, and say what it
 
 
 class AskPanel(Form):
-    TITLE_TEXT = "Ask the panel"
-
     def __init__(
         self, desk: Desk, cast: Cast, message: Message | None, *, is_about_it: bool
     ) -> None:
-        super().__init__(desk.drafts)
-        self._desk = desk
+        super().__init__(desk, "Ask the panel")
         self._cast = cast
         self._message = message
         self._subject = message if is_about_it else None
@@ -58,6 +55,6 @@ class AskPanel(Form):
     async def submit(self, text: str) -> None:
         if self._subject:
             task = text if text.strip() else _ABOUT_A_MESSAGE
-            await self._desk.engine.fuse(Request(task, [("MESSAGE", self._subject.body)]))
+            await self.desk.engine.fuse(Request(task, [("MESSAGE", self._subject.body)]))
         else:
-            await self._desk.engine.fuse(Request(text))
+            await self.desk.engine.fuse(Request(text))

@@ -1,6 +1,6 @@
 """A dialog that takes a text."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -11,24 +11,25 @@ from textual.strip import Strip
 from textual.widgets import Static
 
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, paragraph_rows
 from agentroom.tui.keys import Hint, Place, bindings, hint
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.editor import Editor
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, palette_of
 
 
 class Form(ModalScreen[bool]):
     """It closes with True once `submit` has succeeded. After an error, the text stays."""
 
     BINDINGS = bindings(Place.FORM)
-    TITLE_TEXT: ClassVar[str]
 
-    def __init__(self, drafts: dict[str, str]) -> None:
-        """A text that is left unsent is kept in `drafts`, and is there the next time."""
+    def __init__(self, desk: Desk, title: str) -> None:
+        """The title is read as markup. A text that is left unsent is there the next time."""
         super().__init__()
         self.editor = FormEditor()
-        self._drafts = drafts
+        self.desk = desk
+        self._title = title
         self._preamble = Preamble(self)
         self._key_bar = KeyBar(self.hints)
 
@@ -39,7 +40,7 @@ class Form(ModalScreen[bool]):
         raise NotImplementedError
 
     def hints(self) -> list[Hint]:
-        return [hint("submit"), hint("new_line"), hint("leave")]
+        raise NotImplementedError
 
     def redraw(self) -> None:
         self._preamble.redraw()
@@ -52,11 +53,11 @@ class Form(ModalScreen[bool]):
             self._key_bar,
             id="form",
         )
-        box.border_title = self.TITLE_TEXT
+        box.border_title = self._title
         yield box
 
     def on_mount(self) -> None:
-        self.editor.take(self._drafts.pop(self.TITLE_TEXT, ""))
+        self.editor.take(self.desk.drafts.pop(self._title, ""))
         self.set_focus(self.editor)
 
     async def action_submit(self) -> None:
@@ -68,8 +69,27 @@ class Form(ModalScreen[bool]):
             self.dismiss(True)
 
     def action_leave(self) -> None:
-        self._drafts[self.TITLE_TEXT] = self.editor.text
+        self.desk.drafts[self._title] = self.editor.text
         self.dismiss(False)
+
+
+class TextForm(Form):
+    def __init__(
+        self, desk: Desk, title: str, words: str, verb: str, act: Callable[[str], Awaitable[object]]
+    ) -> None:
+        super().__init__(desk, title)
+        self._words = words
+        self._verb = verb
+        self._act = act
+
+    def explain(self) -> Sequence[Paragraph]:
+        return [Paragraph(self._words, palette_of(self).text)]
+
+    def hints(self) -> list[Hint]:
+        return [hint("submit", self._verb), hint("new_line"), hint("leave")]
+
+    async def submit(self, text: str) -> None:
+        await self._act(text)
 
 
 class FormEditor(Editor):

@@ -12,6 +12,7 @@ from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.schema import FusionConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.fusion.admission import current_cast
+from agentroom.engine.orchestrate import steering
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.tui.desk import Desk
@@ -19,6 +20,7 @@ from agentroom.tui.details import key_help, trust_question
 from agentroom.tui.keys import Hint, Place, bindings, hint
 from agentroom.tui.screens.ask_panel import AskPanel
 from agentroom.tui.screens.dialogs import Approval, Reader
+from agentroom.tui.screens.form import TextForm
 from agentroom.tui.theme import Palette
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
 from agentroom.tui.widgets.lines import Lines, palette_of
@@ -153,6 +155,32 @@ class View(Screen[None]):
             await self.app.push_screen(
                 AskPanel(desk, cast, message, is_about_it=is_chosen), show_if
             )
+
+    async def action_orchestrate(self) -> None:
+        desk = self.desk
+
+        async def start(goal: str) -> None:
+            run, _ = await desk.engine.runs.start(steering.Request(goal))
+            desk.selected["run"] = f"{run.id}/"
+
+        async def show_if(is_started: bool | None) -> None:
+            if is_started:
+                await self.run_action("app.show_branches")
+
+        try:
+            coordinator, allowed = (
+                steering.coordinator_of(desk.config),
+                steering.allowance(desk.config),
+            )
+        except AgentroomError as error:
+            self.key_bar.tell(str(error), is_error=True)
+            return
+        words = (
+            f"{coordinator} splits the goal among up to {allowed.most_children} children, on "
+            f"{', '.join(allowed.agents)}, in at most {desk.config.orchestrate.max_turns} turns. "
+            "You approve the plan first."
+        )
+        await self.app.push_screen(TextForm(desk, "Orchestrate", words, "plan", start), show_if)
 
     def action_trust(self) -> None:
         live = self.desk.engine.live_config

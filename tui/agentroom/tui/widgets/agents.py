@@ -64,7 +64,7 @@ class AgentList(Picker[AgentStatus]):
     def _progress(self, turn: Turn, nudge: str | None, width: int) -> list[Span]:
         palette, elapsed = self.palette, turn.elapsed(self.desk.now)
         ink = palette.warning if elapsed > 0.75 * turn.time_limit else palette.accent
-        purpose = turn.cause if turn.cause.is_of_fusion else f"for {turn.sender}"
+        purpose = turn.cause if turn.cause.has_own_view else f"for {turn.sender}"
         bar = gauge(elapsed, turn.time_limit, max(4, width // 4), ink, palette.faint)
         count = (f" nudge {nudge}" if nudge else "", palette.warning)
         return [

@@ -17,12 +17,12 @@ from agentroom.tui.drawing import Paragraph, Span, padded, paragraph_rows, row
 from agentroom.tui.keys import Hint, hint
 from agentroom.tui.widgets.lines import Lines
 
-# A view keeps its number for good, so the numbers have gaps.
 VIEWS = {
     "room": "1 Room",
     "drops": "2 Drops",
     "gates": "3 Gates",
     "fusion": "4 Fusion",
+    "branches": "5 Branches",
     "ledger": "6 Ledger",
 }
 _NOTICE_SECONDS = 6
@@ -47,6 +47,10 @@ class TopBar(Lines):
             titles["drops"] += f" ({status.drops}{'+' if status.drops == DROPS_COUNTED else ''})"
         if any(gate.failing for gate in status.gates):
             titles["gates"] += " !"
+        if any(run.awaits_approval for run in status.active_runs):
+            titles["branches"] += " ?"
+        elif status.active_runs:
+            titles["branches"] += " ▶"
         is_serving = self._desk.engine.is_serving
         service = ("● serving ", palette.good) if is_serving else ("○ standing by ", palette.muted)
         # Where the line is short, the program's name gives way, and then the project's.

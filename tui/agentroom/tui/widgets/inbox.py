@@ -114,8 +114,8 @@ class Streams(Lines):
         self._desk = desk
 
     def draw(self, width: int) -> list[Strip]:
-        # A fusion's turns have a view of their own.
-        running = [live for live in self._desk.status.running if not live.turn.cause.is_of_fusion]
+        # A fusion and a run each have a view of their own.
+        running = [live for live in self._desk.status.running if not live.turn.cause.has_own_view]
         if not running:
             return []
         room = max(2, self.app.size.height * 2 // 5)

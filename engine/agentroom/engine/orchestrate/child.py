@@ -1,0 +1,191 @@
+"""One turn of one child: its worktree, the turn, and then the evidence."""
+
+from collections.abc import Callable
+
+from agentroom.engine.config.agents import default_timeout
+from agentroom.engine.config.schema import Access, AgentConfig, Config
+from agentroom.engine.conversation.prompts import context_problem, paragraphs
+from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.orchestrate import prompts, saving, steering, worktrees
+from agentroom.engine.orchestrate.git import LOCATING_VARIABLES
+from agentroom.engine.orchestrate.workshop import Workshop
+from agentroom.engine.store import ledger, orchestrations
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.admission import close_turn
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.orchestrations import Child, ChildState
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.text import first_bytes, joined
+from agentroom.engine.values.turns import Cause, FailureKind, TurnResult
+
+_WORDS_KEPT = 100_000
+
+
+class _StoppedError(AgentroomError):
+    pass
+
+
+class ChildTurn:
+    def __init__(self, shop: Workshop, child: Child, on_wait: Callable[[Wait], None]) -> None:
+        self._shop = shop
+        self._runner = shop.runner
+        self._child = child
+        self._on_wait = on_wait
+        # For the commit of its work.
+        self._subject = child.task
+
+    async def run(self) -> None:
+        """However it ends, the child has a report. An order that no turn got goes on waiting."""
+        state, error = ChildState.DONE, None
+        try:
+            await self._change(state=ChildState.WAITING, error=None, notes=())
+            await self._prepare()
+            result = await self._turn()
+            if _has_lost_its_session(result):
+                result = await self._turn()
+            if result.outcome is not Outcome.OK:
+                state = (
+                    ChildState.STOPPED if result.outcome is Outcome.CANCELLED else ChildState.FAILED
+                )
+                error = f"Turn {self._child.turn} ({result.outcome}): {result.error}"
+            await self._gather_evidence(is_worth_checking=state is not ChildState.STOPPED)
+        except AgentroomError as failure:
+            is_stop = isinstance(failure, _StoppedError) or self._runner.is_shutting_down
+            state = ChildState.STOPPED if is_stop else ChildState.FAILED
+            error = joined(" ", [error, failure])
+        await self._change(state=state, error=error, is_news=True, is_to_stop=False)
+
+    async def _prepare(self) -> None:
+        shop, config = self._shop, self._runner.config
+        if self._child.agent not in steering.allowance(config).agents:
+            raise AgentroomError(
+                f"{self._child.agent} may no longer be a child (orchestrate.agents)."
+            )
+        if not self._child.branch:
+            # On record first, so that a crash leaves nothing that no run knows of.
+            branch, folder = await shop.git(
+                lambda: worktrees.place(config, shop.run, self._child.name)
+            )
+            await self._change(branch=branch, worktree=folder)
+        # This makes its worktree too, and keeps what a human has changed there.
+        self._child = await shop.save(self._child, "Keep changes from between turns")
+        if self._child.is_set_up:
+            return
+        copied = await shop.git(lambda: worktrees.copies(config))
+        await self._change(state=ChildState.SETUP, copied=sorted({*self._child.copied, *copied}))
+        await shop.git(lambda: worktrees.bring_copies(config.project, copied, self._child.worktree))
+        if config.orchestrate.setup:
+            done = await shop.command(
+                config.orchestrate.setup, self._child.worktree, self._is_to_stop
+            )
+            if done is None:
+                raise _StoppedError("It was stopped during its setup.")
+            if not done.passed:
+                raise AgentroomError(joined(" ", [f"Its setup {done.text}.", done.output[-600:]]))
+        await self._change(
+            state=ChildState.WAITING, is_set_up=True, leavings=await self._leavings()
+        )
+
+    async def _turn(self) -> TurnResult:
+        shop, runner, config = self._shop, self._runner, self._runner.config
+        self._child = (await shop.read()).child(self._child.name)
+        agent = config.agent(self._child.agent)
+        folder = await shop.git(
+            lambda: worktrees.work_folder(config.project, self._child.worktree, agent.cwd)
+        )
+        agent = _as_child(agent, folder, config)
+        if self._child.to_merge:
+            await self._merge_first()
+
+        def start(tx: Transaction, config: Config, _: int) -> tuple[int, Order, str]:
+            run = orchestrations.read(tx, shop.run)
+            child = run.child(self._child.name)
+            told = child.order or ""
+            prompt = prompts.child_prompt(agent, run, child, told, is_resumed=bool(child.session))
+            if problem := context_problem(agent, prompt):
+                raise AgentroomError(problem)
+            timed_by = "orchestrate" if config.orchestrate.timeout else ""
+            order = Order(
+                agent,
+                Cause.CHILD,
+                run.coordinator,
+                prompt,
+                job=run.id,
+                session=child.session,
+                timed_by=timed_by,
+            )
+            turn = ledger.open_turn(tx, order, runner.name)
+            orchestrations.change_child(
+                tx, run.id, child.name, state=ChildState.RUNNING, turn=turn, order=None
+            )
+            return turn, order, told
+
+        need = Need(Cause.CHILD, agent.name, objection=self._objection)
+        turn, order, told = await admitted(runner, need, start, self._on_wait)
+        result = await runner.run(turn, order)
+
+        def end(tx: Transaction) -> Child:
+            close_turn(tx, agent, turn, result)
+            child = orchestrations.read(tx, shop.run).child(self._child.name)
+            if _has_lost_its_session(result):
+                child = child._replace(order=paragraphs(told, child.order), session=None)
+            else:
+                child = child._replace(
+                    words=first_bytes(result.reply.strip(), _WORDS_KEPT),
+                    session=result.trace.session or child.session,
+                    earlier_orders=[*child.earlier_orders, *filter(None, [told])],
+                    notes=[*child.notes, *result.trace.warnings],
+                )
+            return orchestrations.change_child(tx, shop.run, child.name, **child._asdict())
+
+        self._child, self._subject = await runner.record(end), told or self._child.task
+        return result
+
+    async def _merge_first(self) -> None:
+        asked = self._child
+        await self._change(to_merge="")
+        told = await self._shop.git(lambda: saving.begin_merge(asked))
+        await self._change(order=paragraphs(told, self._child.order))
+
+    async def _gather_evidence(self, *, is_worth_checking: bool) -> None:
+        shop, check = self._shop, self._runner.config.orchestrate.check
+        await self._change(state=ChildState.CHECKING)
+        self._child = await shop.save(self._child, self._subject)
+        if check and is_worth_checking:
+            result = await shop.command(check, self._child.worktree, self._is_to_stop)
+            await self._change(check=result, leavings=await self._leavings())
+
+    async def _leavings(self) -> dict[str, str]:
+        return await self._shop.git(lambda: saving.untracked(self._child))
+
+    def _objection(self, tx: Transaction, _: Config) -> str | None:
+        if self._is_to_stop(tx):
+            raise _StoppedError("It was stopped before its turn.")
+        if orchestrations.read(tx, self._shop.run).turns_left < 2:
+            return "The last turn is kept for the summary (orchestrate.max_turns)."
+        return None
+
+    def _is_to_stop(self, tx: Transaction) -> bool:
+        run = orchestrations.read(tx, self._shop.run)
+        return run.is_to_stop or run.child(self._child.name).is_to_stop
+
+    async def _change(self, **changes: object) -> Child:
+        self._child = await self._shop.change(self._child, **changes)
+        return self._child
+
+
+def _as_child(agent: AgentConfig, folder: str, config: Config) -> AgentConfig:
+    access = Access.EDIT if agent.access is Access.READ else agent.access
+    has_own_timeout = agent.timeout != default_timeout(agent.kind, agent.access)
+    usual = agent.timeout if has_own_timeout else default_timeout(agent.kind, access)
+    return agent._replace(
+        cwd=folder,
+        access=access,
+        timeout=config.orchestrate.timeout or usual,
+        env=(*agent.env, *((name, None) for name in LOCATING_VARIABLES)),
+    )
+
+
+def _has_lost_its_session(result: TurnResult) -> bool:
+    return result.failure is not None and result.failure.kind is FailureKind.LOST_SESSION

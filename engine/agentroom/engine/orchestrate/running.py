@@ -1,0 +1,178 @@
+"""Takes one run to its end: the coordinator acts, the children work, and it hears their reports."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation.prompts import context_problem
+from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.orchestrate import prompts, steering
+from agentroom.engine.orchestrate.actions import InvalidActionError, read_actions
+from agentroom.engine.orchestrate.child import ChildTurn
+from agentroom.engine.orchestrate.workshop import Workshop
+from agentroom.engine.store import ledger, orchestrations
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.admission import close_turn
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.orchestrations import ChildState, Run, RunState
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import Cause
+
+_STOPPED = "It was stopped."
+
+
+class Orchestration:
+    def __init__(self, shop: Workshop, on_wait: Callable[[Wait], None]) -> None:
+        self._shop = shop
+        self._runner = shop.runner
+        self._id = shop.run
+        self._on_wait = on_wait
+        # Each child's order and last turn as it was started. While they stay so, it could not
+        # begin, and is not tried again.
+        self._tried: dict[str, tuple[str | None, int | None]] = {}
+
+    async def run(self) -> Run:
+        """However it ends, that is on record, and all work is committed."""
+        try:
+            await self._save_interrupted_work()
+            while True:
+                await self._await_approval()
+                await self._await_children()
+                if finished := await self._consult():
+                    return finished
+        except AgentroomError as failure:
+            error = _STOPPED if self._runner.is_shutting_down else str(failure)
+        return await self._runner.record(partial(self._end, state=RunState.STOPPED, error=error))
+
+    async def _save_interrupted_work(self) -> None:
+        for child in (await self._shop.read()).children:
+            if child.state is ChildState.INTERRUPTED and child.branch:
+                try:
+                    await self._shop.save(child, "Keep interrupted work")
+                except AgentroomError as error:
+                    await self._shop.change(child, error=str(error))
+
+    async def _await_approval(self) -> None:
+        with self._runner.room.listen() as changes:
+            while (run := await self._unless_stopped()).awaits_approval:
+                await changes.wait()
+        if run.plan:
+            await self._runner.record(lambda tx: steering.spawn(tx, self._id, run.plan))
+
+    async def _await_children(self) -> None:
+        """A human may give a child more to do meanwhile."""
+        working: dict[str, asyncio.Task[None]] = {}
+        runner = self._runner
+        with runner.room.listen() as changes:
+            try:
+                while True:
+                    for name in [name for name, task in working.items() if task.done()]:
+                        working.pop(name).result()
+                    run = await self._shop.read()
+                    for child in run.children:
+                        if child.name not in working and self._is_due(run, child.name):
+                            self._tried[child.name] = child.order, child.turn
+                            task = asyncio.create_task(
+                                ChildTurn(self._shop, child, self._on_wait).run()
+                            )
+                            task.add_done_callback(lambda _: runner.room.wake_listeners())
+                            working[child.name] = task
+                    if not working:
+                        return
+                    await changes.wait()
+            finally:
+                if working:
+                    await asyncio.wait(working.values())
+
+    def _is_due(self, run: Run, name: str) -> bool:
+        child = run.child(name)
+        if child.order is None or run.is_to_stop or self._runner.is_shutting_down:
+            return False
+        return self._tried.get(name) != (child.order, child.turn)
+
+    async def _consult(self) -> Run | None:
+        """The ended run, if the coordinator finishes."""
+        problem = None
+        while True:
+            reply = await self._coordinator_turn(problem)
+            try:
+                return await self._runner.record(partial(self._act, reply))
+            except InvalidActionError as invalid:
+                if problem:
+                    raise AgentroomError(
+                        f"The coordinator's actions were invalid twice. {invalid}"
+                    ) from None
+                problem = str(invalid)
+                await self._runner.record(
+                    partial(orchestrations.log, run=self._id, text=f"invalid: {invalid}")
+                )
+
+    async def _coordinator_turn(self, problem: str | None) -> str:
+        runner = self._runner
+        agent = runner.config.agent((await self._unless_stopped()).coordinator).as_reader()
+
+        def objection(tx: Transaction, config: Config) -> str | None:
+            run = orchestrations.read(tx, self._id)
+            if run.turns_left < 1:
+                return f"It has used its turns (orchestrate.max_turns). {problem or ''}".strip()
+            return _STOPPED if run.is_to_stop else None
+
+        def start(tx: Transaction, config: Config, _: int) -> tuple[int, Order]:
+            run = orchestrations.read(tx, self._id)
+            prompt = prompts.coordinator_prompt(config, run, steering.allowance(config), problem)
+            if too_large := context_problem(agent, prompt):
+                raise AgentroomError(too_large)
+            order = Order(agent, Cause.COORDINATOR, config.humans[0], prompt, job=self._id)
+            orchestrations.log(
+                tx,
+                self._id,
+                f"{agent.name} is {'reading the reports' if run.children else 'planning'}",
+            )
+            return ledger.open_turn(tx, order, runner.name), order
+
+        need = Need(Cause.COORDINATOR, agent.name, objection=objection)
+        turn, order = await admitted(runner, need, start, self._on_wait)
+        result = await runner.run(turn, order)
+        await runner.record(lambda tx: close_turn(tx, agent, turn, result))
+        await self._unless_stopped()
+        if result.outcome is not Outcome.OK:
+            raise AgentroomError(
+                f"Turn {turn} of the coordinator ({result.outcome}): {result.error}"
+            )
+        return result.reply
+
+    def _act(self, reply: str, tx: Transaction) -> Run | None:
+        run = orchestrations.read(tx, self._id)
+        spawns, steers, summary = read_actions(reply, run, steering.allowance(self._runner.config))
+        for child in run.children:
+            orchestrations.change_child(tx, self._id, child.name, is_news=False)
+        if summary and run.turns_left > 1 and any(self._is_due(run, c.name) for c in run.children):
+            late = (
+                f"You finished, but the human had just steered a child: {one_line(summary, 1000)}"
+            )
+            orchestrations.note(tx, self._id, late)
+        elif summary:
+            return self._end(tx, state=RunState.FINISHED, summary=summary)
+        for name, text, merge in steers:
+            steering.steer(tx, self._id, name, text, merge)
+        if spawns and not run.is_approved:
+            orchestrations.change(tx, self._id, plan=spawns)
+            orchestrations.log(tx, self._id, "the plan awaits approval")
+        else:
+            steering.spawn(tx, self._id, spawns)
+        return None
+
+    def _end(self, tx: Transaction, **changes: object) -> Run:
+        for child in orchestrations.read(tx, self._id).children:
+            if child.state.is_busy:
+                orchestrations.change_child(tx, self._id, child.name, state=ChildState.STOPPED)
+        return orchestrations.change(tx, self._id, **changes)
+
+    async def _unless_stopped(self) -> Run:
+        run = await self._shop.read()
+        if run.is_to_stop or self._runner.is_shutting_down:
+            raise AgentroomError(_STOPPED)
+        return run

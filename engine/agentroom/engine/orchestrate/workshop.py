@@ -1,0 +1,87 @@
+"""The slow work around a run's worktrees: git on other threads, and the user's setup and check."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from agentroom.engine.orchestrate import saving, worktrees
+from agentroom.engine.orchestrate.git import LOCATING_VARIABLES, GitError
+from agentroom.engine.store import orchestrations
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.checks import run_check, unless_stopped
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.commands import Command
+from agentroom.engine.values.orchestrations import Child, ChildState, Run
+from agentroom.engine.values.steps import CheckResult
+
+T = TypeVar("T")
+
+
+class Workshop:
+    def __init__(self, runner: Runner, run: int) -> None:
+        self.runner = runner
+        self.run = run
+        # Git reads every worktree's files as it adds one, and would meet another half made.
+        self._one_at_a_time = asyncio.Lock()
+
+    async def read(self) -> Run:
+        return await self.runner.look(lambda tx: orchestrations.read(tx, self.run))
+
+    async def change(self, child: Child, **changes: Any) -> Child:
+        return await self.runner.record(
+            lambda tx: orchestrations.change_child(tx, self.run, child.name, **changes)
+        )
+
+    async def git(self, work: Callable[[], T]) -> T:
+        """It is never cancelled halfway."""
+        async with self._one_at_a_time:
+            try:
+                return await self.runner.room.elsewhere(work)
+            except OSError as error:
+                raise GitError(f"{error.filename}: {error.strerror}.") from None
+
+    async def save(self, child: Child, subject: str) -> Child:
+        """Commits what is in its worktree, and brings the evidence of all children up to date."""
+        project = self.runner.config.project
+        saved = await self.git(lambda: saving.save(project, child, subject))
+        child = await self.change(
+            child,
+            tip=saved.tip,
+            diffstat=saved.diffstat,
+            notes=list(dict.fromkeys([*child.notes, *saved.notes])),
+            is_set_up=child.is_set_up and not saved.is_remade,
+            # A check of other files says nothing of these.
+            check=child.check if saved.tip == child.tip else None,
+        )
+        others = [
+            each
+            for each in (await self.read()).children
+            if each.name != child.name and each.tip and each.state is not ChildState.DISCARDED
+        ]
+        found = await self.git(lambda: saving.conflicts(project, child, others))
+
+        def record(tx: Transaction) -> Child:
+            for other in others:
+                for one, two in ((child.name, other.name), (other.name, child.name)):
+                    before = orchestrations.read(tx, self.run).child(one).conflicts
+                    after = {name: files for name, files in before.items() if name != two}
+                    after |= {two: found[other.name]} if other.name in found else {}
+                    if after != before:
+                        orchestrations.change_child(tx, self.run, one, conflicts=after)
+            return orchestrations.read(tx, self.run).child(child.name)
+
+        return await self.runner.record(record)
+
+    async def command(
+        self, command: Command, worktree: str, is_to_stop: Callable[[Transaction], bool]
+    ) -> CheckResult | None:
+        """`setup` or `check`, in the worktree's counterpart of the project. None if stopped."""
+        config = self.runner.config
+        folder = await self.git(
+            lambda: worktrees.work_folder(config.project, worktree, config.project)
+        )
+        env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+        env |= {**dict(config.way_back), "PWD": folder}
+        running = run_check(self.runner, command, folder, env, config.orchestrate.check_timeout)
+        return await unless_stopped(self.runner, running, is_to_stop)

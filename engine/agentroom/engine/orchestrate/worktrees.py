@@ -1,0 +1,170 @@
+"""A child's branch and worktree: making them, and mending them without losing anything."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from glob import glob
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.orchestrate.actions import unused
+from agentroom.engine.orchestrate.git import Git, GitError
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.orchestrations import Child
+from agentroom.engine.values.text import counted
+
+KEPT_REFS = "refs/agentroom/kept"
+
+
+class Checkout(NamedTuple):
+    commit: str
+    branch: str
+    warnings: list[str]
+
+
+def survey(project: str) -> Checkout:
+    """The user's checkout, which children are to start from."""
+    git = Git(project)
+    if not shutil.which("git") or not git.ask("rev-parse", "--show-toplevel"):
+        raise UsageError(
+            f"{project} is in no git repository, and each child needs a branch. Run: git init"
+        )
+    commit = git.commit_of("HEAD")
+    if commit is None:
+        raise UsageError("The repository has no commit yet for a child to start from. Make one.")
+    changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    changed = [entry[3:] for entry in changed if not entry.endswith("agentroom.toml")]
+    warning = (
+        f"Your checkout has {counted(len(changed), 'uncommitted change')}, such as {changed[0]}. "
+        "They are left alone, and the children do not see them."
+        if changed
+        else None
+    )
+    return Checkout(commit, git.branch, [warning] if warning else [])
+
+
+def place(config: Config, run: int, name: str) -> tuple[str, str]:
+    """A free branch and folder. The branch has no "/", since one called `agentroom` may exist."""
+    git = Git(config.project)
+    branch = unused(f"agentroom-{run}-{name}", lambda each: git.has_ref(f"refs/heads/{each}"))
+    return branch, unused(f"{folder_of(config, run)}/{name}", os.path.lexists)
+
+
+def folder_of(config: Config, run: int) -> str:
+    return os.path.realpath(f"{config.folder}/worktrees/{run}")
+
+
+def is_whole(project: str, worktree: str) -> bool:
+    """Without its .git file, git would take the folder for part of whatever lies above it."""
+    words = ("rev-parse", "--path-format=absolute", "--git-common-dir")
+    return (
+        os.path.isfile(f"{worktree}/.git")
+        and Git(worktree).ask("rev-parse", "--show-toplevel") == worktree
+        and Git(worktree).ask(*words) == Git(project)(*words)
+    )
+
+
+def restore(project: str, child: Child) -> tuple[bool, list[str]]:
+    """Makes the worktree unless it is whole. Returns whether it did, and notes for a human."""
+    git, folder, ref = Git(project), child.worktree, f"refs/heads/{child.branch}"
+    if os.path.isdir(folder) and not is_whole(project, folder):
+        git.attempt("worktree", "repair")
+    if is_whole(project, folder):
+        return False, []
+    notes = ["Its worktree was gone, and is made anew from its commits."] if child.tip else []
+    with suppress(OSError):
+        os.rmdir(folder)
+    if os.path.lexists(folder):
+        os.rename(folder, aside := unused(f"{folder}.broken", os.path.lexists))
+        notes.append(f"What was left of its worktree is in {aside}")
+    require_free(git, child)
+    # Git still knows where a deleted worktree's HEAD was, which may be on no branch.
+    head = next((facts.get("HEAD") for facts in _listed(git) if facts["worktree"] == folder), None)
+    known = (git.commit_of(each) for each in (head, ref, child.tip, child.start) if each)
+    commit = next(filter(None, known), None)
+    if commit is None:
+        raise GitError(
+            f"The repository no longer has {child.branch}, nor the commit that it began at."
+        )
+    notes += move_branch(git, child, commit)
+    os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+    git("worktree", "add", "--force", "--quiet", folder, child.branch)
+    return True, notes
+
+
+def move_branch(git: Git, child: Child, commit: str) -> list[str]:
+    """Whatever that would leave on no branch is kept under a ref first."""
+    ref, notes = f"refs/heads/{child.branch}", []
+    for before in dict.fromkeys(git.commit_of(each) for each in (ref, child.tip) if each):
+        if before and not git.contains(commit, before):
+            kept = keep(git, f"{KEPT_REFS}/{child.branch}", before)
+            notes.append(f"Commits that its branch no longer has are kept as {kept}")
+    git("update-ref", ref, commit)
+    return notes
+
+
+def keep(git: Git, ref: str, commit: str) -> str:
+    """Under that ref, or a numbered one if it holds something else."""
+    free = unused(ref, lambda each: git.has_ref(each) and git.commit_of(each) != commit)
+    git("update-ref", free, commit)
+    return free
+
+
+def require_free(git: Git, child: Child) -> None:
+    """To move a branch that is checked out elsewhere would change that checkout under its owner."""
+    for facts in _listed(git):
+        if (
+            facts.get("branch") == f"refs/heads/{child.branch}"
+            and facts["worktree"] != child.worktree
+        ):
+            raise GitError(
+                f"{child.branch} is checked out in {facts['worktree']}. Switch away from it there."
+            )
+
+
+def work_folder(project: str, worktree: str, cwd: str) -> str:
+    """The worktree's counterpart of `cwd`, or of the project if that is outside the repository."""
+    top = Git(project)("rev-parse", "--show-toplevel")
+    inside = os.path.commonpath([top, real := os.path.realpath(cwd)]) == top
+    folder = os.path.normpath(
+        os.path.join(worktree, os.path.relpath(real if inside else project, top))
+    )
+    os.makedirs(folder, exist_ok=True)
+    # A link in the repository could lead back out of it.
+    return (
+        folder if os.path.commonpath([worktree, os.path.realpath(folder)]) == worktree else worktree
+    )
+
+
+def copies(config: Config) -> list[str]:
+    """What `copy` names and git does not track, from the repository's top."""
+    git = Git(config.project)
+    prefix = git("rev-parse", "--show-prefix")
+    patterns = config.orchestrate.copy
+    found = (
+        path
+        for each in patterns
+        for path in glob(each, root_dir=config.project, include_hidden=True)
+    )
+    paths = [os.path.normpath(path) for path in dict.fromkeys(found)]
+    return [prefix + path for path in paths if not git("ls-files", "--", f":(literal){path}")]
+
+
+def bring_copies(project: str, paths: Sequence[str], worktree: str) -> None:
+    top = Git(project)("rev-parse", "--show-toplevel")
+    for path in paths:
+        source, target = f"{top}/{path}", f"{worktree}/{path}"
+        if os.path.lexists(target):
+            continue
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if os.path.isdir(source):
+            shutil.copytree(source, target, symlinks=True)
+        else:
+            shutil.copy2(source, target)
+
+
+def _listed(git: Git) -> Iterator[dict[str, str]]:
+    for entry in git("worktree", "list", "--porcelain").split("\n\n"):
+        if entry.strip():
+            yield dict(line.partition(" ")[::2] for line in entry.strip("\n").split("\n"))

@@ -1,0 +1,147 @@
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.runs import spawn, states
+
+TWO = [spawn("api", "echo api > api.txt; echo Wrote it."), spawn("docs", "echo docs > docs.txt")]
+
+
+def refused_merge(repo, *words):
+    before = (
+        repo.git("rev-parse", "HEAD"),
+        repo.git("status", "--short"),
+        repo.git("worktree", "list"),
+    )
+    said = repo.command("merge", "1", *words, exits=1).stderr
+    assert (
+        repo.git("rev-parse", "HEAD"),
+        repo.git("status", "--short"),
+        repo.git("worktree", "list"),
+    ) == before
+    assert repo.latest["state"] == "finished"
+    return said
+
+
+def test_merge_checks_the_combined_work_elsewhere_and_then_moves_the_branch(repo):
+    (repo.folder / ".env").write_text("")
+    repo.run(TWO)
+    repo.commit({"later.txt": ""})
+    seen = f"ls -A > {repo.desk}/seen; ls {repo.folder} > {repo.desk}/yours"
+    repo.configure(copy=[".env"], setup="touch ready", check=seen)
+    assert repo.command("merge", "1").stdout.startswith(
+        "Merged api and docs into main. The check passed."
+    )
+    assert {".env", "ready", "api.txt", "docs.txt", "later.txt"} < set(
+        (repo.desk / "seen").read_text().split()
+    )
+    assert "api.txt" not in (repo.desk / "yours").read_text()
+    assert repo.files("main") == ["api.txt", "docs.txt", "later.txt"]
+    assert ((repo.folder / "api.txt").read_text(), repo.latest["state"]) == ("api\n", "merged")
+
+
+def test_one_child_may_be_merged_and_one_that_failed_only_by_name(repo):
+    run = repo.run([*TWO, spawn("bad", "touch bad.txt; false"), spawn("idle", "true")])
+    Path(run["children"][0]["worktree"], "by-hand.txt").touch()
+    repo.command("merge", "1", "api")
+    assert (repo.files("main"), repo.latest["state"]) == (["api.txt", "by-hand.txt"], "finished")
+    assert "bad is failed, so it is left out" in repo.command("merge", "1").stdout
+    repo.command("merge", "1", "bad")
+    assert states(repo.latest) == {
+        "api": "merged",
+        "docs": "merged",
+        "bad": "merged",
+        "idle": "done",
+    }
+
+
+@pytest.mark.parametrize("rival", ["api", "main"])
+def test_a_conflict_changes_nothing_and_the_advice_mends_it(repo, rival):
+    mine = spawn("ui", "echo ui > base.txt")
+    repo.run([spawn("api", "echo api > base.txt"), mine] if rival == "api" else [mine])
+    if rival == "main":
+        repo.commit({"base.txt": "main\n"})
+    said = refused_merge(repo)
+    assert f"ui conflicts with {rival}, in base.txt. Nothing was changed." in said
+    words = shlex.split(said.partition("Hand it back with: agentroom ")[2])
+    words[4] = "true"
+    repo.project.run(*words)
+    assert "ui has conflict markers in base.txt" in refused_merge(repo)
+    repo.command("steer", "1", "ui", "echo both > base.txt")
+    repo.command("merge", "1")
+    assert (repo.folder / "base.txt").read_text() == "both\n"
+
+
+def test_a_check_that_fails_only_on_the_combination_changes_nothing(repo):
+    repo.configure(check="echo clash; ! ls api.txt docs.txt")
+    assert [child["check"]["passed"] for child in repo.run(TWO)["children"]] == [True, True]
+    said = refused_merge(repo)
+    assert said.startswith("clash\n")
+    assert "orchestrate steer 1 docs 'Make the check pass' --merge api" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "why"),
+    [
+        ("base.txt", "uncommitted changes, such as base.txt"),
+        ("api.txt", "api.txt"),
+        ("api.log", "api.log"),
+    ],
+)
+def test_a_dirty_checkout_changes_nothing_and_no_file_is_written_over(repo, name, why):
+    repo.child("touch api.txt api.log; git add -f api.log")
+    (repo.folder / name).write_text("mine")
+    assert why in refused_merge(repo)
+    assert (repo.folder / name).read_text() == "mine"
+
+
+def test_a_checkout_that_is_detached_or_moves_during_the_check_is_not_touched(repo):
+    repo.run(TWO)
+    repo.configure(check=f"git -C {repo.folder} checkout -q -B elsewhere")
+    assert "moved on meanwhile" in repo.command("merge", "1", exits=1).stderr
+    repo.git("checkout", "--detach")
+    assert "on no branch" in refused_merge(repo)
+    assert repo.files("main") == repo.files("elsewhere") == []
+
+
+@pytest.fixture
+def remote(repo, monkeypatch):
+    repo.git("init", "--bare", repo.desk / "remote.git")
+    repo.git("remote", "add", "origin", repo.desk / "remote.git")
+    notes = f'printf "%s\\n" "$*" >> {repo.desk}/calls; cat >> {repo.desk}/bodies'
+    repo.install(monkeypatch, "gh", f'{notes}; echo "https://example.com/pull/$4"')
+    return repo.desk / "remote.git"
+
+
+def test_pr_pushes_and_opens_one_pull_request_a_child_once(repo, remote):
+    repo.run(TWO, [spawn("ui", "touch ui", **{"from": "api"})])
+    printed = repo.command("pr", "1").stdout
+    assert printed.splitlines()[1] == "docs: https://example.com/pull/agentroom-1-docs"
+    repo.command("steer", "1", "docs", "touch more")
+    assert repo.command("pr", "1", "docs").stdout in printed
+    assert [
+        call.partition(" --title")[0] for call in (repo.desk / "calls").read_text().splitlines()
+    ] == [
+        "pr create --head agentroom-1-api --base main",
+        "pr create --head agentroom-1-docs --base main",
+        "pr create --head agentroom-1-ui --base agentroom-1-api",
+    ]
+    assert "## Report of hand\n\nWrote it." in (repo.desk / "bodies").read_text()
+    assert "more" in repo.git("ls-tree", "agentroom-1-docs", cwd=remote)
+    assert repo.files("main") == []
+
+
+def test_pr_says_what_is_missing_or_has_failed(repo, remote, monkeypatch):
+    repo.run(TWO)
+    assert "no remote fork" in repo.command("pr", "1", "--remote", "fork", exits=1).stderr
+    gh = repo.install(monkeypatch, "gh", "echo not logged in >&2; exit 4")
+    assert (
+        "is pushed, but gh pr create failed: not logged in."
+        in repo.command("pr", "1", exits=1).stderr
+    )
+    gh.unlink()
+    (gh.parent / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(gh.parent))
+    assert "gh, GitHub's CLI, is not installed" in repo.command("pr", "1", exits=1).stderr

@@ -1,0 +1,217 @@
+"""The Branches view: each run's children, with their output and their diffs."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from agentroom.engine.orchestrate import plans, saving, steering
+from agentroom.engine.store import orchestrations
+from agentroom.engine.store.listings import END
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.orchestrations import Run, RunState
+from agentroom.engine.values.text import MIB
+from agentroom.engine.values.turns import Cause
+from agentroom.tui.desk import Desk
+from agentroom.tui.drawing import Paragraph
+from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.run_details import child_detail, diff_detail, run_detail
+from agentroom.tui.screens.dialogs import Confirm, Reader
+from agentroom.tui.screens.form import TextForm
+from agentroom.tui.screens.view import View
+from agentroom.tui.widgets.lines import Lines, retitle
+from agentroom.tui.widgets.runs import Node, RunTree
+from agentroom.tui.widgets.text_pane import TextPane
+
+_RUNS_SHOWN = 20
+_DIFF_SHOWN = MIB // 4
+
+
+class BranchesView(View):
+    NAME = "branches"
+    BINDINGS = bindings(Place.BRANCHES)
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.runs = RunTree(desk)
+        self.detail = TextPane()
+        self._shows_diff = False
+        # With the commits that it is of.
+        self._diff: tuple[object, list[Paragraph]] = None, []
+
+    def compose_panes(self) -> ComposeResult:
+        self.runs.border_title = "Runs"
+        yield Container(self.runs, self.detail, id="panes", classes="list-and-detail")
+
+    def hints(self) -> list[Hint]:
+        node, keys = self.runs.selected, ["orchestrate"]
+        if node and node.run.awaits_approval:
+            keys = ["approve", "edit_plan", "stop_run"]
+        elif node and node.run.state.is_active:
+            keys = ["switch_page", "steer", "stop_run"]
+        elif node and node.run.state is not RunState.DISCARDED:
+            keys = ["switch_page", "steer", "merge", "discard", "orchestrate"]
+        labels = {
+            "switch_page": "report" if self._shows_diff else "diff",
+            "steer": "steer" if node and node.child else "resume",
+        }
+        if node and not node.child and node.run.state.is_active and "steer" in keys:
+            keys.remove("steer")
+        return [*(hint(key, labels.get(key)) for key in keys), *super().hints()[1:]]
+
+    async def enter(self) -> None:
+        self.set_focus(self.runs)
+
+    async def reload(self) -> None:
+        self.runs.runs = await self.desk.room.read(_recent_runs)
+        self.runs.redraw()
+        await self._show_detail()
+
+    @on(Lines.Moved)
+    async def _show_detail(self) -> None:
+        self.key_bar.redraw()
+        if (node := self.runs.selected) is None:
+            return
+        pages = ("Report  [reverse] Diff [/]", "[reverse] Report [/]  Diff")
+        retitle(self.detail, pages[not self._shows_diff])
+        run, child = node
+        if self._shows_diff:
+            paragraphs = await self._diff_of(node)
+        elif child:
+            paragraphs = child_detail(child, self._live(node), self.palette)
+        else:
+            paragraphs = run_detail(run, self._live(node), self.palette)
+        self.detail.show((self.runs.name_of(node), self._shows_diff), paragraphs)
+
+    def _live(self, node: Node) -> str | None:
+        """As much of the end of its output as the pane holds."""
+        for live in self.desk.status.running:
+            turn = live.turn
+            is_coordinators = turn.job == node.run.id and turn.cause is Cause.COORDINATOR
+            if turn.id == node.child.turn if node.child else is_coordinators:
+                lines = f"{live.output}\n{turn.activity or ''}".strip().split("\n")
+                size = self.detail.size
+                return "\n".join(lines[-max(1, size.height - 2) :])[-size.area // 2 :] + "▌"
+        return None
+
+    async def _diff_of(self, node: Node) -> list[Paragraph]:
+        children = [node.child] if node.child else node.run.children
+        subject, project = (
+            [(child.start, child.tip) for child in children],
+            self.desk.config.project,
+        )
+        if subject != self._diff[0]:
+            try:
+                diffs = await self.desk.room.elsewhere(
+                    lambda: [saving.diff(project, c, _DIFF_SHOWN) for c in children]
+                )
+            except AgentroomError as error:
+                diffs = [str(error)]
+            self._diff = (
+                subject,
+                diff_detail(
+                    "\n".join(filter(None, diffs)) or "Nothing is committed yet.", self.palette
+                ),
+            )
+        return self._diff[1]
+
+    def _selected(self) -> Node | None:
+        if self.runs.selected is None:
+            self.key_bar.tell("There is no run.", is_error=True)
+        return self.runs.selected
+
+    async def action_switch_page(self) -> None:
+        self._shows_diff = not self._shows_diff
+        await self._show_detail()
+
+    def action_open(self) -> None:
+        if node := self.runs.selected:
+            self.app.push_screen(
+                Reader(f"Run {self.runs.name_of(node).rstrip('/')}", self.detail.paragraphs)
+            )
+
+    async def action_approve(self) -> None:
+        if node := self._selected():
+            await self._tell(self.desk.room.write(steering.approve, self.desk.config, node.run.id))
+
+    def action_edit_plan(self) -> None:
+        node, desk = self._selected(), self.desk
+        if node and not node.run.awaits_approval:
+            self.key_bar.tell("No plan of this run awaits approval.", is_error=True)
+        elif node:
+            title = f"The plan of run {node.run.id}"
+            desk.drafts.setdefault(title, plans.as_toml(node.run.plan))
+            approve = partial(desk.room.write, steering.approve, desk.config, node.run.id)
+            self.app.push_screen(
+                TextForm(desk, title, "One [[child]] table a child.", "approve", approve)
+            )
+
+    def action_steer(self) -> None:
+        if (node := self._selected()) is None:
+            return
+        (run, child), desk = node, self.desk
+        if child:
+            words = f"What is {child.name} to do{' when its turn has ended' * child.state.is_busy}?"
+            rival = next(iter(child.conflicts), "")
+            words += f" {rival} is merged into its branch first, for it to resolve." * bool(rival)
+            steer = partial(desk.engine.runs.steer, run.id, child.name, merge=rival)
+            self.app.push_screen(TextForm(desk, f"Steer {child.name}", words, "steer", steer))
+        else:
+            words = f"Anything to tell {run.coordinator}? It may be left empty."
+            resume = partial(desk.engine.runs.resume, run.id)
+            self.app.push_screen(TextForm(desk, f"Resume run {run.id}", words, "resume", resume))
+
+    def action_stop_run(self) -> None:
+        if node := self._selected():
+            name = node.child and node.child.name
+            stop = partial(self.desk.room.write, steering.stop, node.run.id, name)
+            self._confirm(f"Stop {name or f'run {node.run.id}'}? All work is kept.", "stop", stop)
+
+    def action_merge(self) -> None:
+        if node := self._selected():
+            name = node.child and node.child.name
+            question = f"Merge {name or 'every child that is done'} into your current branch?"
+            self._confirm(
+                question, "merge", partial(self.desk.engine.runs.merge, node.run.id, name)
+            )
+
+    def action_discard(self) -> None:
+        async def discard(run: int) -> str:
+            told: list[str] = []
+            await self.desk.engine.runs.discard(run, told.append)
+            return "\n".join([f"Run {run} is discarded.", *told])
+
+        if node := self._selected():
+            question = f"Discard run {node.run.id}? Its branches go, and their work is kept."
+            self._confirm(question, "discard", partial(discard, node.run.id))
+
+    def _confirm(self, question: str, yes: str, action: Callable[[], Awaitable[str]]) -> None:
+        def act_if(confirmed: bool | None) -> None:
+            if confirmed:
+                # In a worker, since a check may take minutes.
+                self.key_bar.tell(f"Working on it: {yes}.")
+                self.app.run_worker(self._tell(action()))
+
+        self.app.push_screen(Confirm(question, yes=yes), act_if)
+
+    async def _tell(self, action: Awaitable[str]) -> None:
+        """What does not fit the key bar, or must be copied, opens as a text."""
+        try:
+            said, is_error = await action, False
+        except AgentroomError as error:
+            said, is_error = str(error), True
+        if "\n" in said or (is_error and len(said) > self.size.width):
+            self.key_bar.clear_notice()
+            await self.app.push_screen(
+                Reader("Not done" if is_error else "Done", [Paragraph(said, self.palette.text)])
+            )
+        else:
+            self.key_bar.tell(said, is_error=is_error)
+
+
+def _recent_runs(tx: Transaction) -> list[Run]:
+    ids = tx.all(orchestrations.IDS.newest_first(END, _RUNS_SHOWN))
+    return [orchestrations.read(tx, run) for run in ids]
