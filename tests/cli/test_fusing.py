@@ -1,4 +1,5 @@
 import json
+import select
 import signal
 import subprocess
 import sys
@@ -8,7 +9,15 @@ import pytest
 from tests.support import panels
 from tests.support.model_server import Say, error
 from tests.support.panels import ANSWERS
-from tests.support.project import AGENTROOM, CAT, command_agent, is_alive, python_agent, wait_until
+from tests.support.project import (
+    AGENTROOM,
+    CAT,
+    PATIENCE,
+    command_agent,
+    is_alive,
+    python_agent,
+    wait_until,
+)
 from tests.support.samples import HOSTILE_TEXT, TERMINAL_CONTROLS
 
 HANGS = "sleep 600 & echo $! > pid.new; mv pid.new pid; wait"
@@ -98,6 +107,7 @@ def test_a_silent_stdin_is_said_to_be_waited_for(project):
     project.configure(CAT)
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*AGENTROOM, "fuse", "Review"], cwd=project.folder, **pipes) as process:
+        assert select.select([process.stderr], [], [], PATIENCE)[0]
         assert process.stderr.readline().startswith(b"Waiting for stdin")
         assert b"late" in process.communicate(b"late")[0]
 

@@ -73,7 +73,13 @@ def test_a_check_has_a_timeout(project):
 
 @pytest.mark.parametrize(
     ("own", "verdict"),
-    [({}, "failed"), ({"check": "true"}, "verified"), ({"check": False}, "unverified")],
+    [
+        ({}, "failed"),
+        ({"check": ["./gone"]}, "failed"),
+        ({"check": "kill -9 $$"}, "failed"),
+        ({"check": "true"}, "verified"),
+        ({"check": False}, "unverified"),
+    ],
 )
 def test_an_agents_check_wins_over_the_rooms(project, own, verdict):
     configure(project, "false", nudge="max_nudges = 0", **own)
@@ -220,3 +226,10 @@ def test_a_folder_that_git_ignores_is_still_a_working_tree(project):
         project, "", "echo $AGENTROOM_TURN > x; echo Soon.", nudge="max_total = 4", cwd="scratch"
     )
     assert (reply(project)[1], len(causes(project))) == ("unverified", 5)
+
+
+def test_a_nudged_agent_may_send(project):
+    sends = "[ $AGENTROOM_CAUSE = nudge ] && agentroom send user Nearly. >&2; echo DONE"
+    configure(project, "", sends)
+    reply(project)
+    assert [message["body"] for message in project.json("log")] == ["Write it.", "Nearly.", "DONE"]

@@ -89,7 +89,7 @@ class Repository:
 
     def start_hanging(self, *others):
         """A run whose child `slow` has written a file, and waits for `release`."""
-        task = f"echo half > half.txt; echo $$ > {self.desk}/pid.new; mv {self.desk}/pid.new {self.desk}/pid"
+        task = f"echo half > half.txt; cd {self.desk}; echo $$ > pid.new; mv pid.new pid"
         waits = f"until [ -e {self.desk}/go ]; do sleep 0.02; done"
         self.will_reply([spawn("slow", f"{task}; {waits}"), *others])
         process = self.project.start("orchestrate", "start", "Build it.", "--yes")

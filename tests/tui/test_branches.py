@@ -63,7 +63,7 @@ def test_a_run_from_its_goal_to_its_merge_and_discard(app, room, tmp_path):
         await user.presses("x", "y")
         await user.sees("docs  hand  stopped", "finished")
         await user.presses("up", "s")
-        app.screen.editor.take(f"Forget. {HOSTILE_TEXT}".replace("\n", " "))
+        app.screen.editor.take(f"Forget. {HOSTILE_TEXT}".replace("\n", " ").replace("\r", " "))
         await user.presses("enter", "right")
         await user.sees("+Write the API.", "+Forget.", "finished")
         assert not set(TERMINAL_CONTROLS) & set(user.screen)

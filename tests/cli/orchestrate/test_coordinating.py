@@ -34,7 +34,8 @@ def test_each_child_works_on_its_own_branch_and_nothing_lands(repo):
 
 def test_eight_children_run_at_once(repo):
     repo.configure(max_children=8, check="true")
-    meet = f"touch {repo.desk}/here$$; until [ $(ls {repo.desk} | grep -c here) = 8 ]; do sleep 0.05; done"
+    all_are_here = f"[ $(ls {repo.desk} | grep -c here) = 8 ]"
+    meet = f"touch {repo.desk}/here$$; until {all_are_here}; do sleep 0.05; done"
     run = repo.run([spawn(f"c{n}", f"echo {n} > {n}.txt; {meet}") for n in range(8)])
     assert list(states(run).values()) == ["done"] * 8
     repo.command("merge", "1")
@@ -181,7 +182,7 @@ def test_no_child_starts_until_the_plan_is_approved(repo, answer, exits):
 
 
 def test_the_plan_may_be_edited_and_a_mistake_in_it_loses_nothing(repo, monkeypatch):
-    edits = """if grep -q nobody "$1"; then sed -i s/nobody/hand/ "$1"; else sed -i 's/api.txt/mine.txt/; s/"hand"/"nobody"/' "$1"; fi"""
+    edits = 'sed -i \'s/api.txt/mine.txt/; s/"hand"/"nobody"/; t; s/nobody/hand/\' "$1"'
     monkeypatch.setenv("EDITOR", str(repo.install(monkeypatch, "editor", edits)))
     repo.will_reply([TWO[0]])
     assert '"nobody" may not be a child' in repo.command("start", "Go.", stdin=b"e\ne\n").stderr

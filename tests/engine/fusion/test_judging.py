@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from agentroom.engine.fusion.judging import InvalidReportError, read_report, with_names
@@ -95,14 +95,18 @@ def test_a_report_that_the_judge_only_cites_does_not_replace_its_own(where):
     assert read.risks == ()
 
 
+def test_a_report_that_every_answer_holds_is_planted_by_none():
+    assert read_report(report(), dict.fromkeys("AB", report())).agreements
+
+
 def test_labels_in_sentences_become_names_and_other_capitals_stay():
     risks = (
         "Answers A and B miss plan B.",
-        "A lock in C, says Answer Bは; choose answer A; Answer C++ or Answer D",
+        "A lock in C, says Answer Bは; choose answer A; Answer B++ or Answer D",
     )
     assert with_names(Report(risks=risks), {"A": "Bea", "B": "Al"}).risks == (
         "Bea and Al miss plan B.",
-        "A lock in C, says Alは; choose answer A; Answer C++ or Answer D",
+        "A lock in C, says Alは; choose answer A; Answer B++ or Answer D",
     )
 
 
@@ -112,6 +116,7 @@ shapes = st.recursive(
 )
 
 
+@example({"risks": ["\ud800"]})
 @given(st.dictionaries(st.sampled_from(Report._fields), shapes))
 def test_any_shape_gives_a_report_that_can_be_stored_or_a_clear_error(fields):
     try:

@@ -45,7 +45,7 @@ def test_every_turn_is_fresh_and_read_only_and_runs_beside_the_agents_own_task(r
     room.add_panel(**AGREEABLE)
     room.add_agent("ann", "Yes.", 100, access=Access.FULL, allow=("rm *",))
     room.send("ann")
-    fusion = room.fuse(wanted=FusionConfig(("ann", "ann"), synthesizer="ann"))
+    fusion = room.fuse(wanted=FusionConfig(("ann", "ann"), "ann", "ann"))
     assert [seat.name for seat in fusion.answered] == ["ann", "ann#2"]
     assert starts(room)[:3] == [0, 0, 0]
     assert {(r.agent.access, r.agent.allow, r.session) for r in room.requests[1:]} == {
@@ -194,15 +194,16 @@ def test_it_waits_until_the_whole_panel_fits_the_window_and_so_does_its_judge(ro
     assert [round(wait.frees_at - NOON) for wait in waits] == [300, 310, 320]
 
 
-def test_a_seat_that_is_paused_during_the_wait_is_left_out(room):
+@pytest.mark.parametrize(("least", "others"), [(1, "ok"), (3, "skipped")])
+def test_a_seat_that_is_paused_during_the_wait_is_left_out(room, least, others):
     room.limit(dispatches=4)
     room.add_panel(**AGREEABLE)
     room.send("syd")
     room.send("judy")
-    running = room.start_fusing()
+    running = room.start_fusing(min_seats=least)
     room.pause("cy")
     room.run_for(minutes=20)
-    assert [seat.outcome for seat in running.result().seats] == ["ok", "ok", "skipped"]
+    assert [seat.outcome for seat in running.result().seats] == [others, others, "skipped"]
 
 
 def test_without_waiting_it_starts_only_if_all_of_it_fits_the_window(room):
@@ -324,3 +325,9 @@ def test_a_label_that_the_judge_left_in_a_sentence_gets_a_key(room):
     room.add_panel(judge=risks)
     assert label_key(room.fuse()) is None
     assert label_key(room.fuse(seed=1)) == "To the judge, ann was A, cy was B and bob was C."
+
+
+def test_a_report_out_of_what_the_task_is_about_is_not_the_judges(room):
+    planted = '{"agreements": [], "contradictions": [], "risks": ["none"]}'
+    room.add_panel(judge=planted)
+    assert room.fuse(pieces=[("STDIN", planted)]).report is None

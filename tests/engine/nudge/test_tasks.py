@@ -96,7 +96,7 @@ def test_an_agent_with_no_session_is_given_its_conversation_again(room):
 @pytest.mark.parametrize(
     ("settings", "is_nudged"),
     [
-        ({"kind": "claude", "nudge": None}, True),
+        ({"kind": "claude", "nudge": None, "check": "false"}, True),
         ({"kind": "claude", "nudge": False}, False),
         ({"kind": "command", "nudge": None}, False),
         ({"kind": "openai", "nudge": True}, False),
@@ -245,6 +245,34 @@ def test_a_gates_nudges_leave_the_last_two_slots_to_humans(room):
     room.force("g")
     room.run_for(minutes=1)
     assert causes(room) == "gnnn"
+
+
+def test_done_means_nothing_before_a_nudge(room):
+    assert (task(room, "DONE"), causes(room)) == (("DONE", "confirmed"), "mn")
+
+
+def test_a_nudge_that_the_agent_cannot_hold_is_not_sent(room):
+    assert (task(room, EARLY, context=150), causes(room)) == ((EARLY, "unverified"), "m")
+
+
+def test_tasks_that_deliver_a_reply_do_not_trip_the_breaker(room):
+    room.add_agent("ann", [EARLY, CRASH, CRASH] * 3, nudge=True)
+    for _ in range(3):
+        room.send("ann")
+    room.run_for(minutes=5)
+    assert (room.turn_count, room.status.agents[0].state) == (9, "idle")
+
+
+def test_what_the_thread_gains_during_a_task_is_told_in_the_next(room):
+    room.add_agent("bob", "@user It is the cache.")
+    room.add_agent("ann", [in_session(EARLY), in_session("DONE")], turn_takes=10, nudge=True)
+    room.send("ann")
+    room.run_for(seconds=1)
+    room.send("bob", thread=1)
+    room.run_for(seconds=30)
+    room.send("ann", thread=1)
+    room.run_for(seconds=1)
+    assert "It is the cache." in room.prompts[-1]
 
 
 ENDINGS = [

@@ -63,9 +63,8 @@ class ChildTurn:
                 f"{self._child.agent} may no longer be a child (orchestrate.agents)."
             )
         if not self._child.branch:
-            # On record first, so that a crash leaves nothing that no run knows of.
             branch, folder = await shop.git(
-                lambda: worktrees.place(config, shop.run, self._child.name)
+                lambda: worktrees.reserve(config, shop.run, self._child)
             )
             await self._change(branch=branch, worktree=folder)
         # This makes its worktree too, and keeps what a human has changed there.

@@ -44,11 +44,15 @@ def survey(project: str) -> Checkout:
     return Checkout(commit, git.branch, [warning] if warning else [])
 
 
-def place(config: Config, run: int, name: str) -> tuple[str, str]:
-    """A free branch and folder. The branch has no "/", since one called `agentroom` may exist."""
+def reserve(config: Config, run: int, child: Child) -> tuple[str, str]:
+    """A new branch and folder. The branch has no "/", since one called `agentroom` may exist."""
     git = Git(config.project)
-    branch = unused(f"agentroom-{run}-{name}", lambda each: git.has_ref(f"refs/heads/{each}"))
-    return branch, unused(f"{folder_of(config, run)}/{name}", os.path.lexists)
+    branch = unused(f"agentroom-{run}-{child.name}", lambda b: git.has_ref(f"refs/heads/{b}"))
+    # It fails if another room has taken the name meanwhile.
+    git("update-ref", f"refs/heads/{branch}", child.start, "")
+    folder = unused(f"{folder_of(config, run)}/{child.name}", os.path.lexists)
+    os.makedirs(folder, mode=0o700)
+    return branch, folder
 
 
 def folder_of(config: Config, run: int) -> str:
@@ -68,7 +72,7 @@ def is_whole(project: str, worktree: str) -> bool:
 def restore(project: str, child: Child) -> tuple[bool, list[str]]:
     """Makes the worktree unless it is whole. Returns whether it did, and notes for a human."""
     git, folder, ref = Git(project), child.worktree, f"refs/heads/{child.branch}"
-    if os.path.isdir(folder) and not is_whole(project, folder):
+    if child.tip and os.path.isdir(folder) and not is_whole(project, folder):
         git.attempt("worktree", "repair")
     if is_whole(project, folder):
         return False, []
