@@ -30,6 +30,7 @@ def test_each_child_works_on_its_own_branch_and_nothing_lands(repo):
     assert {turn["job"] for turn in repo.project.json("turns")} == {1}
     assert "+api" in repo.command("diff", "1", "api").stdout
     assert "  │ Wrote it." in repo.command("show", "1").stdout
+    assert repo.run()["id"] == 2
 
 
 def test_eight_children_run_at_once(repo):
@@ -187,7 +188,7 @@ def test_the_plan_may_be_edited_and_a_mistake_in_it_loses_nothing(repo, monkeypa
     repo.will_reply([TWO[0]])
     assert '"nobody" may not be a child' in repo.command("start", "Go.", stdin=b"e\ne\n").stderr
     assert repo.files(repo.latest["children"][0]["branch"]) == ["mine.txt"]
-    assert "The human changed your plan" in repo.prompts[1]
+    assert "The human changed the plan" in repo.prompts[1]
 
 
 def test_a_plan_by_hand_needs_no_planning_turn(repo):
@@ -272,4 +273,4 @@ def test_a_finished_run_that_needs_more_gets_its_turns_anew(repo):
     repo.will_reply([TWO[1]])
     repo.command("resume", "1", "Docs too.")
     assert (repo.causes, states(repo.latest)) == ("CkCCkC", {"api": "done", "docs": "done"})
-    assert "You finished: All done." in repo.prompts[2]
+    assert "The coordinator finished: All done." in repo.prompts[2]

@@ -1,6 +1,6 @@
 """A run, a child and a diff, as the Branches view shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from agentroom.engine.orchestrate.wording import evidence, state_text
 from agentroom.engine.values.orchestrations import Child, Run
@@ -10,8 +10,8 @@ from agentroom.tui.keys import hint
 from agentroom.tui.theme import Palette
 
 
-def run_detail(run: Run, live: str | None, palette: Palette) -> list[Paragraph]:
-    """`live` is what the coordinator is writing."""
+def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Paragraph]:
+    """`live` is the end of what each is writing, by the child's name; the coordinator's is ""."""
     facts = (
         f"{state_text(run)} · {run.coordinator} coordinates · {run.turns} of {run.most_turns} turns"
     )
@@ -24,11 +24,12 @@ def run_detail(run: Run, live: str | None, palette: Palette) -> list[Paragraph]:
     for spawn in run.plan:
         paragraphs += _section(f"{one_line(spawn.name, 60)}, on {spawn.agent}", spawn.task, palette)
     paragraphs += _section("Summary", run.summary, palette)
-    paragraphs += _section(f"{run.coordinator} is writing", live, palette)
+    paragraphs += _section(f"{run.coordinator} is writing", live.get(""), palette)
+    for child in run.children:
+        if text := live.get(child.name):
+            paragraphs += _section(child.name, " ".join(text.split())[-120:], palette)
     paragraphs += _section("Goal", run.goal, palette)
-    paragraphs += _section(
-        "What the coordinator is told of the past", "\n".join(run.journal), palette
-    )
+    paragraphs += _section("So far", "\n".join(run.journal), palette)
     return paragraphs
 
 

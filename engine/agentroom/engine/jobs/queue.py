@@ -39,6 +39,8 @@ class Need(NamedTuple):
     turns: Callable[[Transaction], int] = lambda tx: 1
     # For a job that has been in the queue before.
     job: int | None = None
+    # Several turns of its job may wait at once, so each that must gets a place of its own.
+    waits_apart: bool = False
     may_wait: bool = True
     # A reason of the job's own to end the wait.
     objection: Callable[[Transaction, Config], str | None] = lambda tx, config: None
@@ -56,24 +58,28 @@ async def admitted(
     """
     room = runner.room
     job = need.job or await room.write(claims.enqueue_job, need.cause, need.agent, runner.name)
+    place = None if need.waits_apart else job
 
-    def attempt(tx: Transaction, config: Config) -> T | Wait:
+    def attempt(tx: Transaction, config: Config) -> tuple[T | Wait, int | None]:
         recovery.recover(tx, runner.locks)
-        answer = _wait(tx, config, need, job) or start(tx, config, job) or Wait(0, None, need.agent)
+        answer = (
+            _wait(tx, config, need, place) or start(tx, config, job) or Wait(0, None, need.agent)
+        )
         if not isinstance(answer, Wait):
-            claims.dequeue_job(tx, job)
-        elif need.may_wait:
-            claims.requeue_job(tx, job, need.cause, need.agent)
-            claims.note_wait(tx, job, answer.busy_agent, answer.frees_at)
-        else:
+            claims.dequeue_job(tx, place)
+            return answer, place
+        if not need.may_wait:
             raise AgentroomError(f"It was told not to wait. {wait_text(answer, tx.now)}")
-        return answer
+        queued = place or claims.enqueue_job(tx, need.cause, need.agent, runner.name)
+        claims.requeue_job(tx, queued, need.cause, need.agent)
+        claims.note_wait(tx, queued, answer.busy_agent, answer.frees_at)
+        return answer, queued
 
     shown = None
     try:
         with room.listen() as changes:
             while not runner.is_shutting_down:
-                answer = await runner.record(partial(attempt, config=runner.config))
+                answer, place = await runner.record(partial(attempt, config=runner.config))
                 if not isinstance(answer, Wait):
                     return answer
                 if answer != shown:
@@ -81,7 +87,7 @@ async def admitted(
                 await changes.wait(_LOOK_SECONDS)
         raise AgentroomError("Stopped while waiting. No turn was spent.")
     except AgentroomError:
-        await runner.record(lambda tx: claims.dequeue_job(tx, job))
+        await runner.record(lambda tx: claims.dequeue_job(tx, place))
         raise
 
 
@@ -94,12 +100,12 @@ def wait_text(wait: Wait, now: float) -> str:
     return joined(" ", facts) or "Other fusions need the rest of the window."
 
 
-def _wait(tx: Transaction, config: Config, need: Need, job: int) -> Wait | None:
+def _wait(tx: Transaction, config: Config, need: Need, place: int | None) -> Wait | None:
     limits = config.limits
     refusal = pauses.hold_text(tx, need.agent) or admission.daily_refusal(tx, limits)
     if refusal := refusal or need.objection(tx, config):
         raise AgentroomError(refusal)
-    ahead = claims.jobs_ahead(tx, job)
+    ahead = claims.jobs_ahead(tx, place)
     # The window has room for all of them once fewer than this many are used.
     slots = guards.slots_for_jobs(limits) - need.turns(tx) + 1
     window = usage.dispatch_window(tx, limits.window, slots)

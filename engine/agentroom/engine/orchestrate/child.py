@@ -72,9 +72,10 @@ class ChildTurn:
         if self._child.is_set_up:
             return
         copied = await shop.git(lambda: worktrees.copies(config))
-        await self._change(state=ChildState.SETUP, copied=sorted({*self._child.copied, *copied}))
+        await self._change(copied=sorted({*self._child.copied, *copied}))
         await shop.git(lambda: worktrees.bring_copies(config.project, copied, self._child.worktree))
         if config.orchestrate.setup:
+            await self._change(state=ChildState.SETUP)
             done = await shop.command(
                 config.orchestrate.setup, self._child.worktree, self._is_to_stop
             )
@@ -120,7 +121,9 @@ class ChildTurn:
             )
             return turn, order, told
 
-        need = Need(Cause.CHILD, agent.name, objection=self._objection)
+        need = Need(
+            Cause.CHILD, agent.name, job=shop.run, waits_apart=True, objection=self._objection
+        )
         turn, order, told = await admitted(runner, need, start, self._on_wait)
         result = await runner.run(turn, order)
 
@@ -149,9 +152,9 @@ class ChildTurn:
 
     async def _gather_evidence(self, *, is_worth_checking: bool) -> None:
         shop, check = self._shop, self._runner.config.orchestrate.check
-        await self._change(state=ChildState.CHECKING)
         self._child = await shop.save(self._child, self._subject)
         if check and is_worth_checking:
+            await self._change(state=ChildState.CHECKING)
             result = await shop.command(check, self._child.worktree, self._is_to_stop)
             await self._change(check=result, leavings=await self._leavings())
 

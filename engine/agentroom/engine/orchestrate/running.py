@@ -133,7 +133,9 @@ class Orchestration:
             )
             return ledger.open_turn(tx, order, runner.name), order
 
-        need = Need(Cause.COORDINATOR, agent.name, objection=objection)
+        need = Need(
+            Cause.COORDINATOR, agent.name, job=self._id, waits_apart=True, objection=objection
+        )
         turn, order = await admitted(runner, need, start, self._on_wait)
         result = await runner.run(turn, order)
         await runner.record(lambda tx: close_turn(tx, agent, turn, result))
@@ -150,9 +152,7 @@ class Orchestration:
         for child in run.children:
             orchestrations.change_child(tx, self._id, child.name, is_news=False)
         if summary and run.turns_left > 1 and any(self._is_due(run, c.name) for c in run.children):
-            late = (
-                f"You finished, but the human had just steered a child: {one_line(summary, 1000)}"
-            )
+            late = f"The coordinator finished, but the human had just steered a child: {one_line(summary, 1000)}"
             orchestrations.note(tx, self._id, late)
         elif summary:
             return self._end(tx, state=RunState.FINISHED, summary=summary)

@@ -98,7 +98,7 @@ def reopen_run(
     goes_on = run.state is RunState.INTERRUPTED and run.turns_left > 2
     orchestrations.take_over(tx, run_id, runner)
     ending = (
-        f"You finished: {one_line(run.summary, 1000)}"
+        f"The coordinator finished: {one_line(run.summary, 1000)}"
         if run.summary
         else f"The run was {run.state}."
     )
@@ -141,11 +141,13 @@ def approve(tx: Transaction, config: Config, run_id: int, edited: str | None = N
     )
     orchestrations.change(tx, run_id, plan=plan, is_approved=True)
     if list(plan) != list(run.plan):
-        orchestrations.note(tx, run_id, "The human changed your plan, to the following.")
+        orchestrations.note(tx, run_id, "The human changed the plan, to the following.")
     return f"The plan of run {run_id} is approved."
 
 
-def spawn(tx: Transaction, run_id: int, spawns: Sequence[Spawn], by: str = "You") -> None:
+def spawn(
+    tx: Transaction, run_id: int, spawns: Sequence[Spawn], by: str = "The coordinator"
+) -> None:
     for asked, agent, task, parent in spawns:
         run = orchestrations.change(tx, run_id, state=RunState.RUNNING, plan=())
         name = actions.safe_name(asked, [child.name for child in run.children])
@@ -160,7 +162,7 @@ def spawn(tx: Transaction, run_id: int, spawns: Sequence[Spawn], by: str = "You"
 
 
 def steer(
-    tx: Transaction, run_id: int, name: str, text: str, merge: str = "", by: str = "You"
+    tx: Transaction, run_id: int, name: str, text: str, merge: str = "", by: str = "The coordinator"
 ) -> None:
     """`merge` is a child's name or a branch. Its turn comes once any that it is in has ended."""
     run = orchestrations.read(tx, run_id)

@@ -53,7 +53,7 @@ def requeue_job(tx: Transaction, job: int, kind: str, agent: str) -> None:
     tx.execute(sql, kind, agent, job)
 
 
-def dequeue_job(tx: Transaction, job: int) -> None:
+def dequeue_job(tx: Transaction, job: int | None) -> None:
     tx.execute("UPDATE jobs SET is_waiting = 0 WHERE id = ?", job)
 
 
@@ -66,9 +66,12 @@ def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
     return [WaitingJob(*row) for row in rows]
 
 
-def jobs_ahead(tx: Transaction, job: int) -> int:
-    """One that waits only for a busy agent holds up no other job."""
-    sql = "SELECT count(*) FROM jobs WHERE is_waiting AND id < ? AND busy_agent_key IS NULL"
+def jobs_ahead(tx: Transaction, job: int | None) -> int:
+    """Of that job, or of a new one. One that waits only for a busy agent holds up no other."""
+    sql = (
+        "SELECT count(*) FROM jobs"
+        " WHERE is_waiting AND id < coalesce(?, id + 1) AND busy_agent_key IS NULL"
+    )
     return int(tx.value(sql, job))
 
 

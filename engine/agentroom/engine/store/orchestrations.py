@@ -71,7 +71,8 @@ def change_child(tx: Transaction, run: int, name: str, /, **changes: Any) -> Chi
     after = before._replace(**changes)
     if after.state is not before.state:
         after = after._replace(since=tx.now)
-        log(tx, run, joined(": ", [name, after.state, after.error]))
+        if after.state is not ChildState.WAITING:
+            log(tx, run, joined(": ", [name, after.state, after.error]))
     tx.update("children", {"run": run, "name": name}, record=_child_json(after))
     return after
 

@@ -14,7 +14,6 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import MIB
-from agentroom.engine.values.turns import Cause
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph
 from agentroom.tui.keys import Hint, Place, bindings, hint
@@ -81,21 +80,21 @@ class BranchesView(View):
         if self._shows_diff:
             paragraphs = await self._diff_of(node)
         elif child:
-            paragraphs = child_detail(child, self._live(node), self.palette)
+            paragraphs = child_detail(child, self._live(run).get(child.name), self.palette)
         else:
-            paragraphs = run_detail(run, self._live(node), self.palette)
+            paragraphs = run_detail(run, self._live(run), self.palette)
         self.detail.show((self.runs.name_of(node), self._shows_diff), paragraphs)
 
-    def _live(self, node: Node) -> str | None:
-        """As much of the end of its output as the pane holds."""
+    def _live(self, run: Run) -> dict[str, str]:
+        """As much of the end of each running turn's output as the pane holds."""
+        names, size = {child.turn: child.name for child in run.children}, self.detail.size
+        tails = {}
         for live in self.desk.status.running:
-            turn = live.turn
-            is_coordinators = turn.job == node.run.id and turn.cause is Cause.COORDINATOR
-            if turn.id == node.child.turn if node.child else is_coordinators:
-                lines = f"{live.output}\n{turn.activity or ''}".strip().split("\n")
-                size = self.detail.size
-                return "\n".join(lines[-max(1, size.height - 2) :])[-size.area // 2 :] + "▌"
-        return None
+            if live.turn.job == run.id:
+                lines = f"{live.output}\n{live.turn.activity or ''}".strip().split("\n")
+                tail = "\n".join(lines[-max(1, size.height - 2) :])[-size.area // 2 :]
+                tails[names.get(live.turn.id, "")] = f"{tail}▌"
+        return tails
 
     async def _diff_of(self, node: Node) -> list[Paragraph]:
         children = [node.child] if node.child else node.run.children

@@ -93,6 +93,7 @@ class RoomView(View):
             hint("ask_panel"),
             hint("show_drops"),
             hint("switch_nudging", f"nudge {'off' if self.desk.status.is_nudging else 'on'}"),
+            hint("orchestrate"),
             hint("next_pane"),
             hint("open"),
             hint("pause_room", "resume room" if self.desk.status.is_paused else None),
