@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, GROUPS, Command
-from agentroom.engine.config.table import suggestion
+from agentroom.engine.config.readers import suggestion
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import quoted
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from agentroom.engine.config import table as read
+from agentroom.engine.config import readers as read
 from agentroom.engine.config.kinds import KINDS, PRESETS, Family
+from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import Access, AgentConfig, Price
-from agentroom.engine.config.table import BadValueError, Table
+from agentroom.engine.config.table import Table
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import MINUTE
 

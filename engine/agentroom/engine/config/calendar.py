@@ -4,7 +4,7 @@ import os
 import re
 from datetime import date, datetime, time, timedelta
 
-from agentroom.engine.config.table import BadValueError, expected, suggestion, texts, word
+from agentroom.engine.config.readers import BadValueError, expected, suggestion, texts, word
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import DAY, HOUR, MINUTE
 from agentroom.engine.values.zones import WEEKDAYS, zone

@@ -38,17 +38,17 @@ class ConfigFile(NamedTuple):
         try:
             return Table(tomllib.loads(self.text), self.path)
         except (ValueError, RecursionError) as error:
-            advice = _advice(self.text, str(error))
+            advice = toml_advice(self.text, str(error))
             raise ConfigError(f"{self.path}: not valid TOML: {error}. {advice}") from None
 
 
-def _advice(text: str, error: str) -> str:
+def toml_advice(text: str, error: str) -> str:
     """What pasting brings along is hard to see, so it is named."""
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1].rstrip("\r") if place else ""
     return next(
         (advice for pattern, advice in _PASTED.items() if re.search(pattern, line)),
-        'Correct that line; text needs quotes, as in window = "5m".',
+        'Correct that line; text needs quotes, as in name = "text".',
     )
 
 

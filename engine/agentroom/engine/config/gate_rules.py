@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from agentroom.engine.config import calendar
-from agentroom.engine.config import table as read
+from agentroom.engine.config import readers as read
 from agentroom.engine.config.gate_schema import Rule
-from agentroom.engine.config.table import BadValueError, Table
+from agentroom.engine.config.readers import BadValueError
+from agentroom.engine.config.table import Table
 from agentroom.engine.values.members import name_problem
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import DAY

@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from agentroom.engine.config import table as read
+from agentroom.engine.config import readers as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
 from agentroom.engine.config.places import Places
+from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import (
     AgentConfig,
     Config,
@@ -16,7 +17,7 @@ from agentroom.engine.config.schema import (
     NudgeConfig,
     OrchestrateConfig,
 )
-from agentroom.engine.config.table import BadValueError, Table
+from agentroom.engine.config.table import Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.members import Member, Role, name_key

@@ -38,6 +38,8 @@ class StateFile:
             stored, problem = {}, "it may not be read"
         except OSError as error:
             raise self._error("read", error) from None
+        except json.JSONDecodeError as error:
+            stored, problem = {}, f"it is no JSON object ({error.msg} in line {error.lineno})"
         except (ValueError, RecursionError):
             stored, problem = {}, "it is no JSON object, or over 4 MiB"
         state = State(stored, now)

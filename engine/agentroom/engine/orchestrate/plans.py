@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import tomli_w
 
+from agentroom.engine.config.files import toml_advice
 from agentroom.engine.orchestrate.actions import InvalidActionError
 from agentroom.engine.values.orchestrations import Spawn
 from agentroom.engine.values.text import quoted
@@ -25,7 +26,8 @@ def from_toml(text: str) -> list[dict[str, object]]:
     try:
         tables = tomllib.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise InvalidActionError(f"The plan is not valid TOML: {error}.") from None
+        advice = toml_advice(text, str(error))
+        raise InvalidActionError(f"The plan is not valid TOML: {error}. {advice}") from None
     children = tables.get("child")
     if (
         set(tables) != {"child"}

@@ -152,7 +152,7 @@ class Orchestration:
         for child in run.children:
             orchestrations.change_child(tx, self._id, child.name, is_news=False)
         if summary and run.turns_left > 1 and any(self._is_due(run, c.name) for c in run.children):
-            late = f"The coordinator finished, but the human had just steered a child: {one_line(summary, 1000)}"
+            late = f"The human steered a child as the coordinator finished: {one_line(summary)}"
             orchestrations.note(tx, self._id, late)
         elif summary:
             return self._end(tx, state=RunState.FINISHED, summary=summary)
