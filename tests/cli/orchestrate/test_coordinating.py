@@ -157,12 +157,12 @@ def test_turns_wait_for_the_window_and_the_daily_limit_ends_the_run(repo):
     assert (repo.causes, set(states(repo.latest).values())) == ("Ckk", {"done"})
 
 
-def test_a_child_whose_agent_is_paused_is_reported_and_not_tried_for_ever(repo):
+def test_a_child_whose_agent_is_paused_ends_the_run(repo):
     repo.project.run("pause", "hand")
-    assert "hand is paused" in repo.child("true")["error"]
+    assert "hand is paused" in repo.run([spawn("api", "true")], exits=1)["error"]
     repo.project.run("resume", "hand")
     repo.command("resume", "1")
-    assert (repo.causes, states(repo.latest)) == ("CCkC", {"api": "done"})
+    assert (repo.causes, states(repo.latest)) == ("CkC", {"api": "done"})
 
 
 def test_a_coordinator_that_fails_ends_the_run(repo):
@@ -238,6 +238,7 @@ def test_a_human_may_steer_a_running_child(repo):
 
 def test_a_human_may_stop_one_child_and_the_run_goes_on(repo):
     process = repo.start_hanging(TWO[0])
+    repo.command("steer", "1", "slow", "touch queued.txt")
     repo.command("stop", "1", "slow")
     assert (process.wait(), states(repo.latest)) == (0, {"slow": "stopped", "api": "done"})
     assert repo.files("agentroom-1-slow") == ["half.txt"]
@@ -274,3 +275,28 @@ def test_a_finished_run_that_needs_more_gets_its_turns_anew(repo):
     repo.command("resume", "1", "Docs too.")
     assert (repo.causes, states(repo.latest)) == ("CkCCkC", {"api": "done", "docs": "done"})
     assert "The coordinator finished: All done." in repo.prompts[2]
+
+
+def test_a_child_that_is_steered_before_its_turn_gets_its_task_and_the_merge(repo):
+    repo.git("checkout", "-b", "other")
+    repo.commit({"other.txt": ""})
+    repo.git("checkout", "main")
+    repo.configure(
+        "limits = { dispatches = 1, window = 600 }",
+        command_agent("ann", "cat", raw=True),
+        agents=["ann"],
+        coordinator="lead",
+    )
+    repo.will_reply([spawn("api", "The task.", agent="ann")])
+    process = repo.project.start("orchestrate", "start", "Go.", "--yes")
+    wait_until(lambda: repo.project.status["waiting_jobs"])
+    repo.command("steer", "1", "api", "And more.", "--merge", "other")
+    repo.project.configure(
+        repo.project.config_file.read_text().replace("dispatches = 1", "dispatches = 9")
+    )
+    assert process.wait() == 0
+    (child,) = repo.latest["children"]
+    assert (
+        child["report"]
+        == "The task.\n\nother was merged into your branch, with no conflict.\n\nAnd more."
+    )

@@ -103,21 +103,21 @@ def test_the_users_identity_is_used_where_there_is_one(repo):
         "git checkout -q --detach",
         "git checkout -q -b other",
         "git checkout -q theirs",
-        "touch $(git rev-parse --git-dir)/index.lock.later",
+        ": leaves locks",
     ],
 )
 def test_wherever_a_child_goes_its_work_ends_on_its_own_branch(repo, move):
     repo.git("branch", "theirs")
     commit = "true" if "theirs" in move else COMMIT
-    lock = "; touch $(git rev-parse --git-dir)/index.lock" * ("lock" in move)
+    lock = "; cd $(git rev-parse --git-dir); touch index.lock HEAD.lock" * ("lock" in move)
     child = repo.child(f"{move}; touch a; {commit}; touch b{lock}")
     assert (child["state"], repo.files(child["branch"])) == ("done", ["a", "b"])
     assert repo.git("branch", "--show-current", cwd=child["worktree"]) == child["branch"]
     assert repo.files("theirs") == repo.files("main") == []
 
 
-@pytest.mark.parametrize("move", ["git reset -q --hard main", "git checkout -q --detach main"])
-def test_commits_that_a_child_leaves_behind_are_kept_under_a_ref(repo, move):
+def test_commits_that_a_child_drops_are_kept_under_a_ref(repo):
+    move = "git reset -q --hard main"
     run = repo.run([spawn("api", "touch a")], [steer("api", f"{move}; touch b")])
     (child,) = run["children"]
     assert (repo.files(child["branch"]), repo.files(child["notes"][-1].split()[-1])) == (
@@ -185,3 +185,97 @@ def test_discard_leaves_a_worktree_that_holds_another_repository(repo, inner):
     assert "stays" in repo.command("discard", "1", "--yes").stdout
     assert Path(child["worktree"], "lib", "x").exists()
     assert "a" in repo.files(child["branch"])
+    assert "another repository: lib" in child["notes"][-1]
+
+
+@pytest.mark.parametrize("move", ["git checkout -q wip", "git checkout -q --detach main"])
+@pytest.mark.parametrize("has_committed", [True, False])
+def test_a_child_that_strays_to_other_work_takes_none_of_it_along(repo, move, has_committed):
+    repo.git("checkout", "-b", "wip")
+    repo.commit({"wip.txt": ""})
+    repo.git("checkout", "main")
+    child = repo.child(f"touch a; {COMMIT if has_committed else 'true'}; {move}; touch b")
+    assert (repo.files(child["branch"]), repo.files("wip")) == (["a", "b"], ["wip.txt"])
+
+
+def test_files_in_a_submodules_folder_are_pointed_out_and_outlive_a_discard(repo):
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},sub")
+    repo.git("commit", "-m", "A submodule")
+    child = repo.child("echo precious > sub/new.c")
+    assert "files of a submodule" in repo.prompts[1]
+    repo.command("discard", "1", "--yes")
+    assert Path(child["worktree"], "sub", "new.c").exists()
+
+
+def test_a_repository_that_a_child_made_does_not_land_as_an_empty_folder(repo):
+    repo.child(f"git init -q app; cd app; touch x; {COMMIT}")
+    assert "made app a repository of its own" in repo.command("merge", "1", exits=1).stderr
+
+
+def test_a_checkout_that_was_cut_short_is_not_taken_for_deletions(repo):
+    child = repo.child("touch a")
+    repo.git("worktree", "lock", "--reason", "initializing", child["worktree"])
+    Path(child["worktree"], "base.txt").unlink()
+    repo.command("merge", "1")
+    assert ((repo.folder / "base.txt").exists(), repo.files("main")) == (True, ["a"])
+    repo.command("discard", "1", "--yes")
+
+
+@pytest.mark.parametrize("ending", ["false", "touch {desk}/began; sleep 600"])
+def test_what_a_setup_that_failed_or_was_killed_leaves_is_never_committed(repo, ending):
+    repo.configure(setup=f"touch secret; {ending.format(desk=repo.desk)}")
+    repo.will_reply([spawn("api", "touch a")])
+    process = repo.project.start("orchestrate", "start", "Go.", "--yes")
+    if ending != "false":
+        wait_until((repo.desk / "began").exists)
+        process.kill()
+    wait_until(lambda: process.poll() is not None and repo.latest["state"] != "running")
+    repo.configure()
+    repo.command("resume", "1")
+    assert repo.files("agentroom-1-api") == ["a"]
+
+
+def test_what_a_check_changes_in_tracked_files_is_in_the_diff(repo):
+    repo.configure(check="echo formatted > base.txt")
+    assert repo.child("touch a")["check"]["passed"]
+    assert "+formatted" in repo.command("diff", "1").stdout
+
+
+def test_work_that_git_refuses_fails_the_child_and_is_committed_later(repo):
+    repo.commit({".gitattributes": "*.bin filter=broken"})
+    repo.git("config", "filter.broken.clean", "false")
+    repo.git("config", "filter.broken.required", "true")
+    repo.configure(check="true")
+    child = repo.child("echo 1 > a.bin; touch b")
+    assert "git add failed" in child["error"]
+    assert "git add failed" in repo.command("discard", "1", "--yes", exits=1).stderr
+    repo.git("config", "filter.broken.clean", "cat")
+    repo.command("steer", "1", "api", "true")
+    assert repo.files(child["branch"]) == [".gitattributes", "a.bin", "b"]
+
+
+def test_hidden_and_stashed_changes_are_committed_or_pointed_out(repo):
+    stash = "touch b; git -c user.name=K -c user.email=k@k stash -qu"
+    child = repo.child(
+        f"{stash}; git update-index --assume-unchanged base.txt; echo new > base.txt"
+    )
+    assert repo.git("show", f"{child['branch']}:base.txt") == "new"
+    assert "git stash list" in child["notes"][-1]
+
+
+def test_copy_takes_patterns_and_folders_and_warns_of_what_matches_nothing(repo):
+    repo.commit({"conf/tracked": ""})
+    (repo.folder / "a" / "b").mkdir(parents=True)
+    for name in ("conf/local.log", "a/b/.env", ".env"):
+        (repo.folder / name).touch()
+    repo.configure(copy=["**/.env", "conf", "gone"])
+    run = repo.run([spawn("api", "ls conf/local.log a/b/.env .env")])
+    assert (states(run), repo.files("agentroom-1-api")) == ({"api": "done"}, ["conf/tracked"])
+    assert run["warnings"] == ["orchestrate.copy: gone matches no file that git leaves out."]
+
+
+def test_discard_leaves_a_branch_that_the_user_has_checked_out_too(repo):
+    child = repo.child("touch a")
+    repo.git("checkout", "--ignore-other-worktrees", child["branch"])
+    assert "is checked out in" in repo.command("discard", "1", "--yes", exits=1).stderr
+    assert repo.files("HEAD") == ["a"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.project import wait_until
 from tests.support.runs import spawn, states
 
 TWO = [spawn("api", "echo api > api.txt; echo Wrote it."), spawn("docs", "echo docs > docs.txt")]
@@ -145,3 +146,21 @@ def test_pr_says_what_is_missing_or_has_failed(repo, remote, monkeypatch):
     (gh.parent / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(gh.parent))
     assert "gh, GitHub's CLI, is not installed" in repo.command("pr", "1", exits=1).stderr
+
+
+def test_a_merge_that_is_killed_in_its_check_leaves_nothing_for_long(repo):
+    repo.run(TWO)
+    repo.configure(check=f"touch {repo.desk}/began; sleep 600")
+    merging = repo.project.start("orchestrate", "merge", "1")
+    wait_until((repo.desk / "began").exists)
+    assert "is being merged" in repo.command("discard", "1", "--yes", exits=1).stderr
+    merging.kill()
+    merging.wait()
+    repo.command("discard", "1", "--yes")
+    assert (len(repo.git("worktree", "list").splitlines()), repo.files("main")) == (1, [])
+
+
+def test_conflict_markers_do_not_land_by_way_of_another_child(repo):
+    marks = spawn("api", "echo '<<<<<<< ours' > base.txt")
+    repo.run([marks], [spawn("ui", "touch ui", **{"from": "api"})])
+    assert "conflict markers in base.txt" in refused_merge(repo, "ui")

@@ -4,7 +4,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_answer, show_json
 from agentroom.cli.paging import show_all
 from agentroom.cli.run_output import run_fields, run_lines, run_text
-from agentroom.engine.orchestrate import saving, steering
+from agentroom.engine.orchestrate import evidence, steering
 from agentroom.engine.orchestrate.wording import next_commands
 from agentroom.engine.store import orchestrations
 from agentroom.engine.values.text import MIB
@@ -40,7 +40,7 @@ def diff(call: Invocation) -> int:
     with call.room() as room:
         run = room.read(orchestrations.read, call.args.id)
     for child in [run.child(call.args.child)] if call.args.child else run.children:
-        text = saving.diff(call.config.project, child, 32 * MIB)
+        text = evidence.diff(call.config.project, child, 32 * MIB)
         note(
             f"{child.name}, on {child.branch}"
             if text

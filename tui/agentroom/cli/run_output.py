@@ -2,7 +2,7 @@
 
 from agentroom.cli.json_fields import Fields, time_field
 from agentroom.cli.readable import quote
-from agentroom.engine.orchestrate.wording import SHAPES, diffstat_text, evidence, state_text
+from agentroom.engine.orchestrate.wording import SHAPES, diffstat_text, findings, state_text
 from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.text import joined, one_line
 
@@ -76,7 +76,7 @@ def run_text(run: Run) -> str:
         check = child.check
         lines = [
             f"{SHAPES[child.state]} {child.name}: {child.state} on {child.agent}",
-            *(f"  {line}" for line in filter(None, [child.worktree, *evidence(child)])),
+            *(f"  {line}" for line in filter(None, [child.worktree, *findings(child)])),
             check and not check.passed and check.output and quote(check.output),
             f"  Task\n{quote(child.task)}",
             child.words and f"  Report\n{quote(child.words)}",

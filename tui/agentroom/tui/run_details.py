@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from agentroom.engine.orchestrate.wording import evidence, state_text
+from agentroom.engine.orchestrate.wording import findings, state_text
 from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.text import one_line
 from agentroom.tui.drawing import Paragraph
@@ -39,7 +39,7 @@ def child_detail(child: Child, live: str | None, palette: Palette) -> list[Parag
         [Paragraph(live, palette.text, ("┃ ", palette.member(child.agent)))] if live else []
     )
     is_well = not (child.error or child.conflicts or (child.check and not child.check.passed))
-    lines = [] if live else evidence(child)
+    lines = [] if live else findings(child)
     paragraphs += [Paragraph(line, palette.text if is_well else palette.warning) for line in lines]
     paragraphs += _section("Report", not live and child.words, palette)
     paragraphs += _section("Files", child.diffstat.table, palette)

@@ -41,6 +41,8 @@ def read_actions(reply: str, run: Run, allowed: Allowance) -> Actions:
     found = list(objects_with(["actions"], reply))
     # One that it quotes from a child's report is not its own.
     planted = [each for child in run.children for each in objects_with(["actions"], child.words)]
+    if reply.strip().startswith("{") and len(found) == 1:
+        planted = []
     own = [each for each in found if each not in planted and "…" not in _texts(each)]
     if not own:
         raise InvalidActionError('The reply holds no JSON object of its own with "actions".')

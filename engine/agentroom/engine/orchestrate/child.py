@@ -26,6 +26,10 @@ class _StoppedError(AgentroomError):
     pass
 
 
+class _MergeFirstError(AgentroomError):
+    """A merge was asked for while it waited."""
+
+
 class ChildTurn:
     def __init__(self, shop: Workshop, child: Child, on_wait: Callable[[Wait], None]) -> None:
         self._shop = shop
@@ -66,7 +70,8 @@ class ChildTurn:
             branch, folder = await shop.git(
                 lambda: worktrees.reserve(config, shop.run, self._child)
             )
-            await self._change(branch=branch, worktree=folder)
+            tips = await shop.git(lambda: worktrees.foreign_tips(config.project, self._child))
+            await self._change(branch=branch, worktree=folder, foreign_tips=tips)
         # This makes its worktree too, and keeps what a human has changed there.
         self._child = await shop.save(self._child, "Keep changes from between turns")
         if self._child.is_set_up:
@@ -76,16 +81,14 @@ class ChildTurn:
         await shop.git(lambda: worktrees.bring_copies(config.project, copied, self._child.worktree))
         if config.orchestrate.setup:
             await self._change(state=ChildState.SETUP)
-            done = await shop.command(
-                config.orchestrate.setup, self._child.worktree, self._is_to_stop
+            self._child, done = await shop.command_for(
+                self._child, config.orchestrate.setup, self._is_to_stop
             )
             if done is None:
                 raise _StoppedError("It was stopped during its setup.")
             if not done.passed:
                 raise AgentroomError(joined(" ", [f"Its setup {done.text}.", done.output[-600:]]))
-        await self._change(
-            state=ChildState.WAITING, is_set_up=True, leavings=await self._leavings()
-        )
+        await self._change(state=ChildState.WAITING, is_set_up=True)
 
     async def _turn(self) -> TurnResult:
         shop, runner, config = self._shop, self._runner, self._runner.config
@@ -101,6 +104,8 @@ class ChildTurn:
         def start(tx: Transaction, config: Config, _: int) -> tuple[int, Order, str]:
             run = orchestrations.read(tx, shop.run)
             child = run.child(self._child.name)
+            if child.to_merge:
+                raise _MergeFirstError
             told = child.order or ""
             prompt = prompts.child_prompt(agent, run, child, told, is_resumed=bool(child.session))
             if problem := context_problem(agent, prompt):
@@ -124,7 +129,10 @@ class ChildTurn:
         need = Need(
             Cause.CHILD, agent.name, job=shop.run, waits_apart=True, objection=self._objection
         )
-        turn, order, told = await admitted(runner, need, start, self._on_wait)
+        try:
+            turn, order, told = await admitted(runner, need, start, self._on_wait)
+        except _MergeFirstError:
+            return await self._turn()
         result = await runner.run(turn, order)
 
         def end(tx: Transaction) -> Child:
@@ -155,11 +163,10 @@ class ChildTurn:
         self._child = await shop.save(self._child, self._subject)
         if check and is_worth_checking:
             await self._change(state=ChildState.CHECKING)
-            result = await shop.command(check, self._child.worktree, self._is_to_stop)
-            await self._change(check=result, leavings=await self._leavings())
-
-    async def _leavings(self) -> dict[str, str]:
-        return await self._shop.git(lambda: saving.untracked(self._child))
+            child, result = await shop.command_for(self._child, check, self._is_to_stop)
+            # A check that formats has changed tracked files, and the diff must show that.
+            self._child = await shop.save(child, "Keep changes made by the check")
+            await self._change(check=result)
 
     def _objection(self, tx: Transaction, _: Config) -> str | None:
         if self._is_to_stop(tx):

@@ -32,7 +32,7 @@ class Conductor:
         """Returns once the run is on record. It then goes on by itself, and gives the ended run."""
         runner = self._runner
         runner.refresh_config()
-        checkout = await runner.room.elsewhere(partial(worktrees.survey, runner.config.project))
+        checkout = await runner.room.elsewhere(partial(worktrees.survey, runner.config))
         run = await runner.room.write(
             steering.open_run, runner.config, request, checkout, runner.name
         )

@@ -16,6 +16,7 @@ _SETTINGS = (
     "core.hooksPath=/dev/null",
     "commit.gpgSign=false",
     "gc.auto=0",
+    "core.safecrlf=false",
     "core.quotePath=false",
 )
 _STAND_IN = {"NAME": "agentroom", "EMAIL": "agentroom@localhost"}
@@ -34,7 +35,7 @@ class Git:
 
     def attempt(self, *words: str, stdin: str = "") -> brief.Finished:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        identity = self._identity if words[0] in ("commit", "merge") else {}
+        identity = self._identity if words[0] in ("commit", "merge", "cherry-pick") else {}
         return run_program(["git", *settings, *words], self.folder, stdin, identity)
 
     def ask(self, *words: str) -> str | None:
@@ -81,7 +82,8 @@ def run_program(
     env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en", **variables}
     try:
-        return brief.run(argv, folder, env, os.fsencode(stdin), go_on)
+        # Killed with us, git would leave a checkout half written.
+        return brief.run(argv, folder, env, os.fsencode(stdin), go_on, may_outlive_us=True)
     except (OSError, brief.TooMuchOutputError) as error:
         raise GitError(f"{argv[0]} could not be run: {error}.") from None
 

@@ -1,13 +1,10 @@
 """Lands children's branches: first in a scratch worktree, and only then on the user's branch."""
 
-import os
 import shlex
-import shutil
 from collections.abc import Sequence
 from functools import partial
 
-from agentroom.engine.orchestrate import saving, worktrees
-from agentroom.engine.orchestrate.actions import unused
+from agentroom.engine.orchestrate import evidence, worktrees
 from agentroom.engine.orchestrate.git import Git, GitError, output_of
 from agentroom.engine.orchestrate.workshop import Workshop
 from agentroom.engine.store import orchestrations
@@ -43,15 +40,17 @@ async def merge(shop: Workshop, name: str | None) -> str:
     git = Git(config.project)
     branch, head = await shop.git(lambda: _clean_checkout(git))
     children, left_out = await ready_children(shop, name)
-    scratch = unused(f"{worktrees.folder_of(config, run.id)}/.merge", os.path.lexists)
+    scratch = worktrees.scratch_of(config, run.id)
     try:
+        # A merge that was killed may have left it.
+        await shop.git(lambda: worktrees.remove(config.project, scratch))
         await shop.git(
             lambda: git("worktree", "add", "--detach", "--force", "--quiet", scratch, head)
         )
         merged = await shop.git(lambda: _combine(Git(scratch), run, children, branch))
         checked = await _check(shop, scratch, children) if merged != head else None
     finally:
-        await shop.git(lambda: _remove(git, scratch))
+        await shop.git(lambda: worktrees.remove(config.project, scratch))
     await shop.git(lambda: _land(git, branch, head, merged))
 
     def record(tx: Transaction) -> None:
@@ -77,7 +76,12 @@ def _require_fit(git: Git, run: Run, child: Child) -> None:
             f"{child.name} itself committed a file from orchestrate.copy, which may hold secrets. "
             f"{_UNCHANGED} Take it out of the history of {child.branch}, in {child.worktree}"
         )
-    if marked := saving.files_with_markers(git, child.start, child.tip):
+    if links := evidence.stray_links(git, run.base, child.tip):
+        raise AgentroomError(
+            f"{child.name} made {links[0]} a repository of its own, which would land as an empty "
+            f"folder. {_UNCHANGED} In {child.worktree}, remove its .git and git rm --cached it."
+        )
+    if marked := evidence.files_with_markers(git, run.base, child.tip):
         advice = _hand_back(run, child, "Resolve the conflict markers")
         raise AgentroomError(f"{child.name} has conflict markers in {', '.join(marked)}. {advice}")
 
@@ -99,7 +103,7 @@ def _combine(scratch: Git, run: Run, children: Sequence[Child], branch: str) -> 
     for place, child in enumerate(children):
         subject = f"Merge {child.name}: {one_line(child.task, 60)}".replace("\0", "")
         done = scratch.attempt("merge", "--no-ff", "--quiet", "-m", subject, child.tip)
-        if done.code and (files := saving.unmerged(scratch)):
+        if done.code and (files := evidence.unmerged(scratch)):
             rival = next((c.name for c in children[:place] if c.name in child.conflicts), branch)
             advice = _hand_back(run, child, "Resolve the conflicts", merge=rival)
             raise AgentroomError(
@@ -136,12 +140,6 @@ async def _check(shop: Workshop, scratch: str, children: Sequence[Child]) -> str
                 )
             )
     return "The check passed."
-
-
-def _remove(git: Git, scratch: str) -> None:
-    """All that is in it is ours, and can be made again."""
-    shutil.rmtree(scratch, ignore_errors=True)
-    git.attempt("worktree", "remove", "--force", scratch)
 
 
 def _land(git: Git, branch: str, head: str, merged: str) -> None:

@@ -4,7 +4,7 @@ from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.fences import Fence
 from agentroom.engine.conversation.prompts import paragraphs, quoted_block, role_text
 from agentroom.engine.orchestrate.actions import Allowance
-from agentroom.engine.orchestrate.wording import evidence
+from agentroom.engine.orchestrate.wording import findings
 from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.text import joined, one_line
 
@@ -54,7 +54,7 @@ def child_prompt(
 ) -> str:
     """An empty `order` is its first turn."""
     if agent.raw:
-        return order or child.task
+        return paragraphs(child.task, order) if child.turn is None else order or child.task
     latest = order and f"--- What to do now ---\n{order}"
     if is_resumed and latest:
         return latest
@@ -81,7 +81,7 @@ def _report(child: Child) -> str:
             f"Agent: {child.agent}. State: {child.state}."
             + " New since your last turn." * child.is_news,
             f"Task: {one_line(child.task, 500)}",
-            *evidence(child),
+            *findings(child),
             child.diffstat.table,
             check
             and not check.passed

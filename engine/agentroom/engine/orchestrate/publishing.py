@@ -6,7 +6,7 @@ from functools import partial
 
 from agentroom.engine.orchestrate.git import Git, output_of, run_program
 from agentroom.engine.orchestrate.merging import ready_children
-from agentroom.engine.orchestrate.wording import evidence
+from agentroom.engine.orchestrate.wording import findings
 from agentroom.engine.orchestrate.workshop import Workshop
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import Child, Run
@@ -43,7 +43,7 @@ def _open(project: str, remote: str, run: Run, child: Child) -> str:
     base = parent.branch if parent and parent.pull_request else run.base_branch
     create = ["gh", "pr", "create", "--head", child.branch, *(["--base", base] if base else [])]
     create += ["--title", one_line(child.task, 72), "--body-file", "-"]
-    facts = "\n".join(f"- {line}" for line in evidence(child._replace(notes=())))
+    facts = "\n".join(f"- {line}" for line in findings(child._replace(notes=())))
     body = joined(
         "\n\n", [child.task, f"## Report of {child.agent}", child.words, "## Evidence", facts]
     )

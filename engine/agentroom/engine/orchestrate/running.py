@@ -11,7 +11,7 @@ from agentroom.engine.orchestrate import prompts, steering
 from agentroom.engine.orchestrate.actions import InvalidActionError, read_actions
 from agentroom.engine.orchestrate.child import ChildTurn
 from agentroom.engine.orchestrate.workshop import Workshop
-from agentroom.engine.store import ledger, orchestrations
+from agentroom.engine.store import ledger, orchestrations, pauses
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.admission import close_turn
@@ -41,6 +41,7 @@ class Orchestration:
             while True:
                 await self._await_approval()
                 await self._await_children()
+                await self._runner.look(self._require_no_pause)
                 if finished := await self._consult():
                     return finished
         except AgentroomError as failure:
@@ -69,9 +70,13 @@ class Orchestration:
         with runner.room.listen() as changes:
             try:
                 while True:
-                    for name in [name for name, task in working.items() if task.done()]:
-                        working.pop(name).result()
+                    ended = [name for name, task in working.items() if task.done()]
                     run = await self._shop.read()
+                    for name in ended:
+                        working.pop(name).result()
+                        if (child := run.child(name)).state is ChildState.STOPPED:
+                            # What was queued for it before the stop does not start it again.
+                            self._tried[name] = child.order, child.turn
                     for child in run.children:
                         if child.name not in working and self._is_due(run, child.name):
                             self._tried[child.name] = child.order, child.turn
@@ -86,6 +91,13 @@ class Orchestration:
             finally:
                 if working:
                     await asyncio.wait(working.values())
+
+    def _require_no_pause(self, tx: Transaction) -> None:
+        """A pause is for a human to lift, and not for the coordinator to work around."""
+        for child in orchestrations.read(tx, self._id).children:
+            is_held = child.order is not None and child.state is ChildState.FAILED
+            if is_held and (hold := pauses.hold_text(tx, child.agent)):
+                raise AgentroomError(hold)
 
     def _is_due(self, run: Run, name: str) -> bool:
         child = run.child(name)

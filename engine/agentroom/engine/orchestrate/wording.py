@@ -29,7 +29,7 @@ def diffstat_text(stat: Diffstat) -> str:
     )
 
 
-def evidence(child: Child) -> Iterator[str]:
+def findings(child: Child) -> Iterator[str]:
     """What agentroom itself has seen of a child's work."""
     if child.error:
         yield f"Error: {child.error}"

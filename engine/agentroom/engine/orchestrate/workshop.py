@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from agentroom.engine.orchestrate import saving, worktrees
+from agentroom.engine.orchestrate import evidence, saving, worktrees
 from agentroom.engine.orchestrate.git import LOCATING_VARIABLES, GitError
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.transaction import Transaction
@@ -44,6 +44,7 @@ class Workshop:
     async def save(self, child: Child, subject: str) -> Child:
         """Commits what is in its worktree, and brings the evidence of all children up to date."""
         project = self.runner.config.project
+        child = await self._note_leavings(child)
         saved = await self.git(lambda: saving.save(project, child, subject))
         child = await self.change(
             child,
@@ -59,7 +60,7 @@ class Workshop:
             for each in (await self.read()).children
             if each.name != child.name and each.tip and each.state is not ChildState.DISCARDED
         ]
-        found = await self.git(lambda: saving.conflicts(project, child, others))
+        found = await self.git(lambda: evidence.conflicts(project, child, others))
 
         def record(tx: Transaction) -> Child:
             for other in others:
@@ -72,6 +73,22 @@ class Workshop:
             return orchestrations.read(tx, self.run).child(child.name)
 
         return await self.runner.record(record)
+
+    async def command_for(
+        self, child: Child, command: Command, is_to_stop: Callable[[Transaction], bool]
+    ) -> tuple[Child, CheckResult | None]:
+        """What it leaves in the child's worktree is no work, even if we die meanwhile."""
+        before = await self.git(lambda: saving.untracked(child))
+        work = [name for name, stamp in before.items() if child.leavings.get(name) != stamp]
+        running = await self.change(child, untracked_work=work)
+        result = await self.command(command, child.worktree, is_to_stop)
+        return await self._note_leavings(running), result
+
+    async def _note_leavings(self, child: Child) -> Child:
+        if child.untracked_work is None:
+            return child
+        found = await self.git(lambda: saving.leavings(self.runner.config.project, child))
+        return await self.change(child, leavings=found, untracked_work=None)
 
     async def command(
         self, command: Command, worktree: str, is_to_stop: Callable[[Transaction], bool]

@@ -15,6 +15,7 @@ from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.text import counted
 
 KEPT_REFS = "refs/agentroom/kept"
+_MOST_BRANCHES = 200
 
 
 class Checkout(NamedTuple):
@@ -23,9 +24,9 @@ class Checkout(NamedTuple):
     warnings: list[str]
 
 
-def survey(project: str) -> Checkout:
+def survey(config: Config) -> Checkout:
     """The user's checkout, which children are to start from."""
-    git = Git(project)
+    git = Git(project := config.project)
     if not shutil.which("git") or not git.ask("rev-parse", "--show-toplevel"):
         raise UsageError(
             f"{project} is in no git repository, and each child needs a branch. Run: git init"
@@ -41,7 +42,11 @@ def survey(project: str) -> Checkout:
         if changed
         else None
     )
-    return Checkout(commit, git.branch, [warning] if warning else [])
+    unmatched = [each for each in config.orchestrate.copy if not _copies(git, each)]
+    warnings = [
+        f"orchestrate.copy: {each} matches no file that git leaves out." for each in unmatched
+    ]
+    return Checkout(commit, git.branch, [warning, *warnings] if warning else warnings)
 
 
 def reserve(config: Config, run: int, child: Child) -> tuple[str, str]:
@@ -66,7 +71,41 @@ def is_whole(project: str, worktree: str) -> bool:
         os.path.isfile(f"{worktree}/.git")
         and Git(worktree).ask("rev-parse", "--show-toplevel") == worktree
         and Git(worktree).ask(*words) == Git(project)(*words)
+        and not _is_half_made(worktree)
     )
+
+
+def _is_half_made(worktree: str) -> bool:
+    """The files that a cut checkout lacks would pass for deletions."""
+    with (
+        suppress(OSError),
+        open(Git(worktree)("rev-parse", "--absolute-git-dir") + "/locked") as lock,
+    ):
+        return lock.read().strip() == "initializing"
+    return False
+
+
+def scratch_of(config: Config, run: int) -> str:
+    """For a trial merge. No child can have this name."""
+    return f"{folder_of(config, run)}/.merge"
+
+
+def remove(project: str, worktree: str) -> None:
+    """For one whose contents are kept elsewhere, or can be made again."""
+    shutil.rmtree(worktree, ignore_errors=True)
+    Git(project).attempt("worktree", "remove", "--force", "--force", worktree)
+
+
+def foreign_tips(project: str, child: Child) -> list[str]:
+    newest = ("for-each-ref", "--sort=-committerdate", f"--count={_MOST_BRANCHES}")
+    listed = Git(project)(
+        *newest,
+        f"--no-merged={child.start}",
+        "--format=%(objectname)",
+        "refs/heads",
+        "refs/remotes",
+    )
+    return listed.split()
 
 
 def restore(project: str, child: Child) -> tuple[bool, list[str]]:
@@ -93,7 +132,7 @@ def restore(project: str, child: Child) -> tuple[bool, list[str]]:
         )
     notes += move_branch(git, child, commit)
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
-    git("worktree", "add", "--force", "--quiet", folder, child.branch)
+    git("worktree", "add", "--force", "--force", "--quiet", folder, child.branch)
     return True, notes
 
 
@@ -144,15 +183,16 @@ def work_folder(project: str, worktree: str, cwd: str) -> str:
 def copies(config: Config) -> list[str]:
     """What `copy` names and git does not track, from the repository's top."""
     git = Git(config.project)
-    prefix = git("rev-parse", "--show-prefix")
-    patterns = config.orchestrate.copy
-    found = (
-        path
-        for each in patterns
-        for path in glob(each, root_dir=config.project, include_hidden=True)
+    return list(
+        dict.fromkeys(path for each in config.orchestrate.copy for path in _copies(git, each))
     )
-    paths = [os.path.normpath(path) for path in dict.fromkeys(found)]
-    return [prefix + path for path in paths if not git("ls-files", "--", f":(literal){path}")]
+
+
+def _copies(git: Git, pattern: str) -> list[str]:
+    paths = glob(pattern, root_dir=git.folder, include_hidden=True, recursive=True)
+    listing = ("ls-files", "--others", "--directory", "--full-name", "-z", "--")
+    found = git.names(*listing, *(f":(literal){path}" for path in paths)) if paths else []
+    return [path.rstrip("/") for path in found]
 
 
 def bring_copies(project: str, paths: Sequence[str], worktree: str) -> None:

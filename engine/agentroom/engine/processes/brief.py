@@ -33,8 +33,10 @@ def run(
     env: Mapping[str, str],
     stdin: bytes,
     go_on: Callable[[], None],
+    *,
+    may_outlive_us: bool = False,
 ) -> Finished:
-    """`go_on` is called often, and raises to end the run. Its process group ends in any case."""
+    """`go_on` is called often, and raises to end the run. Its process group then ends with it."""
     with ExitStack() as files:
         with ExitStack() as given_away:
 
@@ -49,8 +51,9 @@ def run(
             _, lifeline = pipe(1)
             child = _Child(_spawn([_IN_FOLDER, "sh", cwd, *argv], env, [its_in, its_out, its_err]))
             files.callback(child.end)
-            watchdog = _Child(_spawn([_WATCHDOG, "sh", str(child.pid)], {}, [lifeline]))
-            files.callback(watchdog.end)
+            if not may_outlive_us:
+                watchdog = _Child(_spawn([_WATCHDOG, "sh", str(child.pid)], {}, [lifeline]))
+                files.callback(watchdog.end)
         printed = {out: bytearray(), err: bytearray()}
         code = _converse(child, feed, stdin, printed, go_on)
     return Finished(code, bytes(printed[out]), bytes(printed[err]))

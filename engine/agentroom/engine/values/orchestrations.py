@@ -80,6 +80,12 @@ class Child(NamedTuple):
     copied: Sequence[str] = ()
     # The files that `setup` and `check` left, each with a stamp. They are no work until it changes.
     leavings: Mapping[str, str] = MappingProxyType({})
+    # While `setup` or `check` runs: the untracked files that were there before.
+    untracked_work: Sequence[str] | None = None
+    # Where the humans' branches stood at its start, so that none is taken for its work.
+    foreign_tips: Sequence[str] = ()
+    # After a discard: whether its worktree had to be left.
+    stays: bool = False
     # The commit that it began at, and the last that agentroom saw on its branch.
     start: str = ""
     tip: str = ""

@@ -7,7 +7,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from agentroom.engine.orchestrate import plans, saving, steering
+from agentroom.engine.orchestrate import evidence, plans, steering
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.transaction import Transaction
@@ -105,7 +105,7 @@ class BranchesView(View):
         if subject != self._diff[0]:
             try:
                 diffs = await self.desk.room.elsewhere(
-                    lambda: [saving.diff(project, c, _DIFF_SHOWN) for c in children]
+                    lambda: [evidence.diff(project, c, _DIFF_SHOWN) for c in children]
                 )
             except AgentroomError as error:
                 diffs = [str(error)]
