@@ -28,6 +28,10 @@ def measure(project: Project) -> Iterator[Figure]:
         yield _processor("Idle control room, CPU", ours, empty)
         project.run(AGENTROOM, "send", "ann", "hello", "--wait")
         yield _processor("The same while a window counts down", ours, empty)
+        with (project.folder / "agentroom.toml").open("a") as config:
+            config.write('gates.triage = { agent = "ann", prompt = "Triage.", every = "5m" }')
+        project.run(AGENTROOM, "trust")
+        yield _processor("The same while a gate counts down too", ours, empty)
         ours_mb, empty_mb = (process.memory_info().rss / 1e6 for process in (ours, empty))
     yield Figure(
         "Idle control room, resident memory",

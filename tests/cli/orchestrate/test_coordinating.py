@@ -300,3 +300,9 @@ def test_a_child_that_is_steered_before_its_turn_gets_its_task_and_the_merge(rep
         child["report"]
         == "The task.\n\nother was merged into your branch, with no conflict.\n\nAnd more."
     )
+
+
+def test_a_human_cannot_steer_away_the_turn_of_the_summary(repo):
+    repo.configure(max_turns=3)
+    repo.start_hanging()
+    assert "no turn to spare" in repo.command("steer", "1", "slow", "true", exits=1).stderr

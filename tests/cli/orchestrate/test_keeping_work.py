@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import wait_until
+from tests.support.project import command_agent, wait_until
 from tests.support.runs import spawn, states, steer
 
 COMMIT = "git add -A; git -c user.name=K -c user.email=k@k commit -q --no-verify -m mine"
@@ -63,9 +63,11 @@ def test_whatever_fails_a_child_never_runs_in_the_users_checkout(repo, mishap):
 
 
 def test_variables_of_a_hook_lead_nothing_to_the_users_checkout(repo, monkeypatch):
+    repo.configure(check='test -z "$GIT_DIR"')
     monkeypatch.setenv("GIT_DIR", str(repo.folder / ".git"))
     monkeypatch.setenv("GIT_INDEX_FILE", str(repo.folder / ".git" / "index"))
     child = repo.child(f"touch a; {COMMIT}; touch b")
+    assert child["check"]["passed"]
     assert (repo.files(child["branch"]), repo.files("main")) == (["a", "b"], [])
 
 
@@ -113,17 +115,16 @@ def test_wherever_a_child_goes_its_work_ends_on_its_own_branch(repo, move):
     child = repo.child(f"{move}; touch a; {commit}; touch b{lock}")
     assert (child["state"], repo.files(child["branch"])) == ("done", ["a", "b"])
     assert repo.git("branch", "--show-current", cwd=child["worktree"]) == child["branch"]
+    assert ("mine" in repo.git("log", "--format=%s", child["branch"]).split()) == (commit == COMMIT)
     assert repo.files("theirs") == repo.files("main") == []
 
 
-def test_commits_that_a_child_drops_are_kept_under_a_ref(repo):
-    move = "git reset -q --hard main"
-    run = repo.run([spawn("api", "touch a")], [steer("api", f"{move}; touch b")])
-    (child,) = run["children"]
-    assert (repo.files(child["branch"]), repo.files(child["notes"][-1].split()[-1])) == (
-        ["b"],
-        ["a"],
-    )
+def test_commits_that_a_child_drops_are_kept_each_under_a_ref(repo):
+    drops = ([steer("api", f"git reset -q --hard main; touch {name}")] for name in "bc")
+    (child,) = repo.run([spawn("api", "touch a")], *drops)["children"]
+    kept = repo.git("for-each-ref", "--format=%(refname)", "refs/agentroom/kept").split()
+    assert [repo.files(ref) for ref in (*kept, child["branch"])] == [["a"], ["b"], ["c"]]
+    assert child["notes"][-1].endswith(kept[-1])
 
 
 def test_a_worktree_that_is_deleted_by_hand_is_made_anew_from_its_commits(repo):
@@ -144,9 +145,10 @@ def test_a_child_that_breaks_its_own_worktree_loses_nothing_that_still_exists(re
     assert repo.files(child["branch"]) == (["a"] if "-rf" in harm else ["a", "b"])
 
 
-def test_a_branch_that_the_user_has_checked_out_is_not_moved_under_them(repo):
+@pytest.mark.parametrize("freeing", [["worktree", "remove", "."], ["checkout", "--detach"]])
+def test_a_branch_that_the_user_has_checked_out_is_not_moved_under_them(repo, freeing):
     child = repo.child("touch a")
-    repo.git("worktree", "remove", child["worktree"])
+    repo.git(*freeing, cwd=child["worktree"])
     repo.git("checkout", child["branch"])
     repo.command("steer", "1", "api", "touch b")
     assert "is checked out in" in repo.latest["children"][0]["error"]
@@ -279,3 +281,20 @@ def test_discard_leaves_a_branch_that_the_user_has_checked_out_too(repo):
     repo.git("checkout", "--ignore-other-worktrees", child["branch"])
     assert "is checked out in" in repo.command("discard", "1", "--yes", exits=1).stderr
     assert repo.files("HEAD") == ["a"]
+
+
+def test_a_link_in_the_repository_leads_no_child_out_of_its_worktree(repo):
+    (repo.folder / "web").symlink_to(repo.desk)
+    repo.git("add", "web")
+    repo.git("commit", "-m", "A link")
+    (repo.folder / "web").unlink()
+    (repo.folder / "web").mkdir()
+    repo.configure(command_agent("ann", "touch out", cwd="web"), agents=["ann"], coordinator="lead")
+    repo.run([spawn("api", "Go.", agent="ann")])
+    assert (repo.files("agentroom-1-api"), (repo.desk / "out").exists()) == (["out", "web"], False)
+
+
+@pytest.mark.parametrize("path", ["../x", "/x", ".git/config", "a/../.."])
+def test_copy_stays_inside_the_project(project, path):
+    project.config_file.write_text(f'orchestrate.copy = ["{path}"]')
+    assert "orchestrate.copy: expected a path inside the project" in project.refuses("trust")

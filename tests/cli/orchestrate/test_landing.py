@@ -44,10 +44,12 @@ def test_merge_checks_the_combined_work_elsewhere_and_then_moves_the_branch(repo
 
 
 def test_one_child_may_be_merged_and_one_that_failed_only_by_name(repo):
+    repo.configure(check="true")
     run = repo.run([*TWO, spawn("bad", "touch bad.txt; false"), spawn("idle", "true")])
     Path(run["children"][0]["worktree"], "by-hand.txt").touch()
     repo.command("merge", "1", "api")
     assert (repo.files("main"), repo.latest["state"]) == (["api.txt", "by-hand.txt"], "finished")
+    assert [child["check"] is None for child in repo.latest["children"][:2]] == [True, False]
     assert "bad is failed, so it is left out" in repo.command("merge", "1").stdout
     repo.command("merge", "1", "bad")
     assert states(repo.latest) == {
@@ -101,6 +103,10 @@ def test_a_dirty_checkout_changes_nothing_and_no_file_is_written_over(repo, name
 def test_a_checkout_that_is_detached_or_moves_during_the_check_is_not_touched(repo):
     repo.run(TWO)
     repo.configure(check=f"git -C {repo.folder} checkout -q -B elsewhere")
+    assert "moved on meanwhile" in repo.command("merge", "1", exits=1).stderr
+    repo.configure(
+        check=f"git -C {repo.folder} -c user.name=A -c user.email=a@b commit --allow-empty -m m"
+    )
     assert "moved on meanwhile" in repo.command("merge", "1", exits=1).stderr
     repo.git("checkout", "--detach")
     assert "on no branch" in refused_merge(repo)
