@@ -10,11 +10,15 @@ from agentroom.engine.gate.look import Site
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Decision
+from agentroom.engine.values.text import MIB
+
+# Checking every page of 2 MiB would add a tenth to the time of a check.
+_CHECKED_WHOLE_BYTES = MIB // 2
 
 
 def check(call: Invocation) -> int:
     args, gate = call.args, call.config.gate(call.args.gate)
-    with closing(Room(call.config.db)) as room:
+    with closing(Room(call.config.db, checked_whole_bytes=_CHECKED_WHOLE_BYTES)) as room:
         checked = checking.check(
             Site(call.config, gate, room), checking.Request(is_dry=args.dry_run)
         )

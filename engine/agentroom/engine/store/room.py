@@ -27,7 +27,14 @@ _CHECKED_WHOLE_BYTES = 2 * MIB
 class Room:
     """One connection, for one thread. `patience` is how long a write waits for another's lock."""
 
-    def __init__(self, path: str, clock: Clock = time.time, patience: float = 30) -> None:
+    def __init__(
+        self,
+        path: str,
+        clock: Clock = time.time,
+        patience: float = 30,
+        checked_whole_bytes: int = _CHECKED_WHOLE_BYTES,
+    ) -> None:
+        self._checked_whole_bytes = checked_whole_bytes
         self.path = path
         self.clock = clock
         self.patience = patience
@@ -118,7 +125,7 @@ class Room:
             raise faults.foreign(self.path)
         if version > len(MIGRATIONS):
             raise faults.too_new(self.path)
-        if os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
+        if os.path.getsize(self.path) <= self._checked_whole_bytes:
             self._check(file, "quick_check")
         return int(version)
 
