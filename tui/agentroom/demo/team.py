@@ -9,7 +9,7 @@ CHILDREN = ("coder", "reviewer")
 _WORK = {
     "Write refund() in refund.py.": (
         "refund.py",
-        'def refund(order):\n    """Safe twice."""\n    return pay(-order.total, key=order.id)\n',
+        'def refund(order):\n    """Pays once."""\n    return pay(-order.total, key=order.id)\n',
         "I wrote refund(). It sends the order's id as its key, so a retry pays back only once.",
     ),
     "Describe refunds in REFUNDS.md.": (
