@@ -233,3 +233,9 @@ def test_a_nudged_agent_may_send(project):
     configure(project, "", sends)
     reply(project)
     assert [message["body"] for message in project.json("log")] == ["Write it.", "Nearly.", "DONE"]
+
+
+@pytest.mark.parametrize(("check", "verdict"), [("test -e out", "verified"), ("false", "failed")])
+def test_with_a_check_done_confirms_nothing_and_is_the_latest_reply(project, check, verdict):
+    configure(project, check, FORGETFUL.replace("It is there.", "DONE"))
+    assert reply(project, exits=verdict == "failed") == ("DONE", verdict)

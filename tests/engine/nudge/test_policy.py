@@ -23,8 +23,6 @@ CHECK, NUDGE = Action.CHECK, Action.NUDGE
         (CHECKED, Stop.REPLY, {**FAILED, "turns": 7}, "failed"),
         (CHECKED, Stop.REPLY, {**FAILED, "obstacle": "full"}, "failed"),
         (CHECKED, Stop.REPLY, {"obstacle": "full"}, CHECK),
-        (CHECKED, Stop.DONE, {"passed": False}, CHECK),
-        (CHECKED, Stop.DONE, FAILED, NUDGE),
         (CHECKED, Stop.QUESTION, {"passed": False}, "needs_input"),
         (CHECKED, Stop.HANDOVER, {}, None),
         (CHECKED, Stop.HANDOVER, {"has_changed_tree": True}, CHECK),

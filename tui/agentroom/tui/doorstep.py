@@ -74,7 +74,7 @@ def _welcome(places: Places, found: Sequence[Found], palette: Palette) -> list[P
         Paragraph("This project has no config yet, so its room has no agents.", palette.text),
         Paragraph("\nPress enter for the demo", heading),
         Paragraph(
-            "In 30 seconds, scripted agents catch a bug, loop, and hang, and the guards stop "
+            "In a minute, scripted agents catch a bug, loop, and hang, and the guards stop "
             "them. It needs no key and no network, and leaves nothing behind.",
             palette.text,
         ),

@@ -11,7 +11,7 @@ class Stop(Enum):
     """How a turn ended."""
 
     REPLY = auto()
-    # To a nudge, with that word alone.
+    # That word alone, to a nudge in a task with no check.
     DONE = auto()
     QUESTION = auto()
     HANDOVER = auto()
@@ -90,7 +90,7 @@ def next_step(terms: Terms, now: Standing) -> Step:
     if is_passed_on:
         why = "the work is handed over" if terms.is_top_level else "a hop is not nudged"
         return Step(Action.END, why, None if now.passed is None else Verdict.FAILED)
-    if now.stop is Stop.DONE and not terms.has_check:
+    if now.stop is Stop.DONE:
         return Step(Action.END, "the agent says that it is done", Verdict.CONFIRMED)
     if limit := _limit(terms, now):
         verdict = Verdict.UNVERIFIED if now.passed is None else Verdict.FAILED

@@ -32,7 +32,7 @@ def check_for(agent: AgentConfig, gate: GateConfig | None, nudge: NudgeConfig) -
     return next((check for check in nearest_first if check is not None), ())
 
 
-def read_stop(result: TurnResult, *, was_nudged: bool) -> tuple[Stop, str]:
+def read_stop(result: TurnResult, *, may_confirm: bool) -> tuple[Stop, str]:
     """With the reply's own words. Whether they hand the work over is for routing to say."""
     if result.outcome is Outcome.CANCELLED:
         return Stop.CANCEL, ""
@@ -42,7 +42,7 @@ def read_stop(result: TurnResult, *, was_nudged: bool) -> tuple[Stop, str]:
         )
         return Stop.CRASH if may_pass else Stop.FAILURE, ""
     reply = spoken(result.reply)
-    if was_nudged and re.fullmatch(f"{_DRESS}{DONE}{_DRESS}", reply, re.IGNORECASE):
+    if may_confirm and re.fullmatch(f"{_DRESS}{DONE}{_DRESS}", reply, re.IGNORECASE):
         return Stop.DONE, reply
     before, _, last_line = reply.rpartition("\n")
     if re.fullmatch(rf"{_DRESS}NEEDS\\?_INPUT{_DRESS}", last_line):

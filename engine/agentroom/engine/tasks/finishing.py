@@ -112,7 +112,8 @@ def _go_on(
 
 def _hold_reply(tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult) -> Stop:
     """The latest words are kept: silence, or DONE alone, replaces nothing."""
-    stop, text = reading.read_stop(result, was_nudged=turn.order.cause is Cause.NUDGE)
+    may_confirm = turn.order.cause is Cause.NUDGE and not turn.task.check
+    stop, text = reading.read_stop(result, may_confirm=may_confirm)
     if result.outcome is not Outcome.OK:
         return stop
     message, reply = turn.task.message, _route(tx, config, turn, text)
