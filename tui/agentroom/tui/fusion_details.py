@@ -95,8 +95,8 @@ class _Grid:
                 f"{number} {seat.name}" for number, seat in enumerate(self._seats, start=1)
             )
             yield Paragraph(key, palette.muted)
-        if key := label_key(self._fusion) or "":
-            yield Paragraph(key, palette.muted)
+        if labels := label_key(self._fusion):
+            yield Paragraph(labels, palette.muted)
         if not any(report):
             yield Paragraph("The judge found nothing to report.", palette.muted)
         for place, (topic, sides, likely_right, why) in enumerate(report.contradictions):

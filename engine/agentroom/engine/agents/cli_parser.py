@@ -30,7 +30,7 @@ class Refusal(NamedTuple):
 class CliParser:
     def __init__(self, request: Request) -> None:
         self.agent = request.agent
-        self.resumed = request.session
+        self.totals_before = request.session.totals if request.session else {}
         self.now = request.clock()
         # One of these is set once the CLI has said how its turn ended.
         self.reply: str | None = None
@@ -60,7 +60,7 @@ class CliParser:
         yield Stderr(f"agentroom: {self.agent.kind} tries again after: {said}\n")
 
     def before(self, figure: str) -> float:
-        return self.resumed.totals.get(figure, 0) if self.resumed else 0
+        return self.totals_before.get(figure, 0)
 
     def own_share(self, figure: str, running_total: float | None) -> float | None:
         """This turn's part of a figure that the CLI sums over its whole session."""

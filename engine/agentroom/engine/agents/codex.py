@@ -56,7 +56,7 @@ class CodexParser(CliParser):
         match event["type"].text:
             case "thread.started":
                 self._thread_id = event["thread_id"].text
-                yield Session(self._thread_id, self.resumed.totals if self.resumed else {})
+                yield Session(self._thread_id, self.totals_before)
             case "item.started":
                 yield from _tool(event["item"])
             case "item.completed":

@@ -107,7 +107,7 @@ class CopilotParser(CliParser):
     def _result(self, event: Json) -> Iterator[Event]:
         if session_id := event["sessionId"].text:
             self._session_id = session_id
-            yield Session(session_id, self.resumed.totals if self.resumed else {})
+            yield Session(session_id, self.totals_before)
         if event["exitCode"].count == 0:
             self.reply = self._last_message
         else:

@@ -138,8 +138,7 @@ class FusionRun:
         if not need.may_wait:
             need = need._replace(turns=lambda _: 1 + turns_after)
         turn = await admitted(runner, need, start, self._on_wait)
-        result = await runner.run(turn, order)
-        await runner.record(lambda tx: close_turn(tx, order.agent, turn, result))
+        result = await runner.run_and_close(turn, order)
         if result.outcome is not Outcome.OK:
             raise AgentroomError(f"Turn {turn} ({result.outcome}): {result.error}")
         return _answer_of(result)[0] or ""

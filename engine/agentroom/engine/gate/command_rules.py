@@ -15,7 +15,7 @@ def command(look: Look, state: State) -> tuple[bool, str]:
     look.output = done.stdout.decode(errors="replace")
     shown = f"`{command_text(line)}`"
     if look.rule.on == "success":
-        said = done.stderr[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
+        said = done.last_complaint
         return done.code == 0, f"{shown} exited {done.code}" + (
             f": {said}" if done.code and said else ""
         )

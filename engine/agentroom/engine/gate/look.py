@@ -88,7 +88,7 @@ class Look:
 
 
 def failure(done: brief.Finished) -> RuleError:
-    said = done.stderr[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
+    said = done.last_complaint
     ending = f"killed by signal {-done.code}" if done.code < 0 else f"exit {done.code}"
     return RuleError(f"{said} ({ending})" if said else ending)
 

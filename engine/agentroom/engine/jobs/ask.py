@@ -8,7 +8,6 @@ from agentroom.engine.jobs.queue import Need, Wait, admitted
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.turns import Cause, TurnResult
@@ -26,6 +25,4 @@ async def ask(
         return ledger.open_turn(tx, order._replace(job=job), runner.name)
 
     turn = await admitted(runner, Need(Cause.ASK, agent.name), start, on_wait)
-    result = await runner.run(turn, order)
-    await runner.record(lambda tx: admission.close_turn(tx, agent, turn, result))
-    return turn, result
+    return turn, await runner.run_and_close(turn, order)

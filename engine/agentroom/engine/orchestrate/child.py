@@ -17,7 +17,7 @@ from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import Child, ChildState
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import first_bytes, joined
-from agentroom.engine.values.turns import Cause, FailureKind, TurnResult
+from agentroom.engine.values.turns import Cause, TurnResult
 
 _WORDS_KEPT = 100_000
 
@@ -46,7 +46,7 @@ class ChildTurn:
             await self._change(state=ChildState.WAITING, error=None, notes=())
             await self._prepare()
             result = await self._turn()
-            if _has_lost_its_session(result):
+            if result.has_lost_session:
                 result = await self._turn()
             if result.outcome is not Outcome.OK:
                 state = (
@@ -138,7 +138,7 @@ class ChildTurn:
         def end(tx: Transaction) -> Child:
             close_turn(tx, agent, turn, result)
             child = orchestrations.read(tx, shop.run).child(self._child.name)
-            if _has_lost_its_session(result):
+            if result.has_lost_session:
                 child = child._replace(order=paragraphs(told, child.order), session=None)
             else:
                 child = child._replace(
@@ -194,7 +194,3 @@ def _as_child(agent: AgentConfig, folder: str, config: Config) -> AgentConfig:
         timeout=config.orchestrate.timeout or usual,
         env=(*agent.env, *((name, None) for name in LOCATING_VARIABLES)),
     )
-
-
-def _has_lost_its_session(result: TurnResult) -> bool:
-    return result.failure is not None and result.failure.kind is FailureKind.LOST_SESSION

@@ -70,6 +70,10 @@ class Git:
         return {f"GIT_{role}_{key}": value for role in missing for key, value in _STAND_IN.items()}
 
 
+def unlocated_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+
+
 def run_program(
     argv: Sequence[str], folder: str, stdin: str = "", variables: Mapping[str, str] = {}
 ) -> brief.Finished:
@@ -79,7 +83,7 @@ def run_program(
         if time.monotonic() > deadline:
             raise GitError(f"{argv[0]} did not end in {_SECONDS // 60} minutes.")
 
-    env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+    env = unlocated_environment()
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en", **variables}
     try:
         # Killed with us, git would leave a checkout half written.

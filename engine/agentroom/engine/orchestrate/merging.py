@@ -56,8 +56,7 @@ async def merge(shop: Workshop, name: str | None) -> str:
     def record(tx: Transaction) -> None:
         for child in children:
             orchestrations.change_child(tx, run.id, child.name, state=ChildState.MERGED)
-        now = orchestrations.read(tx, run.id).children
-        if not any(child.state is ChildState.DONE and child.diffstat.files for child in now):
+        if not orchestrations.read(tx, run.id).has_work_to_land:
             orchestrations.change(tx, run.id, state=RunState.MERGED, error=None)
 
     await shop.runner.record(record)

@@ -14,7 +14,6 @@ from agentroom.engine.orchestrate.workshop import Workshop
 from agentroom.engine.store import ledger, orchestrations, pauses
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.admission import close_turn
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import ChildState, Run, RunState
 from agentroom.engine.values.outcomes import Outcome
@@ -149,8 +148,7 @@ class Orchestration:
             Cause.COORDINATOR, agent.name, job=self._id, waits_apart=True, objection=objection
         )
         turn, order = await admitted(runner, need, start, self._on_wait)
-        result = await runner.run(turn, order)
-        await runner.record(lambda tx: close_turn(tx, agent, turn, result))
+        result = await runner.run_and_close(turn, order)
         await self._unless_stopped()
         if result.outcome is not Outcome.OK:
             raise AgentroomError(

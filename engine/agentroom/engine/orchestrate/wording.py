@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentroom.engine.values.orchestrations import Child, ChildState, Diffstat, Run, RunState
+from agentroom.engine.values.orchestrations import Child, Diffstat, Run, RunState
 from agentroom.engine.values.text import counted
 
 SHAPES = {
@@ -56,6 +56,6 @@ def next_commands(run: Run) -> Iterator[str]:
         return
     if run.state in (RunState.STOPPED, RunState.INTERRUPTED):
         yield f"All work is kept. Carry on with: {command.format('resume')}"
-    if any(child.state is ChildState.DONE and child.diffstat.files for child in run.children):
+    if run.has_work_to_land:
         yield f"Nothing has landed. Read it with: {command.format('diff')}"
         yield f"Land it with: {command.format('merge')}, or: {command.format('pr')}"

@@ -1,12 +1,11 @@
 """The slow work around a run's worktrees: git on other threads, and the user's setup and check."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from agentroom.engine.orchestrate import evidence, saving, worktrees
-from agentroom.engine.orchestrate.git import LOCATING_VARIABLES, GitError
+from agentroom.engine.orchestrate.git import GitError, unlocated_environment
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.checks import run_check, unless_stopped
@@ -98,7 +97,7 @@ class Workshop:
         folder = await self.git(
             lambda: worktrees.work_folder(config.project, worktree, config.project)
         )
-        env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+        env = unlocated_environment()
         env |= {**dict(config.way_back), "PWD": folder}
         running = run_check(self.runner, command, folder, env, config.orchestrate.check_timeout)
         return await unless_stopped(self.runner, running, is_to_stop)

@@ -22,6 +22,10 @@ class Finished(NamedTuple):
     stdout: bytes
     stderr: bytes
 
+    @property
+    def last_complaint(self) -> str:
+        return self.stderr[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
+
 
 class TooMuchOutputError(Exception):
     """It printed more than anything here could use."""

@@ -127,10 +127,10 @@ def _with_terms(tx: Transaction, config: Config, agent: AgentConfig, task: Task)
 def _notes(tx: Transaction, config: Config, task: Task) -> str:
     message = task.message
     steps = tx.all(nudging.steps_behind(message)) if message.verdict else []
-    checks = [step for step in steps if step.kind.is_check]
+    check = nudging.last_check(steps)
     return paragraphs(
         task.terms and task.terms.is_top_level and prompts.ground_rules(_rules(config)),
-        checks and prompts.check_note(checks[-1], message.sender.name),
+        check and prompts.check_note(check, message.sender.name),
     )
 
 

@@ -19,7 +19,7 @@ from agentroom.engine.values.messages import Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.steps import CheckResult, StepKind, TaskStep, Verdict
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.turns import Cause, FailureKind, ToolState, TurnResult
+from agentroom.engine.values.turns import Cause, ToolState, TurnResult
 
 
 class Ended(NamedTuple):
@@ -41,7 +41,7 @@ def finish_turn(
     is_first = turn.order.cause is not Cause.NUDGE
     if (
         is_first
-        and _is_lost_session(result)
+        and result.has_lost_session
         and turn.order.session
         and not _obstacle(tx, config, turn)
     ):
@@ -145,7 +145,7 @@ def _prepare_nudge(
         has_reply=bool(reply and reply.body),
     )
     # A turn that broke off may have begun a session, which is saved only once a turn ends well.
-    session = None if _is_lost_session(result) else result.trace.session
+    session = None if result.has_lost_session else result.trace.session
     if not session and not fresh.order.agent.raw:
         said = reply and reply.body and quoted_block("Your reply so far", reply.body)
         text = paragraphs(fresh.order.prompt, said, text)
@@ -194,10 +194,6 @@ def _add_step(tx: Transaction, config: Config, turn: TaskTurn, step: TaskStep) -
     nudging.add_step(tx, turn.task.message, step, is_logged=config.nudge.verbose)
 
 
-def _is_lost_session(result: TurnResult) -> bool:
-    return result.failure is not None and result.failure.kind is FailureKind.LOST_SESSION
-
-
 def _obstacle(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
     """A further turn of a task is no hop, but meets the other guards."""
     agent, limits = turn.order.agent, config.limits
@@ -213,7 +209,7 @@ def _obstacle(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
 
 def _keep_session(tx: Transaction, turn: TaskTurn, result: TurnResult) -> None:
     agent, thread, session = turn.order.agent, turn.task.message.thread, result.trace.session
-    if _is_lost_session(result):
+    if result.has_lost_session:
         sessions.forget(tx, agent, thread)
     elif session and result.outcome is Outcome.OK:
         sessions.save(tx, agent, thread, SavedSession(session, turn.seen_delivery))

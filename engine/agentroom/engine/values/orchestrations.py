@@ -142,6 +142,10 @@ class Run(NamedTuple):
     def awaits_approval(self) -> bool:
         return self.state is RunState.PLANNING and bool(self.plan) and not self.is_approved
 
+    @property
+    def has_work_to_land(self) -> bool:
+        return any(each.state is ChildState.DONE and each.diffstat.files for each in self.children)
+
     def find(self, name: str) -> Child | None:
         by_name = (child for child in self.children if child.name == name.casefold())
         as_asked = (child for child in reversed(self.children) if child.asked_name == name)

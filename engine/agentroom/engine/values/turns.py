@@ -123,6 +123,10 @@ class TurnResult(NamedTuple):
     error: str | None = None
     failure: Failure | None = None
 
+    @property
+    def has_lost_session(self) -> bool:
+        return self.failure is not None and self.failure.kind is FailureKind.LOST_SESSION
+
 
 class Turn(NamedTuple):
     id: int
