@@ -13,6 +13,8 @@ _numbers = itertools.count(1)
 class Call(NamedTuple):
     tool: str
     arguments: dict
+    # Of an MCP server's tool, in the Responses API alone.
+    namespace: str | None = None
 
 
 def event(data, name=None):
@@ -76,6 +78,7 @@ def responses(text, call=None):
     items = [{"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}]
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
+        function |= {"namespace": call.namespace} if call.namespace else {}
         items.append({"type": "function_call", "call_id": f"call_{number}", **function})
     usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
     usage["input_tokens_details"] = {"cached_tokens": 40}
