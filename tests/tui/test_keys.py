@@ -325,3 +325,19 @@ def test_an_edited_config_applies_on_screen_once_it_is_good_and_trusted(project)
 def test_every_key_is_in_the_docs():
     page = (ROOT / "docs" / "control-room.md").read_text()
     assert [shown for key in KEYS for shown in key.shown if f"`{shown}`" not in page] == []
+
+
+def test_a_guest_is_listed_with_its_mail_and_can_be_written_to_but_not_paused(room):
+    room.add_agent("ann")
+    room.send("user", "hello", sender="codex-live")
+    room.send("codex-live")
+    room.run_for(minutes=5)
+
+    async def scenario(user):
+        await user.sees("Agents 1, guests 1", "◇ codex-live 1 unread 5m ago")
+        await user.presses("down", "p")
+        await user.sees("codex-live is a guest")
+        await user.presses("m", "x", "enter")
+        await user.sees("2 unread")
+
+    drive(control_room(room), scenario)

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from agentroom.engine.bridge import waiting
+from agentroom.engine.agmsg.keeper import LinkKeeper
+from agentroom.engine.bridge import upkeep, waiting
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
@@ -49,6 +50,8 @@ class Engine:
         self.gates = Gatekeeper(self._runner, Background(self._note_end), self._bring_to_rest)
         self._jobs = Background(self._note_end)
         self.runs = Conductor(self._runner, self._jobs)
+        self._link = LinkKeeper(self._runner, lambda: self.is_serving)
+        self._linking = Background(self._note_end)
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 
@@ -71,6 +74,8 @@ class Engine:
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.shut_down()
+        await self._linking.wait()
+        await self._link.close()
         await self._jobs.wait()
         await self.gates.work.wait()
         await self._dispatcher.work.wait()
@@ -139,7 +144,20 @@ class Engine:
         def is_idle(tx: Transaction) -> bool:
             return not self.gates.work.is_busy and waiting.room_is_idle(tx)
 
-        await self._repeat(step, is_idle if until_idle else None)
+        if not self._linking.is_busy:
+            self._linking.start(self._link.follow())
+        moves = None
+        # An idle room may have left mail for the team, and the team may have written meanwhile.
+        while moves != self._link.moves and not self.is_shutting_down:
+            moves = self._link.moves
+            await self._repeat(step, is_idle if until_idle else None)
+            await self._link.flush()
+
+    async def catch_up(self) -> None:
+        """Lets a process that does not serve see the room as it truly is."""
+        minds_door = upkeep.door_is_unminded(self.config, self._locks)
+        while await self.room.read(upkeep.is_due, self._locks, minds_door=minds_door):
+            await self.room.write(upkeep.perform, self.config, self._locks, minds_door=minds_door)
 
     async def run_thread(self, thread: int) -> None:
         """Waits until a thread is at rest, and runs it alone for as long as nothing serves."""
@@ -147,10 +165,15 @@ class Engine:
         await self._dispatcher.work.wait()
 
     async def ask(
-        self, agent: str, question: str, on_wait: Callable[[Wait], None] = lambda _: None
+        self,
+        agent: str,
+        question: str,
+        on_wait: Callable[[Wait], None] = lambda _: None,
+        asker: str = "",
     ) -> tuple[int, TurnResult]:
         """The turn's id, and its result."""
-        return await ask.ask(self._runner, self.config.agent(agent), question, on_wait)
+        asker = asker or self.config.humans[0]
+        return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait)
 
     async def fuse(
         self, request: Request, on_wait: Callable[[Wait], None] = lambda _: None

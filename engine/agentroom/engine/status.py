@@ -4,9 +4,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from agentroom.engine import guards
+from agentroom.engine.agmsg import notices
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.overview import GateStatus, gate_status
 from agentroom.engine.store import (
+    agmsg,
     claims,
     fusions,
     ledger,
@@ -22,9 +24,10 @@ from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.nudging import TaskState
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.fusions import Headline
-from agentroom.engine.values.members import Member, name_key
+from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
+from agentroom.engine.values.times import age_text
 from agentroom.engine.values.turns import Turn, TurnDetail
 from agentroom.engine.values.usage import Usage
 
@@ -47,10 +50,29 @@ class AgentStatus(NamedTuple):
     task: TaskState | None = None
 
     @property
+    def name(self) -> str:
+        return self.config.name
+
+    @property
     def state(self) -> AgentState:
         if self.turn or self.task:
             return AgentState.RUNNING
         return AgentState.PAUSED if self.pause else AgentState.IDLE
+
+
+class GuestStatus(NamedTuple):
+    name: str
+    unread: int
+    seen_at: float | None
+    # For a member of the linked team.
+    agmsg_name: str | None = None
+
+    @property
+    def key(self) -> str:
+        return name_key(self.name)
+
+    def presence(self, now: float) -> str:
+        return "not seen yet" if self.seen_at is None else f"seen {age_text(now - self.seen_at)}"
 
 
 class Status(NamedTuple):
@@ -59,6 +81,7 @@ class Status(NamedTuple):
     is_nudging: bool
     members: list[Member]
     agents: list[AgentStatus]
+    guests: list[GuestStatus]
     gates: list[GateStatus]
     latest_fusion: Headline | None
     active_runs: list[Run]
@@ -69,6 +92,7 @@ class Status(NamedTuple):
     turns_by_hour: list[int]
     # Those not resent, up to DROPS_COUNTED.
     drops: int
+    link_notices: list[str]
 
     @property
     def is_busy(self) -> bool:
@@ -96,12 +120,14 @@ def read_status(tx: Transaction, config: Config) -> Status:
             )
         )
     used = usage.current(tx, config.limits)
+    members = mailboxes.roster(tx, config).members
     return Status(
         is_served=Locks(config.db).is_held(SERVE),
         is_paused=bool(room_pause),
         is_nudging=nudging.is_on(tx, config),
-        members=mailboxes.roster(tx, config).members,
+        members=members,
         agents=agents,
+        guests=_guests(tx, config, members),
         gates=[gate_status(tx, gate) for gate in config.gates.values()],
         latest_fusion=tx.first(fusions.HEADLINES.newest_first(END, 1)),
         active_runs=orchestrations.active(tx),
@@ -111,4 +137,17 @@ def read_status(tx: Transaction, config: Config) -> Status:
         daily_limit_reached=guards.daily_limit_reached(used, config.limits),
         turns_by_hour=usage.turns_by_hour(tx),
         drops=mailboxes.unresent_drops(tx, DROPS_COUNTED),
+        link_notices=notices.current(tx, config),
     )
+
+
+def _guests(tx: Transaction, config: Config, members: list[Member]) -> list[GuestStatus]:
+    waiting, seen = mailboxes.queue_lengths(tx, role=Role.GUEST), mailboxes.last_seen(tx)
+    team = agmsg.team_members(tx, config.agmsg)
+
+    def status_of(guest: Member) -> GuestStatus:
+        there = team.get(guest.key)
+        unread = waiting.get(guest.key, 0) + (there.unread if there else 0)
+        return GuestStatus(guest.name, unread, seen.get(guest.key), there and there.name)
+
+    return [status_of(guest) for guest in members if guest.role is Role.GUEST]

@@ -10,7 +10,7 @@ def start() -> NoReturn:
     # Imports make no garbage, and the exit frees everything. Searching for some at one end, and
     # tidying up at the other, would be a fifth of a quick command's time.
     gc.disable()
-    error_code = _gate_check_error_code(sys.argv[1:])
+    error_code = _error_code(sys.argv[1:])
     try:
         from agentroom.cli.main import main
 
@@ -27,17 +27,20 @@ def start() -> NoReturn:
     os._exit(code)
 
 
-def _gate_check_error_code(words: list[str]) -> int | None:
-    """For `gate check`, Python's own exit 1 on a crash would mean "run".
+def _error_code(words: list[str]) -> int | None:
+    """For `gate check`, Python's own exit 1 on a crash would mean "run", and for a hook, the 2 of
+    wrong usage would mean "never stop".
 
     It is read from the bare words, since any other module may be what is broken.
     """
     names, rest = [], iter(words)
     for word in rest:
-        if word in ("-C", "--config"):
+        if word in ("-C", "--config", "--agmsg"):
             next(rest, None)
         elif not word.startswith("-"):
             names.append(word)
+    if names[:1] == ["hook"]:
+        return 0
     if names[:2] != ["gate", "check"]:
         return None
     return 255 if "--systemd" in words else 2

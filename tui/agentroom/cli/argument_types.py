@@ -5,6 +5,7 @@ import time
 from argparse import ArgumentTypeError
 from datetime import datetime
 
+from agentroom.engine.config import readers
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import LONGEST_DURATION, parse_duration
 
@@ -43,3 +44,10 @@ def moment(text: str) -> float:
             f"expected a duration such as 12h, or a time such as 2026-12-01T09:00, "
             f"not {quoted(text)}"
         ) from None
+
+
+def team_name(text: str) -> str:
+    try:
+        return readers.team_name(text)
+    except readers.BadValueError as problem:
+        raise ArgumentTypeError(str(problem).rstrip(".")) from None

@@ -49,12 +49,14 @@ _TICK = _argument("--every", "in place of its schedule", metavar="DURATION", typ
 
 _RUN = _argument("id", "as `orchestrate list` shows it", metavar="ID", type=types.identifier)
 _CHILD_OR_ALL = _argument("child", "all of them if left out", metavar="CHILD", nargs="?")
+_GUEST = _argument("--as", "the session's name", metavar="NAME", dest="member", required=True)
 _YES = _switch("--yes", "do not ask")
 
 # The first word of several commands.
 GROUPS = {
     "gate": "decide whether a scheduled session is worth running",
     "orchestrate": "have a coordinator steer children, each on its own branch",
+    "hook": "run as a hook of a vendor's CLI",
 }
 
 CONTROL_ROOM = Command("open the control room, and serve", "control_room.open_room")
@@ -329,6 +331,27 @@ COMMANDS = {
         "remove a run's worktrees and branches, keeping their work under a ref",
         "landing.discard",
         (_RUN, _YES),
+    ),
+    "connect": Command(
+        "show or write what lets a live session of a CLI join the room",
+        "connecting.connect",
+        (
+            _argument("cli", "claude, codex, gemini, copilot, opencode or shell", metavar="CLI"),
+            _argument("--as", "default: claude-live and the like", metavar="NAME", dest="member"),
+            _switch("--write", "merge it into the project's settings"),
+        ),
+    ),
+    "mcp": Command(
+        "serve the room to a live session, as MCP tools on stdio",
+        "live_sessions.mcp",
+        (_GUEST,),
+        works_in_a_turn=True,
+    ),
+    "hook stop": Command(
+        "as a CLI's stop hook, hand a live session its mail or a nudge",
+        "live_sessions.stop_hook",
+        (_GUEST,),
+        works_in_a_turn=True,
     ),
     "trust": Command("trust the project's agentroom.toml as it is now", "setting_up.trust"),
 }

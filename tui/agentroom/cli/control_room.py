@@ -17,7 +17,7 @@ def open_room(call: Invocation) -> int:
     from agentroom.tui.app import run_control_room
 
     config = _trusted_config(call)
-    if not config.files:
+    if not config.is_set_up:
         return _first_run(call)
     # A room that is refused should say so before the screen is taken over.
     with closing(Room(config.db)):

@@ -4,10 +4,14 @@ import asyncio
 import os
 from collections.abc import Iterator
 
+from agentroom.cli.asking import answer_to
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.cli.running import run_engine, show_wait
+from agentroom.engine.agmsg import notices
+from agentroom.engine.agmsg.installation import Installation
 from agentroom.engine.config.kinds import KINDS, PRESETS
+from agentroom.engine.config.places import AGMSG_ROOT
 from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.gate.clock_rules import seconds_to_floor
@@ -17,8 +21,9 @@ from agentroom.engine.setup.bounds import bounds_text
 from agentroom.engine.setup.checks import Finding, Level, check_agent
 from agentroom.engine.setup.detection import find_agents
 from agentroom.engine.setup.first_config import already_there, write_config
-from agentroom.engine.store import nudging, pauses
+from agentroom.engine.store import agmsg, nudging, pauses
 from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import cells, counted, filled, one_line
@@ -41,12 +46,34 @@ def init(call: Invocation) -> int:
             f"Found no agent, so no config was written. Install one of {clis}; export one of "
             f"{keys}; or start Ollama or llama.cpp. Then try again."
         )
-    write_config(places, path, agents)
+    team = places.agmsg_team or _chosen_team(places.project)
+    write_config(places, path, agents, team)
     show(f"Wrote {path} with {counted(len(agents), 'agent')}:")
     for agent in agents:
         show(f"  {agent.name:11} {agent.evidence}")
+    if team:
+        show(f"It links to the agmsg team {team}.")
     note("Check them with `agentroom doctor`, and open the room with `agentroom`.")
     return 0
+
+
+def _chosen_team(project: str) -> str | None:
+    """Linking lets a team's members spend turns, so it is offered and never assumed."""
+    found = Installation(os.path.expanduser(AGMSG_ROOT), os.environ).teams()
+    teams = sorted(found, key=lambda team: project not in team.projects)
+    if not teams:
+        return None
+    note("agmsg has these teams. A linked team can write to your agents, under the guards.")
+    for number, team in enumerate(teams, start=1):
+        here = ", in this project" * (project in team.projects)
+        note(f"  {number}  {team.name} ({counted(len(team.members), 'member')}{here})")
+    choices = {team.name.lower(): team.name for team in teams}
+    choices |= {str(number): team.name for number, team in enumerate(teams, start=1)}
+    while os.isatty(0) and (answer := answer_to("Link one? Give its number, or enter for none.")):
+        if answer in choices:
+            return choices[answer]
+    note(f'To link one later, add [agmsg] to the config, with: team = "{teams[0].name}"')
+    return None
 
 
 def doctor(call: Invocation) -> int:
@@ -69,6 +96,8 @@ def doctor(call: Invocation) -> int:
             report.add(agent.name, *findings, *_hold(room, agent.name))
         for gate in config.gates.values():
             report.add(gate.name, *_gate_findings(room.read(gate_status, gate)))
+        if config.agmsg:
+            report.add("agmsg", *room.read(_link_findings, config))
     if call.args.ping:
         working = [
             agent.name for agent in config.agents.values() if agent.name not in report.failing
@@ -106,6 +135,16 @@ async def _check(config: Config) -> list[list[Finding]]:
 def _hold(room: Room, agent: str) -> Iterator[Finding]:
     if hold := room.read(pauses.hold_text, agent):
         yield Finding(Level.WARNING, hold)
+
+
+def _link_findings(tx: Transaction, config: Config) -> list[Finding]:
+    link = config.agmsg and agmsg.link_for(tx, config.agmsg)
+    assert link
+    found = [
+        Finding(Level.ERROR if text == link.problem else Level.WARNING, text)
+        for text in notices.of(link, config, tx.now)
+    ]
+    return found or [Finding(Level.OK, f"linked to the team {link.team}")]
 
 
 def _gate_findings(status: GateStatus) -> Iterator[Finding]:

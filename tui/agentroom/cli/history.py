@@ -9,7 +9,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields, step_fields, turn_detail_fields, turn_fields
 from agentroom.cli.output import flush_output, note, show, show_json
 from agentroom.cli.paging import show_all
-from agentroom.engine.bridge.upkeep import catch_up
+from agentroom.engine.agmsg import notices
 from agentroom.engine.store import events, ledger, listings, nudging
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import Listing
@@ -42,6 +42,8 @@ def log(call: Invocation) -> int:
                 shown[message.id] = bool(message.drop)
 
     with call.room() as room:
+        for notice in room.read(notices.current, call.config):
+            note(notice)
         seen = room.read(events.newest_id)
         if not show_all(room, listing, call.args.limit, show_once) and not call.args.follow:
             _say_empty(call, "No messages.")
@@ -53,7 +55,7 @@ def log(call: Invocation) -> int:
                 shown.clear()
                 flush_output()
                 time.sleep(_POLL_SECONDS)
-                catch_up(room, call.config)
+                call.catch_up(room)
     return 0
 
 

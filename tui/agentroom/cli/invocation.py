@@ -24,7 +24,8 @@ class Invocation:
 
     @cached_property
     def places(self) -> Places:
-        return find_places(self.args.folder, self.args.config, os.environ)
+        found = find_places(self.args.folder, self.args.config, os.environ)
+        return found._replace(agmsg_team=self.args.agmsg)
 
     @cached_property
     def config(self) -> Config:
@@ -32,19 +33,38 @@ class Invocation:
 
     @contextmanager
     def room(self) -> Iterator[Room]:
-        # Here, so that `gate check` does not wait for the bridge to load.
-        from agentroom.engine.bridge.upkeep import catch_up
-
         with closing(Room(self.config.db)) as room:
-            catch_up(room, self.config)
+            self.catch_up(room)
             try:
                 yield room
             except UnknownNameError as error:
-                if self.config.files:
+                if self.config.is_set_up:
                     raise
                 raise UsageError(
                     f"{error} There is no {self.places.project_file}: is this the project's folder?"
                 ) from None
+
+    def catch_up(self, room: Room) -> None:
+        """Brings in what has come from outside, which nothing may be serving to do."""
+        # Here, so that `gate check` does not wait for the bridge to load, nor `send` for the link.
+        from agentroom.engine.bridge import upkeep
+
+        upkeep.catch_up(room, self.config)
+        if self.config.agmsg:
+            from agentroom.engine.agmsg import reading
+
+            reading.catch_up(room, self.config)
+
+    def own_turn(self) -> int | None:
+        """The turn inside which this command runs, if it does."""
+        turn = os.environ.get("AGENTROOM_TURN")
+        if not turn:
+            return None
+        if not (turn.isdecimal() and len(turn) <= 18):
+            raise UsageError("AGENTROOM_TURN does not hold a turn's id. Unset it.")
+        if os.environ.get("AGENTROOM_ROOM", self.config.db) != self.config.db:
+            raise UsageError("A turn can send only in its own room. Leave out -C and --config.")
+        return int(turn)
 
     def text(self) -> str:
         """The argument TEXT, or else stdin."""

@@ -1,15 +1,13 @@
 """`send`, `resend` and `inbox`."""
 
-import os
 import time
 
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.json_fields import message_fields
 from agentroom.cli.output import OutputError, note, show, show_json
-from agentroom.engine.bridge import posting
+from agentroom.engine.bridge import posting, upkeep
 from agentroom.engine.bridge.posting import Placement
 from agentroom.engine.store import pauses
-from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.members import Role, name_key
@@ -18,7 +16,12 @@ from agentroom.engine.values.messages import Message
 
 def send(call: Invocation) -> int:
     args, config = call.args, call.config
-    turn = _own_turn(call)
+    turn = call.own_turn()
+    if turn is not None and args.wait:
+        raise UsageError(
+            "A turn cannot wait for its own thread, which is not quiet until the turn ends. "
+            "Send without --wait: the answer comes as a new message."
+        )
     if turn is None and args.thread is not None and args.continues:
         raise UsageError("--thread and --continue each choose the thread. Give one of them.")
     body = call.text()
@@ -75,23 +78,6 @@ def inbox(call: Invocation) -> int:
     return 0
 
 
-def _own_turn(call: Invocation) -> int | None:
-    """The turn inside which this command runs, if it does."""
-    turn = os.environ.get("AGENTROOM_TURN")
-    if not turn:
-        return None
-    if not (turn.isdecimal() and len(turn) <= 18):
-        raise UsageError("AGENTROOM_TURN does not hold a turn's id. Unset it.")
-    if os.environ.get("AGENTROOM_ROOM", call.config.db) != call.config.db:
-        raise UsageError("A turn can send only in its own room. Leave out -C and --config.")
-    if call.args.wait:
-        raise UsageError(
-            "A turn cannot wait for its own thread, which is not quiet until the turn ends. "
-            "Send without --wait: the answer comes as a new message."
-        )
-    return int(turn)
-
-
 def _acknowledge(call: Invocation, room: Room, sent: list[Message], *, hints: bool = True) -> None:
     for message in sent:
         if call.args.json:
@@ -99,9 +85,9 @@ def _acknowledge(call: Invocation, room: Room, sent: list[Message], *, hints: bo
         else:
             show(f"Sent {message.route} in thread #{message.thread}, as id {message.id}.")
     agents = [message.recipient.name for message in sent if message.recipient.role is Role.AGENT]
-    if not hints or not agents or call.args.json:
+    if not hints or call.args.json:
         return
     for hold in dict.fromkeys(filter(None, (room.read(pauses.hold_text, a) for a in agents))):
         note(hold)
-    if not Locks(call.config.db).is_held(SERVE):
+    if room.read(upkeep.needs_serving, call.config, sent):
         note("Nothing serves this room, so it waits. Start agentroom, or: agentroom serve")

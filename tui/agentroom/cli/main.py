@@ -28,9 +28,9 @@ def main(words: Sequence[str] | None = None, error_code: int | None = None) -> i
         if isinstance(error, OutputError) and error.reader_left:
             return 0
         note(str(error))
-        return error_code or error.exit_code
+        return error.exit_code if error_code is None else error_code
     except KeyboardInterrupt:
-        return error_code or _INTERRUPTED
+        return _INTERRUPTED if error_code is None else error_code
     return code
 
 

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
+from agentroom.cli.argument_types import team_name
 from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, GROUPS, Command
 from agentroom.engine.config.readers import suggestion
 from agentroom.engine.values.errors import UsageError
@@ -38,6 +39,13 @@ class _Parser(argparse.ArgumentParser):
         self.add_argument(
             "--config", metavar="FILE", default=default, help="use this config, and no other"
         )
+        self.add_argument(
+            "--agmsg",
+            metavar="TEAM",
+            type=team_name,
+            default=default,
+            help="link to this agmsg team",
+        )
 
     def error(self, message: str) -> NoReturn:
         takes_text = any(action.dest == "text" for action in self._actions)
@@ -48,7 +56,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(words: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     """A word at a time, so that only the chosen command's parser is built."""
-    args = argparse.Namespace(folder=None, config=None, version=False)
+    args = argparse.Namespace(folder=None, config=None, agmsg=None, version=False)
     name, rest = _next_name("", words, args)
     if args.version:
         return Command("print the version", "setting_up.version", works_in_a_turn=True), args

@@ -14,7 +14,7 @@ from agentroom.engine.values.errors import ConfigError
 
 def serve(call: Invocation) -> int:
     config = call.config
-    if not config.files:
+    if not config.is_set_up:
         raise ConfigError(
             f"There is no config, so there is nothing to serve. Write {call.places.project_file} "
             "with: agentroom init"

@@ -10,13 +10,13 @@ from agentroom.engine import controls
 from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.config.schema import Config
 from agentroom.engine.orchestrate.wording import state_text
-from agentroom.engine.status import AgentStatus, Status, read_status
+from agentroom.engine.status import AgentStatus, GuestStatus, Status, read_status
 from agentroom.engine.store import ledger, nudging
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import cells, counted, filled, joined, one_line
+from agentroom.engine.values.text import cells, counted, filled, joined, one_line, quoted
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
 from agentroom.engine.values.usage import Window
 
@@ -122,6 +122,16 @@ def _status_fields(status: Status, config: Config) -> Fields:
         "waiting_jobs": [
             {**job._asdict(), "frees_at": time_field(job.frees_at)} for job in status.waiting_jobs
         ],
+        "guests": [
+            {
+                "name": guest.name,
+                "unread": guest.unread,
+                "last_seen": time_field(guest.seen_at),
+                "agmsg_name": guest.agmsg_name,
+            }
+            for guest in status.guests
+        ],
+        "agmsg": config.agmsg and {"team": config.agmsg.team, "notices": status.link_notices},
         "gates": [gate_fields(gate) for gate in status.gates],
     }
 
@@ -140,7 +150,8 @@ def _status_lines(status: Status, config: Config) -> list[str]:
     daily += spending_limits(limits.daily_tokens, limits.daily_usd)
     serving = "serving" if status.is_served else "not served: start agentroom, or agentroom serve"
     nudging_on = status.is_nudging and "nudging is on"
-    width = max((cells(agent.config.name) for agent in status.agents), default=0)
+    names = [*(agent.config.name for agent in status.agents), *(g.name for g in status.guests)]
+    width = max(map(cells, names), default=0)
     agents = [
         f"  {filled(a.config.name, width)}  {_agent_text(a, used.now)}" for a in status.agents
     ]
@@ -157,6 +168,12 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
         "Agents" if agents else "Agents    none: find some with agentroom init",
         *agents,
+        *(["Guests"] if status.guests else []),
+        *(
+            f"  {filled(guest.name, width)}  {_guest_text(guest, used.now)}"
+            for guest in status.guests
+        ),
+        *(f"! {notice}" for notice in status.link_notices),
         *(
             f"Run {run.id:<5} {state_text(run)}: {one_line(run.goal, 60)}"
             for run in status.active_runs
@@ -164,6 +181,12 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         *(["Gates"] if status.gates else []),
         *(f"  {gate.config.name}  {gate_text(gate)}" for gate in status.gates),
     ]
+
+
+def _guest_text(guest: GuestStatus, now: float) -> str:
+    there = guest.agmsg_name
+    link = there and ("on agmsg" if there == guest.name else f"on agmsg as {quoted(there)}")
+    return joined(", ", [f"{guest.unread} unread", guest.presence(now), link])
 
 
 def _agent_text(agent: AgentStatus, now: float) -> str:

@@ -33,7 +33,8 @@ def _admit(tx: Transaction, config: Config, roster: Roster, arrival: Arrival) ->
         drop: Drop | None = Drop(DropReason.INVALID, f"The sender {problem}")
     else:
         sender = posting.identify(tx, roster, arrival.sender)
-        drop = _unusable(arrival)
+        mailboxes.note_seen(tx, sender)
+        drop = unusable(arrival.body, arrival.size)
     try:
         recipients = posting.find_recipients(roster, sender, [arrival.recipient])
     except UsageError as error:
@@ -47,9 +48,9 @@ def _admit(tx: Transaction, config: Config, roster: Roster, arrival: Arrival) ->
         threads.settle(tx, thread)
 
 
-def _unusable(arrival: Arrival) -> Drop | None:
-    if arrival.size > MAX_BODY_BYTES:
-        return too_large(arrival.size)
-    if not arrival.body.strip():
+def unusable(body: str, size: int) -> Drop | None:
+    if size > MAX_BODY_BYTES:
+        return too_large(size)
+    if not body.strip():
         return Drop(DropReason.INVALID, "The body is empty.")
     return None

@@ -22,6 +22,7 @@ def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
         )
     if member.role is Role.HUMAN:
         return mailboxes.take_unread(tx, member, is_first=member == roster.thread_human(None))
+    mailboxes.note_seen(tx, member)
     waiting = tx.first(mailboxes.waiting_for(member))
     return waiting and hand_over(tx, config, waiting)
 

@@ -41,6 +41,7 @@ def send(
     roster = mailboxes.roster(tx, config)
     author = identify(tx, roster, sender or config.humans[0])
     recipients = find_recipients(roster, author, to)
+    mailboxes.note_seen(tx, author)
     if thread is Placement.CONTINUE:
         thread = threads.last_between(tx, author, recipients) or Placement.USUAL
     if isinstance(thread, Placement):

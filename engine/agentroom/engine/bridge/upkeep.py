@@ -1,5 +1,7 @@
 """What falls due with no turn: the door, dead runners, and pauses that have run out."""
 
+from collections.abc import Collection
+
 from agentroom.engine.bridge.door import admit_batch
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import door, mailboxes, pauses, threads
@@ -7,7 +9,8 @@ from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.values.messages import Drop, DropReason
+from agentroom.engine.values.members import Role
+from agentroom.engine.values.messages import Drop, DropReason, Message
 
 
 def is_due(tx: Transaction, locks: Locks, *, minds_door: bool) -> bool:
@@ -38,10 +41,26 @@ def drop_stranded_mail(tx: Transaction, config: Config) -> None:
                 threads.drop_waiting(tx, message, Drop(DropReason.UNKNOWN_RECIPIENT, why))
 
 
+def needs_serving(tx: Transaction, config: Config, sent: list[Message]) -> bool:
+    """Whether any of these is the engine's to deliver, while nothing serves."""
+    team: Collection[str] = ()
+    if config.agmsg:
+        # Here, so that a `send` in a room with no link does not wait for it to load.
+        from agentroom.engine.store.agmsg import team_members
+
+        team = team_members(tx, config.agmsg)
+    is_ours = any(m.recipient.role is Role.AGENT or m.recipient.key in team for m in sent)
+    return is_ours and not Locks(config.db).is_held(SERVE)
+
+
+def door_is_unminded(config: Config, locks: Locks) -> bool:
+    # With no config, every row would be dropped for an unknown recipient.
+    return bool(config.files) and not locks.is_held(SERVE)
+
+
 def catch_up(room: Room, config: Config) -> None:
     """Lets a command see the room as it truly is while nothing serves it."""
     locks = Locks(config.db)
-    # With no config, every row would be dropped for an unknown recipient.
-    minds_door = bool(config.files) and not locks.is_held(SERVE)
+    minds_door = door_is_unminded(config, locks)
     while room.read(is_due, locks, minds_door=minds_door):
         room.write(perform, config, locks, minds_door=minds_door)

@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 from agentroom.engine.bridge.fetching import hand_over
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import claims, door, listings, mailboxes, messages, pauses, threads
+from agentroom.engine.store import (
+    claims,
+    door,
+    listings,
+    mailboxes,
+    messages,
+    pauses,
+    threads,
+)
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Message, State
@@ -43,10 +51,14 @@ def collect_ending(tx: Transaction, config: Config, sent: Message) -> Ending:
     elif sender.role is Role.GUEST and word.recipient == sender and word.state is State.WAITING:
         word = hand_over(tx, config, word)
     drops = messages.select("thread = ? AND id >= ? AND state = 'dropped'", sent.thread, sent.id)
-    holds = [
-        pauses.hold_text(tx, config.agents[key].name if key in config.agents else key)
-        for key in mailboxes.queue_lengths(tx, sent.thread)
-    ]
     turns = tx.all(listings.TURNS.in_thread(sent.thread).since(sent.at).oldest_first())
     warnings = [f"{turn.agent}: {warning}" for turn in turns for warning in turn.warnings]
-    return Ending(word, tx.all(drops), warnings, list(dict.fromkeys(filter(None, holds))))
+    return Ending(word, tx.all(drops), warnings, holds(tx, config, sent.thread))
+
+
+def holds(tx: Transaction, config: Config, thread: int) -> list[str]:
+    texts = (
+        pauses.hold_text(tx, config.agents[key].name if key in config.agents else key)
+        for key in mailboxes.queue_lengths(tx, thread)
+    )
+    return list(dict.fromkeys(filter(None, texts)))

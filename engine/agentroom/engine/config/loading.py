@@ -7,10 +7,11 @@ from typing import Any
 from agentroom.engine.config import readers as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
-from agentroom.engine.config.places import Places
+from agentroom.engine.config.places import AGMSG_ROOT, Places
 from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import (
     AgentConfig,
+    AgmsgConfig,
     Config,
     FusionConfig,
     Limits,
@@ -22,6 +23,7 @@ from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.members import Member, Role, name_key
 
+_TABLES = ("room", "limits", "agents", "gates", "fusion", "nudge", "orchestrate", "agmsg")
 _LIMIT_READERS = {
     "window": read.duration,
     "dispatches": read.whole_number(1),
@@ -75,7 +77,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
     for table in tables:
-        table.allow_only(["room", "limits", "agents", "gates", "fusion", "nudge", "orchestrate"])
+        table.allow_only(_TABLES)
         room |= table.table("room").read(
             {"humans": _humans, "guests": read.names, "db": table.path}
         )
@@ -89,6 +91,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         agents=agents,
         limits=Limits(**limits),
         nudge=NudgeConfig(**nudge),
+        agmsg=_agmsg(places, tables),
         files=tuple(file.path for file in files),
         way_back=(*places.variables.items(), ("AGENTROOM_ROOM", room["db"])),
         **room,
@@ -113,6 +116,15 @@ def _humans(value: object) -> tuple[str, ...]:
 def _agents(table: Table, project: str) -> dict[str, AgentConfig]:
     named = table.named_tables("agent", "ann")
     return {name_key(name): read_agent(name, each, project) for name, each in named}
+
+
+def _agmsg(places: Places, files: Sequence[Table]) -> AgmsgConfig | None:
+    """A root alone links nothing, so the user's file can name it for every project."""
+    keys = {"root": os.path.expanduser(AGMSG_ROOT)}
+    for file in files:
+        keys |= file.table("agmsg").read({"team": read.team_name, "root": file.path})
+    team = places.agmsg_team or keys.get("team")
+    return AgmsgConfig(team, keys["root"]) if team else None
 
 
 def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) -> Config:

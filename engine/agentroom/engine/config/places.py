@@ -10,6 +10,7 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import is_name_character
 
 PROJECT_FILE = "agentroom.toml"
+AGMSG_ROOT = "~/.agents/skills/agmsg"
 
 
 class Places(NamedTuple):
@@ -18,6 +19,8 @@ class Places(NamedTuple):
     data_dir: str
     # Given by the user, in place of both usual files.
     config_file: str | None = None
+    # Given by the user, in place of the config's.
+    agmsg_team: str | None = None
 
     @property
     def user_file(self) -> str:

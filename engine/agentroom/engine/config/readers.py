@@ -160,6 +160,14 @@ def paths_in_project(value: object) -> tuple[str, ...]:
     return paths
 
 
+def team_name(value: object) -> str:
+    """It names a folder of agmsg's, and is a word in its scripts' argv."""
+    name = text(value)
+    if name in ("", ".", "..") or re.search(r"^-|[/\\\x00-\x1f\ud800-\udfff]", name):
+        raise expected('the name of a team, such as "webapp"', name)
+    return name
+
+
 def variable_name(value: object) -> str:
     name = word(value)
     if not (name.isascii() and name.isidentifier()):

@@ -100,6 +100,11 @@ class OrchestrateConfig(NamedTuple):
     copy: tuple[str, ...] = ()
 
 
+class AgmsgConfig(NamedTuple):
+    team: str
+    root: str
+
+
 class Limits(NamedTuple):
     window: float = 5 * MINUTE
     dispatches: int = 12
@@ -131,6 +136,7 @@ class Config(NamedTuple):
     gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})
+    agmsg: AgmsgConfig | None = None
 
     @property
     def members(self) -> list[Member]:
@@ -139,6 +145,11 @@ class Config(NamedTuple):
             *(Member(name, Role.HUMAN) for name in self.humans),
             *(Member(name, Role.GUEST) for name in self.guests),
         ]
+
+    @property
+    def is_set_up(self) -> bool:
+        """A team alone is enough to open a room and watch it."""
+        return bool(self.files or self.agmsg)
 
     @property
     def rules_file(self) -> str:

@@ -30,6 +30,8 @@ class Request(NamedTuple):
     min_seats: int = 1
     may_wait: bool = True
     seed: int | None = None
+    # The first human, if left empty.
+    asker: str = ""
 
     @property
     def least_seats(self) -> int:
@@ -52,6 +54,7 @@ def current_cast(tx: Transaction, config: Config, wanted: FusionConfig) -> Cast:
 def enter(tx: Transaction, config: Config, request: Request, runner: str) -> Plan:
     """Puts a fusion on record and in the queue, unless it is plain now that it cannot be done."""
     require_usable(request.task)
+    request = request._replace(asker=request.asker or config.humans[0])
     material = prompts.material_text(request.pieces)
     if len((request.task + material).encode()) > MAX_BODY_BYTES:
         raise UsageError("The task and what it is about are over 1 MiB. Give the paths instead.")
@@ -63,7 +66,7 @@ def enter(tx: Transaction, config: Config, request: Request, runner: str) -> Pla
         problem = context_problem(agent, prompt) or pauses.hold_text(tx, agent.name)
         seats.append(Seat(name, agent.name, problem=problem))
         if not problem:
-            orders[place] = Order(agent.as_reader(), Cause.PANEL, config.humans[0], prompt)
+            orders[place] = Order(agent.as_reader(), Cause.PANEL, request.asker, prompt)
     fusion = Fusion(
         claims.enqueue_job(tx, Cause.PANEL, ",".join(cast.seat_names), runner),
         tx.now,

@@ -154,7 +154,7 @@ class FusionRun:
 
     @property
     def _asker(self) -> str:
-        return self._runner.config.humans[0]
+        return self._plan.request.asker
 
     async def _require_not_stopped(self) -> None:
         runner = self._runner

@@ -14,9 +14,8 @@ from agentroom.engine.values.turns import Cause, TurnResult
 
 
 async def ask(
-    runner: Runner, agent: AgentConfig, question: str, on_wait: Callable[[Wait], None]
+    runner: Runner, agent: AgentConfig, asker: str, question: str, on_wait: Callable[[Wait], None]
 ) -> tuple[int, TurnResult]:
-    asker = runner.config.humans[0]
     order = Order(agent.as_reader(), Cause.ASK, asker, question_prompt(agent, asker, question))
     if problem := context_problem(agent, order.prompt):
         raise UsageError(problem)

@@ -17,12 +17,21 @@ _QUESTION = f"If you cannot go on without a human's answer, ask, and end with a 
 def ground_rules(rules: str) -> str:
     return paragraphs(
         f"Finish the task before you reply: your work will be checked. {_QUESTION}",
-        rules.strip() and f"--- When a task counts as complete ---\n{rules.strip()}",
+        rules_block(rules),
     )
 
 
+def rules_block(rules: str) -> str:
+    return rules.strip() and f"--- When a task counts as complete ---\n{rules.strip()}"
+
+
 def nudge_text(
-    words: str, request: Message, check: CheckResult | None, error: str | None, *, has_reply: bool
+    words: str,
+    request: Message | None,
+    check: CheckResult | None,
+    error: str | None,
+    *,
+    has_reply: bool,
 ) -> str:
     """`check` is the one that has just failed, and `error` what ended the last turn."""
     if check:
@@ -39,7 +48,7 @@ def nudge_text(
         words or DEFAULT_MESSAGE,
         error and f"Your last turn broke off: {error}",
         check and f"The check {check.text}.{_output(check.output)}",
-        f"--- The request, from {request.sender.name} ---\n{request.body}",
+        request and f"--- The request, from {request.sender.name} ---\n{request.body}",
         f"--- What to do now ---\n{closing} {_QUESTION}",
     )
 

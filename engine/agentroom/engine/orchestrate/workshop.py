@@ -8,7 +8,7 @@ from agentroom.engine.orchestrate import evidence, saving, worktrees
 from agentroom.engine.orchestrate.git import GitError, unlocated_environment
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.checks import run_check, unless_stopped
+from agentroom.engine.tasks.checks import Check, run_check, unless_stopped
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.orchestrations import Child, ChildState, Run
@@ -99,5 +99,6 @@ class Workshop:
         )
         env = unlocated_environment()
         env |= {**dict(config.way_back), "PWD": folder}
-        running = run_check(self.runner, command, folder, env, config.orchestrate.check_timeout)
+        check = Check(command, folder, env, config.orchestrate.check_timeout)
+        running = run_check(check, config, self.runner.room.clock, self.runner.lock_file)
         return await unless_stopped(self.runner, running, is_to_stop)

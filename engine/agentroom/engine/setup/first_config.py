@@ -22,8 +22,11 @@ def already_there(path: str) -> UsageError:
     return UsageError(f"{path} exists, and is left as it is. Edit it, or remove it and try again.")
 
 
-def write_config(places: Places, path: str, agents: Sequence[Found]) -> None:
+def write_config(
+    places: Places, path: str, agents: Sequence[Found], team: str | None = None
+) -> None:
     tables = tomli_w.dumps({"agents": {agent.name: agent.settings for agent in agents}})
+    tables += "\n" + tomli_w.dumps({"agmsg": {"team": team}}) if team else ""
     content = (_PREFACE + tables).encode()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.members import Member
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import (
     Basis,
@@ -116,6 +117,26 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
     tx.insert("prompts", turn=turn, prompt=order.prompt)
     events.record(tx, EventKind.STARTED, turn=turn)
     return turn
+
+
+def record_live_nudge(
+    tx: Transaction, guest: Member, human: str, session: str, prompt: str
+) -> None:
+    """A live session runs the turn itself, so all that is known is that it began."""
+    turn = tx.insert(
+        "turns",
+        agent=guest.name,
+        agent_key=guest.key,
+        cause=Cause.NUDGE,
+        sender=human,
+        runner="",
+        session_id=session or None,
+        started_at=tx.now,
+        time_limit=0,
+        ended_at=tx.now,
+        outcome=Outcome.OK,
+    )
+    tx.insert("prompts", turn=turn, prompt=prompt)
 
 
 def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:

@@ -16,7 +16,24 @@ def roster(tx: Transaction, config: Config) -> Roster:
 
 
 def join(tx: Transaction, guest: Member) -> None:
-    tx.execute("INSERT OR IGNORE INTO guests VALUES (?, ?)", guest.key, guest.name)
+    tx.execute("INSERT OR IGNORE INTO guests (key, name) VALUES (?, ?)", guest.key, guest.name)
+
+
+def leave(tx: Transaction, guest: Member) -> None:
+    tx.execute("DELETE FROM guests WHERE key = ?", guest.key)
+
+
+def note_seen(tx: Transaction, member: Member, at: float | None = None) -> None:
+    """A guest has shown itself, now unless a time is given."""
+    if member.role is Role.GUEST:
+        join(tx, member)
+        sql = "UPDATE guests SET seen_at = max(coalesce(seen_at, 0), ?) WHERE key = ?"
+        tx.execute(sql, tx.now if at is None else at, member.key)
+
+
+def last_seen(tx: Transaction) -> dict[str, float]:
+    """By the guest's name key."""
+    return dict(tx.execute("SELECT key, seen_at FROM guests WHERE seen_at IS NOT NULL").fetchall())
 
 
 def next_to_dispatch(tx: Transaction, thread: int | None = None, after: int = 0) -> int | None:
@@ -37,12 +54,14 @@ def next_to_dispatch(tx: Transaction, thread: int | None = None, after: int = 0)
     return message_id
 
 
-def queue_lengths(tx: Transaction, thread: int | None = None) -> dict[str, int]:
-    """How many messages wait for each agent, by name key."""
+def queue_lengths(
+    tx: Transaction, thread: int | None = None, role: Role = Role.AGENT
+) -> dict[str, int]:
+    """How many messages wait for each member of a role, by name key."""
     rows = tx.execute(
         f"SELECT recipient_key, count(*) FROM {_WAITING} AND thread = coalesce(?, thread)"
         " GROUP BY recipient_key",
-        Role.AGENT,
+        role,
         thread,
     )
     return {row[0]: row[1] for row in rows}
@@ -57,9 +76,15 @@ def awaited(tx: Transaction) -> list[Member]:
     return [Member(name, Role(role)) for name, role in rows]
 
 
-def waiting_for(member: Member) -> Query[Message]:
-    sql = f"SELECT * FROM {_WAITING} AND recipient_key = ? ORDER BY id"
-    return Query(messages.from_row, sql, [member.role, member.key])
+def waiting_for(
+    member: Member, thread: int | None = None, *, since: int = 0, sender: Member | None = None
+) -> Query[Message]:
+    sql = (
+        f"SELECT * FROM {_WAITING} AND recipient_key = ? AND thread = coalesce(?, thread)"
+        " AND id >= ? AND sender_key = coalesce(?, sender_key) ORDER BY id"
+    )
+    values = [member.role, member.key, thread, since, sender and sender.key]
+    return Query(messages.from_row, sql, values)
 
 
 def unread_by(human: Member, *, is_first: bool) -> Query[Message]:

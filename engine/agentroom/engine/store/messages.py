@@ -27,6 +27,8 @@ class Draft(NamedTuple):
     written_by: int | None = None
     resend_of: int | None = None
     verdict: str | None = None
+    # When it was written, if not now.
+    at: float | None = None
 
 
 def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
@@ -78,6 +80,7 @@ def post(
     posted: list[Message] = []
     for recipient, refusal in deliveries:
         message_id = _insert(tx, draft, recipient, posted[0].id if posted else None)
+        events.record(tx, EventKind.POSTED, message=message_id)
         if refusal:
             drop(tx, message_id, refusal)
         elif not recipient.is_bot:
@@ -85,6 +88,20 @@ def post(
             tx.insert("unread", human_key=recipient.key, message=message_id)
         posted.append(tx.one(by_id(message_id)))
     return posted
+
+
+def record(
+    tx: Transaction, draft: Draft, recipient: Member, refusal: Drop | None, *, is_news: bool
+) -> int:
+    """A message that is not the room's to deliver. It is only shown, and counts for no guard."""
+    message_id = _insert(tx, draft, recipient, None)
+    if is_news:
+        events.record(tx, EventKind.POSTED, message=message_id)
+    if refusal:
+        drop(tx, message_id, refusal)
+    else:
+        tx.update("messages", {"id": message_id}, state=State.DONE)
+    return message_id
 
 
 def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | None) -> int:
@@ -98,7 +115,7 @@ def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | Non
         recipient=recipient.name,
         recipient_key=recipient.key,
         recipient_role=recipient.role,
-        at=tx.now,
+        at=tx.now if draft.at is None else draft.at,
         written_by=draft.written_by,
         resend_of=draft.resend_of,
         verdict=draft.verdict,
@@ -107,7 +124,6 @@ def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | Non
     if draft.resend_of:
         tx.execute("UPDATE messages SET resent_as = ? WHERE id = ?", message_id, draft.resend_of)
         tx.execute("DELETE FROM unread WHERE message = ?", draft.resend_of)
-    events.record(tx, EventKind.POSTED, message=message_id)
     return message_id
 
 
@@ -128,7 +144,7 @@ def deliver(tx: Transaction, message: Message) -> None:
         tx.now,
         delivery,
         hops if message.is_hop else None,
-        _fingerprint(message.body) if message.is_hop else None,
+        fingerprint(message.body) if message.is_hop else None,
         message.id,
     )
 
@@ -162,13 +178,13 @@ def is_echo(tx: Transaction, message: Message) -> bool:
             "SELECT 1 FROM messages INDEXED BY messages_by_text WHERE thread = ?"
             " AND fingerprint = ? AND sender_key = ? AND recipient_key = ? AND state != 'dropped'",
             message.thread,
-            _fingerprint(message.body),
+            fingerprint(message.body),
             message.sender.key,
             message.recipient.key,
         )
     )
 
 
-def _fingerprint(body: str) -> bytes:
+def fingerprint(body: str) -> bytes:
     essence = unicodedata.normalize("NFC", "".join(body.casefold().split()))
     return bytes.fromhex(sha256_hex(essence.encode()))[:16]

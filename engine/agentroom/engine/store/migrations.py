@@ -280,6 +280,59 @@ CREATE TABLE children (
 )
 """
 
+_GUESTS = """
+ALTER TABLE guests ADD COLUMN seen_at REAL;
+
+CREATE TABLE live_sessions (
+    guest_key TEXT NOT NULL,
+    session TEXT NOT NULL,
+    at REAL NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (guest_key, session)
+);
+
+CREATE TABLE agmsg_links (
+    id INTEGER PRIMARY KEY,
+    root BLOB NOT NULL,
+    record TEXT NOT NULL
+);
+
+CREATE TABLE agmsg_names (
+    link INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    local TEXT NOT NULL,
+    is_ours INTEGER NOT NULL,
+    unread INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (link, name)
+);
+
+CREATE TABLE agmsg_seen (
+    identity BLOB PRIMARY KEY
+) WITHOUT ROWID;
+
+CREATE TABLE agmsg_threads (
+    pair TEXT PRIMARY KEY,
+    thread INTEGER NOT NULL,
+    at REAL NOT NULL
+);
+
+CREATE TABLE agmsg_marks (
+    message INTEGER PRIMARY KEY,
+    link INTEGER NOT NULL,
+    is_due INTEGER NOT NULL,
+    address TEXT NOT NULL
+);
+
+CREATE TABLE agmsg_outbox (
+    message INTEGER PRIMARY KEY,
+    link INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    runner TEXT,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    fingerprint BLOB NOT NULL
+)
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
@@ -287,4 +340,5 @@ MIGRATIONS: list[list[str]] = [
     _FUSIONS.split(";"),
     _NUDGES.split(";"),
     _ORCHESTRATIONS.split(";"),
+    _GUESTS.split(";"),
 ]

@@ -105,10 +105,10 @@ class Room:
     def _open(self) -> tuple[sqlite3.Connection, int]:
         # Closing a connection that may write would fold a leftover log into a refused file.
         if os.path.exists(self.path + "-wal"):
-            with closing(_connect(self.path, read_only=True)) as probe:
+            with closing(connect(self.path, read_only=True)) as probe:
                 version = self._inspect(probe)
-            return _connect(self.path), version
-        connection = _connect(self.path)
+            return connect(self.path), version
+        connection = connect(self.path)
         try:
             return connection, self._inspect(connection)
         except BaseException:
@@ -142,15 +142,15 @@ class Room:
         # The write has succeeded whatever happens here, and the next one tries again.
         with suppress(OSError, sqlite3.OperationalError):
             if os.path.getsize(self.path + "-wal") > _CHECKPOINT_BYTES:
-                with closing(_connect(self.path)) as lock_holder:
+                with closing(connect(self.path)) as lock_holder:
                     lock_holder.execute("BEGIN IMMEDIATE")
                     self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 
-def _connect(path: str, *, read_only: bool = False) -> sqlite3.Connection:
+def connect(path: str, *, read_only: bool = False, immutable: bool = False) -> sqlite3.Connection:
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     connection = sqlite3.connect(
-        f"file:{escaped}?mode={'ro' if read_only else 'rw'}",
+        f"file:{escaped}?mode={'ro' if read_only else 'rw'}&immutable={immutable:d}",
         uri=True,
         timeout=_BUSY_SECONDS,
         isolation_level=None,

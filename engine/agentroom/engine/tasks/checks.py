@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.processes import supervised
 from agentroom.engine.store.transaction import Transaction
@@ -12,6 +13,7 @@ from agentroom.engine.values.commands import Command, argv_of, command_text
 from agentroom.engine.values.errors import RoomUnavailableError
 from agentroom.engine.values.steps import CheckResult
 from agentroom.engine.values.text import one_line, without_escapes
+from agentroom.engine.values.times import Clock
 
 T = TypeVar("T")
 
@@ -19,19 +21,26 @@ _OUTPUT_KEPT = 4000
 _GRACE_SECONDS = 2
 
 
+class Check(NamedTuple):
+    command: Command
+    folder: str
+    env: Mapping[str, str]
+    timeout: float
+
+
 async def run_check(
-    runner: Runner, command: Command, folder: str, env: Mapping[str, str], timeout: float
+    check: Check, config: Config, clock: Clock, lock: int | None = None
 ) -> CheckResult:
-    """However it ends, all that it started has ended first."""
+    """However it ends, all that it started has ended first. Until then, `lock` stays held."""
+    command, folder, env, timeout = check
     tail = bytearray()
 
     def keep(data: bytes) -> None:
         tail.extend(data)
         del tail[: -8 * _OUTPUT_KEPT]
 
-    lock = runner.locks.file_of(runner.name)
     launch = supervised.Launch(argv_of(command), folder, env, b"", timeout, _GRACE_SECONDS, lock)
-    began = runner.room.clock()
+    began = clock()
     try:
         code = await supervised.run(launch, keep, keep)
         failure = (
@@ -41,11 +50,11 @@ async def run_check(
         failure = "timed out"
     except OSError as error:
         failure = f"could not start ({error.strerror})"
-    secrets = secrets_in(env, runner.config)
+    secrets = secrets_in(env, config)
     output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
     output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
     shown = one_line(without(secrets, command_text(command)), 80)
-    return CheckResult(shown, failure, runner.room.clock() - began, output)
+    return CheckResult(shown, failure, clock() - began, output)
 
 
 async def unless_stopped(

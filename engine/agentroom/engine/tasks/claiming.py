@@ -1,7 +1,5 @@
 """The transaction that starts a task: the guards, the agent's lock and the turn's row."""
 
-import os
-from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine import guards
@@ -26,8 +24,6 @@ from agentroom.engine.turns import admission
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.turns import Cause
-
-_RULES_READ = 32_000
 
 
 class Task(NamedTuple):
@@ -129,18 +125,9 @@ def _notes(tx: Transaction, config: Config, task: Task) -> str:
     steps = tx.all(nudging.steps_behind(message)) if message.verdict else []
     check = nudging.last_check(steps)
     return paragraphs(
-        task.terms and task.terms.is_top_level and prompts.ground_rules(_rules(config)),
+        task.terms and task.terms.is_top_level and prompts.ground_rules(nudging.rules(config)),
         check and prompts.check_note(check, message.sender.name),
     )
-
-
-def _rules(config: Config) -> str:
-    path = config.rules_file
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_RULES_READ)
-    return ""
 
 
 def _refusal(tx: Transaction, config: Config, agent: AgentConfig, message: Message) -> Drop | None:

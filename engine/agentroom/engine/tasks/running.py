@@ -8,7 +8,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.store import nudging
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import working_tree
-from agentroom.engine.tasks.checks import run_check, unless_stopped
+from agentroom.engine.tasks.checks import Check, run_check, unless_stopped
 from agentroom.engine.tasks.claiming import TaskTurn
 from agentroom.engine.tasks.finishing import Ended, finish_check, finish_turn
 from agentroom.engine.turns.environment import turn_environment
@@ -57,7 +57,8 @@ async def _tree(runner: Runner, turn: TaskTurn) -> str | None:
 async def _check(runner: Runner, turn: TaskTurn) -> CheckResult | None:
     config, agent = runner.config, turn.order.agent
     env = turn_environment(os.environ, config, turn.order, turn.id)
-    checking = run_check(runner, turn.task.check, agent.cwd, env, config.nudge.check_timeout)
+    check = Check(turn.task.check, agent.cwd, env, config.nudge.check_timeout)
+    checking = run_check(check, config, runner.room.clock, runner.lock_file)
     return await unless_stopped(
         runner, checking, lambda tx: nudging.task_states(tx)[agent.key].is_to_stop
     )

@@ -69,6 +69,10 @@ class Runner:
     def config(self) -> Config:
         return self._live_config.current
 
+    @property
+    def lock_file(self) -> int:
+        return self.locks.file_of(self.name)
+
     def refresh_config(self) -> None:
         if self._live_config.refresh():
             self.room.wake_listeners()
@@ -94,7 +98,7 @@ class Runner:
             order.session,
             env,
             self.room.clock,
-            self.locks.file_of(self.name),
+            self.lock_file,
             order.schema,
         )
         running = _Running(Progress(order.agent, secrets_in(env, self.config), order.cause))

@@ -70,6 +70,10 @@ class Roster:
     def add(self, member: Member) -> None:
         self._by_key.setdefault(member.key, member)
 
+    def replace(self, old: Member, new: Member) -> None:
+        self._by_key.pop(old.key, None)
+        self.add(new)
+
     @property
     def members(self) -> list[Member]:
         return list(self._by_key.values())

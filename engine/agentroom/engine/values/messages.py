@@ -29,6 +29,7 @@ class DropReason(StrEnum):
     FAILED = "failed"
     CANCELLED = "cancelled"
     INTERRUPTED = "interrupted"
+    BACKLOG = "backlog"
 
     @property
     def label(self) -> str:

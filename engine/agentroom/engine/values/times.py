@@ -51,6 +51,14 @@ def duration_text(seconds: float) -> str:
     return "".join(f"{count}{unit}" for count, unit in parts if count)
 
 
+def age_text(seconds: float) -> str:
+    """Such as "just now", "5m ago" or "3d ago"."""
+    for length, unit in ((DAY, "d"), (HOUR, "h"), (MINUTE, "m")):
+        if seconds >= length:
+            return f"{seconds // length:.0f}{unit} ago"
+    return "just now"
+
+
 def stopwatch_text(seconds: float) -> str:
     """Such as "0:41" or "1:02:03"."""
     minutes, rest = divmod(math.floor(max(seconds, 0)), MINUTE)

@@ -10,9 +10,10 @@ from textual.widgets import Static
 from agentroom.engine import controls
 from agentroom.engine.bridge import posting
 from agentroom.engine.bridge.posting import Placement
-from agentroom.engine.status import AgentState
+from agentroom.engine.status import AgentState, AgentStatus
 from agentroom.engine.store import messages, nudging
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import duration_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import message_detail, steps_detail
@@ -63,10 +64,10 @@ class RoomView(View):
     async def reload(self) -> None:
         config = self.desk.config
         retitle(self._gauges, f"Guards, last {duration_text(config.limits.window)}")
-        retitle(
-            self.agents,
-            f"Agents {len(config.agents)}{', nudging on' * self.desk.status.is_nudging}",
-        )
+        status = self.desk.status
+        guests = status.guests and f"guests {len(status.guests)}"
+        nudging_on = status.is_nudging and ("nudging" if guests else "nudging on")
+        retitle(self.agents, joined(", ", [f"Agents {len(config.agents)}", guests, nudging_on]))
         retitle(self.gates, f"Gates {len(config.gates)}")
         self.gates.can_focus = len(config.gates) > 1
         await self.inbox.reload()
@@ -84,10 +85,11 @@ class RoomView(View):
                 hint("put_down"),
             ]
         agent, preview = self.agents.selected, self.inbox.selected
+        is_paused = isinstance(agent, AgentStatus) and agent.has_own_pause
         return [
             hint("write"),
             hint("reply", "resend" if preview and preview.message.can_be_resent else None),
-            hint("pause", "resume" if agent and agent.has_own_pause else None),
+            hint("pause", "resume" if is_paused else None),
             *([hint("force")] if self.gates.selected else []),
             hint("ask_panel"),
             hint("show_drops"),
@@ -132,7 +134,7 @@ class RoomView(View):
             self.composer.resume()
         else:
             thread = preview.message.thread if preview else None
-            self.composer.begin(agent.config.name if agent else None, thread, continues=False)
+            self.composer.begin(agent.name if agent else None, thread, continues=False)
 
     async def action_reply(self) -> None:
         if self.inbox.selected is None:
@@ -186,17 +188,24 @@ class RoomView(View):
             )
             self.app.push_screen(Reader(f"Message {message.id}", detail))
 
+    def _selected_agent(self, verb: str) -> AgentStatus | None:
+        """If there is none, the user is told so."""
+        member = self.agents.selected
+        if isinstance(member, AgentStatus):
+            return member
+        why = member and f"{member.name} is a guest, whose session is not the room's to {verb}."
+        self.key_bar.tell(why or f"There is no agent to {verb}.", is_error=True)
+        return None
+
     async def action_pause(self) -> None:
-        if agent := self.agents.selected:
-            await self.toggle_pause(agent.config.name, is_paused=agent.has_own_pause)
-        else:
-            self.key_bar.tell("There is no agent to pause.", is_error=True)
+        if agent := self._selected_agent("pause"):
+            await self.toggle_pause(agent.name, is_paused=agent.has_own_pause)
 
     def action_stop(self) -> None:
-        agent = self.agents.selected
-        if agent is None or agent.state is not AgentState.RUNNING:
-            who = f", {agent.config.name}," if agent else ""
-            self.key_bar.tell(f"The selected agent{who} is not running.", is_error=True)
+        if not (agent := self._selected_agent("stop")):
+            return
+        if agent.state is not AgentState.RUNNING:
+            self.key_bar.tell(f"The selected agent, {agent.name}, is not running.", is_error=True)
             return
         name, turn, task = agent.config.name, agent.turn, agent.task
         what = f"turn {turn.id} of {name}" if turn else f"the check of {name}"

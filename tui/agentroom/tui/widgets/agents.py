@@ -1,12 +1,13 @@
-"""The Agents pane: each agent's state, clock, tool and queue."""
+"""The Agents pane: each agent's state, clock, tool and queue, and then the guests."""
 
 from collections.abc import Sequence
 
 from rich.cells import cell_len
 from textual.strip import Strip
 
-from agentroom.engine.status import AgentState, AgentStatus
-from agentroom.engine.values.times import local_time, stopwatch_text
+from agentroom.engine.status import AgentState, AgentStatus, GuestStatus
+from agentroom.engine.values.members import MEMBERS_LISTED
+from agentroom.engine.values.times import age_text, local_time, stopwatch_text
 from agentroom.engine.values.turns import Turn
 from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row
 from agentroom.tui.widgets.picker import Picker
@@ -15,23 +16,38 @@ _LONGEST_NAME = 12
 _REASON_LINES = 3
 
 
-class AgentList(Picker[AgentStatus]):
+class AgentList(Picker[AgentStatus | GuestStatus]):
     NOUN = "agent"
     EMPTY = "No agents. Add one to agentroom.toml."
 
     @property
-    def items(self) -> Sequence[AgentStatus]:
-        return self.desk.status.agents
+    def items(self) -> Sequence[AgentStatus | GuestStatus]:
+        return [*self.desk.status.agents, *self.desk.status.guests[-MEMBERS_LISTED:]]
 
-    def name_of(self, item: AgentStatus) -> str:
-        return item.config.name
+    def name_of(self, item: AgentStatus | GuestStatus) -> str:
+        return item.name
 
     @property
     def has_clock(self) -> bool:
         return self.desk.status.is_busy
 
-    def draw_item(self, agent: AgentStatus, width: int) -> list[Strip]:
-        name_width = min(_LONGEST_NAME, max(cell_len(each.config.name) for each in self.items))
+    def draw_item(self, item: AgentStatus | GuestStatus, width: int) -> list[Strip]:
+        if isinstance(item, GuestStatus):
+            return [self._guest_line(item, width)]
+        return self._agent_lines(item, width)
+
+    def _guest_line(self, guest: GuestStatus, width: int) -> Strip:
+        palette, seen_at = self.palette, guest.seen_at
+        age = "unseen" if seen_at is None else age_text(self.desk.now - seen_at)
+        unread = f"{guest.unread} unread " * bool(guest.unread)
+        if cell_len(f"◇ {guest.name} {unread}{age}") > width:
+            unread, age = unread.replace("unread", "new"), age.removesuffix(" ago").split()[-1]
+        left = [("◇ ", palette.muted), (guest.name, palette.member(guest.name))]
+        return row(width, left, [(unread, palette.warning), (age, palette.muted)])
+
+    def _agent_lines(self, agent: AgentStatus, width: int) -> list[Strip]:
+        agents = self.desk.status.agents
+        name_width = min(_LONGEST_NAME, max(cell_len(each.name) for each in agents))
         palette, now, turn = self.palette, self.desk.now, agent.turn
         shape, ink = {
             AgentState.RUNNING: ("▶ ", palette.accent),

@@ -92,6 +92,7 @@ class Banner(Lines):
         resume = hint("pause_room")[0]
         for text, ink in (
             (self._config_notice(), palette.warning),
+            *((f"! {notice}", palette.warning) for notice in desk.status.link_notices),
             (desk.engine.trouble and f"✕ No turn can start: {desk.engine.trouble}", palette.bad),
             (
                 desk.status.is_paused and f"‖ The room is paused. {resume} resumes it.",

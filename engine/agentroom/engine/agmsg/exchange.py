@@ -1,0 +1,101 @@
+"""All that the serving process does for the link: it reads, marks read, joins and sends."""
+
+import json
+import os
+from collections.abc import Callable
+
+from agentroom.engine.agmsg import sending
+from agentroom.engine.agmsg.database import Address, LockedError
+from agentroom.engine.agmsg.installation import LinkError
+from agentroom.engine.agmsg.naming import Names
+from agentroom.engine.agmsg.reading import Reader, Sight, revise
+from agentroom.engine.agmsg.scripts import Failure, Scripts
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import agmsg, events
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.members import Member, name_key
+
+
+class Exchange:
+    """For one thread."""
+
+    def __init__(self, room: Room, runner: str, is_to_stop: Callable[[], bool]) -> None:
+        self._room, self._runner, self._is_to_stop = room, runner, is_to_stop
+        self._reader = Reader(room, os.environ)
+        self._tried_to_join: set[tuple[int, str]] = set()
+        self._sends = 0
+        self.is_locked_out = False
+
+    @property
+    def moves(self) -> int:
+        """Rises with each message that comes in or goes out."""
+        return self._reader.arrivals + self._sends
+
+    def close(self) -> None:
+        self._reader.close()
+        self._room.close()
+
+    def run(self, config: Config) -> None:
+        sight = self._reader.look(config)
+        self.is_locked_out = self._reader.is_locked
+        if sight is None:
+            return
+        hindrance = None
+        try:
+            self._write(config, sight)
+        except LinkError as error:
+            hindrance, self.is_locked_out = str(error), isinstance(error, LockedError)
+        if hindrance != sight.link.hindrance:
+            self._room.write(revise, config, sight.link.id, hindrance=hindrance)
+
+    def _write(self, config: Config, sight: Sight) -> None:
+        room, link = self._room, sight.link
+        if not link.why_read_only:
+            self._join_agents(config, sight)
+            if sight.database and (marks := room.read(agmsg.due_marks, link.id)):
+                addresses = [Address(*json.loads(address)) for address in marks.values()]
+                sight.database.mark_read(sight.team.name, addresses)
+                room.write(agmsg.forget_marks, list(marks))
+        later: Sight | None = sight
+        while later and not self._is_to_stop() and room.read(sending.has_work, config, link):
+            later = self._send_one(config, later)
+
+    def _join_agents(self, config: Config, sight: Sight) -> None:
+        """Once each, so that the team can write to them, and a member's leaving holds."""
+        known = self._room.read(agmsg.names, sight.link.id).values()
+        joined = {name_key(name.local) for name in known}
+        for key, agent in config.agents.items():
+            if key not in joined and (sight.link.id, key) not in self._tried_to_join:
+                self._tried_to_join.add((sight.link.id, key))
+                failure = self._scripts(sight).join(agent.name, os.path.dirname(config.db))
+                self._room.write(_note_join, config, sight, agent.member, failure)
+
+    def _send_one(self, config: Config, sight: Sight) -> Sight | None:
+        """Returns the team as it is afterwards, or None if that was all for now."""
+        room, link, scripts = self._room, sight.link, self._scripts(sight)
+        if sight.database and not link.why_read_only:
+            sight.database.require_unlocked()
+        parcel = room.write(sending.begin, config, link, sight.team, self._runner)
+        if parcel is None:
+            return None
+        is_known = parcel.sender in sight.team.members
+        failure = None if is_known else scripts.join(parcel.sender, os.path.dirname(config.db))
+        failure = failure or scripts.send(parcel.sender, parcel.recipient, parcel.message.body)
+        later = self._reader.look(config)
+        room.write(sending.end, link, parcel.message.id, failure)
+        self._sends += 1
+        return None if failure else later
+
+    def _scripts(self, sight: Sight) -> Scripts:
+        return Scripts(sight.installation, sight.team, self._is_to_stop)
+
+
+def _note_join(
+    tx: Transaction, config: Config, sight: Sight, agent: Member, failure: Failure | None
+) -> None:
+    if failure is None:
+        Names(tx, config, sight.link.id, sight.team).name_of(agent)
+    ending = f"could not join the team: {failure.text}" if failure else "has joined the team."
+    events.record(tx, EventKind.AGMSG, text=f"{agent.name} {ending}")

@@ -1,0 +1,74 @@
+"""Joins and sends through agmsg's own scripts, as its makers ask."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agentroom.engine.agmsg.installation import Installation, Team
+from agentroom.engine.processes import brief
+from agentroom.engine.values.text import defused, one_line
+
+# Its readers fail on a longer one.
+MAX_BODY_BYTES = 100_000
+_SECONDS = 60
+# Those of `sqlite3`, and of agmsg since 1.2, on a locked store.
+_BUSY_CODES = (5, 13)
+
+
+class Failure(NamedTuple):
+    text: str
+    may_pass: bool = False
+    was_cut_short: bool = False
+
+
+class _CutShortError(Exception):
+    pass
+
+
+def wire_text(body: str) -> str:
+    """Control characters break agmsg's hooks, and some first words would be orders to it."""
+    text = defused(body.replace("\r\n", "\n")).rstrip("\n")
+    return f" {text}" if text.startswith(("ctrl:", "--")) else text
+
+
+class Scripts(NamedTuple):
+    installation: Installation
+    team: Team
+    is_to_stop: Callable[[], bool]
+
+    def join(self, name: str, folder: str) -> Failure | None:
+        """As a type that agmsg delivers nothing to, where it has that.
+
+        `folder` is to be no project's, or that project's sessions would take the name for theirs.
+        """
+        failure = self._run("join", name, "agmsg-app", folder)
+        if failure and "agent type" in failure.text:
+            return self._run("join", name, "claude-code", folder)
+        return failure
+
+    def send(self, sender: str, recipient: str, body: str) -> Failure | None:
+        return self._run("send", sender, recipient, wire_text(body))
+
+    def _run(self, script: str, *words: str) -> Failure | None:
+        give_up_at = time.monotonic() + _SECONDS
+
+        def go_on() -> None:
+            if self.is_to_stop() or time.monotonic() > give_up_at:
+                raise _CutShortError
+
+        root, environ = self.installation
+        argv = ["bash", self.installation.script(script), self.team.name, *words]
+        try:
+            done = brief.run(argv, root, {**environ, "AGMSG_RESOLVE_PROJECT": "0"}, b"", go_on)
+        except _CutShortError:
+            return Failure(f"agmsg's {script}.sh was cut short.", was_cut_short=True)
+        except (OSError, ValueError, brief.TooMuchOutputError) as error:
+            return Failure(f"agmsg's {script}.sh could not be run: {error}.")
+        if done.code == 0:
+            return None
+        said = one_line(done.last_complaint, 300)
+        return Failure(
+            f"agmsg's {script}.sh exited {done.code}{f': {said}' if said else '.'}",
+            may_pass=done.code in _BUSY_CODES or not said or "locked" in said,
+            was_cut_short=done.code < 0,
+        )

@@ -1,0 +1,185 @@
+"""What the room keeps of its link to agmsg: how far it has read, its names, and what it owes."""
+
+import json
+import os
+from enum import StrEnum
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import AgmsgConfig
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.members import Member, Role, name_key
+
+
+class Cursor(NamedTuple):
+    """The last row and the last event that have been read."""
+
+    row: int = 0
+    seq: int = 0
+    # A digest of the file's path, the team, and those two.
+    anchor: str = ""
+
+
+class Link(NamedTuple):
+    id: int
+    # As the config has it, and as the team is called now.
+    asked: str
+    team: str
+    origin: str = ""
+    # When its history had been read whole for the first time.
+    made_at: float | None = None
+    cursor: Cursor = Cursor()
+    # Why the team cannot be read just now, why it cannot be written to, and why it may not be.
+    problem: str | None = None
+    hindrance: str | None = None
+    why_read_only: str | None = None
+    warnings: tuple[str, ...] = ()
+    # The times of the latest messages between other members.
+    traffic: tuple[float, ...] = ()
+
+
+class Name(NamedTuple):
+    """A name in the team, and the room's member that it stands for."""
+
+    name: str
+    local: str
+    # Whether the room joined under it.
+    is_ours: bool = False
+    unread: int = 0
+
+
+class Sending(StrEnum):
+    DUE = "due"
+    BEGUN = "begun"
+    # Well or not. Its row stays until the message shows up in the team's store.
+    ENDED = "ended"
+
+
+class Outgoing(NamedTuple):
+    message: int
+    state: Sending
+    runner: str | None
+    attempts: int
+
+
+def links(tx: Transaction, root: str) -> list[Link]:
+    rows = tx.execute("SELECT record FROM agmsg_links WHERE root = ?", os.fsencode(root))
+    return [_link(record) for (record,) in rows]
+
+
+def link_for(tx: Transaction, wanted: AgmsgConfig) -> Link | None:
+    return next((link for link in links(tx, wanted.root) if link.asked == wanted.team), None)
+
+
+def link_by_id(tx: Transaction, link: int) -> Link:
+    return _link(tx.value("SELECT record FROM agmsg_links WHERE id = ?", link))
+
+
+def add_link(tx: Transaction, wanted: AgmsgConfig) -> Link:
+    row = tx.insert("agmsg_links", root=os.fsencode(wanted.root), record="")
+    return save_link(tx, Link(row, wanted.team, wanted.team))
+
+
+def save_link(tx: Transaction, link: Link) -> Link:
+    tx.update("agmsg_links", {"id": link.id}, record=json.dumps(link._asdict()))
+    return link
+
+
+def _link(record: str) -> Link:
+    link = Link(**json.loads(record))
+    return link._replace(
+        cursor=Cursor(*link.cursor), warnings=tuple(link.warnings), traffic=tuple(link.traffic)
+    )
+
+
+def names(tx: Transaction, link: int) -> dict[str, Name]:
+    sql = "SELECT name, local, is_ours, unread FROM agmsg_names WHERE link = ? ORDER BY rowid"
+    return {row[0]: Name(row[0], row[1], bool(row[2]), row[3]) for row in tx.execute(sql, link)}
+
+
+def team_members(tx: Transaction, wanted: AgmsgConfig | None) -> dict[str, Name]:
+    """Those that are not the room's own, by the key of their name here."""
+    link = wanted and link_for(tx, wanted)
+    known = names(tx, link.id).values() if link else ()
+    return {name_key(name.local): name for name in known if not name.is_ours}
+
+
+def save_name(tx: Transaction, link: int, name: Name) -> None:
+    tx.execute("INSERT OR REPLACE INTO agmsg_names VALUES (?, ?, ?, ?, ?)", link, *name)
+
+
+def forget_name(tx: Transaction, link: int, name: str) -> None:
+    tx.execute("DELETE FROM agmsg_names WHERE link = ? AND name = ?", link, name)
+
+
+def rename_guest(tx: Transaction, old: Member, new: Member) -> None:
+    """In all its messages, as agmsg does, so that its threads and their budgets stay its own."""
+    for side in ("sender", "recipient"):
+        where = {f"{side}_key": old.key, f"{side}_role": Role.GUEST}
+        tx.update("messages", where, **{side: new.name, f"{side}_key": new.key})
+    tx.execute(
+        "UPDATE OR IGNORE guests SET key = ?, name = ? WHERE key = ?", new.key, new.name, old.key
+    )
+
+
+def is_new(tx: Transaction, identities: list[bytes]) -> bool:
+    """True once for a message."""
+    sql = "INSERT OR IGNORE INTO agmsg_seen VALUES (?)"
+    return sum(tx.execute(sql, identity).rowcount for identity in identities) == len(identities)
+
+
+def thread_of_pair(tx: Transaction, pair: str, since: float) -> int | None:
+    sql = (
+        "SELECT thread FROM agmsg_threads JOIN threads ON threads.id = thread"
+        " WHERE pair = ? AND at > ?"
+    )
+    thread: int | None = tx.value(sql, pair, since)
+    return thread
+
+
+def note_pair(tx: Transaction, pair: str, thread: int, at: float) -> None:
+    tx.execute("INSERT OR REPLACE INTO agmsg_threads VALUES (?, ?, ?)", pair, thread, at)
+
+
+def owe_mark(tx: Transaction, link: int, message: int, address: str, *, is_due: bool) -> None:
+    """One that is not due becomes so when a human resends its message."""
+    tx.insert("agmsg_marks", message=message, link=link, is_due=is_due, address=address)
+
+
+def due_marks(tx: Transaction, link: int) -> dict[int, str]:
+    sql = (
+        "SELECT message, address FROM agmsg_marks WHERE link = ?"
+        " AND (is_due OR (SELECT resent_as FROM messages WHERE id = message)) LIMIT 500"
+    )
+    return dict(tx.execute(sql, link).fetchall())
+
+
+def forget_marks(tx: Transaction, marked: list[int]) -> None:
+    for message in marked:
+        tx.execute("DELETE FROM agmsg_marks WHERE message = ?", message)
+
+
+def outgoing(tx: Transaction, link: int, state: Sending) -> list[Outgoing]:
+    sql = "SELECT message, runner, attempts FROM agmsg_outbox WHERE link = ? AND state = ?"
+    return [Outgoing(row[0], state, row[1], row[2]) for row in tx.execute(sql, link, state)]
+
+
+def queue_outgoing(tx: Transaction, link: int, message: int, fingerprint: bytes) -> None:
+    tx.insert(
+        "agmsg_outbox", message=message, link=link, state=Sending.DUE, fingerprint=fingerprint
+    )
+
+
+def update_outgoing(tx: Transaction, message: int, **columns: object) -> None:
+    tx.update("agmsg_outbox", {"message": message}, **columns)
+
+
+def is_our_own(tx: Transaction, link: int, fingerprint: bytes) -> bool:
+    """agmsg gives a sender no id, so what we sent is known by its text. True once for a send."""
+    return bool(
+        tx.execute(
+            "DELETE FROM agmsg_outbox WHERE message = (SELECT max(message) FROM agmsg_outbox"
+            " WHERE link = ? AND fingerprint = ? AND attempts > 0)",
+            link,
+            fingerprint,
+        ).rowcount
+    )
