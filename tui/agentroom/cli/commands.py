@@ -164,6 +164,11 @@ COMMANDS = {
         "history.log",
         (
             *_SELECTION,
+            _argument(
+                "--search",
+                'keep those with words, "phrases", from:, to: or is:dropped',
+                metavar="QUERY",
+            ),
             _switch("--follow", "go on to show new messages and drops"),
             _switch("--verbose", "also show the checks and nudges behind each verdict"),
         ),
@@ -184,6 +189,20 @@ COMMANDS = {
         works_in_a_turn=True,
     ),
     "status": Command("show the room now", "steering.status", (_JSON,), works_in_a_turn=True),
+    "needs": Command(
+        "show what needs a human",
+        "reporting.needs",
+        (_switch("--clear", "mark as seen all that only needs seeing"), _JSON),
+    ),
+    "report": Command(
+        "sum up: what needs you, then each thread and job with its outcome and cost",
+        "reporting.report",
+        (
+            _argument("--since", "default: 24h", metavar="WHEN", type=types.moment, default="24h"),
+            _JSON,
+        ),
+        works_in_a_turn=True,
+    ),
     "pause": Command("hold an agent, or the room", "steering.pause", (_AGENT_OR_ROOM,)),
     "resume": Command("release an agent, or the room", "steering.resume", (_AGENT_OR_ROOM,)),
     "stop": Command("cancel an agent's running task", "steering.stop", (_AGENT,)),

@@ -333,6 +333,24 @@ CREATE TABLE agmsg_outbox (
 )
 """
 
+_ATTENTION = """
+CREATE TABLE seen_drops (
+    message INTEGER PRIMARY KEY
+);
+
+CREATE TABLE seen_denials (
+    turn INTEGER PRIMARY KEY
+);
+
+CREATE TABLE bookmarks (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+
+CREATE INDEX turns_with_warnings ON turns (id) WHERE warnings IS NOT NULL;
+CREATE INDEX turns_by_thread ON turns (thread) WHERE thread IS NOT NULL
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
@@ -341,4 +359,5 @@ MIGRATIONS: list[list[str]] = [
     _NUDGES.split(";"),
     _ORCHESTRATIONS.split(";"),
     _GUESTS.split(";"),
+    _ATTENTION.split(";"),
 ]
