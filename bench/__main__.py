@@ -1,11 +1,11 @@
-"""Usage: python -m bench [latency] [startup] [gate] [fusion] [idle]"""
+"""Usage: python -m bench [latency] [startup] [gate] [fusion] [idle] [screen] [endurance]"""
 
 import os
 import platform
 import sqlite3
 import sys
 
-from bench import fusion, idle, latency, startup
+from bench import fusion, idle, latency, screen, startup
 from bench.scratch import scratch_project
 
 BENCHMARKS = {
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "gate": startup.measure_gate,
     "fusion": fusion.measure,
     "idle": idle.measure,
+    "screen": screen.measure,
+    "endurance": screen.measure_endurance,
 }
 
 

@@ -2,7 +2,7 @@ import os
 
 from textual import events
 
-from agentroom.engine.agents.interface import AgentError, Need, Text, ToolEnded, ToolStarted
+from agentroom.engine.agents.interface import AgentError, Permission, Text, ToolEnded, ToolStarted
 from agentroom.engine.config.loading import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
@@ -286,7 +286,7 @@ def test_a_room_that_is_spoilt_while_it_is_open_ends_the_app_with_one_message(ro
 
 def test_a_denied_call_shows_under_the_reply_and_other_limits_show_what_they_miss(room):
     def is_denied(_, emit):
-        emit(ToolStarted("1", "Bash", "pytest -q", Need.SHELL))
+        emit(ToolStarted("1", "Bash", "pytest -q", Permission.SHELL))
         emit(ToolEnded("1", ToolState.DENIED))
         return "Done."
 

@@ -25,7 +25,7 @@ def pause(tx: Transaction, config: Config, agent: str | None) -> str:
     name = config.agent(agent).name
     present = pauses.current(tx, name)
     if present is None or present.until:
-        pauses.put(tx, name, Pause(f"paused by {config.humans[0]}"))
+        pauses.put(tx, name, Pause.by(config.humans[0]))
     return f"{name} is paused. A running turn finishes, and its messages wait."
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from agentroom.engine.agmsg.keeper import LinkKeeper
+from agentroom.engine.attention.notifying import Notifier
 from agentroom.engine.bridge import upkeep, waiting
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.config.places import Places
@@ -52,6 +53,7 @@ class Engine:
         self.runs = Conductor(self._runner, self._jobs)
         self._link = LinkKeeper(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
+        self._notifier = Notifier(self._runner, lambda: self.is_serving)
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 
@@ -68,6 +70,7 @@ class Engine:
             self._runner.obey_stops(),
             self._runner.publish_progress(),
             self._runner.watch_config(),
+            self._notifier.follow(),
         )
         self._chores = [asyncio.create_task(chore) for chore in chores]
         return self
@@ -152,6 +155,8 @@ class Engine:
             moves = self._link.moves
             await self._repeat(step, is_idle if until_idle else None)
             await self._link.flush()
+        if until_idle:
+            await self._notifier.tell()
 
     async def catch_up(self) -> None:
         """Lets a process that does not serve see the room as it truly is."""

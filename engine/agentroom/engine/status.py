@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.agmsg import notices
+from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.overview import GateStatus, gate_status
 from agentroom.engine.store import (
@@ -13,6 +14,7 @@ from agentroom.engine.store import (
     fusions,
     ledger,
     mailboxes,
+    messages,
     nudging,
     orchestrations,
     pauses,
@@ -25,6 +27,7 @@ from agentroom.engine.store.nudging import TaskState
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.fusions import Headline
 from agentroom.engine.values.members import Member, Role, name_key
+from agentroom.engine.values.needs import NEEDS_COUNTED, Need
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.times import age_text
@@ -93,6 +96,12 @@ class Status(NamedTuple):
     # Those not resent, up to DROPS_COUNTED.
     drops: int
     link_notices: list[str]
+    needs: list[Need]
+    newest_message: int
+
+    @property
+    def need_count(self) -> str:
+        return f"{NEEDS_COUNTED - 1}+" if len(self.needs) >= NEEDS_COUNTED else str(len(self.needs))
 
     @property
     def is_busy(self) -> bool:
@@ -121,6 +130,8 @@ def read_status(tx: Transaction, config: Config) -> Status:
         )
     used = usage.current(tx, config.limits)
     members = mailboxes.roster(tx, config).members
+    gates = [gate_status(tx, gate) for gate in config.gates.values()]
+    runs = orchestrations.active(tx)
     return Status(
         is_served=Locks(config.db).is_held(SERVE),
         is_paused=bool(room_pause),
@@ -128,15 +139,17 @@ def read_status(tx: Transaction, config: Config) -> Status:
         members=members,
         agents=agents,
         guests=_guests(tx, config, members),
-        gates=[gate_status(tx, gate) for gate in config.gates.values()],
+        gates=gates,
         latest_fusion=tx.first(fusions.HEADLINES.newest_first(END, 1)),
-        active_runs=orchestrations.active(tx),
+        active_runs=runs,
         running=running,
         waiting_jobs=claims.waiting_jobs(tx),
         usage=used,
         daily_limit_reached=guards.daily_limit_reached(used, config.limits),
         turns_by_hour=usage.turns_by_hour(tx),
         drops=mailboxes.unresent_drops(tx, DROPS_COUNTED),
+        needs=needs.gather(tx, config, gates, runs),
+        newest_message=messages.newest_id(tx),
         link_notices=notices.current(tx, config),
     )
 

@@ -55,7 +55,7 @@ def _trusted_config(call: Invocation) -> Config:
     except UntrustedConfigError as untrusted:
         from agentroom.tui.doorstep import Choice, TrustQuestion
 
-        if TrustQuestion(untrusted).run() is not Choice.YES:
+        if TrustQuestion(untrusted, call.places).run() is not Choice.YES:
             raise
         grant_trust(call.places, untrusted.file)
         return call.config

@@ -10,7 +10,7 @@ from agentroom.cli.json_fields import message_fields, step_fields, turn_detail_f
 from agentroom.cli.output import flush_output, note, show, show_json
 from agentroom.cli.paging import show_all
 from agentroom.engine.agmsg import notices
-from agentroom.engine.store import events, ledger, listings, nudging
+from agentroom.engine.store import events, ledger, listings, nudging, search
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import Listing
 from agentroom.engine.store.transaction import Transaction
@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.1
 
 
 def log(call: Invocation) -> int:
-    listing = _filtered(call, listings.MESSAGES)
+    listing = search.parse(call.args.search or "").narrow(_filtered(call, listings.MESSAGES))
     is_verbose = call.args.verbose or (call.config.nudge.verbose and not call.args.json)
     # Whether each message that may yet change was a drop when it was shown.
     shown: dict[int, bool] = {}

@@ -3,41 +3,50 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import TypeVar
 
 from textual import events
 from textual.worker import WorkerFailed
 
+from agentroom.engine.attention import needs
 from agentroom.engine.engine import Engine
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
+from agentroom.tui import menus
+from agentroom.tui.alerts import Alerts
+from agentroom.tui.attending import Attendant
 from agentroom.tui.desk import Desk
+from agentroom.tui.keymap import Keymap
+from agentroom.tui.keys import VIEW_PLACES, Key, Place
 from agentroom.tui.pasting import keep_pastes_whole
-from agentroom.tui.screens.branches import BranchesView
+from agentroom.tui.screens.chooser import Chooser
 from agentroom.tui.screens.dialogs import Confirm
-from agentroom.tui.screens.drops import DropsView
-from agentroom.tui.screens.fusion import FusionView
-from agentroom.tui.screens.gates import GatesView
-from agentroom.tui.screens.ledger import LedgerView
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
-from agentroom.tui.theme import ThemedApp
-from agentroom.tui.widgets.editor import Editor
+from agentroom.tui.shell import Shell, key_name
+from agentroom.tui.themes import Theme
+from agentroom.tui.widgets.bars import KeyBar
+from agentroom.tui.widgets.editor import LineEditor
+from agentroom.tui.widgets.needs import NeedList
 
+T = TypeVar("T")
 Director = Callable[[Desk], Awaitable[None]]
 
 
-class ControlRoom(ThemedApp[None]):
-    TITLE = "agentroom"
-
+class ControlRoom(Shell[None]):
     def __init__(self, engine: Engine, director: Director | None = None) -> None:
         """A director runs beside the engine, as the demo's does."""
-        super().__init__([member.key for member in engine.config.members])
         self.desk = Desk(engine)
+        super().__init__(engine.live_config.places, self.desk.member_keys)
+        self.keys = Keymap(engine.config.keys)
         # What ended the app, to be shown once the terminal is restored.
         self.failure: AgentroomError | None = None
         self._director = director
         self._has_had_keys = False
+        self._config = engine.config
+        self._attendant = Attendant(self.desk, self.show_view)
 
     @property
     def view(self) -> View | None:
@@ -53,18 +62,18 @@ class ControlRoom(ThemedApp[None]):
             return
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, desk.engine.shut_down)
-        self._room_view = RoomView(desk)
-        self.add_mode(RoomView.NAME, lambda: self._room_view)
-        self.add_mode(DropsView.NAME, lambda: DropsView(desk))
-        self.add_mode(GatesView.NAME, lambda: GatesView(desk))
-        self.add_mode(FusionView.NAME, lambda: FusionView(desk))
-        self.add_mode(BranchesView.NAME, lambda: BranchesView(desk))
-        self.add_mode(LedgerView.NAME, lambda: LedgerView(desk))
+                asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
+        self._alerts = Alerts(self, desk)
+        self.room_view = RoomView(desk)
+        self.add_mode(Place.ROOM.name, lambda: self.room_view)
+        for place in VIEW_PLACES[1:]:
+            self.add_mode(place.name, partial(_view_of, place, desk))
         if self._director:
             desk.show_view = self._lead_to
             self.run_worker(self._director(desk))
-        await self._switch_to(RoomView.NAME)
+        await self.show_view(Place.ROOM)
+        if self.themes.problems:
+            self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
         self.run_worker(self._serve())
         self.run_worker(desk.follow(self._show))
 
@@ -77,18 +86,55 @@ class ControlRoom(ThemedApp[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self._has_had_keys = True
-            if self.view and self.view.key_bar.notice:
-                self.view.key_bar.clear_notice()
+            for key_bar in self._key_bars:
+                key_bar.clear_notice()
             if isinstance(event, events.Paste) and self.screen is self.view:
-                await self.action_write()
-            # Not through the composer's queue, where a quick enter would overtake the text.
-            if isinstance(self.focused, Editor) and (text := _text_of(event)):
+                await self._paste_somewhere()
+            # Not through the editor's queue, where a quick enter would overtake the text.
+            if isinstance(self.focused, LineEditor) and (text := _text_of(event)):
                 self.focused.take(text)
                 return
         await super().on_event(event)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action == "quit" or not isinstance(self.focused, Editor)
+    async def take_key(self, event: events.Key) -> bool:
+        view = self.view
+        if view is None or view is not self.screen or isinstance(self.focused, LineEditor):
+            return await super().take_key(event)
+        key = self.keys.bound(key_name(event), view.places)
+        if key and "need" not in key.action:
+            view.note_presence()
+        if not await super().take_key(event):
+            view.explain_key(key_name(event))
+        return True
+
+    async def perform(self, action: str) -> bool:
+        """What a command would print as an error, a key shows in the key bar."""
+        try:
+            return await super().perform(action)
+        except RoomRefusedError:
+            raise
+        except AgentroomError as error:
+            self.tell(str(error), is_error=True)
+            return True
+
+    def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
+        for key_bar in self._key_bars[:1]:
+            key_bar.tell(text, is_error=is_error, stays=stays)
+
+    @property
+    def _key_bars(self) -> list[KeyBar]:
+        """The uppermost first."""
+        bars = (getattr(screen, "key_bar", None) for screen in reversed(self.screen_stack))
+        return [bar for bar in bars if bar is not None]
+
+    async def _paste_somewhere(self) -> None:
+        if not isinstance(self.focused, LineEditor):
+            await self.action_write()
+
+    def _on_signal(self, number: int) -> None:
+        # Ctrl-C in a pager reaches us too.
+        if number != signal.SIGINT or not self.is_away:
+            self.desk.engine.shut_down()
 
     def _handle_exception(self, error: Exception) -> None:
         """A room that turns out damaged, in any handler or worker, gets no traceback."""
@@ -104,44 +150,123 @@ class ControlRoom(ThemedApp[None]):
         self.exit()
 
     async def _show(self, has_changed: bool) -> None:
-        if has_changed:
-            members = [member.key for member in self.desk.config.members]
-            self.palette = replace(self.palette, members=members)
+        if self.desk.config is not self._config:
+            self._follow_config()
+        self._alerts.sound()
+        self.desk.has_timer = self._alerts.is_holding
         if self.view and self.view.is_mounted:
             await self.view.show(has_changed)
 
+    def _follow_config(self) -> None:
+        self._config = self.desk.config
+        self.wear(self.worn, self.desk.member_keys)
+        try:
+            self.keys, self.desk.keys_problem = Keymap(self._config.keys), None
+        except ConfigError as problem:
+            self.desk.keys_problem = str(problem)
+
     def _lead_to(self, name: str) -> None:
         if not self._has_had_keys:
-            self.call_later(self._switch_to, name)
+            self.call_later(self.show_view, Place[name.upper()])
 
-    async def _switch_to(self, name: str) -> None:
-        if name != self.current_mode:
-            await self.switch_mode(name)
-            if self.view:
-                await self.view.enter()
-                await self.view.show(has_changed=True)
+    async def show_view(self, place: Place) -> View:
+        if place.name != self.current_mode:
+            if isinstance(self.focused, LineEditor):
+                await self.perform("leave")
+            await self.switch_mode(place.name)
+            assert self.view
+            await self.view.enter()
+            await self.view.show(has_changed=True)
+        assert self.view
+        return self.view
 
     async def action_show_room(self) -> None:
-        await self._switch_to(RoomView.NAME)
+        await self.show_view(Place.ROOM)
+
+    action_go_back = action_show_room
 
     async def action_show_drops(self) -> None:
-        await self._switch_to(DropsView.NAME)
+        await self.show_view(Place.DROPS)
 
     async def action_show_gates(self) -> None:
-        await self._switch_to(GatesView.NAME)
+        await self.show_view(Place.GATES)
 
     async def action_show_fusion(self) -> None:
-        await self._switch_to(FusionView.NAME)
+        await self.show_view(Place.FUSION)
 
     async def action_show_branches(self) -> None:
-        await self._switch_to(BranchesView.NAME)
+        await self.show_view(Place.BRANCHES)
 
     async def action_show_ledger(self) -> None:
-        await self._switch_to(LedgerView.NAME)
+        await self.show_view(Place.LEDGER)
 
     async def action_write(self) -> None:
-        await self._switch_to(RoomView.NAME)
-        self._room_view.write()
+        await self.show_view(Place.ROOM)
+        self.room_view.write()
+
+    async def action_search(self) -> None:
+        await self.show_view(Place.ROOM)
+        await self.room_view.chat.begin_search()
+
+    async def action_next_need(self) -> None:
+        if self._has_needs():
+            await self._attendant.go_to_next()
+
+    async def action_list_needs(self) -> None:
+        if self._has_needs():
+            chooser = Chooser("What needs you", self._attendant.options())
+            await self._choose(chooser, self._attendant.go_to)
+
+    def _has_needs(self) -> bool:
+        if not self.desk.status.needs:
+            self.tell("Nothing needs you.")
+        return bool(self.desk.status.needs)
+
+    async def action_clear_needs(self) -> None:
+        await self.desk.room.write(needs.see_all, self.desk.config)
+        self.tell("All that only needed seeing is marked as seen.")
+
+    async def on_need_list_chosen(self, event: NeedList.Chosen) -> None:
+        await self._attendant.go_to(event.need)
+
+    async def action_commands(self) -> None:
+        async def run(key: Key) -> None:
+            if key.place in VIEW_PLACES:
+                await self.show_view(key.place)
+            await self.perform(key.action)
+
+        assert self.view
+        await self._choose(Chooser("Commands", menus.commands(self.view.PLACE)), run)
+
+    async def action_choose_theme(self) -> None:
+        if self.no_color:
+            raise AgentroomError("NO_COLOR is set, so no theme applies. Unset it to choose one.")
+        before = self.worn
+
+        def try_on(theme: Theme) -> None:
+            if theme != self.worn:
+                self.wear(theme)
+                self.desk.room.wake_listeners()
+
+        def keep(theme: Theme | None) -> None:
+            try_on(theme or before)
+            try:
+                if theme:
+                    self.themes.choose(theme.name)
+            except AgentroomError as error:
+                self.tell(str(error), is_error=True)
+
+        self.themes.read_again()
+        if self.themes.problems:
+            self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
+        await self.push_screen(Chooser("Themes", menus.themes(self.themes, before), try_on), keep)
+
+    async def _choose(self, chooser: Chooser[T], act: Callable[[T], Awaitable[None]]) -> None:
+        async def act_on(chosen: T | None) -> None:
+            if chosen is not None:
+                await act(chosen)
+
+        await self.push_screen(chooser, act_on)
 
     async def action_quit(self) -> None:
         engine = self.desk.engine
@@ -157,13 +282,22 @@ class ControlRoom(ThemedApp[None]):
             )
         elif self.desk.engine.has_jobs:
             question = "Quit, and cancel the work that is under way?"
-        elif self._room_view.composer.text.strip():
+        elif self.room_view.chat.composer.text.strip():
             question = "Quit, and lose the message that you were writing?"
         else:
             engine.shut_down()
             return
         if not isinstance(self.screen, Confirm):
             self.push_screen(Confirm(question, yes="quit"), quit_if)
+
+
+def _view_of(place: Place, desk: Desk) -> View:
+    """Loaded when it is first shown, so that the first screen comes sooner."""
+    name = place.name.lower()
+    view: View = getattr(import_module(f"agentroom.tui.screens.{name}"), f"{name.title()}View")(
+        desk
+    )
+    return view
 
 
 def _text_of(event: events.Key | events.Paste) -> str | None:

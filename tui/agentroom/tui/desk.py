@@ -7,8 +7,9 @@ from contextlib import AsyncExitStack, suppress
 from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.status import Status, read_status
+from agentroom.engine.store import bookmarks
 from agentroom.engine.store.live import LiveReader
-from agentroom.engine.values.errors import RoomUnavailableError
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 
 _BATCH_SECONDS = 0.05
 _IDLE_SECONDS = 60
@@ -31,6 +32,13 @@ class Desk:
         self.selected: dict[str, str] = {}
         # What was typed into a dialog and not sent, by its title.
         self.drafts: dict[str, str] = {}
+        # Why the config's keys do not apply.
+        self.keys_problem: str | None = None
+        # The unread mark is after the one message, and next time will be after the other.
+        self.read_up_to = self.shown_up_to = 0
+        # Whether something off the screen waits for the clock.
+        self.has_timer = False
+        self._search_reader: LiveReader | None = None
         self._opened = AsyncExitStack()
         self._read_at = 0.0
 
@@ -42,12 +50,37 @@ class Desk:
     def now(self) -> float:
         return self.status.usage.now
 
+    @property
+    def member_keys(self) -> list[str]:
+        """Humans first, so that a new agent takes nobody's colour."""
+        return [each.key for each in sorted(self.config.members, key=lambda m: m.is_bot)]
+
     async def open(self) -> None:
         await self._opened.enter_async_context(self.engine)
         await self.reader.open()
         self._opened.push_async_callback(self.reader.close)
         self.engine.try_to_serve()
         await self.read_status()
+        shown = await self.room.read(bookmarks.read, bookmarks.SHOWN)
+        self.read_up_to = self.shown_up_to = self.status.newest_message if shown is None else shown
+        self._opened.push_async_callback(self._keep_place)
+
+    async def _keep_place(self) -> None:
+        with suppress(AgentroomError):
+            await self.room.write(bookmarks.put, bookmarks.SHOWN, self.shown_up_to)
+
+    async def search_reader(self) -> LiveReader:
+        """A connection of its own, so that no key waits behind a search."""
+        if self._search_reader is None:
+            self._search_reader = LiveReader(self.config.db)
+            await self._search_reader.open()
+            self._opened.push_async_callback(self._search_reader.close)
+        return self._search_reader
+
+    async def try_to_write(self, change: Callable[..., object], *args: object) -> None:
+        """For what may as well be done another time."""
+        with suppress(RoomUnavailableError):
+            await self.room.write(change, *args)
 
     async def close(self) -> None:
         await self._opened.aclose()
@@ -83,6 +116,12 @@ class Desk:
         counts_down = any(
             gate.due_at and gate.due_at - self.now < _SECONDS_SHOWN for gate in self.status.gates
         )
-        if self.status.is_busy or usage.dispatches.used or usage.hops.used or counts_down:
+        if (
+            self.status.is_busy
+            or usage.dispatches.used
+            or usage.hops.used
+            or counts_down
+            or self.has_timer
+        ):
             return 1 - self.room.clock() % 1
         return _IDLE_SECONDS

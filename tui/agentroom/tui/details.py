@@ -9,9 +9,11 @@ from agentroom.engine.values.steps import StepKind, TaskStep, Verdict
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.turns import ToolState, TurnDetail
+from agentroom.tui import markdown
 from agentroom.tui.drawing import Paragraph, Span
-from agentroom.tui.keys import KEYS, Place, hint
-from agentroom.tui.theme import Palette
+from agentroom.tui.hints import key_of, keymap
+from agentroom.tui.keys import KEYS, Place
+from agentroom.tui.palette import Palette
 
 _TOOL_SHAPES = {ToolState.RUNNING: "▶", ToolState.OK: "✓", ToolState.FAILED: "✕"}
 
@@ -44,7 +46,7 @@ def message_detail(message: Message, now: float, palette: Palette) -> list[Parag
         *paragraphs,
         Paragraph(joined(" · ", facts), palette.muted),
         Paragraph("", palette.text),
-        Paragraph(message.body, palette.text, ("┃ ", palette.member(message.sender.name))),
+        *markdown.rendered(message.body, ("┃ ", palette.member(message.sender.name)), palette),
     ]
 
 
@@ -145,12 +147,18 @@ def trust_question(untrusted: UntrustedConfigError, palette: Palette) -> list[Pa
     ]
 
 
-def key_help(palette: Palette) -> list[Paragraph]:
+def key_help(here: Place, palette: Palette) -> list[Paragraph]:
+    """This view's keys come first."""
     paragraphs = []
-    for place in Place:
+    for place in dict.fromkeys([here, *Place]):
         paragraphs.append(Paragraph(place.value, palette.strong))
         paragraphs += [
-            Paragraph(key.help, palette.text, (f"  {'  '.join(key.shown):21}", palette.accent))
+            Paragraph(
+                key.help,
+                palette.text,
+                (f"  {' '.join(keymap().shown(key.action)):19} ", palette.accent),
+                is_hanging=True,
+            )
             for key in KEYS
             if key.place is place
         ]
@@ -158,6 +166,6 @@ def key_help(palette: Palette) -> list[Paragraph]:
     words = (
         "A turn is one run of one agent, and the only thing that costs money. A hop is a message "
         "from bot to bot. The guards limit both, and drop a message that is over a limit; "
-        f"press {hint('show_drops')[0]} to see which, and why."
+        f"press {key_of('show_drops')} to see which, and why."
     )
     return [*paragraphs, Paragraph(words, palette.muted)]

@@ -12,8 +12,9 @@ from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.setup.detection import Found
 from agentroom.tui.details import trust_question
 from agentroom.tui.drawing import Paragraph
-from agentroom.tui.keys import Hint
-from agentroom.tui.theme import Palette, ThemedApp
+from agentroom.tui.hints import Hint
+from agentroom.tui.palette import Palette
+from agentroom.tui.shell import Shell
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -24,12 +25,13 @@ class Choice(StrEnum):
     DEMO = auto()
 
 
-class Doorstep(ThemedApp[Choice]):
-    TITLE = "agentroom"
-    BINDINGS: ClassVar[list[BindingType]] = [("n,q,escape,ctrl+c", "choose('no')", "quit")]
+class Doorstep(Shell[Choice]):
+    BINDINGS: ClassVar[list[BindingType]] = [("n,q,escape", "quit", "quit")]
 
-    def __init__(self, text: Callable[[Palette], list[Paragraph]], hints: list[Hint]) -> None:
-        super().__init__()
+    def __init__(
+        self, places: Places | None, text: Callable[[Palette], list[Paragraph]], hints: list[Hint]
+    ) -> None:
+        super().__init__(places)
         # Now, so that a file that cannot be shown is refused before the screen is taken over.
         self._paragraphs = text(self.palette)
         self._hints = hints
@@ -40,28 +42,41 @@ class Doorstep(ThemedApp[Choice]):
         yield pane
         yield KeyBar(self._hints.copy)
 
-    def action_choose(self, choice: str) -> None:
-        self.exit(Choice(choice))
+    def action_yes(self) -> None:
+        self.exit(Choice.YES)
+
+    async def action_quit(self) -> None:
+        self.exit(Choice.NO)
 
 
 class TrustQuestion(Doorstep):
-    BINDINGS: ClassVar[list[BindingType]] = [("y", "choose('yes')", "trust")]
+    BINDINGS: ClassVar[list[BindingType]] = [("y", "yes", "trust")]
 
-    def __init__(self, untrusted: UntrustedConfigError) -> None:
-        hints = [("y", "trust it"), ("n", "quit"), ("↑↓", "scroll")]
-        super().__init__(lambda palette: trust_question(untrusted, palette), hints)
+    def __init__(self, untrusted: UntrustedConfigError, places: Places | None = None) -> None:
+        hints = [Hint("y", "trust it", "yes"), Hint("n", "quit", "quit"), Hint("↑↓", "scroll")]
+        super().__init__(places, lambda palette: trust_question(untrusted, palette), hints)
 
 
 class Welcome(Doorstep):
     BINDINGS: ClassVar[list[BindingType]] = [
-        ("enter,d", "choose('demo')", "demo"),
+        ("enter,d", "demo", "demo"),
         ("w", "write", "write a config"),
     ]
 
     def __init__(self, places: Places, found: Sequence[Found]) -> None:
         self._found = found
-        hints = [("enter", "run the demo"), *([("w", "write the config")] if found else [])]
-        super().__init__(lambda palette: _welcome(places, found, palette), [*hints, ("q", "quit")])
+        hints = [
+            Hint("enter", "run the demo", "demo"),
+            *[Hint("w", "write the config", "write")] * bool(found),
+        ]
+        super().__init__(
+            places,
+            lambda palette: _welcome(places, found, palette),
+            [*hints, Hint("q", "quit", "quit")],
+        )
+
+    def action_demo(self) -> None:
+        self.exit(Choice.DEMO)
 
     def action_write(self) -> None:
         if self._found:

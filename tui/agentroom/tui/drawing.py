@@ -1,6 +1,8 @@
 """Text into lines of cells. All outside text reaches the screen through `row`."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -24,6 +26,10 @@ class Paragraph(NamedTuple):
     is_hanging: bool = False
     # Drawn before its first line, in place of the margin.
     lead: tuple[Span, ...] = ()
+    # Its text in pieces of their own styles. It is then one printable line.
+    runs: tuple[Span, ...] = ()
+    # Behind each of its lines, from the margin to the pane's edge.
+    fill: Style | None = None
 
 
 def row(width: int, left: Iterable[Span], right: Iterable[Span] = ()) -> Strip:
@@ -74,19 +80,47 @@ def wrapped(text: str, width: int) -> Iterator[str]:
                 break
 
 
-def paragraph_lines(paragraph: Paragraph, width: int) -> Iterator[str]:
+def paragraph_lines(paragraph: Paragraph, width: int) -> Iterator[Sequence[Span]]:
     if paragraph.is_one_line:
-        return iter([paragraph.text[: 2 * width]])
-    return wrapped(paragraph.text, width - cell_len(paragraph.margin[0]))
+        return iter([[(paragraph.text[: 2 * width], paragraph.style)]])
+    lines = wrapped(paragraph.text, width - cell_len(paragraph.margin[0]))
+    if paragraph.runs:
+        return _in_runs(lines, paragraph)
+    return (((line, paragraph.style),) for line in lines)
 
 
-def paragraph_row(paragraph: Paragraph, line: str, width: int, number: int = 0) -> Strip:
+def _in_runs(lines: Iterable[str], paragraph: Paragraph) -> Iterator[list[Span]]:
+    runs, start = paragraph.runs, 0
+    ends = list(accumulate(len(text) for text, _ in runs))
+    for line in lines:
+        # Wrapping takes out at most a space.
+        start += not paragraph.text.startswith(line, start)
+        spans, end = [], start + len(line)
+        while start < end:
+            run = bisect_right(ends, start)
+            spans.append((paragraph.text[start : min(end, ends[run])], runs[run][1]))
+            start = min(end, ends[run])
+        yield spans
+
+
+def paragraph_row(paragraph: Paragraph, line: Sequence[Span], width: int, number: int = 0) -> Strip:
     margin, ink = paragraph.margin
+    if fill := paragraph.fill:
+        rest = width - cell_len(margin) - sum(cell_len(text) for text, _ in line)
+        line = [*((text, style + fill) for text, style in line), (" " * rest, fill)]
     if paragraph.lead and not number:
-        return row(width, [*paragraph.lead, (line, paragraph.style)])
+        return row(width, [*paragraph.lead, *line])
     if paragraph.is_hanging and number:
         margin = " " * cell_len(margin)
-    return row(width, [(margin, ink), (line, paragraph.style)])
+    return row(width, [(margin, ink), *line])
+
+
+def plain_text(paragraphs: Iterable[Paragraph]) -> str:
+    def start(paragraph: Paragraph) -> str:
+        words = "".join(text for text, _ in paragraph.lead or [paragraph.margin])
+        return words.replace("┃ ", "").lstrip(" " * (not paragraph.runs))
+
+    return "\n".join(start(each) + each.text for each in paragraphs).strip("\n")
 
 
 def paragraph_rows(paragraph: Paragraph, width: int) -> list[Strip]:
@@ -100,8 +134,3 @@ def gauge(used: float, limit: float, width: int, full: Style, empty: Style) -> l
     if used < limit:
         cells = min(width - 1, max(used > 0, round(width * used / limit)))
     return [("█" * cells, full), ("░" * (width - cells), empty)]
-
-
-def sparkline(counts: list[int]) -> str:
-    most = max(counts) or 1
-    return "".join("▁▂▃▄▅▆▇█"[max(count > 0, round(7 * count / most))] for count in counts)

@@ -12,8 +12,9 @@ from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.fusions import Fusion, Seat
 from agentroom.engine.values.reports import Report
 from agentroom.engine.values.text import joined, one_line
+from agentroom.tui import markdown
 from agentroom.tui.drawing import Paragraph, Span, padded
-from agentroom.tui.theme import Palette
+from agentroom.tui.palette import Palette
 
 
 def fusion_detail(
@@ -23,8 +24,7 @@ def fusion_detail(
         if texts:
             yield Paragraph(f"\n{title}", palette.strong)
             yield from (
-                Paragraph(text, ink, (margin, palette.faint), is_hanging=margin != "┃ ")
-                for text in texts
+                Paragraph(text, ink, (margin, palette.faint), is_hanging=True) for text in texts
             )
 
     paragraphs = [Paragraph(one_line(fusion.task, 3 * width - 20), palette.strong)]
@@ -42,7 +42,9 @@ def fusion_detail(
         paragraphs += section("Risks", report.risks, palette.text, "- ")
     answer = fusion.answer or (answer_so_far and f"{answer_so_far}▌")
     title = joined(": ", ["Answer", fusion.verdict])
-    paragraphs += section(title, [answer] if answer else [], palette.text, "┃ ")
+    if answer:
+        paragraphs.append(Paragraph(f"\n{title}", palette.strong))
+        paragraphs += markdown.rendered(answer, ("┃ ", palette.faint), palette)
     paragraphs += section("Cost", cost_lines(fusion, now), palette.muted, "")
     return paragraphs
 
@@ -61,7 +63,7 @@ def seat_detail(seat: Seat, now: float, palette: Palette) -> list[Paragraph]:
     if seat.problem:
         paragraphs.append(Paragraph(seat.problem, palette.bad))
     if seat.answer:
-        paragraphs.append(Paragraph(seat.answer, palette.text, ("┃ ", palette.member(seat.agent))))
+        paragraphs += markdown.rendered(seat.answer, ("┃ ", palette.member(seat.agent)), palette)
     return paragraphs
 
 

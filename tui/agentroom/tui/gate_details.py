@@ -4,7 +4,7 @@ from agentroom.engine.gate.overview import session_text
 from agentroom.engine.values.gates import Check, Result, Tone
 from agentroom.engine.values.times import local_time
 from agentroom.tui.drawing import Paragraph
-from agentroom.tui.theme import Palette
+from agentroom.tui.palette import Palette
 
 _SHAPES = dict(zip(Result, "·■□‖!", strict=True))
 

@@ -1,9 +1,7 @@
-"""The one table of keys. It feeds the bindings, the key bar and the help."""
+"""The one table of keys. It feeds the key bar, the help, the list of commands and the docs."""
 
 from enum import Enum
 from typing import NamedTuple
-
-from textual.binding import Binding, BindingType
 
 
 class Place(Enum):
@@ -13,108 +11,136 @@ class Place(Enum):
     GATES = "In the Gates view"
     FUSION = "In the Fusion view"
     BRANCHES = "In the Branches view"
+    LEDGER = "In the Ledger view"
+    TEXT = "On a message or a text"
     LIST = "In a list or a text"
-    COMPOSER = "While writing"
-    FORM = "In a dialog that takes a text"
+    WRITING = "While typing"
+    READER = "In a text that is open"
+    QUESTION = "At a question"
+
+
+VIEW_PLACES = (Place.ROOM, Place.DROPS, Place.GATES, Place.FUSION, Place.BRANCHES, Place.LEDGER)
+IN_EVERY_VIEW = (Place.ANYWHERE, Place.TEXT, Place.LIST)
+IN_A_READER = (Place.READER, Place.TEXT, Place.LIST)
+AT_A_QUESTION = (Place.QUESTION, Place.LIST)
+WHILE_WRITING = (Place.WRITING,)
+# The places whose keys are live at the same time.
+TOGETHER = (
+    *((view, *IN_EVERY_VIEW) for view in VIEW_PLACES),
+    IN_A_READER,
+    AT_A_QUESTION,
+    WHILE_WRITING,
+)
 
 
 class Key(NamedTuple):
     place: Place
+    # Its name under [keys], which a release fixes. It runs the nearest method `action_NAME`.
     action: str
-    # As Textual names them. The first is the one that the key bar shows.
+    # With spaces between. The key bar shows the first.
     keys: str
     label: str
     help: str
 
-    @property
-    def id(self) -> str:
-        return self.action.rpartition(".")[2]
 
-    @property
-    def shown(self) -> list[str]:
-        return [_SHOWN_AS.get(key, key) for key in self.keys.split(",")]
-
-
-_SHOWN_AS = {
-    "question_mark": "?",
-    "escape": "esc",
-    "up": "↑",
-    "down": "↓",
-    "left": "←",
-    "right": "→",
+_TABLE = {
+    Place.ANYWHERE: [
+        ("next_need", "space", "next", "go to the next thing that needs you"),
+        ("list_needs", "N", "needs", "list all that needs you"),
+        ("clear_needs", "C", "clear", "mark as seen all that only needs seeing"),
+        ("write", "m", "message", "write a message, in a new thread"),
+        ("search", "/", "search", "search the messages"),
+        ("ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
+        ("orchestrate", "o", "orchestrate", "give a coordinator a goal"),
+        ("open", "enter", "open", "read the selected item whole"),
+        ("next_pane", "tab", "pane", "go to the next pane"),
+        ("previous_pane", "shift+tab", "pane", "go to the pane before"),
+        ("go_back", "esc", "back", "end a search, or go back to the newest message"),
+        ("show_room", "1", "room", "show the Room view"),
+        ("show_drops", "d 2", "drops", "show the Drops view"),
+        ("show_gates", "3", "gates", "show the Gates view"),
+        ("show_fusion", "4", "fusion", "show the Fusion view"),
+        ("show_branches", "5", "branches", "show the Branches view"),
+        ("show_ledger", "6", "ledger", "show the Ledger view"),
+        ("pause_room", "P", "pause room", "pause or resume the whole room"),
+        ("switch_nudging", "n", "nudge", "switch nudging on or off for the room"),
+        ("trust", "T", "trust", "read a config that has changed, and trust it"),
+        ("choose_theme", "ctrl+t", "theme", "choose a theme"),
+        ("commands", ": ctrl+p", "commands", "find any command by its words"),
+        ("help", "?", "help", "show the keys"),
+        ("quit", "q", "quit", "quit; asks first while turns run"),
+    ],
+    Place.ROOM: [
+        ("reply", "r", "reply", "reply to the selected message, or resend a drop"),
+        ("pause", "p", "pause", "pause or resume the selected agent"),
+        ("stop", "x", "stop", "stop the selected agent's task, after asking"),
+        ("force", "f", "force gate", "run the selected gate's session now"),
+        ("unfold", "z", "unfold", "let long messages fill the pane, or fold them again"),
+        ("only_thread", "t", "thread", "show only the selected message's thread"),
+        ("only_member", "@", "member", "show only the selected member's messages"),
+    ],
+    Place.DROPS: [("resend", "r", "resend", "send the selected drop anew")],
+    Place.GATES: [
+        ("force", "f", "force gate", "run the selected gate's session now"),
+        ("block", "b", "block", "block the selected gate for a while"),
+        ("unblock", "u", "unblock", "end the selected gate's block"),
+        ("only_runs", "s", "hide skips", "hide or show a gate's skips"),
+    ],
+    Place.FUSION: [
+        ("next_tab", "right l", "answers", "show the next seat's own answer"),
+        ("previous_tab", "left h", "previous", "show the answer before, or the report"),
+        ("agreement", "w", "who agrees", "show how often each pair of agents has agreed"),
+        ("stop", "x", "stop", "stop the selected fusion, after asking"),
+    ],
+    Place.BRANCHES: [
+        ("next_tab", "right l", "diff", "show the diff, or the report"),
+        ("previous_tab", "left h", "report", "show the report, or the diff"),
+        ("approve", "y", "approve", "approve the plan"),
+        ("edit_plan", "e", "edit", "edit the plan, and approve that"),
+        ("steer", "s", "steer", "steer the selected child, or resume the run"),
+        ("stop", "x", "stop", "stop the selected child or run, after asking"),
+        ("merge", "M", "merge", "merge the selected child or run, after asking"),
+        ("pull_request", "R", "pull request", "push, and open pull requests, after asking"),
+        ("discard", "D", "discard", "discard the run, after asking"),
+    ],
+    Place.LEDGER: [
+        ("next_tab", "right l", "by", "go on to causes, dearest threads, refusals"),
+        ("previous_tab", "left h", "by", "go back toward agents"),
+        ("measure", "u", "unit", "plot turns, tokens or cost"),
+        ("period", "s", "period", "show a day, a week, 30 days or an hour"),
+    ],
+    Place.TEXT: [
+        ("copy", "c", "copy", "copy the selected text"),
+        ("pager", "v", "pager", "read the selected text in $PAGER"),
+        ("editor", "E", "editor", "open a copy of the selected text in $EDITOR"),
+    ],
+    Place.LIST: [
+        ("up", "up k", "up", "go up"),
+        ("down", "down j", "down", "go down"),
+        ("previous_page", "pageup ctrl+u", "page up", "go up a page"),
+        ("next_page", "pagedown ctrl+d", "page down", "go down a page"),
+        ("first", "g home", "first", "go to the start"),
+        ("last", "G end", "last", "go to the end; the inbox then follows"),
+    ],
+    Place.WRITING: [
+        ("submit", "enter", "send", "send, or go ahead"),
+        ("new_line", "ctrl+j shift+enter", "new line", "start a new line"),
+        ("complete", "tab", "complete", "complete an @name"),
+        (
+            "switch",
+            "ctrl+t",
+            "thread",
+            "continue the thread or not; for the panel, add the message",
+        ),
+        ("edit_draft", "ctrl+g", "editor", "go on writing in $EDITOR"),
+        ("previous_match", "up ctrl+p", "up", "in a search or a list, go up"),
+        ("next_match", "down ctrl+n", "down", "in a search or a list, go down"),
+        ("leave", "esc", "leave", "leave, and keep a draft"),
+    ],
+    Place.READER: [("close", "esc q enter ?", "close", "close it")],
+    Place.QUESTION: [("yes", "y", "yes", "go ahead"), ("no", "n esc", "go back", "go back")],
 }
 
-KEYS = (
-    Key(Place.ANYWHERE, "app.show_room", "escape,1", "back", "the Room view"),
-    Key(Place.ANYWHERE, "app.show_drops", "d,2", "drops", "the Drops view"),
-    Key(Place.ANYWHERE, "app.show_gates", "3", "gates", "the Gates view"),
-    Key(Place.ANYWHERE, "app.show_fusion", "4", "fusion", "the Fusion view"),
-    Key(Place.ANYWHERE, "app.show_branches", "5", "branches", "the Branches view"),
-    Key(Place.ANYWHERE, "app.show_ledger", "6", "ledger", "the Ledger view"),
-    Key(Place.ANYWHERE, "next_pane", "tab", "pane", "go to the next pane"),
-    Key(Place.ANYWHERE, "open", "enter", "open", "read the selected item whole"),
-    Key(Place.ANYWHERE, "app.write", "m", "message", "write a message, in a new thread"),
-    Key(Place.ANYWHERE, "ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
-    Key(Place.ANYWHERE, "orchestrate", "o", "orchestrate", "give a coordinator a goal"),
-    Key(Place.ANYWHERE, "pause_room", "P", "pause room", "pause or resume the whole room"),
-    Key(Place.ANYWHERE, "switch_nudging", "n", "nudge", "switch nudging on or off for the room"),
-    Key(Place.ANYWHERE, "trust", "T", "trust", "read a config that has changed, and trust it"),
-    Key(Place.ANYWHERE, "help", "question_mark", "help", "this help"),
-    Key(Place.ANYWHERE, "app.quit", "q,ctrl+c", "quit", "quit; asks first while turns run"),
-    Key(Place.ROOM, "reply", "r", "reply", "reply to the selected message, or resend a drop"),
-    Key(Place.ROOM, "pause", "p", "pause", "pause or resume the selected agent"),
-    Key(Place.ROOM, "stop", "x", "stop", "stop the selected agent's task, after asking"),
-    Key(Place.ROOM, "force", "f", "force gate", "run the selected gate's session now"),
-    Key(Place.DROPS, "resend", "r", "resend", "send the selected drop anew"),
-    Key(Place.GATES, "force", "f", "force gate", "run the selected gate's session now"),
-    Key(Place.GATES, "block", "b", "block", "block the selected gate for a while"),
-    Key(Place.GATES, "unblock", "u", "unblock", "end its block"),
-    Key(Place.GATES, "only_runs", "s", "hide skips", "hide or show the skips"),
-    Key(Place.FUSION, "turn_page(1)", "right,l", "next", "the next seat's own answer"),
-    Key(Place.FUSION, "turn_page(-1)", "left,h", "previous", "the one before, or the report"),
-    Key(Place.FUSION, "agreement", "w", "who agrees", "how often each pair of agents has agreed"),
-    Key(Place.FUSION, "stop_fusion", "x", "stop", "stop the selected fusion, after asking"),
-    Key(Place.BRANCHES, "switch_page", "right,left,l,h", "diff", "the diff, or the report"),
-    Key(Place.BRANCHES, "approve", "y", "approve", "approve the plan"),
-    Key(Place.BRANCHES, "edit_plan", "e", "edit", "edit the plan, and approve that"),
-    Key(Place.BRANCHES, "steer", "s", "steer", "steer the selected child, or resume the run"),
-    Key(Place.BRANCHES, "stop_run", "x", "stop", "stop the selected child or run, after asking"),
-    Key(Place.BRANCHES, "merge", "M", "merge", "merge the selected child or run, after asking"),
-    Key(Place.BRANCHES, "discard", "D", "discard", "discard the run, after asking"),
-    Key(Place.LIST, "up", "up,k", "up", "go up"),
-    Key(Place.LIST, "down", "down,j", "down", "go down"),
-    Key(Place.LIST, "previous_page", "pageup", "page up", "go up a page"),
-    Key(Place.LIST, "next_page", "pagedown", "page down", "go down a page"),
-    Key(Place.LIST, "first", "g,home", "first", "go to the start"),
-    Key(Place.LIST, "last", "G,end", "last", "go to the end; the inbox then follows"),
-    Key(Place.COMPOSER, "screen.send", "enter", "send", "send"),
-    Key(Place.COMPOSER, "new_line", "ctrl+j,shift+enter", "new line", "start a new line"),
-    Key(Place.COMPOSER, "complete", "tab", "complete", "complete an @name"),
-    Key(Place.COMPOSER, "switch_thread", "ctrl+t", "thread", "continue the thread, or start one"),
-    Key(Place.COMPOSER, "screen.put_down", "escape", "leave", "leave, and keep the draft"),
-    Key(Place.FORM, "submit", "enter", "send", "go ahead"),
-    Key(
-        Place.FORM,
-        "switch",
-        "ctrl+t",
-        "message",
-        "put the selected message before the panel, or not",
-    ),
-    Key(Place.FORM, "leave", "escape", "leave", "leave, and keep the draft"),
-)
-
-Hint = tuple[str, str]
-
-
-def bindings(place: Place, only: str | None = None) -> list[BindingType]:
-    """With priority, each key is acted on before the next is read, however fast they come."""
-    return [
-        Binding(key.keys, key.action, key.label, priority=True, id=key.id)
-        for key in KEYS
-        if key.place is place and only in (None, key.id)
-    ]
-
-
-def hint(key_id: str, label: str | None = None) -> Hint:
-    key = next(key for key in KEYS if key.id == key_id)
-    return key.shown[0], label or key.label
+KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
+# It works everywhere, and no config can take it away.
+ALWAYS_QUITS = "ctrl+c"

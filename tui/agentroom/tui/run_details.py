@@ -6,8 +6,8 @@ from agentroom.engine.orchestrate.wording import findings, state_text
 from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.text import one_line
 from agentroom.tui.drawing import Paragraph
-from agentroom.tui.keys import hint
-from agentroom.tui.theme import Palette
+from agentroom.tui.hints import key_of
+from agentroom.tui.palette import Palette
 
 
 def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Paragraph]:
@@ -19,8 +19,8 @@ def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Para
     paragraphs += [Paragraph(run.error, palette.bad)] if run.error else []
     paragraphs += [Paragraph(f"! {warning}", palette.warning) for warning in run.warnings]
     if run.awaits_approval:
-        keys = f"{hint('approve')[0]} starts these children, {hint('edit_plan')[0]} edits the plan"
-        paragraphs.append(Paragraph(f"{keys}, {hint('stop_run')[0]} stops.", palette.accent))
+        keys = f"{key_of('approve')} starts these children, {key_of('edit_plan')} edits the plan"
+        paragraphs.append(Paragraph(f"{keys}, {key_of('stop')} stops.", palette.accent))
     for spawn in run.plan:
         paragraphs += _section(f"{one_line(spawn.name, 60)}, on {spawn.agent}", spawn.task, palette)
     paragraphs += _section("Summary", run.summary, palette)

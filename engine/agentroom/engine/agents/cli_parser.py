@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentroom.engine.agents.cli_failures import diagnose
-from agentroom.engine.agents.interface import Event, Need, Request, Setback, Stderr, ToolStarted
+from agentroom.engine.agents.interface import (
+    Event,
+    Permission,
+    Request,
+    Setback,
+    Stderr,
+    ToolStarted,
+)
 from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session
 
@@ -84,7 +91,7 @@ def tool_started(call: str, name: str, arguments: Json) -> ToolStarted:
     return ToolStarted(call, name, subject, need_of(name))
 
 
-def need_of(tool: str) -> Need:
+def need_of(tool: str) -> Permission:
     if tool.lower() in _SHELL_TOOLS:
-        return Need.SHELL
-    return Need.WRITE if tool.lower() in _WRITING_TOOLS else Need.OTHER
+        return Permission.SHELL
+    return Permission.WRITE if tool.lower() in _WRITING_TOOLS else Permission.OTHER

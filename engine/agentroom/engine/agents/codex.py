@@ -7,8 +7,8 @@ from agentroom.engine.agents.cli_parser import CliParser, Refusal
 from agentroom.engine.agents.interface import (
     Emit,
     Event,
-    Need,
     NewPassage,
+    Permission,
     Request,
     Step,
     Text,
@@ -77,7 +77,7 @@ class CodexParser(CliParser):
         if "error=patch rejected" in line:
             self._rejected_patches += 1
             call = f"rejected-{self._rejected_patches}"
-            yield ToolStarted(call, "apply_patch", "", Need.WRITE)
+            yield ToolStarted(call, "apply_patch", "", Permission.WRITE)
             yield ToolEnded(call, ToolState.DENIED)
 
     def _completed(self, item: Json) -> Iterator[Event]:
@@ -109,10 +109,10 @@ def _tool(item: Json) -> Iterator[ToolStarted]:
         case "command_execution":
             # What the sandbox denies a command is writing, which `allow` would not mend.
             command = re.sub(r"(?s)^\S*sh -l?c (['\"]?)(.*)\1$", r"\2", item["command"].text[:2000])
-            yield ToolStarted(call, "shell", command, Need.WRITE)
+            yield ToolStarted(call, "shell", command, Permission.WRITE)
         case "file_change":
             paths = " ".join(change["path"].text for change in item["changes"].items)
-            yield ToolStarted(call, "apply_patch", paths, Need.WRITE)
+            yield ToolStarted(call, "apply_patch", paths, Permission.WRITE)
         case "mcp_tool_call":
             yield ToolStarted(call, item["tool"].text, item["server"].text)
         case "web_search":

@@ -65,7 +65,7 @@ class Step:
     """A call of the model, or where a CLI does not tell of those, of a tool."""
 
 
-class Need(Enum):
+class Permission(Enum):
     """What a tool call needs permission for."""
 
     WRITE = auto()
@@ -78,7 +78,7 @@ class ToolStarted:
     id: str
     name: str
     subject: str
-    need: Need = Need.OTHER
+    need: Permission = Permission.OTHER
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from agentroom.engine.agents.interface import (
     AgentError,
     Emit,
     Event,
-    Need,
     NewPassage,
+    Permission,
     Request,
     Step,
     Text,
@@ -98,8 +98,8 @@ class OpenCodeParser(CliParser):
         """A wrapper that we do not know may have dropped the variable. It shows only afterwards."""
         agent, name = self.agent, part["tool"].text
         need = need_of(name)
-        is_forbidden = (need is Need.WRITE and agent.access is Access.READ) or (
-            need is Need.SHELL and agent.access is not Access.FULL and not agent.allow
+        is_forbidden = (need is Permission.WRITE and agent.access is Access.READ) or (
+            need is Permission.SHELL and agent.access is not Access.FULL and not agent.allow
         )
         if is_forbidden and part["state"]["status"].text == "completed":
             raise AgentError(

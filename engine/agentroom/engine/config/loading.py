@@ -15,15 +15,28 @@ from agentroom.engine.config.schema import (
     Config,
     FusionConfig,
     Limits,
+    NotifyConfig,
     NudgeConfig,
     OrchestrateConfig,
+    Remap,
 )
 from agentroom.engine.config.table import Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.members import Member, Role, name_key
 
-_TABLES = ("room", "limits", "agents", "gates", "fusion", "nudge", "orchestrate", "agmsg")
+_TABLES = (
+    "room",
+    "limits",
+    "agents",
+    "gates",
+    "fusion",
+    "nudge",
+    "orchestrate",
+    "agmsg",
+    "notify",
+    "keys",
+)
 _LIMIT_READERS = {
     "window": read.duration,
     "dispatches": read.whole_number(1),
@@ -44,6 +57,7 @@ _NUDGE_READERS = {
     "message": read.word,
     "verbose": read.flag,
 }
+_NOTIFY_READERS = {"bell": read.flag, "desktop": read.flag, "command": read.command_or_none}
 _ORCHESTRATE_READERS = {
     "max_children": read.whole_number(1),
     "max_turns": read.whole_number(2),
@@ -74,6 +88,8 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     room: dict[str, Any] = {"db": os.path.join(places.room_folder, "room.db")}
     limits: dict[str, Any] = {}
     nudge: dict[str, Any] = {}
+    notify: dict[str, Any] = {}
+    keys: dict[str, Remap] = {}
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
     for table in tables:
@@ -83,6 +99,8 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         )
         limits |= table.table("limits").read(_LIMIT_READERS)
         nudge |= table.table("nudge").read({**_NUDGE_READERS, "rules": table.existing_file})
+        notify |= table.table("notify").read(_NOTIFY_READERS)
+        keys |= _remaps(table.table("keys"))
         agents |= _agents(table.table("agents"), places.project)
     room["db"] = os.path.realpath(room["db"])
     config = Config(
@@ -91,6 +109,8 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         agents=agents,
         limits=Limits(**limits),
         nudge=NudgeConfig(**nudge),
+        notify=NotifyConfig(**notify),
+        keys=keys,
         agmsg=_agmsg(places, tables),
         files=tuple(file.path for file in files),
         way_back=(*places.variables.items(), ("AGENTROOM_ROOM", room["db"])),
@@ -116,6 +136,10 @@ def _humans(value: object) -> tuple[str, ...]:
 def _agents(table: Table, project: str) -> dict[str, AgentConfig]:
     named = table.named_tables("agent", "ann")
     return {name_key(name): read_agent(name, each, project) for name, each in named}
+
+
+def _remaps(table: Table) -> dict[str, Remap]:
+    return {action: Remap(table.value(action, read.keys), table.file) for action in table.values}
 
 
 def _agmsg(places: Places, files: Sequence[Table]) -> AgmsgConfig | None:

@@ -160,6 +160,12 @@ def paths_in_project(value: object) -> tuple[str, ...]:
     return paths
 
 
+def keys(value: object) -> tuple[str, ...]:
+    if not isinstance(value, str | list):
+        raise expected('a key in quotes, such as "ctrl+p", or a list of them', value)
+    return texts([value] if isinstance(value, str) else value)
+
+
 def team_name(value: object) -> str:
     """It names a folder of agmsg's, and is a word in its scripts' argv."""
     name = text(value)

@@ -100,6 +100,19 @@ class OrchestrateConfig(NamedTuple):
     copy: tuple[str, ...] = ()
 
 
+class NotifyConfig(NamedTuple):
+    bell: bool = True
+    desktop: bool = True
+    command: Command = ()
+
+
+class Remap(NamedTuple):
+    """The keys of one action. The screen, which knows its actions, checks them."""
+
+    keys: tuple[str, ...]
+    file: str
+
+
 class AgmsgConfig(NamedTuple):
     team: str
     root: str
@@ -137,6 +150,8 @@ class Config(NamedTuple):
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})
     agmsg: AgmsgConfig | None = None
+    notify: NotifyConfig = NotifyConfig()
+    keys: Mapping[str, Remap] = MappingProxyType({})
 
     @property
     def members(self) -> list[Member]:

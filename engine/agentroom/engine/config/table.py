@@ -27,7 +27,7 @@ class Table:
             if key not in keys:
                 raise self.error(f"unknown key {quoted(key)}. {suggestion(key, keys)}")
 
-    def read(self, readers: dict[str, Callable[[object], Any]]) -> dict[str, Any]:
+    def read(self, readers: Mapping[str, Callable[[object], Any]]) -> dict[str, Any]:
         """Every key of the table, through the reader of its name."""
         self.allow_only(readers)
         return {key: self.value(key, readers[key]) for key in self.values}

@@ -11,7 +11,7 @@ from agentroom.engine.conversation.silence import spoken
 from agentroom.engine.fusion import admission, judging, prompts
 from agentroom.engine.fusion.admission import Plan
 from agentroom.engine.fusion.wording import upshot
-from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
 from agentroom.engine.store import fusions, ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -65,10 +65,10 @@ class FusionRun:
 
     async def _panel(self) -> Fusion:
         runner, plan = self._runner, self._plan
-        need = self._need(Cause.PANEL, "", partial(admission.objection, plan))
-        need = need._replace(turns=partial(admission.slots_to_start, plan))
+        demand = self._demand(Cause.PANEL, "", partial(admission.objection, plan))
+        demand = demand._replace(turns=partial(admission.slots_to_start, plan))
         start = partial(admission.seat_panel, plan, runner.name)
-        seated = await admitted(runner, need, start, self._on_wait)
+        seated = await admitted(runner, demand, start, self._on_wait)
         await asyncio.gather(*(self._seat(place, turn) for place, turn in seated))
         return await runner.look(lambda tx: fusions.read(tx, self._id))
 
@@ -134,23 +134,23 @@ class FusionRun:
             fusions.update(tx, job, stage=Stage(order.cause))
             return ledger.open_turn(tx, order._replace(job=job), runner.name)
 
-        need = self._need(order.cause, order.agent.name, shortfall)
-        if not need.may_wait:
-            need = need._replace(turns=lambda _: 1 + turns_after)
-        turn = await admitted(runner, need, start, self._on_wait)
+        demand = self._demand(order.cause, order.agent.name, shortfall)
+        if not demand.may_wait:
+            demand = demand._replace(turns=lambda _: 1 + turns_after)
+        turn = await admitted(runner, demand, start, self._on_wait)
         result = await runner.run_and_close(turn, order)
         if result.outcome is not Outcome.OK:
             raise AgentroomError(f"Turn {turn} ({result.outcome}): {result.error}")
         return _answer_of(result)[0] or ""
 
-    def _need(
+    def _demand(
         self, cause: Cause, agent: str, objection: Callable[[Transaction, Config], str | None]
-    ) -> Need:
+    ) -> Demand:
         def stop_or_objection(tx: Transaction, config: Config) -> str | None:
             return _STOPPED if fusions.is_to_stop(tx, self._id) else objection(tx, config)
 
         may_wait = self._plan.request.may_wait
-        return Need(cause, agent, job=self._id, may_wait=may_wait, objection=stop_or_objection)
+        return Demand(cause, agent, job=self._id, may_wait=may_wait, objection=stop_or_objection)
 
     @property
     def _asker(self) -> str:

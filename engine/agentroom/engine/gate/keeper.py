@@ -14,7 +14,7 @@ from agentroom.engine.gate import agent_session, checking, schedule, settling
 from agentroom.engine.gate.checking import Checked, Request
 from agentroom.engine.gate.look import Site
 from agentroom.engine.gate.settling import Ending
-from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
 from agentroom.engine.store import gate_checks, gate_schedules
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
@@ -101,7 +101,7 @@ class Gatekeeper:
         runner = self._runner
         start = partial(agent_session.start, gate, checked.check, runner.name)
         try:
-            first = await admitted(runner, Need(Cause.GATE, gate.agent), start, on_wait)
+            first = await admitted(runner, Demand(Cause.GATE, gate.agent), start, on_wait)
         except AgentroomError as error:
             outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
             ending, by_others = Ending(outcome, str(error), has_begun=False), None

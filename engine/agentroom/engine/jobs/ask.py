@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem, question_prompt
-from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -23,5 +23,5 @@ async def ask(
     def start(tx: Transaction, _: Config, job: int) -> int:
         return ledger.open_turn(tx, order._replace(job=job), runner.name)
 
-    turn = await admitted(runner, Need(Cause.ASK, agent.name), start, on_wait)
+    turn = await admitted(runner, Demand(Cause.ASK, agent.name), start, on_wait)
     return turn, await runner.run_and_close(turn, order)

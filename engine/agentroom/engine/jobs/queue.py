@@ -29,7 +29,7 @@ class Wait(NamedTuple):
     busy_agent: str | None = None
 
 
-class Need(NamedTuple):
+class Demand(NamedTuple):
     """What a job needs for its next step."""
 
     cause: Cause
@@ -48,7 +48,7 @@ class Need(NamedTuple):
 
 async def admitted(
     runner: Runner,
-    need: Need,
+    demand: Demand,
     start: Callable[[Transaction, Config, int], T | None],
     on_wait: Callable[[Wait], None],
 ) -> T:
@@ -57,21 +57,25 @@ async def admitted(
     That returns None while the agent is busy.
     """
     room = runner.room
-    job = need.job or await room.write(claims.enqueue_job, need.cause, need.agent, runner.name)
-    place = None if need.waits_apart else job
+    job = demand.job or await room.write(
+        claims.enqueue_job, demand.cause, demand.agent, runner.name
+    )
+    place = None if demand.waits_apart else job
 
     def attempt(tx: Transaction, config: Config) -> tuple[T | Wait, int | None]:
         recovery.recover(tx, runner.locks)
         answer = (
-            _wait(tx, config, need, place) or start(tx, config, job) or Wait(0, None, need.agent)
+            _wait(tx, config, demand, place)
+            or start(tx, config, job)
+            or Wait(0, None, demand.agent)
         )
         if not isinstance(answer, Wait):
             claims.dequeue_job(tx, place)
             return answer, place
-        if not need.may_wait:
+        if not demand.may_wait:
             raise AgentroomError(f"It was told not to wait. {wait_text(answer, tx.now)}")
-        queued = place or claims.enqueue_job(tx, need.cause, need.agent, runner.name)
-        claims.requeue_job(tx, queued, need.cause, need.agent)
+        queued = place or claims.enqueue_job(tx, demand.cause, demand.agent, runner.name)
+        claims.requeue_job(tx, queued, demand.cause, demand.agent)
         claims.note_wait(tx, queued, answer.busy_agent, answer.frees_at)
         return answer, queued
 
@@ -100,14 +104,14 @@ def wait_text(wait: Wait, now: float) -> str:
     return joined(" ", facts) or "Other fusions need the rest of the window."
 
 
-def _wait(tx: Transaction, config: Config, need: Need, place: int | None) -> Wait | None:
+def _wait(tx: Transaction, config: Config, demand: Demand, place: int | None) -> Wait | None:
     limits = config.limits
-    refusal = pauses.hold_text(tx, need.agent) or admission.daily_refusal(tx, limits)
-    if refusal := refusal or need.objection(tx, config):
+    refusal = pauses.hold_text(tx, demand.agent) or admission.daily_refusal(tx, limits)
+    if refusal := refusal or demand.objection(tx, config):
         raise AgentroomError(refusal)
     ahead = claims.jobs_ahead(tx, place)
     # The window has room for all of them once fewer than this many are used.
-    slots = guards.slots_for_jobs(limits) - need.turns(tx) + 1
+    slots = guards.slots_for_jobs(limits) - demand.turns(tx) + 1
     window = usage.dispatch_window(tx, limits.window, slots)
     if ahead or window.used >= slots:
         return Wait(ahead, window.frees_at if window.used >= slots else None)

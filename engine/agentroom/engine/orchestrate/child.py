@@ -5,7 +5,7 @@ from collections.abc import Callable
 from agentroom.engine.config.agents import default_timeout
 from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem, paragraphs
-from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
 from agentroom.engine.orchestrate import prompts, saving, steering, worktrees
 from agentroom.engine.orchestrate.git import LOCATING_VARIABLES
 from agentroom.engine.orchestrate.workshop import Workshop
@@ -126,11 +126,11 @@ class ChildTurn:
             )
             return turn, order, told
 
-        need = Need(
+        demand = Demand(
             Cause.CHILD, agent.name, job=shop.run, waits_apart=True, objection=self._objection
         )
         try:
-            turn, order, told = await admitted(runner, need, start, self._on_wait)
+            turn, order, told = await admitted(runner, demand, start, self._on_wait)
         except _MergeFirstError:
             return await self._turn()
         result = await runner.run(turn, order)

@@ -6,7 +6,7 @@ from functools import partial
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import context_problem
-from agentroom.engine.jobs.queue import Need, Wait, admitted
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
 from agentroom.engine.orchestrate import prompts, steering
 from agentroom.engine.orchestrate.actions import InvalidActionError, read_actions
 from agentroom.engine.orchestrate.child import ChildTurn
@@ -144,10 +144,10 @@ class Orchestration:
             )
             return ledger.open_turn(tx, order, runner.name), order
 
-        need = Need(
+        demand = Demand(
             Cause.COORDINATOR, agent.name, job=self._id, waits_apart=True, objection=objection
         )
-        turn, order = await admitted(runner, need, start, self._on_wait)
+        turn, order = await admitted(runner, demand, start, self._on_wait)
         result = await runner.run_and_close(turn, order)
         await self._unless_stopped()
         if result.outcome is not Outcome.OK:

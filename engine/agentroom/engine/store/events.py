@@ -18,6 +18,7 @@ class EventKind(StrEnum):
     FUSION = "fusion"
     NUDGE = "nudge"
     RUN = "run"
+    NOTIFY = "notify"
     AGMSG = "agmsg"
 
 

@@ -67,6 +67,10 @@ def by_id(message_id: int) -> Query[Message]:
     return select("id = ?", message_id)
 
 
+def newest_id(tx: Transaction) -> int:
+    return int(tx.value("SELECT coalesce(max(id), 0) FROM messages"))
+
+
 def post(
     tx: Transaction, draft: Draft, deliveries: Iterable[tuple[Member, Drop | None]]
 ) -> list[Message]:

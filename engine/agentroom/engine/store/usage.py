@@ -8,7 +8,7 @@ from agentroom.engine.values.usage import Usage, Window
 
 _TURNS = "turns WHERE started_at > ?", "started_at"
 _HOPS = "messages WHERE hop IS NOT NULL AND delivered_at > ?", "delivered_at"
-_TOTALS = (
+TOTALS = (
     "count(*), total(ended_at - started_at),"
     " sum(coalesce(input_tokens + output_tokens, input_tokens, output_tokens)), sum(cost_usd),"
     " count(ended_at) - count(cost_usd + ended_at),"
@@ -18,7 +18,7 @@ _TOTALS = (
 
 
 def current(tx: Transaction, limits: Limits) -> Usage:
-    day = tx.execute(f"SELECT {_TOTALS} FROM turns WHERE started_at > ?", tx.now - DAY).fetchone()
+    day = tx.execute(f"SELECT {TOTALS} FROM turns WHERE started_at > ?", tx.now - DAY).fetchone()
     return Usage(
         tx.now,
         Totals(*day),
@@ -58,7 +58,7 @@ def turns_by_hour(tx: Transaction) -> list[int]:
 def totals_by_agent(since: float) -> Query[tuple[str, Totals]]:
     return Query(
         lambda row: (row[0], Totals(*row[1:])),
-        f"SELECT agent, {_TOTALS} FROM turns WHERE started_at > ?"
+        f"SELECT agent, {TOTALS} FROM turns WHERE started_at > ?"
         " GROUP BY agent_key ORDER BY count(*) DESC, agent_key",
         [since],
     )

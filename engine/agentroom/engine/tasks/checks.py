@@ -26,20 +26,21 @@ class Check(NamedTuple):
     folder: str
     env: Mapping[str, str]
     timeout: float
+    stdin: bytes = b""
 
 
 async def run_check(
     check: Check, config: Config, clock: Clock, lock: int | None = None
 ) -> CheckResult:
     """However it ends, all that it started has ended first. Until then, `lock` stays held."""
-    command, folder, env, timeout = check
+    command, folder, env, timeout, stdin = check
     tail = bytearray()
 
     def keep(data: bytes) -> None:
         tail.extend(data)
         del tail[: -8 * _OUTPUT_KEPT]
 
-    launch = supervised.Launch(argv_of(command), folder, env, b"", timeout, _GRACE_SECONDS, lock)
+    launch = supervised.Launch(argv_of(command), folder, env, stdin, timeout, _GRACE_SECONDS, lock)
     began = clock()
     try:
         code = await supervised.run(launch, keep, keep)

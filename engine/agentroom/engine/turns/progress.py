@@ -19,6 +19,7 @@ from agentroom.engine.conversation.silence import spoken_so_far
 from agentroom.engine.turns.denials import remedy
 from agentroom.engine.values.text import MIB, encodable, one_line
 from agentroom.engine.values.turns import (
+    DENIED,
     Basis,
     Cause,
     Cost,
@@ -110,14 +111,14 @@ class Progress:
         )
         denials = list(
             dict.fromkeys(
-                f"Denied: {one_line(tool.label, 80)}. "
+                f"{DENIED}{one_line(tool.label, 80)}. "
                 + (f"To allow it: {tool.allowed_by}" if tool.allowed_by else otherwise)
                 for tool in self._tools.values()
                 if tool.state is ToolState.DENIED
             )
         )
         if others := len(denials[_DENIALS_TOLD:]):
-            denials[_DENIALS_TOLD:] = [f"Denied: {others} more."]
+            denials[_DENIALS_TOLD:] = [f"{DENIED}{others} more."]
         return (*denials, *self._cautions)
 
     def _keep(self, text: str) -> None:

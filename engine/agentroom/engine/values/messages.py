@@ -36,6 +36,16 @@ class DropReason(StrEnum):
         return self.replace("_", " ")
 
 
+GUARD_REASONS = (
+    DropReason.DAILY_LIMIT,
+    DropReason.DISPATCH_WINDOW,
+    DropReason.HOP_WINDOW,
+    DropReason.THREAD_BUDGET,
+    DropReason.ECHO,
+    DropReason.TIMEOUT,
+)
+
+
 class Count(NamedTuple):
     used: int
     limit: int

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from agentroom.engine.values.outcomes import Outcome
 
+# How a turn's warning of a denied tool call begins.
+DENIED = "Denied: "
+
 
 class Cause(StrEnum):
     MESSAGE = "message"

@@ -7,7 +7,7 @@ from agentroom.engine.values.messages import Message
 from agentroom.engine.values.text import one_line
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph
-from agentroom.tui.keys import Hint, hint
+from agentroom.tui.hints import Hint, hint
 from agentroom.tui.screens.form import Form
 from agentroom.tui.widgets.lines import palette_of
 

@@ -12,11 +12,13 @@ from agentroom.engine.store import orchestrations
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import MIB
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph
-from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.hints import Hint, hint
+from agentroom.tui.keys import Place
 from agentroom.tui.run_details import child_detail, diff_detail, run_detail
 from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.form import TextForm
@@ -30,8 +32,8 @@ _DIFF_SHOWN = MIB // 4
 
 
 class BranchesView(View):
-    NAME = "branches"
-    BINDINGS = bindings(Place.BRANCHES)
+    PLACE = Place.BRANCHES
+    detail: TextPane
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
@@ -48,13 +50,13 @@ class BranchesView(View):
     def hints(self) -> list[Hint]:
         node, keys = self.runs.selected, ["orchestrate"]
         if node and node.run.awaits_approval:
-            keys = ["approve", "edit_plan", "stop_run"]
+            keys = ["approve", "edit_plan", "stop"]
         elif node and node.run.state.is_active:
-            keys = ["switch_page", "steer", "stop_run"]
+            keys = ["next_tab", "steer", "stop"]
         elif node and node.run.state is not RunState.DISCARDED:
-            keys = ["switch_page", "steer", "merge", "discard", "orchestrate"]
+            keys = ["next_tab", "steer", "merge", "pull_request", "discard", "orchestrate"]
         labels = {
-            "switch_page": "report" if self._shows_diff else "diff",
+            "next_tab": "report" if self._shows_diff else "diff",
             "steer": "steer" if node and node.child else "resume",
         }
         if node and not node.child and node.run.state.is_active and "steer" in keys:
@@ -63,6 +65,9 @@ class BranchesView(View):
 
     async def enter(self) -> None:
         self.set_focus(self.runs)
+
+    async def point_to(self, need: Need) -> None:
+        self.runs.select_named(f"{need.run}/")
 
     async def reload(self) -> None:
         self.runs.runs = await self.desk.room.read(_recent_runs)
@@ -99,7 +104,7 @@ class BranchesView(View):
     async def _diff_of(self, node: Node) -> list[Paragraph]:
         children = [node.child] if node.child else node.run.children
         subject, project = (
-            [(child.start, child.tip) for child in children],
+            [self.palette, *((child.start, child.tip) for child in children)],
             self.desk.config.project,
         )
         if subject != self._diff[0]:
@@ -122,15 +127,16 @@ class BranchesView(View):
             self.key_bar.tell("There is no run.", is_error=True)
         return self.runs.selected
 
-    async def action_switch_page(self) -> None:
-        self._shows_diff = not self._shows_diff
-        await self._show_detail()
+    async def action_next_tab(self) -> None:
+        if self._selected():
+            self._shows_diff = not self._shows_diff
+            await self._show_detail()
+
+    action_previous_tab = action_next_tab
 
     def action_open(self) -> None:
-        if node := self.runs.selected:
-            self.app.push_screen(
-                Reader(f"Run {self.runs.name_of(node).rstrip('/')}", self.detail.paragraphs)
-            )
+        node = self.runs.selected
+        self.open_detail(node and f"Run {self.runs.name_of(node).rstrip('/')}")
 
     async def action_approve(self) -> None:
         if node := self._selected():
@@ -163,7 +169,7 @@ class BranchesView(View):
             resume = partial(desk.engine.runs.resume, run.id)
             self.app.push_screen(TextForm(desk, f"Resume run {run.id}", words, "resume", resume))
 
-    def action_stop_run(self) -> None:
+    def action_stop(self) -> None:
         if node := self._selected():
             name = node.child and node.child.name
             stop = partial(self.desk.room.write, steering.stop, node.run.id, name)
@@ -176,6 +182,17 @@ class BranchesView(View):
             self._confirm(
                 question, "merge", partial(self.desk.engine.runs.merge, node.run.id, name)
             )
+
+    def action_pull_request(self) -> None:
+        async def publish(run: int, name: str | None) -> str:
+            told: list[str] = []
+            await self.desk.engine.runs.publish(run, name, "origin", told.append)
+            return "\n".join(["Pushed to origin.", *told])
+
+        if node := self._selected():
+            name = node.child and node.child.name
+            question = f"Push {name or 'every child that is done'} to origin, for a pull request?"
+            self._confirm(question, "push", partial(publish, node.run.id, name))
 
     def action_discard(self) -> None:
         async def discard(run: int) -> str:

@@ -1,91 +1,45 @@
 """What opens over a view: a question, or a text to read."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
-from agentroom.tui.drawing import Paragraph, paragraph_rows, row
-from agentroom.tui.keys import Hint
+from agentroom.tui.drawing import Paragraph, paragraph_rows, plain_text, row
+from agentroom.tui.hints import Hint, hint, scrolling
+from agentroom.tui.keys import AT_A_QUESTION, IN_A_READER
+from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.text_pane import TextPane
 
 
-class Confirm(ModalScreen[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "dismiss(True)", priority=True),
-        Binding("n,escape", "dismiss(False)", priority=True),
-    ]
+class YesOrNo(ModalScreen[bool], inherit_bindings=False):
+    places = AT_A_QUESTION
 
+    def action_yes(self) -> None:
+        self.dismiss(True)
+
+    def action_no(self) -> None:
+        self.dismiss(False)
+
+
+class Confirm(YesOrNo):
     def __init__(self, question: str, *, yes: str) -> None:
         super().__init__()
         self.question = question
         self._yes = yes
 
     def compose(self) -> ComposeResult:
-        yield Question(self.question, [("y", self._yes), ("n", "go back")])
+        answers = KeyBar(lambda: [hint("yes", self._yes), hint("no")])
+        yield Vertical(Question(self.question), answers, id="question")
 
 
-class Choice(ModalScreen[int]):
-    """Up to nine answers, each under its number."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(place + 1), f"choose({place})", priority=True) for place in range(9)),
-        Binding("n,escape", "dismiss", priority=True),
-    ]
-
-    def __init__(self, question: str, answers: Sequence[str]) -> None:
-        super().__init__()
-        self._question = question
-        self._answers = answers
-
-    def compose(self) -> ComposeResult:
-        numbered = [(str(number), each) for number, each in enumerate(self._answers, start=1)]
-        yield Question(self._question, [*numbered, ("n", "go back")])
-
-    def action_choose(self, place: int) -> None:
-        if place < len(self._answers):
-            self.dismiss(place)
-
-
-class Question(Lines):
-    def __init__(self, text: str, answers: Sequence[Hint]) -> None:
-        super().__init__()
-        self._text = text
-        self._answers = answers
-
-    def draw(self, width: int) -> list[Strip]:
-        key, text = self.palette.accent, self.palette.text
-        answers = [[(f"{k} ", key), (f"{words}    ", text)] for k, words in self._answers]
-        lines = answers if answers[2:] else [[span for answer in answers for span in answer]]
-        question = paragraph_rows(Paragraph(self._text, text), width)
-        return [*question, Strip.blank(width), *(row(width, line) for line in lines)]
-
-
-class Reader(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q,enter,question_mark", "dismiss", priority=True)
-    ]
-
-    def __init__(self, title: str, paragraphs: Sequence[Paragraph]) -> None:
-        """The title is read as markup, so it must hold no outside text."""
-        super().__init__()
-        self._pane = TextPane(paragraphs)
-        self._pane.border_title = title
-
-    def compose(self) -> ComposeResult:
-        yield self._pane
-        yield KeyBar(lambda: [("↑↓", "scroll"), ("esc", "close")])
-
-
-class Approval(ModalScreen[bool]):
+class Approval(YesOrNo):
     """A text to read before saying yes."""
-
-    BINDINGS = Confirm.BINDINGS
 
     def __init__(self, paragraphs: Sequence[Paragraph], yes: str) -> None:
         super().__init__()
@@ -94,4 +48,71 @@ class Approval(ModalScreen[bool]):
 
     def compose(self) -> ComposeResult:
         yield TextPane(self._paragraphs)
-        yield KeyBar(lambda: [("y", self._yes), ("n", "go back"), ("↑↓", "scroll")])
+        yield KeyBar(lambda: [hint("yes", self._yes), hint("no"), scrolling()])
+
+
+class Choice(ModalScreen[int], inherit_bindings=False):
+    """Up to nine answers, each under its number."""
+
+    places = AT_A_QUESTION
+
+    def __init__(self, question: str, answers: Sequence[str]) -> None:
+        super().__init__()
+        self._answers = {str(number): each for number, each in enumerate(answers, start=1)}
+        self._question = Question(question, [Hint(*each) for each in self._answers.items()])
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self._question, KeyBar(lambda: [hint("no")]), id="question")
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._answers:
+            self.dismiss(int(event.key) - 1)
+
+    def on_click(self, event: events.Click) -> None:
+        above_the_last = self._question.region.bottom - 1 - event.screen_y
+        if self._question.region.contains_point(event.screen_offset) and above_the_last < len(
+            self._answers
+        ):
+            self.dismiss(len(self._answers) - 1 - above_the_last)
+
+    def action_no(self) -> None:
+        self.dismiss(None)
+
+
+class Question(Lines):
+    def __init__(self, text: str, answers: Sequence[Hint] = ()) -> None:
+        super().__init__()
+        self._text = text
+        self._answers = answers
+
+    def draw(self, width: int) -> list[Strip]:
+        key, text = self.palette.accent, self.palette.text
+        answers = [row(width, [(f" {k} ", key), (words, text)]) for k, words, _ in self._answers]
+        question = paragraph_rows(Paragraph(self._text, text, (" ", text)), width)
+        return [*question, *[Strip.blank(width)] * bool(answers), *answers]
+
+
+class Reader(TextActions, ModalScreen[None], inherit_bindings=False):
+    places = IN_A_READER
+
+    def __init__(
+        self, title: str, paragraphs: Sequence[Paragraph], text: str | None = None
+    ) -> None:
+        """The title is read as markup. `text` is what is copied, if not all that is shown."""
+        super().__init__()
+        self._pane = TextPane(paragraphs)
+        self._pane.border_title = title
+        self._text = text
+        self.key_bar = KeyBar(
+            lambda: [scrolling(), hint("copy"), hint("pager"), hint("editor"), hint("close")]
+        )
+
+    def compose(self) -> ComposeResult:
+        yield self._pane
+        yield self.key_bar
+
+    async def selected_text(self) -> str:
+        return self._text or plain_text(self._pane.paragraphs)
+
+    def action_close(self) -> None:
+        self.dismiss()

@@ -5,10 +5,11 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from agentroom.engine.store import listings, messages
+from agentroom.engine.values.messages import Message
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import message_detail, thread_outline
-from agentroom.tui.keys import Hint, Place, bindings, hint
-from agentroom.tui.screens.dialogs import Reader
+from agentroom.tui.hints import Hint, hint
+from agentroom.tui.keys import Place
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.tables import DropList
@@ -18,8 +19,8 @@ _THREAD_LINES = 20
 
 
 class DropsView(View):
-    NAME = "drops"
-    BINDINGS = bindings(Place.DROPS)
+    PLACE = Place.DROPS
+    detail: TextPane
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
@@ -41,12 +42,16 @@ class DropsView(View):
         await self.drops.reload()
         await self._show_detail()
 
+    async def selected_message(self) -> tuple[Message | None, bool]:
+        drop = self.drops.selected
+        found = await self.desk.reader.all(messages.by_id(drop.id)) if drop else []
+        return next(iter(found), None), False
+
     @on(Lines.Moved)
     async def _show_detail(self) -> None:
-        if self.drops.selected is None:
+        (message, _), reader = await self.selected_message(), self.desk.reader
+        if message is None:
             return
-        reader = self.desk.reader
-        (message,) = await reader.all(messages.by_id(self.drops.selected.id))
         in_thread = listings.PREVIEWS.in_thread(message.thread)
         thread = await reader.all(in_thread.newest_first(message.id + 1, _THREAD_LINES))
         self.detail.show(
@@ -56,8 +61,7 @@ class DropsView(View):
         )
 
     def action_open(self) -> None:
-        if selected := self.drops.selected:
-            self.app.push_screen(Reader(f"Message {selected.id}", self.detail.paragraphs))
+        self.open_detail(self.drops.selected and f"Message {self.drops.selected.id}")
 
     async def action_resend(self) -> None:
         if selected := self.drops.selected:

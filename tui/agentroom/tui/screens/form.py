@@ -1,10 +1,8 @@
 """A dialog that takes a text."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.strip import Strip
@@ -13,25 +11,26 @@ from textual.widgets import Static
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, paragraph_rows
-from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.hints import Hint, hint
+from agentroom.tui.keys import WHILE_WRITING
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.editor import Editor
 from agentroom.tui.widgets.lines import Lines, palette_of
 
 
-class Form(ModalScreen[bool]):
+class Form(ModalScreen[bool], inherit_bindings=False):
     """It closes with True once `submit` has succeeded. After an error, the text stays."""
 
-    BINDINGS = bindings(Place.FORM)
+    places = WHILE_WRITING
 
     def __init__(self, desk: Desk, title: str) -> None:
         """The title is read as markup. A text that is left unsent is there the next time."""
         super().__init__()
-        self.editor = FormEditor()
+        self.editor = Editor()
         self.desk = desk
         self._title = title
         self._preamble = Preamble(self)
-        self._key_bar = KeyBar(self.hints)
+        self.key_bar = KeyBar(self.hints)
 
     def explain(self) -> Sequence[Paragraph]:
         raise NotImplementedError
@@ -44,13 +43,13 @@ class Form(ModalScreen[bool]):
 
     def redraw(self) -> None:
         self._preamble.redraw()
-        self._key_bar.redraw()
+        self.key_bar.redraw()
 
     def compose(self) -> ComposeResult:
         box = Vertical(
             self._preamble,
-            Horizontal(Static(">"), self.editor, id="draft"),
-            self._key_bar,
+            Horizontal(Static(">"), self.editor, classes="prompt"),
+            self.key_bar,
             id="form",
         )
         box.border_title = self._title
@@ -64,7 +63,7 @@ class Form(ModalScreen[bool]):
         try:
             await self.submit(self.editor.text)
         except AgentroomError as error:
-            self._key_bar.tell(str(error), is_error=True)
+            self.key_bar.tell(str(error), is_error=True)
         else:
             self.dismiss(True)
 
@@ -86,14 +85,10 @@ class TextForm(Form):
         return [Paragraph(self._words, palette_of(self).text)]
 
     def hints(self) -> list[Hint]:
-        return [hint("submit", self._verb), hint("new_line"), hint("leave")]
+        return [hint("submit", self._verb), hint("new_line"), hint("edit_draft"), hint("leave")]
 
     async def submit(self, text: str) -> None:
         await self._act(text)
-
-
-class FormEditor(Editor):
-    BINDINGS: ClassVar[list[BindingType]] = bindings(Place.COMPOSER, only="new_line")
 
 
 class Preamble(Lines):

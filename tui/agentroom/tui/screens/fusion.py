@@ -6,11 +6,13 @@ from textual.app import ComposeResult
 
 from agentroom.engine.fusion import agreement
 from agentroom.engine.store import fusions
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import Cause
 from agentroom.tui.desk import Desk
 from agentroom.tui.fusion_details import agreement_detail, fusion_detail, seat_detail
-from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.hints import Hint, hint
+from agentroom.tui.keys import Place
 from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.fusions import FusionList, Seats
@@ -19,8 +21,8 @@ from agentroom.tui.widgets.text_pane import TextPane
 
 
 class FusionView(View):
-    NAME = "fusion"
-    BINDINGS = bindings(Place.FUSION)
+    PLACE = Place.FUSION
+    detail: TextPane
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
@@ -43,10 +45,9 @@ class FusionView(View):
         is_running = self._fusion and not self._fusion.stage.is_over
         return [
             hint("ask_panel"),
-            hint("stop_fusion") if is_running else ("←→", "answers"),
+            hint("stop") if is_running else hint("next_tab"),
             hint("agreement"),
-            hint("next_pane"),
-            *super().hints()[2:],
+            *super().hints(),
         ]
 
     async def enter(self) -> None:
@@ -102,14 +103,25 @@ class FusionView(View):
         self.detail.show((fusion.id, self._page), paragraphs)
         self.key_bar.redraw()
 
-    def action_turn_page(self, step: int) -> None:
-        if self._fusion:
-            self._page = (self._page + step) % (1 + len(self._fusion.seats))
-            self._show_page()
+    def action_next_tab(self) -> None:
+        self._turn_page(1)
+
+    def action_previous_tab(self) -> None:
+        self._turn_page(-1)
+
+    def _turn_page(self, step: int) -> None:
+        if self._fusion is None:
+            raise AgentroomError("There is no fusion yet.")
+        self._page = (self._page + step) % (1 + len(self._fusion.seats))
+        self._show_page()
+
+    async def selected_text(self) -> str:
+        fusion = self._fusion
+        own = fusion and (fusion.seats[self._page - 1] if self._page else fusion).answer
+        return own or await super().selected_text()
 
     def action_open(self) -> None:
-        if self._fusion:
-            self.app.push_screen(Reader(f"Fusion {self._fusion.id}", self.detail.paragraphs))
+        self.open_detail(self._fusion and f"Fusion {self._fusion.id}")
 
     async def action_agreement(self) -> None:
         pairs = await self.desk.room.aside(
@@ -117,7 +129,7 @@ class FusionView(View):
         )
         self.app.push_screen(Reader("Who agrees with whom", agreement_detail(pairs, self.palette)))
 
-    def action_stop_fusion(self) -> None:
+    def action_stop(self) -> None:
         fusion = self._fusion
         if fusion is None or fusion.stage.is_over:
             self.key_bar.tell("The selected fusion is not running.", is_error=True)

@@ -9,11 +9,13 @@ from textual.containers import Horizontal
 from agentroom.engine.gate import blocking
 from agentroom.engine.store import gate_history
 from agentroom.engine.store.room import Room
+from agentroom.engine.values.needs import Need
 from agentroom.engine.values.times import DAY, HOUR
 from agentroom.tui.desk import Desk
 from agentroom.tui.gate_details import check_detail
-from agentroom.tui.keys import Hint, Place, bindings, hint
-from agentroom.tui.screens.dialogs import Choice, Reader
+from agentroom.tui.hints import Hint, hint
+from agentroom.tui.keys import Place
+from agentroom.tui.screens.dialogs import Choice
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.gates import CheckList, GateDay, GateList
 from agentroom.tui.widgets.lines import Lines, retitle
@@ -23,8 +25,8 @@ _BLOCKS = {"an hour": HOUR, "four hours": 4 * HOUR, "a day": DAY, "a week": 7 * 
 
 
 class GatesView(View):
-    NAME = "gates"
-    BINDINGS = bindings(Place.GATES)
+    PLACE = Place.GATES
+    detail: TextPane
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
@@ -57,6 +59,9 @@ class GatesView(View):
         self.set_focus(self.gates if len(self.gates.items) > 1 else self.checks)
         await self.checks.action_last()
 
+    async def point_to(self, need: Need) -> None:
+        self.gates.select_named(need.name or "")
+
     async def on_resize(self) -> None:
         await self.reload()
 
@@ -86,8 +91,7 @@ class GatesView(View):
         day.redraw()
 
     def action_open(self) -> None:
-        if check := self.checks.selected:
-            self.app.push_screen(Reader(f"A check of {check.gate}", self.detail.paragraphs))
+        self.open_detail(self.checks.selected and f"A check of {self.checks.selected.gate}")
 
     async def action_only_runs(self) -> None:
         self._only_runs = not self._only_runs

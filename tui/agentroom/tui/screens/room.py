@@ -1,212 +1,273 @@
 """The home view: the agents, the guards and the inbox at once."""
 
+from collections.abc import Awaitable, Callable
+
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.events import DescendantBlur, DescendantFocus, MouseDown
+from textual.events import MouseDown
 from textual.widget import Widget
-from textual.widgets import Static
 
 from agentroom.engine import controls
+from agentroom.engine.attention import needs
 from agentroom.engine.bridge import posting
 from agentroom.engine.bridge.posting import Placement
 from agentroom.engine.status import AgentState, AgentStatus
 from agentroom.engine.store import messages, nudging
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import duration_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import message_detail, steps_detail
-from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.hints import Hint, hint
+from agentroom.tui.keys import Place
 from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.agents import AgentList
-from agentroom.tui.widgets.composer import Composer, Envelope
+from agentroom.tui.widgets.chat import Chat
+from agentroom.tui.widgets.composer import Composer
 from agentroom.tui.widgets.fusions import LatestFusion
 from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
-from agentroom.tui.widgets.inbox import Inbox, Streams
 from agentroom.tui.widgets.lines import Lines, retitle
+from agentroom.tui.widgets.needs import NeedList
 
 
 class RoomView(View):
-    NAME = "room"
-    BINDINGS = bindings(Place.ROOM)
+    PLACE = Place.ROOM
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
         self.agents = AgentList(desk)
+        self._needs = NeedList(desk)
         self._gauges = Gauges(desk)
         self.gates = GateList(desk, shares_column=True)
         self._fusion = LatestFusion(desk)
-        self.inbox = Inbox(desk)
-        self.composer = Composer(desk)
-        self._envelope = Envelope(desk, self.composer)
-        self._inbox_pane = Vertical(
-            self.inbox,
-            Streams(desk),
-            self._envelope,
-            Horizontal(Static(">"), self.composer, id="draft"),
-            id="inbox",
-            classes="pane",
-        )
+        self.chat = Chat(desk)
+        self.inbox, self.composer = self.chat.inbox, self.chat.composer
         self._focus_before_writing: Widget = self.agents
 
     def compose_panes(self) -> ComposeResult:
-        self._inbox_pane.border_title = "Inbox"
         self._fusion.border_title = "Fusion"
-        yield Horizontal(
-            Vertical(self.agents, self._gauges, self.gates, self._fusion, id="side"),
-            self._inbox_pane,
-            id="panes",
-        )
+        side = self.agents, self._needs, self._gauges, self.gates, self._fusion
+        yield Horizontal(Vertical(*side, id="side"), self.chat, id="panes")
 
     async def reload(self) -> None:
-        config = self.desk.config
+        config, status = self.desk.config, self.desk.status
         retitle(self._gauges, f"Guards, last {duration_text(config.limits.window)}")
-        status = self.desk.status
         guests = status.guests and f"guests {len(status.guests)}"
         nudging_on = status.is_nudging and ("nudging" if guests else "nudging on")
         retitle(self.agents, joined(", ", [f"Agents {len(config.agents)}", guests, nudging_on]))
+        retitle(self._needs, joined(" ", ["Needs you", status.needs and status.need_count]))
         retitle(self.gates, f"Gates {len(config.gates)}")
         self.gates.can_focus = len(config.gates) > 1
         await self.inbox.reload()
-        self._show_selection()
+        self.chat.show_state()
 
     def hints(self) -> list[Hint]:
+        if self.chat.is_typing_a_search:
+            return [hint("submit", "keep"), hint("previous_match", "older"), hint("leave", "end")]
         if self.composer.has_focus:
-            thread = self.composer.thread
-            switch = "new thread" if self.composer.continues else f"continue #{thread}"
-            return [
-                hint("send"),
-                hint("new_line"),
-                *([hint("switch_thread", switch)] if thread else []),
-                hint("complete", "@name"),
-                hint("put_down"),
-            ]
-        agent, preview = self.agents.selected, self.inbox.selected
-        is_paused = isinstance(agent, AgentStatus) and agent.has_own_pause
-        return [
-            hint("write"),
-            hint("reply", "resend" if preview and preview.message.can_be_resent else None),
-            hint("pause", "resume" if is_paused else None),
+            return self._writing_hints()
+        status, agent, preview = self.desk.status, self.agents.selected, self.inbox.selected
+        own = agent if isinstance(agent, AgentStatus) else None
+        about_agents = [
+            *([hint("stop")] if own and own.state is AgentState.RUNNING else []),
+            *([hint("pause", "resume" if own.has_own_pause else None)] if own else []),
             *([hint("force")] if self.gates.selected else []),
+        ]
+        unfold = hint("unfold", "fold" * self.inbox.is_unfolded)
+        about_messages = (
+            [hint("open"), hint("only_thread"), hint("copy"), unfold] if preview else []
+        )
+        is_reading = self.inbox.has_focus
+        return [
+            *([hint("go_back", "show all")] if self.inbox.matches else []),
+            hint("write"),
+            *([hint("reply", "resend" * preview.message.can_be_resent)] if preview else []),
+            *(about_messages if is_reading else about_agents),
+            hint("search"),
             hint("ask_panel"),
             hint("show_drops"),
-            hint("stop"),
-            hint("switch_nudging", f"nudge {'off' if self.desk.status.is_nudging else 'on'}"),
+            hint("next_pane", "agents" if is_reading else "inbox"),
             hint("orchestrate"),
-            hint("next_pane"),
-            hint("open"),
-            hint("pause_room", "resume room" if self.desk.status.is_paused else None),
-            hint("help"),
-            hint("quit"),
+            hint("switch_nudging", f"nudge {'off' if status.is_nudging else 'on'}"),
+            *(about_agents if is_reading else about_messages),
+            hint("pause_room", "resume room" if status.is_paused else None),
+        ]
+
+    def _writing_hints(self) -> list[Hint]:
+        thread = self.composer.thread
+        switch = "new thread" if self.composer.continues else f"continue #{thread}"
+        return [
+            hint("submit"),
+            hint("new_line"),
+            *([hint("switch", switch)] if thread else []),
+            hint("edit_draft"),
+            hint("complete", "@name"),
+            hint("leave"),
         ]
 
     @on(Lines.Moved)
-    def _show_selection(self) -> None:
-        subtitle = "" if self.inbox.is_at_newest else f"newer below: {hint('last')[0]}"
-        if subtitle != (self._inbox_pane.border_subtitle or ""):
-            self._inbox_pane.border_subtitle = subtitle
-        self.key_bar.redraw()
-
-    @on(Composer.Changed)
-    @on(Composer.SelectionChanged)
     @on(Composer.Retargeted)
-    @on(DescendantFocus)
-    @on(DescendantBlur)
-    def _show_draft(self) -> None:
-        self.composer.can_focus = self.focused is self.composer
-        self._envelope.redraw()
+    def _show_keys(self) -> None:
         self.key_bar.redraw()
 
     def on_mouse_down(self, event: MouseDown) -> None:
-        pane = self._inbox_pane.region
-        if event.screen_x >= pane.x and self._envelope.region.y <= event.screen_y < pane.bottom:
-            self.write()
+        pane, envelope = self.chat.region, self.chat.envelope
+        if event.screen_x >= pane.x and envelope.region.y <= event.screen_y < pane.bottom:
+            self.app.call_later(self.shell.perform, "search" if envelope.shows_search else "write")
+
+    def note_presence(self) -> None:
+        desk, shown = self.desk, self.inbox.keys_in_view
+        if seen := [need for need in desk.status.needs if need.message in shown]:
+            self.app.run_worker(desk.try_to_write(needs.see, desk.config, seen))
+
+    async def point_to(self, need: Need) -> None:
+        if need.message:
+            await self.chat.search_for("")
+            await self.inbox.select(need.message)
+        elif need.name:
+            self.agents.select_named(need.name)
+        self.set_focus(self.inbox if need.message else self.agents)
+
+    # Reading
+
+    async def selected_message(self) -> tuple[Message | None, bool]:
+        preview = self.inbox.selected
+        found = await self.desk.reader.all(messages.by_id(preview.id)) if preview else []
+        return next(iter(found), None), self.inbox.has_focus
+
+    async def _message_to(self, verb: str) -> Message:
+        message, _ = await self.selected_message()
+        if message is None:
+            raise AgentroomError(f"There is no message to {verb}.")
+        return message
+
+    async def action_open(self) -> None:
+        if self.focused is self.gates:
+            await self.shell.perform("show_gates")
+            return
+        message, reader = await self._message_to("open"), self.desk.reader
+        steps = await reader.all(nudging.steps_behind(message))
+        steps = steps or await reader.all(nudging.steps_for(message.id))
+        detail = message_detail(message, self.desk.now, self.palette)
+        detail += steps_detail(steps, self.palette)
+        self.app.push_screen(Reader(f"Message {message.id}", detail, message.body))
+
+    def action_unfold(self) -> None:
+        self.inbox.is_unfolded = not self.inbox.is_unfolded
+        self.inbox.redraw()
+        self.key_bar.redraw()
+
+    async def action_only_thread(self) -> None:
+        await self._show_only(f"#{(await self._message_to('take a thread from')).thread}")
+
+    async def action_only_member(self) -> None:
+        member = self.agents.selected
+        if member and not self.inbox.has_focus:
+            await self._show_only(f"with:{member.name}")
+        else:
+            message = await self._message_to("take a member from")
+            other = message.sender if message.sender.is_bot else message.recipient
+            await self._show_only(f"with:{other.name}")
+
+    async def _show_only(self, query: str) -> None:
+        await self.chat.search_for(query)
+        self.set_focus(self.inbox)
+
+    async def action_go_back(self) -> None:
+        if self.inbox.matches:
+            await self.chat.search_for("")
+        else:
+            self.desk.read_up_to = self.desk.status.newest_message
+            await self.inbox.action_last()
+
+    async def action_previous_match(self) -> None:
+        await self._step(self.inbox.action_up, self.composer.action_cursor_up)
+
+    async def action_next_match(self) -> None:
+        await self._step(self.inbox.action_down, self.composer.action_cursor_down)
+
+    async def _step(
+        self, in_matches: Callable[[], Awaitable[None]], in_draft: Callable[[], None]
+    ) -> None:
+        if self.chat.is_typing_a_search:
+            await in_matches()
+        else:
+            in_draft()
+
+    # Writing
 
     def write(self) -> None:
         if self.focused is self.composer:
             return
-        self._focus_before_writing = self.focused or self.agents
         agent, preview = self.agents.selected, self.inbox.selected
-        if self.composer.text:
-            self.composer.resume()
-        else:
+        if not self.composer.text:
             thread = preview.message.thread if preview else None
-            self.composer.begin(agent.name if agent else None, thread, continues=False)
+            self.composer.address(agent.name if agent else None, thread, continues=False)
+        self._take_up_the_pen()
 
     async def action_reply(self) -> None:
-        if self.inbox.selected is None:
-            self.key_bar.tell("There is no message to reply to.", is_error=True)
-            return
-        message = self.inbox.selected.message
+        message = await self._message_to("reply to")
         if message.drop:
             await self.resend(message)
             return
-        self._focus_before_writing = self.focused or self.agents
         other = message.sender if message.sender.is_bot else message.recipient
-        self.composer.begin(other.name, message.thread, continues=True)
+        self.composer.address(other.name, message.thread, continues=True)
+        self._take_up_the_pen()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return (self.focused is self.composer) == (action in ("send", "put_down"))
+    def _take_up_the_pen(self) -> None:
+        is_on_a_list = isinstance(self.focused, Lines)
+        self._focus_before_writing = self.focused if self.focused and is_on_a_list else self.agents
+        self.chat.begin_writing()
 
-    def action_put_down(self) -> None:
-        self.set_focus(self._focus_before_writing)
+    async def action_leave(self) -> None:
+        if self.chat.is_typing_a_search:
+            self.set_focus(self.inbox)
+            await self.chat.search_for("")
+        elif self.focused is self.composer:
+            self.set_focus(self._focus_before_writing)
 
-    async def action_send(self) -> None:
+    async def action_submit(self) -> None:
         """On any failure the draft stays."""
-        names, body = self.composer.addressed()
-        if not names:
-            self.key_bar.tell("Begin the message with @name.", is_error=True)
+        if self.chat.is_typing_a_search:
+            self.set_focus(self.inbox)
+            await self.chat.apply_search()
             return
+        desk, (names, body) = self.desk, self.composer.addressed()
+        if not names:
+            raise AgentroomError("Begin the message with @name.")
         thread = (self.composer.continues and self.composer.thread) or Placement.USUAL
-        sending = self.desk.room.write(posting.send, self.desk.config, names, body, thread=thread)
-        if await self.attempt(sending):
+        sending = desk.room.write(posting.send, desk.config, names, body, thread=thread)
+        if sent := await self.attempt(sending):
+            desk.read_up_to = sent[-1].id
             self.composer.clear()
-            self.action_put_down()
+            await self.action_leave()
             self.agents.select_named(names[0])
+            if thread is Placement.USUAL:
+                await self.chat.search_for("")
             await self.inbox.action_last()
 
-    async def selected_message(self) -> tuple[Message | None, bool]:
-        if self.inbox.selected is None:
-            return None, False
-        (message,) = await self.desk.reader.all(messages.by_id(self.inbox.selected.id))
-        return message, self.inbox.has_focus
+    # Steering
 
-    async def action_open(self) -> None:
-        if self.focused is self.gates:
-            await self.run_action("app.show_gates")
-        elif preview := self.inbox.selected:
-            (message,) = await self.desk.reader.all(messages.by_id(preview.id))
-            reader = self.desk.reader
-            steps = await reader.all(nudging.steps_behind(message)) or await reader.all(
-                nudging.steps_for(message.id)
-            )
-            detail = message_detail(message, self.desk.now, self.palette) + steps_detail(
-                steps, self.palette
-            )
-            self.app.push_screen(Reader(f"Message {message.id}", detail))
-
-    def _selected_agent(self, verb: str) -> AgentStatus | None:
-        """If there is none, the user is told so."""
+    def _agent_to(self, verb: str) -> AgentStatus:
         member = self.agents.selected
         if isinstance(member, AgentStatus):
             return member
         why = member and f"{member.name} is a guest, whose session is not the room's to {verb}."
-        self.key_bar.tell(why or f"There is no agent to {verb}.", is_error=True)
-        return None
+        raise AgentroomError(why or f"There is no agent to {verb}.")
 
     async def action_pause(self) -> None:
-        if agent := self._selected_agent("pause"):
-            await self.toggle_pause(agent.name, is_paused=agent.has_own_pause)
+        agent = self._agent_to("pause")
+        await self.toggle_pause(agent.name, is_paused=agent.has_own_pause)
 
     def action_stop(self) -> None:
-        if not (agent := self._selected_agent("stop")):
-            return
+        agent = self._agent_to("stop")
         if agent.state is not AgentState.RUNNING:
-            self.key_bar.tell(f"The selected agent, {agent.name}, is not running.", is_error=True)
-            return
+            raise AgentroomError(f"The selected agent, {agent.name}, is not running.")
         name, turn, task = agent.config.name, agent.turn, agent.task
         what = f"turn {turn.id} of {name}" if turn else f"the check of {name}"
 

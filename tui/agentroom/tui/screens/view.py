@@ -1,7 +1,7 @@
 """What every view has: the bars, and the keys that work anywhere."""
 
 from collections.abc import Awaitable
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.screen import Screen
@@ -15,37 +15,56 @@ from agentroom.engine.fusion.admission import current_cast
 from agentroom.engine.orchestrate import steering
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.needs import Need
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import key_help, trust_question
-from agentroom.tui.keys import Hint, Place, bindings, hint
+from agentroom.tui.drawing import plain_text
+from agentroom.tui.hints import Hint, hint, key_of, keymap
+from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
+from agentroom.tui.palette import Palette
 from agentroom.tui.screens.ask_panel import AskPanel
 from agentroom.tui.screens.dialogs import Approval, Reader
 from agentroom.tui.screens.form import TextForm
-from agentroom.tui.theme import Palette
+from agentroom.tui.screens.text_actions import TextActions
+from agentroom.tui.shell import Shell
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
-from agentroom.tui.widgets.lines import Lines, palette_of
+from agentroom.tui.widgets.editor import LineEditor
+from agentroom.tui.widgets.lines import Lines, shell_of
 from agentroom.tui.widgets.paged_list import PagedList
+from agentroom.tui.widgets.text_pane import TextPane
 
 T = TypeVar("T")
 
 
-class View(Screen[None]):
-    BINDINGS = bindings(Place.ANYWHERE)
+class View(TextActions, Screen[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012 - Textual's own type
-    NAME: ClassVar[str]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
+    PLACE: ClassVar[Place]
+    # Beside its list, where it has one.
+    detail: TextPane | None = None
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk = desk
-        self.key_bar = KeyBar(self.hints)
+        self.key_bar = KeyBar(self._all_hints)
         self._panes: list[Lines] = []
 
     @property
+    def shell(self) -> Shell[Any]:
+        return shell_of(self)
+
+    @property
     def palette(self) -> Palette:
-        return palette_of(self)
+        return self.shell.palette
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return (
+            WHILE_WRITING if isinstance(self.focused, LineEditor) else (self.PLACE, *IN_EVERY_VIEW)
+        )
 
     def compose(self) -> ComposeResult:
-        yield TopBar(self.desk, self.NAME)
+        yield TopBar(self.desk, self.PLACE)
         yield Banner(self.desk)
         yield from self.compose_panes()
         yield self.key_bar
@@ -60,8 +79,21 @@ class View(Screen[None]):
         """Reads from the store what this view shows beyond the status."""
         raise NotImplementedError
 
+    async def point_to(self, need: Need) -> None:
+        """Selects what the need is about."""
+
+    def note_presence(self) -> None:
+        """The user has pressed a key, and so has seen what is on screen."""
+
     def hints(self) -> list[Hint]:
-        return [hint("open"), hint("next_pane"), hint("show_room"), hint("help"), hint("quit")]
+        """The most useful first, since a narrow bar leaves out the last."""
+        return [hint("open"), hint("go_back"), hint("next_pane"), hint("copy")]
+
+    def _all_hints(self) -> list[Hint]:
+        if self.places == WHILE_WRITING:
+            return self.hints()
+        need = [hint("next_need")] * bool(self.desk.status.needs)
+        return [*need, *self.hints(), hint("commands"), hint("help"), hint("quit")]
 
     async def show(self, has_changed: bool) -> None:
         if has_changed:
@@ -74,8 +106,31 @@ class View(Screen[None]):
         # A list is drawn as it reloads.
         self._panes = [pane for pane in self.query(Lines) if not isinstance(pane, PagedList)]
 
+    def explain_key(self, name: str) -> None:
+        """For a key that has done nothing."""
+        if key := keymap().bound(name, VIEW_PLACES):
+            show = key_of(f"show_{key.place.name.lower()}")
+            why = f"{key.place.value} ({show}), {name} is to {key.help}."
+        elif keymap().bound(name, self.places):
+            why = f"Nothing here can move. {key_of('next_pane')} goes to another pane."
+        else:
+            why = f"{name} does nothing here. {key_of('write')} writes, and {key_of('help')} helps."
+        self.key_bar.tell(why, is_error=True)
+
+    async def selected_text(self) -> str:
+        message, _ = await self.selected_message()
+        return (
+            message.body if message else plain_text(self.detail.paragraphs if self.detail else [])
+        )
+
+    def open_detail(self, title: str | None) -> None:
+        """With no title, nothing is selected."""
+        if not title or not self.detail:
+            raise AgentroomError("There is nothing here to open.")
+        self.app.push_screen(Reader(title, self.detail.paragraphs))
+
     async def attempt(self, action: Awaitable[T]) -> T | None:
-        """What a command would print as an error, a key shows in the key bar."""
+        """Shows the room as it leaves it, or its error in the key bar."""
         try:
             result = await action
             await self.desk.read_status()
@@ -100,12 +155,14 @@ class View(Screen[None]):
     def on_descendant_focus(self) -> None:
         self.key_bar.redraw()
 
-    async def on_top_bar_chosen(self, event: TopBar.Chosen) -> None:
-        await self.run_action("put_down")
-        await self.run_action(f"app.show_{event.view}")
+    def on_descendant_blur(self) -> None:
+        self.key_bar.redraw()
 
     def action_next_pane(self) -> None:
         self.focus_next()
+
+    def action_previous_pane(self) -> None:
+        self.focus_previous()
 
     async def action_pause_room(self) -> None:
         await self.toggle_pause(None, is_paused=self.desk.status.is_paused)
@@ -145,7 +202,7 @@ class View(Screen[None]):
     async def action_ask_panel(self) -> None:
         async def show_if(is_asked: bool | None) -> None:
             if is_asked:
-                await self.run_action("app.show_fusion")
+                await self.shell.perform("show_fusion")
                 if isinstance(self.app.screen, View):
                     await self.app.screen.enter()
 
@@ -165,16 +222,9 @@ class View(Screen[None]):
 
         async def show_if(is_started: bool | None) -> None:
             if is_started:
-                await self.run_action("app.show_branches")
+                await self.shell.perform("show_branches")
 
-        try:
-            coordinator, allowed = (
-                steering.coordinator_of(desk.config),
-                steering.allowance(desk.config),
-            )
-        except AgentroomError as error:
-            self.key_bar.tell(str(error), is_error=True)
-            return
+        coordinator, allowed = steering.coordinator_of(desk.config), steering.allowance(desk.config)
         words = (
             f"{coordinator} splits the goal among up to {allowed.most_children} children, on "
             f"{', '.join(allowed.agents)}, in at most {desk.config.orchestrate.max_turns} turns. "
@@ -186,8 +236,7 @@ class View(Screen[None]):
         live = self.desk.engine.live_config
         untrusted, places = live.problem, live.places
         if not isinstance(untrusted, UntrustedConfigError) or places is None:
-            self.key_bar.tell("No config is waiting to be trusted.", is_error=True)
-            return
+            raise AgentroomError("No config is waiting to be trusted.")
 
         async def trust() -> None:
             grant_trust(places, untrusted.file)
@@ -197,12 +246,9 @@ class View(Screen[None]):
             if confirmed:
                 await self.attempt(trust())
 
-        try:
-            self.app.push_screen(
-                Approval(trust_question(untrusted, self.palette), "trust it"), trust_if
-            )
-        except AgentroomError as unreadable:
-            self.key_bar.tell(str(unreadable), is_error=True)
+        self.app.push_screen(
+            Approval(trust_question(untrusted, self.palette), "trust it"), trust_if
+        )
 
     def action_help(self) -> None:
-        self.app.push_screen(Reader("Keys", key_help(self.palette)))
+        self.app.push_screen(Reader("Keys", key_help(self.PLACE, self.palette)))

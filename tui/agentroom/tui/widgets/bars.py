@@ -1,79 +1,119 @@
 """The lines above and below every view."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.style import Style
 from textual import events
-from textual.message import Message
 from textual.strip import Strip
 from textual.timer import Timer
 
 from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.status import DROPS_COUNTED
+from agentroom.engine.values.text import joined
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, Span, padded, paragraph_rows, row
-from agentroom.tui.keys import Hint, hint
+from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
+from agentroom.tui.keys import VIEW_PLACES, Place
 from agentroom.tui.widgets.lines import Lines
 
-VIEWS = {
-    "room": "1 Room",
-    "drops": "2 Drops",
-    "gates": "3 Gates",
-    "fusion": "4 Fusion",
-    "branches": "5 Branches",
-    "ledger": "6 Ledger",
-}
 _NOTICE_SECONDS = 6
+_ALWAYS_SHOWN = 2
+_BADGE = Style(bold=True, reverse=True)
 
 
-class TopBar(Lines):
-    class Chosen(Message):
-        def __init__(self, view: str) -> None:
-            super().__init__()
-            self.view = view
+class Part(NamedTuple):
+    spans: Sequence[Span]
+    action: str = ""
 
-    def __init__(self, desk: Desk, view: str) -> None:
+
+def _cells(part: Part) -> int:
+    return sum(cell_len(text) for text, _ in part.spans)
+
+
+class Bar(Lines):
+    """A line whose parts can be clicked."""
+
+    # The columns of each action.
+    _targets: Sequence[tuple[range, str]] = ()
+
+    def _line(self, width: int, left: Sequence[Part], right: Sequence[Part] = ()) -> Strip:
+        targets = []
+        for parts, start in ((left, 0), (right, width - sum(_cells(part) for part in right))):
+            for part in parts:
+                targets.append((range(start, start := start + _cells(part)), part.action))
+        self._targets = targets
+        return row(
+            width, *([span for part in side for span in part.spans] for side in (left, right))
+        )
+
+    def on_click(self, event: events.Click) -> None:
+        for columns, action in self._targets:
+            if action and event.x in columns:
+                self.app.call_later(self.shell.perform, action)
+
+
+class TopBar(Bar):
+    def __init__(self, desk: Desk, view: Place) -> None:
         super().__init__()
         self._desk = desk
         self._view = view
-        self._tabs: dict[str, range] = {}
 
     def draw(self, width: int) -> list[Strip]:
-        palette, status = self.palette, self._desk.status
-        titles = dict(VIEWS)
-        if status.drops:
-            titles["drops"] += f" ({status.drops}{'+' if status.drops == DROPS_COUNTED else ''})"
-        if any(gate.failing for gate in status.gates):
-            titles["gates"] += " !"
-        if any(run.awaits_approval for run in status.active_runs):
-            titles["branches"] += " ?"
-        elif status.active_runs:
-            titles["branches"] += " ▶"
-        is_serving = self._desk.engine.is_serving
-        service = ("● serving ", palette.good) if is_serving else ("○ standing by ", palette.muted)
+        palette, tabs = self.palette, [self._tab(view) for view in VIEW_PLACES]
+        spare = width - sum(map(_cells, tabs)) - 1
+        right = next(
+            (r for r in self._states() if sum(map(_cells, r)) <= spare), self._states()[-1]
+        )
         # Where the line is short, the program's name gives way, and then the project's.
-        spare = width - sum(len(title) + 2 for title in titles.values()) - len(service[0]) - 1
-        project = padded(
-            os.path.basename(self._desk.config.project), max(0, min(width // 5, spare - 2))
-        ).rstrip()
+        spare -= sum(map(_cells, right))
+        name = os.path.basename(self._desk.config.project)
+        project = padded(name, min(width // 5, spare - 2)).rstrip() if spare > 5 else ""
         brand = " agentroom " * (spare >= cell_len(project) + 14)
-        spans: list[Span] = [
+        title = [
             (brand, palette.strong),
-            (f" {project} " + " " * bool(brand), palette.muted),
+            (f" {project} " * bool(project) + " " * bool(brand), palette.muted),
         ]
-        for view, title in titles.items():
-            start = sum(cell_len(text) for text, _ in spans)
-            self._tabs[view] = range(start, start + len(title) + 2)
-            chosen = palette.accent + Style(bold=True, reverse=True)
-            spans.append((f" {title} ", chosen if view == self._view else palette.text))
-        return [row(width, spans, [service])]
+        return [self._line(width, [Part(title), *tabs], right)]
 
-    def on_click(self, event: events.Click) -> None:
-        for view, columns in self._tabs.items():
-            if event.x in columns:
-                self.post_message(self.Chosen(view))
+    def _tab(self, view: Place) -> Part:
+        palette, status, action = self.palette, self._desk.status, f"show_{view.name.lower()}"
+        drops = f"({status.drops}{'+' * (status.drops == DROPS_COUNTED)})" * bool(status.drops)
+        has_plan = any(run.awaits_approval for run in status.active_runs)
+        mark = {
+            Place.DROPS: drops,
+            Place.GATES: "!" * any(gate.failing for gate in status.gates),
+            Place.BRANCHES: "?" if has_plan else "▶" * bool(status.active_runs),
+        }.get(view)
+        title = joined(" ", [*keymap().shown(action)[-1:], view.name.title(), mark])
+        ink = palette.accent + _BADGE if view is self._view else palette.text
+        return Part([(f" {title} ", ink)], action)
+
+    def _states(self) -> list[list[Part]]:
+        """Whether anything needs the user, and who serves: from the longest way to say it."""
+        palette, status = self.palette, self._desk.status
+        is_serving, count = self._desk.engine.is_serving, status.need_count
+        service = "● serving " if is_serving else "○ standing by "
+        words = f"{count} {'need' if status.needs[1:] else 'needs'} you"
+        short = service[:2] if is_serving else service
+        ways = [(f" ◆ {words} ", service), (f" {words} ", short), (f" ◆ {count} ", short)]
+        ways.append((f" ◆ {count} ", service[:2]))
+        return [
+            [
+                Part([(need * bool(status.needs), palette.warning + _BADGE)], "next_need"),
+                Part(
+                    [
+                        (
+                            " " * bool(status.needs) + serves,
+                            palette.good if is_serving else palette.muted,
+                        )
+                    ]
+                ),
+            ]
+            for need, serves in ways
+        ]
 
 
 class Banner(Lines):
@@ -87,11 +127,15 @@ class Banner(Lines):
         desk, palette = self._desk, self.palette
         lines = []
         if desk.caption is not None:
-            label = (" DEMO: scripted agents ", palette.warning + Style(bold=True, reverse=True))
+            label = (" DEMO: scripted agents ", palette.warning + _BADGE)
             lines.append(row(width, [label, (f" {desk.caption}", palette.warning)]))
-        resume = hint("pause_room")[0]
+        resume = key_of("pause_room")
         for text, ink in (
             (self._config_notice(), palette.warning),
+            (
+                desk.keys_problem and f"! The last good keys still apply. {desk.keys_problem}",
+                palette.warning,
+            ),
             *((f"! {notice}", palette.warning) for notice in desk.status.link_notices),
             (desk.engine.trouble and f"✕ No turn can start: {desk.engine.trouble}", palette.bad),
             (
@@ -112,44 +156,51 @@ class Banner(Lines):
         if isinstance(problem, UntrustedConfigError):
             return (
                 "! agentroom.toml has changed. The last good config applies until you trust it: "
-                f"press {hint('trust')[0]}."
+                f"press {key_of('trust')}."
             )
         return f"! The last good config still applies. {problem}" if problem else None
 
 
-class KeyBar(Lines):
+class KeyBar(Bar):
     """The keys that apply, or for a while what the last one did."""
 
-    def __init__(self, hints: Callable[[], list[Hint]], keep_last: int = 2) -> None:
+    def __init__(self, hints: Callable[[], list[Hint]]) -> None:
         super().__init__()
         self._hints = hints
-        self._keep_last = keep_last
         self._timer: Timer | None = None
         self.notice: Paragraph | None = None
 
-    def tell(self, text: str, *, is_error: bool = False) -> None:
+    def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
+        """Until the next key, or unless it `stays`, for a few seconds."""
         ink = self.palette.bad if is_error else self.palette.good
         self.clear_notice()
-        self.notice = Paragraph(f"{'✕' if is_error else '✓'} {text}", ink, (" ", ink))
-        self._timer = self.set_timer(_NOTICE_SECONDS, self.clear_notice)
+        self.notice = Paragraph(
+            f"{'✕' if is_error else '✓'} {advice_in_keys(text[:2000])}", ink, (" ", ink)
+        )
+        self._timer = None if stays else self.set_timer(_NOTICE_SECONDS, self.clear_notice)
         self.redraw()
 
     def clear_notice(self) -> None:
         if self._timer:
             self._timer.stop()
-        self.notice = self._timer = None
-        self.redraw()
+        had_notice, self.notice, self._timer = self.notice, None, None
+        if had_notice:
+            self.redraw()
 
     def draw(self, width: int) -> list[Strip]:
         if self.notice:
+            self._targets = ()
             return paragraph_rows(self.notice, width)[:4]
-        hints = self._hints()
-        while (
-            len(hints) > self._keep_last and sum(len(k) + len(w) + 3 for k, w in hints) > width + 1
-        ):
-            del hints[-self._keep_last - 1]
-        key_ink = self.palette.accent + Style(bold=True)
-        spans = [
-            span for k, w in hints for span in ((f" {k} ", key_ink), (f"{w} ", self.palette.text))
+        key_ink, ink = self.palette.accent + Style(bold=True), self.palette.text
+        parts = [
+            Part([(f" {key} ", key_ink), (f"{label} ", ink)], action)
+            for key, label, action in self._hints()
+            if key != f":{action}"
         ]
-        return [row(width + 1, spans).crop(0, width)]
+        fitting, last = [], parts[-_ALWAYS_SHOWN:]
+        room = width + 1 - sum(map(_cells, last))
+        for part in parts[:-_ALWAYS_SHOWN]:
+            if _cells(part) <= room:
+                fitting.append(part)
+                room -= _cells(part)
+        return [self._line(width + 1, [*fitting, *last]).crop(0, width)]

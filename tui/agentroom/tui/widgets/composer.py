@@ -1,9 +1,7 @@
 """Where a human writes, with a line that says to whom and in which thread."""
 
 import re
-from typing import ClassVar
 
-from textual.binding import BindingType
 from textual.message import Message
 from textual.strip import Strip
 
@@ -11,15 +9,13 @@ from agentroom.engine.conversation.mentions import leading_mentions
 from agentroom.engine.values.members import EVERYONE, Roster, name_key
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Span, padded, row
-from agentroom.tui.keys import Place, bindings, hint
+from agentroom.tui.hints import key_of
 from agentroom.tui.widgets.editor import Editor
 from agentroom.tui.widgets.lines import Lines
 
 
 class Composer(Editor):
     """Out of the tab order: it has the focus only while the user is writing."""
-
-    BINDINGS: ClassVar[list[BindingType]] = bindings(Place.COMPOSER)
 
     class Retargeted(Message):
         pass
@@ -34,13 +30,8 @@ class Composer(Editor):
         self.thread: int | None = None
         self.continues = False
 
-    def begin(self, recipient: str | None, thread: int | None, *, continues: bool) -> None:
+    def address(self, recipient: str | None, thread: int | None, *, continues: bool) -> None:
         self._recipient, self.thread, self.continues = recipient, thread, continues
-        self.resume()
-
-    def resume(self) -> None:
-        self.can_focus = True
-        self.screen.set_focus(self)
 
     def addressed(self) -> tuple[list[str], str]:
         """The recipients' names, and the body."""
@@ -71,7 +62,7 @@ class Composer(Editor):
                 f"{names[0]} ", (line, start), (line, column), maintain_selection_offset=False
             )
 
-    def action_switch_thread(self) -> None:
+    def action_switch(self) -> None:
         self.continues = not self.continues and self.thread is not None
         self.post_message(self.Retargeted())
 
@@ -83,19 +74,28 @@ class Envelope(Lines):
         super().__init__()
         self._desk = desk
         self._composer = composer
+        self.shows_search = False
+        self.search_problem: str | None = None
 
     def draw(self, width: int) -> list[Strip]:
         composer, palette = self._composer, self.palette
-        if not composer.has_focus:
+        if self.shows_search:
+            words = self.search_problem or 'words  "a phrase"  from:  to:  is:dropped  #14'
+            ink = palette.bad if self.search_problem else palette.muted
+            return [self._rule(width, [(f" {words} ", ink)], [])]
+        if self.screen.focused is not composer:
             words = "goes on with the draft" if composer.text else "writes a message"
-            left = [(f" {hint('write')[0]}", palette.accent), (f" {words} ", palette.muted)]
+            left = [(f" {key_of('write')}", palette.accent), (f" {words} ", palette.muted)]
             return [self._rule(width, left, [])]
         if names := composer.completions():
             others = padded(
                 " ".join(f"@{name}" for name in names[1:]), max(0, width - 28 - len(names[0]))
             )
             others = others.rstrip() + " " * bool(others.strip())
-            left = [(f" tab: @{names[0]} ", palette.accent), (others, palette.muted)]
+            left = [
+                (f" {key_of('complete')}: @{names[0]} ", palette.accent),
+                (others, palette.muted),
+            ]
         else:
             left = self._recipients()
         thread = f" continues #{composer.thread} " if composer.continues else " new thread "

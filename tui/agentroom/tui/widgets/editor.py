@@ -8,9 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
 from agentroom.engine.values.text import defused
+from agentroom.tui import outside
+from agentroom.tui.widgets.lines import shell_of
 
 
-class Editor(TextArea):
+class LineEditor(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
         replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)
     ]
@@ -21,11 +23,27 @@ class Editor(TextArea):
 
     def take(self, text: str) -> None:
         """Typed or pasted text."""
-        self.replace(text, *self.selection, maintain_selection_offset=False)
+        self.replace(self._fitted(text), *self.selection, maintain_selection_offset=False)
+
+    def put(self, text: str) -> None:
+        """In place of all that is there."""
+        self.clear()
+        self.take(text)
 
     def get_line(self, line_index: int) -> Text:
         # One character for one, so the cursor stays true and the text that is sent stays exact.
         return Text(defused(self.document[line_index]), end="", no_wrap=True)
 
+    def _fitted(self, text: str) -> str:
+        return text[:1000].replace("\n", " ")
+
+
+class Editor(LineEditor):
     def action_new_line(self) -> None:
         self.take("\n")
+
+    async def action_edit_draft(self) -> None:
+        self.put((await outside.edit(shell_of(self), self.text)).rstrip("\n"))
+
+    def _fitted(self, text: str) -> str:
+        return text

@@ -14,8 +14,8 @@ from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.turns import Cause, TurnDetail
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, paragraph_lines, paragraph_row, row
-from agentroom.tui.keys import hint
-from agentroom.tui.theme import Palette
+from agentroom.tui.hints import key_of
+from agentroom.tui.palette import Palette
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 
@@ -42,7 +42,7 @@ class LatestFusion(Lines):
             return [
                 row(
                     width,
-                    [(hint("ask_panel")[0], palette.accent), (" asks the panel", palette.muted)],
+                    [(key_of("ask_panel"), palette.accent), (" asks the panel", palette.muted)],
                 )
             ]
         shape, ink = _shape(latest.stage, palette)
@@ -54,7 +54,7 @@ class LatestFusion(Lines):
 
 
 class FusionList(PagedList[Headline]):
-    EMPTY = f"No fusions yet. Press {hint('ask_panel')[0]} to ask the panel."
+    EMPTY = "No fusions yet. Press {ask_panel} to ask the panel."
     FOLLOWS = True
 
     def __init__(self, desk: Desk) -> None:

@@ -15,7 +15,7 @@ from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import HOUR, duration_text, local_time, stopwatch_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row
-from agentroom.tui.theme import Palette
+from agentroom.tui.palette import Palette
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.picker import Picker

@@ -9,8 +9,9 @@ from agentroom.engine.values.figures import dollars_text, tokens_text
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import stopwatch_text
 from agentroom.engine.values.usage import Window
+from agentroom.tui.charts import sparkline
 from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import gauge, row, sparkline
+from agentroom.tui.drawing import gauge, row
 from agentroom.tui.widgets.lines import Lines
 
 

@@ -1,152 +1,148 @@
-"""The inbox: the room's messages, and below them each running turn as it streams."""
+"""The inbox: the room's messages, or those that a search finds."""
 
-from itertools import islice
+import json
+import time
+from collections.abc import Callable
+from datetime import date, datetime
+from functools import partial
+from typing import Any
 
-from rich.cells import cell_len
 from textual.strip import Strip
 
 from agentroom.engine.store import listings
-from agentroom.engine.store.listings import Preview
-from agentroom.engine.values.figures import tokens_text
-from agentroom.engine.values.messages import State
-from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import Cause, TurnDetail
+from agentroom.engine.store.listings import END, Preview
+from agentroom.engine.store.search import Search
 from agentroom.tui.desk import Desk
-from agentroom.tui.details import step_ink, verdict_span
-from agentroom.tui.drawing import (
-    Paragraph,
-    Span,
-    padded,
-    paragraph_lines,
-    paragraph_row,
-    row,
-    wrapped,
-)
-from agentroom.tui.keys import hint
+from agentroom.tui.drawing import Span, row
+from agentroom.tui.hints import with_keys
+from agentroom.tui.matches import Matches
+from agentroom.tui.message_drawing import Frame, message_lines
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 
 _BODY_LINES = 12
-_REASON_LINES = 3
-_WARNINGS = 2
-_STREAM_LINES = 6
+_DRAWINGS_KEPT = 200
+# How often a long search shows that it has found nothing more.
+_PROGRESS_SECONDS = 0.15
 
 
 class Inbox(PagedList[Preview]):
-    EMPTY = f"No messages yet. Press {hint('write')[0]} to write to the selected agent."
     FOLLOWS = IS_CHAT = True
+    LEAST_LINES = 3
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk, listings.PREVIEWS)
+        self.matches: Matches | None = None
+        # The newest message when the user last was at the end.
+        self._followed_to = 0
+        self.is_unfolded = False
+        self._is_searching = False
+        self._frame: Frame | None = None
+        self._drawings: dict[Preview, list[Strip]] = {}
 
-    def draw_item(self, item: Preview, width: int, *, is_selected: bool) -> list[Strip]:
-        palette, message = self.palette, item.message
-        heading = self._heading(item, width)
-        lines = [
-            Strip.blank(width),
-            heading.apply_style(palette.selected) if is_selected else heading,
-        ]
-        bar = ("┆ ", palette.bad) if message.drop else ("┃ ", palette.member(message.sender.name))
-        body = Paragraph(
-            message.body.rstrip(), palette.muted if message.drop else palette.text, bar
-        )
-        most = max(2, min(_BODY_LINES, self.app.size.height // 3))
-        texts = list(islice(paragraph_lines(body, width), most + 1))
-        is_folded = len(texts) > most or item.is_cut
-        lines += [paragraph_row(body, text, width) for text in texts[: most - is_folded]]
-        if is_folded:
-            lines.append(row(width, [bar, (f"… {hint('open')[0]} shows it all", palette.muted)]))
-        if message.drop:
-            reason = islice(wrapped(message.drop.detail, width - 2), _REASON_LINES)
-            lines += [row(width, [(f"  {text}", palette.bad)]) for text in reason]
-        for warning in item.warnings[:_WARNINGS]:
-            texts = list(islice(wrapped(f"! {warning}", width - 2), _REASON_LINES))
-            lines += [row(width, [(f"  {text}", palette.warning)]) for text in texts]
-        for step in item.steps if self.desk.config.nudge.verbose else ():
-            lines.append(row(width, [(f"  {step.line}", step_ink(step, palette))]))
-        return lines
+    @property
+    def empty_text(self) -> str:
+        if self.matches:
+            return "Nothing matches." if self.matches.is_whole else "Searching…"
+        return "No messages yet. Press {write} to write to the selected agent."
 
-    def _heading(self, item: Preview, width: int) -> Strip:
-        palette, message = self.palette, item.message
-        sender, recipient = (
-            padded(member.name, max(8, width // 4)).rstrip()
-            for member in (message.sender, message.recipient)
-        )
-        left: list[Span] = [
-            (("↻ " if message.resent_as else "✕ ") if message.drop else "", palette.bad),
-            (sender, palette.member(message.sender.name)),
-            (" → ", palette.muted),
-            (recipient, palette.member(message.recipient.name)),
-        ]
-        if message.drop:
-            word, label = "resent" if message.resent_as else "dropped", message.drop.reason.label
-            fits = cell_len(f"✕ {sender} → {recipient}  {word}: {label} #{message.thread}") <= width
-            left.append((f"  {word}: {label}" if fits else f"  {label}", palette.bad))
-        elif message.had_no_reply and not message.is_last_word:
-            left.append(("  no reply", palette.muted))
-        elif message.state is State.WAITING:
-            left.append(("  waiting", palette.warning))
-        if message.verdict:
-            label, ink = verdict_span(message.verdict, palette)
-            left.append((f"  {label}", ink))
-        if message.is_last_word and message.recipient.is_bot and not message.drop:
-            left.append(("  ◆ last word", palette.good))
-        # The most telling first: a narrow pane leaves out the last.
-        facts = [
-            f"#{message.thread}",
-            local_time(message.at, self.desk.now),
-            message.hop and f"hop {message.hop}/{self.desk.config.limits.thread_hops}",
-            item.seconds is not None and duration_text(item.seconds),
-            item.tokens is not None and f"{tokens_text(item.tokens)} tok",
-        ]
-        shown = [str(fact) for fact in facts if fact]
-        room = width - sum(cell_len(text) for text, _ in left) - 2
-        while len(shown) > 1 and len("  ".join(shown)) > room:
-            shown.pop()
-        return row(width, left, [("  ".join([*shown[2:], *shown[:2]]), palette.muted)])
+    @property
+    def arrivals(self) -> int:
+        """Since the user scrolled away. Ids have no gaps but where old messages were pruned."""
+        if self.matches:
+            return sum(match > self._followed_to for match in self.matches.ids[-1000:])
+        return self.desk.status.newest_message - self._followed_to
 
+    async def reload(self) -> None:
+        if self.matches:
+            await self.matches.look_ahead()
+        await super().reload()
+        if self.is_following:
+            self._followed_to = self.desk.status.newest_message
+            if not self.matches:
+                self.desk.shown_up_to = self._followed_to
 
-class Streams(Lines):
-    """Stays in view while the user scrolls the messages."""
+    async def search(self, search: Search) -> None:
+        """One that asks for nothing shows all again."""
+        if search == (self.matches.search if self.matches else Search()):
+            return
+        self.workers.cancel_node(self)
+        self.matches = Matches(search, await self.desk.search_reader()) if any(search) else None
+        self._is_searching = False
+        if self.matches:
+            self._keep_searching(self.matches, opens_at_the_end=True)
+        else:
+            await self.select(END if self.is_following else self.selected_key)
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__()
-        self._desk = desk
+    async def fetch(self, around: int, page: int) -> list[Preview]:
+        if self.matches is None:
+            return await super().fetch(around, page)
+        ids = json.dumps(self.matches.around(around, page))
+        self._keep_searching(self.matches)
+        found = listings.PREVIEWS.where("id IN (SELECT value FROM json_each(?))", ids)
+        return await self.desk.reader.all(found.oldest_first())
+
+    def _keep_searching(self, matches: Matches, *, opens_at_the_end: bool = False) -> None:
+        if matches.wants_more and not self._is_searching:
+            self._is_searching = True
+            # Not yet a coroutine, since the next key may cancel it before it begins.
+            work: Callable[[], Any] = partial(self._look_back, matches, opens_at_the_end)
+            self.run_worker(work)
+
+    async def _look_back(self, matches: Matches, opens_at_the_end: bool) -> None:
+        shown_at, shown = time.monotonic(), 0
+        while matches.wants_more:
+            await matches.look_back()
+            is_due = time.monotonic() - shown_at > _PROGRESS_SECONDS or not matches.wants_more
+            if is_due or (matches.ids and not shown):
+                await (self.select(END) if opens_at_the_end else self.reload())
+                self.post_message(Lines.Moved())
+                shown_at, shown, opens_at_the_end = time.monotonic(), len(matches.ids), False
+        self._is_searching = False
 
     def draw(self, width: int) -> list[Strip]:
-        # A fusion and a run each have a view of their own.
-        running = [live for live in self._desk.status.running if not live.turn.cause.has_own_view]
-        if not running:
-            return []
-        room = max(2, self.app.size.height * 2 // 5)
-        shown = running if len(running) < room else running[: max(0, room - 2)]
-        text_lines = min(_STREAM_LINES, (room - 1) // len(running) - 1)
-        lines = [Strip.blank(width)]
-        for live in shown:
-            lines += self._turn_lines(live, width, text_lines)
-        if hidden := len(running) - len(shown):
-            lines.append(row(width, [(f"and {hidden} more", self.palette.muted)]))
-        return lines
-
-    def _turn_lines(self, live: TurnDetail, width: int, text_lines: int) -> list[Strip]:
-        palette, turn = self.palette, live.turn
-        who = [
-            (turn.agent, palette.member(turn.agent)),
-            (
-                " was sent back for " if turn.cause is Cause.NUDGE else " is answering ",
-                palette.accent,
+        config = self.desk.config
+        frame = Frame(
+            self.palette,
+            width,
+            body_lines=max(
+                2,
+                self.size.height - 2
+                if self.is_unfolded
+                else min(_BODY_LINES, self.app.size.height // 3),
             ),
-            (turn.sender, palette.member(turn.sender)),
-        ]
-        where = f"#{turn.thread}" if turn.thread else turn.cause
-        lines = [row(width, who, [(where, palette.muted)])]
-        if text_lines > 0:
-            ending = f"\n{turn.activity[: width - 6]} ▌" if turn.activity else "▌"
-            text = Paragraph(
-                (live.output + ending).lstrip("\n"),
-                palette.text,
-                ("┃ ", palette.member(turn.agent)),
-            )
-            tail = list(paragraph_lines(text, width))[-text_lines:]
-            lines += [paragraph_row(text, line, width) for line in tail]
-        return lines
+            today=time.mktime(date.fromtimestamp(self.desk.now).timetuple()),
+            thread_hops=config.limits.thread_hops,
+            shows_steps=config.nudge.verbose,
+            fold_note=with_keys("… {open} shows it all"),
+            words=self.matches.search.words if self.matches else (),
+        )
+        if frame != self._frame or len(self._drawings) > _DRAWINGS_KEPT:
+            self._frame, self._drawings = frame, {}
+        return super().draw(width)
+
+    def draw_item(self, item: Preview, width: int, *, is_selected: bool) -> list[Strip]:
+        assert self._frame
+        if item not in self._drawings:
+            self._drawings[item] = message_lines(item, self._frame)
+        heading, *rest = self._drawings[item]
+        return [heading.apply_style(self.palette.selected) if is_selected else heading, *rest]
+
+    def draw_between(self, before: Preview | None, item: Preview, width: int) -> list[Strip]:
+        """A blank line, or a rule where a day or the unread messages begin."""
+        palette, day = self.palette, datetime.fromtimestamp(item.message.at).date()
+        today = date.fromtimestamp(self.desk.now)
+        marks: list[Span] = []
+        if day != (date.fromtimestamp(before.message.at) if before else today):
+            name = {0: "Today", 1: "Yesterday"}.get((today - day).days)
+            year = f" {day.year}" * (day.year != today.year)
+            marks.append((f" {name or f'{day:%a %b} {day.day}{year}'} ", palette.muted))
+        is_first_new = (
+            before.id if before else 0
+        ) <= self.desk.read_up_to < item.id and not self.matches
+        marks += [(" new ", palette.strong + palette.warning)] * is_first_new
+        if not marks:
+            return [Strip.blank(width)]
+        ink = palette.warning if is_first_new else palette.faint
+        rule = "─" * max(0, width - sum(len(text) for text, _ in marks))
+        return [row(width, [(rule[: len(rule) // 2], ink), *marks, (rule[len(rule) // 2 :], ink)])]

@@ -8,11 +8,16 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agentroom.tui.theme import Palette, ThemedApp
+from agentroom.tui.palette import Palette
+from agentroom.tui.shell import Shell
+
+
+def shell_of(widget: Widget) -> Shell[Any]:
+    return cast("Shell[Any]", widget.app)
 
 
 def palette_of(widget: Widget) -> Palette:
-    return cast("ThemedApp[Any]", widget.app).palette
+    return shell_of(widget).palette
 
 
 def retitle(widget: Widget, title: str) -> None:
@@ -28,6 +33,10 @@ class Lines(Widget):
         """The user selected something else."""
 
     _lines: Sequence[Strip] = ()
+
+    @property
+    def shell(self) -> Shell[Any]:
+        return shell_of(self)
 
     @property
     def palette(self) -> Palette:

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Iterable
 from typing import ClassVar, Generic, TypeVar
 
-from textual import events
+from textual import events, on
 from textual.strip import Strip
 
 from agentroom.engine.store.listings import END, Listing
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, paragraph_rows
-from agentroom.tui.keys import Place, bindings
+from agentroom.tui.hints import with_keys
 from agentroom.tui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -19,12 +19,12 @@ T = TypeVar("T")
 class PagedList(Lines, Generic[T], can_focus=True):
     """Oldest first. The view is fixed by the selected item and the line on which that starts."""
 
-    BINDINGS = bindings(Place.LIST)
     EMPTY: ClassVar[str]
     # Whether the selection follows new items while it is on the newest.
     FOLLOWS: ClassVar[bool] = False
     # A chat sits at the bottom.
     IS_CHAT: ClassVar[bool] = False
+    LEAST_LINES: ClassVar[int] = 1
 
     def __init__(self, desk: Desk, listing: Listing[T]) -> None:
         super().__init__()
@@ -35,6 +35,8 @@ class PagedList(Lines, Generic[T], can_focus=True):
         self._selected_key = END
         self._selected_line = 0
         self._key_on_line: list[int | None] = []
+        # The terminal's height.
+        self._loaded_for = 0
         self._loading = asyncio.Lock()
 
     def draw_item(self, item: T, width: int, *, is_selected: bool) -> list[Strip]:
@@ -42,6 +44,32 @@ class PagedList(Lines, Generic[T], can_focus=True):
 
     def draw_heading(self, width: int) -> list[Strip]:
         return []
+
+    def draw_between(self, before: T | None, item: T, width: int) -> list[Strip]:
+        return []
+
+    async def fetch(self, around: int, page: int) -> list[T]:
+        """Up to a page before the key, and a page from it on."""
+        reader = self.desk.reader
+        older = await reader.all(self._listing.newest_first(around, page))
+        newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
+        return [*reversed(older), *newer]
+
+    @property
+    def empty_text(self) -> str:
+        return self.EMPTY
+
+    @property
+    def is_following(self) -> bool:
+        return self._selected_key == END
+
+    @property
+    def selected_key(self) -> int:
+        return self._selected_key
+
+    @property
+    def keys_in_view(self) -> set[int]:
+        return {key for key in self._key_on_line if key is not None}
 
     @property
     def selected(self) -> T | None:
@@ -74,18 +102,22 @@ class PagedList(Lines, Generic[T], can_focus=True):
             await self._load(self._selected_key if listing == before else END)
 
     async def _load(self, around: int) -> None:
-        reader, page = self.desk.reader, self.app.size.height + 1
-        older = await reader.all(self._listing.newest_first(around, page))
-        newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
-        self._items, self._selected_key = [*reversed(older), *newer], around
+        self._loaded_for = self.app.size.height
+        page = self._loaded_for // self.LEAST_LINES + 2
+        self._items, self._selected_key = await self.fetch(around, page), around
         if self.selected and not self.FOLLOWS:
             self._selected_key = self._key(self.selected)
         self.redraw()
 
+    @on(events.Resize)
+    async def _fill_the_new_height(self) -> None:
+        if self._items and self.app.size.height > self._loaded_for:
+            await self.reload()
+
     def draw(self, width: int) -> list[Strip]:
         if not self._items:
             self._key_on_line = []
-            return paragraph_rows(Paragraph(self.EMPTY, self.palette.muted), width)
+            return paragraph_rows(Paragraph(with_keys(self.empty_text), self.palette.muted), width)
         heading = self.draw_heading(width)
         height, place = max(1, self.size.height - len(heading)), self._place
         own = self._lines_of([place], width, height)
@@ -105,7 +137,8 @@ class PagedList(Lines, Generic[T], can_focus=True):
         selected = self._place
         for place in places:
             item = self._items[place]
-            drawn = self.draw_item(item, width, is_selected=place == selected)
+            drawn = self.draw_between(self._items[place - 1] if place else None, item, width)
+            drawn += self.draw_item(item, width, is_selected=place == selected)
             more = [(self._key(item), line) for line in drawn]
             lines = more + lines if upwards else lines + more
             if len(lines) >= enough:
@@ -124,6 +157,14 @@ class PagedList(Lines, Generic[T], can_focus=True):
                 self._selected_line = 0 if steps < 0 else self.size.height
             await self._go_to(target)
 
+    async def select(self, key: int) -> None:
+        async with self._loading:
+            if key in self._key_on_line:
+                self._selected_line = self._line_of(key)
+            elif key < END:
+                self._selected_line = self.size.height // 3
+            await self._go_to(key)
+
     async def _go_to(self, key: int) -> None:
         await self._load(key)
         if self.FOLLOWS and self.is_at_newest:
@@ -135,7 +176,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
 
     @property
     def _page(self) -> int:
-        return max(1, len(set(self._key_on_line) - {None}) - 1)
+        return max(1, len(self.keys_in_view) - 1)
 
     async def action_up(self) -> None:
         await self._step(-1)
@@ -150,12 +191,10 @@ class PagedList(Lines, Generic[T], can_focus=True):
         await self._step(self._page)
 
     async def action_first(self) -> None:
-        async with self._loading:
-            await self._go_to(0)
+        await self.select(0)
 
     async def action_last(self) -> None:
-        async with self._loading:
-            await self._go_to(END)
+        await self.select(END)
 
     async def on_mouse_scroll_up(self) -> None:
         await self._step(-1)
@@ -170,3 +209,5 @@ class PagedList(Lines, Generic[T], can_focus=True):
             if on_line and on_line[0] is not None:
                 self._selected_line = self._line_of(on_line[0])
                 await self._go_to(on_line[0])
+                if event.chain == 2:
+                    self.app.call_later(self.shell.perform, "open")

@@ -9,7 +9,7 @@ from textual.strip import Strip
 from agentroom.engine.values.members import name_key
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Paragraph, paragraph_rows
-from agentroom.tui.keys import Place, bindings
+from agentroom.tui.hints import with_keys
 from agentroom.tui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -18,7 +18,6 @@ T = TypeVar("T")
 class Picker(Lines, Generic[T], can_focus=True):
     """The selection is kept by name, since the config may change, and all views share it."""
 
-    BINDINGS = bindings(Place.LIST)
     NOUN: ClassVar[str]
     EMPTY: ClassVar[str]
 
@@ -60,7 +59,7 @@ class Picker(Lines, Generic[T], can_focus=True):
 
     def draw(self, width: int) -> list[Strip]:
         if not self.items:
-            return paragraph_rows(Paragraph(self.EMPTY, self.palette.muted), width)
+            return paragraph_rows(Paragraph(with_keys(self.EMPTY), self.palette.muted), width)
         lines: list[tuple[int, Strip]] = []
         end_of_selected, selected = 0, self._place
         for place, item in enumerate(self.items):
@@ -88,6 +87,12 @@ class Picker(Lines, Generic[T], can_focus=True):
         offset = event.get_content_offset(self)
         if offset and offset.y < len(self._place_on_line):
             self._select(self._place_on_line[offset.y])
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_up()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_down()
 
     def action_up(self) -> None:
         self._select(self._place - 1)

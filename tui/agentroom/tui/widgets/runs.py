@@ -13,7 +13,6 @@ from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import Span, padded, row
-from agentroom.tui.keys import hint
 from agentroom.tui.widgets.picker import Picker
 
 
@@ -24,7 +23,7 @@ class Node(NamedTuple):
 
 class RunTree(Picker[Node]):
     NOUN = "run"
-    EMPTY = f"No runs yet. Press {hint('orchestrate')[0]} to give a coordinator a goal."
+    EMPTY = "No runs yet. Press {orchestrate} to give a coordinator a goal."
 
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)

@@ -1,4 +1,4 @@
-"""The lists of the Drops and Ledger views, and the Ledger's totals."""
+"""The lists of the Drops and Ledger views."""
 
 from rich.cells import cell_len
 from textual.strip import Strip
@@ -9,15 +9,10 @@ from agentroom.engine.values.figures import dollars_text, tokens_text
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text, local_time
-from agentroom.engine.values.turns import Totals, Turn
+from agentroom.engine.values.turns import Turn
 from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import padded, row
-from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
-
-_TOTAL_HEADINGS = ("turns", "time", "tokens", "cost")
-_TOTAL_WIDTH = 37
-_GAP = 2
 
 
 def _name_width(desk: Desk, most: int) -> int:
@@ -90,43 +85,3 @@ class TurnList(PagedList[Turn]):
         started = (local_time(item.started_at, now), palette.muted)
         line = row(width, left, [started, (figures, palette.text)])
         return [line.apply_style(palette.selected) if is_selected else line]
-
-
-class AgentTotals(Lines):
-    def __init__(self) -> None:
-        super().__init__(classes="pane")
-        self.totals: list[tuple[str, Totals]] = []
-
-    def draw(self, width: int) -> list[Strip]:
-        palette = self.palette
-        if not self.totals:
-            return [row(width, [("No turns in the last 24 hours.", palette.muted)])]
-        # Agents sit side by side where there is room, so that the turns keep the height.
-        columns = max(1, min(len(self.totals), (width + _GAP) // (_TOTAL_WIDTH + _GAP)))
-        cell = min(_TOTAL_WIDTH + 6, (width + _GAP) // columns - _GAP)
-        heading = row(
-            cell, [("agent", palette.muted)], [(_figures(*_TOTAL_HEADINGS), palette.muted)]
-        )
-        room = columns * max(2, self.app.size.height // 8)
-        shown = self.totals if len(self.totals) <= room else self.totals[: room - 1]
-        cells = [*[heading] * columns, *(self._cell(cell, *each) for each in shown)]
-        if others := len(self.totals) - len(shown):
-            cells.append(row(cell, [(f"and {others} more, with fewer turns", palette.muted)]))
-        gap = Strip.blank(_GAP)
-        return [
-            Strip.join(part for one in cells[start : start + columns] for part in (one, gap))
-            for start in range(0, len(cells), columns)
-        ]
-
-    def _cell(self, width: int, name: str, totals: Totals) -> Strip:
-        figures = _figures(
-            str(totals.turns),
-            duration_text(totals.seconds),
-            tokens_text(totals.tokens),
-            dollars_text(totals),
-        )
-        return row(width, [(name, self.palette.member(name))], [(figures, self.palette.text)])
-
-
-def _figures(turns: str, time: str, tokens: str, cost: str) -> str:
-    return f"{turns:>5} {time:>6} {tokens:>6} {cost:>8}"

@@ -6,20 +6,17 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from agentroom.tui.drawing import Paragraph, paragraph_lines, paragraph_row
-from agentroom.tui.keys import Place, bindings
+from agentroom.tui.drawing import Paragraph, Span, paragraph_lines, paragraph_row
 
 
 class TextPane(ScrollView, can_focus=True):
-    BINDINGS = bindings(Place.LIST)
-
     def __init__(self, paragraphs: Sequence[Paragraph] = ()) -> None:
         super().__init__(classes="pane")
         self.paragraphs = paragraphs
         self._subject: object = None
         self._width = 0
-        self._wrapped: dict[Paragraph, list[str]] = {}
-        self._lines: list[tuple[Paragraph, int, str]] = []
+        self._wrapped: dict[Paragraph, list[Sequence[Span]]] = {}
+        self._lines: list[tuple[Paragraph, int, Sequence[Span]]] = []
 
     def show(self, subject: object, paragraphs: Sequence[Paragraph]) -> None:
         """News of the same subject keeps the reader's place."""

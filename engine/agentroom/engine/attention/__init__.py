@@ -1,0 +1,1 @@
+"""What needs a human, how they are told, and what happened while they were away."""

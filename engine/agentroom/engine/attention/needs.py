@@ -1,0 +1,97 @@
+"""Works out what needs a human from the room as it is, so that no need outlives its cause."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.gate.overview import GateStatus, gate_status
+from agentroom.engine.store import orchestrations, pauses, unseen
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.members import name_key
+from agentroom.engine.values.needs import Need, NeedKind
+from agentroom.engine.values.orchestrations import Run
+from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import DENIED
+
+_TEXT = 160
+_ORDER = list(NeedKind)
+
+
+def current(tx: Transaction, config: Config) -> list[Need]:
+    gates = [gate_status(tx, gate) for gate in config.gates.values()]
+    return gather(tx, config, gates, orchestrations.active(tx))
+
+
+def gather(
+    tx: Transaction, config: Config, gates: Sequence[GateStatus], runs: Sequence[Run]
+) -> list[Need]:
+    """The most pressing kind first, and of each kind the newest."""
+    needs = [
+        *(
+            Need(NeedKind.PLAN, f"run {run.id}: {one_line(run.goal, _TEXT)}", run.at, run=run.id)
+            for run in runs
+            if run.awaits_approval
+        ),
+        *_pauses(tx, config),
+        *(
+            Need(
+                NeedKind.TRIGGER,
+                f"{gate.config.name}: {'; '.join(gate.flags)}",
+                name=gate.config.name,
+            )
+            for gate in gates
+            if gate.failing
+        ),
+        *_of_messages(tx, config),
+        *_denials(tx),
+    ]
+    return sorted(needs, key=lambda need: _ORDER.index(need.kind))
+
+
+def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
+    """Each stands for the earlier ones of its thread too."""
+    human = name_key(config.humans[0])
+    for need in needs:
+        if need.turn:
+            unseen.see_denial(tx, need.turn)
+        elif need.thread and need.message:
+            unseen.see_thread(
+                tx, human, need.thread, need.message, drops=need.kind is NeedKind.GUARD
+            )
+
+
+def see_all(tx: Transaction, config: Config) -> None:
+    unseen.see_all(tx, name_key(config.humans[0]))
+
+
+def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
+    for agent in config.agents.values():
+        if pause := pauses.current(tx, agent.name):
+            text = f"{agent.name}: {one_line(pause.reason, _TEXT)}"
+            yield Need(NeedKind.PAUSE, text, name=agent.name, is_news=not pause.is_by_a_human)
+
+
+def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
+    """At most one of each kind for a thread."""
+    found: dict[tuple[int, NeedKind], Need] = {}
+    drops = unseen.guard_drops(tx)
+    dropped = {word.id for word in drops}
+    words = [
+        word for word in unseen.words(tx, name_key(config.humans[0])) if word.id not in dropped
+    ]
+    for word in [*drops, *words]:
+        kind = NeedKind.QUESTION if word.verdict == Verdict.NEEDS_INPUT else NeedKind.LAST_WORD
+        kind = NeedKind.GUARD if word.id in dropped else kind
+        if (word.thread, kind) not in found:
+            said = f"dropped. {word.detail}" if word.detail else word.start
+            text = f"{word.sender} → {word.recipient}: {one_line(said, _TEXT)}"
+            found[word.thread, kind] = Need(kind, text, word.at, word.thread, word.id)
+    return iter(found.values())
+
+
+def _denials(tx: Transaction) -> Iterator[Need]:
+    for denial in unseen.denials(tx):
+        first = next(w for w in json.loads(denial.warnings) if w.startswith(DENIED))
+        text = f"{denial.agent}: {one_line(first.removeprefix(DENIED), _TEXT)}"
+        yield Need(NeedKind.DENIAL, text, denial.at, denial.thread, denial.message, denial.turn)

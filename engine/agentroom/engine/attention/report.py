@@ -1,0 +1,118 @@
+"""What happened while a human was away: each thread and job, with its outcome and its cost."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentroom.engine.attention import needs
+from agentroom.engine.config.schema import Config
+from agentroom.engine.fusion.wording import headline_text
+from agentroom.engine.orchestrate.wording import state_text
+from agentroom.engine.store import fusions, gate_history, orchestrations, spending, threads
+from agentroom.engine.store.spending import Refusal, Share
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.store.usage import TOTALS
+from agentroom.engine.values.members import Role
+from agentroom.engine.values.needs import Need
+from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import Cause, Totals
+
+
+class Work(NamedTuple):
+    at: float
+    # "thread", "gate", "ask", "fusion", "run" or "live".
+    kind: str
+    # Of its thread or its job, where it has one.
+    id: int | None
+    title: str
+    outcome: str
+    # Within the period.
+    totals: Totals
+
+
+class Report(NamedTuple):
+    since: float
+    totals: Totals
+    needs: list[Need]
+    work: list[Work]
+    agents: list[Share]
+    causes: list[Share]
+    refused: list[Refusal]
+
+
+def read(tx: Transaction, config: Config, since: float) -> Report:
+    work = [*_threads(tx, since), *_jobs(tx, since), *_outside_sessions(tx, config, since)]
+    return Report(
+        since,
+        spending.total(tx, since),
+        needs.current(tx, config),
+        sorted(work, key=lambda each: each.at),
+        spending.by_agent(tx, since),
+        spending.by_cause(tx, since),
+        spending.refusals(tx, since),
+    )
+
+
+def _totals_by(tx: Transaction, key: str, condition: str, since: float) -> dict[object, Totals]:
+    sql = f"SELECT {key}, {TOTALS} FROM turns WHERE started_at > ? AND {condition} GROUP BY 1"
+    return {group: Totals(*totals) for group, *totals in tx.execute(sql, since)}
+
+
+def _threads(tx: Transaction, since: float) -> Iterator[Work]:
+    spent = _totals_by(tx, "thread", "thread IS NOT NULL", since)
+    for thread, at, sender, role in tx.execute(
+        "SELECT thread, at, sender, sender_role FROM messages WHERE id IN"
+        " (SELECT min(id) FROM messages WHERE thread IN"
+        " (SELECT thread FROM messages WHERE at > ?1 OR dropped_at > ?1"
+        " UNION SELECT thread FROM turns WHERE started_at > ?1) GROUP BY thread)",
+        since,
+    ).fetchall():
+        title = f"{sender}: {spending.thread_title(tx, thread)}"
+        kind = "gate" if role == Role.GATE else "thread"
+        yield Work(at, kind, thread, title, _outcome(tx, thread), spent.get(thread, Totals()))
+
+
+def _outcome(tx: Transaction, thread: int) -> str:
+    if not threads.is_quiet(tx, thread):
+        return "running" if threads.is_running(tx, thread) else "waiting"
+    word = tx.one(threads.last_word(thread))
+    if word.drop:
+        return f"dropped: {word.drop.reason.label}"
+    if word.verdict:
+        return Verdict(word.verdict).label
+    return "answered" if word.written_by else "no reply" if word.had_no_reply else word.state
+
+
+def _jobs(tx: Transaction, since: float) -> Iterator[Work]:
+    spent = _totals_by(tx, "job", "thread IS NULL", since)
+    recent = "(at > ? OR id IN (SELECT job FROM turns WHERE started_at > ?))", since, since
+    for each in tx.all(fusions.HEADLINES.where(*recent).oldest_first()):
+        totals = spent.get(each.id, Totals())
+        yield Work(each.at, "fusion", each.id, each.task, headline_text(each), totals)
+    for job in tx.all(orchestrations.IDS.where(*recent).oldest_first()):
+        run, totals = orchestrations.read(tx, job), spent.get(job, Totals())
+        yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals)
+    for at, job, sender, agent, outcome in tx.execute(
+        "SELECT started_at, job, sender, agent, outcome FROM turns"
+        " WHERE started_at > ? AND cause = ?",
+        since,
+        Cause.ASK,
+    ):
+        yield Work(at, "ask", job, f"{sender} asked {agent}", outcome, spent[job])
+
+
+def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator[Work]:
+    """Those that the engine does not run: a gate's own command, and a live session's nudges."""
+    for gate in config.gates.values():
+        runs = gate_history.listing(gate.name, only_runs=True).since(since)
+        for check in tx.all(runs.where("thread IS NULL").oldest_first()):
+            title = f"gate:{gate.name}: {one_line(check.summary, 100)}"
+            yield Work(
+                check.at, "gate", None, title, check.session or "left to its caller", Totals()
+            )
+    for at, guest, *totals in tx.execute(
+        f"SELECT min(started_at), agent, {TOTALS} FROM turns"
+        " WHERE started_at > ? AND thread IS NULL AND job IS NULL GROUP BY agent_key",
+        since,
+    ):
+        yield Work(at, "live", None, guest, "nudged", Totals(*totals))

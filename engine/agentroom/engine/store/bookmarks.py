@@ -1,0 +1,17 @@
+"""Where a reader of the room left off."""
+
+import json
+from typing import Any
+
+from agentroom.engine.store.transaction import Transaction
+
+# The newest message that the control room has shown, and the needs that `notify` has been told of.
+SHOWN, NOTIFIED = "shown", "notified"
+
+
+def read(tx: Transaction, name: str) -> Any:
+    return json.loads(tx.value("SELECT value FROM bookmarks WHERE name = ?", name) or "null")
+
+
+def put(tx: Transaction, name: str, value: object) -> None:
+    tx.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", name, json.dumps(value))

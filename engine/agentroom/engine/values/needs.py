@@ -1,0 +1,58 @@
+"""What needs a human."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+# Of each kind that can pile up, only the newest are looked at.
+NEEDS_COUNTED = 100
+
+
+class NeedKind(StrEnum):
+    """The most pressing first."""
+
+    PLAN = "plan"
+    QUESTION = "question"
+    PAUSE = "pause"
+    TRIGGER = "trigger"
+    GUARD = "guard"
+    DENIAL = "denial"
+    LAST_WORD = "last_word"
+
+    @property
+    def label(self) -> str:
+        return {
+            NeedKind.PLAN: "plan to approve",
+            NeedKind.PAUSE: "paused agent",
+            NeedKind.TRIGGER: "broken trigger",
+            NeedKind.GUARD: "tripped guard",
+            NeedKind.DENIAL: "denied tool",
+        }.get(self, self.replace("_", " "))
+
+    @property
+    def ends_when_seen(self) -> bool:
+        """The others end when their cause does."""
+        return self not in (NeedKind.PLAN, NeedKind.PAUSE, NeedKind.TRIGGER)
+
+
+class Need(NamedTuple):
+    kind: NeedKind
+    text: str
+    at: float | None = None
+    thread: int | None = None
+    message: int | None = None
+    turn: int | None = None
+    # Of an agent or a gate.
+    name: str | None = None
+    run: int | None = None
+    # False for what a human has brought about.
+    is_news: bool = True
+
+    @property
+    def key(self) -> str:
+        """The same for as long as it is the same need."""
+        return f"{self.kind} {self.turn or self.message or self.run or self.name}"
+
+    @property
+    def line(self) -> str:
+        thread = f" in #{self.thread}" if self.thread else ""
+        return f"{self.kind.label}{thread}: {self.text}"

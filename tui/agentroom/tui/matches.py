@@ -1,0 +1,58 @@
+"""The messages that a search finds, newest first and a stretch at a time, so that none is slow."""
+
+import bisect
+from operator import itemgetter
+
+from agentroom.engine.store.listings import END, Listing
+from agentroom.engine.store.live import LiveReader
+from agentroom.engine.store.search import Search
+
+_IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
+_STRETCH = 10_000
+_AT_ONCE = 500
+
+
+class Matches:
+    def __init__(self, search: Search, reader: LiveReader) -> None:
+        self.search = search
+        # Oldest first.
+        self.ids: list[int] = []
+        self._reader = reader
+        self._found = search.narrow(_IDS)
+        # All from the one up to the other has been looked at.
+        self._start = self._end = END
+        self._wanted = _AT_ONCE
+
+    @property
+    def is_whole(self) -> bool:
+        return self._start <= 1
+
+    @property
+    def wants_more(self) -> bool:
+        return not self.is_whole and len(self.ids) < self._wanted
+
+    def around(self, key: int, page: int) -> list[int]:
+        """Near the oldest that has been found, it asks for more."""
+        place = bisect.bisect_left(self.ids, key)
+        if place < page and key < END:
+            self._wanted = len(self.ids) + _AT_ONCE
+        return self.ids[max(0, place - page) : place + page]
+
+    async def look_back(self) -> None:
+        if self._start == END:
+            self._start = self._end = await self._newest() + 1
+        floor = self._start - _STRETCH
+        found = await self._reader.all(
+            self._found.where("id >= ?", floor).newest_first(self._start, _AT_ONCE)
+        )
+        self._start = found[-1] if len(found) == _AT_ONCE else floor
+        self.ids[:0] = reversed(found)
+
+    async def look_ahead(self) -> None:
+        start = self._end
+        if start < END and (end := await self._newest() + 1) > start == self._end:
+            self._end = end
+            self.ids += await self._reader.all(self._found.where("id < ?", end).oldest_first(start))
+
+    async def _newest(self) -> int:
+        return max(await self._reader.all(_IDS.newest_first(END, 1)), default=0)

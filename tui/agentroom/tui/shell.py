@@ -1,0 +1,96 @@
+"""What every app of ours has: a theme, and keys that come from the one table."""
+
+import inspect
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+
+from agentroom.engine.config.places import Places
+from agentroom.tui.keymap import Keymap
+from agentroom.tui.keys import ALWAYS_QUITS, Place
+from agentroom.tui.palette import (
+    COLOURLESS_THEME,
+    Palette,
+    colourless_palette,
+    palette_of_theme,
+    textual_theme,
+)
+from agentroom.tui.themes import Theme, Themes
+
+T = TypeVar("T")
+
+
+class Shell(App[T], inherit_bindings=False):
+    CSS_PATH = Path(__file__).with_name("agentroom.tcss")
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    TITLE = "agentroom"
+
+    palette: Palette
+
+    def __init__(self, places: Places | None = None, members: Sequence[str] = ()) -> None:
+        # To Textual, an empty NO_COLOR is set; by the convention, it is not.
+        if os.environ.get("NO_COLOR") == "":
+            del os.environ["NO_COLOR"]
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
+        self.keys = Keymap()
+        self.themes = Themes(places)
+        self.animation_level = "none"
+        # The terminal is another program's for now.
+        self.is_away = False
+        # Only where the terminal has said that it has the focus.
+        self.has_attention = False
+        self.wear(self.themes.chosen, members)
+
+    def wear(self, theme: Theme, members: Sequence[str] | None = None) -> None:
+        self.worn = theme
+        self._members: Sequence[str] = self._members if members is None else members
+        if self.no_color:
+            self.palette, self.theme = colourless_palette(), COLOURLESS_THEME.name
+            return
+        self.palette = palette_of_theme(theme, self._members)
+        self.register_theme(variables := textual_theme(theme))
+        self.theme = variables.name
+
+    @property
+    def live_places(self) -> tuple[Place, ...]:
+        return getattr(self.screen, "places", (Place.LIST,))
+
+    async def on_event(self, event: events.Event) -> None:
+        """Each key is acted on before the next is read, however fast they come."""
+        if isinstance(event, events.AppFocus | events.AppBlur):
+            self.has_attention = isinstance(event, events.AppFocus)
+        if isinstance(event, events.Key) and not event.is_forwarded and await self.take_key(event):
+            self.app_focus = True
+            return
+        await super().on_event(event)
+
+    async def take_key(self, event: events.Key) -> bool:
+        name = key_name(event)
+        if name == ALWAYS_QUITS:
+            return await self.perform("quit")
+        key = self.keys.bound(name, self.live_places)
+        return key is not None and await self.perform(key.action)
+
+    async def perform(self, action: str) -> bool:
+        """False if nothing from the focus up has such an action."""
+        start: DOMNode = self.focused or self.screen
+        for node in start.ancestors_with_self:
+            if method := getattr(node, f"action_{action}", None):
+                if inspect.isawaitable(result := method()):
+                    await result
+                return True
+        return False
+
+
+def key_name(event: events.Key) -> str:
+    """As the table spells it."""
+    *modifiers, base = event.key.split("+")
+    if event.is_printable and set(modifiers) <= {"shift"} and base != "space":
+        return event.character or ""
+    return "+".join([*modifiers, "esc" if base == "escape" else base])
