@@ -91,6 +91,11 @@ class Agmsg:
         roster["agents"][name] = {"registrations": [{"type": kind, "project": project}]}
         self.roster = roster
 
+    def leave(self, name):
+        roster = self.roster
+        del roster["agents"][name]
+        self.roster = roster
+
     def upgrade(self):
         with self.connect() as file:
             file.executescript(f"BEGIN; {_EVENTS}; COMMIT")
@@ -104,11 +109,12 @@ class Agmsg:
         for table, column in (each.split(".") for each in columns):
             self.sql(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, old)
 
-    def rename_team(self, new):
+    def rename_team(self, new, midway=lambda: None):
+        old, self.team = self.team, new
+        (self.root / "teams" / old).rename(self.root / "teams" / new)
+        midway()
         for table in ["messages", *["events"] * self.has_events]:
-            self.sql(f"UPDATE {table} SET team = ? WHERE team = ?", new, self.team)
-        (self.root / "teams" / self.team).rename(self.root / "teams" / new)
-        self.team = new
+            self.sql(f"UPDATE {table} SET team = ? WHERE team = ?", new, old)
 
     def move_to_its_own_store(self):
         own = self.root / "db" / "teams" / self.team / "messages.db"
@@ -139,4 +145,6 @@ if __name__ == "__main__":
     agmsg = Agmsg(root, team)
     if script == "send" and (strangers := set(words[:2]) - set(agmsg.roster["agents"])):
         sys.exit(f"Error: {strangers.pop()} is not registered")
+    if script == "join" and words[0] in [old["from"] for old in agmsg.roster.get("renamed", [])]:
+        sys.exit(f"Error: '{words[0]}' was renamed")
     getattr(agmsg, script)(*words)

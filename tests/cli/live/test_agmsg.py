@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -304,11 +305,78 @@ def test_a_store_that_is_made_anew_is_read_from_its_start(project, linked):
     assert log(project, "body") == [("first",), ("second",)]
 
 
-def test_a_name_that_a_live_session_holds_is_left_to_it(project, linked):
-    (linked.root / "run" / "actas.webapp__cat.session").write_text(f"abc.{os.getpid()}\n")
+@pytest.mark.parametrize("name", ["cat", "kitty"])
+def test_a_name_that_a_live_session_holds_is_left_to_it(project, linked, name):
+    if name != "cat":
+        linked.rename("cat", name)
+    for held in (name, "bob"):
+        (linked.root / "run" / f"actas.webapp__{held}.session").write_text(f"abc.{os.getpid()}\n")
+    linked.send("alice", name, "hello")
+    assert re.findall(r"A live session acts as (\w+)", serve(project)) == [name]
+    assert (project.json("turns"), linked.unread(name)) == ([], ["hello"])
+
+
+def test_a_message_in_a_members_name_is_shown_once(project, linked):
+    project.run("send", "bob", "hello", "--from", "alice")
+    serve(project)
+    assert log(project) == linked.history == [("alice", "bob", "hello")]
+
+
+def test_a_send_that_failed_hides_no_other_message_with_its_text(project, linked):
+    linked.script("send", before="echo No. >&2; exit 1")
+    project.run("send", "bob", "ok")
+    serve(project)
+    linked.send("user", "alice", "OK")
+    assert log(project, "to", "state") == [("bob", "dropped"), ("alice", "done")]
+
+
+def test_one_who_has_left_the_team_may_come_to_the_room_under_that_name(project, linked):
+    linked.leave("alice")
+    assert list(guests(project)) == ["bob"]
+    project.run("hook", "stop", "--as", "alice")
+    project.run("send", "alice", "welcome")
+    project.run("send", "bob", "I have moved.", "--from", "alice")
+    serve(project)
+    linked.send("bob", "alice", "Good.")
+    assert [mail["body"] for mail in project.json("inbox", "--as", "alice")] == ["welcome", "Good."]
+
+
+def test_an_agent_joins_though_a_former_member_had_its_name_and_its_leaving_holds(project, team):
+    team.send("Cat", "alice", "long ago")
+    serve(project)
+    assert list(team.roster["agents"]) == ["alice", "bob", "Cat"]
+    team.leave("Cat")
+    serve(project)
+    assert list(team.roster["agents"]) == ["alice", "bob"]
+
+
+def test_a_member_with_an_agents_name_is_warned_of_and_a_rename_parts_them(project, team):
+    team.join("cat", "codex", "/somewhere")
+    assert "cat has also joined the team from /somewhere" in serve(project)
+    team.rename("cat", "cat-live")
+    team.send("alice", "cat-live", "for the session")
+    assert "cat could not join the team" in serve(project)
+    assert (project.json("turns"), team.unread("cat-live")) == ([], ["for the session"])
+    assert project.status["agmsg"]["notices"] == []
+
+
+def test_a_look_in_the_midst_of_a_teams_rename_loses_nothing(project, linked):
     linked.send("alice", "cat", "hello")
-    assert "A live session acts as cat" in serve(project)
-    assert (project.json("turns"), linked.unread("cat")) == ([], ["hello"])
+    linked.rename_team("shop", midway=lambda: log(project))
+    assert log(project) == [("alice", "cat", "hello")]
+
+
+def test_a_read_cursor_that_is_no_number_is_ignored(project, linked):
+    linked.sql("INSERT INTO read_cursors VALUES ('webapp', 'cat', 'none')")
+    linked.send("alice", "cat", "hello")
+    assert log(project, "state") == [("waiting",)]
+
+
+def test_the_hook_brings_the_teams_mail_while_nothing_serves(project, linked):
+    project.run("send", "bob", "Well?", "--from", "live")
+    serve(project)
+    linked.send("bob", "live", "Merged.")
+    assert "> Merged." in project.run("hook", "stop", "--as", "live").stdout
 
 
 def test_a_paused_room_sends_nothing(project, linked):

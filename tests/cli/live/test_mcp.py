@@ -9,6 +9,7 @@ from functools import wraps
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.support.agmsg import Agmsg
 from tests.support.project import AGENTROOM, CAT, PATIENCE, command_agent, wait_until
 
 FINAL = "Do not retry"
@@ -140,6 +141,17 @@ async def test_inside_a_turn_it_speaks_as_the_agent_and_starts_nothing(project):
         ]:
             assert "Inside its turn" in await call(tool, fails=True, **arguments)
     assert [(m["from"], m["thread"]) for m in project.json("log")] == [("user", 1), ("slow", 1)]
+
+
+@runs
+async def test_the_team_is_read_while_nothing_serves_and_a_sender_is_told_so(project, tmp_path):
+    team = Agmsg(tmp_path / "agmsg").install(2, "bob")
+    project.configure(f'[agmsg]\nteam = "webapp"\nroot = "{team.root}"')
+    async with session(project) as call:
+        assert "Nothing serves" in await call("send", to="bob", text="Well?", wait_seconds=1)
+        project.run("serve", "--until-idle")
+        team.send("bob", "live", "Merged.")
+        assert "> Merged." in await call("inbox")
 
 
 @pytest.mark.parametrize(("name", "role"), [("USER", "human"), ("cat", "agent")])

@@ -57,13 +57,12 @@ def stop_hook(call: Invocation) -> int:
     """Whatever this raises, the program exits 0, and the session stops as it would have."""
     if os.environ.get("AGENTROOM_TURN"):
         return 0
-    from agentroom.engine.bridge.upkeep import catch_up
     from agentroom.engine.live import mail, stopping
     from agentroom.links.stop_hook import decision, read_payload, stopping_in
 
     config, payload = call.config, read_payload()
     with closing(Room(config.db, patience=_HOOK_PATIENCE)) as room:
-        catch_up(room, config)
+        call.catch_up(room)
         if hold := stopping.answer(room, config, call.args.member, stopping_in(payload)):
             try:
                 show_json(decision(payload, hold.text), flush=True)

@@ -18,6 +18,8 @@ from agentroom.engine.values.messages import Message, State
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text
 
+_UNSERVED = "Nothing serves the room, so it waits until your human starts agentroom."
+
 
 class Taken(NamedTuple):
     text: str
@@ -63,7 +65,7 @@ def receipt(tx: Transaction, config: Config, sent: list[Message]) -> str:
     agents = [message.recipient.name for message in sent if message.recipient.role is Role.AGENT]
     lines += [pauses.hold_text(tx, agent) for agent in agents]
     if sent[0].sender.role is Role.GUEST and upkeep.needs_serving(tx, config, sent):
-        lines.append("Nothing serves the room, so it waits until your human starts agentroom.")
+        lines.append(_UNSERVED)
     return joined("\n", dict.fromkeys(lines))
 
 
@@ -94,7 +96,9 @@ def answer(tx: Transaction, config: Config, sent: list[Message]) -> Taken:
         text = f"{first.recipient.name} had nothing to add."
     if not is_over and not (new.given and first.recipient.role is not Role.AGENT):
         still = f"Thread {first.thread} is not over. Do not send it again: use `inbox` later."
-        text = paragraphs(text, *waiting.holds(tx, config, first.thread), still)
+        is_stuck = first.recipient.role is Role.GUEST and upkeep.needs_serving(tx, config, sent)
+        holds = waiting.holds(tx, config, first.thread)
+        text = paragraphs(text, *holds, is_stuck and _UNSERVED, still)
     return Taken(paragraphs(text, drops and mail.DO_NOT_RETRY) or "No answer.", new.given)
 
 

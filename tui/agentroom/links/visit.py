@@ -2,17 +2,21 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from typing import TypeVar
 
+from agentroom.engine.agmsg import reading
 from agentroom.engine.bridge import guests, posting, waiting
 from agentroom.engine.bridge.posting import Placement
 from agentroom.engine.config.loading import load_config
 from agentroom.engine.config.places import Places
+from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.admission import Request
 from agentroom.engine.live import mail
 from agentroom.engine.status import read_status
 from agentroom.engine.store import mailboxes, messages
+from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
 from agentroom.engine.values.members import Member, Role
@@ -128,6 +132,7 @@ class Visit:
             try:
                 async with engine:
                     await engine.catch_up()
+                    await asyncio.to_thread(_read_the_team, engine.config)
                     if self._turn is not None:
                         return await work(engine, Member(self.name, Role.AGENT))
                     me = await engine.room.write(guests.arrive, engine.config, self.name)
@@ -137,6 +142,12 @@ class Visit:
 
         self._engines[engine] = task = asyncio.create_task(run())
         return engine, task
+
+
+def _read_the_team(config: Config) -> None:
+    if config.agmsg:
+        with closing(Room(config.db)) as room:
+            reading.catch_up(room, config)
 
 
 async def _final(job: Awaitable[T]) -> T:

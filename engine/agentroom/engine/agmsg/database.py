@@ -116,9 +116,11 @@ class Database:
         return _why_read_only(self._connection)
 
     def end(self, team: str) -> Cursor:
-        row = self._value("SELECT max(id) FROM messages") or 0
-        seq = self._has_events and self._value("SELECT max(seq) FROM events")
-        return self._cursor(team, row, max(0, seq or 0))
+        """The team's own, since a renamed team's rows get their new name after its roster does."""
+        last = "SELECT rowid FROM {} NOT INDEXED WHERE team = ? ORDER BY rowid DESC LIMIT 1"
+        row = self._value(last.format("messages"), team)
+        seq = self._value(last.format("events"), team) if self._has_events else 0
+        return self._cursor(team, row, max(0, seq))
 
     def is_valid(self, cursor: Cursor, team: str) -> bool:
         """Ids are a file's own, so a cursor holds only while the rows under it do."""
@@ -212,7 +214,9 @@ class Database:
         return mark and str(mark[0])
 
     def _read_position(self, team: str, reader: str) -> int:
-        sql = "SELECT local_position FROM read_cursors WHERE team = ? AND agent = ?"
+        sql = (
+            "SELECT CAST(local_position AS INTEGER) FROM read_cursors WHERE team = ? AND agent = ?"
+        )
         return self._value(sql, team, reader)
 
     def _cursor(self, team: str, row: int, seq: int) -> Cursor:

@@ -15,7 +15,7 @@ from agentroom.engine.store import agmsg, events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.members import Member, name_key
+from agentroom.engine.values.members import Member
 
 
 class Exchange:
@@ -59,18 +59,18 @@ class Exchange:
                 sight.database.mark_read(sight.team.name, addresses)
                 room.write(agmsg.forget_marks, list(marks))
         later: Sight | None = sight
-        while later and not self._is_to_stop() and room.read(sending.has_work, config, link):
+        while later and room.read(sending.has_work, config, link, later.team):
+            if self._is_to_stop():
+                return
             later = self._send_one(config, later)
 
     def _join_agents(self, config: Config, sight: Sight) -> None:
         """Once each, so that the team can write to them, and a member's leaving holds."""
-        known = self._room.read(agmsg.names, sight.link.id).values()
-        joined = {name_key(name.local) for name in known}
-        for key, agent in config.agents.items():
-            if key not in joined and (sight.link.id, key) not in self._tried_to_join:
-                self._tried_to_join.add((sight.link.id, key))
-                failure = self._scripts(sight).join(agent.name, os.path.dirname(config.db))
-                self._room.write(_note_join, config, sight, agent.member, failure)
+        for agent, name in self._room.read(_absent_agents, config, sight).items():
+            if (sight.link.id, name) not in self._tried_to_join:
+                self._tried_to_join.add((sight.link.id, name))
+                failure = self._scripts(sight).join(name, os.path.dirname(config.db))
+                self._room.write(_note_join, config, sight, agent, failure)
 
     def _send_one(self, config: Config, sight: Sight) -> Sight | None:
         """Returns the team as it is afterwards, or None if that was all for now."""
@@ -92,10 +92,16 @@ class Exchange:
         return Scripts(sight.installation, sight.team, self._is_to_stop)
 
 
+def _absent_agents(tx: Transaction, config: Config, sight: Sight) -> dict[Member, str]:
+    names = Names(tx, config, sight.link.id, sight.team)
+    agents = (agent.member for agent in config.agents.values())
+    return {agent: names.name_of(agent) for agent in agents if not names.has_joined(agent)}
+
+
 def _note_join(
     tx: Transaction, config: Config, sight: Sight, agent: Member, failure: Failure | None
 ) -> None:
     if failure is None:
-        Names(tx, config, sight.link.id, sight.team).name_of(agent)
+        Names(tx, config, sight.link.id, sight.team).claim(agent)
     ending = f"could not join the team: {failure.text}" if failure else "has joined the team."
     events.record(tx, EventKind.AGMSG, text=f"{agent.name} {ending}")

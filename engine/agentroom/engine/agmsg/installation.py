@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import MIB, is_encodable, quoted
@@ -23,10 +23,15 @@ class Team(NamedTuple):
     origin: str
     # Each with its id, where it has one.
     members: dict[str, str]
-    projects: frozenset[str]
+    # The folders from which each has joined.
+    folders: dict[str, list[str]]
     # Old and new names of members, oldest first.
     renames: tuple[tuple[str, str], ...]
     partition: str
+
+    @property
+    def projects(self) -> set[str]:
+        return {folder for own in self.folders.values() for folder in own}
 
     def present_name(self, name: str) -> str:
         """A rename reaches the roster a moment before the messages."""
@@ -52,9 +57,6 @@ class Installation(NamedTuple):
         if not isinstance(fields.get("agents"), dict):
             return None
         agents = {k: _table(v) for k, v in fields["agents"].items() if is_encodable(k)}
-        registrations = [
-            _table(each) for own in agents.values() for each in [own, *_list(own, "registrations")]
-        ]
         renames = [
             (each.get("from"), each.get("to")) for each in map(_table, _list(fields, "renamed"))
         ]
@@ -62,8 +64,8 @@ class Installation(NamedTuple):
             name,
             origin=str(fields.get("team_id") or fields.get("created_at") or ""),
             members={member: str(own.get("member_id", "")) for member, own in agents.items()},
-            projects=frozenset(str(each.get("project")) for each in registrations),
-            renames=tuple((a, b) for a, b in renames if isinstance(a, str) and isinstance(b, str)),
+            folders={member: _folders(own) for member, own in agents.items()},
+            renames=tuple((a, b) for a, b in renames if _is_text(a) and _is_text(b)),
             partition=str(_table(fields.get("drivers")).get("partition") or "shared"),
         )
 
@@ -129,6 +131,15 @@ def _table(value: object) -> dict[str, Any]:
 
 def _list(table: dict[str, Any], key: str) -> list[object]:
     return table[key] if isinstance(table.get(key), list) else []
+
+
+def _is_text(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and is_encodable(value)
+
+
+def _folders(member: dict[str, Any]) -> list[str]:
+    registrations = map(_table, [member, *_list(member, "registrations")])
+    return [each["project"] for each in registrations if _is_text(each.get("project"))]
 
 
 def _encoded(name: str) -> str:

@@ -35,26 +35,29 @@ class Names:
         self._known = agmsg.names(tx, link)
 
     def member(self, name: str) -> Member:
-        local = self._entry(self._team.present_name(name)).local
-        return self._roster.find(local) or Member(local, Role.GUEST)
+        return self._member(self._entry(self._team.present_name(name)))
 
     def is_ours(self, name: str) -> bool:
         """Whether its mail is the room's to deliver."""
-        entry = self._entry(self._team.present_name(name))
-        return entry.is_ours or self.member(name).role is not Role.GUEST
+        return self._is_ours(self._entry(self._team.present_name(name)))
 
     def is_in_the_room(self, member: Member) -> bool:
         return self._roster.find(member.name) is not None
 
     def theirs(self) -> list[Member]:
-        return [self.member(name) for name in list(self._known) if not self.is_ours(name)]
+        return [self._member(entry) for entry in self._known.values() if not self._is_ours(entry)]
 
     def name_of(self, member: Member) -> str:
-        """In the team. A member of the room that has none gets one, to join under."""
-        for entry in self._known.values():
-            if name_key(entry.local) == member.key:
-                return entry.name
-        return self._save(Name(member.name, member.name, is_ours=True)).name
+        """In the team, or the one to join it under."""
+        return self._entry_of(member).name
+
+    def has_joined(self, member: Member) -> bool:
+        entry = self._entry_of(member)
+        return entry.is_ours or entry.is_in_team
+
+    def claim(self, member: Member) -> None:
+        """The room joins the team under this member's name."""
+        self._save(self._entry_of(member)._replace(is_ours=True))
 
     def follow_roster(self, unread: dict[str, int]) -> None:
         members = self._team.members
@@ -65,20 +68,38 @@ class Names:
         spelled = {member.name for member in self._roster.members}
         for name in sorted(members, key=lambda name: name not in spelled):
             self._entry(name)
-        for name, entry in list(self._known.items()):
-            if not self.is_ours(name):
-                (mailboxes.join if name in members else mailboxes.leave)(
-                    self._tx, self.member(name)
-                )
-            if entry.unread != unread.get(name, 0):
-                self._save(entry._replace(unread=unread.get(name, 0)))
+        for name, before in list(self._known.items()):
+            after = before._replace(is_in_team=name in members, unread=unread.get(name, 0))
+            if after != before:
+                self._save(after)
+            if after.is_in_team and not self._is_ours(after):
+                mailboxes.join(self._tx, self._member(after))
+            elif before.is_in_team and not self._is_ours(before):
+                mailboxes.leave(self._tx, self._member(before))
+
+    def _member(self, entry: Name) -> Member:
+        return self._roster.find(entry.local) or Member(entry.local, Role.GUEST)
+
+    def _is_ours(self, entry: Name) -> bool:
+        """A guest that is here, though not in the team, has come by itself."""
+        member = self._roster.find(entry.local)
+        return entry.is_ours or bool(
+            member and (member.role is not Role.GUEST or not entry.is_in_team)
+        )
+
+    def _entry_of(self, member: Member) -> Name:
+        found = (entry for entry in self._known.values() if name_key(entry.local) == member.key)
+        return next(found, Name(member.name, member.name))
 
     def _rename(self, old: str, new: str) -> None:
         entry = self._known.pop(old)
         agmsg.forget_name(self._tx, self._link, old)
-        before = self._roster.find(entry.local) or Member(entry.local, Role.GUEST)
-        if entry.is_ours or before.role is not Role.GUEST:
+        before = self._member(entry)
+        if entry.is_ours or before.role is Role.HUMAN:
             self._save(entry._replace(name=new))
+            return
+        if before.role is Role.AGENT:
+            # It only had the agent's name, and is now a member like any other.
             return
         others = {member.key for member in self._roster.members} - {before.key}
         after = Member(alias(new, others | self._taken), Role.GUEST)

@@ -1,7 +1,7 @@
 """One look at the team: its roster, its state and its new messages. It writes only to the room."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, nullcontext
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.members import name_key
+from agentroom.engine.values.members import Role
 from agentroom.engine.values.text import counted
 
 _BATCH = 200
@@ -73,8 +73,7 @@ class Reader:
     def _read(self, config: Config, installation: Installation, link: Link) -> Sight:
         team = _team_of(link, installation)
         database = self._open(installation.database_of(team))
-        agents = (name for name in team.members if name_key(name) in config.agents)
-        held = [name for name in agents if installation.is_held_by_a_session(team, name)]
+        held = [name for name in team.members if installation.is_held_by_a_session(team, name)]
         with database.snapshot() if database else nullcontext(0) as version:
             why = installation.why_read_only(team) or (
                 database.why_read_only() if database else None
@@ -143,21 +142,31 @@ def _follow_roster(tx: Transaction, config: Config, scan: Scan, unread: dict[str
 
 def _settle(tx: Transaction, config: Config, scan: Scan, cursor: Cursor) -> Link:
     before, team = scan.link, scan.team
-    if before.made_at is None:
+    stored = agmsg.link_by_id(tx, before.id)
+    if stored.made_at is None:
         members = counted(len(team.members), "member")
         events.record(tx, EventKind.AGMSG, text=f"Linked to the team {team.name}, of {members}.")
-    stored = agmsg.link_by_id(tx, before.id)
     after = stored._replace(
         team=team.name,
         origin=team.origin,
-        made_at=before.made_at or tx.now,
+        made_at=stored.made_at or tx.now,
         cursor=cursor,
         problem=None,
         why_read_only=before.why_read_only,
-        warnings=tuple(
-            f"A live session acts as {name}, so its mail there is left to that session."
-            for name in scan.held
-        ),
+        warnings=tuple(_warnings(tx, config, scan)),
     )
     notices.announce(tx, config, stored._replace(traffic=before.traffic), after)
     return agmsg.save_link(tx, after)
+
+
+def _warnings(tx: Transaction, config: Config, scan: Scan) -> Iterator[str]:
+    names, our_folder = Names(tx, config, scan.link.id, scan.team), os.path.dirname(config.db)
+    for name in filter(names.is_ours, scan.team.members):
+        elsewhere = [folder for folder in scan.team.folders[name] if folder != our_folder]
+        if name in scan.held:
+            yield f"A live session acts as {name}, so its mail there is left to that session."
+        elif elsewhere and names.member(name).role is Role.AGENT:
+            yield (
+                f"{name} has also joined the team from {elsewhere[0]}, and its new mail goes to "
+                "your agent. If they are not the same, rename the agent in the config."
+            )

@@ -23,7 +23,7 @@ _TRAFFIC_KEPT = 200
 class Scan(NamedTuple):
     link: Link
     team: Team
-    # Our names that a live session serves through agmsg itself.
+    # The names that a live session serves through agmsg itself.
     held: Collection[str]
     # Whether it reads the store from its start, as it does at first and after the store has moved.
     is_whole: bool = True
@@ -34,13 +34,13 @@ def admit(tx: Transaction, config: Config, scan: Scan, letters: Sequence[Letter]
     link, count = agmsg.link_by_id(tx, scan.link.id), 0
     names, traffic = Names(tx, config, link.id, scan.team), list(link.traffic)
     for letter in letters:
-        is_from_us = names.is_ours(letter.sender)
         if not agmsg.is_new(tx, letter.identities):
             continue
-        if is_from_us and agmsg.is_our_own(tx, link.id, messages.fingerprint(letter.body)):
+        route = names.member(letter.sender), names.member(letter.recipient)
+        if agmsg.is_our_own(tx, link.id, *route, messages.fingerprint(letter.body)):
             continue
         _admit(tx, config, scan, names, letter)
-        if not is_from_us and not names.is_ours(letter.recipient):
+        if not names.is_ours(letter.sender) and not names.is_ours(letter.recipient):
             traffic.append(letter.time(tx.now))
         count += 1
     agmsg.save_link(tx, link._replace(traffic=tuple(traffic[-_TRAFFIC_KEPT:])))

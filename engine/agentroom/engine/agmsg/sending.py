@@ -24,13 +24,11 @@ class Parcel(NamedTuple):
     recipient: str
 
 
-def has_work(tx: Transaction, config: Config, link: Link) -> bool:
+def has_work(tx: Transaction, config: Config, link: Link, team: Team) -> bool:
     if pauses.current(tx, pauses.ROOM):
         return False
-    awaited = mailboxes.queue_lengths(tx, role=Role.GUEST).keys()
-    return bool(
-        awaited & agmsg.team_members(tx, config.agmsg) or agmsg.outgoing(tx, link.id, Sending.DUE)
-    )
+    theirs = Names(tx, config, link.id, team).theirs()
+    return bool(agmsg.outgoing(tx, link.id, Sending.DUE) or _oldest_waiting(tx, theirs))
 
 
 def begin(tx: Transaction, config: Config, link: Link, team: Team, runner: str) -> Parcel | None:
@@ -50,6 +48,8 @@ def begin(tx: Transaction, config: Config, link: Link, team: Team, runner: str) 
         return None
     attempts = due[0].attempts + 1
     agmsg.update_outgoing(tx, message.id, state=Sending.BEGUN, runner=runner, attempts=attempts)
+    if not names.has_joined(message.sender):
+        names.claim(message.sender)
     return Parcel(message, names.name_of(message.sender), names.name_of(message.recipient))
 
 
@@ -80,8 +80,9 @@ def _give_up(tx: Transaction, message: int, drop: Drop) -> None:
 
 
 def _oldest_waiting(tx: Transaction, members: list[Member]) -> Message | None:
-    firsts = filter(None, (tx.first(mailboxes.waiting_for(member)) for member in members))
-    return min(firsts, key=lambda message: message.id, default=None)
+    awaited = mailboxes.queue_lengths(tx, role=Role.GUEST)
+    firsts = (tx.first(mailboxes.waiting_for(each)) for each in members if each.key in awaited)
+    return min(filter(None, firsts), key=lambda message: message.id, default=None)
 
 
 def _unsendable(link: Link, message: Message) -> Drop | None:

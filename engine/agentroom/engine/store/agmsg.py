@@ -44,6 +44,8 @@ class Name(NamedTuple):
     local: str
     # Whether the room joined under it.
     is_ours: bool = False
+    # Or else it has left, or is known only from a message.
+    is_in_team: bool = False
     unread: int = 0
 
 
@@ -92,19 +94,22 @@ def _link(record: str) -> Link:
 
 
 def names(tx: Transaction, link: int) -> dict[str, Name]:
-    sql = "SELECT name, local, is_ours, unread FROM agmsg_names WHERE link = ? ORDER BY rowid"
-    return {row[0]: Name(row[0], row[1], bool(row[2]), row[3]) for row in tx.execute(sql, link)}
+    rows = tx.execute("SELECT * FROM agmsg_names WHERE link = ? ORDER BY rowid", link)
+    return {
+        name: Name(name, local, bool(is_ours), bool(is_in_team), unread)
+        for _, name, local, is_ours, is_in_team, unread in rows
+    }
 
 
 def team_members(tx: Transaction, wanted: AgmsgConfig | None) -> dict[str, Name]:
     """Those that are not the room's own, by the key of their name here."""
     link = wanted and link_for(tx, wanted)
     known = names(tx, link.id).values() if link else ()
-    return {name_key(name.local): name for name in known if not name.is_ours}
+    return {name_key(name.local): name for name in known if name.is_in_team and not name.is_ours}
 
 
 def save_name(tx: Transaction, link: int, name: Name) -> None:
-    tx.execute("INSERT OR REPLACE INTO agmsg_names VALUES (?, ?, ?, ?, ?)", link, *name)
+    tx.execute("INSERT OR REPLACE INTO agmsg_names VALUES (?, ?, ?, ?, ?, ?)", link, *name)
 
 
 def forget_name(tx: Transaction, link: int, name: str) -> None:
@@ -147,8 +152,8 @@ def owe_mark(tx: Transaction, link: int, message: int, address: str, *, is_due: 
 
 def due_marks(tx: Transaction, link: int) -> dict[int, str]:
     sql = (
-        "SELECT message, address FROM agmsg_marks WHERE link = ?"
-        " AND (is_due OR (SELECT resent_as FROM messages WHERE id = message)) LIMIT 500"
+        "SELECT message, address FROM agmsg_marks WHERE link = ? AND (is_due OR message IN"
+        " (SELECT resend_of FROM messages WHERE resend_of IS NOT NULL)) LIMIT 500"
     )
     return dict(tx.execute(sql, link).fetchall())
 
@@ -173,13 +178,18 @@ def update_outgoing(tx: Transaction, message: int, **columns: object) -> None:
     tx.update("agmsg_outbox", {"message": message}, **columns)
 
 
-def is_our_own(tx: Transaction, link: int, fingerprint: bytes) -> bool:
-    """agmsg gives a sender no id, so what we sent is known by its text. True once for a send."""
+def is_our_own(
+    tx: Transaction, link: int, sender: Member, recipient: Member, fingerprint: bytes
+) -> bool:
+    """agmsg gives a sender no id, so a send is known by its route and its text. True once."""
     return bool(
         tx.execute(
             "DELETE FROM agmsg_outbox WHERE message = (SELECT max(message) FROM agmsg_outbox"
-            " WHERE link = ? AND fingerprint = ? AND attempts > 0)",
+            " CROSS JOIN messages ON id = message WHERE link = ? AND attempts > 0"
+            " AND sender_key = ? AND recipient_key = ? AND agmsg_outbox.fingerprint = ?)",
             link,
+            sender.key,
+            recipient.key,
             fingerprint,
         ).rowcount
     )

@@ -302,6 +302,7 @@ CREATE TABLE agmsg_names (
     name TEXT NOT NULL,
     local TEXT NOT NULL,
     is_ours INTEGER NOT NULL,
+    is_in_team INTEGER NOT NULL,
     unread INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (link, name)
 );
@@ -322,6 +323,8 @@ CREATE TABLE agmsg_marks (
     is_due INTEGER NOT NULL,
     address TEXT NOT NULL
 );
+
+CREATE INDEX messages_resent ON messages (resend_of) WHERE resend_of IS NOT NULL;
 
 CREATE TABLE agmsg_outbox (
     message INTEGER PRIMARY KEY,
