@@ -360,6 +360,19 @@ def test_a_member_with_an_agents_name_is_warned_of_and_a_rename_parts_them(proje
     assert project.status["agmsg"]["notices"] == []
 
 
+def test_a_room_in_the_project_joins_from_no_project_and_knows_its_names_again(project, team):
+    project.configure('room.db = "room.db"', CAT, LINK)
+    project.run("send", "bob", "Well?", "--from", "live")
+    serve(project)
+    assert team.roster["agents"]["cat"]["registrations"][0]["project"] != str(project.folder)
+    for file in project.folder.glob("room.db*"):
+        if file.is_file():
+            file.unlink()
+    project.run("hook", "stop", "--as", "live")
+    team.send("bob", "live", "Merged.")
+    assert [mail["body"] for mail in project.json("inbox", "--as", "live")] == ["Merged."]
+
+
 def test_a_look_in_the_midst_of_a_teams_rename_loses_nothing(project, linked):
     linked.send("alice", "cat", "hello")
     linked.rename_team("shop", midway=lambda: log(project))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from agentroom.engine.agmsg import sending
 from agentroom.engine.agmsg.database import Address, LockedError
 from agentroom.engine.agmsg.installation import LinkError
-from agentroom.engine.agmsg.naming import Names
+from agentroom.engine.agmsg.naming import Names, our_folder
 from agentroom.engine.agmsg.reading import Reader, Sight, revise
 from agentroom.engine.agmsg.scripts import Failure, Scripts
 from agentroom.engine.config.schema import Config
@@ -69,7 +69,7 @@ class Exchange:
         for agent, name in self._room.read(_absent_agents, config, sight).items():
             if (sight.link.id, name) not in self._tried_to_join:
                 self._tried_to_join.add((sight.link.id, name))
-                failure = self._scripts(sight).join(name, os.path.dirname(config.db))
+                failure = self._scripts(sight).join(name, our_folder(config))
                 self._room.write(_note_join, config, sight, agent, failure)
 
     def _send_one(self, config: Config, sight: Sight) -> Sight | None:
@@ -81,7 +81,7 @@ class Exchange:
         if parcel is None:
             return None
         is_known = parcel.sender in sight.team.members
-        failure = None if is_known else scripts.join(parcel.sender, os.path.dirname(config.db))
+        failure = None if is_known else scripts.join(parcel.sender, our_folder(config))
         failure = failure or scripts.send(parcel.sender, parcel.recipient, parcel.message.body)
         later = self._reader.look(config)
         room.write(sending.end, link, parcel.message.id, failure)

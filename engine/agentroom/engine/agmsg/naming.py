@@ -26,11 +26,17 @@ def alias(name: str, taken: Collection[str]) -> str:
     return next(each for each in choices if name_key(each) not in taken and not name_problem(each))
 
 
+def our_folder(config: Config) -> str:
+    """To join from. Were it a project's, its sessions would take our names for theirs."""
+    return f"{config.db}.locks"
+
+
 class Names:
     """For one transaction."""
 
     def __init__(self, tx: Transaction, config: Config, link: int, team: Team) -> None:
         self._tx, self._link, self._team = tx, link, team
+        self._folder = our_folder(config)
         self._roster = mailboxes.roster(tx, config)
         self._known = agmsg.names(tx, link)
 
@@ -69,12 +75,17 @@ class Names:
         for name in sorted(members, key=lambda name: name not in spelled):
             self._entry(name)
         for name, before in list(self._known.items()):
-            after = before._replace(is_in_team=name in members, unread=unread.get(name, 0))
+            after = before._replace(
+                # The roster remembers a join that a crash, or a room made anew, has forgotten.
+                is_ours=before.is_ours or self._folder in self._team.folders.get(name, ()),
+                is_in_team=name in members,
+                unread=unread.get(name, 0),
+            )
             if after != before:
                 self._save(after)
             if after.is_in_team and not self._is_ours(after):
                 mailboxes.join(self._tx, self._member(after))
-            elif before.is_in_team and not self._is_ours(before):
+            elif before.is_in_team and name not in members and not self._is_ours(before):
                 mailboxes.leave(self._tx, self._member(before))
 
     def _member(self, entry: Name) -> Member:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from agentroom.engine.agmsg import notices, receiving, sending
 from agentroom.engine.agmsg.database import Database, LockedError
 from agentroom.engine.agmsg.installation import Installation, LinkError, Team
-from agentroom.engine.agmsg.naming import Names
+from agentroom.engine.agmsg.naming import Names, our_folder
 from agentroom.engine.agmsg.receiving import Scan
 from agentroom.engine.agmsg.scripts import Failure
 from agentroom.engine.config.schema import AgmsgConfig, Config
@@ -160,9 +160,9 @@ def _settle(tx: Transaction, config: Config, scan: Scan, cursor: Cursor) -> Link
 
 
 def _warnings(tx: Transaction, config: Config, scan: Scan) -> Iterator[str]:
-    names, our_folder = Names(tx, config, scan.link.id, scan.team), os.path.dirname(config.db)
+    names = Names(tx, config, scan.link.id, scan.team)
     for name in filter(names.is_ours, scan.team.members):
-        elsewhere = [folder for folder in scan.team.folders[name] if folder != our_folder]
+        elsewhere = [folder for folder in scan.team.folders[name] if folder != our_folder(config)]
         if name in scan.held:
             yield f"A live session acts as {name}, so its mail there is left to that session."
         elif elsewhere and names.member(name).role is Role.AGENT:

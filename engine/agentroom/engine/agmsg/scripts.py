@@ -37,10 +37,7 @@ class Scripts(NamedTuple):
     is_to_stop: Callable[[], bool]
 
     def join(self, name: str, folder: str) -> Failure | None:
-        """As a type that agmsg delivers nothing to, where it has that.
-
-        `folder` is to be no project's, or that project's sessions would take the name for theirs.
-        """
+        """As a type that agmsg delivers nothing to, where it has that."""
         failure = self._run("join", name, "agmsg-app", folder)
         if failure and "agent type" in failure.text:
             return self._run("join", name, "claude-code", folder)
