@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from agentroom.engine.agmsg.keeper import LinkKeeper
 from agentroom.engine.attention.notifying import Notifier
@@ -11,12 +13,9 @@ from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.watching import LiveConfig
-from agentroom.engine.fusion.admission import Plan, Request, enter
-from agentroom.engine.fusion.running import FusionRun
 from agentroom.engine.gate.keeper import Gatekeeper
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
-from agentroom.engine.orchestrate.conductor import Conductor
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
@@ -26,6 +25,11 @@ from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import TurnResult
+
+# Loaded when they are first used, so that the control room's first screen comes sooner.
+if TYPE_CHECKING:
+    from agentroom.engine.fusion.admission import Plan, Request
+    from agentroom.engine.orchestrate.conductor import Conductor
 
 
 class Engine:
@@ -50,7 +54,6 @@ class Engine:
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
         self.gates = Gatekeeper(self._runner, Background(self._note_end), self._bring_to_rest)
         self._jobs = Background(self._note_end)
-        self.runs = Conductor(self._runner, self._jobs)
         self._link = LinkKeeper(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
         self._notifier = Notifier(self._runner, lambda: self.is_serving)
@@ -99,6 +102,12 @@ class Engine:
     @property
     def config(self) -> Config:
         return self.live_config.current
+
+    @cached_property
+    def runs(self) -> "Conductor":
+        from agentroom.engine.orchestrate.conductor import Conductor
+
+        return Conductor(self._runner, self._jobs)
 
     @property
     def turn_count(self) -> int:
@@ -181,9 +190,12 @@ class Engine:
         return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait)
 
     async def fuse(
-        self, request: Request, on_wait: Callable[[Wait], None] = lambda _: None
-    ) -> tuple[Plan, "asyncio.Task[Fusion]"]:
+        self, request: "Request", on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> "tuple[Plan, asyncio.Task[Fusion]]":
         """Returns once it is on record. It then goes on by itself, and gives the ended fusion."""
+        from agentroom.engine.fusion.admission import enter
+        from agentroom.engine.fusion.running import FusionRun
+
         self.refresh_config()
         plan = await self.room.write(enter, self.config, request, self._runner.name)
         return plan, self._jobs.start(FusionRun(self._runner, plan, on_wait).run())

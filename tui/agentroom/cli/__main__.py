@@ -21,7 +21,7 @@ def start() -> NoReturn:
         if error_code is None or (isinstance(crash, SystemExit) and not crash.code):
             raise
         try:
-            os.write(2, f"agentroom: the check could not be made: {crash!a}\n".encode())
+            os.write(2, f"agentroom: it could not be run: {crash!a}\n".encode())
         finally:
             os._exit(error_code)
     os._exit(code)

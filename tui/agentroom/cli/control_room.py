@@ -1,5 +1,6 @@
 """`agentroom` with no command, and `demo`."""
 
+import gc
 import os
 import sys
 from contextlib import closing
@@ -13,6 +14,8 @@ from agentroom.engine.values.errors import UsageError
 
 def open_room(call: Invocation) -> int:
     _require_terminal("The control room needs a terminal. To run without one: agentroom serve")
+    # Starting makes little garbage, and the app goes back to collecting once it is on screen.
+    gc.disable()
     from agentroom.engine.engine import Engine
     from agentroom.tui.app import run_control_room
 

@@ -1,41 +1,43 @@
 """The control room's app: it opens the desk, switches views, and closes the engine."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import import_module
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
 from textual import events
+from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from agentroom.engine.attention import needs
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
-from agentroom.tui import menus
 from agentroom.tui.alerts import Alerts
 from agentroom.tui.attending import Attendant
 from agentroom.tui.desk import Desk
 from agentroom.tui.keymap import Keymap
 from agentroom.tui.keys import VIEW_PLACES, Key, Place
 from agentroom.tui.pasting import keep_pastes_whole
-from agentroom.tui.screens.chooser import Chooser
 from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.shell import Shell, key_name
-from agentroom.tui.themes import Theme
-from agentroom.tui.widgets.bars import KeyBar
-from agentroom.tui.widgets.editor import LineEditor
+from agentroom.tui.widgets.lines import TakesText
 from agentroom.tui.widgets.needs import NeedList
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from agentroom.tui.menus import Menus
+
 Director = Callable[[Desk], Awaitable[None]]
 
 
 class ControlRoom(Shell[None]):
+    DEFAULT_MODE = Place.ROOM.name
+
     def __init__(self, engine: Engine, director: Director | None = None) -> None:
         """A director runs beside the engine, as the demo's does."""
         self.desk = Desk(engine)
@@ -53,27 +55,40 @@ class ControlRoom(Shell[None]):
         """The view that is on screen, or under a dialog."""
         return next((screen for screen in self.screen_stack if isinstance(screen, View)), None)
 
-    async def on_mount(self) -> None:
-        desk = self.desk
+    async def on_load(self) -> None:
         try:
-            await desk.open()
+            await self.desk.open()
         except AgentroomError as error:
+            self.add_mode(Place.ROOM.name, Screen)
             self._handle_exception(error)
+            return
+        self.room_view = RoomView(self.desk)
+        self.add_mode(Place.ROOM.name, lambda: self.room_view)
+        for place in VIEW_PLACES[1:]:
+            self.add_mode(place.name, partial(_view_of, place, self.desk))
+
+    async def on_mount(self) -> None:
+        if self.failure:
             return
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
-        self._alerts = Alerts(self, desk)
-        self.room_view = RoomView(desk)
-        self.add_mode(Place.ROOM.name, lambda: self.room_view)
-        for place in VIEW_PLACES[1:]:
-            self.add_mode(place.name, partial(_view_of, place, desk))
+        self._alerts = Alerts(self, self.desk)
+        await self.room_view.show(has_changed=True)
+        self.call_after_refresh(self._go_to_work)
+
+    def _go_to_work(self) -> None:
+        """Once the first screen is up."""
+        desk = self.desk
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+        desk.highlights_code = True
+        if self.themes.problems:
+            self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
         if self._director:
             desk.show_view = self._lead_to
             self.run_worker(self._director(desk))
-        await self.show_view(Place.ROOM)
-        if self.themes.problems:
-            self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
         self.run_worker(self._serve())
         self.run_worker(desk.follow(self._show))
 
@@ -91,14 +106,14 @@ class ControlRoom(Shell[None]):
             if isinstance(event, events.Paste) and self.screen is self.view:
                 await self._paste_somewhere()
             # Not through the editor's queue, where a quick enter would overtake the text.
-            if isinstance(self.focused, LineEditor) and (text := _text_of(event)):
+            if isinstance(self.focused, TakesText) and (text := _text_of(event)):
                 self.focused.take(text)
                 return
         await super().on_event(event)
 
     async def take_key(self, event: events.Key) -> bool:
         view = self.view
-        if view is None or view is not self.screen or isinstance(self.focused, LineEditor):
+        if view is None or view is not self.screen or isinstance(self.focused, TakesText):
             return await super().take_key(event)
         key = self.keys.bound(key_name(event), view.places)
         if key and "need" not in key.action:
@@ -117,18 +132,8 @@ class ControlRoom(Shell[None]):
             self.tell(str(error), is_error=True)
             return True
 
-    def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
-        for key_bar in self._key_bars[:1]:
-            key_bar.tell(text, is_error=is_error, stays=stays)
-
-    @property
-    def _key_bars(self) -> list[KeyBar]:
-        """The uppermost first."""
-        bars = (getattr(screen, "key_bar", None) for screen in reversed(self.screen_stack))
-        return [bar for bar in bars if bar is not None]
-
     async def _paste_somewhere(self) -> None:
-        if not isinstance(self.focused, LineEditor):
+        if not isinstance(self.focused, TakesText):
             await self.action_write()
 
     def _on_signal(self, number: int) -> None:
@@ -171,7 +176,7 @@ class ControlRoom(Shell[None]):
 
     async def show_view(self, place: Place) -> View:
         if place.name != self.current_mode:
-            if isinstance(self.focused, LineEditor):
+            if isinstance(self.focused, TakesText):
                 await self.perform("leave")
             await self.switch_mode(place.name)
             assert self.view
@@ -202,7 +207,7 @@ class ControlRoom(Shell[None]):
 
     async def action_write(self) -> None:
         await self.show_view(Place.ROOM)
-        self.room_view.write()
+        await self.room_view.write()
 
     async def action_search(self) -> None:
         await self.show_view(Place.ROOM)
@@ -214,8 +219,7 @@ class ControlRoom(Shell[None]):
 
     async def action_list_needs(self) -> None:
         if self._has_needs():
-            chooser = Chooser("What needs you", self._attendant.options())
-            await self._choose(chooser, self._attendant.go_to)
+            await self._menus.offer_needs(self.desk.status.needs, self._attendant.go_to)
 
     def _has_needs(self) -> bool:
         if not self.desk.status.needs:
@@ -236,37 +240,16 @@ class ControlRoom(Shell[None]):
             await self.perform(key.action)
 
         assert self.view
-        await self._choose(Chooser("Commands", menus.commands(self.view.PLACE)), run)
+        await self._menus.offer_commands(self.view.PLACE, run)
 
     async def action_choose_theme(self) -> None:
-        if self.no_color:
-            raise AgentroomError("NO_COLOR is set, so no theme applies. Unset it to choose one.")
-        before = self.worn
+        await self._menus.offer_themes(self.desk.room.wake_listeners)
 
-        def try_on(theme: Theme) -> None:
-            if theme != self.worn:
-                self.wear(theme)
-                self.desk.room.wake_listeners()
+    @property
+    def _menus(self) -> "Menus":
+        from agentroom.tui.menus import Menus
 
-        def keep(theme: Theme | None) -> None:
-            try_on(theme or before)
-            try:
-                if theme:
-                    self.themes.choose(theme.name)
-            except AgentroomError as error:
-                self.tell(str(error), is_error=True)
-
-        self.themes.read_again()
-        if self.themes.problems:
-            self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
-        await self.push_screen(Chooser("Themes", menus.themes(self.themes, before), try_on), keep)
-
-    async def _choose(self, chooser: Chooser[T], act: Callable[[T], Awaitable[None]]) -> None:
-        async def act_on(chosen: T | None) -> None:
-            if chosen is not None:
-                await act(chosen)
-
-        await self.push_screen(chooser, act_on)
+        return Menus(self)
 
     async def action_quit(self) -> None:
         engine = self.desk.engine
@@ -282,7 +265,7 @@ class ControlRoom(Shell[None]):
             )
         elif self.desk.engine.has_jobs:
             question = "Quit, and cancel the work that is under way?"
-        elif self.room_view.chat.composer.text.strip():
+        elif (composer := self.room_view.chat.composer) and composer.text.strip():
             question = "Quit, and lose the message that you were writing?"
         else:
             engine.shut_down()

@@ -7,7 +7,6 @@ from agentroom.engine.values.needs import Need, NeedKind
 from agentroom.tui.desk import Desk
 from agentroom.tui.hints import with_keys
 from agentroom.tui.keys import Place
-from agentroom.tui.screens.chooser import Option
 from agentroom.tui.screens.view import View
 
 _ADVICE = {
@@ -26,9 +25,6 @@ class Attendant:
         self._desk, self._show_view = desk, show_view
         # Those that stay once seen, so that the key goes on to the others.
         self._visited: set[str] = set()
-
-    def options(self) -> list[Option[Need]]:
-        return [Option(need, need.line) for need in self._desk.status.needs]
 
     async def go_to_next(self) -> None:
         present = self._desk.status.needs

@@ -38,6 +38,8 @@ class Desk:
         self.read_up_to = self.shown_up_to = 0
         # Whether something off the screen waits for the clock.
         self.has_timer = False
+        # Not on the first screen, which would wait a tenth of a second for a lexer.
+        self.highlights_code = False
         self._search_reader: LiveReader | None = None
         self._opened = AsyncExitStack()
         self._read_at = 0.0

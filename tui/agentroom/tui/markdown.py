@@ -28,13 +28,13 @@ _RULES = ["backticks", "blockquote", "emphasis", "fence", "heading", "hr", "list
 _EMPHASES = {"strong": Style(bold=True), "em": Style(italic=True), "s": Style(strike=True)}
 
 
-def rendered(text: str, bar: Span, palette: Palette) -> list[Paragraph]:
+def rendered(text: str, bar: Span, palette: Palette, *, highlights: bool = True) -> list[Paragraph]:
     """`bar` is drawn before every line."""
     cut = len(text) if len(text) <= _MOST_CHARACTERS else text.rfind("\n", 0, _MOST_CHARACTERS)
     if cut <= 0 or not _HAS_MARKUP.search(text, 0, cut):
         return [Paragraph(text, palette.text, bar)]
     rest = [Paragraph(text[cut + 1 :], palette.text, bar)] if text[cut:] else []
-    return [*_Page(printable(text[:cut]), bar, palette).paragraphs(), *rest]
+    return [*_Page(printable(text[:cut]), bar, palette, highlights).paragraphs(), *rest]
 
 
 @cache
@@ -47,7 +47,8 @@ def _parser() -> "MarkdownIt":
 
 
 class _Page:
-    def __init__(self, source: str, bar: Span, palette: Palette) -> None:
+    def __init__(self, source: str, bar: Span, palette: Palette, highlights: bool) -> None:
+        self._highlights = highlights
         self._source, self._bar, self._palette = source, bar, palette
         self._lines = source.split("\n")
         # Of each list item and quote that is open: what its next line, and later ones, begin with.
@@ -133,7 +134,9 @@ class _Page:
             if language and not highlighting.is_known(language)
             else []
         )
-        lines = highlighting.highlighted(token.content.removesuffix("\n"), language, palette)
+        lines = highlighting.highlighted(
+            token.content.removesuffix("\n"), language * self._highlights, palette
+        )
         inset = " " if palette.code else "    "
         for spans in [*label, *lines]:
             yield self._line([(inset, palette.text), *spans], fill=palette.code)

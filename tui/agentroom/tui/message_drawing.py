@@ -42,6 +42,7 @@ class Frame(NamedTuple):
     thread_hops: int
     shows_steps: bool
     fold_note: str
+    highlights_code: bool
     # Of a search.
     words: tuple[str, ...] = ()
 
@@ -70,7 +71,7 @@ def _body(item: Preview, frame: Frame) -> list[Strip]:
     elif message.drop:
         paragraphs = [Paragraph(start, palette.muted, bar)]
     else:
-        paragraphs = markdown.rendered(start, bar, palette)
+        paragraphs = markdown.rendered(start, bar, palette, highlights=frame.highlights_code)
     every = (
         (each, number, line)
         for each in paragraphs

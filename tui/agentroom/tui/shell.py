@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from textual import events
 from textual.app import App
@@ -22,6 +22,9 @@ from agentroom.tui.palette import (
 )
 from agentroom.tui.themes import Theme, Themes
 
+if TYPE_CHECKING:
+    from agentroom.tui.widgets.bars import KeyBar
+
 T = TypeVar("T")
 
 
@@ -32,6 +35,8 @@ class Shell(App[T], inherit_bindings=False):
     TITLE = "agentroom"
 
     palette: Palette
+    worn: Theme
+    _members: Sequence[str]
 
     def __init__(self, places: Places | None = None, members: Sequence[str] = ()) -> None:
         # To Textual, an empty NO_COLOR is set; by the convention, it is not.
@@ -45,17 +50,32 @@ class Shell(App[T], inherit_bindings=False):
         self.is_away = False
         # Only where the terminal has said that it has the focus.
         self.has_attention = False
-        self.wear(self.themes.chosen, members)
+        # Setting `theme` now would have all styles parsed twice.
+        self.set_reactive(App.theme, self._make_up(self.themes.chosen, members))
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def wear(self, theme: Theme, members: Sequence[str] | None = None) -> None:
-        self.worn = theme
-        self._members: Sequence[str] = self._members if members is None else members
+        self.theme = self._make_up(theme, self._members if members is None else members)
+
+    def _make_up(self, theme: Theme, members: Sequence[str]) -> str:
+        """Returns the name by which Textual knows it."""
+        self.worn, self._members = theme, members
         if self.no_color:
-            self.palette, self.theme = colourless_palette(), COLOURLESS_THEME.name
-            return
-        self.palette = palette_of_theme(theme, self._members)
+            self.palette = colourless_palette()
+            return COLOURLESS_THEME.name
+        self.palette = palette_of_theme(theme, members)
         self.register_theme(variables := textual_theme(theme))
-        self.theme = variables.name
+        return variables.name
+
+    def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
+        for key_bar in self._key_bars[:1]:
+            key_bar.tell(text, is_error=is_error, stays=stays)
+
+    @property
+    def _key_bars(self) -> list["KeyBar"]:
+        """The uppermost first."""
+        bars = (getattr(screen, "key_bar", None) for screen in reversed(self.screen_stack))
+        return [bar for bar in bars if bar is not None]
 
     @property
     def live_places(self) -> tuple[Place, ...]:

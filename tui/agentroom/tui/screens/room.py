@@ -1,6 +1,6 @@
 """The home view: the agents, the guards and the inbox at once."""
 
-from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from textual import on
 from textual.app import ComposeResult
@@ -27,12 +27,14 @@ from agentroom.tui.screens.dialogs import Confirm, Reader
 from agentroom.tui.screens.view import View
 from agentroom.tui.widgets.agents import AgentList
 from agentroom.tui.widgets.chat import Chat
-from agentroom.tui.widgets.composer import Composer
 from agentroom.tui.widgets.fusions import LatestFusion
 from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.needs import NeedList
+
+if TYPE_CHECKING:
+    from agentroom.tui.widgets.composer import Composer
 
 
 class RoomView(View):
@@ -46,7 +48,7 @@ class RoomView(View):
         self.gates = GateList(desk, shares_column=True)
         self._fusion = LatestFusion(desk)
         self.chat = Chat(desk)
-        self.inbox, self.composer = self.chat.inbox, self.chat.composer
+        self.inbox = self.chat.inbox
         self._focus_before_writing: Widget = self.agents
 
     def compose_panes(self) -> ComposeResult:
@@ -69,8 +71,8 @@ class RoomView(View):
     def hints(self) -> list[Hint]:
         if self.chat.is_typing_a_search:
             return [hint("submit", "keep"), hint("previous_match", "older"), hint("leave", "end")]
-        if self.composer.has_focus:
-            return self._writing_hints()
+        if (composer := self.chat.composer) and self.focused is composer:
+            return _writing_hints(composer.thread, continues=composer.continues)
         status, agent, preview = self.desk.status, self.agents.selected, self.inbox.selected
         own = agent if isinstance(agent, AgentStatus) else None
         about_agents = [
@@ -98,20 +100,7 @@ class RoomView(View):
             hint("pause_room", "resume room" if status.is_paused else None),
         ]
 
-    def _writing_hints(self) -> list[Hint]:
-        thread = self.composer.thread
-        switch = "new thread" if self.composer.continues else f"continue #{thread}"
-        return [
-            hint("submit"),
-            hint("new_line"),
-            *([hint("switch", switch)] if thread else []),
-            hint("edit_draft"),
-            hint("complete", "@name"),
-            hint("leave"),
-        ]
-
     @on(Lines.Moved)
-    @on(Composer.Retargeted)
     def _show_keys(self) -> None:
         self.key_bar.redraw()
 
@@ -186,29 +175,20 @@ class RoomView(View):
             await self.inbox.action_last()
 
     async def action_previous_match(self) -> None:
-        await self._step(self.inbox.action_up, self.composer.action_cursor_up)
+        await self.inbox.action_up()
 
     async def action_next_match(self) -> None:
-        await self._step(self.inbox.action_down, self.composer.action_cursor_down)
-
-    async def _step(
-        self, in_matches: Callable[[], Awaitable[None]], in_draft: Callable[[], None]
-    ) -> None:
-        if self.chat.is_typing_a_search:
-            await in_matches()
-        else:
-            in_draft()
+        await self.inbox.action_down()
 
     # Writing
 
-    def write(self) -> None:
-        if self.focused is self.composer:
+    async def write(self) -> None:
+        if self.focused and self.focused is self.chat.composer:
             return
         agent, preview = self.agents.selected, self.inbox.selected
-        if not self.composer.text:
+        if not (composer := await self._begin_writing()).text:
             thread = preview.message.thread if preview else None
-            self.composer.address(agent.name if agent else None, thread, continues=False)
-        self._take_up_the_pen()
+            composer.address(agent.name if agent else None, thread, continues=False)
 
     async def action_reply(self) -> None:
         message = await self._message_to("reply to")
@@ -216,35 +196,36 @@ class RoomView(View):
             await self.resend(message)
             return
         other = message.sender if message.sender.is_bot else message.recipient
-        self.composer.address(other.name, message.thread, continues=True)
-        self._take_up_the_pen()
+        (await self._begin_writing()).address(other.name, message.thread, continues=True)
 
-    def _take_up_the_pen(self) -> None:
-        is_on_a_list = isinstance(self.focused, Lines)
-        self._focus_before_writing = self.focused if self.focused and is_on_a_list else self.agents
-        self.chat.begin_writing()
+    async def _begin_writing(self) -> "Composer":
+        self._focus_before_writing = (
+            self.focused if isinstance(self.focused, Lines) else self.agents
+        )
+        return await self.chat.begin_writing()
 
     async def action_leave(self) -> None:
         if self.chat.is_typing_a_search:
             self.set_focus(self.inbox)
             await self.chat.search_for("")
-        elif self.focused is self.composer:
+        elif self.focused is self.chat.composer:
             self.set_focus(self._focus_before_writing)
 
     async def action_submit(self) -> None:
         """On any failure the draft stays."""
-        if self.chat.is_typing_a_search:
+        desk, composer = self.desk, self.chat.composer
+        if self.chat.is_typing_a_search or composer is None:
             self.set_focus(self.inbox)
             await self.chat.apply_search()
             return
-        desk, (names, body) = self.desk, self.composer.addressed()
+        names, body = composer.addressed()
         if not names:
             raise AgentroomError("Begin the message with @name.")
-        thread = (self.composer.continues and self.composer.thread) or Placement.USUAL
+        thread = (composer.continues and composer.thread) or Placement.USUAL
         sending = desk.room.write(posting.send, desk.config, names, body, thread=thread)
         if sent := await self.attempt(sending):
             desk.read_up_to = sent[-1].id
-            self.composer.clear()
+            composer.clear()
             await self.action_leave()
             self.agents.select_named(names[0])
             if thread is Placement.USUAL:
@@ -290,3 +271,14 @@ class RoomView(View):
         else:
             loss = "Its turn is cancelled."
         self.app.push_screen(Confirm(f"Stop {name}? {loss}", yes="stop"), stop_if)
+
+
+def _writing_hints(thread: int | None, *, continues: bool) -> list[Hint]:
+    return [
+        hint("submit"),
+        hint("new_line"),
+        *([hint("switch", "new thread" if continues else f"continue #{thread}")] if thread else []),
+        hint("edit_draft"),
+        hint("complete", "@name"),
+        hint("leave"),
+    ]

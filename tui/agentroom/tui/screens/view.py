@@ -1,4 +1,7 @@
-"""What every view has: the bars, and the keys that work anywhere."""
+"""What every view has: the bars, and the keys that work anywhere.
+
+A dialog with an editor is imported by its key, so that the first screen comes sooner.
+"""
 
 from collections.abc import Awaitable
 from typing import Any, ClassVar, TypeVar
@@ -11,8 +14,6 @@ from agentroom.engine.bridge import posting
 from agentroom.engine.config.gate_schema import GateConfig
 from agentroom.engine.config.schema import FusionConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
-from agentroom.engine.fusion.admission import current_cast
-from agentroom.engine.orchestrate import steering
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
@@ -22,14 +23,11 @@ from agentroom.tui.drawing import plain_text
 from agentroom.tui.hints import Hint, hint, key_of, keymap
 from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
 from agentroom.tui.palette import Palette
-from agentroom.tui.screens.ask_panel import AskPanel
 from agentroom.tui.screens.dialogs import Approval, Reader
-from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.shell import Shell
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
-from agentroom.tui.widgets.editor import LineEditor
-from agentroom.tui.widgets.lines import Lines, shell_of
+from agentroom.tui.widgets.lines import Lines, TakesText, shell_of
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -60,7 +58,7 @@ class View(TextActions, Screen[None], inherit_bindings=False):
     @property
     def places(self) -> tuple[Place, ...]:
         return (
-            WHILE_WRITING if isinstance(self.focused, LineEditor) else (self.PLACE, *IN_EVERY_VIEW)
+            WHILE_WRITING if isinstance(self.focused, TakesText) else (self.PLACE, *IN_EVERY_VIEW)
         )
 
     def compose(self) -> ComposeResult:
@@ -101,6 +99,11 @@ class View(TextActions, Screen[None], inherit_bindings=False):
         for pane in self._panes:
             if has_changed or pane.has_clock:
                 pane.redraw()
+
+    def _compositor_refresh(self) -> None:
+        """While updates are batched, as at the start, Textual paints and throws it away."""
+        if not self.app._batch_count:
+            super()._compositor_refresh()
 
     def on_mount(self) -> None:
         # A list is drawn as it reloads.
@@ -200,6 +203,9 @@ class View(TextActions, Screen[None], inherit_bindings=False):
         return None, False
 
     async def action_ask_panel(self) -> None:
+        from agentroom.engine.fusion.admission import current_cast
+        from agentroom.tui.screens.ask_panel import AskPanel
+
         async def show_if(is_asked: bool | None) -> None:
             if is_asked:
                 await self.shell.perform("show_fusion")
@@ -214,6 +220,9 @@ class View(TextActions, Screen[None], inherit_bindings=False):
             )
 
     async def action_orchestrate(self) -> None:
+        from agentroom.engine.orchestrate import steering
+        from agentroom.tui.screens.form import TextForm
+
         desk = self.desk
 
         async def start(goal: str) -> None:

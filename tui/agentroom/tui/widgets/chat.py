@@ -1,5 +1,7 @@
 """The inbox's pane: the messages, the running turns, and a line to write or to search in."""
 
+from typing import TYPE_CHECKING
+
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -12,22 +14,25 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import joined
 from agentroom.tui.desk import Desk
 from agentroom.tui.hints import key_of
-from agentroom.tui.widgets.composer import Composer, Envelope
-from agentroom.tui.widgets.editor import LineEditor
+from agentroom.tui.widgets.envelope import Envelope
 from agentroom.tui.widgets.inbox import Inbox
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.streams import Streams
 
+if TYPE_CHECKING:
+    from agentroom.tui.widgets.composer import Composer
+    from agentroom.tui.widgets.editor import LineEditor
+
 
 class Chat(Vertical):
+    """Its editors are made when they are first needed."""
+
     def __init__(self, desk: Desk) -> None:
         super().__init__(id="inbox", classes="pane")
         self._desk = desk
         self.inbox = Inbox(desk)
-        self.composer = Composer(desk)
-        self.envelope = Envelope(desk, self.composer)
-        self._draft = Horizontal(Static(">"), self.composer, classes="prompt")
-        # Made when it is first needed.
+        self.envelope = Envelope(desk)
+        self._draft = Horizontal(Static(">"), classes="prompt")
         self._search_line: tuple[Widget, LineEditor] | None = None
 
     def compose(self) -> ComposeResult:
@@ -37,9 +42,19 @@ class Chat(Vertical):
     def is_typing_a_search(self) -> bool:
         return self._search_line is not None and self.screen.focused is self._search_line[1]
 
-    def begin_writing(self) -> None:
-        self._draft.display = self.composer.can_focus = True
-        self.screen.set_focus(self.composer)
+    @property
+    def composer(self) -> "Composer | None":
+        return self.envelope.composer
+
+    async def begin_writing(self) -> "Composer":
+        from agentroom.tui.widgets.composer import Composer
+
+        if (composer := self.composer) is None:
+            self.envelope.composer = composer = Composer(self._desk)
+            await self._draft.mount(composer)
+        self._draft.display = composer.can_focus = True
+        self.screen.set_focus(composer)
+        return composer
 
     async def begin_search(self) -> None:
         box = await self._search_box()
@@ -53,7 +68,9 @@ class Chat(Vertical):
             (await self._search_box()).put(text)
             await self.apply_search()
 
-    async def _search_box(self) -> LineEditor:
+    async def _search_box(self) -> "LineEditor":
+        from agentroom.tui.widgets.editor import LineEditor
+
         if self._search_line is None:
             box = LineEditor()
             box.can_focus = False
@@ -61,8 +78,7 @@ class Chat(Vertical):
             await self.mount(self._search_line[0])
         return self._search_line[1]
 
-    @on(LineEditor.Changed)
-    async def _follow_typing(self, event: LineEditor.Changed) -> None:
+    async def on_text_area_changed(self, event: "LineEditor.Changed") -> None:
         if event.text_area is not self.composer:
             await self.apply_search()
         self.show_state()
@@ -76,14 +92,17 @@ class Chat(Vertical):
             self.envelope.search_problem = str(problem)
         self.show_state()
 
+    def on_text_area_selection_changed(self) -> None:
+        self.envelope.redraw()
+
     @on(Lines.Moved)
-    @on(Composer.SelectionChanged)
-    @on(Composer.Retargeted)
     @on(DescendantFocus)
     @on(DescendantBlur)
     def show_state(self) -> None:
         inbox, matches = self.inbox, self.inbox.matches
-        self.composer.can_focus = is_writing = self.screen.focused is self.composer
+        is_writing = self.composer is not None and self.screen.focused is self.composer
+        if self.composer:
+            self.composer.can_focus = is_writing
         shows_search = not is_writing and (self.is_typing_a_search or matches is not None)
         self._draft.display = not shows_search
         if self._search_line:

@@ -9,10 +9,10 @@ from textual.widgets import TextArea
 
 from agentroom.engine.values.text import defused
 from agentroom.tui import outside
-from agentroom.tui.widgets.lines import shell_of
+from agentroom.tui.widgets.lines import TakesText, shell_of
 
 
-class LineEditor(TextArea):
+class LineEditor(TextArea, TakesText):
     BINDINGS: ClassVar[list[BindingType]] = [
         replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)
     ]
@@ -22,7 +22,6 @@ class LineEditor(TextArea):
         self.cursor_blink = False
 
     def take(self, text: str) -> None:
-        """Typed or pasted text."""
         self.replace(self._fitted(text), *self.selection, maintain_selection_offset=False)
 
     def put(self, text: str) -> None:

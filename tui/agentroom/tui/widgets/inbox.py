@@ -115,6 +115,7 @@ class Inbox(PagedList[Preview]):
             thread_hops=config.limits.thread_hops,
             shows_steps=config.nudge.verbose,
             fold_note=with_keys("… {open} shows it all"),
+            highlights_code=self.desk.highlights_code,
             words=self.matches.search.words if self.matches else (),
         )
         if frame != self._frame or len(self._drawings) > _DRAWINGS_KEPT:

@@ -26,6 +26,14 @@ def retitle(widget: Widget, title: str) -> None:
         widget.border_title = title
 
 
+class TakesText:
+    """An editor, known without loading Textual's, which the first screen does not need."""
+
+    def take(self, text: str) -> None:
+        """Typed or pasted text."""
+        raise NotImplementedError
+
+
 class Lines(Widget):
     """Subclasses define `draw`, and call `redraw` when what they show may have changed."""
 
@@ -64,8 +72,11 @@ class Lines(Widget):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.draw(width))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual works both out anew at each use, which took a fifth of a repaint.
+        self._ground, self._width = self.rich_style, self.size.width
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else Strip.blank(0)
-        return line.apply_style(self.rich_style).adjust_cell_length(
-            self.size.width, self.rich_style
-        )
+        return line.apply_style(self._ground).adjust_cell_length(self._width, self._ground)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -45,12 +45,16 @@ class TextPane(ScrollView, can_focus=True):
         self.virtual_size = Size(width, len(self._lines))
         self.refresh()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.rich_style
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
         if y >= len(self._lines):
-            return Strip.blank(self.size.width, self.rich_style)
+            return Strip.blank(self.size.width, self._ground)
         paragraph, number, line = self._lines[y]
-        return paragraph_row(paragraph, line, self._width, number).apply_style(self.rich_style)
+        return paragraph_row(paragraph, line, self._width, number).apply_style(self._ground)
 
     def action_up(self) -> None:
         self.scroll_up(animate=False)
