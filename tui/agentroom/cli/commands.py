@@ -51,11 +51,16 @@ _RUN = _argument("id", "as `orchestrate list` shows it", metavar="ID", type=type
 _CHILD_OR_ALL = _argument("child", "all of them if left out", metavar="CHILD", nargs="?")
 _GUEST = _argument("--as", "the session's name", metavar="NAME", dest="member", required=True)
 _YES = _switch("--yes", "do not ask")
+_EXPORT = (
+    _switch("--json", "one JSON object, in place of Markdown"),
+    _argument("--output", "write a new file, in place of stdout", metavar="FILE"),
+)
 
 # The first word of several commands.
 GROUPS = {
     "gate": "decide whether a scheduled session is worth running",
     "orchestrate": "have a coordinator steer children, each on its own branch",
+    "export": "write a thread or a fusion as Markdown or JSON",
     "hook": "run as a hook of a vendor's CLI",
 }
 
@@ -350,6 +355,18 @@ COMMANDS = {
         "remove a run's worktrees and branches, keeping their work under a ref",
         "landing.discard",
         (_RUN, _YES),
+    ),
+    "export thread": Command(
+        "write a thread as Markdown or JSON",
+        "exporting.thread",
+        (_argument("id", "as `log` shows it", metavar="N", type=types.identifier), *_EXPORT),
+        works_in_a_turn=True,
+    ),
+    "export fusion": Command(
+        "write a fusion as Markdown or JSON",
+        "exporting.fusion",
+        (_argument("id", "as `fusions` shows it", metavar="ID", type=types.identifier), *_EXPORT),
+        works_in_a_turn=True,
     ),
     "connect": Command(
         "show or write what lets a live session of a CLI join the room",

@@ -1,15 +1,13 @@
 """A fusion as JSON, as Markdown and as plain text. A release fixes each field."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from agentroom.cli.json_fields import Fields, time_field
+from agentroom.cli.markdown import block_quote, inline
 from agentroom.engine.fusion.wording import caveats, label_key, quote_text, share_text, stage_costs
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.reports import Claim, Report
 from agentroom.engine.values.text import defused
-
-_CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`]+`)(?!`)|[\\`*_\[\]<>|&~]|^[-+#]|(?<=^\d)[.)]")
 
 
 def fusion_fields(fusion: Fusion, now: float) -> Fields:
@@ -70,11 +68,8 @@ class Document:
         return "\n\n".join(self._section(title, lines) for title, lines in sections if lines)
 
     def answers(self) -> str:
-        margin = "> " if self._is_markdown else "  │ "
         return "\n\n".join(
-            self._section(
-                f"Answer of {seat.name}", [margin + line for line in seat.answer.splitlines()]
-            )
+            self._section(f"Answer of {self._line(seat.name)}", self._quote(seat.answer))
             for seat in self._fusion.seats
             if seat.answer
         )
@@ -100,10 +95,15 @@ class Document:
         return self._item(f"{claim.claim} ({who})")
 
     def _item(self, text: str, style: Callable[[str], str] = str) -> str:
-        line = defused(" ".join(text.split()))
+        return f"- {style(self._line(text))}"
+
+    def _line(self, text: str) -> str:
+        return inline(text) if self._is_markdown else defused(" ".join(text.split()))
+
+    def _quote(self, text: str) -> list[str]:
         if self._is_markdown:
-            line = _CODE_OR_MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", line)
-        return f"- {style(line)}"
+            return [block_quote(text)]
+        return [f"  │ {line}" for line in text.splitlines()]
 
     def _bold(self, text: str) -> str:
         return f"**{text}**" if self._is_markdown else text
