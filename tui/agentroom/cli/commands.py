@@ -368,6 +368,23 @@ COMMANDS = {
         (_argument("id", "as `fusions` shows it", metavar="ID", type=types.identifier), *_EXPORT),
         works_in_a_turn=True,
     ),
+    "prune": Command(
+        "free space by removing old threads and jobs, after asking",
+        "pruning.prune",
+        (
+            _argument(
+                "--older-than",
+                "such as 30d",
+                metavar="DURATION",
+                type=types.duration,
+                required=True,
+            ),
+            _switch("--include-unread", "also remove threads with mail that no human has read"),
+            _switch("--dry-run", "only say what would go"),
+            _YES,
+            _JSON,
+        ),
+    ),
     "connect": Command(
         "show or write what lets a live session of a CLI join the room",
         "connecting.connect",

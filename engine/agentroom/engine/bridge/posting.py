@@ -70,7 +70,8 @@ def resend(tx: Transaction, config: Config, message_id: int) -> Resent:
     from agentroom.engine.turns import admission
 
     dropped = tx.first(messages.by_id(message_id))
-    if dropped is None:
+    # A prune takes a long thread's row first, and then its messages.
+    if dropped is None or not tx.first(threads.by_id(dropped.thread)):
         raise UsageError(f"There is no message {message_id}. See the drops with: agentroom drops")
     if dropped.drop is None:
         raise UsageError(f"Message {message_id} is {dropped.state}. Only a drop can be resent.")
