@@ -385,6 +385,12 @@ COMMANDS = {
             _JSON,
         ),
     ),
+    "rooms": Command(
+        "list all your rooms, with what each spent in the last 24 hours",
+        "rooms.list_rooms",
+        (_JSON,),
+        works_in_a_turn=True,
+    ),
     "connect": Command(
         "show or write what lets a live session of a CLI join the room",
         "connecting.connect",

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from agentroom.cli.output import note
 from agentroom.engine.config.loading import load_config
-from agentroom.engine.config.places import Places, find_places
+from agentroom.engine.config.places import Places, find_places, remember_room
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import UnknownNameError, UsageError
@@ -29,11 +29,17 @@ class Invocation:
 
     @cached_property
     def config(self) -> Config:
-        return load_config(self.places)
+        config = load_config(self.places)
+        # A folder with no config is no room until one is opened in it.
+        if config.is_set_up:
+            remember_room(self.places, config.db)
+        return config
 
     @contextmanager
     def room(self) -> Iterator[Room]:
         with closing(Room(self.config.db)) as room:
+            if not self.config.is_set_up:
+                remember_room(self.places, self.config.db)
             self.catch_up(room)
             try:
                 yield room

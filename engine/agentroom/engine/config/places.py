@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine.values.digests import sha256_hex
@@ -11,6 +12,8 @@ from agentroom.engine.values.members import is_name_character
 
 PROJECT_FILE = "agentroom.toml"
 AGMSG_ROOT = "~/.agents/skills/agmsg"
+RECORD_SUFFIX = ".where"
+_ROOMS = "rooms"
 
 
 class Places(NamedTuple):
@@ -34,7 +37,7 @@ class Places(NamedTuple):
     def room_folder(self) -> str:
         name = "".join(filter(is_name_character, os.path.basename(self.project)))[:40]
         digest = sha256_hex(os.fsencode(self.project))[:12]
-        return os.path.join(self.data_dir, "rooms", f"{name}-{digest}")
+        return os.path.join(self.data_dir, _ROOMS, f"{name}-{digest}")
 
     @property
     def variables(self) -> dict[str, str]:
@@ -56,13 +59,35 @@ def find_places(folder: str | None, config_file: str | None, environ: Mapping[st
         raise UsageError(f"{folder}: no such folder. Give -C the folder of your project.")
     config_file = config_file or environ.get("AGENTROOM_CONFIG")
     config_dir = environ.get("AGENTROOM_CONFIG_DIR") or _user_dir("CONFIG", ".config", environ)
-    data_dir = environ.get("AGENTROOM_DATA_DIR") or _user_dir("DATA", ".local/share", environ)
     return Places(
         os.path.realpath(folder),
         os.path.abspath(config_dir),
-        os.path.abspath(data_dir),
+        os.path.abspath(_data_dir(environ)),
         os.path.abspath(config_file) if config_file else None,
     )
+
+
+def rooms_dir(environ: Mapping[str, str]) -> str:
+    """Where each project has its `room_folder`. It needs no project to be found."""
+    return os.path.join(_data_dir(environ), _ROOMS)
+
+
+def remember_room(places: Places, db: str) -> None:
+    """One file for each database, which never changes, so that a known room costs one `stat`."""
+    record = os.path.join(places.room_folder, sha256_hex(os.fsencode(db))[:12] + RECORD_SUFFIX)
+    if os.path.exists(record):
+        return
+    draft = f"{record}.{os.getpid()}"
+    # No command should fail for the sake of a list.
+    with suppress(OSError):
+        os.makedirs(places.room_folder, mode=0o700, exist_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(os.fsencode(f"{places.project}\0{db}\0"))
+        os.replace(draft, record)
+
+
+def _data_dir(environ: Mapping[str, str]) -> str:
+    return environ.get("AGENTROOM_DATA_DIR") or _user_dir("DATA", ".local/share", environ)
 
 
 def _user_dir(kind: str, on_linux: str, environ: Mapping[str, str]) -> str:
