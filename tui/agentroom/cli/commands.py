@@ -1,5 +1,6 @@
 """Every command, with its arguments and the function that runs it."""
 
+from argparse import SUPPRESS
 from typing import Any, NamedTuple
 
 from agentroom.cli import argument_types as types
@@ -55,6 +56,16 @@ _EXPORT = (
     _switch("--json", "one JSON object, in place of Markdown"),
     _argument("--output", "write a new file, in place of stdout", metavar="FILE"),
 )
+
+# Before or after any command. One that is left out after it must not undo one before it.
+ROOM_FLAGS = (
+    _argument("-C", "the project's folder", metavar="DIR", dest="folder", default=SUPPRESS),
+    _argument("--config", "use this config, and no other", metavar="FILE", default=SUPPRESS),
+    _argument(
+        "--agmsg", "link to this agmsg team", metavar="TEAM", type=types.team_name, default=SUPPRESS
+    ),
+)
+VERSION = _switch("--version", "print the version")
 
 # The first word of several commands.
 GROUPS = {
@@ -411,6 +422,11 @@ COMMANDS = {
         "live_sessions.stop_hook",
         (_GUEST,),
         works_in_a_turn=True,
+    ),
+    "completion": Command(
+        "print the script that completes these commands in a shell",
+        "completion_scripts.script",
+        (_argument("shell", "the shell", choices=("bash", "zsh", "fish")),),
     ),
     "trust": Command("trust the project's agentroom.toml as it is now", "setting_up.trust"),
 }

@@ -4,8 +4,15 @@ import argparse
 from collections.abc import Sequence
 from typing import NoReturn
 
-from agentroom.cli.argument_types import team_name
-from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, GROUPS, Command
+from agentroom.cli.commands import (
+    COMMANDS,
+    CONTROL_ROOM,
+    GROUPS,
+    ROOM_FLAGS,
+    VERSION,
+    Argument,
+    Command,
+)
 from agentroom.engine.config.readers import suggestion
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import quoted
@@ -13,6 +20,9 @@ from agentroom.engine.values.text import quoted
 _DESCRIPTION = """\
 A control room where AI agents check each other's work, under guards that end
 every loop. With no command, it opens the control room."""
+
+# Only the completion scripts call it, so it is in no list of commands.
+_COMPLETE = Command("complete a command line", "completing.complete", works_in_a_turn=True)
 
 
 # argparse has no translations, and looking for them is a twentieth of a quick command's time.
@@ -31,21 +41,9 @@ class _Parser(argparse.ArgumentParser):
             prog, None, description, epilog, formatter_class=_Formatter, allow_abbrev=False
         )
 
-    def add_room_flags(self) -> None:
-        default = argparse.SUPPRESS
-        self.add_argument(
-            "-C", dest="folder", metavar="DIR", default=default, help="the project's folder"
-        )
-        self.add_argument(
-            "--config", metavar="FILE", default=default, help="use this config, and no other"
-        )
-        self.add_argument(
-            "--agmsg",
-            metavar="TEAM",
-            type=team_name,
-            default=default,
-            help="link to this agmsg team",
-        )
+    def add_all(self, arguments: Sequence[Argument]) -> None:
+        for argument in arguments:
+            self.add_argument(argument.name, **argument.options)
 
     def error(self, message: str) -> NoReturn:
         takes_text = any(action.dest == "text" for action in self._actions)
@@ -56,6 +54,8 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(words: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     """A word at a time, so that only the chosen command's parser is built."""
+    if words and words[0] == "__complete":
+        return _COMPLETE, argparse.Namespace(line=" ".join(words[1:]))
     args = argparse.Namespace(folder=None, config=None, agmsg=None, version=False)
     name, rest = _next_name("", words, args)
     if args.version:
@@ -67,13 +67,13 @@ def parse(words: Sequence[str]) -> tuple[Command, argparse.Namespace]:
     if group := name if name in GROUPS else None:
         name, rest = _next_name(group, rest, args)
         if name is None:
-            raise UsageError(f"agentroom {group}: name one of: {', '.join(_choices(group))}.")
+            raise UsageError(f"agentroom {group}: name one of: {', '.join(next_words(group))}.")
         name = f"{group} {name}"
     command = COMMANDS[name]
     return command, argparse.Namespace(**{**vars(args), **vars(_own(name, command, rest))})
 
 
-def _choices(group: str) -> dict[str, str]:
+def next_words(group: str) -> dict[str, str]:
     """The words that may come next, with their summaries."""
     names = (name.split() for name in COMMANDS)
     if group:
@@ -85,15 +85,15 @@ def _next_name(
     group: str, words: Sequence[str], args: argparse.Namespace
 ) -> tuple[str | None, Sequence[str]]:
     """With the words after it. The flags before it go into `args`."""
-    choices, prog = _choices(group), f"agentroom {group}".strip()
+    choices, prog = next_words(group), f"agentroom {group}".strip()
     if words and words[0].startswith("-"):
         width = 2 + max(map(len, choices))
         listing = "\n".join(f"  {name:{width}}{summary}" for name, summary in choices.items())
         about = _sentence(GROUPS[group]) if group else _DESCRIPTION
         parser = _Parser(prog, about, f"commands:\n{listing}")
-        parser.add_room_flags()
+        parser.add_all(ROOM_FLAGS)
         if not group:
-            parser.add_argument("--version", action="store_true", help="print the version")
+            parser.add_all([VERSION])
         parser.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND", help="see below")
         words = parser.parse_args(words, args).words
     if not words or args.version:
@@ -107,9 +107,7 @@ def _next_name(
 
 def _own(name: str, command: Command, words: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(f"agentroom {name}", _sentence(command.summary))
-    for argument in command.arguments:
-        parser.add_argument(argument.name, **argument.options)
-    parser.add_room_flags()
+    parser.add_all([*command.arguments, *ROOM_FLAGS])
     if command.takes_command:
         parser.usage = f"{parser.prog} NAME [options] [-- CMD ...]"
         end = words.index("--") if "--" in words else len(words)
