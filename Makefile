@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test test-real lint format snapshots bench
+.PHONY: run demo test test-real lint format snapshots docs screenshots bench
 
 run: $(VENV)/.installed
 	@$(BIN)/agentroom $(ARGS)
@@ -28,6 +28,12 @@ format: $(VENV)/.installed-dev
 
 snapshots: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/tui --snapshot-update
+
+docs: $(VENV)/.installed
+	$(BIN)/python -m tools.pages
+
+screenshots: $(VENV)/.installed
+	$(BIN)/python -m tools.screenshots
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m bench $(ARGS)

@@ -1,11 +1,11 @@
-"""Usage: python -m bench [latency] [startup] [gate] [fusion] [idle] [screen] [endurance]"""
+"""Usage: python -m bench [NAME ...]"""
 
 import os
 import platform
 import sqlite3
 import sys
 
-from bench import fusion, idle, latency, screen, startup
+from bench import fusion, idle, latency, pruning, screen, startup
 from bench.scratch import scratch_project
 
 BENCHMARKS = {
@@ -16,12 +16,13 @@ BENCHMARKS = {
     "idle": idle.measure,
     "screen": screen.measure,
     "endurance": screen.measure_endurance,
+    "pruning": pruning.measure,
 }
 
 
 def main(names: list[str]) -> None:
     if not set(names) <= set(BENCHMARKS):
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__}\nNames: {' '.join(BENCHMARKS)}")
     print(
         f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}\n"

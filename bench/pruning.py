@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from bench.scratch import AGENTROOM, Figure, Project, scratch_project
+from bench.scratch import AGENTROOM, Figure, Project
 
 _MESSAGES = 1_000_000
 _DAYS = 100
@@ -82,9 +82,3 @@ def _start(project: Project, *words: str) -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     )
-
-
-if __name__ == "__main__":
-    with scratch_project() as scratch:
-        for figure in measure(scratch):
-            print(f"{figure.measure}: {figure.ours}", flush=True)

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+from rich.cells import cell_len
+
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.tui.app import ControlRoom
@@ -42,6 +44,11 @@ class User:
 
     async def types(self, text):
         await self.pilot.press(*text)
+
+    async def clicks(self, text, times=1):
+        await self.sees(text)
+        y, line = next((y, line) for y, line in enumerate(self.screen.split("\n")) if text in line)
+        await self.pilot.click(offset=(cell_len(line[: line.index(text)]), y), times=times)
 
     async def sees(self, *texts):
         await self.waits_until(lambda: all(text in self.screen for text in texts))

@@ -9,9 +9,8 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.values.turns import ToolState
 from agentroom.tui.app import ControlRoom
-from agentroom.tui.keys import KEYS
 from tests.support.project import CAT, command_agent
-from tests.support.samples import HOSTILE_TEXT, ROOT, TERMINAL_CONTROLS
+from tests.support.samples import HOSTILE_TEXT, TERMINAL_CONTROLS
 from tests.support.screens import control_room, drive, hangs
 
 
@@ -178,7 +177,7 @@ def test_a_second_control_room_stands_by_with_working_keys_and_takes_over(room):
         await user.presses("m", *"hi", "enter")
         await user.sees("standing by", "waiting")
         first.release(SERVE)
-        await user.sees("● serving", "answer of ann")
+        await user.sees("you  ● \n", "answer of ann")
 
     drive(app, scenario)
 
@@ -264,9 +263,26 @@ def test_a_tiny_terminal_crashes_no_view(room):
 
     async def scenario(user):
         await user.sees("is answering")
-        for size in [(20, 6), (3, 2), (80, 24)]:
+        for size in [(20, 6), (3, 2), (1, 1), (250, 70), (80, 24)]:
             await user.pilot.resize_terminal(*size)
-            await user.presses("d", "6", "?", "escape", "1", "m", "a", "escape", "x", "n")
+            await user.presses(
+                *"d3456",
+                "left",
+                ":",
+                "escape",
+                "/",
+                "a",
+                "escape",
+                "z",
+                "?",
+                "escape",
+                "1",
+                "m",
+                "a",
+                "escape",
+                "x",
+                "n",
+            )
         await user.sees("> aaa")
 
     drive(control_room(room), scenario)
@@ -320,11 +336,6 @@ def test_an_edited_config_applies_on_screen_once_it_is_good_and_trusted(project)
         assert "last good config" not in user.screen
 
     drive(ControlRoom(Engine(load_config(places), places=places)), scenario)
-
-
-def test_every_key_is_in_the_docs():
-    page = (ROOT / "docs" / "control-room.md").read_text()
-    assert [shown for key in KEYS for shown in key.shown if f"`{shown}`" not in page] == []
 
 
 def test_a_guest_is_listed_with_its_mail_and_can_be_written_to_but_not_paused(room):

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import termios
@@ -111,3 +112,53 @@ def test_closing_the_control_room_leaves_no_descendant(open_terminal, project, n
         terminal.on("all started", "qy")
     assert (terminal.exit_code(), survivors(family)) == (0, [])
     assert project.json("turns")[0]["outcome"] == "cancelled"
+
+
+def test_the_room_goes_on_behind_a_pager_which_gets_no_control_character(
+    open_terminal, project, monkeypatch
+):
+    monkeypatch.setenv("PAGER", "f() { cp $1 paged; echo in the pager; read key; }; f")
+    monkeypatch.setenv("EDITOR", "f() { echo from the editor >> $1; }; f")
+    project.configure(CAT)
+    project.run("send", "user", "a\x1b[2J\tb", "--from", "ci")
+    terminal = open_terminal()
+    terminal.on("ci", "v")
+    terminal.on("in the pager")
+    assert project.run("send", "cat", "meanwhile", "--wait").stdout == "meanwhile\n"
+    assert (project.folder / "paged").read_text() == "a␛[2J\tb"
+    terminal.on("", "\n")
+    terminal.on("meanwhile", "m\x07")
+    terminal.on("from the editor", "\r")
+    wait_until(lambda: project.json("log")[-1]["body"] == "from the editor")
+
+
+def test_a_need_rings_the_bell_and_tells_the_desktop_in_harmless_words(open_terminal, project):
+    project.configure(CAT)
+    terminal = open_terminal()
+    terminal.on("No messages yet")
+    project.run("send", "user", "red\x1b]52;c;aGk=\x07", "--from", "ci")
+    terminal.on(
+        "\a\x1b]9;agentroom, shop: last word. last word in #1: ci → user: red␛]52;c;aGk=␇\a"
+    )
+
+
+def test_with_no_color_none_is_sent(open_terminal, project, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setenv("COLORTERM", "truecolor")
+    project.configure(CAT)
+    project.run("send", "cat", "```py\nreturn 1\n```", "--wait")
+    terminal = open_terminal()
+    wait_until(lambda: b"return" in terminal.output and b"quit" in terminal.output)
+    codes = {
+        code
+        for each in re.findall(rb"\x1b\[([\d;]*)m", terminal.output)
+        for code in each.split(b";")
+    }
+    assert codes <= {b"", b"0", b"1", b"7", b"39", b"49"}
+
+
+def test_wrong_keys_are_refused_before_the_screen_is_taken(open_terminal, project):
+    project.configure(CAT, '[keys]\npause = "hyper+p"')
+    terminal = open_terminal()
+    assert terminal.exit_code() == 2
+    assert terminal.output.endswith(b"for several, a list.\r\n")

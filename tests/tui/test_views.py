@@ -68,7 +68,7 @@ def looks_right(snap_compare, app, room, size):
 
 def test_room(looks_right):
     texts = ["claude is answering user", "paused, 1 wait", "5/12", "2/6", "next frees in 1:19"]
-    assert looks_right([], [*texts, "2 Drops (2)", "● serving"])
+    assert looks_right([], [*texts, "2 Drops (2)", "3 need you"])
 
 
 def test_composer(looks_right):
@@ -86,9 +86,21 @@ def test_ledger(looks_right):
         [
             "24k tokens (2 unmeasured), ≈$0.0860 (2 unpriced)",
             "a CLI's list price",
-            "11,400 tokens in",
         ],
     )
+
+
+def test_ledger_by_cost(looks_right):
+    texts = ["Last hour", "cost", "Why does checkout charge twice?"]
+    assert looks_right([*"6uusss", "right", "right"], texts)
+
+
+def test_search(looks_right):
+    assert looks_right(["/", *"webhook from:codex"], ["1 found"])
+
+
+def test_commands(looks_right):
+    assert looks_right([":", *"pause"], ["pause or resume the whole room"])
 
 
 def test_whole_turn(looks_right):

@@ -28,6 +28,8 @@ from agentroom.engine.values.errors import AgentroomError, ConfigError
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import cells, counted, filled, one_line
 from agentroom.engine.values.times import duration_text
+from agentroom.tui.keymap import Keymap
+from agentroom.tui.themes import Themes
 
 _PING = "Reply with the one word: pong"
 _MARKS = {Level.OK: "✓", Level.WARNING: "!", Level.ERROR: "✕"}
@@ -86,6 +88,7 @@ def doctor(call: Invocation) -> int:
         report.add(
             "config", Finding(Level.WARNING, "It has no agents. Add an [agents.NAME] table.")
         )
+    report.add("screen", *_screen_findings(call))
     with call.room() as room:
         room.check_every_page()
         nudges = config.nudge.max_total * room.read(nudging.is_on, config)
@@ -135,6 +138,14 @@ async def _check(config: Config) -> list[list[Finding]]:
 def _hold(room: Room, agent: str) -> Iterator[Finding]:
     if hold := room.read(pauses.hold_text, agent):
         yield Finding(Level.WARNING, hold)
+
+
+def _screen_findings(call: Invocation) -> Iterator[Finding]:
+    yield from (Finding(Level.WARNING, problem) for problem in Themes(call.places).problems)
+    try:
+        Keymap(call.config.keys)
+    except ConfigError as problem:
+        yield Finding(Level.ERROR, str(problem))
 
 
 def _link_findings(tx: Transaction, config: Config) -> list[Finding]:

@@ -17,11 +17,10 @@ _TRIAGE = (
 )
 _FIRST_FIX = (
     "@reviewer charge() retries after a timeout. I now send an idempotency key:\n"
-    "  for _ in range(3):\n"
-    "      pay(order, key=uuid4())"
+    "```python\nfor _ in range(3):\n    pay(order, key=uuid4())\n```"
 )
 _REVIEW = (
-    "That still charges twice: uuid4() is inside the loop, so each retry has a new key. "
+    "That **still charges twice**: `uuid4()` is inside the loop, so each retry has a new key. "
     "Use the order's id."
 )
 _SECOND_FIX = (

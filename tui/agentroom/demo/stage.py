@@ -15,6 +15,7 @@ from agentroom.engine.config.schema import (
     Config,
     FusionConfig,
     Limits,
+    NotifyConfig,
     NudgeConfig,
     OrchestrateConfig,
 )
@@ -64,6 +65,7 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         folder=folder,
         orchestrate=OrchestrateConfig(team.COORDINATOR, team.CHILDREN, check=("true",)),
         nudge=_NUDGE,
+        notify=NotifyConfig(bell=False, desktop=False),
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )
 

@@ -107,7 +107,7 @@ _TABLE = {
         ("next_tab", "right l", "by", "go on to causes, dearest threads, refusals"),
         ("previous_tab", "left h", "by", "go back toward agents"),
         ("measure", "u", "unit", "plot turns, tokens or cost"),
-        ("period", "s", "period", "show a day, a week, 30 days or an hour"),
+        ("period", "s", "period", "show a day, a week, 30 days, an hour or five minutes"),
     ],
     Place.TEXT: [
         ("copy", "c", "copy", "copy the selected text"),

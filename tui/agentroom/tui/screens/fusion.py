@@ -1,12 +1,14 @@
 """The Fusion view: where a panel agreed, and where not to trust its answer."""
 
+from contextlib import suppress
+
 from rich.cells import cell_len
 from textual import on
 from textual.app import ComposeResult
 
 from agentroom.engine.fusion import agreement
 from agentroom.engine.store import fusions
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import Cause
 from agentroom.tui.desk import Desk
@@ -63,7 +65,9 @@ class FusionView(View):
     async def _show_selected(self) -> None:
         selected, before = self.fusions.selected, self._fusion
         if selected and not (before and before.id == selected.id and before.stage.is_over):
-            self._fusion = await self.desk.room.read(fusions.read, selected.id)
+            # It may have been pruned just now.
+            with suppress(UsageError):
+                self._fusion = await self.desk.room.read(fusions.read, selected.id)
             self._page = self._page if before and before.id == selected.id else 0
         self._show_page()
 

@@ -146,7 +146,8 @@ class RoomView(View):
         detail += steps_detail(steps, self.palette)
         self.app.push_screen(Reader(f"Message {message.id}", detail, message.body))
 
-    def action_unfold(self) -> None:
+    async def action_unfold(self) -> None:
+        await self._message_to("unfold")
         self.inbox.is_unfolded = not self.inbox.is_unfolded
         self.inbox.redraw()
         self.key_bar.redraw()

@@ -98,15 +98,16 @@ class TopBar(Bar):
         service = "● serving " if is_serving else "○ standing by "
         words = f"{count} {'need' if status.needs[1:] else 'needs'} you"
         short = service[:2] if is_serving else service
-        ways = [(f" ◆ {words} ", service), (f" {words} ", short), (f" ◆ {count} ", short)]
-        ways.append((f" ◆ {count} ", service[:2]))
+        ways = [(f" ◆ {words} ", service), (f" {words} ", short)]
+        ways += [(f" {words} ", "")] * is_serving
+        ways += [(f" ◆ {count} ", short), (f" ◆ {count} ", service[:2])]
         return [
             [
                 Part([(need * bool(status.needs), palette.warning + _BADGE)], "next_need"),
                 Part(
                     [
                         (
-                            " " * bool(status.needs) + serves,
+                            " " * bool(status.needs and serves) + serves,
                             palette.good if is_serving else palette.muted,
                         )
                     ]

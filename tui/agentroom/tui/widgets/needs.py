@@ -31,7 +31,7 @@ class NeedList(Lines):
 
     def draw(self, width: int) -> list[Strip]:
         palette, lines = self.palette, []
-        for need in self._desk.status.needs[: max(1, self.size.height // 2)]:
+        for need in self._desk.status.needs[: max(1, self.app.size.height // 10)]:
             title = f"{_SHAPES[need.kind]} {need.kind.label}", _ink(need.kind, palette)
             lines.append(
                 row(width, [title], [(f"#{need.thread}" * bool(need.thread), palette.muted)])

@@ -13,14 +13,20 @@ from agentroom.engine.store import spending
 from agentroom.engine.store.spending import DearThread, Refusal, Share
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.figures import dollars_text, tokens_text, usd_text
-from agentroom.engine.values.times import DAY, HOUR, duration_text
-from agentroom.engine.values.turns import Cause, Totals
+from agentroom.engine.values.times import DAY, HOUR, MINUTE, duration_text
+from agentroom.engine.values.turns import Totals
 from agentroom.tui.charts import sparkline, stacked_bars
 from agentroom.tui.drawing import Span, padded, row
 from agentroom.tui.widgets.lines import Lines
 
-PERIODS = {"24h": DAY, "7 days": 7 * DAY, "30 days": 30 * DAY, "hour": HOUR}
-_SLICES = {DAY: (24, 32, 48, 72), 7 * DAY: (21, 28, 42, 56), 30 * DAY: (30, 60), HOUR: (20, 30, 60)}
+PERIODS = {"24h": DAY, "7 days": 7 * DAY, "30 days": 30 * DAY, "hour": HOUR, "5 min": 5 * MINUTE}
+_SLICES = {
+    DAY: (24, 32, 48, 72),
+    7 * DAY: (21, 28, 42, 56),
+    30 * DAY: (30, 60),
+    HOUR: (20, 30, 60),
+    5 * MINUTE: (20, 30, 60),
+}
 _AXIS = 8
 _FIGURES = 22
 _MOST_ROWS = 8
@@ -95,7 +101,7 @@ class Spending(Lines):
         return self._drawn[1]
 
     def _tables(self, width: int) -> list[Strip]:
-        rows = min(_MOST_ROWS, max(4, self.app.size.height // 10))
+        rows = min(_MOST_ROWS, max(4, self.app.size.height // (10 if self.shows_all else 5)))
         if not self.shows_all:
             return self._table(self.tab, width, rows)
         half, gap = (width - 4) // 2, Strip.blank(4)
@@ -111,8 +117,8 @@ class Spending(Lines):
     def _ink(self, share: Share, tab: Tab) -> Style:
         if tab is not Tab.CAUSES:
             return self.palette.member(share.name)
-        inks, order = self.palette.member_colours, [cause.value for cause in Cause]
-        return inks[order.index(share.name) % len(inks)]
+        inks = self.palette.member_colours
+        return inks[self.spent.causes.index(share) % len(inks)]
 
     def _plot(self, width: int) -> list[Strip]:
         palette, spent, measure = self.palette, self.spent, self.measure
@@ -139,7 +145,8 @@ class Spending(Lines):
     def _times(self, width: int) -> str:
         since, length = self.spent.since, self.spent.until - self.spent.since
         form, ticks = ("%b %d", 7 if length < 8 * DAY else 6) if length > 2 * DAY else ("%H:%M", 6)
-        ticks = ticks if width >= 8 * ticks else 2
+        ticks = ticks if width >= 10 * ticks else 2
+        form += ":%S" * (length < HOUR / 2)
         text = ""
         for tick in range(ticks):
             at = datetime.fromtimestamp(since + length * tick / ticks)

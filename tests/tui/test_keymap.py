@@ -1,0 +1,100 @@
+import itertools
+
+import pytest
+
+from agentroom.engine.config.schema import Remap
+from agentroom.engine.values.errors import ConfigError
+from agentroom.tui.keymap import Keymap
+from agentroom.tui.keys import KEYS, TOGETHER, VIEW_PLACES, Place
+from tests.support.screens import control_room, drive
+
+
+def remaps(**keys):
+    return {action: Remap(tuple(names), "config.toml") for action, names in keys.items()}
+
+
+def test_no_two_actions_share_a_key_and_an_action_has_the_same_keys_everywhere():
+    Keymap({key.action: Remap(tuple(key.keys.split()), "") for key in KEYS})
+    for one, other in itertools.combinations(KEYS, 2):
+        assert one.action != other.action or one.keys == other.keys
+    assert {place for group in TOGETHER for place in group} == set(Place)
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [("Ctrl+S", "ctrl+s"), ("shift+y", "Y"), ("+", "+"), (",", ","), ("F5", "f5"), ("é", "é")],
+)
+def test_a_key_may_be_spelled_as_people_do(typed, shown):
+    assert Keymap(remaps(pause=[typed])).shown("pause") == [shown]
+
+
+@pytest.mark.parametrize(
+    ("keys", "error"),
+    [
+        ({"paus": ["z"]}, 'config.toml: keys: unknown action "paus". Did you mean "pause'),
+        ({"pause": ["ctrl-p"]}, 'keys.pause: "ctrl-p" is no key.'),
+        ({"pause": [""]}, '"" is no key.'),
+        ({"pause": ["j"]}, '"j" is also the key of down.'),
+        ({"pause": ["ctrl+m"]}, '"enter" is also the key of open.'),
+        ({"pause": ["ctrl+c"]}, "always quits"),
+        ({"submit": ["s"]}, "would be typed as text"),
+    ],
+)
+def test_a_wrong_remap_says_what_and_where(keys, error):
+    with pytest.raises(ConfigError) as raised:
+        Keymap(remaps(**keys))
+    assert error in str(raised.value)
+
+
+def test_a_remap_reaches_the_keys_the_bar_the_help_and_the_commands(room):
+    room.add_agent("ann")
+    room.configure(keys=remaps(write=["p"], pause=["m"], pause_room=[], submit=["ctrl+s"]))
+
+    async def scenario(user):
+        await user.sees("p message", "m pause", "Press p to write")
+        await user.presses("m", "p", *"hi", "ctrl+s")
+        await user.sees("paused, 1 wait")
+        await user.presses("?")
+        await user.sees("m                   pause or resume the selected agent")
+        await user.presses("escape", ":", *"whole room", "ctrl+s")
+        await user.sees("The room is paused.")
+
+    drive(control_room(room), scenario)
+
+
+def test_every_key_acts_or_says_why_in_every_view_of_an_empty_room(room):
+    moves = {key.action for key in KEYS if key.place is Place.LIST or "pane" in key.action}
+    passed_over = {*moves, "quit", "go_back", *(f"show_{p.name.lower()}" for p in VIEW_PLACES)}
+
+    async def scenario(user):
+        app = user.app
+        for number, place in enumerate(VIEW_PLACES, start=1):
+            for key in KEYS:
+                is_here = key.place in (place, Place.TEXT) or (
+                    number == 1 and key.place is Place.ANYWHERE
+                )
+                if is_here and key.action not in passed_over:
+                    await user.presses(str(number))
+                    before = user.screen
+                    assert await app.perform(key.action), key
+                    await user.waits_until(lambda before=before: user.screen != before)
+                    await user.presses("escape")
+        await user.presses("1", "b")
+        await user.sees("In the Gates view (3), b is to block")
+        await user.presses("Z")
+        await user.sees("Z does nothing here.")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_command_of_another_view_goes_there_and_a_click_on_the_bar_acts(room):
+    room.add_agent("ann")
+
+    async def scenario(user):
+        await user.presses(":", *"plot tok", "enter")
+        await user.sees("6 Ledger", "u cost")
+        await user.clicks("1 Room")
+        await user.clicks("p pause")
+        await user.sees("ann is paused.")
+
+    drive(control_room(room), scenario)
