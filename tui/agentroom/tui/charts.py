@@ -11,8 +11,9 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 def sparkline(figures: Sequence[float], nothing: str = "▁") -> str:
+    """No bar is a whole cell high, so that lines above each other stay apart."""
     most = max(figures, default=0) or 1
-    return "".join(_EIGHTHS[max(2, round(8 * f / most))] if f else nothing for f in figures)
+    return "".join(_EIGHTHS[max(2, round(6 * f / most))] if f else nothing for f in figures)
 
 
 def stacked_bars(

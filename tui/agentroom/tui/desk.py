@@ -41,6 +41,7 @@ class Desk:
         # Not on the first screen, which would wait a tenth of a second for a lexer.
         self.highlights_code = False
         self._search_reader: LiveReader | None = None
+        self._opening = asyncio.Lock()
         self._opened = AsyncExitStack()
         self._read_at = 0.0
 
@@ -73,10 +74,11 @@ class Desk:
 
     async def search_reader(self) -> LiveReader:
         """A connection of its own, so that no key waits behind a search."""
-        if self._search_reader is None:
-            self._search_reader = LiveReader(self.config.db)
-            await self._search_reader.open()
-            self._opened.push_async_callback(self._search_reader.close)
+        async with self._opening:
+            if self._search_reader is None:
+                await (reader := LiveReader(self.config.db)).open()
+                self._opened.push_async_callback(reader.close)
+                self._search_reader = reader
         return self._search_reader
 
     async def try_to_write(self, change: Callable[..., object], *args: object) -> None:

@@ -92,7 +92,7 @@ class Question(Lines):
         return [*question, *[Strip.blank(width)] * bool(answers), *answers]
 
 
-class Reader(TextActions, ModalScreen[None], inherit_bindings=False):
+class Reader(ModalScreen[None], TextActions, inherit_bindings=False):
     places = IN_A_READER
 
     def __init__(

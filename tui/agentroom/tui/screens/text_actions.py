@@ -1,7 +1,5 @@
 """The keys that take a screen's text elsewhere."""
 
-from textual.widget import Widget
-
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted
 from agentroom.tui import outside
@@ -9,21 +7,21 @@ from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.lines import shell_of
 
 
-class TextActions(Widget):
+class TextActions:
     key_bar: KeyBar
 
     async def selected_text(self) -> str:
         raise NotImplementedError
 
     async def action_copy(self) -> None:
-        outside.copy(shell_of(self), text := await self._text_to("copy"))
+        outside.copy(shell_of(self.key_bar), text := await self._text_to("copy"))
         self.key_bar.tell(f"Copied {counted(len(text), 'character')}.")
 
     async def action_pager(self) -> None:
-        await outside.page(shell_of(self), await self._text_to("read"))
+        await outside.page(shell_of(self.key_bar), await self._text_to("read"))
 
     async def action_editor(self) -> None:
-        await outside.edit(shell_of(self), await self._text_to("open"))
+        await outside.edit(shell_of(self.key_bar), await self._text_to("open"))
 
     async def _text_to(self, verb: str) -> str:
         if text := await self.selected_text():

@@ -34,7 +34,7 @@ from agentroom.tui.widgets.text_pane import TextPane
 T = TypeVar("T")
 
 
-class View(TextActions, Screen[None], inherit_bindings=False):
+class View(Screen[None], TextActions, inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012 - Textual's own type
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
     PLACE: ClassVar[Place]

@@ -64,10 +64,11 @@ class Inbox(PagedList[Preview]):
 
     async def search(self, search: Search) -> None:
         """One that asks for nothing shows all again."""
+        reader = await self.desk.search_reader()
         if search == (self.matches.search if self.matches else Search()):
             return
         self.workers.cancel_node(self)
-        self.matches = Matches(search, await self.desk.search_reader()) if any(search) else None
+        self.matches = Matches(search, reader) if any(search) else None
         self._is_searching = False
         if self.matches:
             self._keep_searching(self.matches, opens_at_the_end=True)
@@ -138,9 +139,8 @@ class Inbox(PagedList[Preview]):
             name = {0: "Today", 1: "Yesterday"}.get((today - day).days)
             year = f" {day.year}" * (day.year != today.year)
             marks.append((f" {name or f'{day:%a %b} {day.day}{year}'} ", palette.muted))
-        is_first_new = (
-            before.id if before else 0
-        ) <= self.desk.read_up_to < item.id and not self.matches
+        read_up_to = -1 if self.matches else self.desk.read_up_to
+        is_first_new = before is not None and before.id <= read_up_to < item.id
         marks += [(" new ", palette.strong + palette.warning)] * is_first_new
         if not marks:
             return [Strip.blank(width)]

@@ -101,7 +101,7 @@ class Spending(Lines):
         return self._drawn[1]
 
     def _tables(self, width: int) -> list[Strip]:
-        rows = min(_MOST_ROWS, max(4, self.app.size.height // (10 if self.shows_all else 5)))
+        rows = min(_MOST_ROWS, max(4, self.app.size.height // (8 if self.shows_all else 5)))
         if not self.shows_all:
             return self._table(self.tab, width, rows)
         half, gap = (width - 4) // 2, Strip.blank(4)
