@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test test-real lint format snapshots docs screenshots bench
+.PHONY: run demo test test-real soak lint format snapshots docs screenshots bench
 
 run: $(VENV)/.installed
 	@$(BIN)/agentroom $(ARGS)
@@ -15,6 +15,9 @@ test: $(VENV)/.installed-dev
 
 test-real: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.real.launch $(ARGS)
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.simulation $(or $(ARGS),10000)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

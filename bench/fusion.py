@@ -7,6 +7,9 @@ from collections.abc import Iterator
 
 from bench.scratch import AGENTROOM, Figure, Project
 
+METHOD = """
+7 whole runs of `agentroom fuse`, start-up included, with `command` agents that sleep for 2 s.
+"""
 RUNS = 7
 TURN_SECONDS = 2
 TARGET = 0.10

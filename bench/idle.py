@@ -7,6 +7,10 @@ from bench.history import fill
 from bench.scratch import AGENTROOM, Figure, Project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
+METHOD = """
+A serving control room with 10,000 messages on a 160x48 pseudo-terminal, for 30 s. For five minutes
+after a turn, a window counts down on screen; a scheduled gate always does.
+"""
 SETTLE_SECONDS = 5
 SECONDS = 30
 MESSAGES = 10_000

@@ -13,6 +13,11 @@ from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.engine import Engine
 from bench.scratch import Figure, Project
 
+METHOD = """
+The real engine and store, with in-process agents that note when they start, which is after their
+row is committed. Another process inserts 200 rows at the SQL door, at random moments; each is
+answered with a hop. A thread that polls the same database every 4 s is the baseline.
+"""
 SAMPLES = 200
 POLL_SECONDS = 4
 

@@ -10,6 +10,10 @@ from contextlib import closing
 
 from bench.scratch import AGENTROOM, Figure, Project
 
+METHOD = """
+`prune` four times on a million messages, beside `serve` and a writer at the SQL door. A room's
+first prune rewrites the file, and so does one that leaves little.
+"""
 _MESSAGES = 1_000_000
 _DAYS = 100
 _FILL = f"""

@@ -8,19 +8,26 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 
 from bench import idle
 from bench.history import bodies, fill
 from bench.scratch import AGENTROOM, Figure, Project, scratch_project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
+METHOD = """
+A serving control room on a 160x48 pseudo-terminal, beside a Textual app with one line of text. The
+messages wrap: they have 3 to 400 words, and some have Markdown, code or Japanese. A time runs from
+the start or the key until the expected text arrives; starts are a median of 9, keys of 48. The
+first screen is drawn before code is coloured. The load is 200 messages a second at the SQL door,
+and 8 agents that each stream 20 words a second. A search is timed for words that are common, and
+for words that are absent, which must read every message.
+"""
 SIZES = (1_000, 100_000, 1_000_000)
 STARTS = 9
 KEYS = 48
 MESSAGES_A_SECOND = 200
 STREAMS = 8
-ENDURANCE_MINUTES = 10
 # None is on screen otherwise.
 _LETTERS = "αβγδεζηθικλμνξοπρστυφχψω" + "абвгдежзиклмнопрстуфхцчш"
 _STREAMER = """
@@ -34,32 +41,12 @@ for number in itertools.count():
 def measure(_: Project) -> Iterator[Figure]:
     for size in SIZES:
         with scratch_project() as project:
-            db = _set_up(project, size)
+            db = set_up(project, size)
             for figure in _measure(project, db, size):
                 yield figure._replace(measure=f"{size:,} messages: {figure.measure}")
 
 
-def measure_endurance(_: Project) -> Iterator[Figure]:
-    for size in SIZES:
-        with scratch_project() as project, ExitStack() as stack:
-            db = _set_up(project, size)
-            ours = stack.enter_context(on_terminal(project, AGENTROOM))
-            ours.shows("quit")
-            stack.enter_context(_load(project, db))
-            sizes = []
-            for _minute in range(ENDURANCE_MINUTES):
-                time.sleep(60)
-                sizes.append(ours.megabytes)
-        yield Figure(
-            f"{size:,} messages: memory under load, after 1, 5 and {ENDURANCE_MINUTES} minutes",
-            f"{sizes[0]:.0f}, {sizes[4]:.0f} and {sizes[-1]:.0f} MB",
-            "–",
-            "80 MB, and flat",
-            max(sizes) <= 80 and sizes[-1] - sizes[4] < 2,
-        )
-
-
-def _set_up(project: Project, size: int) -> str:
+def set_up(project: Project, size: int) -> str:
     command = json.dumps([sys.executable, "-I", "-S", "-c", _STREAMER])
     agent = f'{{ kind = "command", command = {command}, timeout = "1h" }}'
     with (project.folder / "agentroom.toml").open("a") as config:
@@ -76,7 +63,7 @@ def _measure(project: Project, db: str, size: int) -> Iterator[Figure]:
         yield idle.processor("idle CPU", ours, empty)
         yield _keys("key to paint", ours, empty, 25, size)
         yield from _search(ours, size)
-        with _load(project, db):
+        with load(project, db):
             yield _keys("the same under load", ours, empty, 60, size)
             megabytes = ours.megabytes
         baseline = f"{empty.megabytes:.0f} MB"
@@ -155,7 +142,7 @@ def _search(ours: Terminal, size: int) -> Iterator[Figure]:
 
 
 @contextmanager
-def _load(project: Project, db: str) -> Iterator[None]:
+def load(project: Project, db: str) -> Iterator[None]:
     """Checks, as it ends, that the room kept up."""
     is_over, texts = threading.Event(), bodies()
 

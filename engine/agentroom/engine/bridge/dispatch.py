@@ -32,22 +32,23 @@ class Dispatcher:
     async def dispatch(self, only_thread: int | None = None) -> float | None:
         """Starts all that can start. Returns how soon to call again if the room does not change."""
         runner = self._runner
-        while not runner.is_shutting_down:
-            # Looking takes no write lock, and most changes to the room call for no dispatch.
-            survey = await runner.room.read(_survey, runner.locks, runner.name, only_thread)
-            if survey.has_work:
-                runner.refresh_config()
-            if only_thread is None and self._checked_config is not (config := runner.config):
-                await runner.room.write(upkeep.drop_stranded_mail, config)
-                await runner.room.write(nudging.forget_outdated_switch, config)
-                self._checked_config = config
-            if not survey.has_work:
-                return survey.look_again_in
-            for task in await runner.room.write(
+        if runner.is_shutting_down:
+            return None
+        # Looking takes no write lock, and most changes to the room call for no dispatch.
+        survey = await runner.room.read(_survey, runner.locks, runner.name, only_thread)
+        if survey.has_work:
+            runner.refresh_config()
+        if only_thread is None and self._checked_config is not (config := runner.config):
+            await runner.room.write(upkeep.drop_stranded_mail, config)
+            await runner.room.write(nudging.forget_outdated_switch, config)
+            self._checked_config = config
+        while survey.has_work and not runner.is_shutting_down:
+            tasks, survey = await runner.room.write(
                 _claim_batch, runner.config, runner.locks, runner.name, only_thread
-            ):
+            )
+            for task in tasks:
                 self.work.start(carry_out(runner, task, door.admit_all))
-        return None
+        return survey.look_again_in
 
 
 def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None) -> _Survey:
@@ -63,7 +64,8 @@ def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None)
 
 def _claim_batch(
     tx: Transaction, config: Config, locks: Locks, runner: str, only_thread: int | None
-) -> list[TaskTurn]:
+) -> tuple[list[TaskTurn], _Survey]:
+    """With what is then left to do."""
     upkeep.perform(tx, config, locks, minds_door=True)
     tasks = []
     message_id: int | None = 0
@@ -73,4 +75,4 @@ def _claim_batch(
             break
         if task := claim(tx, config, Task(tx.one(messages.by_id(message_id)), runner)):
             tasks.append(task)
-    return tasks
+    return tasks, _survey(tx, locks, runner, only_thread)

@@ -28,7 +28,8 @@ class RoomThread:
     def __init__(self, path: str, clock: Clock = time.time) -> None:
         self.path = path
         self.clock = clock
-        self._listeners: set[asyncio.Event] = set()
+        # In the order in which they came, so that a simulated run replays exactly.
+        self._listeners: dict[asyncio.Event, None] = {}
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
         self._calls = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
@@ -127,16 +128,16 @@ class RoomThread:
 class Changes:
     """Remembers a change that comes while its owner is busy, so that none is missed."""
 
-    def __init__(self, listeners: set[asyncio.Event]) -> None:
+    def __init__(self, listeners: dict[asyncio.Event, None]) -> None:
         self._listeners = listeners
         self._changed = asyncio.Event()
 
     def __enter__(self) -> "Changes":
-        self._listeners.add(self._changed)
+        self._listeners[self._changed] = None
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._listeners.discard(self._changed)
+        del self._listeners[self._changed]
 
     async def wait(self, at_most: float | None = None) -> bool:
         """Whether there was a change."""

@@ -27,14 +27,13 @@ def route(
     recipients = routing.addressed(body, message.recipient, roster)
     if not recipients:
         thread = tx.one(threads.by_id(message.thread))
-        hops_left = guards.hops_left(thread.hops, usage.current(tx, config.limits), config.limits)
-        recipients = [
-            routing.default_recipient(
-                roster.find(message.sender.name) or message.sender,
-                roster.thread_human(thread.human_key),
-                hop_is_left=hops_left > 0 and not no_hop_left,
-            )
-        ]
+        sender, limits = roster.find(message.sender.name) or message.sender, config.limits
+        may_hop = sender.is_bot and not no_hop_left
+        hop_is_left = (
+            may_hop and guards.hops_left(thread.hops, usage.current(tx, limits), limits) > 0
+        )
+        human = roster.thread_human(thread.human_key)
+        recipients = [routing.default_recipient(sender, human, hop_is_left=hop_is_left)]
     oversize = too_large(len(text.encode())) if len(body) < len(text) else None
     return Reply(
         turn, body, [(to, oversize or (no_hop_left if to.is_bot else None)) for to in recipients]

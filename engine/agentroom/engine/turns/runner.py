@@ -28,6 +28,7 @@ T = TypeVar("T")
 Kinds = Callable[[str], Awaitable[Run]]
 
 BATCH_SECONDS = 0.1
+_STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
 _ERROR_KEPT = 2000
 _STOPPED = "A human stopped it."
@@ -144,6 +145,8 @@ class Runner:
         with self.room.listen() as changes:
             while True:
                 await changes.wait()
+                # A stop is no emergency, and a busy room changes all the time.
+                await asyncio.sleep(_STOP_SECONDS)
                 # A fault of the room is reported by whoever dispatches.
                 with suppress(AgentroomError):
                     for turn in await self.room.read(ledger.stop_requests) if self._running else []:

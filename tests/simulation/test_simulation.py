@@ -1,0 +1,88 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from agentroom.engine import guards
+from agentroom.engine.store import claims, messages, pauses
+from agentroom.engine.turns.runner import Runner
+from tests.simulation.story import play
+from tests.support.samples import ROOT
+
+SEEDS = range(75)
+
+
+def test_the_promise_holds_through_everything_that_can_happen():
+    seen = sum((play(seed)[1] for seed in SEEDS), Counter())
+    causes = "message nudge ask gate panel judge synthesis coordinator child"
+    endings = "ok failed timeout cancelled interrupted"
+    reasons = "daily_limit dispatch_window hop_window thread_budget echo unknown_recipient"
+    assert [each for each in f"{causes} {endings} {reasons}".split() if not seen[each]] == []
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+def test_a_seed_replays_exactly_in_another_process(seed):
+    argv = [sys.executable, "-m", "tests.simulation", "1", str(seed)]
+    env = {**os.environ, "PYTHONHASHSEED": "12345"}
+    assert subprocess.check_output(argv, cwd=ROOT, env=env, text=True).strip() == play(seed)[0]
+
+
+def without(**loosened):
+    def switch_off(patch):
+        refusal = guards.refusal
+        patch(guards, "refusal", lambda r, u, limits: refusal(r, u, limits._replace(**loosened)))
+
+    return switch_off
+
+
+def without_the_clock(patch):
+    supervise = Runner._supervise
+
+    def for_ever(runner, request, *rest):
+        object.__setattr__(request, "agent", request.agent._replace(timeout=1e6))
+        return supervise(runner, request, *rest)
+
+    patch(Runner, "_supervise", for_ever)
+
+
+def without_the_lock(patch):
+    patch(claims, "lock_agent", lambda *_: None)
+
+
+def without_the_claim(patch):
+    """A message stays waiting while it runs."""
+    patch(messages, "deliver", lambda *_: None)
+    patch(messages, "complete", lambda *_, **__: None)
+
+
+def without_pauses(patch):
+    patch(pauses, "current", lambda *_: None)
+
+
+SWITCHES = {
+    "daily_limit": without(daily_turns=999),
+    "dispatch_window": without(dispatches=999),
+    "hop_window": without(hops=999),
+    "thread_budget": without(thread_hops=999),
+    "echo": without(echo=False),
+    "quiet": without_the_clock,
+    "breaker": lambda patch: patch(pauses, "failure_streak", lambda *_: 0),
+    "pause": without_pauses,
+    "lock": without_the_lock,
+    "run twice": without_the_claim,
+}
+
+
+@pytest.mark.parametrize("caught", SWITCHES)
+def test_each_guard_is_missed_when_it_is_switched_off(monkeypatch, caught):
+    def complaint(seed):
+        try:
+            play(seed)
+        except (AssertionError, KeyError) as fault:
+            return str(fault)
+        return ""
+
+    SWITCHES[caught](monkeypatch.setattr)
+    assert any(caught in complaint(seed) for seed in range(1, 300))
