@@ -47,8 +47,7 @@ class Engine:
         self.live_config = LiveConfig(config, places)
         self.room = room or RoomThread(config.db)
         self.is_serving = False
-        # Why the room cannot be written just now. No turn starts until it can.
-        self.trouble: str | None = None
+        self._trouble: str | None = None
         self._runner = Runner(self.live_config, self.room, kinds)
         self._locks = self._runner.locks
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
@@ -102,6 +101,11 @@ class Engine:
     @property
     def config(self) -> Config:
         return self.live_config.current
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the room cannot be written just now. No turn starts until it can."""
+        return self._trouble or self.room.trouble
 
     @cached_property
     def runs(self) -> "Conductor":
@@ -228,8 +232,8 @@ class Engine:
                     await changes.wait(look_again_in)
 
     def _note_trouble(self, trouble: str | None) -> None:
-        if trouble != self.trouble:
-            self.trouble = trouble
+        if trouble != self._trouble:
+            self._trouble = trouble
             self.room.wake_listeners()
 
     def _note_end(self, error: BaseException | None) -> None:

@@ -35,6 +35,12 @@ class RoomThread:
         self._thread: threading.Thread | None = None
         self._room: Room | None = None
         self._version: tuple[int, int] | None = None
+        self._held_up: dict[object, str] = {}
+
+    @property
+    def trouble(self) -> str | None:
+        """Why a transaction that is being tried `until_done` has not gone through."""
+        return next(iter(self._held_up.values()), None)
 
     async def read(
         self, look: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -50,13 +56,19 @@ class RoomThread:
         self, attempt: Callable[[], Awaitable[T]], give_up: Callable[[], bool]
     ) -> T:
         """For a transaction that must outlast a held lock or a full disk."""
-        while True:
-            try:
-                return await attempt()
-            except RoomUnavailableError:
-                if give_up():
-                    raise
+        try:
+            while True:
+                try:
+                    return await attempt()
+                except RoomUnavailableError as error:
+                    if give_up():
+                        raise
+                    self._held_up[attempt] = str(error)
+                    self.wake_listeners()
                 await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            if self._held_up.pop(attempt, None):
+                self.wake_listeners()
 
     async def aside(self, work: Callable[[Room], T]) -> T:
         """For slow work, on a thread and a connection of its own."""
