@@ -82,17 +82,17 @@ class Gatekeeper:
         return checked, self.work.start(self._session(gate, checked, on_wait))
 
     async def _check_unasked(self, gate: GateConfig) -> None:
-        room = self._runner.room
-        # The engine meets a fault of the room too, and reports it.
+        runner = self._runner
+        # `record` gives up only as the engine shuts down.
         with suppress(RoomUnavailableError):
             try:
                 await self.run(gate.name)
-                await room.write(schedule.note_checked, gate)
             except AgentroomError as error:
-                if not self._runner.is_shutting_down:
-                    failed = Check(gate.name, room.clock(), Decision.ERROR, error=str(error))
-                    await room.write(gate_checks.record, failed)
-                    await room.write(schedule.note_checked, gate)
+                if runner.is_shutting_down:
+                    return
+                failed = Check(gate.name, runner.room.clock(), Decision.ERROR, error=str(error))
+                await runner.record(lambda tx: gate_checks.record(tx, failed))
+            await runner.record(lambda tx: schedule.note_checked(tx, gate))
         self._being_checked.discard(gate.key)
 
     async def _session(
