@@ -19,6 +19,7 @@ from agentroom.engine.values.text import counted
 from agentroom.tui.alerts import Alerts
 from agentroom.tui.attending import Attendant
 from agentroom.tui.desk import Desk
+from agentroom.tui.hanging_up import hang_up_with_the_terminal
 from agentroom.tui.keymap import Keymap
 from agentroom.tui.keys import VIEW_PLACES, Key, Place
 from agentroom.tui.pasting import keep_pastes_whole
@@ -292,6 +293,7 @@ def _text_of(event: events.Key | events.Paste) -> str | None:
 
 def run_control_room(engine: Engine, director: Director | None = None) -> int:
     keep_pastes_whole()
+    hang_up_with_the_terminal()
     app = ControlRoom(engine, director)
     app.run()
     if app.failure:
