@@ -1,6 +1,6 @@
 """Gathers a running turn's events into what the ledger keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from agentroom.engine.agents.interface import (
@@ -39,7 +39,7 @@ _DENIALS_TOLD = 3
 
 class Progress:
     def __init__(
-        self, agent: AgentConfig, secrets: Sequence[str], cause: Cause = Cause.MESSAGE
+        self, agent: AgentConfig, secrets: Collection[str], cause: Cause = Cause.MESSAGE
     ) -> None:
         self.setback: Failure | None = None
         self._cause = cause
@@ -74,7 +74,7 @@ class Progress:
                 self._stderr = (self._stderr + text)[-_STDERR_KEPT:]
             case ToolStarted(call, name, subject) if call not in self._tools:
                 self._calls[call] = replace(event, subject=one_line(self.clean(subject), 500))
-                self._tools[call] = ToolCall(one_line(name), self._calls[call].subject)
+                self._tools[call] = ToolCall(one_line(self.clean(name)), self._calls[call].subject)
             case ToolEnded(call, state) if call in self._tools:
                 self._end_tool(call, state)
             case Cost():
@@ -82,16 +82,17 @@ class Progress:
             case Caution(text):
                 self._cautions[text] = None
             case Session(session_id) if session_id:
-                self._session = event._replace(id=one_line(event.id))
+                self._session = event._replace(id=one_line(self.clean(session_id)))
 
     def live(self) -> Trace:
-        return self._trace(self._without_start_of_secret(self._live_output()), _LIVE_KEPT)
+        output, stderr = map(self._without_start_of_secret, [self._live_output(), self._stderr])
+        return self._trace(output, stderr[-_LIVE_KEPT:])
 
     def final(self) -> Trace:
         output = "".join(self._output)
         if len(output) > _OUTPUT_KEPT:
             output = f"{output[:_OUTPUT_KEPT]}\n[agentroom: the rest was not kept]"
-        return self._trace(output, _STDERR_KEPT)
+        return self._trace(output, self._stderr)
 
     def clean(self, text: str) -> str:
         """Fit to be stored: valid Unicode, with no key in it."""
@@ -137,10 +138,10 @@ class Progress:
                 return text[:start]
         return text
 
-    def _trace(self, output: str, stderr_kept: int) -> Trace:
-        stderr = self.clean(self._stderr)[-stderr_kept:]
+    def _trace(self, output: str, stderr: str) -> Trace:
         tools = tuple(self._tools.values())
-        return Trace(self.clean(output), stderr, tools, self._cost, self._session, self._warnings())
+        output, stderr = self.clean(output), self.clean(stderr)
+        return Trace(output, stderr, tools, self._cost, self._session, self._warnings())
 
 
 def _priced(cost: Cost, price: Price | None) -> Cost:
