@@ -1,6 +1,7 @@
 """Runs a check: a command of the user's that costs no turn."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple, TypeVar
 
@@ -51,7 +52,7 @@ async def run_check(
         failure = "timed out"
     except OSError as error:
         failure = f"could not start ({error.strerror})"
-    secrets = secrets_in(env, config)
+    secrets = secrets_in(os.environ, config)
     output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
     output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
     shown = one_line(without(secrets, command_text(command)), 80)

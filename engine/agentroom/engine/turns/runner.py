@@ -102,7 +102,7 @@ class Runner:
             self.lock_file,
             order.schema,
         )
-        running = _Running(Progress(order.agent, secrets_in(env, self.config), order.cause))
+        running = _Running(Progress(order.agent, secrets_in(os.environ, self.config), order.cause))
         self._running[turn] = running
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
