@@ -1,10 +1,12 @@
 """Messages that come from outside a turn's reply: `send`, the composer and `resend`."""
 
+import os
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.store import claims, ledger, mailboxes, messages, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
@@ -48,6 +50,8 @@ def send(
         thread = usual_thread(tx, config, author)
     elif not tx.first(threads.by_id(thread)):
         raise UsageError(f"There is no thread {thread}. See the threads with: agentroom log")
+    if author.is_bot:
+        body = without(secrets_in(os.environ, config), body)
     draft = Draft(thread, author, body, written_by)
     return messages.post(tx, draft, [(recipient, None) for recipient in recipients])
 
