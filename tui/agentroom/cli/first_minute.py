@@ -13,6 +13,7 @@ from agentroom.engine.agmsg.installation import Installation
 from agentroom.engine.config.kinds import KINDS, PRESETS
 from agentroom.engine.config.places import AGMSG_ROOT
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.engine import Engine
 from agentroom.engine.gate.clock_rules import seconds_to_floor
 from agentroom.engine.gate.overview import GateStatus, gate_status
@@ -118,10 +119,12 @@ class _Report:
     def __init__(self, config: Config, *, as_json: bool) -> None:
         self.failing: set[str] = set()
         self._as_json = as_json
+        self._secrets = secrets_in(os.environ, config)
         self._width = max([6, *map(cells, [*config.agents, *config.gates])])
 
     def add(self, subject: str, *findings: Finding) -> None:
-        for level, text in findings:
+        for level, said in findings:
+            text = without(self._secrets, said)
             if level is Level.ERROR:
                 self.failing.add(subject)
             if self._as_json:
