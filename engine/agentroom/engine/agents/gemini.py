@@ -27,6 +27,8 @@ _MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
 # Headless, a model that enters plan mode and leaves it again is given every permission.
 _PLAN_TOOLS = ["enter_plan_mode", "exit_plan_mode"]
 _DENIALS = re.compile("policy_violation|tool_not_registered|Access denied|Path not in workspace")
+# Its loop detector and its limit on turns end in "success", with only a warning.
+_STOPS = re.compile("Loop detected|Maximum session turns")
 # An exit code is an HTTP status modulo 256, or else one of the CLI's own: 41 is for a login.
 _STATUS_OF_EXIT = {401 % 256: 401, 402 % 256: 402, 429 % 256: 429, 41: 401}
 
@@ -77,6 +79,7 @@ class GeminiParser(CliParser):
         self._passage: list[str] = []
         self._plan_calls: set[str] = set()
         self._problem = ""
+        self._was_stopped = False
 
     def feed(self, event: Json) -> Iterator[Event]:
         match event["type"].text:
@@ -95,6 +98,7 @@ class GeminiParser(CliParser):
                 yield from self._tool_result(event)
             case "error":
                 self._problem = event["message"].text
+                self._was_stopped = bool(_STOPS.search(self._problem))
             case "result":
                 yield from self._result(event)
 
@@ -127,9 +131,8 @@ class GeminiParser(CliParser):
         # Thinking is billed as output, and shows only in the total. A failed turn reports zeros.
         if all_tokens := stats["total_tokens"].count:
             yield Cost(tokens_in, max(tokens_out or 0, all_tokens - (tokens_in or 0)))
-        # Its loop detector and its limit on turns end in "success", with only a warning.
-        was_stopped = re.search("Loop detected|Maximum session turns", self._problem)
-        if event["status"].text == "success" and not was_stopped:
-            self.reply = "".join(self._passage)
-        else:
+        if event["status"].text != "success" or self._was_stopped:
             self.refusal = Refusal(event["error"]["message"].text or self._problem or "It failed")
+        elif not self.reply:
+            self.reply = "".join(self._passage)
+            self._passage.clear()

@@ -116,7 +116,7 @@ class OpenCodeParser(CliParser):
         if self._input_tokens or self._output_tokens or self._usd:
             usd = round(self._usd, 9) or None
             yield Cost(self._input_tokens, self._output_tokens, usd, Basis.LIST)
-        if part["reason"].text in ("stop", "length"):
+        if part["reason"].text in ("stop", "length") and self.reply is None:
             self.reply = "\n\n".join(self._passages)
         if part["reason"].text == "length":
             yield CUT_SHORT

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from agentroom.engine.values.text import quoted
@@ -47,13 +48,17 @@ class State(Mapping[str, Any]):
         }
 
     def __getitem__(self, key: str) -> Any:
-        return self.to_store(now=iso_time(self.now))[key]
+        return self._shown[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.to_store(now=None))
+        return iter(self._shown)
 
     def __len__(self) -> int:
-        return len(self.to_store(now=None))
+        return len(self._shown)
+
+    @cached_property
+    def _shown(self) -> dict[str, Any]:
+        return self.to_store(now=iso_time(self.now))
 
     def _time(self, key: str) -> float | None:
         value = self._stored.get(key)

@@ -12,6 +12,8 @@ from agentroom.engine.values.orchestrations import ChildState, Run, Spawn
 from agentroom.engine.values.text import counted, encodable, quoted
 
 _LONGEST_NAME = 32
+# Each is compared with all that the children wrote, so their number is what keeps the time linear.
+_MOST_LISTS = 100
 
 
 class InvalidActionError(UsageError):
@@ -38,7 +40,7 @@ class Allowance(NamedTuple):
 
 def read_actions(reply: str, run: Run, allowed: Allowance) -> Actions:
     """`run` counts the turn that wrote the reply. Of several lists the last counts."""
-    found = list(objects_with(["actions"], reply))
+    found = list(objects_with(["actions"], reply))[-_MOST_LISTS:]
     # One that it quotes from a child's report is not its own.
     planted = [each for child in run.children for each in objects_with(["actions"], child.words)]
     if reply.strip().startswith("{") and len(found) == 1:

@@ -29,7 +29,7 @@ def parse_duration(text: str) -> float | None:
     text = text.strip().lower()
     if re.fullmatch(_NUMBER, text):
         return float(text)
-    if not re.fullmatch(f"(?:{_PART})+", text):
+    if not text or re.sub(_PART, "", text):
         return None
     parts = re.findall(_PART, text)
     if any(unit not in _UNITS for _, unit in parts):
