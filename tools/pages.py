@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from tools import keys_page
+from tools import command_line_page, keys_page
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGES = {"keys.md": keys_page.text}
+PAGES = {"command-line.md": command_line_page.text, "keys.md": keys_page.text}
 
 if __name__ == "__main__":
     for name, text in PAGES.items():

@@ -1,0 +1,54 @@
+"""docs/command-line.md, from the table of commands."""
+
+from collections.abc import Iterable
+
+from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, ROOM_FLAGS, VERSION, Argument, Command
+
+_OPENING = """\
+# The command line
+
+`agentroom COMMAND --help` says the same as this page. [Scripting](scripting.md) has the exit codes,
+the finer points and the JSON fields.
+"""
+
+
+def text() -> str:
+    in_a_turn = ", ".join(f"`{name}`" for name, each in COMMANDS.items() if each.works_in_a_turn)
+    parts = [
+        _OPENING,
+        f"With no command: {CONTROL_ROOM.summary}. `{VERSION.name}`: {VERSION.options['help']}.\n",
+        "These go before or after any command:\n",
+        _table(ROOM_FLAGS),
+        f"Inside an agent's turn, only these commands work: {in_a_turn}.\n",
+    ]
+    for name, command in COMMANDS.items():
+        parts += [f"## `{_usage(name, command)}`\n", f"{_capitalised(command.summary)}.\n"]
+        if command.arguments:
+            parts.append(_table(command.arguments))
+    return "\n".join(parts)
+
+
+def _usage(name: str, command: Command) -> str:
+    """Without the flags that may be left out."""
+    words = [
+        f"[{_spelled(each)}]" if each.options.get("nargs") == "?" else _spelled(each)
+        for each in command.arguments
+        if not each.name.startswith("-") or each.options.get("required")
+    ]
+    return " ".join([name, *words, *["[-- CMD]"] * command.takes_command])
+
+
+def _table(arguments: Iterable[Argument]) -> str:
+    rows = ((f"`{_spelled(each)}`", _capitalised(each.options["help"])) for each in arguments)
+    lines = ("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
+    return f"| Argument | Meaning |\n|---|---|\n{''.join(lines)}"
+
+
+def _spelled(argument: Argument) -> str:
+    value = argument.options.get("metavar") or "|".join(argument.options.get("choices", ()))
+    return f"{argument.name} {value}".strip() if argument.name.startswith("-") else value
+
+
+def _capitalised(words: str) -> str:
+    """A list of names, such as "claude, codex or shell", stays as it is typed."""
+    return words if words.split()[0].endswith(",") else words[0].upper() + words[1:]
