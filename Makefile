@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run demo test test-real soak lint format snapshots docs screenshots bench
+.PHONY: run demo test test-real test-installs soak kills lint format snapshots docs screenshots bench
 
 run: $(VENV)/.installed
 	@$(BIN)/agentroom $(ARGS)
@@ -18,6 +18,12 @@ test-real: $(VENV)/.installed-dev
 
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation $(or $(ARGS),10000)
+
+kills: $(VENV)/.installed-dev
+	KILLS=$(or $(ARGS),500) $(BIN)/pytest -q -s tests/faults/test_kills.py
+
+test-installs: $(VENV)/.installed-dev
+	$(BIN)/pytest tests/installs $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
