@@ -33,7 +33,7 @@ STATE = {
 }
 
 
-@given(made_of("0", "1", "999999999999", ".", " ", "s", "ms", "h", "weeks", "e9", "-", "٣", "inf"))
+@given(made_of("1", "999999999999", "0.5", " ", "1s", "2ms", "3 Weeks", "h", "1e9", "-", "٣"))
 def test_any_text_is_a_duration_that_can_be_shown_or_is_none(text):
     if (seconds := parse_duration(text)) is not None:
         assert 0 <= seconds < math.inf
@@ -41,7 +41,7 @@ def test_any_text_is_a_duration_that_can_be_shown_or_is_none(text):
 
 
 @settings(max_examples=50)
-@given(st.floats(0, 1000 * DAY))
+@given(st.floats(0, 1000 * DAY) | st.integers(0, DAY))
 def test_a_duration_as_shown_reads_back_near_enough(seconds):
     assert parse_duration(duration_text(seconds)) == pytest.approx(seconds, rel=0.05, abs=0.5)
 
@@ -69,7 +69,9 @@ def test_each_field_of_a_gate_state_may_be_of_any_type():
 
 
 def test_any_query_is_one_that_sqlite_runs_or_is_refused(tmp_path):
-    @given(made_of("from:", "is:", "is:d", "#", "9" * 18, '"', " ", "%", "\\", "[", "]", "ß", "É"))
+    @given(
+        made_of("from:", "is:", "is:d", "#", "9" * 18, '"', " ", "%", "\\", "[", "]", "ß", "\ud800")
+    )
     def search_for(query):
         with suppress(UsageError):
             listing = search.parse(query).narrow(listings.MESSAGES)

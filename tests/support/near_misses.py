@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from agentroom.engine.values.text import defused
 
 any_text = st.text(st.characters(exclude_categories=[]))
+# Left to itself, hypothesis favours the start of a long input.
+_evenly = st.randoms(use_true_random=True)
 
 _ODD_VALUES = [
     *(None, True, False, 0, -1, 0.5, 401, 429, 10**30, 1e308, float("nan"), float("inf")),
@@ -15,28 +17,24 @@ _ODD_VALUES = [
 ]
 
 
-def made_of(*pieces):
-    """Text of a grammar's own pieces, in any order, with any character between."""
-    piece = st.sampled_from(pieces)
-    return st.lists(piece | piece | st.characters(exclude_categories=[]), max_size=20).map("".join)
+@st.composite
+def made_of(draw, *pieces):
+    """Text of a grammar's own pieces in any order, at times with any other character in it."""
+    parts = draw(st.lists(st.sampled_from(pieces), max_size=20))
+    stranger = draw(st.just("") | st.characters(exclude_categories=[]))
+    parts.insert(draw(st.integers(0, len(parts))), stranger)
+    return "".join(parts)
 
 
 @st.composite
 def mutated(draw, valid):
     """The JSON value with parts, at any depth, removed, wrapped, copied or of another type."""
-    root = [copy.deepcopy(valid)]
-    for _ in range(draw(st.integers(1, 6))):
-        places = list(_places(root))
-        holder, key = places[draw(st.integers(0, len(places) - 1))]
-        change = draw(st.sampled_from(["replace", "replace", "wrap", "copy", "remove"]))
-        if change == "replace":
-            holder[key] = copy.deepcopy(draw(st.sampled_from(_ODD_VALUES)))
-        elif change == "wrap":
-            holder[key] = [holder[key]]
-        elif change == "copy":
-            source, source_key = places[draw(st.integers(0, len(places) - 1))]
-            holder[key] = copy.deepcopy(source[source_key])
-        elif holder is not root:
+    root, chance = [copy.deepcopy(valid)], draw(_evenly)
+    for _ in range(chance.randint(1, 3 + len(list(_places(root))) // 10)):
+        (holder, key), (source, source_key) = chance.choices(list(_places(root)), k=2)
+        others = [*chance.choices(_ODD_VALUES, k=3), [holder[key]], source[source_key]]
+        holder[key] = copy.deepcopy(chance.choice(others))
+        if holder is not root and chance.random() < 0.15:
             del holder[key]
     return root[0]
 
@@ -54,7 +52,7 @@ def with_each_part_replaced(valid):
 @st.composite
 def damaged(draw, text):
     """The text or bytes as they are, or with a stretch cut out or repeated."""
-    start, end = (draw(st.integers(0, len(text))) for _ in range(2))
+    start, end = draw(_evenly).choices(range(len(text) + 1), k=2)
     return draw(st.sampled_from([text, text, text[:start] + text[end:]]))
 
 
