@@ -46,12 +46,17 @@ def test_a_duration_as_shown_reads_back_near_enough(seconds):
     assert parse_duration(duration_text(seconds)) == pytest.approx(seconds, rel=0.05, abs=0.5)
 
 
+def written_back(state):
+    return State(json.loads(json.dumps(state.to_store())), NOON)
+
+
 def assert_state_makes_sense(stored):
     state = State(stored if isinstance(stored, dict) else {}, NOON)
     assert all(map(is_harmless, state.problems))
     assert (state.last_session or 0) <= NOON
     assert min([state.skips, *state.failures.values()]) >= 0
-    again = State(json.loads(json.dumps(state.to_store())), NOON)
+    # Twice, since gptme's time is read only once ours is gone.
+    again = written_back(written_back(state))
     assert (again.problems, again.skips, again.pending) == ([], state.skips, state.pending)
     assert json.dumps(dict(state)) == json.dumps(state.to_store(now=state["now"]))
 
@@ -66,6 +71,11 @@ def test_a_mutated_gate_state_makes_sense_and_is_written_back_sound(stored, time
 def test_each_field_of_a_gate_state_may_be_of_any_type():
     for changed in with_each_part_replaced(STATE):
         assert_state_makes_sense(changed)
+
+
+def test_a_bad_time_under_gptmes_name_is_a_problem_only_once():
+    state = State({"last_allowed_at": "soon"}, NOON)
+    assert (len(state.problems), written_back(state).problems) == (1, [])
 
 
 def test_any_query_is_one_that_sqlite_runs_or_is_refused(tmp_path):

@@ -44,7 +44,7 @@ def with_each_part_replaced(valid):
     root = [copy.deepcopy(valid)]
     for holder, key in list(_places(root)):
         kept = holder[key]
-        for holder[key] in (None, True, -1, 10**30, float("nan"), "\ud800", [[]], {"": {}}):
+        for holder[key] in (None, True, -1, 10**30, float("nan"), "", "\ud800", [[]], {"": {}}):
             yield root[0]
         holder[key] = kept
 

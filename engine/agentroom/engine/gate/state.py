@@ -25,6 +25,9 @@ class State(Mapping[str, Any]):
         # gptme's gate has its own name for it.
         is_ours = stored.get("last_session_ts") is not None
         self.last_session = self._past("last_session_ts" if is_ours else "last_allowed_at")
+        if self.problems and not is_ours:
+            # Left in the file, it would have a copy kept at every check.
+            self._stored = {**stored, "last_allowed_at": None}
         self.first_check = self._past("first_check_ts")
         self.blocked_until = self._time("blocked_until")
         self.skips = _count(stored.get("skips_in_a_row"))

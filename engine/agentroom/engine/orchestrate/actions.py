@@ -55,8 +55,8 @@ def checked(listed: object, run: Run, allowed: Allowance) -> Actions:
     if not listed or not isinstance(listed, list) or not all(isinstance(a, dict) for a in listed):
         raise InvalidActionError('"actions" must list at least one object. Nothing is running.')
     verbs = [str(action.get("do")).strip().lower() for action in listed]
-    if unknown := next((verb for verb in verbs if verb not in ("spawn", "steer", "finish")), None):
-        raise InvalidActionError(f'"do" must be spawn, steer or finish, not {quoted(unknown)}.')
+    if unknown := [verb for verb in verbs if verb not in ("spawn", "steer", "finish")]:
+        raise InvalidActionError(f'"do" must be spawn, steer or finish, not {quoted(unknown[0])}.')
     if "finish" in verbs:
         if len(verbs) > 1:
             raise InvalidActionError("finish must be the only action: it ends the run at once.")
