@@ -9,27 +9,29 @@ from bench.screen import SIZES, load, set_up
 from bench.terminal import on_terminal
 
 METHOD = """
-The control room and the load of `screen`, for ten minutes. Flat is under 2 MB more in the second
-half.
+The control room and the load of `screen`, for ten minutes, at the three sizes side by side. Flat is
+under 2 MB more in the second half.
 """
 MINUTES = 10
 
 
 def measure(_: Project) -> Iterator[Figure]:
-    for size in SIZES:
-        with scratch_project() as project, ExitStack() as stack:
-            db = set_up(project, size)
-            ours = stack.enter_context(on_terminal(project, AGENTROOM))
-            ours.shows("quit")
+    with ExitStack() as stack:
+        projects = [stack.enter_context(scratch_project()) for _size in SIZES]
+        rooms = list(map(set_up, projects, SIZES))
+        terminals = [stack.enter_context(on_terminal(project, AGENTROOM)) for project in projects]
+        for project, db, terminal in zip(projects, rooms, terminals, strict=True):
+            terminal.shows("quit")
             stack.enter_context(load(project, db))
-            sizes = []
-            for _minute in range(MINUTES):
-                time.sleep(60)
-                sizes.append(ours.megabytes)
+        minutes = []
+        for _minute in range(MINUTES):
+            time.sleep(60)
+            minutes.append([terminal.megabytes for terminal in terminals])
+    for size, megabytes in zip(SIZES, zip(*minutes, strict=True), strict=True):
         yield Figure(
             f"{size:,} messages: memory under load, after 1, 5 and {MINUTES} minutes",
-            f"{sizes[0]:.0f}, {sizes[4]:.0f} and {sizes[-1]:.0f} MB",
+            f"{megabytes[0]:.1f}, {megabytes[4]:.1f} and {megabytes[-1]:.1f} MB",
             "–",
             "80 MB, and flat",
-            max(sizes) <= 80 and sizes[-1] - sizes[4] < 2,
+            max(megabytes) <= 80 and megabytes[-1] - megabytes[4] < 2,
         )

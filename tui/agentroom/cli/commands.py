@@ -81,12 +81,12 @@ COMMANDS = {
     "demo": Command("open a throwaway room of scripted agents", "control_room.demo"),
     "init": Command(
         "write a config for the agents that this machine has",
-        "first_minute.init",
+        "first_config.init",
         (_switch("--user", "write the config that all your projects share"),),
     ),
     "doctor": Command(
         "check the config, the room and each agent, without spending",
-        "first_minute.doctor",
+        "doctor.doctor",
         (_switch("--ping", "also ask each agent one question, which costs a turn"), _JSON),
     ),
     "serve": Command(

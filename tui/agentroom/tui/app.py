@@ -18,6 +18,7 @@ from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefu
 from agentroom.engine.values.text import counted
 from agentroom.tui.alerts import Alerts
 from agentroom.tui.attending import Attendant
+from agentroom.tui.caches import shrink_cache_of_cut_lines
 from agentroom.tui.desk import Desk
 from agentroom.tui.hanging_up import hang_up_with_the_terminal
 from agentroom.tui.keymap import Keymap
@@ -293,6 +294,7 @@ def _text_of(event: events.Key | events.Paste) -> str | None:
 
 def run_control_room(engine: Engine, director: Director | None = None) -> int:
     keep_pastes_whole()
+    shrink_cache_of_cut_lines()
     hang_up_with_the_terminal()
     app = ControlRoom(engine, director)
     app.run()

@@ -3,7 +3,6 @@
 import codecs
 import errno
 import os
-import re
 import signal
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,12 +11,11 @@ from agentroom.engine.agents.interface import AgentError, Emit, OutputMeter, Req
 from agentroom.engine.config.kinds import install_advice
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.processes import supervised
-from agentroom.engine.values.text import one_line, quoted
+from agentroom.engine.values.text import one_line, quoted, without_escapes
 from agentroom.engine.values.turns import FailureKind
 
 _SHELL_FOUND_NO_COMMAND = 127
 _STDERR_KEPT = 16_000
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Exit(NamedTuple):
@@ -34,7 +32,7 @@ class Exit(NamedTuple):
             what = f"It was ended by signal {-self.code} ({signal.strsignal(-self.code)})"
         else:
             what = f"It exited with code {self.code}"
-        lines = _COLOURS.sub("", self.stderr).strip().split("\n")
+        lines = without_escapes(self.stderr).strip().split("\n")
         # A CLI follows its error with hints or a stack.
         telling = next((line for line in reversed(lines) if line.startswith("Error")), lines[-1])
         return f"{what}: {one_line(telling, 300).rstrip('.')}." if telling else f"{what}."

@@ -16,7 +16,7 @@ from agentroom.engine.store import events, ledger, live_sessions, nudging, pause
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks import working_tree
+from agentroom.engine.tasks import rules_file, working_tree
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.members import Member
 from agentroom.engine.values.messages import Message
@@ -114,7 +114,7 @@ def _decide(
         return None
     text = paragraphs(
         prompts.nudge_text(config.nudge.message, None, check, None, has_reply=True),
-        prompts.rules_block(nudging.rules(config)),
+        prompts.rules_block(rules_file.read(config)),
     )
     _save(tx, guest, session, task._replace(standing=standing.after_nudge(), is_held=True))
     ledger.record_live_nudge(tx, guest, config.humans[0], session, text)

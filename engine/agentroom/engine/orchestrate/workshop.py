@@ -62,12 +62,15 @@ class Workshop:
         found = await self.git(lambda: evidence.conflicts(project, child, others))
 
         def record(tx: Transaction) -> Child:
+            known = {
+                each.name: each.conflicts for each in orchestrations.read(tx, self.run).children
+            }
             for other in others:
                 for one, two in ((child.name, other.name), (other.name, child.name)):
-                    before = orchestrations.read(tx, self.run).child(one).conflicts
-                    after = {name: files for name, files in before.items() if name != two}
+                    after = {name: files for name, files in known[one].items() if name != two}
                     after |= {two: found[other.name]} if other.name in found else {}
-                    if after != before:
+                    if after != known[one]:
+                        known[one] = after
                         orchestrations.change_child(tx, self.run, one, conflicts=after)
             return orchestrations.read(tx, self.run).child(child.name)
 

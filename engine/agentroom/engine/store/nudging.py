@@ -1,9 +1,7 @@
 """What nudging keeps: its switch, each task's held reply, and the steps that led to a verdict."""
 
 import json
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
@@ -13,8 +11,6 @@ from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.steps import StepKind, TaskStep
-
-_RULES_READ = 32_000
 
 
 class Reply(NamedTuple):
@@ -40,16 +36,6 @@ def is_on(tx: Transaction, config: Config) -> bool:
         "SELECT is_on FROM nudge_switch WHERE was_enabled = ?", config.nudge.enabled
     )
     return config.nudge.enabled if switched is None else bool(switched)
-
-
-def rules(config: Config) -> str:
-    """What the user has written about when a task is complete."""
-    path = config.rules_file
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_RULES_READ)
-    return ""
 
 
 def forget_outdated_switch(tx: Transaction, config: Config) -> None:

@@ -14,12 +14,14 @@ from agentroom.engine.store import (
     mailboxes,
     messages,
     nudging,
+    pauses,
     sessions,
     threads,
     usage,
 )
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks import rules_file
 from agentroom.engine.turns import admission
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.messages import Drop, DropReason, Message
@@ -109,6 +111,19 @@ def open_turn(tx: Transaction, turn: TaskTurn) -> TaskTurn:
     return turn._replace(id=turn_id)
 
 
+def obstacle_to(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
+    """A further turn of a task is no hop, but meets the other guards."""
+    agent, limits = turn.order.agent, config.limits
+    if agent.key not in config.agents:
+        return f"the config no longer has {agent.name}"
+    if pauses.holding(tx, agent.name) or nudging.task_states(tx)[agent.key].is_to_stop:
+        return f"{agent.name} is paused"
+    if turn.task.job:
+        limits = limits._replace(dispatches=guards.slots_for_jobs(limits))
+    refusal = guards.refusal(guards.Request(), usage.current(tx, limits), limits)
+    return refusal and f"a guard allows no further turn: {refusal.detail}"
+
+
 def _with_terms(tx: Transaction, config: Config, agent: AgentConfig, task: Task) -> Task:
     if not reading.has_tools(agent) or not nudging.is_on(tx, config):
         return task
@@ -125,7 +140,7 @@ def _notes(tx: Transaction, config: Config, task: Task) -> str:
     steps = tx.all(nudging.steps_behind(message)) if message.verdict else []
     check = nudging.last_check(steps)
     return paragraphs(
-        task.terms and task.terms.is_top_level and prompts.ground_rules(nudging.rules(config)),
+        task.terms and task.terms.is_top_level and prompts.ground_rules(rules_file.read(config)),
         check and prompts.check_note(check, message.sender.name),
     )
 

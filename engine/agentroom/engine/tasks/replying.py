@@ -7,21 +7,19 @@ from agentroom.engine.store import claims, mailboxes, messages, nudging, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.nudging import Reply
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, Message, too_large
+from agentroom.engine.tasks.claiming import TaskTurn
+from agentroom.engine.turns import admission
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, Message, too_large
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.steps import Verdict
 from agentroom.engine.values.text import first_bytes
+from agentroom.engine.values.turns import TurnResult
 
 
-def route(
-    tx: Transaction,
-    config: Config,
-    message: Message,
-    turn: int,
-    text: str,
-    no_hop_left: Drop | None,
-) -> Reply:
+def route(tx: Transaction, config: Config, turn: TaskTurn, text: str) -> Reply:
+    message, no_hop_left = turn.task.message, turn.no_hop_left
     if not text:
-        return Reply(turn, "", [])
+        return Reply(turn.id, "", [])
     body = first_bytes(text, MAX_BODY_BYTES)
     roster = mailboxes.roster(tx, config)
     recipients = routing.addressed(body, message.recipient, roster)
@@ -36,8 +34,21 @@ def route(
         recipients = [routing.default_recipient(sender, human, hop_is_left=hop_is_left)]
     oversize = too_large(len(text.encode())) if len(body) < len(text) else None
     return Reply(
-        turn, body, [(to, oversize or (no_hop_left if to.is_bot else None)) for to in recipients]
+        turn.id, body, [(to, oversize or (no_hop_left if to.is_bot else None)) for to in recipients]
     )
+
+
+def end_after_turn(
+    tx: Transaction,
+    turn: TaskTurn,
+    result: TurnResult,
+    reply: Reply | None,
+    verdict: Verdict | None = None,
+) -> None:
+    agent = turn.order.agent
+    admission.count_task(tx, agent, TurnResult(Outcome.OK) if reply else result)
+    detail = f"Turn {turn.id} of {agent.name}: {result.error}"
+    end_task(tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict)
 
 
 def end_task(

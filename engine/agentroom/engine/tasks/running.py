@@ -10,7 +10,8 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import working_tree
 from agentroom.engine.tasks.checks import Check, run_check, unless_stopped
 from agentroom.engine.tasks.claiming import TaskTurn
-from agentroom.engine.tasks.finishing import Ended, finish_check, finish_turn
+from agentroom.engine.tasks.finishing import finish_turn
+from agentroom.engine.tasks.verifying import Ended, after_check
 from agentroom.engine.turns.environment import turn_environment
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.steps import CheckResult
@@ -40,7 +41,7 @@ async def carry_out(
         if isinstance(following, Ended):
             check = await _check(runner, turn)
             following = await runner.record(
-                partial(finish_check, config=runner.config, ended=following, check=check)
+                partial(after_check, config=runner.config, ended=following, check=check)
             )
         turn = following
 
