@@ -71,3 +71,16 @@ def test_a_pile_is_counted_only_so_far_and_cleared_whole(room):
     assert room.status.need_count == "99+"
     room.write(needs.see_all)
     assert kinds(room) == []
+
+
+def test_seeing_a_later_word_of_its_thread_does_not_end_a_question(room):
+    room.configure(nudge=NudgeConfig(enabled=True))
+    room.add_agent("ann", "Which one?\nNEEDS_INPUT", nudge=True)
+    room.add_agent("bob", "By when?\nNEEDS_INPUT", nudge=True, turn_takes=2)
+    room.add_agent("cy", "Done.", turn_takes=3)
+    room.send("all")
+    room.run_for(seconds=10)
+    for left in (["bob", "ann", "cy"], ["bob", "ann"], ["bob"]):
+        assert [need.text.split()[0] for need in room.status.needs] == left
+        room.write(needs.see, room.status.needs[-1:])
+    assert kinds(room) == []

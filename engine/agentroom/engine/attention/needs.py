@@ -73,8 +73,8 @@ def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
 
 
 def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
-    """At most one of each kind for a thread."""
-    found: dict[tuple[int, NeedKind], Need] = {}
+    """At most one of each kind for a thread, but a question from each who asks."""
+    found: dict[tuple[int, NeedKind, str], Need] = {}
     drops = unseen.guard_drops(tx)
     dropped = {word.id for word in drops}
     words = [
@@ -83,10 +83,11 @@ def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
     for word in [*drops, *words]:
         kind = NeedKind.QUESTION if word.verdict == Verdict.NEEDS_INPUT else NeedKind.LAST_WORD
         kind = NeedKind.GUARD if word.id in dropped else kind
-        if (word.thread, kind) not in found:
+        group = word.thread, kind, word.sender if kind is NeedKind.QUESTION else ""
+        if group not in found:
             said = f"dropped. {word.detail}" if word.detail else word.start
             text = f"{word.sender} → {word.recipient}: {one_line(said, _TEXT)}"
-            found[word.thread, kind] = Need(kind, text, word.at, word.thread, word.id)
+            found[group] = Need(kind, text, word.at, word.thread, word.id)
     return iter(found.values())
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from agentroom.engine.attention import needs
+from agentroom.engine.attention import needs, news
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import bookmarks, events
 from agentroom.engine.store.events import EventKind
@@ -70,9 +70,9 @@ class Notifier:
 
     async def _tell(self, config: Config) -> bool:
         room = self._runner.room
-        present = [need for need in await room.read(needs.current, config) if need.is_news]
-        told = await room.read(bookmarks.read, bookmarks.NOTIFIED) or []
-        new, failure = [need for need in present if need.key not in told], None
+        present = await room.read(needs.current, config)
+        told = await room.read(bookmarks.read, bookmarks.NOTIFIED) or {}
+        new, failure = news.among(present, told), None
         if new:
             env = {
                 **os.environ,
@@ -86,13 +86,13 @@ class Notifier:
             result = await run_check(check, config, room.clock)
             self._failures = 0 if result.passed else (self._failures + 1) % _ATTEMPTS
             failure = result.failure and joined(": ", [result.text, one_line(result.output)])
-        keys = told if new and self._failures else sorted(need.key for need in present)
-        if failure or keys != told:
-            await room.write(_record, keys, failure)
+        now_told = told if new and self._failures else news.told_of(present, told)
+        if failure or now_told != told:
+            await room.write(_record, now_told, failure)
         return bool(new)
 
 
-def _record(tx: Transaction, told: list[str], failure: str | None) -> None:
+def _record(tx: Transaction, told: news.Told, failure: str | None) -> None:
     bookmarks.put(tx, bookmarks.NOTIFIED, told)
     if failure:
         events.record(tx, EventKind.NOTIFY, text=f"the command {failure}")

@@ -19,6 +19,10 @@ _IS_QUIET = (
     " (SELECT 1 FROM messages AS other INDEXED BY messages_waiting_in_thread WHERE"
     " other.thread = messages.thread AND state = 'waiting' AND recipient_role = 'agent')"
 )
+_IS_ANOTHERS_QUESTION = (
+    f"(verdict IS '{Verdict.NEEDS_INPUT}'"
+    " AND sender_key != (SELECT sender_key FROM messages WHERE id = ?2))"
+)
 
 
 class Word(NamedTuple):
@@ -82,12 +86,12 @@ def denials(tx: Transaction) -> list[Denial]:
 
 
 def see_thread(tx: Transaction, human_key: str, thread: int, up_to: int, *, drops: bool) -> None:
-    """Its drops, or else all its other messages."""
-    earlier = "SELECT id FROM messages WHERE thread = ? AND id <= ?"
-    earlier += " AND state = 'dropped'" * drops
+    """Its drops, or else all its messages but the questions that others have asked."""
+    earlier = "SELECT id FROM messages WHERE thread = ?1 AND id <= ?2"
+    earlier += " AND state = 'dropped'" if drops else f" AND NOT {_IS_ANOTHERS_QUESTION}"
     tx.execute(
-        f"DELETE FROM unread WHERE human_key IN (?, ?) AND message IN ({earlier})",
-        *(human_key, FIRST_HUMAN, thread, up_to),
+        f"DELETE FROM unread WHERE message IN ({earlier}) AND human_key IN (?3, ?4)",
+        *(thread, up_to, human_key, FIRST_HUMAN),
     )
     if drops:
         tx.execute(f"INSERT OR IGNORE INTO seen_drops {earlier}", thread, up_to)
