@@ -91,3 +91,24 @@ def test_a_message_unfolds_opens_on_a_double_click_and_is_copied_exactly(room):
         assert user.app.clipboard == body
 
     drive(control_room(room), scenario)
+
+
+def test_a_search_for_a_state_follows_messages_into_it_and_out_of_it(room):
+    room.limit(daily_turns=0)
+    room.add_agent("ann")
+    room.pause()
+    room.send("ann", "doomed")
+
+    async def scenario(user):
+        await user.presses("/", *"is:dropped")
+        await user.sees("0 found")
+        room.resume()
+        await user.sees("1 found", "doomed")
+        room.pause()
+        room.send("ann", "held")
+        await user.presses("escape", "/", *"is:waiting")
+        await user.sees("1 found", "┃ held")
+        room.resume()
+        await user.sees("0 found")
+
+    drive(control_room(room), scenario)

@@ -1,5 +1,6 @@
 """The messages that a search finds, newest first and a stretch at a time, so that none is slow."""
 
+import asyncio
 import bisect
 from operator import itemgetter
 
@@ -10,6 +11,7 @@ from agentroom.engine.store.search import Search
 _IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
 _STRETCH = 10_000
 _AT_ONCE = 500
+_LOOKED_AT_AGAIN = 2000
 
 
 class Matches:
@@ -22,6 +24,7 @@ class Matches:
         # All from the one up to the other has been looked at.
         self._start = self._end = END
         self._wanted = _AT_ONCE
+        self._looking_ahead = asyncio.Lock()
 
     @property
     def is_whole(self) -> bool:
@@ -49,10 +52,15 @@ class Matches:
         self.ids[:0] = reversed(found)
 
     async def look_ahead(self) -> None:
-        start = self._end
-        if start < END and (end := await self._newest() + 1) > start == self._end:
-            self._end = end
-            self.ids += await self._reader.all(self._found.where("id < ?", end).oldest_first(start))
+        """The newest are looked at again where they may have changed."""
+        async with self._looking_ahead:
+            if self._end == END:
+                return
+            again = _LOOKED_AT_AGAIN * self.search.asks_for_a_state
+            start, end = max(self._start, self._end - again), await self._newest() + 1
+            if end > start:
+                found = await self._reader.all(self._found.where("id < ?", end).oldest_first(start))
+                self.ids[bisect.bisect_left(self.ids, start) :], self._end = found, end
 
     async def _newest(self) -> int:
         return max(await self._reader.all(_IDS.newest_first(END, 1)), default=0)

@@ -38,6 +38,11 @@ class Search(NamedTuple):
     # What is looked for in the text.
     words: tuple[str, ...] = ()
 
+    @property
+    def asks_for_a_state(self) -> bool:
+        """Which, unlike all else, changes after a message is sent."""
+        return any(re.search("state|reason|verdict", condition) for condition, _ in self.conditions)
+
     def narrow(self, listing: Listing[T]) -> Listing[T]:
         for condition, parameter in self.conditions:
             listing = listing.where(condition, parameter)
