@@ -65,3 +65,30 @@ def test_only_a_new_need_rings_and_several_in_a_row_ring_together(room, monkeypa
         await user.waits_until(lambda: rings == [3, 5])
 
     drive(app, scenario)
+
+
+def test_a_click_on_the_inbox_counts_as_seeing_it(room):
+    room.send("user", "Done.", sender="ci")
+
+    async def scenario(user):
+        await user.sees("1 needs you")
+        await user.clicks("┃ Done.")
+        await user.sees("● serving")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_message_of_which_no_text_is_on_screen_is_not_seen(room):
+    for number in range(12):
+        room.insert_at_the_door(f"ci{number}", "user", f"note {number}.")
+    room.run_for(seconds=1)
+
+    async def scenario(user):
+        await user.app.view.inbox.action_first()
+        await user.sees("note 0.")
+        off_screen = sum(f"note {number}." not in user.screen for number in range(12))
+        await user.presses("tab")
+        await user.waits_until(lambda: len(user.app.desk.status.needs) < 12)
+        assert len(user.app.desk.status.needs) == off_screen
+
+    drive(control_room(room), scenario, size=(80, 25))

@@ -1,12 +1,13 @@
 import itertools
 
 import pytest
+from textual import events
 
 from agentroom.engine.config.schema import Remap
 from agentroom.engine.values.errors import ConfigError
 from agentroom.tui.keymap import Keymap
 from agentroom.tui.keys import KEYS, TOGETHER, VIEW_PLACES, Place
-from tests.support.screens import control_room, drive
+from tests.support.screens import control_room, drive, hangs
 
 
 def remaps(**keys):
@@ -22,7 +23,14 @@ def test_no_two_actions_share_a_key_and_an_action_has_the_same_keys_everywhere()
 
 @pytest.mark.parametrize(
     ("typed", "shown"),
-    [("Ctrl+S", "ctrl+s"), ("shift+y", "Y"), ("+", "+"), (",", ","), ("F5", "f5"), ("é", "é")],
+    [
+        ("Ctrl+S", "ctrl+s"),
+        ("shift+y", "Y"),
+        ("+", "+"),
+        (",", ","),
+        ("F5", "f5"),
+        ("e\u0301", "é"),
+    ],
 )
 def test_a_key_may_be_spelled_as_people_do(typed, shown):
     assert Keymap(remaps(pause=[typed])).shown("pause") == [shown]
@@ -37,6 +45,7 @@ def test_a_key_may_be_spelled_as_people_do(typed, shown):
         ({"pause": ["j"]}, '"j" is also the key of down.'),
         ({"pause": ["ctrl+m"]}, '"enter" is also the key of open.'),
         ({"pause": ["ctrl+c"]}, "always quits"),
+        ({"leave": []}, "keys.leave: a dialog cannot do without it."),
         ({"submit": ["s"]}, "would be typed as text"),
     ],
 )
@@ -98,3 +107,33 @@ def test_a_command_of_another_view_goes_there_and_a_click_on_the_bar_acts(room):
         await user.sees("ann is paused.")
 
     drive(control_room(room), scenario)
+
+
+def test_ctrl_c_quits_from_another_question_and_asks_about_a_dialogs_text(room):
+    room.add_panel()
+    room.add_scripted_agent("slow", hangs)
+
+    async def scenario(user):
+        await user.presses("a", *"why", "ctrl+c")
+        await user.sees("Quit, and lose")
+        await user.presses("n", "escape", "m", *"@slow hi", "enter")
+        await user.sees("slow is answering")
+        await user.presses("x", "ctrl+c", "ctrl+c")
+        await user.sees("Quit, and cancel")
+        await user.presses("n")
+        await user.sees("Stop slow?")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_click_acts_only_while_its_screen_is_still_in_front(room):
+    async def scenario(user):
+        await user.sees(": commands")
+        x = user.screen.split("\n")[-1].index(": commands")
+        for _ in range(2):
+            user.app.view.key_bar.on_click(events.Click(None, x, 0, 0, 0, 1, *[False] * 3))
+        await user.sees("Commands")
+        await user.presses("escape")
+        assert user.app.screen is user.app.view
+
+    drive(control_room(room), scenario, size=(250, 24))

@@ -162,3 +162,24 @@ def test_wrong_keys_are_refused_before_the_screen_is_taken(open_terminal, projec
     terminal = open_terminal()
     assert terminal.exit_code() == 2
     assert terminal.output.endswith(b"for several, a list.\r\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_pager_too(open_terminal, project, monkeypatch, number):
+    monkeypatch.setenv("PAGER", "sh -c 'echo $$ > pager.pid; echo paging; exec sleep 600'; :")
+    project.configure(CAT)
+    project.run("send", "user", "Done.", "--from", "ci")
+    terminal = open_terminal()
+    terminal.on("Done.", "v")
+    terminal.on("paging")
+    pager = wait_for_family(project.folder, 1)
+    terminal.process.send_signal(number)
+    assert (terminal.exit_code(), survivors(pager)) == (0, [])
+
+
+def test_clicks_on_a_view_that_is_not_yet_painted_are_harmless(open_terminal, project):
+    project.configure(CAT)
+    clicks = "".join(f"\x1b[<0;9;{y}M\x1b[<0;9;{y}m" for y in (4, 12, 20)) * 5
+    terminal = open_terminal()
+    terminal.on("No messages yet", "".join(f"{key}{clicks}" for key in "23456?") + "\x03")
+    assert terminal.exit_code() == 0

@@ -48,7 +48,8 @@ class ControlRoom(Shell[None]):
         # What ended the app, to be shown once the terminal is restored.
         self.failure: AgentroomError | None = None
         self._director = director
-        self._has_had_keys = False
+        self._is_in_use = False
+        self._quit_question: Confirm | None = None
         self._config = engine.config
         self._attendant = Attendant(self.desk, self.show_view)
 
@@ -101,8 +102,8 @@ class ControlRoom(Shell[None]):
             self.failure = self.failure or error
 
     async def on_event(self, event: events.Event) -> None:
+        self._is_in_use |= isinstance(event, events.Key | events.Paste | events.MouseDown)
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self._has_had_keys = True
             for key_bar in self._key_bars:
                 key_bar.clear_notice()
             if isinstance(event, events.Paste) and self.screen is self.view:
@@ -173,7 +174,7 @@ class ControlRoom(Shell[None]):
             self.desk.keys_problem = str(problem)
 
     def _lead_to(self, name: str) -> None:
-        if not self._has_had_keys:
+        if not self._is_in_use:
             self.call_later(self.show_view, Place[name.upper()])
 
     async def show_view(self, place: Place) -> View:
@@ -253,6 +254,12 @@ class ControlRoom(Shell[None]):
 
         return Menus(self)
 
+    @property
+    def _editors(self) -> list[TakesText]:
+        found: list[object] = [screen.focused for screen in self.screen_stack]
+        found.append(self.room_view.chat.composer)
+        return [each for each in found if isinstance(each, TakesText)]
+
     async def action_quit(self) -> None:
         engine = self.desk.engine
 
@@ -267,13 +274,14 @@ class ControlRoom(Shell[None]):
             )
         elif self.desk.engine.has_jobs:
             question = "Quit, and cancel the work that is under way?"
-        elif (composer := self.room_view.chat.composer) and composer.text.strip():
+        elif any(editor.holds_a_draft for editor in self._editors):
             question = "Quit, and lose the message that you were writing?"
         else:
             engine.shut_down()
             return
-        if not isinstance(self.screen, Confirm):
-            self.push_screen(Confirm(question, yes="quit"), quit_if)
+        if self.screen is not self._quit_question:
+            self._quit_question = Confirm(question, yes="quit")
+            self.push_screen(self._quit_question, quit_if)
 
 
 def _view_of(place: Place, desk: Desk) -> View:

@@ -1,6 +1,7 @@
 """The table of keys as the user's `[keys]` has changed it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
@@ -18,6 +19,7 @@ _MODIFIERS = ("alt", "ctrl", "shift")
 _OTHER_NAMES = {"escape": "esc", "return": "enter", "control": "ctrl", " ": "space"}
 # A terminal sends the same for both.
 _TWINS = {"ctrl+i": "tab", "ctrl+m": "enter", "ctrl+h": "backspace", "ctrl+[": "esc"}
+_WAYS_OUT = ("submit", "leave", "close", "yes", "no")
 _ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 
 
@@ -47,6 +49,8 @@ class Keymap:
     def _clash(self, action: str) -> str | None:
         places = {key.place for key in KEYS if key.action == action}
         beside = {place for group in TOGETHER if places & set(group) for place in group}
+        if action in _WAYS_OUT and not self._keys[action]:
+            return "a dialog cannot do without it. Give it a key."
         for name in self._keys[action]:
             if name == ALWAYS_QUITS and action != "quit":
                 return f"{name} always quits. Choose another key."
@@ -67,7 +71,7 @@ class Keymap:
 
 def _spelled(text: str) -> str:
     """As the table spells it."""
-    words = re.split(r"(?<=.)\+(?=.)", text.strip() or text)
+    words = re.split(r"(?<=.)\+(?=.)", unicodedata.normalize("NFC", text.strip() or text))
     *modifiers, base = (_OTHER_NAMES.get(word.lower(), word) for word in words)
     modifiers = sorted({word.lower() for word in modifiers})
     is_character = len(base) == 1 and base.isprintable()

@@ -124,7 +124,7 @@ _TABLE = {
     ],
     Place.WRITING: [
         ("submit", "enter", "send", "send, or go ahead"),
-        ("new_line", "ctrl+j shift+enter", "new line", "start a new line"),
+        ("new_line", "ctrl+j shift+enter alt+enter", "new line", "start a new line"),
         ("complete", "tab", "complete", "complete an @name"),
         (
             "switch",

@@ -75,7 +75,7 @@ async def _open_with(app: Shell[Any], program: str, variable: str, text: str) ->
             file.write_text(text, encoding="utf-8")
             with _terminal_given_away(app):
                 # As git reads it: the variable may hold arguments.
-                code = await _run_in_front(f"{program} {shlex.quote(str(file))}")
+                code = await _run_in_front(f"{program} {shlex.quote(str(file))}", app.is_exiting)
             if code not in (0, -signal.SIGINT, 128 + signal.SIGINT):
                 raise AgentroomError(f"{program} exited {code}. Set {variable} to one that works.")
             with file.open(encoding="utf-8", errors="replace") as left:
@@ -84,13 +84,28 @@ async def _open_with(app: Shell[Any], program: str, variable: str, text: str) ->
         raise AgentroomError(f"{program} could not be opened: {error}.") from None
 
 
-async def _run_in_front(line: str) -> int:
+async def _run_in_front(line: str, must_end: asyncio.Event) -> int:
     process = await asyncio.create_subprocess_shell(line)
+    waits = [asyncio.create_task(each.wait()) for each in (process, must_end)]
     try:
-        return await process.wait()
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        with suppress(ProcessLookupError):
-            process.terminate()
+        for wait in waits:
+            wait.cancel()
+        if process.returncode is None:
+            _end_with_descendants(process.pid)
+    return await process.wait()
+
+
+def _end_with_descendants(pid: int) -> None:
+    """The shell alone would leave its program at the terminal."""
+    import psutil
+
+    with suppress(psutil.Error):
+        shell = psutil.Process(pid)
+        for each in [shell, *shell.children(recursive=True)]:
+            with suppress(psutil.Error):
+                each.terminate()
 
 
 @contextmanager

@@ -7,12 +7,14 @@ those can be enter, which would send half a message and run the rest as commands
 from collections.abc import Iterable
 
 from textual import events
-from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
+from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START
 from textual.drivers import linux_driver
 from textual.message import Message
 
+from agentroom.tui.escapes import EscapeParser
 
-class WholePasteParser(XTermParser):
+
+class WholePasteParser(EscapeParser):
     _pasted: str | None = None
 
     def feed(self, data: str) -> Iterable[Message]:

@@ -1,16 +1,19 @@
 """What every app of ours has: a theme, and keys that come from the one table."""
 
+import asyncio
 import inspect
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events
 from textual.app import App
 from textual.dom import DOMNode
+from textual.screen import Screen
 
 from agentroom.engine.config.places import Places
+from agentroom.tui.escapes import AltOrEsc
 from agentroom.tui.keymap import Keymap
 from agentroom.tui.keys import ALWAYS_QUITS, Place
 from agentroom.tui.palette import (
@@ -48,11 +51,17 @@ class Shell(App[T], inherit_bindings=False):
         self.animation_level = "none"
         # The terminal is another program's for now.
         self.is_away = False
+        self.is_exiting = asyncio.Event()
         # Only where the terminal has said that it has the focus.
         self.has_attention = False
         # Setting `theme` now would have all styles parsed twice.
         self.set_reactive(App.theme, self._make_up(self.themes.chosen, members))
         self.stylesheet.set_variables(self.get_css_variables())
+
+    def exit(self, *args: Any, **kwargs: Any) -> None:
+        """A pager holds up every message, the one to exit too, until it is ended."""
+        self.is_exiting.set()
+        super().exit(*args, **kwargs)
 
     def wear(self, theme: Theme, members: Sequence[str] | None = None) -> None:
         self.theme = self._make_up(theme, self._members if members is None else members)
@@ -85,6 +94,10 @@ class Shell(App[T], inherit_bindings=False):
         """Each key is acted on before the next is read, however fast they come."""
         if isinstance(event, events.AppFocus | events.AppBlur):
             self.has_attention = isinstance(event, events.AppFocus)
+        if isinstance(event, AltOrEsc) and not self.keys.bound(event.key, self.live_places):
+            for key in event.apart:
+                await self.on_event(key)
+            return
         if isinstance(event, events.Key) and not event.is_forwarded and await self.take_key(event):
             self.app_focus = True
             return
@@ -96,6 +109,15 @@ class Shell(App[T], inherit_bindings=False):
             return await self.perform("quit")
         key = self.keys.bound(name, self.live_places)
         return key is not None and await self.perform(key.action)
+
+    def perform_clicked(self, screen: Screen[Any], action: str) -> None:
+        """In its turn among the keys, unless the screen has been covered or left by then."""
+
+        async def perform() -> None:
+            if screen is self.screen:
+                await self.perform(action)
+
+        self.call_later(perform)
 
     async def perform(self, action: str) -> bool:
         """False if nothing from the focus up has such an action."""

@@ -135,7 +135,7 @@ class Options(Lines, Generic[T]):
     async def on_click(self, event: events.Click) -> None:
         if 0 <= (place := self._top + event.y - 1) < len(self._shown) and event.y:
             self.step(place - self._index)
-            self.app.call_later(self.shell.perform, "submit")
+            self.shell.perform_clicked(self.screen, "submit")
 
     def on_mouse_scroll_up(self) -> None:
         self.step(-1)

@@ -107,10 +107,12 @@ class RoomView(View):
     def on_mouse_down(self, event: MouseDown) -> None:
         pane, envelope = self.chat.region, self.chat.envelope
         if event.screen_x >= pane.x and envelope.region.y <= event.screen_y < pane.bottom:
-            self.app.call_later(self.shell.perform, "search" if envelope.shows_search else "write")
+            self.shell.perform_clicked(self, "search" if envelope.shows_search else "write")
+        if pane.contains_point(event.screen_offset):
+            self.note_presence()
 
     def note_presence(self) -> None:
-        desk, shown = self.desk, self.inbox.keys_in_view
+        desk, shown = self.desk, self.inbox.keys_shown_whole
         if seen := [need for need in desk.status.needs if need.message in shown]:
             self.app.run_worker(desk.try_to_write(needs.see, desk.config, seen))
 

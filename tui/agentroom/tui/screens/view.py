@@ -81,7 +81,7 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         """Selects what the need is about."""
 
     def note_presence(self) -> None:
-        """The user has pressed a key, and so has seen what is on screen."""
+        """The user has pressed a key or clicked, and so has seen what is on screen."""
 
     def hints(self) -> list[Hint]:
         """The most useful first, since a narrow bar leaves out the last."""

@@ -52,7 +52,7 @@ class Bar(Lines):
     def on_click(self, event: events.Click) -> None:
         for columns, action in self._targets:
             if action and event.x in columns:
-                self.app.call_later(self.shell.perform, action)
+                self.shell.perform_clicked(self.screen, action)
 
 
 class TopBar(Bar):

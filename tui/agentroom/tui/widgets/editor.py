@@ -38,6 +38,10 @@ class LineEditor(TextArea, TakesText):
 
 
 class Editor(LineEditor):
+    @property
+    def holds_a_draft(self) -> bool:
+        return bool(self.text.strip())
+
     def action_new_line(self) -> None:
         self.take("\n")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
+from rich.style import Style
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
@@ -29,6 +30,10 @@ def retitle(widget: Widget, title: str) -> None:
 class TakesText:
     """An editor, known without loading Textual's, which the first screen does not need."""
 
+    @property
+    def holds_a_draft(self) -> bool:
+        return False
+
     def take(self, text: str) -> None:
         """Typed or pasted text."""
         raise NotImplementedError
@@ -41,6 +46,8 @@ class Lines(Widget):
         """The user selected something else."""
 
     _lines: Sequence[Strip] = ()
+    # A click asks for a line, and may come before the first paint.
+    _ground, _width = Style(), 0
 
     @property
     def shell(self) -> Shell[Any]:

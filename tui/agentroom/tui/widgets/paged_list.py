@@ -35,6 +35,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
         self._selected_key = END
         self._selected_line = 0
         self._key_on_line: list[int | None] = []
+        self._keys_cut: set[int] = set()
         # The terminal's height.
         self._loaded_for = 0
         self._loading = asyncio.Lock()
@@ -70,6 +71,11 @@ class PagedList(Lines, Generic[T], can_focus=True):
     @property
     def keys_in_view(self) -> set[int]:
         return {key for key in self._key_on_line if key is not None}
+
+    @property
+    def keys_shown_whole(self) -> set[int]:
+        """The selected one counts, even where it is taller than the pane."""
+        return self.keys_in_view - self._keys_cut
 
     @property
     def selected(self) -> T | None:
@@ -126,6 +132,8 @@ class PagedList(Lines, Generic[T], can_focus=True):
         start = max(min(self._selected_line, height - len(own)), height - len(own) - len(below))
         start = self._selected_line = max(0, min(start, len(above)))
         visible = [*above[len(above) - start :], *own, *below][:height]
+        cut = [*above[: len(above) - start], *below[max(0, height - start - len(own)) :]]
+        self._keys_cut = {key for key, line in cut if line.text.strip()}
         lead = [Strip.blank(width)] * (height - len(visible)) if self.IS_CHAT else heading
         self._key_on_line = [*[None] * len(lead), *(key for key, _ in visible)]
         return [*lead, *(line for _, line in visible)]
@@ -210,4 +218,4 @@ class PagedList(Lines, Generic[T], can_focus=True):
                 self._selected_line = self._line_of(on_line[0])
                 await self._go_to(on_line[0])
                 if event.chain == 2:
-                    self.app.call_later(self.shell.perform, "open")
+                    self.shell.perform_clicked(self.screen, "open")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rich.style import Style
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -14,7 +15,8 @@ class TextPane(ScrollView, can_focus=True):
         super().__init__(classes="pane")
         self.paragraphs = paragraphs
         self._subject: object = None
-        self._width = 0
+        # A click asks for a line, and may come before the first paint.
+        self._ground, self._width = Style(), 0
         self._wrapped: dict[Paragraph, list[Sequence[Span]]] = {}
         self._lines: list[tuple[Paragraph, int, Sequence[Span]]] = []
 
