@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from rich.style import Style
 
@@ -71,5 +71,6 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from([*PIECES, "> " * 30, "\x1b", "\t"]), max_size=30).map("".join))
+@example("> " * 50 + "a")
 def test_no_letter_is_ever_hidden(text):
     assert re.findall("[a語]", shown(text, width=200)) == re.findall("[a語]", text)

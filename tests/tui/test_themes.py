@@ -39,7 +39,7 @@ def test_every_ink_can_be_read(name, least):
 
 
 def test_members_differ_in_colour_and_keep_theirs_when_another_joins():
-    names = ["user", "claude", "codex", "gemini", "copilot", "opencode"]
+    names = ["user", "claude", "codex", "gemini", "copilot", "opencode", "ann", "bob"]
     few, many = (palette_of_theme(BUILT_IN["dark"], each) for each in (names[:3], names))
     assert len({many.member(name) for name in names}) == len(names)
     assert [few.member(name) for name in names[:3]] == [many.member(name) for name in names[:3]]
