@@ -137,3 +137,15 @@ def test_a_click_acts_only_while_its_screen_is_still_in_front(room):
         assert user.app.screen is user.app.view
 
     drive(control_room(room), scenario, size=(250, 24))
+
+
+def test_a_click_on_copy_that_comes_after_the_key_to_write_copies_the_message(room):
+    room.send("user", "Done.", sender="ci")
+
+    async def scenario(user):
+        await user.sees("Done.")
+        await user.presses("m")
+        user.app.perform_clicked(user.app.screen, "copy")
+        await user.sees("Copied 5 characters.")
+
+    drive(control_room(room), scenario)

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import termios
@@ -18,7 +19,7 @@ from tests.support.project import AGENTROOM, CAT, PATIENCE, wait_until
 
 class Terminal:
     def __init__(self, folder):
-        self._keyboard, device = pty.openpty()
+        self.keyboard, device = pty.openpty()
         termios.tcsetwinsize(device, (24, 80))
         self.output = b""
         self.process = subprocess.Popen(
@@ -35,13 +36,13 @@ class Terminal:
 
     def _read(self):
         with suppress(OSError):
-            while data := os.read(self._keyboard, 65536):
+            while data := os.read(self.keyboard, 65536):
                 self.output += data
 
     def on(self, text, press=""):
         wait_until(lambda: text.encode() in self.output)
         self.output = b""
-        os.write(self._keyboard, press.encode())
+        os.write(self.keyboard, press.encode())
 
     def exit_code(self):
         code = self.process.wait(PATIENCE)
@@ -53,7 +54,7 @@ class Terminal:
         self.process.kill()
         self.process.wait()
         self._reader.join(PATIENCE)
-        os.close(self._keyboard)
+        os.close(self.keyboard)
 
 
 @pytest.fixture
@@ -146,7 +147,7 @@ def test_with_no_color_none_is_sent(open_terminal, project, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("COLORTERM", "truecolor")
     project.configure(CAT)
-    project.run("send", "cat", "```py\nreturn 1\n```", "--wait")
+    project.run("send", "cat", "Run `this`:\n```py\nreturn 1\n```", "--wait")
     terminal = open_terminal()
     wait_until(lambda: b"return" in terminal.output and b"quit" in terminal.output)
     codes = {
@@ -155,6 +156,7 @@ def test_with_no_color_none_is_sent(open_terminal, project, monkeypatch):
         for code in each.split(b";")
     }
     assert codes <= {b"", b"0", b"1", b"7", b"39", b"49"}
+    assert b"`this`" in terminal.output
 
 
 def test_wrong_keys_are_refused_before_the_screen_is_taken(open_terminal, project):
@@ -166,15 +168,21 @@ def test_wrong_keys_are_refused_before_the_screen_is_taken(open_terminal, projec
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_the_pager_too(open_terminal, project, monkeypatch, number):
-    monkeypatch.setenv("PAGER", "sh -c 'echo $$ > pager.pid; echo paging; exec sleep 600'; :")
+    tidy = "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; echo tidied; exit"
+    pager = f"trap '{tidy}' TERM; stty -opost; echo $$ > pager.pid; echo paging; read key"
+    monkeypatch.setenv("PAGER", f"sh -c {shlex.quote(pager)}; :")
     project.configure(CAT)
     project.run("send", "user", "Done.", "--from", "ci")
     terminal = open_terminal()
     terminal.on("Done.", "v")
     terminal.on("paging")
-    pager = wait_for_family(project.folder, 1)
+    family = wait_for_family(project.folder, 1)
     terminal.process.send_signal(number)
-    assert (terminal.exit_code(), survivors(pager)) == (0, [])
+    assert (terminal.exit_code(), survivors(family)) == (0, [])
+    assert terminal.output.lstrip().startswith(b"tidied"), (
+        "the terminal is taken back only afterwards"
+    )
+    assert termios.tcgetattr(terminal.keyboard)[1] & termios.OPOST
 
 
 def test_clicks_on_a_view_that_is_not_yet_painted_are_harmless(open_terminal, project):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import termios
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from agentroom.engine.values.text import MIB, defused, one_line
 from agentroom.tui.shell import Shell
 
 _SECONDS = 5
+_GRACE_SECONDS = 2
 # Each with the variable that shows that it can work.
 _CLIPBOARDS = (
     (["pbcopy"], "HOME"),
@@ -93,26 +95,30 @@ async def _run_in_front(line: str, must_end: asyncio.Event) -> int:
         for wait in waits:
             wait.cancel()
         if process.returncode is None:
-            _end_with_descendants(process.pid)
+            await asyncio.to_thread(_end_with_descendants, process.pid)
     return await process.wait()
 
 
 def _end_with_descendants(pid: int) -> None:
-    """The shell alone would leave its program at the terminal."""
+    """The shell goes last: its program must have put the terminal right before we take it."""
     import psutil
+
+    from agentroom.engine.processes.warden import end_processes
 
     with suppress(psutil.Error):
         shell = psutil.Process(pid)
-        for each in [shell, *shell.children(recursive=True)]:
-            with suppress(psutil.Error):
-                each.terminate()
+        # Held, so that it starts nothing more and stays their ancestor.
+        shell.suspend()
+        end_processes(pid, None, _GRACE_SECONDS)
+        shell.terminate()
+        shell.resume()
 
 
 @contextmanager
 def _terminal_given_away(app: Shell[Any]) -> Iterator[None]:
     """Textual takes the terminal back only if nothing is raised inside its own `suspend`."""
     failure = None
-    with app.batch_update(), app.suspend():
+    with app.batch_update(), app.suspend(), _modes_kept():
         app.is_away = True
         try:
             yield
@@ -122,6 +128,18 @@ def _terminal_given_away(app: Shell[Any]) -> Iterator[None]:
     app.refresh(layout=True)
     if failure:
         raise failure
+
+
+@contextmanager
+def _modes_kept() -> Iterator[None]:
+    """An editor that dies leaves the terminal raw, which Textual would restore at our exit."""
+    modes = None
+    with suppress(termios.error):
+        modes = termios.tcgetattr(0)
+    yield
+    if modes:
+        with suppress(termios.error):
+            termios.tcsetattr(0, termios.TCSANOW, modes)
 
 
 async def _run_aside(argv: Sequence[str], stdin: str = "") -> None:

@@ -4,10 +4,12 @@ import asyncio
 import inspect
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events
+from textual.actions import SkipAction
 from textual.app import App
 from textual.dom import DOMNode
 from textual.screen import Screen
@@ -124,9 +126,11 @@ class Shell(App[T], inherit_bindings=False):
         start: DOMNode = self.focused or self.screen
         for node in start.ancestors_with_self:
             if method := getattr(node, f"action_{action}", None):
-                if inspect.isawaitable(result := method()):
-                    await result
-                return True
+                # Textual's editor has a `copy` of its own, which may decline.
+                with suppress(SkipAction):
+                    if inspect.isawaitable(result := method()):
+                        await result
+                    return True
         return False
 
 
