@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-60 whole runs of `agentroom send` in a git project with a trusted config, in turn with
-`python -c "import sqlite3, argparse, tomllib, json"`.
+60 whole runs of `agentroom send` in the top folder of a git project with a trusted config, in
+turn with `python -c "import sqlite3, argparse, tomllib, json"`.
 """
 RUNS = 60
 TARGET = 1.75

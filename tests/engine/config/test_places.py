@@ -57,3 +57,12 @@ def test_the_users_folders_are_those_of_platformdirs(inside, monkeypatch, platfo
 def test_a_folder_that_is_missing_is_named(inside):
     with pytest.raises(UsageError, match="nowhere: no such folder"):
         find_places("nowhere", None, {})
+
+
+def test_a_repository_whose_work_is_elsewhere_has_its_room_there(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    subprocess.run(["git", "init", "--quiet", tmp_path / "repo"], check=True)
+    monkeypatch.chdir(tmp_path / "repo")
+    assert find_places(None, None, {}).project == str(tmp_path / "repo")
+    subprocess.run(["git", "config", "core.worktree", tmp_path / "work"], check=True)
+    assert find_places(None, None, {}).project == str(tmp_path / "work")

@@ -99,7 +99,21 @@ def _user_dir(kind: str, on_linux: str, environ: Mapping[str, str]) -> str:
     return os.path.join(base, "agentroom")
 
 
+def _is_plain_top() -> bool:
+    """Whether the current folder is where git would say that the work begins."""
+    if "GIT_DIR" in os.environ or "GIT_WORK_TREE" in os.environ:
+        return False
+    try:
+        with open(".git/config", "rb") as settings:
+            return b"worktree" not in settings.read().lower()
+    except OSError:
+        return False
+
+
 def _git_root() -> str | None:
+    # Asking git is a twentieth of a quick command's time.
+    if _is_plain_top():
+        return os.getcwd()
     # posix_spawn, since importing subprocess would take longer than git does.
     output, output_of_git = os.pipe()
     with open(output, "rb") as pipe:
