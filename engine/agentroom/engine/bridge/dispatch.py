@@ -19,8 +19,8 @@ _BATCH = 200
 
 
 class _Survey(NamedTuple):
-    has_work: bool
-    look_again_in: float | None
+    has_work: bool = False
+    look_again_in: float | None = None
 
 
 class Dispatcher:
@@ -52,14 +52,12 @@ class Dispatcher:
 
 
 def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None) -> _Survey:
-    has_work = (
-        upkeep.is_due(tx, locks, minds_door=True)
-        or mailboxes.next_to_dispatch(tx, only_thread) is not None
-    )
+    if mailboxes.next_to_dispatch(tx, only_thread) or upkeep.is_due(tx, locks, minds_door=True):
+        return _Survey(has_work=True)
     if any(other != runner for other in claims.busy_runners(tx)):
-        return _Survey(has_work, WATCH_SECONDS)
+        return _Survey(look_again_in=WATCH_SECONDS)
     lift_at = pauses.next_lift(tx)
-    return _Survey(has_work, None if lift_at is None else min(lift_at - tx.now, LONGEST_WAIT))
+    return _Survey(look_again_in=lift_at and min(lift_at - tx.now, LONGEST_WAIT))
 
 
 def _claim_batch(

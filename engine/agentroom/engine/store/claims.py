@@ -7,9 +7,9 @@ from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.messages import Message
 
 _WITH_AGENTS_WORK = (
-    "SELECT runner FROM tasks UNION SELECT runner FROM turns WHERE outcome = 'running'"
-    " UNION SELECT runner FROM jobs WHERE is_waiting"
-    " UNION SELECT runner FROM fusions WHERE ended_at IS NULL"
+    "SELECT runner FROM tasks UNION ALL SELECT runner FROM turns WHERE outcome = 'running'"
+    " UNION ALL SELECT runner FROM jobs WHERE is_waiting"
+    " UNION ALL SELECT runner FROM fusions WHERE ended_at IS NULL"
 )
 
 
@@ -92,7 +92,7 @@ def has_agents_work(tx: Transaction) -> bool:
 
 def busy_runners(tx: Transaction) -> list[str]:
     sql = (
-        f"{_WITH_AGENTS_WORK} UNION SELECT runner FROM gate_checks WHERE session = 'running'"
-        " UNION SELECT runner FROM orchestrations WHERE state IN ('planning', 'running')"
+        f"{_WITH_AGENTS_WORK} UNION ALL SELECT runner FROM gate_checks WHERE session = 'running'"
+        " UNION ALL SELECT runner FROM orchestrations WHERE state IN ('planning', 'running')"
     )
-    return [runner for (runner,) in tx.execute(sql)]
+    return sorted({runner for (runner,) in tx.execute(sql)})

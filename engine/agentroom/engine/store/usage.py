@@ -33,11 +33,11 @@ def dispatch_window(tx: Transaction, length: float, slots: int) -> Window:
 
 def _window(tx: Transaction, rows: str, time: str, length: float, slots: int) -> Window:
     opened = tx.now - length
-    used = tx.value(f"SELECT count(*) FROM {rows}", opened)
-    # Above the limit, as after it was lowered, several must leave before a slot is free.
-    oldest = tx.value(
-        f"SELECT {time} FROM {rows} ORDER BY {time} LIMIT 1 OFFSET ?", opened, max(0, used - slots)
-    )
+    used, oldest = tx.execute(f"SELECT count(*), min({time}) FROM {rows}", opened).fetchone()
+    if used > slots:
+        # As after the limit was lowered: several must leave before a slot is free.
+        sql = f"SELECT {time} FROM {rows} ORDER BY {time} LIMIT 1 OFFSET ?"
+        oldest = tx.value(sql, opened, used - slots)
     return Window(used, None if oldest is None else oldest + length)
 
 
