@@ -12,6 +12,12 @@ from agentroom.cli.commands import COMMANDS, ROOM_FLAGS, VERSION
 from agentroom.engine.config import readers
 from agentroom.engine.config.kinds import PRESETS
 from agentroom.engine.config.table import Table
+from agentroom.engine.setup.checks import Level
+from agentroom.engine.status import AgentState
+from agentroom.engine.values import gates, messages, orchestrations, steps, turns
+from agentroom.engine.values.fusions import Stage
+from agentroom.engine.values.needs import NeedKind
+from agentroom.engine.values.outcomes import Outcome
 from agentroom.tui.keys import KEYS
 from agentroom.tui.themes import Theme, Themes
 from tests.promises.kept_rooms import CONFIGS, RELEASED, ROOMS, load, restore, shown
@@ -128,6 +134,29 @@ def test_the_mcp_tools_and_their_arguments(project):
     tools = asyncio.run(list_tools())
     found = {(tool.name, name) for tool in tools for name in tool.input_schema["properties"]}
     assert_are_pinned("mcp", found | {("tools", tool.name) for tool in tools})
+
+
+def test_the_values_that_scripts_compare_and_rooms_store():
+    kinds = {
+        "message state": messages.State,
+        "message reason": messages.DropReason,
+        "message verdict": steps.Verdict,
+        "step kind": steps.StepKind,
+        "turn cause": turns.Cause,
+        "turn outcome": Outcome,
+        "turn failure": turns.FailureKind,
+        "turn cost_basis": turns.Basis,
+        "tool state": turns.ToolState,
+        "agent state": AgentState,
+        "check decision": gates.Decision,
+        "rule result": gates.Result,
+        "fusion state": Stage,
+        "run state": orchestrations.RunState,
+        "child state": orchestrations.ChildState,
+        "need kind": NeedKind,
+        "doctor level": Level,
+    }
+    assert_are_pinned("value", {(place, str(each)) for place in kinds for each in kinds[place]})
 
 
 def fields(place, value):
