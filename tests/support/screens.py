@@ -26,6 +26,8 @@ def drive(app, scenario, size=(80, 24)):
             handled = asyncio.Event()
             if app.return_code is None and app.call_later(handled.set):
                 await handled.wait()
+            # Nor would it end the workers before it takes their screens away.
+            app.workers.cancel_all()
 
     asyncio.run(run())
 

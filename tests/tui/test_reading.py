@@ -1,3 +1,4 @@
+from agentroom.engine.store import prunable, pruning
 from agentroom.tui import matches
 from tests.support.screens import control_room, drive
 
@@ -110,5 +111,32 @@ def test_a_search_for_a_state_follows_messages_into_it_and_out_of_it(room):
         await user.sees("1 found", "┃ held")
         room.resume()
         await user.sees("0 found")
+
+    drive(control_room(room), scenario)
+
+
+def test_an_open_search_lets_go_of_what_is_pruned(room):
+    notes(room, *["old apple"] * 30)
+    room.run_for(hours=72)
+    notes(room, "new apple")
+
+    async def scenario(user):
+        await user.presses("/", *"apple")
+        await user.sees("31 found")
+        old = room.store.read(prunable.plan, room.clock() - 48 * 3600, with_unread=True)
+        pruning.carry_out(room.store, old)
+        await user.sees(" 1 found", "new apple")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_turn_of_an_earlier_day_keeps_its_cause_at_80_columns(room):
+    room.add_agent("claude-reviewer")
+    room.send("claude-reviewer", "Go.")
+    room.run_for(hours=48)
+
+    async def scenario(user):
+        await user.presses("6")
+        await user.sees("message #1 ", "Dec 25 ")
 
     drive(control_room(room), scenario)

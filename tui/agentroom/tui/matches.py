@@ -2,11 +2,13 @@
 
 import asyncio
 import bisect
+import json
 from operator import itemgetter
 
 from agentroom.engine.store.listings import END, Listing
 from agentroom.engine.store.live import LiveReader
 from agentroom.engine.store.search import Search
+from agentroom.engine.store.transaction import Query
 
 _IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
 _STRETCH = 10_000
@@ -56,11 +58,20 @@ class Matches:
         async with self._looking_ahead:
             if self._end == END:
                 return
+            await self._forget_the_pruned()
             again = _LOOKED_AT_AGAIN * self.search.asks_for_a_state
             start, end = max(self._start, self._end - again), await self._newest() + 1
             if end > start:
                 found = await self._reader.all(self._found.where("id < ?", end).oldest_first(start))
                 self.ids[bisect.bisect_left(self.ids, start) :], self._end = found, end
+
+    async def _forget_the_pruned(self) -> None:
+        sql = (
+            "SELECT value FROM json_each(?)"
+            " WHERE NOT EXISTS (SELECT 1 FROM messages WHERE messages.id = value)"
+        )
+        if gone := set(await self._reader.all(Query(itemgetter(0), sql, [json.dumps(self.ids)]))):
+            self.ids = [each for each in self.ids if each not in gone]
 
     async def _newest(self) -> int:
         return max(await self._reader.all(_IDS.newest_first(END, 1)), default=0)

@@ -14,6 +14,9 @@ from agentroom.tui.desk import Desk
 from agentroom.tui.drawing import padded, row
 from agentroom.tui.widgets.paged_list import PagedList
 
+# Below this, a turn's cause needs the room of a long name, and of the time beside a date.
+_WIDE = 90
+
 
 def _name_width(desk: Desk, most: int) -> int:
     return max(5, min(most, max(cell_len(member.name) for member in desk.status.members)))
@@ -58,7 +61,7 @@ class TurnList(PagedList[Turn]):
         super().__init__(desk, listings.TURNS)
 
     def draw_heading(self, width: int) -> list[Strip]:
-        left = f"  {'turn':>4}  {padded('agent', _name_width(self.desk, 12))}  {'outcome':13} cause"
+        left = f"  {'turn':>4}  {self._agent('agent', width)}  {'outcome':13} cause"
         right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>8}"
         return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
 
@@ -74,14 +77,19 @@ class TurnList(PagedList[Turn]):
         left = [
             (f"{shape} ", ink),
             (f"{item.id:>4}  ", palette.muted),
-            (padded(item.agent, _name_width(self.desk, 12)), palette.member(item.agent)),
+            (self._agent(item.agent, width), palette.member(item.agent)),
             (f"  {(item.failure or item.outcome).replace('_', ' ')[:13]:13} ", ink),
-            (f"{item.cause} in #{item.thread}" if item.thread else item.cause, palette.text),
+            (f"{item.cause} #{item.thread}" if item.thread else item.cause, palette.text),
         ]
         figures = (
             f" {duration_text(item.elapsed(now)):>6}"
             f" {tokens_text(item.cost.tokens):>6} {dollars_text(item.cost):>8}"
         )
-        started = (local_time(item.started_at, now), palette.muted)
-        line = row(width, left, [started, (figures, palette.text)])
+        started = local_time(item.started_at, now)
+        if width < _WIDE:
+            started = started.rpartition(" ")[0] or started
+        line = row(width, left, [(started, palette.muted), (figures, palette.text)])
         return [line.apply_style(palette.selected) if is_selected else line]
+
+    def _agent(self, name: str, width: int) -> str:
+        return padded(name, _name_width(self.desk, 8 if width < _WIDE else 12))
