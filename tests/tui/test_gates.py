@@ -61,7 +61,9 @@ def test_another_processs_checks_appear_live_and_s_hides_the_skips(room):
         checking.check(site, checking.Request())
         await user.sees("SKIP nothing new", "1 of 1 skips")
         checking.check(site, checking.Request())
-        await user.sees("·■", "1 run in 2 checks: max_skip 1", "■ fired  max_skip: the floor")
+        await user.sees(
+            "12:00 ·■ 12:00", "1 run in 2 checks: max_skip 1", "■ fired  max_skip: the floor"
+        )
         await user.presses("s")
         await user.waits_until(lambda: "SKIP" not in user.screen)
 

@@ -282,8 +282,10 @@ def test_a_cell_of_the_strip_shows_the_most_telling_of_its_recent_checks(room):
     room.add_agent("ann")
     room.add_gate("g", agent="ann", every=60, max_skip=2)
     room.run_for(seconds=330)
-    assert room.store.read(Transaction.all, gate_history.strip("g", NOON - 1, 2)) == [3, 3]
-    assert room.store.read(Transaction.all, gate_history.strip("g", NOON + 150, 9)) == [0, 0, 3]
+    halves = room.store.read(Transaction.all, gate_history.strip("g", NOON - 1, 2))
+    assert halves == [(3, NOON, NOON + 120), (3, NOON + 180, NOON + 300)]
+    latest = room.store.read(Transaction.all, gate_history.strip("g", NOON + 150, 9))
+    assert [cell.tone for cell in latest] == [0, 0, 3]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,14 @@ _CHECKS = Listing(gate_checks.from_row, "*", "gate_checks", "id", attrgetter("id
 _RECENT = "gate_checks INDEXED BY gate_checks_by_time WHERE gate_key = ? AND at > ?"
 
 
+class Cell(NamedTuple):
+    """Of the strip: the most telling of some checks, and when the first and the last were made."""
+
+    tone: Tone
+    first_at: float
+    last_at: float
+
+
 class Tally(NamedTuple):
     tone: Tone
     # The keys of the rules that account for it.
@@ -25,11 +33,12 @@ def listing(gate: str, *, only_runs: bool = False) -> Listing[Check]:
     return checks.where("decision = ?", Decision.RUN) if only_runs else checks
 
 
-def strip(gate: str, since: float, cells: int) -> Query[Tone]:
+def strip(gate: str, since: float, cells: int) -> Query[Cell]:
     """Oldest first. Where there are more checks than cells, each cell stands for as many."""
     return Query(
-        lambda row: Tone(row[0]),
-        f"SELECT max(tone) FROM (SELECT tone, ntile(?) OVER (ORDER BY id) AS cell FROM {_RECENT})"
+        lambda row: Cell(Tone(row[0]), row[1], row[2]),
+        "SELECT max(tone), min(at), max(at)"
+        f" FROM (SELECT tone, at, ntile(?) OVER (ORDER BY id) AS cell FROM {_RECENT})"
         " GROUP BY cell ORDER BY cell",
         [max(1, cells), name_key(gate), since],
     )

@@ -82,7 +82,7 @@ class GatesView(View):
 
     async def _read_day(self, name: str) -> None:
         day, reader, since = self.day, self.desk.reader, self.desk.now - DAY
-        day.gate, cells = self.gates.selected, self.size.width - 4
+        day.gate, cells = self.gates.selected, self.size.width - day.BESIDE_THE_STRIP
         subject = day.gate and (name, day.gate.last, day.gate.in_session, cells, since // HOUR)
         if subject != self._day_read_for:
             self._day_read_for = subject

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -9,7 +10,7 @@ from textual.strip import Strip
 
 from agentroom.engine.gate.overview import GateStatus, tally_lines
 from agentroom.engine.store import gate_history
-from agentroom.engine.store.gate_history import Tally
+from agentroom.engine.store.gate_history import Cell, Tally
 from agentroom.engine.values.gates import TONE_SHAPES, Check, Decision, Tone
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import HOUR, duration_text, local_time, stopwatch_text
@@ -128,10 +129,13 @@ class GateList(Picker[GateStatus]):
 class GateDay(Lines):
     """The selected gate's last 24 hours, and how near its floor is."""
 
+    # The frame, and a time at each end.
+    BESIDE_THE_STRIP = 16
+
     def __init__(self) -> None:
         super().__init__(classes="pane")
         self.gate: GateStatus | None = None
-        self.strip: list[Tone] = []
+        self.strip: list[Cell] = []
         self.tallies: list[Tally] = []
 
     def draw(self, width: int) -> list[Strip]:
@@ -142,8 +146,7 @@ class GateDay(Lines):
                 "running. Add a [gates.NAME] table to agentroom.toml; docs/gates.md has examples."
             )
             return paragraph_rows(Paragraph(words, palette.muted), width)
-        cells = [(TONE_SHAPES[tone], tone_ink(tone, palette)) for tone in self.strip[-width:]]
-        lines = [row(width, cells)] if cells else []
+        lines = [row(width, self._strip_between_its_times())] if self.strip else []
         for tone, text in tally_lines(self.tallies):
             shape = f"{TONE_SHAPES[tone]} ", tone_ink(tone, palette)
             lines.append(row(width, [shape, (text, palette.text)]))
@@ -156,6 +159,14 @@ class GateDay(Lines):
         floor = [("floor ", palette.muted), *bar, (f" {gate.floor_text}", palette.text)]
         fits = sum(cell_len(text) for text, _ in floor) + cell_len(plan) < width
         return [*lines, row(width, floor, [(plan, palette.muted)] if fits else [])]
+
+    def _strip_between_its_times(self) -> list[Span]:
+        palette, first, last = self.palette, self.strip[0].first_at, self.strip[-1].last_at
+        return [
+            (f"{datetime.fromtimestamp(first):%H:%M} ", palette.muted),
+            *((TONE_SHAPES[cell.tone], tone_ink(cell.tone, palette)) for cell in self.strip),
+            (f" {datetime.fromtimestamp(last):%H:%M}", palette.muted),
+        ]
 
 
 class CheckList(PagedList[Check]):
