@@ -120,7 +120,12 @@ COMMANDS = {
         "ask a panel, have a judge read the disagreement, and print one answer",
         "fusing.fuse",
         (
-            _argument("text", "what is piped in goes with it, or is it", metavar="TASK", nargs="?"),
+            _argument(
+                "text",
+                "stdin goes with it, or stands for it if left out",
+                metavar="TASK",
+                nargs="?",
+            ),
             _argument(
                 "--file",
                 "goes with the task; may be repeated",
@@ -204,7 +209,7 @@ COMMANDS = {
         ),
         works_in_a_turn=True,
     ),
-    "status": Command("show the room now", "steering.status", (_JSON,), works_in_a_turn=True),
+    "status": Command("show the room now", "status.status", (_JSON,), works_in_a_turn=True),
     "needs": Command(
         "show what needs a human",
         "reporting.needs",
@@ -354,7 +359,7 @@ COMMANDS = {
         (_RUN, _CHILD_OR_ALL),
     ),
     "orchestrate pr": Command(
-        "push, and open a pull request a child",
+        "push, and open a pull request for each child",
         "landing.pull_requests",
         (
             _RUN,

@@ -1,39 +1,24 @@
-"""`status`, `pause`, `resume`, `stop` and `nudge`."""
+"""`pause`, `resume`, `stop` and `nudge`."""
 
 import time
 
-from agentroom.cli.gate_steering import gate_fields, gate_text
 from agentroom.cli.invocation import Invocation
-from agentroom.cli.json_fields import Fields, time_field
-from agentroom.cli.output import note, show, show_json
+from agentroom.cli.output import note, show
 from agentroom.engine import controls
 from agentroom.engine.bridge.upkeep import catch_up
-from agentroom.engine.config.schema import Config
-from agentroom.engine.orchestrate.wording import state_text
-from agentroom.engine.status import AgentStatus, GuestStatus, Status, read_status
+from agentroom.engine.config.room_records import rooms_in
+from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.store import ledger, nudging
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
+from agentroom.engine.values.errors import AgentroomError, ConfigError
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import cells, counted, filled, joined, one_line, quoted
-from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
-from agentroom.engine.values.usage import Window
 
 _STOP_SECONDS = 15
 
 
-def status(call: Invocation) -> int:
-    with call.room() as room:
-        found = room.read(read_status, call.config)
-    if call.args.json:
-        show_json(_status_fields(found, call.config))
-    else:
-        show("\n".join(_status_lines(found, call.config)))
-    return 0
-
-
 def pause(call: Invocation) -> int:
+    _do_without_a_bad_config(call)
     with call.room() as room:
         show(room.write(controls.pause, call.config, call.args.agent))
     return 0
@@ -47,6 +32,7 @@ def resume(call: Invocation) -> int:
 
 def stop(call: Invocation) -> int:
     """Returns once the agent's processes are gone, so that a script can rely on it."""
+    _do_without_a_bad_config(call)
     agent = call.config.agent(call.args.agent).name
     give_up_at = time.monotonic() + _STOP_SECONDS
     with call.room() as room:
@@ -85,121 +71,21 @@ def nudge(call: Invocation) -> int:
     return 0
 
 
-def _status_fields(status: Status, config: Config) -> Fields:
-    def window(window: Window, limit: int) -> Fields:
-        return {"used": window.used, "limit": limit, "next_slot_at": time_field(window.frees_at)}
-
-    used, limits = status.usage, config.limits
-    return {
-        "serving": status.is_served,
-        "db": config.db,
-        "agents": [
-            {
-                "name": agent.config.name,
-                "state": agent.state,
-                "pause_reason": agent.pause.reason if agent.pause else None,
-                "waiting": agent.waiting,
-                "paused_until": time_field(agent.pause.until if agent.pause else None),
-                "turn": agent.turn.id if agent.turn else None,
-            }
-            for agent in status.agents
-        ],
-        "windows": {
-            "dispatches": window(used.dispatches, limits.dispatches),
-            "hops": window(used.hops, limits.hops),
-        },
-        "project": config.project,
-        "paused": status.is_paused,
-        "nudge": status.is_nudging,
-        "day": {
-            "turns": used.day.turns,
-            "turn_limit": limits.daily_turns,
-            "tokens": used.day.tokens,
-            "cost_usd": used.day.usd,
-            "unmeasured_turns": used.day.unmeasured,
-            "unpriced_turns": used.day.unpriced,
-        },
-        "waiting_jobs": [
-            {**job._asdict(), "frees_at": time_field(job.frees_at)} for job in status.waiting_jobs
-        ],
-        "guests": [
-            {
-                "name": guest.name,
-                "unread": guest.unread,
-                "last_seen": time_field(guest.seen_at),
-                "agmsg_name": guest.agmsg_name,
-            }
-            for guest in status.guests
-        ],
-        "agmsg": config.agmsg and {"team": config.agmsg.team, "notices": status.link_notices},
-        "gates": [gate_fields(gate) for gate in status.gates],
-    }
-
-
-def _status_lines(status: Status, config: Config) -> list[str]:
-    used, limits = status.usage, config.limits
-
-    def window(window: Window, limit: int) -> str:
-        text = f"{window.used} of {limit} in the last {duration_text(limits.window)}"
-        frees_at = window.frees_at
-        return (
-            f"{text}, next slot frees in {duration_text(frees_at - used.now)}" if frees_at else text
-        )
-
-    daily = [counted(limits.daily_turns, "turn")]
-    daily += spending_limits(limits.daily_tokens, limits.daily_usd)
-    serving = "serving" if status.is_served else "not served: start agentroom, or agentroom serve"
-    nudging_on = status.is_nudging and "nudging is on"
-    names = [*(agent.config.name for agent in status.agents), *(g.name for g in status.guests)]
-    width = max(map(cells, names), default=0)
-    agents = [
-        f"  {filled(a.config.name, width)}  {_agent_text(a, used.now)}" for a in status.agents
-    ]
-    return [
-        f"Project   {config.project}",
-        f"Database  {config.db}",
-        f"Room      {joined('; ', [status.is_paused and 'paused', serving, nudging_on])}",
-        f"Turns     {window(used.dispatches, limits.dispatches)}",
-        f"Hops      {window(used.hops, limits.hops)}",
-        f"Last 24h  {totals_text(used.day)}",
-        *([f"          {LIST_PRICE_LEGEND}"] if used.day.is_list_price else []),
-        f"Limit     {', '.join(daily)} a day",
-        *([f"          Reached: {reached}"] if (reached := status.daily_limit_reached) else []),
-        *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
-        "Agents" if agents else "Agents    none: find some with agentroom init",
-        *agents,
-        *(["Guests"] if status.guests else []),
-        *(
-            f"  {filled(guest.name, width)}  {_guest_text(guest, used.now)}"
-            for guest in status.guests
-        ),
-        *(f"! {notice}" for notice in status.link_notices),
-        *(
-            f"Run {run.id:<5} {state_text(run)}: {one_line(run.goal, 60)}"
-            for run in status.active_runs
-        ),
-        *(["Gates"] if status.gates else []),
-        *(f"  {gate.config.name}  {gate_text(gate)}" for gate in status.gates),
-    ]
-
-
-def _guest_text(guest: GuestStatus, now: float) -> str:
-    there = guest.agmsg_name
-    link = there and ("on agmsg" if there == guest.name else f"on agmsg as {quoted(there)}")
-    return joined(", ", [f"{guest.unread} unread", guest.presence(now), link])
-
-
-def _agent_text(agent: AgentStatus, now: float) -> str:
-    facts: list[str] = [agent.state]
-    if turn := agent.turn:
-        facts[0] += f" {stopwatch_text(turn.elapsed(now))} of {stopwatch_text(turn.time_limit)}"
-        facts += [one_line(turn.activity, 60)] if turn.activity else []
-    if agent.task and (agent.task.nudge or agent.task.checking_since):
-        facts.append(f"nudge {agent.task.nudge}" if agent.task.nudge else "its check runs")
-    if agent.waiting:
-        facts.append(f"{agent.waiting} waiting")
-    if pause := agent.pause:
-        facts.append(
-            pause.reason + (f" (until {local_time(pause.until, now)})" if pause.until else "")
-        )
-    return ", ".join(facts)
+def _do_without_a_bad_config(call: Invocation) -> None:
+    """A room runs on under its last good config, so a later edit must not take its brakes away."""
+    try:
+        _ = call.config
+    except ConfigError as problem:
+        places = call.places
+        in_use = [room.db for room in rooms_in(places.room_folder) if Locks(room.db).has_runners]
+        if len(in_use) != 1:
+            raise
+        call.config = Config(places.project, in_use[0], agents={})
+        if call.args.agent is not None:
+            with call.room() as room:
+                name = room.read(ledger.spelling_of, call.args.agent)
+            if name is None:
+                raise ConfigError(f"{problem}\nMeanwhile, hold the room: agentroom pause") from None
+            agent = AgentConfig(name, "command", places.project, timeout=0)
+            call.config = call.config._replace(agents={agent.key: agent})
+        note(f"{problem}\n{in_use[0]} still runs under its last good config, so this goes ahead.")

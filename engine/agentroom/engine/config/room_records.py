@@ -26,11 +26,11 @@ def known_rooms(rooms_dir: str) -> list[KnownRoom]:
         raise AgentroomError(
             f"{rooms_dir}: {error.strerror}. It must be a folder that you can read."
         ) from None
-    rooms = [room for each in folders for room in _rooms_in(os.path.join(rooms_dir, each))]
+    rooms = [room for each in folders for room in rooms_in(os.path.join(rooms_dir, each))]
     return sorted(rooms, key=lambda room: (room.name.casefold(), room.project or "", room.db))
 
 
-def _rooms_in(folder: str) -> list[KnownRoom]:
+def rooms_in(folder: str) -> list[KnownRoom]:
     usual_db = os.path.realpath(os.path.join(folder, "room.db"))
     name, project = os.path.basename(folder).rpartition("-")[0], None
     try:

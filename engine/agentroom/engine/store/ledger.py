@@ -9,8 +9,9 @@ from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
-from agentroom.engine.values.members import Member
+from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.text import is_encodable
 from agentroom.engine.values.turns import (
     Basis,
     Cause,
@@ -99,6 +100,13 @@ def running() -> Query[TurnDetail]:
     """Each with its output so far, and without its prompt."""
     sql = _DETAILS.format(prompt="''")
     return Query(_detail_from_row, f"{sql} WHERE outcome = 'running' ORDER BY id")
+
+
+def spelling_of(tx: Transaction, agent: str) -> str | None:
+    """Its name as the ledger has it, if it has had a turn."""
+    sql = "SELECT agent FROM turns WHERE agent_key = ? ORDER BY id DESC LIMIT 1"
+    name: str | None = tx.value(sql, name_key(agent)) if is_encodable(agent) else None
+    return name
 
 
 def open_turn(tx: Transaction, order: Order, runner: str) -> int:

@@ -59,10 +59,17 @@ class Locks:
         finally:
             os.close(file)
 
+    @property
+    def has_runners(self) -> bool:
+        return os.path.isdir(self._folder) and any(map(self.is_held, self._runners()))
+
     def remove_files_of_dead_runners(self) -> None:
-        for name in os.listdir(self._folder):
-            if name.startswith("runner-") and name not in self._held and self.take(name):
+        for name in self._runners():
+            if name not in self._held and self.take(name):
                 self.release(name)
+
+    def _runners(self) -> list[str]:
+        return [name for name in os.listdir(self._folder) if name.startswith("runner-")]
 
 
 def _lock(file: int, mode: int) -> bool:
