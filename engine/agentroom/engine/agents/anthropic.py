@@ -6,6 +6,7 @@ from agentroom.engine.agents.anthropic_usage import input_tokens
 from agentroom.engine.agents.http_model import run_http
 from agentroom.engine.agents.interface import CUT_SHORT, AgentError, Emit, Event, Request, Text
 from agentroom.engine.agents.loose_json import Json
+from agentroom.engine.values.growing_text import GrowingText
 from agentroom.engine.values.turns import Cost
 
 _CUT = ("max_tokens", "model_context_window_exceeded")
@@ -26,7 +27,7 @@ async def run(request: Request, emit: Emit) -> str:
 class MessagesParser:
     def __init__(self) -> None:
         self.has_output = False
-        self._pieces: list[str] = []
+        self._text = GrowingText()
         self._cost = Cost()
         self._stop_reason = ""
 
@@ -36,7 +37,7 @@ class MessagesParser:
         texts = [block["text"].text for block in [delta, *event["content"].items]]
         self.has_output |= any(texts) or bool(delta["thinking"])
         for text in filter(None, texts):
-            self._pieces.append(text)
+            self._text.append(text)
             yield Text(text)
         # Each report replaces the one before, but may leave out the input.
         if usage := event["message"]["usage"] or event["usage"]:
@@ -49,7 +50,7 @@ class MessagesParser:
                 yield CUT_SHORT
 
     def reply(self) -> str | None:
-        text = "".join(self._pieces)
+        text = str(self._text)
         if self._stop_reason == "refusal":
             raise AgentError(
                 "The model refused to answer. Put it another way, or to another agent."

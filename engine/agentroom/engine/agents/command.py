@@ -6,6 +6,7 @@ import tempfile
 from agentroom.engine.agents.interface import Emit, Request, Text
 from agentroom.engine.agents.process import run_process
 from agentroom.engine.values.commands import argv_of
+from agentroom.engine.values.growing_text import GrowingText
 
 PROMPT_FILE = "{prompt_file}"
 _GRACE_SECONDS = 1
@@ -27,10 +28,10 @@ async def run(request: Request, emit: Emit) -> str:
 
 
 async def _reply(request: Request, emit: Emit, argv: list[str], stdin: str) -> str:
-    pieces: list[str] = []
+    reply = GrowingText()
 
     def on_stdout(text: str) -> None:
-        pieces.append(text)
+        reply.append(text)
         emit(Text(text))
 
     ended = await run_process(
@@ -38,4 +39,4 @@ async def _reply(request: Request, emit: Emit, argv: list[str], stdin: str) -> s
     )
     if ended.code != 0:
         raise ended.error(request.agent)
-    return "".join(pieces)
+    return str(reply)

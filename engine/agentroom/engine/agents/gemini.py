@@ -21,6 +21,7 @@ from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.vendor_cli import run_cli, without_file_mentions
 from agentroom.engine.config.commands import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.values.growing_text import GrowingText
 from agentroom.engine.values.turns import Cost, Session, ToolState
 
 _MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
@@ -76,7 +77,7 @@ def _policy(agent: AgentConfig) -> str:
 class GeminiParser(CliParser):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self._passage: list[str] = []
+        self._passage = GrowingText()
         self._plan_calls: set[str] = set()
         self._problem = ""
         self._was_stopped = False
@@ -122,7 +123,7 @@ class GeminiParser(CliParser):
                 "It entered plan mode, which would lift its access level, so it was ended. Set "
                 "general.plan.enabled to false in the Gemini settings of the machine that runs it."
             )
-        self._passage.clear()
+        self._passage = GrowingText()
         yield NewPassage()
 
     def _result(self, event: Json) -> Iterator[Event]:
@@ -134,5 +135,5 @@ class GeminiParser(CliParser):
         if event["status"].text != "success" or self._was_stopped:
             self.refusal = Refusal(event["error"]["message"].text or self._problem or "It failed")
         elif not self.reply:
-            self.reply = "".join(self._passage)
-            self._passage.clear()
+            self.reply = str(self._passage)
+            self._passage = GrowingText()

@@ -14,6 +14,7 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.agents.loose_json import Json
 from agentroom.engine.agents.reasoning import ReasoningFilter
+from agentroom.engine.values.growing_text import GrowingText
 from agentroom.engine.values.text import estimated_tokens
 from agentroom.engine.values.turns import Basis, Cost
 
@@ -42,7 +43,7 @@ class ChatParser:
     def __init__(self, sent_tokens: int) -> None:
         self._sent_tokens = sent_tokens
         self.has_output = False
-        self._pieces: list[str] = []
+        self._text = GrowingText()
         self._reasoning = ReasoningFilter()
         self._finish_reason = ""
 
@@ -52,7 +53,7 @@ class ChatParser:
         content = part["content"].text or part["refusal"].text
         self.has_output |= bool(content) or any(part[key] for key in _REASONING_KEYS)
         if text := self._reasoning.feed(content):
-            self._pieces.append(text)
+            self._text.append(text)
             yield Text(text)
         if usage:
             yield from self._usage(usage)
@@ -76,7 +77,7 @@ class ChatParser:
             )
 
     def reply(self) -> str | None:
-        text = "".join(self._pieces) + self._reasoning.rest()
+        text = str(self._text) + self._reasoning.rest()
         # Some models' templates open the block in the prompt, so that only its end is streamed.
         thought, closed, answer = text.partition("\n</think>\n")
         text = answer if closed and "<think>" not in thought else text

@@ -17,6 +17,7 @@ from agentroom.engine.config.schema import AgentConfig, Price
 from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.silence import spoken_so_far
 from agentroom.engine.turns.denials import remedy
+from agentroom.engine.values.growing_text import GrowingText
 from agentroom.engine.values.text import MIB, encodable, one_line
 from agentroom.engine.values.turns import (
     DENIED,
@@ -47,7 +48,7 @@ class Progress:
         self._cautions: dict[str, None] = {}
         self._calls: dict[str, ToolStarted] = {}
         self._secrets = secrets
-        self._output: list[str] = []
+        self._output = GrowingText()
         self._output_length = 0
         self._earlier_passages = ""
         self._passage = ""
@@ -89,7 +90,7 @@ class Progress:
         return self._trace(output, stderr[-_LIVE_KEPT:])
 
     def final(self) -> Trace:
-        output = "".join(self._output)
+        output = str(self._output)
         if len(output) > _OUTPUT_KEPT:
             output = f"{output[:_OUTPUT_KEPT]}\n[agentroom: the rest was not kept]"
         return self._trace(output, self._stderr)
