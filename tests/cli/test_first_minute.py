@@ -1,5 +1,6 @@
 import os
 import tomllib
+from itertools import starmap
 
 import pytest
 
@@ -157,3 +158,32 @@ def test_ping_asks_each_working_agent_once_on_the_ledger(project):
         ("broken", "ask", "failed"),
         ("cat", "ask", "ok"),
     ]
+
+
+def test_doctor_says_that_no_price_makes_a_command_count_toward_the_dollars(project):
+    project.configure("limits.daily_usd = 5", CAT + "price = { input = 1, output = 1 }")
+    assert about(project, "cat")[1] == [
+        "warning",
+        "A command reports no tokens and no cost, so only the limits of turns bound it.",
+    ]
+
+
+def test_doctor_looks_for_the_program_of_a_shell_line_and_of_a_check(project):
+    lines = {
+        "gone": "./nosuch.sh",
+        "lint": "nosuch check . || true",
+        "fine": "cat>ran",
+        "builtin": "cd src && nosuch",
+        "keyword": "if true; then nosuch; fi",
+        "variable": "A=1 nosuch",
+        "function": "go () { cat; }; go",
+    }
+    checked = command_agent("checked", "cat", nudge=True)
+    project.configure('nudge.check = "nosuch -q"', checked, *starmap(command_agent, lines.items()))
+    warned = {name: text for name, level, text in findings(project) if level == "warning"}
+    assert {name: text.partition(" no program")[0] for name, text in warned.items()} == {
+        "checked": 'Its check runs "nosuch", which is',
+        "gone": '"./nosuch.sh" is',
+        "lint": '"nosuch" is',
+    }
+    assert os.listdir(project.folder) == ["agentroom.toml"]

@@ -86,7 +86,7 @@ class _Report:
 
 async def _check(config: Config) -> list[list[Finding]]:
     agents = config.agents.values()
-    return await asyncio.gather(*(check_agent(a, config.limits, os.environ) for a in agents))
+    return await asyncio.gather(*(check_agent(a, config, os.environ) for a in agents))
 
 
 def _hold(room: Room, agent: str) -> Iterator[Finding]:

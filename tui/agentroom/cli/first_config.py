@@ -26,7 +26,8 @@ def init(call: Invocation) -> int:
         keys = ", ".join(filter(None, (preset.api_key_env for preset in PRESETS.values())))
         raise AgentroomError(
             f"Found no agent, so no config was written. Install one of {clis}; export one of "
-            f"{keys}; or start Ollama or llama.cpp. Then try again."
+            f"{keys}; or start Ollama or llama.cpp. Then try again. "
+            'Or write a config yourself: any program is an agent of kind = "command".'
         )
     team = places.agmsg_team or _chosen_team(places.project)
     write_config(places, path, agents, team)

@@ -15,11 +15,12 @@ from agentroom.engine.config.kinds import (
     http_headers,
     install_advice,
 )
-from agentroom.engine.config.schema import AgentConfig, Limits
-from agentroom.engine.nudge.reading import has_tools
-from agentroom.engine.processes import supervised
+from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.nudge.reading import check_for, has_tools
+from agentroom.engine.processes import brief, supervised
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.turns.environment import agent_environment
+from agentroom.engine.values.commands import Command, command_text
 from agentroom.engine.values.text import one_line, quoted
 
 _SECONDS = 30
@@ -37,7 +38,7 @@ class Finding(NamedTuple):
 
 
 async def check_agent(
-    agent: AgentConfig, limits: Limits, environ: Mapping[str, str]
+    agent: AgentConfig, config: Config, environ: Mapping[str, str]
 ) -> list[Finding]:
     env = agent_environment(environ, agent)
     family = KINDS[agent.kind].family
@@ -51,19 +52,33 @@ async def check_agent(
         found = _check_command(agent, env)
     if agent.vendor and found.level is Level.OK:
         found = found._replace(text=f"{found.text} ({agent.vendor})")
-    warnings = _warnings(agent, limits, env)
+    warnings = [*_warnings(agent, env), *_uncounted(agent, config.limits)]
+    check = check_for(agent, None, config.nudge) if has_tools(agent) else ()
+    if check and (program := _missing_program(check, agent.cwd, env)):
+        warnings.append(f"Its check runs {quoted(program)}, which is no program here. Install it.")
     return [found, *(Finding(Level.WARNING, warning) for warning in warnings)]
 
 
 def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
     """It is not run: any run of it may cost."""
-    if isinstance(agent.command, str):
-        return Finding(Level.OK, f"a shell line: {one_line(agent.command, 60)}")
-    program = agent.command[0]
-    place = os.path.join(agent.cwd, program) if "/" in program else program
-    if path := shutil.which(place, path=env.get("PATH", os.defpath)):
-        return Finding(Level.OK, os.path.normpath(path))
-    return Finding(Level.ERROR, f"{quoted(program)} is no program here. {install_advice(agent)}")
+    missing = _missing_program(agent.command, agent.cwd, env)
+    if not missing:
+        return Finding(Level.OK, one_line(command_text(agent.command), 60))
+    # A shell line may be ready for that.
+    level = Level.WARNING if isinstance(agent.command, str) else Level.ERROR
+    return Finding(level, f"{quoted(missing)} is no program here. {install_advice(agent)}")
+
+
+def _missing_program(command: Command, cwd: str, env: Mapping[str, str]) -> str | None:
+    """Of a shell line, only a plain first word is looked at, and the shell knows its own words."""
+    if not isinstance(command, str):
+        place = os.path.join(cwd, command[0]) if "/" in command[0] else command[0]
+        return None if shutil.which(place, path=env.get("PATH", os.defpath)) else command[0]
+    first = re.match(r"\s*([\w./+-]+)(?:\s*[;|&]|\s+[^\s(]|\s*\Z)", command)
+    if not first or not os.path.isdir(cwd):
+        return None
+    argv = ["/bin/sh", "-c", 'command -v -- "$1"', "sh", first[1]]
+    return first[1] if brief.run(argv, cwd, env, b"", lambda: None).code else None
 
 
 async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
@@ -111,7 +126,7 @@ async def _check_server(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
     return Finding(Level.OK, f"{server} has {agent.model}")
 
 
-def _warnings(agent: AgentConfig, limits: Limits, env: Mapping[str, str]) -> Iterator[str]:
+def _warnings(agent: AgentConfig, env: Mapping[str, str]) -> Iterator[str]:
     kind = KINDS[agent.kind]
     if tool := remote_tool(agent.command):
         yield (
@@ -129,5 +144,12 @@ def _warnings(agent: AgentConfig, limits: Limits, env: Mapping[str, str]) -> Ite
         yield "It has no tools, so it is never nudged, whatever `nudge` says."
     if agent.check and not has_tools(agent):
         yield f"Its check never runs. Set agents.{agent.name}.nudge = true."
-    if limits.daily_usd is not None and not agent.price and not kind.reports_dollars:
+
+
+def _uncounted(agent: AgentConfig, limits: Limits) -> Iterator[str]:
+    kind = KINDS[agent.kind]
+    if kind.family is Family.COMMAND:
+        if limits.daily_usd is not None or limits.daily_tokens is not None:
+            yield "A command reports no tokens and no cost, so only the limits of turns bound it."
+    elif limits.daily_usd is not None and not agent.price and not kind.reports_dollars:
         yield f"daily_usd counts it only if it reports a cost. Set agents.{agent.name}.price."
