@@ -1,4 +1,7 @@
+import asyncio
 import os
+import sqlite3
+from contextlib import closing
 
 from textual import events
 
@@ -350,5 +353,31 @@ def test_a_guest_is_listed_with_its_mail_and_can_be_written_to_but_not_paused(ro
         await user.sees("codex-live is a guest")
         await user.presses("m", "x", "enter")
         await user.sees("2 unread")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_message_that_is_typed_with_no_key_before_it_is_sent_and_asks_no_panel(room):
+    room.add_agent("claude", "Because.")
+
+    async def scenario(user):
+        await user.presses(*"@claude Why does checkout charge twice?", "enter")
+        await user.sees("user → claude", "┃ Why does checkout charge twice?", "Because.")
+
+    drive(control_room(room), scenario)
+
+
+def test_a_key_that_waits_for_a_locked_room_says_so(room):
+    room.add_agent("ann", "Hello.")
+
+    async def scenario(user):
+        await user.presses("m", *"hi")
+        with closing(sqlite3.connect(room.config.db, isolation_level=None)) as outsider:
+            outsider.execute("BEGIN IMMEDIATE")
+            pressing = asyncio.ensure_future(user.presses("enter"))
+            await user.sees("Waiting for the room")
+        await pressing
+        await user.sees("Hello.")
+        assert "Waiting" not in user.screen
 
     drive(control_room(room), scenario)

@@ -67,7 +67,7 @@ def test_a_key_shows_only_a_thread_or_a_member(room):
     notes(room, "shipped", sender="cd")
 
     async def scenario(user):
-        await user.presses("@")
+        await user.presses("w")
         await user.sees("2 found", "/ with:ci")
         await user.presses("t")
         await user.sees("1 found", "/ #2", "tested")

@@ -212,6 +212,12 @@ class ControlRoom(Shell[None]):
         await self.show_view(Place.ROOM)
         await self.room_view.write()
 
+    async def action_write_to(self) -> None:
+        """Else the letters of a message that was typed with no key before it would each act."""
+        await self.action_write()
+        if isinstance(self.focused, TakesText):
+            self.focused.take("@")
+
     async def action_search(self) -> None:
         await self.show_view(Place.ROOM)
         await self.room_view.chat.begin_search()

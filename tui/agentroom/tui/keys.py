@@ -49,6 +49,7 @@ _TABLE = {
         ("list_needs", "N", "needs", "list all that needs you"),
         ("clear_needs", "C", "clear", "mark as seen all that only needs seeing"),
         ("write", "m", "message", "write a message, in a new thread"),
+        ("write_to", "@", "message", "write a message that begins with an @name"),
         ("search", "/", "search", "search the messages"),
         ("ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
         ("orchestrate", "o", "orchestrate", "give a coordinator a goal"),
@@ -77,7 +78,7 @@ _TABLE = {
         ("force", "f", "force gate", "run the selected gate's session now"),
         ("unfold", "z", "unfold", "let long messages fill the pane, or fold them again"),
         ("only_thread", "t", "thread", "show only the selected message's thread"),
-        ("only_member", "@", "member", "show only the selected member's messages"),
+        ("only_member", "w", "member", "show only the selected member's messages"),
     ],
     Place.DROPS: [("resend", "r", "resend", "send the selected drop anew")],
     Place.GATES: [

@@ -135,7 +135,8 @@ class View(Screen[None], TextActions, inherit_bindings=False):
     async def attempt(self, action: Awaitable[T]) -> T | None:
         """Shows the room as it leaves it, or its error in the key bar."""
         try:
-            result = await action
+            with self.key_bar.if_slow("Waiting for the room…"):
+                result = await action
             await self.desk.read_status()
             await self.show(has_changed=True)
         except AgentroomError as error:

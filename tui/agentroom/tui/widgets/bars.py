@@ -1,7 +1,8 @@
 """The lines above and below every view."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -19,6 +20,7 @@ from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
 from agentroom.tui.keys import VIEW_PLACES, Place
 from agentroom.tui.widgets.lines import Lines
 
+_SLOW_SECONDS = 0.7
 _NOTICE_SECONDS = 6
 _ALWAYS_SHOWN = 2
 _BADGE = Style(bold=True, reverse=True)
@@ -180,6 +182,23 @@ class KeyBar(Bar):
         )
         self._timer = None if stays else self.set_timer(_NOTICE_SECONDS, self.clear_notice)
         self.redraw()
+
+    @contextmanager
+    def if_slow(self, text: str) -> Iterator[None]:
+        notice = Paragraph(text, self.palette.warning)
+
+        def show() -> None:
+            if not self.notice:
+                self.notice = notice
+                self.redraw()
+
+        timer = self.set_timer(_SLOW_SECONDS, show)
+        try:
+            yield
+        finally:
+            timer.stop()
+            if self.notice is notice:
+                self.clear_notice()
 
     def clear_notice(self) -> None:
         if self._timer:
