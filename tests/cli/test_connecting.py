@@ -283,3 +283,8 @@ def test_it_warns_of_a_missing_mcp_extra(project, monkeypatch, capsys, cli, warn
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert main(["-C", str(project.folder), "connect", cli]) == 0
     assert ("'.[mcp]'" in capsys.readouterr().err) == warns
+
+
+def test_a_connected_session_has_joined_and_is_not_yet_seen(project):
+    project.run("connect", "shell", "--write")
+    assert [(g["name"], g["last_seen"]) for g in project.status["guests"]] == [("shell-live", None)]

@@ -98,7 +98,7 @@ def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
         dispatches=Window(usage.dispatches.used), hops=Window(usage.hops.used)
     )
     drop = refusal(Request(is_hop=True, thread_hops=thread_hops), timeless, limits)
-    return drop and drop._replace(detail=f"No hop was left when its turn began: {drop.detail}")
+    return drop and drop._replace(detail=f"Its sender was asked to conclude: {drop.detail}")
 
 
 def slots_for_jobs(limits: Limits) -> int:

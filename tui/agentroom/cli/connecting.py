@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_answer
-from agentroom.engine.bridge.guests import arrive, require_guest_name
+from agentroom.engine.bridge.guests import invite, require_guest_name
 from agentroom.engine.config.places import Places
 from agentroom.engine.setup.connections import Joiner, connection, require_known_cli
 from agentroom.engine.setup.settings_files import Edit, apply_edits
@@ -25,7 +25,7 @@ def connect(call: Invocation) -> int:
             show(f"Wrote {path}" if path in changed else f"Already in {path}", flush=True)
         # So that it can be written to, and read its inbox, before it has sent anything.
         with call.room() as room:
-            room.write(arrive, call.config, name)
+            room.write(invite, call.config, name)
         note(f"The session will be {name}. Left to do:")
     else:
         _show_entries(edits)

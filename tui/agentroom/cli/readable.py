@@ -36,6 +36,7 @@ def steps_text(steps: list[TaskStep]) -> str:
 def drop_text(message: Message) -> str:
     assert message.drop
     text = f"Dropped: {one_line(message.drop.detail, 2000)}"
+    text += "." * text[-1].isalnum()
     if message.resent_as:
         return f"{text} Resent as id {message.resent_as}."
     return f"{text} Resend with: agentroom resend {message.id}" if message.can_be_resent else text

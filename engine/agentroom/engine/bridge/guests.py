@@ -18,9 +18,15 @@ def require_guest_name(config: Config, name: str) -> None:
         )
 
 
-def arrive(tx: Transaction, config: Config, name: str) -> Member:
-    """The guest of this name, who joins if need be, and is seen now."""
+def invite(tx: Transaction, config: Config, name: str) -> Member:
+    """The guest of this name, who joins if need be."""
     require_guest_name(config, name)
     guest = mailboxes.roster(tx, config).find(name) or Member(name, Role.GUEST)
+    mailboxes.join(tx, guest)
+    return guest
+
+
+def arrive(tx: Transaction, config: Config, name: str) -> Member:
+    guest = invite(tx, config, name)
     mailboxes.note_seen(tx, guest)
     return guest

@@ -112,7 +112,7 @@ def require_usable(body: str) -> None:
     if len(body.encode()) > MAX_BODY_BYTES:
         raise UsageError(too_large(len(body.encode())).detail)
     if not body.strip():
-        raise UsageError("The text is empty. Write something to send.")
+        raise UsageError("The text is empty. Write something, and try again.")
 
 
 def identify(tx: Transaction, roster: Roster, name: str) -> Member:

@@ -25,7 +25,7 @@ def diffstat_text(stat: Diffstat) -> str:
     return (
         f"{counted(stat.files, 'file')} +{stat.added} −{stat.removed}"
         if stat.files
-        else "no changes"
+        else "no committed changes"
     )
 
 

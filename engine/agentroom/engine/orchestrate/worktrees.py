@@ -38,7 +38,7 @@ def survey(config: Config) -> Checkout:
     changed = [entry[3:] for entry in changed if not entry.endswith("agentroom.toml")]
     warning = (
         f"Your checkout has {counted(len(changed), 'uncommitted change')}, such as {changed[0]}. "
-        "They are left alone, and the children do not see them."
+        "What is not committed is left alone, and the children do not see it."
         if changed
         else None
     )
