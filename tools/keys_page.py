@@ -20,7 +20,8 @@ clear_needs = []            # none; it stays in the list of commands
 
 A key is one character, or `enter`, `esc`, `tab`, `space`, `backspace`, `delete`, `insert`, `home`,
 `end`, `pageup`, `pagedown`, an arrow's name or `f1` to `f12`, after any of `ctrl+`, `alt+` and
-`shift+`. An unknown action or key, and two actions on one key in the same place, are errors.
+`shift+`. An unknown action or key, and two actions on one key in the same place, are errors; but
+`write_to`, and any action that a later release adds, gives up a key that your config uses.
 """
 
 

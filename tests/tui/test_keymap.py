@@ -55,6 +55,11 @@ def test_a_wrong_remap_says_what_and_where(keys, error):
     assert error in str(raised.value)
 
 
+def test_the_key_of_a_later_action_gives_way_to_a_config_that_uses_it():
+    keys = Keymap(remaps(only_member=["@"]))
+    assert (keys.bound("@", Place).action, keys.shown("write_to")) == ("only_member", [])
+
+
 def test_a_remap_reaches_the_keys_the_bar_the_help_and_the_commands(room):
     room.add_agent("ann")
     room.configure(keys=remaps(write=["p"], pause=["m"], pause_room=[], submit=["ctrl+s"]))

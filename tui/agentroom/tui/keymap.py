@@ -9,7 +9,7 @@ from agentroom.engine.config.readers import suggestion
 from agentroom.engine.config.schema import Remap
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.text import quoted
-from agentroom.tui.keys import ALWAYS_QUITS, KEYS, TOGETHER, Key, Place
+from agentroom.tui.keys import ALWAYS_QUITS, GIVE_WAY, KEYS, TOGETHER, Key, Place
 
 _NAMED = (
     *("enter", "esc", "tab", "space", "backspace", "delete", "insert", "home", "end"),
@@ -36,6 +36,9 @@ class Keymap:
                 self._keys[action] = tuple(dict.fromkeys(map(_spelled, remap.keys)))
             except ValueError as problem:
                 raise ConfigError(f"{remap.file}: keys.{action}: {problem}") from None
+        taken = {name for action in remaps for name in self._keys[action]}
+        for action in set(GIVE_WAY) - set(remaps):
+            self._keys[action] = tuple(name for name in self._keys[action] if name not in taken)
         for action, remap in remaps.items():
             if clash := self._clash(action):
                 raise ConfigError(f"{remap.file}: keys.{action}: {clash}")

@@ -143,5 +143,8 @@ _TABLE = {
 }
 
 KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
+# Their keys yield to a config that uses them. Every new action belongs here, since a config that
+# was written before it must still load.
+GIVE_WAY = ("write_to",)
 # It works everywhere, and no config can take it away.
 ALWAYS_QUITS = "ctrl+c"
