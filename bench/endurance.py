@@ -10,7 +10,8 @@ from bench.terminal import on_terminal
 
 METHOD = """
 The control room and the load of `screen`, for ten minutes, at the three sizes side by side. Flat is
-under 2 MB more in the second half.
+under 2 MB more in the second half. The 8 turns last the whole time, and each holds its own output
+until it ends.
 """
 MINUTES = 10
 

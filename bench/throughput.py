@@ -29,8 +29,8 @@ The baseline is the least that a turn could be: two synced transactions of three
 two small tables, each called from the event loop on another thread.
 
 The first target is missed where a sync takes almost no time, as here. A real turn's two
-transactions run about 60 statements, for the guards, the prompt, the routing and the event log.
-The second row has those alone, with no engine around them.
+transactions run about 70 statements, for the guards, the prompt, the routing and the event log, and
+none stands out in a profile. The second row has those alone, with no engine around them.
 
 The 50 agents are real processes that sleep for 5 s, under one `send all --wait`.
 """

@@ -1,8 +1,39 @@
+import re
+
 import pytest
 
 from tools.pages import DOCS, PAGES
+
+README = DOCS.parent / "README.md"
+MANUAL = [README, *sorted(DOCS.glob("*.md"))]
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_generated_page_is_current(name):
     assert (DOCS / name).read_text() == PAGES[name](), "Run: make docs"
+
+
+def links(page):
+    """Each as a file and an anchor."""
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    targets = (link.partition("#") for link in re.findall(r"\]\((?!https?:)(.+?)\)", prose))
+    return {((page.parent / file).resolve() if file else page, to) for file, _, to in targets}
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_link_leads_somewhere():
+    assert [
+        (page.name, file.name, anchor)
+        for page in MANUAL
+        for file, anchor in links(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ] == []
+
+
+def test_the_readme_leads_to_every_page():
+    unlisted = set(MANUAL[1:]) - {file for file, _ in links(README)}
+    assert unlisted == {DOCS / "task-completion-rules.md"}
