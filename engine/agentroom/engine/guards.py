@@ -98,7 +98,7 @@ def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
         dispatches=Window(usage.dispatches.used), hops=Window(usage.hops.used)
     )
     drop = refusal(Request(is_hop=True, thread_hops=thread_hops), timeless, limits)
-    return drop and drop._replace(detail=f"Its sender was asked to conclude: {drop.detail}")
+    return drop and drop._replace(detail=f"The guards left no hop for this reply: {drop.detail}")
 
 
 def slots_for_jobs(limits: Limits) -> int:

@@ -20,7 +20,7 @@ from agentroom.engine.nudge.reading import check_for, has_tools
 from agentroom.engine.processes import brief, supervised
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.turns.environment import agent_environment
-from agentroom.engine.values.commands import Command, command_text
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.text import one_line, quoted
 
 _SECONDS = 30
@@ -61,11 +61,12 @@ async def check_agent(
 
 def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Finding:
     """It is not run: any run of it may cost."""
-    missing = _missing_program(agent.command, agent.cwd, env)
+    command = agent.command
+    missing = _missing_program(command, agent.cwd, env)
     if not missing:
-        return Finding(Level.OK, one_line(command_text(agent.command), 60))
+        return Finding(Level.OK, one_line(command if isinstance(command, str) else command[0], 60))
     # A shell line may be ready for that.
-    level = Level.WARNING if isinstance(agent.command, str) else Level.ERROR
+    level = Level.WARNING if isinstance(command, str) else Level.ERROR
     return Finding(level, f"{quoted(missing)} is no program here. {install_advice(agent)}")
 
 
