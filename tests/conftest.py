@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import time
 
@@ -15,6 +16,11 @@ from tests.support.simulation import SimulatedRoom
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Under nohup or "&" these are ignored, and every process that a test starts would ignore them too.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 _KEPT = ("PATH", "LD_LIBRARY_PATH", "TMPDIR", "PYTEST", "TEXTUAL_SNAPSHOT")
 
