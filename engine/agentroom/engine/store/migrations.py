@@ -302,7 +302,6 @@ CREATE TABLE agmsg_names (
     name TEXT NOT NULL,
     local TEXT NOT NULL,
     is_ours INTEGER NOT NULL,
-    is_in_team INTEGER NOT NULL,
     unread INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (link, name)
 );
@@ -323,8 +322,6 @@ CREATE TABLE agmsg_marks (
     is_due INTEGER NOT NULL,
     address TEXT NOT NULL
 );
-
-CREATE INDEX messages_resent ON messages (resend_of) WHERE resend_of IS NOT NULL;
 
 CREATE TABLE agmsg_outbox (
     message INTEGER PRIMARY KEY,
@@ -350,6 +347,25 @@ CREATE TABLE bookmarks (
     value TEXT NOT NULL
 );
 
+ALTER TABLE agmsg_names RENAME TO earlier_agmsg_names;
+
+CREATE TABLE agmsg_names (
+    link INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    local TEXT NOT NULL,
+    is_ours INTEGER NOT NULL,
+    is_in_team INTEGER NOT NULL,
+    unread INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (link, name)
+);
+
+-- The next look at the roster finds those who have left.
+INSERT INTO agmsg_names
+    SELECT link, name, local, is_ours, 1, unread FROM earlier_agmsg_names ORDER BY rowid;
+
+DROP TABLE earlier_agmsg_names;
+
+CREATE INDEX messages_resent ON messages (resend_of) WHERE resend_of IS NOT NULL;
 CREATE INDEX turns_with_warnings ON turns (id) WHERE warnings IS NOT NULL;
 CREATE INDEX turns_by_thread ON turns (thread) WHERE thread IS NOT NULL
 """
