@@ -122,15 +122,15 @@ class BranchesView(View):
             )
         return self._diff[1]
 
-    def _selected(self) -> Node | None:
+    def _selected(self) -> Node:
         if self.runs.selected is None:
-            self.key_bar.tell("There is no run.", is_error=True)
+            raise AgentroomError("There is no run.")
         return self.runs.selected
 
     async def action_next_tab(self) -> None:
-        if self._selected():
-            self._shows_diff = not self._shows_diff
-            await self._show_detail()
+        self._selected()
+        self._shows_diff = not self._shows_diff
+        await self._show_detail()
 
     action_previous_tab = action_next_tab
 
@@ -139,25 +139,22 @@ class BranchesView(View):
         self.open_detail(node and f"Run {self.runs.name_of(node).rstrip('/')}")
 
     async def action_approve(self) -> None:
-        if node := self._selected():
-            await self._tell(self.desk.room.write(steering.approve, self.desk.config, node.run.id))
+        run = self._selected().run
+        await self._tell(self.desk.room.write(steering.approve, self.desk.config, run.id))
 
     def action_edit_plan(self) -> None:
-        node, desk = self._selected(), self.desk
-        if node and not node.run.awaits_approval:
-            self.key_bar.tell("No plan of this run awaits approval.", is_error=True)
-        elif node:
-            title = f"The plan of run {node.run.id}"
-            desk.drafts.setdefault(title, plans.as_toml(node.run.plan))
-            approve = partial(desk.room.write, steering.approve, desk.config, node.run.id)
-            self.app.push_screen(
-                TextForm(desk, title, "One [[child]] table a child.", "approve", approve)
-            )
+        run, desk = self._selected().run, self.desk
+        if not run.awaits_approval:
+            raise AgentroomError("No plan of this run awaits approval.")
+        title = f"The plan of run {run.id}"
+        desk.drafts.setdefault(title, plans.as_toml(run.plan))
+        approve = partial(desk.room.write, steering.approve, desk.config, run.id)
+        self.app.push_screen(
+            TextForm(desk, title, "One [[child]] table a child.", "approve", approve)
+        )
 
     def action_steer(self) -> None:
-        if (node := self._selected()) is None:
-            return
-        (run, child), desk = node, self.desk
+        (run, child), desk = self._selected(), self.desk
         if child:
             words = f"What is {child.name} to do{' when its turn has ended' * child.state.is_busy}?"
             rival = next(iter(child.conflicts), "")
@@ -170,18 +167,16 @@ class BranchesView(View):
             self.app.push_screen(TextForm(desk, f"Resume run {run.id}", words, "resume", resume))
 
     def action_stop(self) -> None:
-        if node := self._selected():
-            name = node.child and node.child.name
-            stop = partial(self.desk.room.write, steering.stop, node.run.id, name)
-            self._confirm(f"Stop {name or f'run {node.run.id}'}? All work is kept.", "stop", stop)
+        node = self._selected()
+        name = node.child and node.child.name
+        stop = partial(self.desk.room.write, steering.stop, node.run.id, name)
+        self._confirm(f"Stop {name or f'run {node.run.id}'}? All work is kept.", "stop", stop)
 
     def action_merge(self) -> None:
-        if node := self._selected():
-            name = node.child and node.child.name
-            question = f"Merge {name or 'every child that is done'} into your current branch?"
-            self._confirm(
-                question, "merge", partial(self.desk.engine.runs.merge, node.run.id, name)
-            )
+        node = self._selected()
+        name = node.child and node.child.name
+        question = f"Merge {name or 'every child that is done'} into your current branch?"
+        self._confirm(question, "merge", partial(self.desk.engine.runs.merge, node.run.id, name))
 
     def action_pull_request(self) -> None:
         async def publish(run: int, name: str | None) -> str:
@@ -189,10 +184,10 @@ class BranchesView(View):
             await self.desk.engine.runs.publish(run, name, "origin", told.append)
             return "\n".join(["Pushed to origin.", *told])
 
-        if node := self._selected():
-            name = node.child and node.child.name
-            question = f"Push {name or 'every child that is done'} to origin, for a pull request?"
-            self._confirm(question, "push", partial(publish, node.run.id, name))
+        node = self._selected()
+        name = node.child and node.child.name
+        question = f"Push {name or 'every child that is done'} to origin, for a pull request?"
+        self._confirm(question, "push", partial(publish, node.run.id, name))
 
     def action_discard(self) -> None:
         async def discard(run: int) -> str:
@@ -200,9 +195,9 @@ class BranchesView(View):
             await self.desk.engine.runs.discard(run, told.append)
             return "\n".join([f"Run {run} is discarded.", *told])
 
-        if node := self._selected():
-            question = f"Discard run {node.run.id}? Its branches go, and their work is kept."
-            self._confirm(question, "discard", partial(discard, node.run.id))
+        node = self._selected()
+        question = f"Discard run {node.run.id}? Its branches go, and their work is kept."
+        self._confirm(question, "discard", partial(discard, node.run.id))
 
     def _confirm(self, question: str, yes: str, action: Callable[[], Awaitable[str]]) -> None:
         def act_if(confirmed: bool | None) -> None:

@@ -5,6 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from agentroom.engine.store import listings, messages
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.tui.desk import Desk
 from agentroom.tui.details import message_detail, thread_outline
@@ -64,7 +65,6 @@ class DropsView(View):
         self.open_detail(self.drops.selected and f"Message {self.drops.selected.id}")
 
     async def action_resend(self) -> None:
-        if selected := self.drops.selected:
-            await self.resend(selected.message)
-        else:
-            self.key_bar.tell("There is no drop to resend.", is_error=True)
+        if (selected := self.drops.selected) is None:
+            raise AgentroomError("There is no drop to resend.")
+        await self.resend(selected.message)

@@ -136,8 +136,7 @@ class FusionView(View):
     def action_stop(self) -> None:
         fusion = self._fusion
         if fusion is None or fusion.stage.is_over:
-            self.key_bar.tell("The selected fusion is not running.", is_error=True)
-            return
+            raise AgentroomError("The selected fusion is not running.")
 
         async def stop_if(confirmed: bool | None) -> None:
             if confirmed:

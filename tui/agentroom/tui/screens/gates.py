@@ -98,20 +98,18 @@ class GatesView(View):
         await self.reload()
 
     def action_block(self) -> None:
-        if gate := self.selected_gate():
+        gate = self.selected_gate()
 
-            async def block_for(choice: int | None) -> None:
-                if choice is not None:
-                    seconds = list(_BLOCKS.values())[choice]
-                    await self._tell(lambda room: blocking.block(room, gate, seconds))
+        async def block_for(choice: int | None) -> None:
+            if choice is not None:
+                seconds = list(_BLOCKS.values())[choice]
+                await self._tell(lambda room: blocking.block(room, gate, seconds))
 
-            self.app.push_screen(
-                Choice(f"Block {gate.name} for how long?", list(_BLOCKS)), block_for
-            )
+        self.app.push_screen(Choice(f"Block {gate.name} for how long?", list(_BLOCKS)), block_for)
 
     async def action_unblock(self) -> None:
-        if gate := self.selected_gate():
-            await self._tell(lambda room: blocking.unblock(room, gate))
+        gate = self.selected_gate()
+        await self._tell(lambda room: blocking.unblock(room, gate))
 
     async def _tell(self, change: Callable[[Room], str]) -> None:
         if said := await self.attempt(self.desk.room.aside(change)):

@@ -179,12 +179,11 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         if said := await self.attempt(switching):
             self.key_bar.tell(said)
 
-    def selected_gate(self) -> GateConfig | None:
-        """If there is none, the user is told so."""
+    def selected_gate(self) -> GateConfig:
         gates = self.desk.config.gates
         gate = gates.get(self.desk.selected.get("gate", "")) or next(iter(gates.values()), None)
         if gate is None:
-            self.key_bar.tell("There is no gate. Add [gates.NAME] to the config.", is_error=True)
+            raise AgentroomError("There is no gate. Add [gates.NAME] to the config.")
         return gate
 
     def action_force(self) -> None:
@@ -194,10 +193,10 @@ class View(Screen[None], TextActions, inherit_bindings=False):
                 problem = checked.refusal or checked.check.error
                 self.key_bar.tell(problem or f"Forced a session of {name}.", is_error=bool(problem))
 
-        if gate := self.selected_gate():
-            # In a worker, since a trigger may be slow.
-            self.key_bar.tell(f"Forcing {gate.name}.")
-            self.app.run_worker(force(gate.name))
+        gate = self.selected_gate()
+        # In a worker, since a trigger may be slow.
+        self.key_bar.tell(f"Forcing {gate.name}.")
+        self.app.run_worker(force(gate.name))
 
     async def selected_message(self) -> tuple[Message | None, bool]:
         """With whether the user has gone to it."""
