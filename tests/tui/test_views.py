@@ -104,7 +104,8 @@ def test_commands(looks_right):
 
 
 def test_whole_turn(looks_right):
-    assert looks_right(["6", "up", "enter"], ["✓ Read cart.py", "no tests found", "You are claude"])
+    texts = ["11,400 tokens in", "✓ Read cart.py", "no tests found", "You are claude"]
+    assert looks_right(["6", "up", "enter"], texts)
 
 
 def test_help(looks_right):
