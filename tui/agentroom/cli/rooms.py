@@ -10,13 +10,13 @@ from agentroom.cli.json_fields import Fields
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.config.places import rooms_dir
 from agentroom.engine.config.room_records import KnownRoom, known_rooms
-from agentroom.engine.config.schema import Limits
 from agentroom.engine.store import faults, usage
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.peeking import peek
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, dollars_text, tokens_text
 from agentroom.engine.values.text import cells, filled, one_line
+from agentroom.engine.values.times import DAY
 from agentroom.engine.values.turns import Totals
 
 
@@ -43,7 +43,7 @@ def list_rooms(call: Invocation) -> int:
 def _look_at(room: KnownRoom) -> _Row:
     day, error = None, None
     try:
-        day = peek(room.db, lambda tx: usage.current(tx, Limits()).day) or Totals()
+        day = peek(room.db, lambda tx: usage.total(tx, tx.now - DAY)) or Totals()
     except AgentroomError as fault:
         error = str(fault)
     except sqlite3.Error as fault:

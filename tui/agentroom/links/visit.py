@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import closing
+from functools import partial
 from typing import TypeVar
 
 from agentroom.engine.agmsg import reading
@@ -10,13 +10,11 @@ from agentroom.engine.bridge import guests, posting, waiting
 from agentroom.engine.bridge.posting import Placement
 from agentroom.engine.config.loading import load_config
 from agentroom.engine.config.places import Places
-from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.admission import Request
 from agentroom.engine.live import mail
 from agentroom.engine.status import read_status
 from agentroom.engine.store import mailboxes, messages
-from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
 from agentroom.engine.values.members import Member, Role
@@ -132,7 +130,8 @@ class Visit:
             try:
                 async with engine:
                     await engine.catch_up()
-                    await asyncio.to_thread(_read_the_team, engine.config)
+                    if engine.config.agmsg:
+                        await engine.room.aside(partial(reading.catch_up, config=engine.config))
                     if self._turn is not None:
                         return await work(engine, Member(self.name, Role.AGENT))
                     me = await engine.room.write(guests.arrive, engine.config, self.name)
@@ -142,12 +141,6 @@ class Visit:
 
         self._engines[engine] = task = asyncio.create_task(run())
         return engine, task
-
-
-def _read_the_team(config: Config) -> None:
-    if config.agmsg:
-        with closing(Room(config.db)) as room:
-            reading.catch_up(room, config)
 
 
 async def _final(job: Awaitable[T]) -> T:

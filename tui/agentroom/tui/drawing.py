@@ -44,6 +44,10 @@ def row(width: int, left: Iterable[Span], right: Iterable[Span] = ()) -> Strip:
     return Strip([*start, gap, *end]).adjust_cell_length(width, Style())
 
 
+def width_of(spans: Iterable[Span]) -> int:
+    return sum(cell_len(text) for text, _ in spans)
+
+
 def _strip(spans: Iterable[Span]) -> Strip:
     return Strip(
         Segment(defused(text).replace("\n", " ").replace("\t", " "), style)
@@ -106,7 +110,7 @@ def _in_runs(lines: Iterable[str], paragraph: Paragraph) -> Iterator[list[Span]]
 def paragraph_row(paragraph: Paragraph, line: Sequence[Span], width: int, number: int = 0) -> Strip:
     margin, ink = paragraph.margin
     if fill := paragraph.fill:
-        rest = width - cell_len(margin) - sum(cell_len(text) for text, _ in line)
+        rest = width - cell_len(margin) - width_of(line)
         line = [*((text, style + fill) for text, style in line), (" " * rest, fill)]
     if paragraph.lead and not number:
         return row(width, [*paragraph.lead, *line])

@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
 from rich.style import Style
 
 from agentroom.engine.values.text import printable
 from agentroom.tui import highlighting
-from agentroom.tui.drawing import Paragraph, Span
+from agentroom.tui.drawing import Paragraph, Span, width_of
 from agentroom.tui.palette import Palette
 
 if TYPE_CHECKING:
@@ -151,15 +150,14 @@ class _Page:
                 rows[-1].append(
                     self._inline(token, palette.text if rows[1:] else palette.strong)[0]
                 )
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
         # A table too wide for most panes wraps, and padding would only scatter it.
         is_aligned = sum(widths) + 3 * len(widths) <= 100
         for cells in rows:
             spans: list[Span] = []
             for cell, width in zip(cells, widths, strict=True):
-                spans += [*cell, (" " * (width - _width(cell)) * is_aligned + " │ ", palette.faint)]
+                spans += [
+                    *cell,
+                    (" " * (width - width_of(cell)) * is_aligned + " │ ", palette.faint),
+                ]
             yield self._line(spans[:-1])
-
-
-def _width(spans: Sequence[Span]) -> int:
-    return sum(cell_len(text) for text, _ in spans)

@@ -1,7 +1,7 @@
 """One message as the inbox shows it: a heading, the start of its text, and what came of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from agentroom.tui.drawing import (
     paragraph_lines,
     paragraph_row,
     row,
+    width_of,
     wrapped,
 )
 from agentroom.tui.palette import Palette
@@ -114,7 +115,7 @@ def _heading(item: Preview, frame: Frame) -> Strip:
     ]
     if message.drop:
         word, label = "resent" if message.resent_as else "dropped", message.drop.reason.label
-        fits = _cells(left) + cell_len(f"  {word}: {label} #{message.thread}") <= width
+        fits = width_of(left) + cell_len(f"  {word}: {label} #{message.thread}") <= width
         left.append((f"  {word}: {label}" if fits else f"  {label}", palette.bad))
     elif message.had_no_reply and not message.is_last_word:
         left.append(("  no reply", palette.muted))
@@ -134,10 +135,6 @@ def _heading(item: Preview, frame: Frame) -> Strip:
         item.tokens is not None and f"{tokens_text(item.tokens)} tok",
     ]
     shown = [str(fact) for fact in facts if fact]
-    while len(shown) > 1 and len("  ".join(shown)) > width - _cells(left) - 2:
+    while len(shown) > 1 and len("  ".join(shown)) > width - width_of(left) - 2:
         shown.pop()
     return row(width, left, [("  ".join([*shown[2:], *shown[:2]]), palette.muted)])
-
-
-def _cells(spans: Sequence[Span]) -> int:
-    return sum(cell_len(text) for text, _ in spans)

@@ -74,14 +74,15 @@ class Notifier:
         told = await room.read(bookmarks.read, bookmarks.NOTIFIED) or {}
         new, failure = news.among(present, told), None
         if new:
+            text = summary(new)
             env = {
                 **os.environ,
                 **dict(config.way_back),
                 "AGENTROOM_TITLE": title(config, new),
-                "AGENTROOM_TEXT": summary(new),
+                "AGENTROOM_TEXT": text,
                 "AGENTROOM_KIND": new[0].kind.value,
             }
-            stdin = f"{summary(new)}\n".encode()
+            stdin = f"{text}\n".encode()
             check = Check(config.notify.command, config.project, env, _TIMEOUT, stdin)
             result = await run_check(check, config, room.clock)
             self._failures = 0 if result.passed else (self._failures + 1) % _ATTEMPTS

@@ -7,10 +7,9 @@ from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.wording import headline_text
 from agentroom.engine.orchestrate.wording import state_text
-from agentroom.engine.store import fusions, gate_history, orchestrations, spending, threads
+from agentroom.engine.store import fusions, gate_history, orchestrations, spending, threads, usage
 from agentroom.engine.store.spending import Refusal, Share
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.store.usage import TOTALS
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.steps import Verdict
@@ -44,7 +43,7 @@ def read(tx: Transaction, config: Config, since: float) -> Report:
     work = [*_threads(tx, since), *_jobs(tx, since), *_outside_sessions(tx, config, since)]
     return Report(
         since,
-        spending.total(tx, since),
+        usage.total(tx, since),
         needs.current(tx, config),
         sorted(work, key=lambda each: each.at),
         spending.by_agent(tx, since),
@@ -54,7 +53,7 @@ def read(tx: Transaction, config: Config, since: float) -> Report:
 
 
 def _totals_by(tx: Transaction, key: str, condition: str, since: float) -> dict[object, Totals]:
-    sql = f"SELECT {key}, {TOTALS} FROM turns WHERE started_at > ? AND {condition} GROUP BY 1"
+    sql = f"SELECT {key}, {usage.TOTALS} FROM turns WHERE started_at > ? AND {condition} GROUP BY 1"
     return {group: Totals(*totals) for group, *totals in tx.execute(sql, since)}
 
 
@@ -111,7 +110,7 @@ def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator
                 check.at, "gate", None, title, check.session or "left to its caller", Totals()
             )
     for at, guest, *totals in tx.execute(
-        f"SELECT min(started_at), agent, {TOTALS} FROM turns"
+        f"SELECT min(started_at), agent, {usage.TOTALS} FROM turns"
         " WHERE started_at > ? AND thread IS NULL AND job IS NULL GROUP BY agent_key",
         since,
     ):

@@ -77,13 +77,18 @@ def remember_room(places: Places, db: str) -> None:
     record = os.path.join(places.room_folder, sha256_hex(os.fsencode(db))[:12] + RECORD_SUFFIX)
     if os.path.exists(record):
         return
-    draft = f"{record}.{os.getpid()}"
     # No command should fail for the sake of a list.
     with suppress(OSError):
-        os.makedirs(places.room_folder, mode=0o700, exist_ok=True)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(os.fsencode(f"{places.project}\0{db}\0"))
-        os.replace(draft, record)
+        write_record(record, os.fsencode(f"{places.project}\0{db}\0"))
+
+
+def write_record(record: str, content: bytes) -> None:
+    """Whole or not at all, and private to the user."""
+    draft = f"{record}.{os.getpid()}"
+    os.makedirs(os.path.dirname(record), mode=0o700, exist_ok=True)
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(content)
+    os.replace(draft, record)
 
 
 def _data_dir(environ: Mapping[str, str]) -> str:

@@ -3,7 +3,7 @@
 import os
 
 from agentroom.engine.config.files import ConfigFile
-from agentroom.engine.config.places import Places
+from agentroom.engine.config.places import Places, write_record
 from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 
@@ -30,12 +30,8 @@ def require_trust(places: Places, file: ConfigFile) -> None:
 
 def grant_trust(places: Places, file: ConfigFile) -> None:
     record = trust_record(places)
-    draft = f"{record}.{os.getpid()}"
     try:
-        os.makedirs(places.room_folder, mode=0o700, exist_ok=True)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as out:
-            out.write(_digest(file))
-        os.replace(draft, record)
+        write_record(record, _digest(file))
     except OSError as error:
         raise AgentroomError(
             f"Cannot write {record}: {error.strerror}. Make that folder writable."

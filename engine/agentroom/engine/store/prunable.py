@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
+from agentroom.engine.store.messages import newest_id
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.gates import SESSION_RUNNING
 from agentroom.engine.values.times import DAY, HOUR
@@ -132,7 +133,7 @@ def plan(
     survey.add_turns_of_live_sessions()
     survey.add_gate_checks()
     return Plan(
-        tx.value("SELECT coalesce(max(id), 0) FROM messages"),
+        newest_id(tx),
         tx.value("SELECT coalesce(max(id), 0) FROM turns"),
         survey.batches,
         Tally(**survey.counts),

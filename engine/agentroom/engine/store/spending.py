@@ -38,10 +38,6 @@ class Refusal(NamedTuple):
         return f"dropped: {reason}" if self.reason in GUARD_REASONS else f"{self.by}: {reason}"
 
 
-def total(tx: Transaction, since: float) -> Totals:
-    return Totals(*tx.execute(f"SELECT {TOTALS} FROM turns WHERE started_at > ?", since).fetchone())
-
-
 def by_agent(tx: Transaction, since: float, slices: int = 0) -> list[Share]:
     return _shares(tx, "agent", "agent_key", since, slices)
 

@@ -18,13 +18,16 @@ TOTALS = (
 
 
 def current(tx: Transaction, limits: Limits) -> Usage:
-    day = tx.execute(f"SELECT {TOTALS} FROM turns WHERE started_at > ?", tx.now - DAY).fetchone()
     return Usage(
         tx.now,
-        Totals(*day),
+        total(tx, tx.now - DAY),
         dispatches=dispatch_window(tx, limits.window, limits.dispatches),
         hops=_window(tx, *_HOPS, limits.window, limits.hops),
     )
+
+
+def total(tx: Transaction, since: float) -> Totals:
+    return Totals(*tx.execute(f"SELECT {TOTALS} FROM turns WHERE started_at > ?", since).fetchone())
 
 
 def dispatch_window(tx: Transaction, length: float, slots: int) -> Window:

@@ -15,7 +15,7 @@ from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.status import DROPS_COUNTED
 from agentroom.engine.values.text import joined
 from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, Span, padded, paragraph_rows, row
+from agentroom.tui.drawing import Paragraph, Span, padded, paragraph_rows, row, width_of
 from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
 from agentroom.tui.keys import VIEW_PLACES, Place
 from agentroom.tui.widgets.lines import Lines
@@ -32,7 +32,7 @@ class Part(NamedTuple):
 
 
 def _cells(part: Part) -> int:
-    return sum(cell_len(text) for text, _ in part.spans)
+    return width_of(part.spans)
 
 
 class Bar(Lines):
@@ -66,9 +66,8 @@ class TopBar(Bar):
     def draw(self, width: int) -> list[Strip]:
         palette, tabs = self.palette, [self._tab(view) for view in VIEW_PLACES]
         spare = width - sum(map(_cells, tabs)) - 1
-        right = next(
-            (r for r in self._states() if sum(map(_cells, r)) <= spare), self._states()[-1]
-        )
+        states = self._states()
+        right = next((each for each in states if sum(map(_cells, each)) <= spare), states[-1])
         # Where the line is short, the program's name gives way, and then the project's.
         spare -= sum(map(_cells, right))
         name = os.path.basename(self._desk.config.project)

@@ -15,7 +15,7 @@ from agentroom.engine.values.gates import TONE_SHAPES, Check, Decision, Tone
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import HOUR, duration_text, local_time, stopwatch_text
 from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row
+from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row, width_of
 from agentroom.tui.palette import Palette
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
@@ -157,7 +157,7 @@ class GateDay(Lines):
             ", ", [config.schedule, f"for {config.agent}" if config.agent else "no agent"]
         )
         floor = [("floor ", palette.muted), *bar, (f" {gate.floor_text}", palette.text)]
-        fits = sum(cell_len(text) for text, _ in floor) + cell_len(plan) < width
+        fits = width_of(floor) + cell_len(plan) < width
         return [*lines, row(width, floor, [(plan, palette.muted)] if fits else [])]
 
     def _strip_between_its_times(self) -> list[Span]:

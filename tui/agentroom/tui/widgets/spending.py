@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.style import Style
 from textual.strip import Strip
 
-from agentroom.engine.store import spending
+from agentroom.engine.store import spending, usage
 from agentroom.engine.store.spending import DearThread, Refusal, Share
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.figures import dollars_text, tokens_text, usd_text
@@ -72,7 +72,7 @@ def read_spent(tx: Transaction, period: float, slices: int) -> Spent:
     return Spent(
         since,
         tx.now,
-        spending.total(tx, since),
+        usage.total(tx, since),
         spending.by_agent(tx, since, slices),
         spending.by_cause(tx, since, slices),
         spending.dearest_threads(tx, since, _MOST_ROWS),
