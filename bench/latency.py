@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from agentroom.engine.agents.interface import Emit, Request, Run
+from agentroom.engine.agents.interface import Emit, RunAgent, TurnRequest
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.engine import Engine
 from bench.scratch import Figure, Project
@@ -40,10 +40,10 @@ class Stopwatch:
         self.started: dict[str, list[float]] = {"ann": [], "bob": []}
         self.replied: list[float] = []
 
-    async def kinds(self, _: str) -> Run:
+    async def kinds(self, _: str) -> RunAgent:
         return self._run
 
-    async def _run(self, request: Request, _: Emit) -> str:
+    async def _run(self, request: TurnRequest, _: Emit) -> str:
         self.started[request.agent.name].append(time.time())
         if request.agent.name == "bob":
             return "NO_REPLY"

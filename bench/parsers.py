@@ -9,24 +9,21 @@ from functools import partial
 
 from agentroom.engine.agents.anthropic import MessagesParser
 from agentroom.engine.agents.claude import ClaudeParser
-from agentroom.engine.agents.cli_parser import CliParser
 from agentroom.engine.agents.codex import CodexParser
 from agentroom.engine.agents.copilot import CopilotParser
 from agentroom.engine.agents.gemini import GeminiParser
-from agentroom.engine.agents.http_errors import refusal
-from agentroom.engine.agents.http_model import Parser
-from agentroom.engine.agents.interface import AgentError, Request
-from agentroom.engine.agents.lines import LineSplitter
-from agentroom.engine.agents.loose_json import Json
+from agentroom.engine.agents.http_model import Parser, refusal
+from agentroom.engine.agents.interface import AgentError, TurnRequest
 from agentroom.engine.agents.openai import ChatParser
 from agentroom.engine.agents.opencode import OpenCodeParser
-from agentroom.engine.agents.sse import EventStream
+from agentroom.engine.agents.streams import EventStream, Json, LineSplitter
+from agentroom.engine.agents.vendor_cli import CliParser
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.conversation.mentions import mentioned_names
-from agentroom.engine.conversation.silence import spoken, spoken_so_far
-from agentroom.engine.fusion.judging import InvalidReportError, read_report, with_names
-from agentroom.engine.gate.state import State
-from agentroom.engine.orchestrate.actions import Allowance, read_actions
+from agentroom.engine.conversation.control_words import spoken, spoken_so_far
+from agentroom.engine.conversation.routes import mentioned_names
+from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_names
+from agentroom.engine.gate.state import GateState
+from agentroom.engine.orchestrate.actions import ChildLimits, read_actions
 from agentroom.engine.store import search
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.orchestrations import Child, Run, RunState
@@ -86,7 +83,7 @@ def _feed(parser: CliParser | Parser, text: str) -> None:
 
 
 def _cli(parser: type[CliParser], text: str) -> None:
-    _feed(parser(Request(_AGENT, "", None, {}, time.time)), text)
+    _feed(parser(TurnRequest(_AGENT, "", None, {}, time.time)), text)
 
 
 def _http(new_parser: Callable[[], Parser], text: str) -> None:
@@ -109,7 +106,7 @@ def _actions(text: str) -> None:
     """The first half stands for a child's report."""
     child = Child("api", "ann", "", words=text[: len(text) // 2])
     run = Run(1, 0, RunState.RUNNING, "", "ann", "", "", [child], most_turns=9)
-    read_actions(text, run, Allowance(["ann"], 4))
+    read_actions(text, run, ChildLimits(["ann"], 4))
 
 
 def _numbered(piece: str, before: str = "", after: str = "") -> Shape:
@@ -217,7 +214,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
     ),
     "Durations": (parse_duration, _runs_of("1", "1s", "1 ", "1.1s ", "s", before="1", after="!")),
     "Gate state": (
-        lambda text: dict(State(json.loads(text), 0)),
+        lambda text: dict(GateState(json.loads(text), 0)),
         [
             _numbered('"%d": 0,', "{", '"": 0}'),
             _numbered('"%d": 0,', '{"rule_failures": {', '"": 0}}'),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from agentroom.engine.agents.interface import Emit, Request
+from agentroom.engine.agents.interface import Emit, TurnRequest
 from bench.scratch import Figure, Project
 from tests.support.simulation import SimulatedRoom
 
@@ -36,9 +36,9 @@ def _fan_out(room: SimulatedRoom) -> None:
     room.send("ann")
 
 
-def _door(sender: Callable[[Request], str]) -> Callable[[SimulatedRoom], None]:
+def _door(sender: Callable[[TurnRequest], str]) -> Callable[[SimulatedRoom], None]:
     def begin(room: SimulatedRoom) -> None:
-        def knocks(request: Request, _: Emit) -> str:
+        def knocks(request: TurnRequest, _: Emit) -> str:
             other = "bob" if request.agent.name == "ann" else "ann"
             room.insert_at_the_door(sender(request), other, f"Point {len(room.requests)}.")
             return "NO_REPLY"

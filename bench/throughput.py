@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 
-from agentroom.engine.agents.interface import Emit, Request, Run
-from agentroom.engine.bridge import posting
+from agentroom.engine.agents.interface import Emit, RunAgent, TurnRequest
+from agentroom.engine.bridge import send
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.claiming import Task, claim
-from agentroom.engine.tasks.finishing import finish_turn
+from agentroom.engine.tasks.claim import Task, claim
+from agentroom.engine.tasks.finish import finish_turn
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import TurnResult
@@ -92,7 +92,7 @@ def _config(db: str) -> Config:
 def _post(tx: Transaction, config: Config, count: int) -> list[Message]:
     # Each round begins a day with no turns, as the default daily limit would have it.
     tx.execute("UPDATE turns SET started_at = started_at - 1e6 WHERE started_at > ?", tx.now - 1e5)
-    return [posting.send(tx, config, ["ann"], "Go.")[0] for _ in range(count)]
+    return [send.send_message(tx, config, ["ann"], "Go.")[0] for _ in range(count)]
 
 
 async def _own_transactions(db: str) -> float:
@@ -111,10 +111,10 @@ async def _own_transactions(db: str) -> float:
 async def _ours(db: str) -> float:
     config = _config(db)
 
-    async def kinds(_: str) -> Run:
+    async def kinds(_: str) -> RunAgent:
         return answer
 
-    async def answer(request: Request, emit: Emit) -> str:
+    async def answer(request: TurnRequest, emit: Emit) -> str:
         started.append(time.perf_counter())
         if len(started) > TURNS:
             engine.shut_down()

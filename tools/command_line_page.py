@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agentroom.cli.commands import COMMANDS, CONTROL_ROOM, ROOM_FLAGS, VERSION, Argument, Command
+from agentroom.cli.table import COMMANDS, CONTROL_ROOM, ROOM_FLAGS, VERSION, Argument, CliCommand
 
 _OPENING = """\
 # The command line
@@ -28,7 +28,7 @@ def text() -> str:
     return "\n".join(parts)
 
 
-def _usage(name: str, command: Command) -> str:
+def _usage(name: str, command: CliCommand) -> str:
     """Without the flags that may be left out."""
     words = [
         f"[{_spelled(each)}]" if each.options.get("nargs") == "?" else _spelled(each)

@@ -30,10 +30,10 @@ async def main(folder: str) -> None:
         (DOCS / "screens" / f"{name}.svg").write_text(picture, encoding="utf-8")
 
     async with app.run_test(size=SIZE) as pilot:
-        desk = app.desk
-        await until(lambda: any("lock" in live.output for live in desk.status.running))
+        state = app.state
+        await until(lambda: any("lock" in live.output for live in state.status.running))
         await save("room")
-        await until(lambda: desk.caption == CLOSING_CAPTION)
+        await until(lambda: state.caption == CLOSING_CAPTION)
         await pilot.press("4")
         await save("fusion")
         app.wear(app.themes.by_name["light"])

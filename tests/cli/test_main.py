@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from agentroom.cli.commands import COMMANDS
-from agentroom.cli.parsing import parse
+from agentroom.cli.parser import parse
+from agentroom.cli.table import COMMANDS
 from tests.support.project import AGENTROOM, CAT
 from tests.support.samples import ROOT
 

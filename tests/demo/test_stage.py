@@ -9,11 +9,11 @@ from tests.support.screens import drive
 def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(tmp_path):
     config = demo_config(str(tmp_path), seconds_a_word=0)
     config.agents["sleeper"] = config.agents["sleeper"]._replace(timeout=0.5)
-    app = ControlRoom(Engine(config), lambda desk: direct(desk, seconds_to_read=0))
+    app = ControlRoom(Engine(config), lambda state: direct(state, seconds_to_read=0))
 
     async def scenario(user):
         await user.sees("DEMO: scripted agents", CLOSING_CAPTION)
-        played = await app.desk.reader.all(listings.MESSAGES.oldest_first())
+        played = await app.state.reader.all(listings.MESSAGES.oldest_first())
         assert [m.route for m in played if m.thread == 1] == [
             "user → coder",
             "coder → reviewer",

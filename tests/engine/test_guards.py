@@ -3,8 +3,7 @@ import pytest
 from agentroom.engine import guards
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import Limits, Price
-from agentroom.engine.values.turns import Cost, FailureKind, Totals
-from agentroom.engine.values.usage import Usage, Window
+from agentroom.engine.values.turns import Cost, FailureKind, Totals, Usage, Window
 from tests.support.simulation import NOON
 
 
@@ -146,7 +145,7 @@ def test_the_same_text_from_a_human_or_in_another_thread_is_no_echo(room):
 
 
 def test_where_several_guards_trip_the_reason_is_the_first():
-    request = guards.Request(is_hop=True, thread_hops=8, is_echo=True)
+    request = guards.Delivery(is_hop=True, thread_hops=8, is_echo=True)
     usage = Usage(NOON, Totals(turns=300), Window(12, NOON + 1), Window(6, NOON + 1))
     limits, reasons = Limits(), []
     for lifted in ("daily_turns", "dispatches", "hops", "thread_hops"):

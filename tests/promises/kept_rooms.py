@@ -14,7 +14,7 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from agentroom.cli.main import main
-from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from tests.promises import busy_room
 from tests.support.project import Project

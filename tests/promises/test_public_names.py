@@ -8,13 +8,13 @@ from collections import defaultdict
 
 from mcp import Client, StdioServerParameters
 
-from agentroom.cli.commands import COMMANDS, ROOM_FLAGS, VERSION
+from agentroom.cli.table import COMMANDS, ROOM_FLAGS, VERSION
 from agentroom.engine.config import readers
 from agentroom.engine.config.kinds import PRESETS
 from agentroom.engine.config.table import Table
-from agentroom.engine.setup.checks import Level
+from agentroom.engine.setup.doctor import Level
 from agentroom.engine.status import AgentState
-from agentroom.engine.values import gates, messages, orchestrations, steps, turns
+from agentroom.engine.values import gates, messages, orchestrations, tasks, turns
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.outcomes import Outcome
@@ -138,10 +138,10 @@ def test_the_mcp_tools_and_their_arguments(project):
 
 def test_the_values_that_scripts_compare_and_rooms_store():
     kinds = {
-        "message state": messages.State,
+        "message state": messages.MessageState,
         "message reason": messages.DropReason,
-        "message verdict": steps.Verdict,
-        "step kind": steps.StepKind,
+        "message verdict": tasks.Verdict,
+        "step kind": tasks.StepKind,
         "turn cause": turns.Cause,
         "turn outcome": Outcome,
         "turn failure": turns.FailureKind,

@@ -7,13 +7,13 @@ from datetime import datetime
 
 import pytest
 
-from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
-from agentroom.engine.gate.checking import Request, check
-from agentroom.engine.gate.look import Site
+from agentroom.engine.gate.check import CheckRequest, check_gate
+from agentroom.engine.gate.rules.context import GateSite
 from agentroom.engine.store.migrations import MIGRATIONS
 from agentroom.engine.store.room import Room
-from agentroom.tui.keymap import Keymap
+from agentroom.tui.keys import Keymap
 from tests.promises.kept_rooms import CONFIGS, RELEASED, ROOMS, load, restore, shown
 from tests.support.project import CAT
 
@@ -77,7 +77,7 @@ def test_a_kept_gate_state_keeps_its_block_its_counts_and_its_marks(project, kep
 
     def check_at(time):
         with closing(Room(config.db, lambda: time)) as room:
-            checked = check(Site(config, gate, room), Request())
+            checked = check_gate(GateSite(config, gate, room), CheckRequest())
         assert checked.warning is None
         return checked.check
 

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentroom.engine.conversation.mentions import leading_mentions, mentioned_names
-from agentroom.engine.conversation.silence import NO_REPLY, spoken, spoken_so_far
-from agentroom.engine.fusion.judging import InvalidReportError, read_report, with_names
+from agentroom.engine.conversation.control_words import NO_REPLY, spoken, spoken_so_far
+from agentroom.engine.conversation.routes import leading_mentions, mentioned_names
+from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_names
 from agentroom.engine.orchestrate.actions import (
-    Allowance,
+    ChildLimits,
     InvalidActionError,
     read_actions,
     safe_name,
 )
+from agentroom.engine.values.fusions import JudgeReport
 from agentroom.engine.values.members import is_name_character
 from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState
-from agentroom.engine.values.reports import Report
 from tests.support.near_misses import (
     any_text,
     damaged,
@@ -48,14 +48,14 @@ def assert_report_is_read(reply, shown=""):
     else:
         named = with_names(report, {"A": "ann", "B": "bob"})
         stored = json.dumps(named.as_json(), ensure_ascii=False).encode()
-        assert Report.from_json(json.loads(stored)) == named
+        assert JudgeReport.from_json(json.loads(stored)) == named
 
 
 def assert_actions_are_read(reply, shown=""):
     api = Child("api", "hand", "Build.", state=ChildState.DONE, words=shown)
     run = Run(1, 0, RunState.RUNNING, "Go.", "lead", "0" * 40, "main", [api], most_turns=9)
     try:
-        actions = read_actions(reply, run, Allowance(["hand"], 2))
+        actions = read_actions(reply, run, ChildLimits(["hand"], 2))
     except InvalidActionError as error:
         assert is_harmless(str(error))  # noqa: PT017 - either outcome is right
     else:

@@ -10,18 +10,17 @@ from hypothesis import strategies as st
 
 from agentroom.engine.agents.anthropic import MessagesParser
 from agentroom.engine.agents.claude import ClaudeParser
-from agentroom.engine.agents.cli_failures import diagnose
 from agentroom.engine.agents.codex import CodexParser
 from agentroom.engine.agents.copilot import CopilotParser
+from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.gemini import GeminiParser
-from agentroom.engine.agents.http_errors import refusal
-from agentroom.engine.agents.interface import AgentError, Request
-from agentroom.engine.agents.loose_json import Json
+from agentroom.engine.agents.http_model import refusal
+from agentroom.engine.agents.interface import AgentError, TurnRequest
 from agentroom.engine.agents.openai import ChatParser
 from agentroom.engine.agents.opencode import OpenCodeParser
-from agentroom.engine.agents.sse import EventStream
+from agentroom.engine.agents.streams import EventStream, Json
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.turns.progress import Progress
+from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.turns import Session
 from tests.support import model_apis
 from tests.support.near_misses import (
@@ -70,7 +69,9 @@ def recordings(kind):
 
 
 def read_cli(kind, events, apply):
-    request = Request(agent_of(kind), "", Session("s", {"usd": 1, "input": 9}), {}, lambda: NOON)
+    request = TurnRequest(
+        agent_of(kind), "", Session("s", {"usd": 1, "input": 9}), {}, lambda: NOON
+    )
     parser = CLI_PARSERS[kind](request)
     for event in events:
         for ours in parser.feed(event):
@@ -95,7 +96,7 @@ def assert_is_clear(error):
 
 
 def assert_is_read(kind, events):
-    progress = Progress(agent_of(kind), [])
+    progress = TurnProgress(agent_of(kind), [])
     read = read_cli if kind in CLI_PARSERS else read_http
     try:
         assert isinstance(read(kind, events, progress.apply), str | None)
@@ -137,7 +138,7 @@ def test_a_damaged_body_is_read(kind, data):
 @settings(max_examples=30)
 @given(mutated(json.loads((DATA / "copilot" / "usage_file.usage.json").read_text())))
 def test_a_mutated_usage_file_gives_counts_or_nothing(usage):
-    parser = CopilotParser(Request(agent_of("copilot"), "", None, {}, lambda: NOON))
+    parser = CopilotParser(TurnRequest(agent_of("copilot"), "", None, {}, lambda: NOON))
     assert all(min(cost[:2]) >= 0 for cost in parser.feed_usage(Json(usage)))
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentroom.engine.gate.state import State
+from agentroom.engine.gate.state import GateState
 from agentroom.engine.store import listings, search
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
@@ -47,11 +47,11 @@ def test_a_duration_as_shown_reads_back_near_enough(seconds):
 
 
 def written_back(state):
-    return State(json.loads(json.dumps(state.to_store())), NOON)
+    return GateState(json.loads(json.dumps(state.to_store())), NOON)
 
 
 def assert_state_makes_sense(stored):
-    state = State(stored if isinstance(stored, dict) else {}, NOON)
+    state = GateState(stored if isinstance(stored, dict) else {}, NOON)
     assert all(map(is_harmless, state.problems))
     assert (state.last_session or 0) <= NOON
     assert min([state.skips, *state.failures.values()]) >= 0
@@ -74,7 +74,7 @@ def test_each_field_of_a_gate_state_may_be_of_any_type():
 
 
 def test_a_bad_time_under_gptmes_name_is_a_problem_only_once():
-    state = State({"last_allowed_at": "soon"}, NOON)
+    state = GateState({"last_allowed_at": "soon"}, NOON)
     assert (len(state.problems), written_back(state).problems) == (1, [])
 
 

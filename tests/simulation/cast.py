@@ -5,9 +5,9 @@ import json
 from contextlib import suppress
 
 from agentroom.engine.agents.interface import AgentError, Text
-from agentroom.engine.bridge import posting
+from agentroom.engine.bridge import send
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.steps import CheckResult
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.turns import Basis, Cost, FailureKind
 from tests.simulation.invariants import require
 from tests.support.panels import agreement_on
@@ -72,7 +72,7 @@ class Cast:
         text = f"word {turn}"
         with suppress(UsageError):
             if habit == "sends":
-                self.world.write(posting.send_from_turn, [other], text, turn)
+                self.world.write(send.send_from_turn, [other], text, turn)
             elif habit in ("uses_the_door", "poses_as_a_guest"):
                 self.world.write(knock, name if "door" in habit else f"sock{turn}", other, text)
         return {

@@ -9,18 +9,20 @@ from contextlib import ExitStack, closing, suppress
 from unittest.mock import patch
 
 from agentroom.engine import controls
-from agentroom.engine.bridge import fetching, posting
-from agentroom.engine.config.gate_schema import GateConfig, Rule
+from agentroom.engine.bridge import send
+from agentroom.engine.bridge.mail import fetch_one
 from agentroom.engine.config.schema import (
     AgentConfig,
     Config,
+    GateConfig,
     Limits,
     NudgeConfig,
     OrchestrateConfig,
+    Rule,
 )
-from agentroom.engine.fusion import admission
-from agentroom.engine.live import stopping
-from agentroom.engine.orchestrate import steering
+from agentroom.engine.fusion import plan
+from agentroom.engine.live import stop_hook
+from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.errors import AgentroomError
 from tests.simulation.cast import AGENTS, GUESTS, Cast, knock
@@ -59,7 +61,7 @@ def play(seed):
         stack.enter_context(closing(story.world))
         for name, stand_in in {
             "os.fsync": lambda _: None,
-            "agentroom.engine.tasks.running.run_check": story.cast.check,
+            "agentroom.engine.tasks.run.run_check": story.cast.check,
             "agentroom.engine.tasks.working_tree.fingerprint": lambda *_: str(story.cast.edits),
         }.items():
             stack.enter_context(patch(name, stand_in))
@@ -179,13 +181,13 @@ class Story:
     def human_writes(self):
         to, text = self.chance.choice([*AGENTS, *AGENTS, "all", "ping"]), self._text()
         place = {"thread": self._any_id("threads")} if self.chance.random() < 0.3 else {}
-        self.world.write(posting.send, [to], text, **place)
+        self.world.write(send.send_message, [to], text, **place)
         self.acknowledged.add(text)
 
     def guest_answers(self):
         guest, to = self.chance.choice(GUESTS), self.chance.choice([*AGENTS, *GUESTS])
-        mail, text = self.world.write(fetching.fetch_one, guest), self._text()
-        self.world.write(posting.send, [mail.sender.name if mail else to], text, sender=guest)
+        mail, text = self.world.write(fetch_one, guest), self._text()
+        self.world.write(send.send_message, [mail.sender.name if mail else to], text, sender=guest)
         self.acknowledged.add(text)
 
     def knocks(self):
@@ -194,19 +196,21 @@ class Story:
         self.acknowledged.add(text)
 
     def session_stops(self):
-        stop = stopping.Stopping("session", self.chance.random() < 0.5, lambda: "", can_edit=False)
-        stopping.answer(self.world.room, self.world.config, self.chance.choice(GUESTS), stop)
+        stop = stop_hook.StopEvent(
+            "session", self.chance.random() < 0.5, lambda: "", can_edit=False
+        )
+        stop_hook.answer(self.world.room, self.world.config, self.chance.choice(GUESTS), stop)
         self.world.wake()
 
     def resends(self):
-        self.world.write(posting.resend, self._any_id("messages"))
+        self.world.write(send.resend_message, self._any_id("messages"))
 
     def asks(self):
         agent = self.chance.choice(AGENTS)
         self._start_job(lambda engine: engine.ask(agent, "Why?"))
 
     def fuses(self):
-        request = admission.Request("Is it?", seed=1, may_wait=self.chance.random() < 0.8)
+        request = plan.FusionRequest("Is it?", seed=1, may_wait=self.chance.random() < 0.8)
         self._start_job(lambda engine: engine.fuse(request))
 
     def forces_the_gate(self):
@@ -216,7 +220,7 @@ class Story:
         git = ["git", "-c", "user.name=Ann", "-c", "user.email=ann@example.com"]
         for words in (["init", "--quiet"], ["commit", "--quiet", "--allow-empty", "-m", "1"]):
             subprocess.run([*git, *words], cwd=self.world.config.project, check=True)
-        self._start_job(lambda engine: engine.runs.start(steering.Request("Go.", is_approved=True)))
+        self._start_job(lambda engine: engine.runs.start(RunRequest("Go.", is_approved=True)))
 
     def pauses(self):
         self.world.write(controls.pause, self.chance.choice([None, *AGENTS]))

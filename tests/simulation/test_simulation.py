@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from agentroom.engine import guards
-from agentroom.engine.store import claims, messages, pauses
+from agentroom.engine.store import messages, pauses, queue
 from agentroom.engine.turns.runner import Runner
 from tests.simulation.story import play
 from tests.support.samples import ROOT
@@ -48,7 +48,7 @@ def without_the_clock(patch):
 
 
 def without_the_lock(patch):
-    patch(claims, "lock_agent", lambda *_: None)
+    patch(queue, "lock_agent", lambda *_: None)
 
 
 def without_the_claim(patch):

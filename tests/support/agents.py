@@ -6,9 +6,9 @@ import os
 import tempfile
 from dataclasses import dataclass
 
-from agentroom.engine.agents.interface import AgentError, Request, load_kind
+from agentroom.engine.agents.interface import AgentError, TurnRequest, load_kind
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.turns.progress import Progress
+from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.turns import Failure, Trace
 from tests.support.samples import DATA
 from tests.support.simulation import NOON
@@ -23,8 +23,8 @@ class Ran:
 
 def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
     agent = AgentConfig("ann", kind, str(cwd), timeout, **settings)
-    request = Request(agent, prompt, session, {**os.environ, **(env or {})}, lambda: NOON)
-    progress = Progress(agent, [])
+    request = TurnRequest(agent, prompt, session, {**os.environ, **(env or {})}, lambda: NOON)
+    progress = TurnProgress(agent, [])
     try:
         reply = asyncio.run(load_kind(kind)(request, progress.apply))
     except AgentError as error:

@@ -7,13 +7,12 @@ import selectors
 
 from agentroom.engine import controls
 from agentroom.engine.agents.interface import Text
-from agentroom.engine.bridge import fetching, posting
-from agentroom.engine.config.gate_schema import GateConfig
-from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig
+from agentroom.engine.bridge import mail, send
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, GateConfig
 from agentroom.engine.engine import Engine
-from agentroom.engine.fusion.admission import Request
+from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.status import read_status
-from agentroom.engine.store import gate_history, ledger, listings
+from agentroom.engine.store import gates, ledger, listings
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
@@ -139,17 +138,17 @@ class SimulatedRoom:
         return result
 
     def send(self, to, body="hello", **options):
-        return self.write(posting.send, [to], body, **options)[0]
+        return self.write(send.send_message, [to], body, **options)[0]
 
     def insert_at_the_door(self, sender, to, body):
         sql = "INSERT INTO inbox (from_agent, to_agent, body) VALUES (?, ?, ?)"
         self.write(lambda tx, _: tx.execute(sql, sender, to, body))
 
     def fetch(self, name):
-        return list(iter(lambda: self.write(fetching.fetch_one, name), None))
+        return list(iter(lambda: self.write(mail.fetch_one, name), None))
 
     def resend(self, message):
-        return self.write(posting.resend, message.id).message
+        return self.write(send.resend_message, message.id).message
 
     def pause(self, agent=None):
         return self.write(controls.pause, agent)
@@ -170,7 +169,9 @@ class SimulatedRoom:
 
     def start_fusing(self, task="Is it safe?", on_wait=lambda _: None, **options):
         self.run_for(seconds=0)
-        return self.loop.run_until_complete(self.engine.fuse(Request(task, **options), on_wait))[1]
+        return self.loop.run_until_complete(
+            self.engine.fuse(FusionRequest(task, **options), on_wait)
+        )[1]
 
     def fuse(self, *args, **options):
         running = self.start_fusing(*args, **options)
@@ -215,7 +216,7 @@ class SimulatedRoom:
         return self.store.read(Transaction.all, listings.TURNS.oldest_first())
 
     def checks(self, gate):
-        return self.store.read(Transaction.all, gate_history.listing(gate).oldest_first())
+        return self.store.read(Transaction.all, gates.history(gate).oldest_first())
 
     def turn(self, turn_id):
         return self.store.read(Transaction.one, ledger.detail(turn_id))

@@ -11,7 +11,7 @@ def snap_compare(snap_compare):
         async def settled(pilot):
             await run_before(pilot)
             if isinstance(app, ControlRoom):
-                await app.desk.read_status()
+                await app.state.read_status()
                 await app.view.show(has_changed=True)
 
         return snap_compare(app, terminal_size=terminal_size, run_before=settled)

@@ -13,8 +13,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     ToolStarted,
 )
-from agentroom.engine.config.gate_schema import Rule
-from agentroom.engine.config.schema import NudgeConfig
+from agentroom.engine.config.schema import NudgeConfig, Rule
 from agentroom.engine.values.turns import FailureKind, Session, ToolState
 from tests.support.panels import answers_in
 from tests.support.samples import HOSTILE_TEXT, TERMINAL_CONTROLS
@@ -88,6 +87,6 @@ def test_it_does_nothing_anywhere(room, tmp_path, text):
             await user.presses(*keys)
             await user.sees(SHOWN)
             assert not set(TERMINAL_CONTROLS) & set(user.screen), keys
-        assert not user.app.desk.engine.is_shutting_down
+        assert not user.app.state.engine.is_shutting_down
 
     drive(control_room(room), scenario, size=(160, 48))

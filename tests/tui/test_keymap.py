@@ -5,8 +5,7 @@ from textual import events
 
 from agentroom.engine.config.schema import Remap
 from agentroom.engine.values.errors import ConfigError
-from agentroom.tui.keymap import Keymap
-from agentroom.tui.keys import KEYS, TOGETHER, VIEW_PLACES, Place
+from agentroom.tui.keys import KEYS, TOGETHER, VIEW_PLACES, Keymap, Place
 from tests.support.screens import control_room, drive, hangs
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from textual import events
 
 from agentroom.engine.agents.interface import AgentError, Permission, Text, ToolEnded, ToolStarted
-from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.locks import SERVE, Locks
@@ -146,7 +146,7 @@ def test_quitting_while_a_turn_runs_asks_and_then_cancels_it(room):
     async def scenario(user):
         await user.sees("ann is answering user")
         await user.presses("q", "escape")
-        assert not user.app.desk.engine.is_shutting_down
+        assert not user.app.state.engine.is_shutting_down
         await user.presses("ctrl+c", "y")
         await user.waits_until(lambda: user.app.return_code == 0)
 

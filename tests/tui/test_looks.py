@@ -44,7 +44,7 @@ def looks_right(snap_compare, room):
 
         async def scenario(pilot):
             app.wear(Themes(None).by_name[theme])
-            app.desk.room.wake_listeners()
+            app.state.room.wake_listeners()
             await User(pilot).sees("Add a key for each cart", "2 need you")
             await User(pilot).waits_until(lambda: app.view.inbox._frame.palette is app.palette)
 

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from rich.color import Color
 
-from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
 from agentroom.tui.app import ControlRoom
-from agentroom.tui.palette import palette_of_theme
+from agentroom.tui.render.palette import palette_of_theme
 from agentroom.tui.themes import Themes
 from tests.support.project import CAT
 from tests.support.screens import drive

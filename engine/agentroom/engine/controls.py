@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.nudge.reading import has_tools
+from agentroom.engine.nudge.turn_end import has_tools
 from agentroom.engine.status import AgentStatus
-from agentroom.engine.store import ledger, nudging, pauses
+from agentroom.engine.store import ledger, pauses, tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.outcomes import Pause
 
 
-class Stopping(NamedTuple):
+class StopRequest(NamedTuple):
     turns: list[int]
     # That of the task, which between two turns has none to cancel.
     message: int | None
@@ -41,27 +41,31 @@ def resume(tx: Transaction, config: Config, agent: str | None) -> str:
     return f"{name} is resumed.{still}"
 
 
-def stop(tx: Transaction, config: Config, agent: str, only: AgentStatus | None = None) -> Stopping:
+def stop(
+    tx: Transaction, config: Config, agent: str, only: AgentStatus | None = None
+) -> StopRequest:
     """Asks whichever process runs the agent's turns and its task to cancel them.
 
     With `only`, just what it was doing then: it may have begun something else since.
     """
     stopped = config.agent(agent)
-    task = nudging.task_states(tx).get(stopped.key)
+    task = tasks.task_states(tx).get(stopped.key)
     if only and not (task and only.task and task.message == only.task.message):
-        return Stopping(ledger.request_stop(tx, stopped, only.turn.id) if only.turn else [], None)
+        return StopRequest(
+            ledger.request_stop(tx, stopped, only.turn.id) if only.turn else [], None
+        )
     if task:
         tx.update("tasks", {"message": task.message}, stop_requested=True)
-    return Stopping(ledger.request_stop(tx, stopped, None), task.message if task else None)
+    return StopRequest(ledger.request_stop(tx, stopped, None), task.message if task else None)
 
 
 def switch_nudging(tx: Transaction, config: Config, is_on: bool) -> str:
-    nudging.switch(tx, config, is_on=is_on)
+    tasks.switch_nudging(tx, config, is_on=is_on)
     return nudging_text(tx, config)
 
 
 def nudging_text(tx: Transaction, config: Config) -> str:
-    if not nudging.is_on(tx, config):
+    if not tasks.nudging_is_on(tx, config):
         return "Nudging is off. Replies are delivered as they come."
     names = [agent.name for agent in config.agents.values() if has_tools(agent)]
     if not names:

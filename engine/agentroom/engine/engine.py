@@ -6,21 +6,22 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agentroom.engine.agmsg.keeper import LinkKeeper
-from agentroom.engine.attention.notifying import Notifier
-from agentroom.engine.bridge import upkeep, waiting
+from agentroom.engine.agmsg.link import TeamLink
+from agentroom.engine.attention.notify import Notifier
+from agentroom.engine.background import Background
+from agentroom.engine.bridge import upkeep
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
+from agentroom.engine.bridge.wait import room_is_idle, thread_is_at_rest
 from agentroom.engine.config.places import Places
+from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
-from agentroom.engine.config.watching import LiveConfig
-from agentroom.engine.gate.keeper import Gatekeeper
+from agentroom.engine.gate.scheduler import GateScheduler
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.tasks.background import Background
 from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
@@ -28,8 +29,8 @@ from agentroom.engine.values.turns import TurnResult
 
 # Loaded when they are first used, so that the control room's first screen comes sooner.
 if TYPE_CHECKING:
-    from agentroom.engine.fusion.admission import Plan, Request
-    from agentroom.engine.orchestrate.conductor import Conductor
+    from agentroom.engine.fusion.plan import FusionPlan, FusionRequest
+    from agentroom.engine.orchestrate.runs import Runs
 
 
 class Engine:
@@ -51,9 +52,9 @@ class Engine:
         self._runner = Runner(self.live_config, self.room, kinds)
         self._locks = self._runner.locks
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
-        self.gates = Gatekeeper(self._runner, Background(self._note_end), self._bring_to_rest)
+        self.gates = GateScheduler(self._runner, Background(self._note_end), self._bring_to_rest)
         self._jobs = Background(self._note_end)
-        self._link = LinkKeeper(self._runner, lambda: self.is_serving)
+        self._link = TeamLink(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
         self._notifier = Notifier(self._runner, lambda: self.is_serving)
         self._chores: list[asyncio.Task[None]] = []
@@ -108,10 +109,10 @@ class Engine:
         return self._trouble or self.room.trouble
 
     @cached_property
-    def runs(self) -> "Conductor":
-        from agentroom.engine.orchestrate.conductor import Conductor
+    def runs(self) -> "Runs":
+        from agentroom.engine.orchestrate.runs import Runs
 
-        return Conductor(self._runner, self._jobs)
+        return Runs(self._runner, self._jobs)
 
     @property
     def turn_count(self) -> int:
@@ -158,7 +159,7 @@ class Engine:
             return min((wait for wait in waits if wait is not None), default=None)
 
         def is_idle(tx: Transaction) -> bool:
-            return not self.gates.work.is_busy and waiting.room_is_idle(tx)
+            return not self.gates.work.is_busy and room_is_idle(tx)
 
         if not self._linking.is_busy:
             self._linking.start(self._link.follow())
@@ -194,14 +195,14 @@ class Engine:
         return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait)
 
     async def fuse(
-        self, request: "Request", on_wait: Callable[[Wait], None] = lambda _: None
-    ) -> "tuple[Plan, asyncio.Task[Fusion]]":
+        self, request: "FusionRequest", on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> "tuple[FusionPlan, asyncio.Task[Fusion]]":
         """Returns once it is on record. It then goes on by itself, and gives the ended fusion."""
-        from agentroom.engine.fusion.admission import enter
-        from agentroom.engine.fusion.running import FusionRun
+        from agentroom.engine.fusion.plan import open_fusion
+        from agentroom.engine.fusion.run import FusionRun
 
         self.refresh_config()
-        plan = await self.room.write(enter, self.config, request, self._runner.name)
+        plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
         return plan, self._jobs.start(FusionRun(self._runner, plan, on_wait).run())
 
     async def _bring_to_rest(self, thread: int) -> None:
@@ -210,7 +211,7 @@ class Engine:
                 await self._dispatcher.dispatch(only_thread=thread)
             return WATCH_SECONDS
 
-        await self._repeat(step, lambda tx: waiting.thread_is_at_rest(tx, thread))
+        await self._repeat(step, lambda tx: thread_is_at_rest(tx, thread))
 
     async def _repeat(
         self,

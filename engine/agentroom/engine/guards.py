@@ -8,15 +8,14 @@ from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome, Pause
 from agentroom.engine.values.text import counted, one_line
 from agentroom.engine.values.times import DAY, HOUR, duration_text
-from agentroom.engine.values.turns import FailureKind, TurnResult
-from agentroom.engine.values.usage import Usage, Window
+from agentroom.engine.values.turns import FailureKind, TurnResult, Usage, Window
 
 FAILURES_TO_PAUSE = 3
 SLOTS_KEPT_FOR_HUMANS = 2
 _LONGEST_QUOTA = 32 * DAY
 
 
-class Request(NamedTuple):
+class Delivery(NamedTuple):
     """A delivery, as the guards see it."""
 
     # A delivery to a guest starts none.
@@ -26,7 +25,7 @@ class Request(NamedTuple):
     is_echo: bool = False
 
 
-def refusal(request: Request, usage: Usage, limits: Limits) -> Drop | None:
+def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
     """Why the first guard that refuses this delivery does so."""
 
     def drop(reason: DropReason, detail: str) -> Drop:
@@ -97,7 +96,7 @@ def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
     timeless = usage._replace(
         dispatches=Window(usage.dispatches.used), hops=Window(usage.hops.used)
     )
-    drop = refusal(Request(is_hop=True, thread_hops=thread_hops), timeless, limits)
+    drop = refusal(Delivery(is_hop=True, thread_hops=thread_hops), timeless, limits)
     return drop and drop._replace(detail=f"The guards left no hop for this reply: {drop.detail}")
 
 

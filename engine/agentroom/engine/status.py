@@ -7,23 +7,22 @@ from agentroom.engine import guards
 from agentroom.engine.agmsg import notices
 from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import AgentConfig, Config
-from agentroom.engine.gate.overview import GateStatus, gate_status
+from agentroom.engine.gate.status import GateStatus, gate_status
 from agentroom.engine.store import (
     agmsg,
-    claims,
     fusions,
     ledger,
     mailboxes,
     messages,
-    nudging,
     orchestrations,
     pauses,
+    queue,
     usage,
 )
-from agentroom.engine.store.claims import WaitingJob
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.locks import SERVE, Locks
-from agentroom.engine.store.nudging import TaskState
+from agentroom.engine.store.queue import WaitingJob
+from agentroom.engine.store.tasks import TaskState, nudging_is_on, task_states
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.fusions import Headline
 from agentroom.engine.values.members import Member, Role, name_key
@@ -31,8 +30,7 @@ from agentroom.engine.values.needs import NEEDS_COUNTED, Need
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.times import age_text
-from agentroom.engine.values.turns import Turn, TurnDetail
-from agentroom.engine.values.usage import Usage
+from agentroom.engine.values.turns import Turn, TurnDetail, Usage
 
 DROPS_COUNTED = 1000
 
@@ -113,7 +111,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
     running = tx.all(ledger.running())
     oldest_turn = {name_key(live.turn.agent): live.turn for live in reversed(running)}
     queues = mailboxes.queue_lengths(tx)
-    tasks = nudging.task_states(tx)
+    tasks = task_states(tx)
     room_pause = pauses.current(tx, pauses.ROOM)
     agents = []
     for key, agent in config.agents.items():
@@ -135,7 +133,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
     return Status(
         is_served=Locks(config.db).is_held(SERVE),
         is_paused=bool(room_pause),
-        is_nudging=nudging.is_on(tx, config),
+        is_nudging=nudging_is_on(tx, config),
         members=members,
         agents=agents,
         guests=_guests(tx, config, members),
@@ -143,7 +141,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         latest_fusion=tx.first(fusions.HEADLINES.newest_first(END, 1)),
         active_runs=runs,
         running=running,
-        waiting_jobs=claims.waiting_jobs(tx),
+        waiting_jobs=queue.waiting_jobs(tx),
         usage=used,
         daily_limit_reached=guards.daily_limit_reached(used, config.limits),
         turns_by_hour=usage.turns_by_hour(tx),

@@ -1,7 +1,6 @@
 from agentroom.engine.agents.interface import AgentError, Permission, ToolEnded, ToolStarted
 from agentroom.engine.attention import needs
-from agentroom.engine.config.gate_schema import Rule
-from agentroom.engine.config.schema import NudgeConfig
+from agentroom.engine.config.schema import NudgeConfig, Rule
 from agentroom.engine.values.turns import FailureKind, ToolState
 
 

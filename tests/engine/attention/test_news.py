@@ -1,5 +1,5 @@
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.attention import news
+from agentroom.engine.attention import needs
 from agentroom.engine.values.turns import FailureKind
 
 
@@ -9,7 +9,7 @@ class Listener:
 
     def hears(self):
         present = self._room.status.needs
-        new, self._told = news.among(present, self._told), news.told_of(present, self._told)
+        new, self._told = needs.news_among(present, self._told), needs.told_of(present, self._told)
         return [(need.kind, need.message) for need in new]
 
 

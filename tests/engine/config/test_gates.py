@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from agentroom.engine.config.files import ConfigFile
-from agentroom.engine.config.loading import build_config
+from agentroom.engine.config.loader import build_config
 from agentroom.engine.config.places import Places
 from agentroom.engine.values.errors import ConfigError, UsageError
 from tests.support.project import CAT

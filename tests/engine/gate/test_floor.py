@@ -8,10 +8,9 @@ from pathlib import Path
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from agentroom.engine.config.gate_schema import GateConfig, Rule
-from agentroom.engine.config.schema import Config
-from agentroom.engine.gate.checking import Request, check
-from agentroom.engine.gate.look import Site, mark_key
+from agentroom.engine.config.schema import Config, GateConfig, Rule
+from agentroom.engine.gate.check import CheckRequest, check_gate
+from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.store.room import Room
 from tests.support.simulation import NOON
 
@@ -77,7 +76,7 @@ def test_a_gate_runs_by_its_floor(content, triggers, suppressors, skips, by_cloc
         config, ticks = Config(folder, f"{folder}/room.db", {}), []
         with closing(Room(config.db, lambda: NOON + TICK * len(ticks))) as room:
             for _ in range(2 * most_skips + 2):
-                ticks.append(check(Site(config, gate, room), Request()).check)
+                ticks.append(check_gate(GateSite(config, gate, room), CheckRequest()).check)
     decisions = "".join(each.decision[0] for each in ticks)
     assert "e" not in decisions
     assert "s" * (most_skips + 1) not in decisions

@@ -1,7 +1,7 @@
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.bridge import posting
+from agentroom.engine.bridge import send
 from agentroom.engine.config.schema import Access
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.turns import FailureKind
@@ -85,5 +85,5 @@ def test_an_ask_cannot_send(room):
     room.start_asking("ann")
     room.run_for(seconds=0.5)
     with pytest.raises(UsageError, match="cannot send"):
-        room.write(posting.send_from_turn, ["user"], "hi", 1)
+        room.write(send.send_from_turn, ["user"], "hi", 1)
     room.run_for(seconds=5)

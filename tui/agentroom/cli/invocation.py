@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 
 from agentroom.cli.output import note
-from agentroom.engine.config.loading import load_config
+from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import Places, find_places, remember_room
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store.room import Room
@@ -57,9 +57,9 @@ class Invocation:
 
         upkeep.catch_up(room, self.config)
         if self.config.agmsg:
-            from agentroom.engine.agmsg import reading
+            from agentroom.engine.agmsg import reader
 
-            reading.catch_up(room, self.config)
+            reader.catch_up(room, self.config)
 
     def own_turn(self) -> int | None:
         """The turn inside which this command runs, if it does."""

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from agentroom.cli.commands import COMMANDS
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import OutputError, flush_output, note
-from agentroom.cli.parsing import parse
+from agentroom.cli.parser import parse
+from agentroom.cli.table import COMMANDS
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
 _INTERRUPTED = 130
@@ -40,5 +40,7 @@ def _run(words: Sequence[str]) -> int:
         allowed = ", ".join(name for name, each in COMMANDS.items() if each.works_in_a_turn)
         raise UsageError(f"Inside an agent's turn, only these commands work: {allowed}.")
     module, function = command.handler.split(".")
-    code: int = getattr(import_module(f"agentroom.cli.{module}"), function)(Invocation(args))
+    code: int = getattr(import_module(f"agentroom.cli.commands.{module}"), function)(
+        Invocation(args)
+    )
     return code

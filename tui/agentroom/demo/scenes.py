@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentroom.demo import actor, panel, team
-from agentroom.engine.bridge import posting
-from agentroom.engine.fusion.admission import Request
-from agentroom.engine.orchestrate import steering
-from agentroom.engine.orchestrate.git import Git
-from agentroom.engine.store import gate_history, threads
+from agentroom.engine.bridge import send
+from agentroom.engine.fusion.plan import FusionRequest
+from agentroom.engine.orchestrate import controls
+from agentroom.engine.processes.git import Git
+from agentroom.engine.store import gates, threads
 from agentroom.engine.store.transaction import Transaction
-from agentroom.tui.desk import Desk
+from agentroom.tui.state import AppState
 
-Play = Callable[[Desk], Awaitable[None]]
+Play = Callable[[AppState], Awaitable[None]]
 
 
 class Scene(NamedTuple):
@@ -24,33 +24,33 @@ class Scene(NamedTuple):
 
 
 def _message(agent: str, text: str) -> Play:
-    async def play(desk: Desk) -> None:
-        (sent,) = await desk.room.write(posting.send, desk.config, [agent], text)
-        await _until(desk, lambda tx: threads.is_quiet(tx, sent.thread))
+    async def play(state: AppState) -> None:
+        (sent,) = await state.room.write(send.send_message, state.config, [agent], text)
+        await _until(state, lambda tx: threads.is_quiet(tx, sent.thread))
 
     return play
 
 
-async def _bug_report(desk: Desk) -> None:
-    checks = gate_history.listing("triage")
-    await _until(desk, lambda tx: tx.first(checks.oldest_first()))
-    Path(desk.config.project, "coupon.bug").write_text("The coupon is applied twice.\n")
-    ended = checks.where("ended_at > ?", desk.room.clock())
-    await _until(desk, lambda tx: tx.first(ended.oldest_first()))
+async def _bug_report(state: AppState) -> None:
+    checks = gates.history("triage")
+    await _until(state, lambda tx: tx.first(checks.oldest_first()))
+    Path(state.config.project, "coupon.bug").write_text("The coupon is applied twice.\n")
+    ended = checks.where("ended_at > ?", state.room.clock())
+    await _until(state, lambda tx: tx.first(ended.oldest_first()))
 
 
-async def _disagreement(desk: Desk) -> None:
-    _, running = await desk.engine.fuse(Request(panel.TASK))
-    desk.show_view("fusion")
+async def _disagreement(state: AppState) -> None:
+    _, running = await state.engine.fuse(FusionRequest(panel.TASK))
+    state.show_view("fusion")
     await running
 
 
-async def _team(desk: Desk) -> None:
+async def _team(state: AppState) -> None:
     if not shutil.which("git"):
         return
-    await desk.room.elsewhere(partial(_make_repository, desk.config.project))
-    _, running = await desk.engine.runs.start(steering.Request(team.GOAL, is_approved=True))
-    desk.show_view("branches")
+    await state.room.elsewhere(partial(_make_repository, state.config.project))
+    _, running = await state.engine.runs.start(controls.RunRequest(team.GOAL, is_approved=True))
+    state.show_view("branches")
     await running
 
 
@@ -61,9 +61,9 @@ def _make_repository(folder: str) -> None:
     git("commit", "--quiet", "--allow-empty", "--message", "Open the shop")
 
 
-async def _until(desk: Desk, condition: Callable[[Transaction], object]) -> None:
-    with desk.room.listen() as changes:
-        while not await desk.room.read(condition):
+async def _until(state: AppState, condition: Callable[[Transaction], object]) -> None:
+    with state.room.listen() as changes:
+        while not await state.room.read(condition):
             await changes.wait()
 
 

@@ -9,19 +9,20 @@ import time
 
 from agentroom.demo import actor, panel, team
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
-from agentroom.engine.config.gate_schema import GateConfig, Rule
 from agentroom.engine.config.schema import (
     AgentConfig,
     Config,
     FusionConfig,
+    GateConfig,
     Limits,
     NotifyConfig,
     NudgeConfig,
     OrchestrateConfig,
+    Rule,
 )
 from agentroom.engine.engine import Engine
 from agentroom.tui.app import run_control_room
-from agentroom.tui.desk import Desk
+from agentroom.tui.state import AppState
 
 _SECONDS_A_WORD = 0.11
 _SECONDS_TO_READ = 2.0
@@ -85,11 +86,11 @@ def _gate(project: str, every: float) -> GateConfig:
     )
 
 
-async def direct(desk: Desk, seconds_to_read: float = _SECONDS_TO_READ) -> None:
+async def direct(state: AppState, seconds_to_read: float = _SECONDS_TO_READ) -> None:
     for number, scene in enumerate(SCENES, start=1):
-        desk.caption = f"{number}/{len(SCENES)} {scene.caption}"
-        desk.room.wake_listeners()
-        await scene.play(desk)
+        state.caption = f"{number}/{len(SCENES)} {scene.caption}"
+        state.room.wake_listeners()
+        await scene.play(state)
         await asyncio.sleep(seconds_to_read)
-    desk.caption = CLOSING_CAPTION
-    desk.room.wake_listeners()
+    state.caption = CLOSING_CAPTION
+    state.room.wake_listeners()

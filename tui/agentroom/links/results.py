@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from agentroom.engine.bridge import upkeep, waiting
+from agentroom.engine.bridge import upkeep, wait
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import paragraphs, quoted_block
-from agentroom.engine.fusion.wording import caveats, stage_text
+from agentroom.engine.fusion.summary import caveats, stage_text
 from agentroom.engine.live import mail
 from agentroom.engine.status import Status
 from agentroom.engine.store import listings, mailboxes, messages, pauses, threads
@@ -14,7 +14,7 @@ from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.members import Member, Role
-from agentroom.engine.values.messages import Message, State
+from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text
 
@@ -87,7 +87,7 @@ def answer(tx: Transaction, config: Config, sent: list[Message]) -> Taken:
     drops += [message for message in new.dropped if message not in drops]
     word = tx.one(threads.last_word(first.thread))
     is_for_another = word.word != first.word and word.recipient != first.sender
-    overheard = is_for_another and word.state is State.DONE and mail.message_block(word)
+    overheard = is_for_another and word.state is MessageState.DONE and mail.message_block(word)
     text = paragraphs(new.text, overheard, *map(mail.drop_text, drops))
     if drops and not new.given and not overheard:
         return Taken(text, [], is_refusal=True)
@@ -97,7 +97,7 @@ def answer(tx: Transaction, config: Config, sent: list[Message]) -> Taken:
     if not is_over and not (new.given and first.recipient.role is not Role.AGENT):
         still = f"Thread {first.thread} is not over. Do not send it again: use `inbox` later."
         is_stuck = first.recipient.role is Role.GUEST and upkeep.needs_serving(tx, config, sent)
-        holds = waiting.holds(tx, config, first.thread)
+        holds = wait.holds(tx, config, first.thread)
         text = paragraphs(text, *holds, is_stuck and _UNSERVED, still)
     return Taken(paragraphs(text, drops and mail.DO_NOT_RETRY) or "No answer.", new.given)
 

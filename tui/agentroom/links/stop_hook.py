@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from agentroom.engine.live.stopping import Stopping
+from agentroom.engine.live.stop_hook import StopEvent
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import MIB, encodable
 
@@ -35,7 +35,7 @@ def read_payload() -> Payload:
     return payload
 
 
-def stopping_in(payload: Payload) -> Stopping:
+def stopping_in(payload: Payload) -> StopEvent:
     def text(*keys: str) -> str:
         values = (payload.get(key) for key in keys)
         return encodable(next((value for value in values if isinstance(value, str)), ""))
@@ -48,7 +48,7 @@ def stopping_in(payload: Payload) -> Stopping:
             text("last_assistant_message") or text("prompt_response").rstrip().rpartition("\n")[2]
         )
 
-    return Stopping(
+    return StopEvent(
         session=text("session_id", "sessionId")[:200],
         was_held=payload.get("stop_hook_active") is True,
         read_reply=read_reply,

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-from agentroom.engine.agmsg import reading
-from agentroom.engine.bridge import guests, posting, waiting
-from agentroom.engine.bridge.posting import Placement
-from agentroom.engine.config.loading import load_config
+from agentroom.engine.agmsg import reader
+from agentroom.engine.bridge import send, wait
+from agentroom.engine.bridge.mail import arrive
+from agentroom.engine.bridge.send import Placement
+from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import Places
 from agentroom.engine.engine import Engine
-from agentroom.engine.fusion.admission import Request
+from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.live import mail
 from agentroom.engine.status import read_status
 from agentroom.engine.store import mailboxes, messages
@@ -61,11 +62,11 @@ class Visit:
         async def post(engine: Engine, me: Member) -> list[Message]:
             if self._turn is not None:
                 return await engine.room.write(
-                    posting.send_from_turn, engine.config, [to], text, self._turn
+                    send.send_from_turn, engine.config, [to], text, self._turn
                 )
             place = Placement.USUAL if thread is None else thread
             return await engine.room.write(
-                posting.send, engine.config, [to], text, sender=me.name, thread=place
+                send.send_message, engine.config, [to], text, sender=me.name, thread=place
             )
 
         async def work(engine: Engine, me: Member) -> str:
@@ -84,7 +85,7 @@ class Visit:
 
     async def ask(self, agent: str, question: str) -> str:
         async def work(engine: Engine, me: Member) -> str:
-            posting.require_usable(question)
+            send.require_usable(question)
             turn, result = await _final(engine.ask(agent, question, asker=me.name))
             if result.outcome is not Outcome.OK:
                 raise results.refusal(f"Turn {turn} of {agent} ({result.outcome}): {result.error}")
@@ -95,7 +96,7 @@ class Visit:
 
     async def ask_panel(self, task: str) -> str:
         async def work(engine: Engine, me: Member) -> str:
-            _, running = await _final(engine.fuse(Request(task, asker=me.name)))
+            _, running = await _final(engine.fuse(FusionRequest(task, asker=me.name)))
             return results.fusion(await running)
 
         self._refuse_in_a_turn("start other turns")
@@ -131,10 +132,10 @@ class Visit:
                 async with engine:
                     await engine.catch_up()
                     if engine.config.agmsg:
-                        await engine.room.aside(partial(reading.catch_up, config=engine.config))
+                        await engine.room.aside(partial(reader.catch_up, config=engine.config))
                     if self._turn is not None:
                         return await work(engine, Member(self.name, Role.AGENT))
-                    me = await engine.room.write(guests.arrive, engine.config, self.name)
+                    me = await engine.room.write(arrive, engine.config, self.name)
                     return await work(engine, me)
             finally:
                 del self._engines[engine]
@@ -178,7 +179,7 @@ async def _unless_gone(engine: Engine, take: Callable[..., results.Taken], whose
 def _is_answered(tx: Transaction, sent: list[Message]) -> bool:
     first = sent[0]
     if any(message.recipient.role is Role.AGENT for message in sent):
-        return waiting.thread_is_at_rest(tx, first.thread)
+        return wait.thread_is_at_rest(tx, first.thread)
     return bool(
         tx.one(messages.by_id(first.id)).drop
         or tx.first(mailboxes.waiting_for(first.sender, since=first.id, sender=first.recipient))

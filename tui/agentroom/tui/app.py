@@ -16,34 +16,34 @@ from agentroom.engine.attention import needs
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
-from agentroom.tui.alerts import Alerts
-from agentroom.tui.attending import Attendant
-from agentroom.tui.caches import shrink_cache_of_cut_lines
-from agentroom.tui.desk import Desk
-from agentroom.tui.hanging_up import hang_up_with_the_terminal
-from agentroom.tui.keymap import Keymap
-from agentroom.tui.keys import VIEW_PLACES, Key, Place
-from agentroom.tui.pasting import keep_pastes_whole
+from agentroom.tui.base_app import BaseApp, key_name
+from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
+from agentroom.tui.needs import Alerts, NeedGuide
 from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
-from agentroom.tui.shell import Shell, key_name
+from agentroom.tui.state import AppState
+from agentroom.tui.textual_patches import (
+    hang_up_with_the_terminal,
+    keep_pastes_whole,
+    shrink_cache_of_cut_lines,
+)
 from agentroom.tui.widgets.lines import TakesText
 from agentroom.tui.widgets.needs import NeedList
 
 if TYPE_CHECKING:
     from agentroom.tui.menus import Menus
 
-Director = Callable[[Desk], Awaitable[None]]
+Director = Callable[[AppState], Awaitable[None]]
 
 
-class ControlRoom(Shell[None]):
+class ControlRoom(BaseApp[None]):
     DEFAULT_MODE = Place.ROOM.name
 
     def __init__(self, engine: Engine, director: Director | None = None) -> None:
         """A director runs beside the engine, as the demo's does."""
-        self.desk = Desk(engine)
-        super().__init__(engine.live_config.places, self.desk.member_keys)
+        self.state = AppState(engine)
+        super().__init__(engine.live_config.places, self.state.member_keys)
         self.keys = Keymap(engine.config.keys)
         # What ended the app, to be shown once the terminal is restored.
         self.failure: AgentroomError | None = None
@@ -51,7 +51,7 @@ class ControlRoom(Shell[None]):
         self._is_in_use = False
         self._quit_question: Confirm | None = None
         self._config = engine.config
-        self._attendant = Attendant(self.desk, self.show_view)
+        self._attendant = NeedGuide(self.state, self.show_view)
 
     @property
     def view(self) -> View | None:
@@ -60,15 +60,15 @@ class ControlRoom(Shell[None]):
 
     async def on_load(self) -> None:
         try:
-            await self.desk.open()
+            await self.state.open()
         except AgentroomError as error:
             self.add_mode(Place.ROOM.name, Screen)
             self._handle_exception(error)
             return
-        self.room_view = RoomView(self.desk)
+        self.room_view = RoomView(self.state)
         self.add_mode(Place.ROOM.name, lambda: self.room_view)
         for place in VIEW_PLACES[1:]:
-            self.add_mode(place.name, partial(_view_of, place, self.desk))
+            self.add_mode(place.name, partial(_view_of, place, self.state))
 
     async def on_mount(self) -> None:
         if self.failure:
@@ -76,28 +76,28 @@ class ControlRoom(Shell[None]):
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
-        self._alerts = Alerts(self, self.desk)
+        self._alerts = Alerts(self, self.state)
         await self.room_view.show(has_changed=True)
         self.call_after_refresh(self._go_to_work)
 
     def _go_to_work(self) -> None:
         """Once the first screen is up."""
-        desk = self.desk
+        state = self.state
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        desk.highlights_code = True
+        state.highlights_code = True
         if self.themes.problems:
             self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
         if self._director:
-            desk.show_view = self._lead_to
-            self.run_worker(self._director(desk))
+            state.show_view = self._lead_to
+            self.run_worker(self._director(state))
         self.run_worker(self._serve())
-        self.run_worker(desk.follow(self._show))
+        self.run_worker(state.follow(self._show))
 
     async def on_unmount(self) -> None:
         try:
-            await self.desk.close()
+            await self.state.close()
         except AgentroomError as error:
             self.failure = self.failure or error
 
@@ -142,7 +142,7 @@ class ControlRoom(Shell[None]):
     def _on_signal(self, number: int) -> None:
         # Ctrl-C in a pager reaches us too.
         if number != signal.SIGINT or not self.is_away:
-            self.desk.engine.shut_down()
+            self.state.engine.shut_down()
 
     def _handle_exception(self, error: Exception) -> None:
         """A room that turns out damaged, in any handler or worker, gets no traceback."""
@@ -154,24 +154,24 @@ class ControlRoom(Shell[None]):
             super()._handle_exception(error)
 
     async def _serve(self) -> None:
-        await self.desk.engine.serve()
+        await self.state.engine.serve()
         self.exit()
 
     async def _show(self, has_changed: bool) -> None:
-        if self.desk.config is not self._config:
+        if self.state.config is not self._config:
             self._follow_config()
         self._alerts.sound()
-        self.desk.has_timer = self._alerts.is_holding
+        self.state.has_timer = self._alerts.is_holding
         if self.view and self.view.is_mounted:
             await self.view.show(has_changed)
 
     def _follow_config(self) -> None:
-        self._config = self.desk.config
-        self.wear(self.worn, self.desk.member_keys)
+        self._config = self.state.config
+        self.wear(self.worn, self.state.member_keys)
         try:
-            self.keys, self.desk.keys_problem = Keymap(self._config.keys), None
+            self.keys, self.state.keys_problem = Keymap(self._config.keys), None
         except ConfigError as problem:
-            self.desk.keys_problem = str(problem)
+            self.state.keys_problem = str(problem)
 
     def _lead_to(self, name: str) -> None:
         if not self._is_in_use:
@@ -228,15 +228,15 @@ class ControlRoom(Shell[None]):
 
     async def action_list_needs(self) -> None:
         if self._has_needs():
-            await self._menus.offer_needs(self.desk.status.needs, self._attendant.go_to)
+            await self._menus.offer_needs(self.state.status.needs, self._attendant.go_to)
 
     def _has_needs(self) -> bool:
-        if not self.desk.status.needs:
+        if not self.state.status.needs:
             self.tell("Nothing needs you.")
-        return bool(self.desk.status.needs)
+        return bool(self.state.status.needs)
 
     async def action_clear_needs(self) -> None:
-        await self.desk.room.write(needs.see_all, self.desk.config)
+        await self.state.room.write(needs.see_all, self.state.config)
         self.tell("All that only needed seeing is marked as seen.")
 
     async def on_need_list_chosen(self, event: NeedList.Chosen) -> None:
@@ -252,7 +252,7 @@ class ControlRoom(Shell[None]):
         await self._menus.offer_commands(self.view.PLACE, run)
 
     async def action_choose_theme(self) -> None:
-        await self._menus.offer_themes(self.desk.room.wake_listeners)
+        await self._menus.offer_themes(self.state.room.wake_listeners)
 
     @property
     def _menus(self) -> "Menus":
@@ -267,7 +267,7 @@ class ControlRoom(Shell[None]):
         return [each for each in found if isinstance(each, TakesText)]
 
     async def action_quit(self) -> None:
-        engine = self.desk.engine
+        engine = self.state.engine
 
         def quit_if(confirmed: bool | None) -> None:
             if confirmed:
@@ -278,7 +278,7 @@ class ControlRoom(Shell[None]):
                 f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
                 "A message that one is answering is dropped, and can be resent."
             )
-        elif self.desk.engine.has_jobs:
+        elif self.state.engine.has_jobs:
             question = "Quit, and cancel the work that is under way?"
         elif any(editor.holds_a_draft for editor in self._editors):
             question = "Quit, and lose the message that you were writing?"
@@ -290,11 +290,11 @@ class ControlRoom(Shell[None]):
             self.push_screen(self._quit_question, quit_if)
 
 
-def _view_of(place: Place, desk: Desk) -> View:
+def _view_of(place: Place, state: AppState) -> View:
     """Loaded when it is first shown, so that the first screen comes sooner."""
     name = place.name.lower()
     view: View = getattr(import_module(f"agentroom.tui.screens.{name}"), f"{name.title()}View")(
-        desk
+        state
     )
     return view
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from textual._context import active_app
 
-from agentroom.tui.keymap import Keymap
-from agentroom.tui.keys import KEYS
+from agentroom.tui.keys import KEYS, Keymap
 
 _LABELS = {key.action: key.label for key in reversed(KEYS)}
 # What a command's message advises, where a key would do.

@@ -5,16 +5,16 @@ from typing import Any, TypeVar
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
+from agentroom.tui.base_app import BaseApp
 from agentroom.tui.keys import KEYS, VIEW_PLACES, Key, Place
 from agentroom.tui.screens.chooser import Chooser, Option
-from agentroom.tui.shell import Shell
 from agentroom.tui.themes import Theme
 
 T = TypeVar("T")
 
 
 class Menus:
-    def __init__(self, app: Shell[Any]) -> None:
+    def __init__(self, app: BaseApp[Any]) -> None:
         self._app = app
 
     async def offer_commands(self, here: Place, run: Callable[[Key], Awaitable[None]]) -> None:

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 
-from agentroom.engine.agents.anthropic_usage import input_tokens
 from agentroom.engine.agents.http_model import run_http
-from agentroom.engine.agents.interface import CUT_SHORT, AgentError, Emit, Event, Request, Text
-from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.values.growing_text import GrowingText
+from agentroom.engine.agents.interface import (
+    CUT_SHORT,
+    AgentError,
+    AgentEvent,
+    Emit,
+    Text,
+    TurnRequest,
+)
+from agentroom.engine.agents.streams import Json, anthropic_input_tokens
+from agentroom.engine.values.text import GrowingText
 from agentroom.engine.values.turns import Cost
 
 _CUT = ("max_tokens", "model_context_window_exceeded")
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     body = {
         "model": request.agent.model,
         "max_tokens": request.agent.max_tokens,
@@ -31,7 +37,7 @@ class MessagesParser:
         self._cost = Cost()
         self._stop_reason = ""
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         delta = event["delta"]
         # The content of a whole message is for a server that does not stream.
         texts = [block["text"].text for block in [delta, *event["content"].items]]
@@ -41,7 +47,7 @@ class MessagesParser:
             yield Text(text)
         # Each report replaces the one before, but may leave out the input.
         if usage := event["message"]["usage"] or event["usage"]:
-            tokens_in = max(input_tokens(usage) or 0, self._cost.input_tokens or 0)
+            tokens_in = max(anthropic_input_tokens(usage) or 0, self._cost.input_tokens or 0)
             self._cost = Cost(tokens_in or None, usage["output_tokens"].count)
             yield self._cost
         if reason := delta["stop_reason"].text or event["stop_reason"].text:

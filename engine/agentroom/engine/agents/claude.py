@@ -3,29 +3,33 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentroom.engine.agents.anthropic_usage import input_tokens
-from agentroom.engine.agents.cli_failures import diagnose
-from agentroom.engine.agents.cli_parser import CliParser, Refusal, tool_started
+from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.interface import (
     AgentError,
+    AgentEvent,
     Emit,
-    Event,
     NewPassage,
-    Request,
     Step,
     Text,
     ToolEnded,
+    TurnRequest,
 )
-from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.agents.vendor_cli import run_cli, without_file_mentions
-from agentroom.engine.config.commands import route_of
+from agentroom.engine.agents.streams import Json, anthropic_input_tokens
+from agentroom.engine.agents.vendor_cli import (
+    CliParser,
+    CliRefusal,
+    run_cli,
+    tool_started,
+    without_file_mentions,
+)
+from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Basis, Cost, FailureKind, Session, ToolState
 
 _MODES = {Access.READ: "dontAsk", Access.EDIT: "acceptEdits", Access.FULL: "bypassPermissions"}
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     # Otherwise "@../secret" in a message puts that file into the prompt, at any access level.
     variables = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
     # Set if agentroom was started from Claude Code, whose older versions then refuse to start.
@@ -51,14 +55,14 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class ClaudeParser(CliParser):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self._is_streaming = False
         self._input_tokens = self._output_tokens = 0
         self._api_error = ""
         self._used_up_quota = Json()
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         match event["type"].text:
             case "system":
                 yield from self._system(event)
@@ -75,7 +79,7 @@ class ClaudeParser(CliParser):
             case "result":
                 yield from self._result(event)
 
-    def _system(self, event: Json) -> Iterator[Event]:
+    def _system(self, event: Json) -> Iterator[AgentEvent]:
         match event["subtype"].text:
             case "init" if session_id := event["session_id"].text:
                 yield Session(session_id, {"usd": self.before("usd")})
@@ -86,7 +90,7 @@ class ClaudeParser(CliParser):
                 said = f"The API answered {status or 'nothing'}: {event['error'].text}"
                 yield from self.retrying(said, status)
 
-    def _partial(self, event: Json) -> Iterator[Event]:
+    def _partial(self, event: Json) -> Iterator[AgentEvent]:
         self._is_streaming = True
         if event["content_block"]["type"].text == "text":
             yield NewPassage()
@@ -94,14 +98,14 @@ class ClaudeParser(CliParser):
             yield Text(event["delta"]["text"].text)
         # Counted as they come, so that a turn that is cut short is not free on the ledger.
         if usage := event["message"]["usage"]:
-            self._input_tokens += input_tokens(usage) or 0
+            self._input_tokens += anthropic_input_tokens(usage) or 0
             yield Cost(self._input_tokens, self._output_tokens)
             yield Step()
         elif usage := event["usage"]:
             self._output_tokens += usage["output_tokens"].count or 0
             yield Cost(self._input_tokens, self._output_tokens)
 
-    def _assistant(self, event: Json) -> Iterator[Event]:
+    def _assistant(self, event: Json) -> Iterator[AgentEvent]:
         if event["error"]:
             # Its text is the CLI's notice, not the model's words.
             self._api_error = event["error"].text
@@ -114,11 +118,11 @@ class ClaudeParser(CliParser):
                 yield NewPassage()
                 yield Text(block["text"].text)
 
-    def _result(self, event: Json) -> Iterator[Event]:
+    def _result(self, event: Json) -> Iterator[AgentEvent]:
         usage, spent = event["usage"], event["total_cost_usd"].number
         # The tokens are this turn's, but the price is the session's running total.
         usd = self.own_share("usd", spent)
-        yield Cost(input_tokens(usage), usage["output_tokens"].count, usd, Basis.LIST)
+        yield Cost(anthropic_input_tokens(usage), usage["output_tokens"].count, usd, Basis.LIST)
         if session_id := event["session_id"].text:
             yield Session(session_id, {"usd": spent or self.before("usd")})
         for denial in event["permission_denials"].items:
@@ -136,10 +140,12 @@ class ClaudeParser(CliParser):
                 str(diagnose(self.agent, said, self.now, 402)), FailureKind.QUOTA, resets_at
             )
         statuses = {"authentication_failed": 401, "billing_error": 402}
-        self.refusal = Refusal(said, statuses.get(self._api_error, event["api_error_status"].count))
+        self.refusal = CliRefusal(
+            said, statuses.get(self._api_error, event["api_error_status"].count)
+        )
 
 
-def _tool_results(event: Json) -> Iterator[Event]:
+def _tool_results(event: Json) -> Iterator[AgentEvent]:
     for block in event["message"]["content"].items:
         if block["type"].text == "tool_result":
             state = ToolState.FAILED if block["is_error"] else ToolState.OK

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from agentroom.engine.agents.cli_parser import CliParser, Refusal
 from agentroom.engine.agents.interface import (
+    AgentEvent,
     Emit,
-    Event,
     NewPassage,
     Permission,
-    Request,
     Step,
     Text,
     ToolEnded,
     ToolStarted,
+    TurnRequest,
 )
-from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.agents.vendor_cli import run_cli
+from agentroom.engine.agents.streams import Json
+from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Session, ToolState
 
@@ -28,7 +27,7 @@ _SANDBOXES = {
 _BLOCKED = re.compile("Read-only file system|Operation not permitted")
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     return await run_cli(
         request, emit, CodexParser(request), arguments(request.agent, request.session)
     )
@@ -46,13 +45,13 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class CodexParser(CliParser):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self._thread_id = ""
         self._last_message = ""
         self._rejected_patches = 0
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         match event["type"].text:
             case "thread.started":
                 self._thread_id = event["thread_id"].text
@@ -65,14 +64,14 @@ class CodexParser(CliParser):
                 # Only a retry: the end is turn.failed.
                 yield from self.retrying(event["message"].text)
             case "turn.failed":
-                self.refusal = Refusal(event["error"]["message"].text or "The turn failed")
+                self.refusal = CliRefusal(event["error"]["message"].text or "The turn failed")
             case "turn.completed":
                 usage = event["usage"]
                 totals = usage["input_tokens"].count, usage["output_tokens"].count
                 yield from self.session_tokens(self._thread_id, *totals)
                 self.reply = self._last_message
 
-    def feed_stderr(self, line: str) -> Iterator[Event]:
+    def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
         """A patch that the sandbox refuses has no event."""
         if "error=patch rejected" in line:
             self._rejected_patches += 1
@@ -80,7 +79,7 @@ class CodexParser(CliParser):
             yield ToolStarted(call, "apply_patch", "", Permission.WRITE)
             yield ToolEnded(call, ToolState.DENIED)
 
-    def _completed(self, item: Json) -> Iterator[Event]:
+    def _completed(self, item: Json) -> Iterator[AgentEvent]:
         if item["type"].text == "agent_message":
             self._last_message = item["text"].text
             yield NewPassage()

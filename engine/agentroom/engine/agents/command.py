@@ -3,16 +3,16 @@
 import shlex
 import tempfile
 
-from agentroom.engine.agents.interface import Emit, Request, Text
+from agentroom.engine.agents.interface import Emit, Text, TurnRequest
 from agentroom.engine.agents.process import run_process
 from agentroom.engine.values.commands import argv_of
-from agentroom.engine.values.growing_text import GrowingText
+from agentroom.engine.values.text import GrowingText
 
 PROMPT_FILE = "{prompt_file}"
 _GRACE_SECONDS = 1
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     command, args = request.agent.command, request.agent.args
     argv = argv_of(command, args)
     if not any(PROMPT_FILE in word for word in argv):
@@ -27,7 +27,7 @@ async def run(request: Request, emit: Emit) -> str:
         return await _reply(request, emit, argv, "")
 
 
-async def _reply(request: Request, emit: Emit, argv: list[str], stdin: str) -> str:
+async def _reply(request: TurnRequest, emit: Emit, argv: list[str], stdin: str) -> str:
     reply = GrowingText()
 
     def on_stdout(text: str) -> None:

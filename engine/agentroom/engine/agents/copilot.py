@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom.engine.agents.cli_parser import CliParser, Refusal, tool_started
 from agentroom.engine.agents.interface import (
+    AgentEvent,
     Emit,
-    Event,
     NewPassage,
-    Request,
     Step,
     Text,
     ToolEnded,
+    TurnRequest,
 )
-from agentroom.engine.agents.loose_json import Json, total
-from agentroom.engine.agents.vendor_cli import run_cli
-from agentroom.engine.config.commands import route_of
+from agentroom.engine.agents.streams import Json, total
+from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli, tool_started
+from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Session, ToolState
 
@@ -28,7 +27,7 @@ _PERMISSIONS = {
 }
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     parser = CopilotParser(request)
     args = arguments(request.agent, request.session)
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
@@ -63,13 +62,13 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class CopilotParser(CliParser):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self._session_id = request.session.id if request.session else ""
         self._last_message = ""
-        self._error: Refusal | None = None
+        self._error: CliRefusal | None = None
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         kind, data = event["type"].text, event["data"]
         if kind.startswith("tool."):
             yield from _tool(kind, data)
@@ -78,14 +77,14 @@ class CopilotParser(CliParser):
         elif not event["agentId"] and not data["parentToolCallId"]:
             yield from self._of_main_agent(kind, data)
 
-    def feed_usage(self, usage: Json) -> Iterator[Event]:
+    def feed_usage(self, usage: Json) -> Iterator[AgentEvent]:
         models = [model["usage"] for model in usage["modelMetrics"].values]
         tokens = (
             total(*(model[key] for model in models)) for key in ("inputTokens", "outputTokens")
         )
         return self.session_tokens(self._session_id, *tokens)
 
-    def _of_main_agent(self, kind: str, data: Json) -> Iterator[Event]:
+    def _of_main_agent(self, kind: str, data: Json) -> Iterator[AgentEvent]:
         match kind:
             case "model.call_start":
                 yield Step()
@@ -102,19 +101,19 @@ class CopilotParser(CliParser):
             case "session.error":
                 statuses = {"authentication": 401, "quota": 402, "rate_limit": 429}
                 status = statuses.get(data["errorType"].text, data["statusCode"].count)
-                self._error = Refusal(data["message"].text, status)
+                self._error = CliRefusal(data["message"].text, status)
 
-    def _result(self, event: Json) -> Iterator[Event]:
+    def _result(self, event: Json) -> Iterator[AgentEvent]:
         if session_id := event["sessionId"].text:
             self._session_id = session_id
             yield Session(session_id, self.totals_before)
         if event["exitCode"].count == 0:
             self.reply = self._last_message
         else:
-            self.refusal = self._error or Refusal("The turn failed")
+            self.refusal = self._error or CliRefusal("The turn failed")
 
 
-def _tool(kind: str, data: Json) -> Iterator[Event]:
+def _tool(kind: str, data: Json) -> Iterator[AgentEvent]:
     call = data["toolCallId"].text
     if kind == "tool.execution_start":
         yield tool_started(call, data["toolName"].text, data["arguments"])

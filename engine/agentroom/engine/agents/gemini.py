@@ -5,23 +5,28 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 
-from agentroom.engine.agents.cli_parser import CliParser, Refusal, tool_started
 from agentroom.engine.agents.interface import (
     AgentError,
+    AgentEvent,
     Emit,
-    Event,
     NewPassage,
-    Request,
     Setback,
     Step,
     Text,
     ToolEnded,
+    TurnRequest,
 )
-from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.agents.vendor_cli import run_cli, without_file_mentions
-from agentroom.engine.config.commands import route_of
+from agentroom.engine.agents.streams import Json
+from agentroom.engine.agents.vendor_cli import (
+    CliParser,
+    CliRefusal,
+    run_cli,
+    tool_started,
+    without_file_mentions,
+)
+from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.values.growing_text import GrowingText
+from agentroom.engine.values.text import GrowingText
 from agentroom.engine.values.turns import Cost, Session, ToolState
 
 _MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
@@ -34,7 +39,7 @@ _STOPS = re.compile("Loop detected|Maximum session turns")
 _STATUS_OF_EXIT = {401 % 256: 401, 402 % 256: 402, 429 % 256: 429, 41: 401}
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     prompt = request.prompt
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
@@ -75,14 +80,14 @@ def _policy(agent: AgentConfig) -> str:
 
 
 class GeminiParser(CliParser):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self._passage = GrowingText()
         self._plan_calls: set[str] = set()
         self._problem = ""
         self._was_stopped = False
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         match event["type"].text:
             case "init":
                 yield Session(event["session_id"].text, {})
@@ -103,14 +108,14 @@ class GeminiParser(CliParser):
             case "result":
                 yield from self._result(event)
 
-    def feed_stderr(self, line: str) -> Iterator[Event]:
+    def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
         if retry := re.match("Attempt [0-9]+ failed with status ([0-9]{3})", line):
             yield Setback(self.end_if_hopeless(f"The API answered {retry[1]}", int(retry[1])))
 
     def status_of_exit(self, code: int) -> int | None:
         return _STATUS_OF_EXIT.get(code)
 
-    def _tool_result(self, event: Json) -> Iterator[Event]:
+    def _tool_result(self, event: Json) -> Iterator[AgentEvent]:
         call, error = event["tool_id"].text, event["error"]
         state = ToolState.OK
         if event["status"].text != "success":
@@ -126,14 +131,16 @@ class GeminiParser(CliParser):
         self._passage = GrowingText()
         yield NewPassage()
 
-    def _result(self, event: Json) -> Iterator[Event]:
+    def _result(self, event: Json) -> Iterator[AgentEvent]:
         stats = event["stats"]
         tokens_in, tokens_out = stats["input_tokens"].count, stats["output_tokens"].count
         # Thinking is billed as output, and shows only in the total. A failed turn reports zeros.
         if all_tokens := stats["total_tokens"].count:
             yield Cost(tokens_in, max(tokens_out or 0, all_tokens - (tokens_in or 0)))
         if event["status"].text != "success" or self._was_stopped:
-            self.refusal = Refusal(event["error"]["message"].text or self._problem or "It failed")
+            self.refusal = CliRefusal(
+                event["error"]["message"].text or self._problem or "It failed"
+            )
         elif not self.reply:
             self.reply = str(self._passage)
             self._passage = GrowingText()

@@ -1,19 +1,28 @@
 """Streams one answer from a model's HTTP API. A kind adds its request and its parser."""
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple, Protocol
 
 import httpx
 
-from agentroom.engine.agents.http_errors import BadRequestError, PassingError, key_advice, refusal
-from agentroom.engine.agents.interface import AgentError, Emit, Event, OutputMeter, Request, Stderr
-from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.agents.sse import EventStream
+from agentroom.engine.agents.interface import (
+    AgentError,
+    AgentEvent,
+    Emit,
+    OutputMeter,
+    Stderr,
+    TurnRequest,
+)
+from agentroom.engine.agents.streams import EventStream, Json
 from agentroom.engine.config.kinds import http_headers
+from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.http import client_for
+from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import FailureKind
 
@@ -21,6 +30,19 @@ MAX_RETRIES = 2
 FIRST_RETRY_SECONDS = 0.5
 # A read has no timeout: keep-alive comments would defeat it. The turn's clock is the deadline.
 _TIMEOUT = httpx.Timeout(None, connect=15)
+
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|spend_limit_reached|credit balance is too low|API usage limits"
+)
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
+_TOO_LONG = re.compile(r"exceed_context_size_error|context_length_exceeded|prompt is too long")
 
 
 class _Call(NamedTuple):
@@ -35,13 +57,13 @@ class Parser(Protocol):
     # Once the model has written anything, reasoning included, a retry would be paid for twice.
     has_output: bool
 
-    def feed(self, event: Json) -> Iterator[Event]: ...
+    def feed(self, event: Json) -> Iterator[AgentEvent]: ...
 
     def reply(self) -> str | None:
         """None unless the API has said that the answer is complete."""
 
 
-def _api_key(request: Request) -> str | None:
+def _api_key(request: TurnRequest) -> str | None:
     variable = request.agent.api_key_env
     if not variable:
         return None
@@ -53,7 +75,7 @@ def _api_key(request: Request) -> str | None:
 
 
 async def run_http(
-    request: Request,
+    request: TurnRequest,
     emit: Emit,
     path: str,
     body: Mapping[str, object],
@@ -94,7 +116,7 @@ async def run_http(
 
 
 async def _attempt(
-    request: Request, emit: Emit, call: _Call, parser: Parser, meter: OutputMeter
+    request: TurnRequest, emit: Emit, call: _Call, parser: Parser, meter: OutputMeter
 ) -> str:
     agent = request.agent
     try:
@@ -143,3 +165,66 @@ async def _documents(response: httpx.Response, meter: OutputMeter) -> AsyncGener
             yield data
     for data in stream.finish() or [(whole or b"").decode(errors="replace")]:
         yield data
+
+
+class PassingError(AgentError):
+    """A failure that another try may not meet. `delay` is the wait that the server asked for."""
+
+    def __init__(
+        self, text: str, kind: FailureKind = FailureKind.CRASH, delay: float | None = None
+    ) -> None:
+        super().__init__(text, kind)
+        self.delay = delay
+
+
+class BadRequestError(AgentError):
+    """The server does not take the request as it is."""
+
+
+def refusal(
+    agent: AgentConfig, status: int, body: str, headers: Mapping[str, str], now: float
+) -> AgentError:
+    """Also for an error under HTTP 200, whose own code then stands for the status."""
+    parsed = Json.parse(body)
+    error = (parsed[0] or parsed)["error"]
+    if status == 200:
+        code = str(error["code"].value)
+        named = _STATUS_OF_TYPE.get(error["type"].text, 500)
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else named
+    said = one_line(
+        error["message"].text or error.text or re.sub("<[^<>]*>", " ", body), 200
+    ).rstrip(".")
+    text = f"HTTP {status}: {said}." if said else f"HTTP {status}."
+    if status == 401 or _BAD_KEY.search(body):
+        return AgentError(f"{text} {key_advice(agent)}", FailureKind.LOGIN)
+    if status == 402 or _NO_CREDIT.search(body):
+        return AgentError(f"{text} Add credit, or raise the account's limit.", FailureKind.QUOTA)
+    if _TOO_LONG.search(body):
+        return AgentError(f"{text} Start a new thread, or give the model a larger context.")
+    if status in (408, 409, 429) or status >= 500:
+        kind = FailureKind.RATE_LIMIT if status == 429 else FailureKind.CRASH
+        return PassingError(f"{text} Resend later.", kind, _asked_delay(headers, body, now))
+    failure = BadRequestError if status in (400, 404, 422) else AgentError
+    return failure(f"{text} Check base_url and model in agents.{agent.name}.")
+
+
+def key_advice(agent: AgentConfig) -> str:
+    resume = f"Then: agentroom resume {agent.name}"
+    if agent.api_key_env:
+        return f"Export a valid key as {agent.api_key_env} and restart agentroom. {resume}"
+    return f"Name the key's variable in agents.{agent.name}.api_key_env. {resume}"
+
+
+def _asked_delay(headers: Mapping[str, str], body: str, now: float) -> float | None:
+    in_body = re.search(r'"retryDelay"\s*:\s*"([0-9.]+)s"', body)
+    for text, unit in (
+        (headers.get("retry-after-ms"), 0.001),
+        (headers.get("retry-after"), 1),
+        (in_body and in_body[1], 1),
+    ):
+        with suppress(ValueError):
+            if text and 0 <= float(text) < math.inf:
+                return float(text) * unit
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - now)
+    return None

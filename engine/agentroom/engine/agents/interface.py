@@ -14,7 +14,7 @@ MAX_OUTPUT_BYTES = 64 * MIB
 
 
 @dataclass(frozen=True)
-class Request:
+class TurnRequest:
     agent: AgentConfig
     prompt: str
     session: Session | None
@@ -87,12 +87,12 @@ class ToolEnded:
     state: ToolState
 
 
-Event = (
+AgentEvent = (
     Text | NewPassage | Stderr | Caution | Setback | Step | ToolStarted | ToolEnded | Cost | Session
 )
-Emit = Callable[[Event], None]
+Emit = Callable[[AgentEvent], None]
 # Returns the reply, or raises AgentError. Cancelling it ends all that it started.
-Run = Callable[[Request, Emit], Awaitable[str]]
+RunAgent = Callable[[TurnRequest, Emit], Awaitable[str]]
 
 
 class AgentError(Exception):
@@ -115,6 +115,6 @@ class OutputMeter:
             raise AgentError("It wrote more than 64 MiB, and was ended. Have it write less.")
 
 
-def load_kind(kind: str) -> Run:
-    run: Run = import_module(f"agentroom.engine.agents.{kind}").run
+def load_kind(kind: str) -> RunAgent:
+    run: RunAgent = import_module(f"agentroom.engine.agents.{kind}").run
     return run

@@ -6,22 +6,22 @@ from agentroom.engine.agents.http_model import run_http
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
+    AgentEvent,
     Caution,
     Emit,
-    Event,
-    Request,
     Text,
+    TurnRequest,
 )
-from agentroom.engine.agents.loose_json import Json
-from agentroom.engine.agents.reasoning import ReasoningFilter
-from agentroom.engine.values.growing_text import GrowingText
-from agentroom.engine.values.text import estimated_tokens
+from agentroom.engine.agents.streams import Json
+from agentroom.engine.values.text import GrowingText, estimated_tokens
 from agentroom.engine.values.turns import Basis, Cost
 
 _REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
 
+_OPEN, _CLOSE = "<think>", "</think>"
 
-async def run(request: Request, emit: Emit) -> str:
+
+async def run(request: TurnRequest, emit: Emit) -> str:
     # No max_tokens: reasoning models refuse it, and Ollama ignores its successor.
     body = {
         "model": request.agent.model,
@@ -47,7 +47,7 @@ class ChatParser:
         self._reasoning = ReasoningFilter()
         self._finish_reason = ""
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         choice, usage = event["choices"][0], event["usage"]
         part = choice["delta"] or choice["message"]
         content = part["content"].text or part["refusal"].text
@@ -62,7 +62,7 @@ class ChatParser:
             if reason == "length":
                 yield CUT_SHORT
 
-    def _usage(self, usage: Json) -> Iterator[Event]:
+    def _usage(self, usage: Json) -> Iterator[AgentEvent]:
         read = usage["prompt_tokens"].count
         written, in_all = usage["completion_tokens"].count, usage["total_tokens"].count
         # Gemini's thinking is billed as output, and shows only in the total.
@@ -86,3 +86,34 @@ class ChatParser:
         if self._finish_reason == "length" and not text.strip():
             raise AgentError("The model used up its tokens before it answered. Raise its limit.")
         return text if self._finish_reason else None
+
+
+class ReasoningFilter:
+    """Only a block at the very start counts: further on, the tag is something that is said."""
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._is_inside = False
+        self._is_past = False
+
+    def feed(self, text: str) -> str:
+        """The part that belongs to the reply."""
+        if self._is_past:
+            return text
+        text = self._held + text
+        if not self._is_inside and text.lstrip().startswith(_OPEN):
+            self._is_inside = True
+        if self._is_inside:
+            _, closed, after = text.partition(_CLOSE)
+            self._held = "" if closed else text[-len(_CLOSE) :]
+            self._is_past = bool(closed)
+            return after
+        if _OPEN.startswith(text.lstrip()) and len(text) < 100:
+            self._held = text
+            return ""
+        self._held, self._is_past = "", True
+        return text
+
+    def rest(self) -> str:
+        """What was held back as the possible start of a tag."""
+        return "" if self._is_inside else self._held

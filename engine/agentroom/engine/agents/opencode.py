@@ -4,30 +4,29 @@ import json
 import re
 from collections.abc import Iterator
 
-from agentroom.engine.agents.cli_parser import CliParser, Refusal, need_of, tool_started
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
+    AgentEvent,
     Emit,
-    Event,
     NewPassage,
     Permission,
-    Request,
     Step,
     Text,
     ToolEnded,
+    TurnRequest,
 )
-from agentroom.engine.agents.loose_json import Json, total
-from agentroom.engine.agents.vendor_cli import run_cli
-from agentroom.engine.config.commands import route_of
+from agentroom.engine.agents.streams import Json, total
+from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, need_of, run_cli, tool_started
 from agentroom.engine.config.kinds import access_problem
+from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
 
 _DENIALS = re.compile("rule which prevents you|rejected permission|unavailable tool")
 
 
-async def run(request: Request, emit: Emit) -> str:
+async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     if problem := access_problem(agent, route_of(agent).carries_variables):
         raise AgentError(problem)
@@ -65,13 +64,13 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 class OpenCodeParser(CliParser):
     """There is no final event: the turn has ended if the last step says so."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self._passages: list[str] = []
         self._input_tokens = self._output_tokens = 0
         self._usd = 0.0
 
-    def feed(self, event: Json) -> Iterator[Event]:
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
         part = event["part"]
         match event["type"].text:
             case "step_start":
@@ -91,7 +90,7 @@ class OpenCodeParser(CliParser):
             case "error":
                 error = event["error"]
                 said = f"{error['name'].text}: {error['data']['message'].text}"
-                self.refusal = Refusal(said, error["data"]["statusCode"].count)
+                self.refusal = CliRefusal(said, error["data"]["statusCode"].count)
                 self.end_if_hopeless(*self.refusal, error["data"]["responseBody"].text)
 
     def _require_access_held(self, part: Json) -> None:
@@ -107,7 +106,7 @@ class OpenCodeParser(CliParser):
                 f"agents.{agent.name}.command pass OPENCODE_PERMISSION on, and check its config."
             )
 
-    def _step_finished(self, part: Json) -> Iterator[Event]:
+    def _step_finished(self, part: Json) -> Iterator[AgentEvent]:
         tokens, cache = part["tokens"], part["tokens"]["cache"]
         self._input_tokens += total(tokens["input"], cache["read"], cache["write"]) or 0
         self._output_tokens += total(tokens["output"], tokens["reasoning"]) or 0
@@ -122,7 +121,7 @@ class OpenCodeParser(CliParser):
             yield CUT_SHORT
 
 
-def _tool(part: Json) -> Iterator[Event]:
+def _tool(part: Json) -> Iterator[AgentEvent]:
     """It tells of a call only once that has ended."""
     call, name, state = part["callID"].text, part["tool"].text, part["state"]
     error = state["error"].text

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.agents.interface import AgentError, Emit, OutputMeter, Request, Stderr
+from agentroom.engine.agents.interface import AgentError, Emit, OutputMeter, Stderr, TurnRequest
 from agentroom.engine.config.kinds import install_advice
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.processes import supervised
@@ -44,7 +44,7 @@ class Exit(NamedTuple):
 
 
 async def run_process(
-    request: Request,
+    request: TurnRequest,
     emit: Emit,
     argv: Sequence[str],
     *,
@@ -77,7 +77,7 @@ async def run_process(
     return Exit(code, stderr)
 
 
-def _not_started(request: Request, program: str, error: OSError) -> AgentError:
+def _not_started(request: TurnRequest, program: str, error: OSError) -> AgentError:
     agent = request.agent
     if not os.path.isdir(agent.cwd):
         return AgentError(

@@ -2,17 +2,39 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from agentroom.engine.agents.cli_failures import diagnose, is_limit_notice
-from agentroom.engine.agents.cli_parser import CliParser
-from agentroom.engine.agents.interface import AgentError, Emit, Event, Request, Step, ToolStarted
-from agentroom.engine.agents.lines import LineSplitter
-from agentroom.engine.agents.loose_json import Json
+from agentroom.engine.agents.failures import diagnose, is_limit_notice
+from agentroom.engine.agents.interface import (
+    AgentError,
+    AgentEvent,
+    Emit,
+    Permission,
+    Setback,
+    Stderr,
+    Step,
+    ToolStarted,
+    TurnRequest,
+)
 from agentroom.engine.agents.process import Exit, run_process
-from agentroom.engine.config.commands import route_of
-from agentroom.engine.values.turns import Cost, FailureKind, Session
+from agentroom.engine.agents.streams import Json, LineSplitter
+from agentroom.engine.config.remote import route_of
+from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session
+
+_SUBJECT_KEYS = (
+    "command",
+    "pattern",
+    "file_path",
+    "filePath",
+    "path",
+    "url",
+    "query",
+    "description",
+)
+_SHELL_TOOLS = {"bash", "shell", "run_shell_command"}
+_WRITING_TOOLS = {"write", "edit", "notebookedit", "write_file", "replace", "create", "apply_patch"}
 
 # The CLIs take up to 4 s to end their tools and save their session.
 _GRACE_SECONDS = 5
@@ -22,6 +44,74 @@ LINGER_SECONDS = 10.0
 STEPS_WITHOUT_A_TOOL = 10
 
 
+class CliRefusal(NamedTuple):
+    said: str
+    status: int | None = None
+
+
+class CliParser:
+    def __init__(self, request: TurnRequest) -> None:
+        self.agent = request.agent
+        self.totals_before = request.session.totals if request.session else {}
+        self.now = request.clock()
+        # One of these is set once the CLI has said how its turn ended.
+        self.reply: str | None = None
+        self.refusal: CliRefusal | None = None
+
+    def feed(self, event: Json) -> Iterator[AgentEvent]:
+        raise NotImplementedError
+
+    def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
+        return iter(())
+
+    def status_of_exit(self, code: int) -> int | None:
+        """The HTTP status that an exit code stands for."""
+        return None
+
+    def end_if_hopeless(self, said: str, status: int | None = None, body: str = "") -> Failure:
+        """A CLI would go on retrying a refused login or a used-up quota for minutes."""
+        error = diagnose(
+            self.agent, said, self.now, 402 if "insufficient_quota" in body else status
+        )
+        if error.failure.kind in (FailureKind.LOGIN, FailureKind.QUOTA):
+            raise error
+        return error.failure
+
+    def retrying(self, said: str, status: int | None = None) -> Iterator[AgentEvent]:
+        yield Setback(self.end_if_hopeless(said, status))
+        yield Stderr(f"agentroom: {self.agent.kind} tries again after: {said}\n")
+
+    def before(self, figure: str) -> float:
+        return self.totals_before.get(figure, 0)
+
+    def own_share(self, figure: str, running_total: float | None) -> float | None:
+        """This turn's part of a figure that the CLI sums over its whole session."""
+        if running_total is None or running_total < self.before(figure):
+            return running_total
+        return round(running_total - self.before(figure), 9)
+
+    def session_tokens(
+        self, session_id: str, tokens_in: int | None, tokens_out: int | None
+    ) -> Iterator[AgentEvent]:
+        """For a CLI that reports its tokens as the session's running totals."""
+        if tokens_in is not None and tokens_out is not None:
+            own = self.own_share("input", tokens_in), self.own_share("output", tokens_out)
+            yield Cost(int(own[0] or 0), int(own[1] or 0))
+            if session_id:
+                yield Session(session_id, {"input": tokens_in, "output": tokens_out})
+
+
+def tool_started(call: str, name: str, arguments: Json) -> ToolStarted:
+    subject = next(filter(None, (arguments[key].text for key in _SUBJECT_KEYS)), "")
+    return ToolStarted(call, name, subject, need_of(name))
+
+
+def need_of(tool: str) -> Permission:
+    if tool.lower() in _SHELL_TOOLS:
+        return Permission.SHELL
+    return Permission.WRITE if tool.lower() in _WRITING_TOOLS else Permission.OTHER
+
+
 def without_file_mentions(prompt: str) -> str:
     """For a CLI that would put the file into the prompt for each @path."""
     escaped = re.sub(r"(?<!\\)@", r"\\@", prompt)
@@ -29,7 +119,7 @@ def without_file_mentions(prompt: str) -> str:
 
 
 async def run_cli(
-    request: Request,
+    request: TurnRequest,
     emit: Emit,
     parser: CliParser,
     args: Sequence[str],
@@ -57,7 +147,7 @@ async def run_cli(
     return _reply(request, parser, ended, stream)
 
 
-def _reply(request: Request, parser: CliParser, ended: Exit, stream: "_Stream") -> str:
+def _reply(request: TurnRequest, parser: CliParser, ended: Exit, stream: "_Stream") -> str:
     agent, now = request.agent, request.clock()
     if parser.refusal:
         said, status = parser.refusal
@@ -78,7 +168,7 @@ def _reply(request: Request, parser: CliParser, ended: Exit, stream: "_Stream") 
 class _Stream:
     """Feeds a CLI's output to its parser, and watches for what all CLIs can do wrong."""
 
-    def __init__(self, request: Request, emit: Emit, parser: CliParser) -> None:
+    def __init__(self, request: TurnRequest, emit: Emit, parser: CliParser) -> None:
         self.lingering = asyncio.timeout(None)
         self.has_events = self.model_wrote = False
         self._request = request
@@ -106,7 +196,7 @@ class _Stream:
             self.has_events |= bool(event["type"])
             self._pass_on(self._parser.feed(event))
 
-    def _pass_on(self, events: Iterable[Event]) -> None:
+    def _pass_on(self, events: Iterable[AgentEvent]) -> None:
         resumed = self._request.session
         for event in events:
             if isinstance(event, Session) and resumed and event.id != resumed.id:

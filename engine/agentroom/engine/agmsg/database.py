@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from agentroom.engine.agmsg.installation import LinkError
 from agentroom.engine.store.agmsg import Cursor
-from agentroom.engine.store.faults import primary_code
+from agentroom.engine.store.errors import primary_code
 from agentroom.engine.store.room import connect
 from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.messages import MAX_BODY_BYTES

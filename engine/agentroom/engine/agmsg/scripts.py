@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agentroom.engine.agmsg.installation import Installation, Team
-from agentroom.engine.processes import brief
+from agentroom.engine.processes import capture
 from agentroom.engine.values.text import defused, one_line
 
 # Its readers fail on a longer one.
@@ -15,7 +15,7 @@ _SECONDS = 60
 _BUSY_CODES = (5, 13)
 
 
-class Failure(NamedTuple):
+class ScriptFailure(NamedTuple):
     text: str
     may_pass: bool = False
     was_cut_short: bool = False
@@ -36,17 +36,17 @@ class Scripts(NamedTuple):
     team: Team
     is_to_stop: Callable[[], bool]
 
-    def join(self, name: str, folder: str) -> Failure | None:
+    def join(self, name: str, folder: str) -> ScriptFailure | None:
         """As a type that agmsg delivers nothing to, where it has that."""
         failure = self._run("join", name, "agmsg-app", folder)
         if failure and "agent type" in failure.text:
             return self._run("join", name, "claude-code", folder)
         return failure
 
-    def send(self, sender: str, recipient: str, body: str) -> Failure | None:
+    def send(self, sender: str, recipient: str, body: str) -> ScriptFailure | None:
         return self._run("send", sender, recipient, wire_text(body))
 
-    def _run(self, script: str, *words: str) -> Failure | None:
+    def _run(self, script: str, *words: str) -> ScriptFailure | None:
         give_up_at = time.monotonic() + _SECONDS
 
         def go_on() -> None:
@@ -56,15 +56,15 @@ class Scripts(NamedTuple):
         root, environ = self.installation
         argv = ["bash", self.installation.script(script), self.team.name, *words]
         try:
-            done = brief.run(argv, root, {**environ, "AGMSG_RESOLVE_PROJECT": "0"}, b"", go_on)
+            done = capture.run(argv, root, {**environ, "AGMSG_RESOLVE_PROJECT": "0"}, b"", go_on)
         except _CutShortError:
-            return Failure(f"agmsg's {script}.sh was cut short.", was_cut_short=True)
-        except (OSError, ValueError, brief.TooMuchOutputError) as error:
-            return Failure(f"agmsg's {script}.sh could not be run: {error}.")
+            return ScriptFailure(f"agmsg's {script}.sh was cut short.", was_cut_short=True)
+        except (OSError, ValueError, capture.TooMuchOutputError) as error:
+            return ScriptFailure(f"agmsg's {script}.sh could not be run: {error}.")
         if done.code == 0:
             return None
         said = one_line(done.last_complaint, 300)
-        return Failure(
+        return ScriptFailure(
             f"agmsg's {script}.sh exited {done.code}{f': {said}' if said else '.'}",
             may_pass=done.code in _BUSY_CODES or not said or "locked" in said,
             was_cut_short=done.code < 0,

@@ -1,21 +1,26 @@
-"""Works out what needs a human from the room as it is, so that no need outlives its cause."""
+"""What needs a human, worked out from the room as it is, and which of those needs are news."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.gate.overview import GateStatus, gate_status
-from agentroom.engine.store import orchestrations, pauses, unseen
+from agentroom.engine.gate.status import GateStatus, gate_status
+from agentroom.engine.store import orchestrations, pauses, read_marks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.needs import Need, NeedKind
 from agentroom.engine.values.orchestrations import Run
-from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import DENIED
 
 _TEXT = 160
 _ORDER = list(NeedKind)
+
+# For each subject, the newest message or turn that was told of; 0 for a need that has none.
+Told = Mapping[str, int]
+
+_REMEMBERED = 1000
 
 
 def current(tx: Transaction, config: Config) -> list[Need]:
@@ -54,15 +59,15 @@ def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
     human = name_key(config.humans[0])
     for need in needs:
         if need.turn:
-            unseen.see_denial(tx, need.turn)
+            read_marks.see_denial(tx, need.turn)
         elif need.thread and need.message:
-            unseen.see_thread(
+            read_marks.see_thread(
                 tx, human, need.thread, need.message, drops=need.kind is NeedKind.GUARD
             )
 
 
 def see_all(tx: Transaction, config: Config) -> None:
-    unseen.see_all(tx, name_key(config.humans[0]))
+    read_marks.see_all(tx, name_key(config.humans[0]))
 
 
 def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
@@ -75,10 +80,10 @@ def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
 def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
     """At most one of each kind for a thread, but a question from each who asks."""
     found: dict[tuple[int, NeedKind, str], Need] = {}
-    drops = unseen.guard_drops(tx)
+    drops = read_marks.guard_drops(tx)
     dropped = {word.id for word in drops}
     words = [
-        word for word in unseen.words(tx, name_key(config.humans[0])) if word.id not in dropped
+        word for word in read_marks.words(tx, name_key(config.humans[0])) if word.id not in dropped
     ]
     for word in [*drops, *words]:
         kind = NeedKind.QUESTION if word.verdict == Verdict.NEEDS_INPUT else NeedKind.LAST_WORD
@@ -92,7 +97,33 @@ def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
 
 
 def _denials(tx: Transaction) -> Iterator[Need]:
-    for denial in unseen.denials(tx):
+    for denial in read_marks.denials(tx):
         first = next(w for w in json.loads(denial.warnings) if w.startswith(DENIED))
         text = f"{denial.agent}: {one_line(first.removeprefix(DENIED), _TEXT)}"
         yield Need(NeedKind.DENIAL, text, denial.at, denial.thread, denial.message, denial.turn)
+
+
+def news_among(present: Sequence[Need], told: Told) -> list[Need]:
+    return [n for n in present if n.is_news and _place(n) > told.get(_subject(n), -1)]
+
+
+def told_of(present: Sequence[Need], told: Told) -> Told:
+    """A need that ends when seen is remembered while it is gone.
+
+    It is no news when its thread goes quiet again, nor is an earlier one that it stood for.
+    """
+    marks = {subject: place for subject, place in told.items() if place}
+    for need in present:
+        if need.is_news:
+            marks[_subject(need)] = max(_place(need), marks.get(_subject(need), 0))
+    here = set(map(_subject, present))
+    forgotten = set([subject for subject in marks if subject not in here][:-_REMEMBERED])
+    return {subject: place for subject, place in marks.items() if subject not in forgotten}
+
+
+def _subject(need: Need) -> str:
+    return f"{need.kind} #{need.thread}" if need.thread and not need.turn else need.key
+
+
+def _place(need: Need) -> int:
+    return need.turn or need.message or 0

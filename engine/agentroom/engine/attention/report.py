@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Config
-from agentroom.engine.fusion.wording import headline_text
-from agentroom.engine.orchestrate.wording import state_text
-from agentroom.engine.store import fusions, gate_history, orchestrations, spending, threads, usage
-from agentroom.engine.store.spending import Refusal, Share
+from agentroom.engine.fusion.summary import headline_text
+from agentroom.engine.orchestrate.summary import state_text
+from agentroom.engine.store import fusions, gates, orchestrations, threads, usage
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.store.usage import RefusalCount, Share
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.needs import Need
-from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import Cause, Totals
 
@@ -29,26 +29,26 @@ class Work(NamedTuple):
     totals: Totals
 
 
-class Report(NamedTuple):
+class PeriodReport(NamedTuple):
     since: float
     totals: Totals
     needs: list[Need]
     work: list[Work]
     agents: list[Share]
     causes: list[Share]
-    refused: list[Refusal]
+    refused: list[RefusalCount]
 
 
-def read(tx: Transaction, config: Config, since: float) -> Report:
+def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
     work = [*_threads(tx, since), *_jobs(tx, since), *_outside_sessions(tx, config, since)]
-    return Report(
+    return PeriodReport(
         since,
         usage.total(tx, since),
         needs.current(tx, config),
         sorted(work, key=lambda each: each.at),
-        spending.by_agent(tx, since),
-        spending.by_cause(tx, since),
-        spending.refusals(tx, since),
+        usage.by_agent(tx, since),
+        usage.by_cause(tx, since),
+        usage.refusals(tx, since),
     )
 
 
@@ -66,7 +66,7 @@ def _threads(tx: Transaction, since: float) -> Iterator[Work]:
         " UNION SELECT thread FROM turns WHERE started_at > ?1) GROUP BY thread)",
         since,
     ).fetchall():
-        title = f"{sender}: {spending.thread_title(tx, thread)}"
+        title = f"{sender}: {usage.thread_title(tx, thread)}"
         kind = "gate" if role == Role.GATE else "thread"
         yield Work(at, kind, thread, title, _outcome(tx, thread), spent.get(thread, Totals()))
 
@@ -103,7 +103,7 @@ def _jobs(tx: Transaction, since: float) -> Iterator[Work]:
 def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator[Work]:
     """Those that the engine does not run: a gate's own command, and a live session's nudges."""
     for gate in config.gates.values():
-        runs = gate_history.listing(gate.name, only_runs=True).since(since)
+        runs = gates.history(gate.name, only_runs=True).since(since)
         for check in tx.all(runs.where("thread IS NULL").oldest_first()):
             title = f"gate:{gate.name}: {one_line(check.summary, 100)}"
             yield Work(

@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
+from agentroom.engine.background import Background
 from agentroom.engine.bridge import door, upkeep
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import claims, mailboxes, messages, nudging, pauses
+from agentroom.engine.store import jobs, mailboxes, messages, pauses
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import LONGEST_WAIT
+from agentroom.engine.store.tasks import forget_outdated_switch
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.background import Background
-from agentroom.engine.tasks.claiming import Task, TaskTurn, claim
-from agentroom.engine.tasks.running import carry_out
+from agentroom.engine.tasks.claim import Task, TaskTurn, claim
+from agentroom.engine.tasks.run import carry_out
 from agentroom.engine.turns.runner import Runner
 
 # No commit announces that a process has died, so the others must look.
@@ -40,7 +41,7 @@ class Dispatcher:
             runner.refresh_config()
         if only_thread is None and self._checked_config is not (config := runner.config):
             await runner.room.write(upkeep.drop_stranded_mail, config)
-            await runner.room.write(nudging.forget_outdated_switch, config)
+            await runner.room.write(forget_outdated_switch, config)
             self._checked_config = config
         while survey.has_work and not runner.is_shutting_down:
             tasks, survey = await runner.room.write(
@@ -54,7 +55,7 @@ class Dispatcher:
 def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None) -> _Survey:
     if mailboxes.next_to_dispatch(tx, only_thread) or upkeep.is_due(tx, locks, minds_door=True):
         return _Survey(has_work=True)
-    if any(other != runner for other in claims.busy_runners(tx)):
+    if any(other != runner for other in jobs.busy_runners(tx)):
         return _Survey(look_again_in=WATCH_SECONDS)
     lift_at = pauses.next_lift(tx)
     return _Survey(look_again_in=lift_at and min(lift_at - tx.now, LONGEST_WAIT))

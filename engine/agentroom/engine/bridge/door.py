@@ -1,6 +1,6 @@
 """The SQL door: checks the rows that other programs put in `inbox`, and makes them messages."""
 
-from agentroom.engine.bridge import posting
+from agentroom.engine.bridge import send
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import door, mailboxes, messages, threads
 from agentroom.engine.store.door import Arrival
@@ -32,17 +32,17 @@ def _admit(tx: Transaction, config: Config, roster: Roster, arrival: Arrival) ->
         sender = Member(one_line(arrival.sender, 64), Role.GUEST)
         drop: Drop | None = Drop(DropReason.INVALID, f"The sender {problem}")
     else:
-        sender = posting.identify(tx, roster, arrival.sender)
+        sender = send.identify(tx, roster, arrival.sender)
         mailboxes.note_seen(tx, sender)
         drop = unusable(arrival.body, arrival.size)
     try:
-        recipients = posting.find_recipients(roster, sender, [arrival.recipient])
+        recipients = send.find_recipients(roster, sender, [arrival.recipient])
     except UsageError as error:
         known = roster.find(arrival.recipient)
         recipients = [known or Member(one_line(arrival.recipient, 64), Role.GUEST)]
         reason = DropReason.INVALID if known else DropReason.UNKNOWN_RECIPIENT
         drop = drop or Drop(reason, str(error))
-    thread = posting.usual_thread(tx, config, sender)
+    thread = send.usual_thread(tx, config, sender)
     messages.post(tx, Draft(thread, sender, body), [(to, drop) for to in recipients])
     if drop:
         threads.settle(tx, thread)

@@ -6,8 +6,7 @@ from datetime import date, datetime, time, timedelta
 
 from agentroom.engine.config.readers import BadValueError, expected, suggestion, texts, word
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import DAY, HOUR, MINUTE
-from agentroom.engine.values.zones import WEEKDAYS, zone
+from agentroom.engine.values.times import DAY, HOUR, MINUTE, WEEKDAYS, zone
 
 _CRON_NICKNAMES = {
     "@hourly": "0 * * * *",

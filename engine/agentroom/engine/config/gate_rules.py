@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from agentroom.engine.config import calendar
 from agentroom.engine.config import readers as read
-from agentroom.engine.config.gate_schema import Rule
 from agentroom.engine.config.readers import BadValueError
+from agentroom.engine.config.schema import Rule
 from agentroom.engine.config.table import Table
 from agentroom.engine.values.members import name_problem
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import DAY
-from agentroom.engine.values.zones import instant
+from agentroom.engine.values.times import DAY, instant
 
 
 class Keys(NamedTuple):

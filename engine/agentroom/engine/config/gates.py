@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from agentroom.engine.config import calendar
 from agentroom.engine.config import readers as read
 from agentroom.engine.config.gate_rules import read_rules
-from agentroom.engine.config.gate_schema import GateConfig
-from agentroom.engine.config.schema import Config
+from agentroom.engine.config.schema import Config, GateConfig
 from agentroom.engine.config.table import Table
 
 

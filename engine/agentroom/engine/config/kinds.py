@@ -14,7 +14,7 @@ class Family(Enum):
     HTTP = auto()
 
 
-class Kind(NamedTuple):
+class AgentKind(NamedTuple):
     family: Family
     # For a vendor's CLI, whose program has the kind's name:
     vendor: str = ""
@@ -31,7 +31,7 @@ class Kind(NamedTuple):
 
 # Each kind is run by the module of its name in agentroom.engine.agents.
 KINDS = {
-    "claude": Kind(
+    "claude": AgentKind(
         Family.VENDOR_CLI,
         "anthropic",
         "@anthropic-ai/claude-code",
@@ -40,7 +40,7 @@ KINDS = {
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         reports_dollars=True,
     ),
-    "codex": Kind(
+    "codex": AgentKind(
         Family.VENDOR_CLI,
         "openai",
         "@openai/codex",
@@ -48,7 +48,7 @@ KINDS = {
         ("resume",),
         ("CODEX_API_KEY", "OPENAI_API_KEY"),
     ),
-    "gemini": Kind(
+    "gemini": AgentKind(
         Family.VENDOR_CLI,
         "google",
         "@google/gemini-cli",
@@ -56,7 +56,7 @@ KINDS = {
         ("--resume",),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     ),
-    "copilot": Kind(
+    "copilot": AgentKind(
         Family.VENDOR_CLI,
         "github",
         "@github/copilot",
@@ -64,7 +64,7 @@ KINDS = {
         ("--resume",),
         ("COPILOT_PROVIDER_API_KEY",),
     ),
-    "opencode": Kind(
+    "opencode": AgentKind(
         Family.VENDOR_CLI,
         "",
         "opencode-ai",
@@ -73,9 +73,9 @@ KINDS = {
         ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
         limited_by_variable=True,
     ),
-    "openai": Kind(Family.HTTP),
-    "anthropic": Kind(Family.HTTP),
-    "command": Kind(Family.COMMAND),
+    "openai": AgentKind(Family.HTTP),
+    "anthropic": AgentKind(Family.HTTP),
+    "command": AgentKind(Family.COMMAND),
 }
 
 

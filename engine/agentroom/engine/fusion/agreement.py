@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from agentroom.engine.values.fusions import JudgeReport
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.reports import Report
 from agentroom.engine.values.text import joined
 
 # Fewer fusions than this say little about a pair.
@@ -33,7 +33,7 @@ class Pair(NamedTuple):
         return "no dispute, so one may do" if is_redundant else ""
 
 
-def pairs(judged: Iterable[tuple[Report, Mapping[str, str]]]) -> list[Pair]:
+def pairs(judged: Iterable[tuple[JudgeReport, Mapping[str, str]]]) -> list[Pair]:
     """From each report, with the agent of each seat that answered. The likest pair comes first."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     names: dict[str, str] = {}
@@ -53,7 +53,7 @@ def pairs(judged: Iterable[tuple[Report, Mapping[str, str]]]) -> list[Pair]:
     return sorted(found, key=lambda pair: (-(pair.share or 0), -pair.fusions, pair.agents))
 
 
-def _points(report: Report, seats: Sequence[str]) -> Counter[str]:
+def _points(report: JudgeReport, seats: Sequence[str]) -> Counter[str]:
     points = Counter(agreed=sum(set(seats) <= set(claim.by) for claim in report.agreements))
     for contradiction in report.contradictions:
         sides = [set(side.by) for side in contradiction.sides]

@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.conversation.fences import Fence
-from agentroom.engine.conversation.prompts import paragraphs, role_text
-from agentroom.engine.values.reports import Report
+from agentroom.engine.conversation.prompts import Fence, paragraphs, role_text
+from agentroom.engine.values.fusions import JudgeReport
 from agentroom.engine.values.text import listed
 
 REPORT_SHAPE = """\
@@ -70,7 +69,7 @@ def synthesis_prompt(
     task: str,
     material: str,
     answers: Mapping[str, str],
-    report: Report | None,
+    report: JudgeReport | None,
     *,
     wants_verdict: bool,
 ) -> str:

@@ -7,41 +7,40 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 
-from agentroom.engine.config.gate_schema import GateConfig
-from agentroom.engine.gate import checking, settling
-from agentroom.engine.gate.briefing import briefing
-from agentroom.engine.gate.checking import Checked, Request
-from agentroom.engine.gate.look import Site
-from agentroom.engine.gate.settling import Ending
+from agentroom.engine.config.schema import GateConfig
+from agentroom.engine.gate import session
+from agentroom.engine.gate.check import Checked, CheckRequest, check_gate
+from agentroom.engine.gate.rules.context import GateSite
+from agentroom.engine.gate.session import SessionEnd, briefing
 from agentroom.engine.processes import orphans, warden
 from agentroom.engine.store.locks import Locks
-from agentroom.engine.values.gates import Check, Decision
+from agentroom.engine.values.gates import Decision, GateCheck
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.times import duration_text
 
 
 def run(
-    site: Site, argv: Sequence[str], *, force: bool, on_checked: Callable[[Checked], None]
+    site: GateSite, argv: Sequence[str], *, force: bool, on_checked: Callable[[Checked], None]
 ) -> Checked:
     """Checks the gate and, on a run, waits for the command. KeyboardInterrupt cancels that."""
     locks = Locks(site.config.db)
     runner = locks.take_runner_lock()
     try:
         forced_by = site.config.humans[0] if force else None
-        checked = checking.check(site, Request(runner, forced_by=forced_by))
+        checked = check_gate(site, CheckRequest(runner, forced_by=forced_by))
         on_checked(checked)
         if checked.check.decision is not Decision.RUN:
             return checked
-        moved = settling.moved_since(site, checked)
+        moved = session.moved_since(site, checked)
         ending = _command(site, checked.check, argv, locks.file_of(runner))
-        ending = settling.settle(site, checked, ending, moved)
-        return checked._replace(check=site.room.write(settling.record_end, checked.check, ending))
+        ending = session.settle(site, checked, ending, moved)
+        return checked._replace(check=site.room.write(session.record_end, checked.check, ending))
     finally:
         locks.release(runner)
 
 
-def _command(site: Site, check: Check, argv: Sequence[str], lock: int) -> Ending:
+def _command(site: GateSite, check: GateCheck, argv: Sequence[str], lock: int) -> SessionEnd:
     tag = os.urandom(12).hex()
     with (
         tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="agentroom-") as prompt,
@@ -63,25 +62,31 @@ def _command(site: Site, check: Check, argv: Sequence[str], lock: int) -> Ending
             }
             return _wait(subprocess.Popen(argv, env=env), argv[0], site.gate, tag)
         except OSError as error:
-            return Ending(Outcome.FAILED, _start_problem(argv[0], error), has_begun=False)
+            return SessionEnd(Outcome.FAILED, _start_problem(argv[0], error), has_begun=False)
         finally:
             standby.kill()
 
 
-def _wait(process: "subprocess.Popen[bytes]", program: str, gate: GateConfig, tag: str) -> Ending:
+def _wait(
+    process: "subprocess.Popen[bytes]", program: str, gate: GateConfig, tag: str
+) -> SessionEnd:
     try:
         code = process.wait(gate.timeout)
     except subprocess.TimeoutExpired:
-        ending = Ending(
+        ending = SessionEnd(
             Outcome.TIMEOUT,
             f"It ran past its limit of {duration_text(gate.timeout or 0)}, and was ended. "
             f"To allow more, set gates.{gate.name}.timeout.",
         )
     except KeyboardInterrupt:
-        ending = Ending(Outcome.CANCELLED, "agentroom was shut down while it ran.")
+        ending = SessionEnd(Outcome.CANCELLED, "agentroom was shut down while it ran.")
     else:
         how = f"was killed by signal {-code}" if code < 0 else f"exited {code}"
-        return Ending(Outcome.FAILED, f"{quoted(program)} {how}.") if code else Ending(Outcome.OK)
+        return (
+            SessionEnd(Outcome.FAILED, f"{quoted(program)} {how}.")
+            if code
+            else SessionEnd(Outcome.OK)
+        )
     warden.end_processes(os.getpid(), tag, orphans.GRACE_SECONDS)
     process.wait()
     return ending

@@ -1,33 +1,38 @@
-"""When a gate is due."""
+"""When a gate is due, and what its rules of time would decide at each tick."""
 
 import math
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, tzinfo
 
-from agentroom.engine.config.gate_schema import GateConfig
-from agentroom.engine.store import gate_schedules
+from agentroom.engine.config.schema import GateConfig, Rule
+from agentroom.engine.gate import decision
+from agentroom.engine.gate.rules import clock
+from agentroom.engine.gate.state import GateState
+from agentroom.engine.store import gates
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.zones import zone
+from agentroom.engine.values.gates import GateCheck, reading_of
+from agentroom.engine.values.times import zone
 
 
 def plan(tx: Transaction, gate: GateConfig) -> tuple[bool, float]:
     """Whether the gate is due, and its next tick. However many were missed, that is one check."""
-    stored = gate_schedules.due_at(tx, gate)
+    stored = gates.due_at(tx, gate)
     next_at = next_tick(gate, tx.now, tx.now if stored is None else stored)
     due_at = tx.now if stored is None and gate.every else stored
     # One that is due later than its next tick has seen the clock set back.
     if due_at is None or due_at > next_at + 1e-3:
         due_at = next_at
     if due_at != stored:
-        gate_schedules.set_due(tx, gate, due_at)
+        gates.set_due(tx, gate, due_at)
     return due_at <= tx.now, next_at if due_at <= tx.now else due_at
 
 
 def note_checked(tx: Transaction, gate: GateConfig) -> None:
     """Only afterwards, so that a check that is cut short is made again."""
-    if (due_at := gate_schedules.due_at(tx, gate)) is not None:
-        gate_schedules.set_due(tx, gate, next_tick(gate, tx.now, due_at))
+    if (due_at := gates.due_at(tx, gate)) is not None:
+        gates.set_due(tx, gate, next_tick(gate, tx.now, due_at))
 
 
 def next_tick(gate: GateConfig, after: float, any_tick: float) -> float:
@@ -53,3 +58,29 @@ def _machine_zone() -> tzinfo | None:
         with open(name, "rb") as file:
             return ZoneInfo.from_file(file)
     return None
+
+
+def left_out(gate: GateConfig) -> list[Rule]:
+    """The rules that look outside, which cannot be foreseen."""
+    rules = (*gate.triggers, *gate.suppressors)
+    return [rule for rule in rules if rule.type not in clock.BY_TYPE]
+
+
+def simulate(
+    gate: GateConfig, state: GateState, until: float, *, is_busy: bool
+) -> Iterator[GateCheck]:
+    """The rules that are left out are quiet; if `is_busy`, the suppressible triggers fire."""
+    looked = {}
+    for rule in left_out(gate):
+        is_trigger = rule in gate.triggers
+        is_on = is_busy and is_trigger and rule.suppressible
+        reason = f"{rule.key} is taken to fire" if is_on else "taken to be quiet"
+        looked[rule.key] = reading_of(rule.key, is_on, reason, is_trigger=is_trigger)
+    start = state.now
+    at = start if gate.every else next_tick(gate, start, start)
+    while at < until:
+        state = GateState(state.to_store(), at)
+        check = decision.decide(gate, state, looked)
+        yield check
+        state = GateState(state.to_store(**decision.state_changes(state, check)), at)
+        at = next_tick(gate, at, start)

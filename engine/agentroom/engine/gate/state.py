@@ -14,7 +14,7 @@ _YEAR_9999 = 253_370_764_800
 _MOST_COUNTED = 10**15
 
 
-class State(Mapping[str, Any]):
+class GateState(Mapping[str, Any]):
     """The state file's keys, read-only, plus `now`. Whatever the file holds, ours make sense."""
 
     def __init__(self, stored: Mapping[str, Any], now: float) -> None:
@@ -79,7 +79,7 @@ class State(Mapping[str, Any]):
 
 
 # Whether it fired, and why. A suppressor has the same shape: whether it is active, and why.
-Trigger = Callable[[State], tuple[bool, str]]
+Trigger = Callable[[GateState], tuple[bool, str]]
 
 
 def _parse_time(value: object) -> float | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from agentroom.engine.gate.state import State
+from agentroom.engine.gate.state import GateState
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import MIB
 
@@ -27,7 +27,7 @@ class StateFile:
     def __init__(self, path: str) -> None:
         self.path = path
 
-    def read(self, now: float) -> State:
+    def read(self, now: float) -> GateState:
         """A file that is missing or corrupt is an empty state."""
         problem = None
         try:
@@ -42,12 +42,12 @@ class StateFile:
             stored, problem = {}, f"it is no JSON object ({error.msg} in line {error.lineno})"
         except (ValueError, RecursionError):
             stored, problem = {}, "it is no JSON object, or over 4 MiB"
-        state = State(stored, now)
+        state = GateState(stored, now)
         state.problems += filter(None, [problem])
         return state
 
     @contextmanager
-    def locked(self, clock: Callable[[], float]) -> Iterator[State]:
+    def locked(self, clock: Callable[[], float]) -> Iterator[GateState]:
         """The state, which nobody else changes until the block ends."""
         try:
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
@@ -60,7 +60,7 @@ class StateFile:
         finally:
             os.close(lock)
 
-    def write(self, state: State, changes: Mapping[str, Any]) -> str | None:
+    def write(self, state: GateState, changes: Mapping[str, Any]) -> str | None:
         """Under the lock. Returns a warning if the file that it replaces had problems."""
         draft, warning = f"{self.path}.draft", None
         try:
@@ -77,7 +77,7 @@ class StateFile:
             raise self._error("write", error) from None
         return warning
 
-    def warning(self, state: State) -> str:
+    def warning(self, state: GateState) -> str:
         return f"{self.path}: {'; '.join(state.problems)}. The gate goes on without that."
 
     def _load(self) -> dict[str, Any]:

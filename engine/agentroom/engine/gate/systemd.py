@@ -7,9 +7,9 @@ from itertools import groupby
 
 from cronsim import CronSim
 
-from agentroom.engine.config.gate_schema import GateConfig
+from agentroom.engine.config.schema import GateConfig
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.zones import WEEKDAYS
+from agentroom.engine.values.times import WEEKDAYS
 
 
 def unit_name(gate: GateConfig, project_name: str) -> str:

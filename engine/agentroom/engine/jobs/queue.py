@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from agentroom.engine import guards
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import claims, pauses, usage
+from agentroom.engine.store import pauses, queue, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
 from agentroom.engine.turns import admission
@@ -57,9 +57,7 @@ async def admitted(
     That returns None while the agent is busy.
     """
     room = runner.room
-    job = demand.job or await room.write(
-        claims.enqueue_job, demand.cause, demand.agent, runner.name
-    )
+    job = demand.job or await room.write(queue.enqueue_job, demand.cause, demand.agent, runner.name)
     place = None if demand.waits_apart else job
 
     def attempt(tx: Transaction, config: Config) -> tuple[T | Wait, int | None]:
@@ -70,13 +68,13 @@ async def admitted(
             or Wait(0, None, demand.agent)
         )
         if not isinstance(answer, Wait):
-            claims.dequeue_job(tx, place)
+            queue.dequeue_job(tx, place)
             return answer, place
         if not demand.may_wait:
             raise AgentroomError(f"It was told not to wait. {wait_text(answer, tx.now)}")
-        queued = place or claims.enqueue_job(tx, demand.cause, demand.agent, runner.name)
-        claims.requeue_job(tx, queued, demand.cause, demand.agent)
-        claims.note_wait(tx, queued, answer.busy_agent, answer.frees_at)
+        queued = place or queue.enqueue_job(tx, demand.cause, demand.agent, runner.name)
+        queue.requeue_job(tx, queued, demand.cause, demand.agent)
+        queue.note_wait(tx, queued, answer.busy_agent, answer.frees_at)
         return answer, queued
 
     shown = None
@@ -91,7 +89,7 @@ async def admitted(
                 await changes.wait(_LOOK_SECONDS)
         raise AgentroomError("Stopped while waiting. No turn was spent.")
     except AgentroomError:
-        await runner.record(lambda tx: claims.dequeue_job(tx, place))
+        await runner.record(lambda tx: queue.dequeue_job(tx, place))
         raise
 
 
@@ -109,7 +107,7 @@ def _wait(tx: Transaction, config: Config, demand: Demand, place: int | None) ->
     refusal = pauses.hold_text(tx, demand.agent) or admission.daily_refusal(tx, limits)
     if refusal := refusal or demand.objection(tx, config):
         raise AgentroomError(refusal)
-    ahead = claims.jobs_ahead(tx, place)
+    ahead = queue.jobs_ahead(tx, place)
     # The window has room for all of them once fewer than this many are used.
     slots = guards.slots_for_jobs(limits) - demand.turns(tx) + 1
     window = usage.dispatch_window(tx, limits.window, slots)

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from agentroom.engine import guards
-from agentroom.engine.bridge.fetching import hand_over
+from agentroom.engine.bridge.mail import hand_over
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import TRANSCRIPT_BYTES, paragraphs, quoted_block
 from agentroom.engine.store import mailboxes, messages, threads, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Member
-from agentroom.engine.values.messages import Drop, DropReason, Message, State
-from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.messages import Drop, DropReason, Message, MessageState
+from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import joined
 
 DO_NOT_RETRY = "Do not retry, and do not send it in other words. Tell your human if it matters."
@@ -78,10 +78,10 @@ def thread_text(tx: Transaction, reader: Member, thread: int) -> str:
 def _entry(message: Message, reader: Member) -> str:
     if message.drop:
         return drop_text(message)
-    if message.state is State.WAITING and message.sender.key != reader.key:
+    if message.state is MessageState.WAITING and message.sender.key != reader.key:
         sender, recipient = message.sender.name, message.recipient.name
         return f"Message {message.id} from {sender} waits for {recipient}."
-    return message_block(message, "" if message.state is State.DONE else message.state)
+    return message_block(message, "" if message.state is MessageState.DONE else message.state)
 
 
 def _hops_note(tx: Transaction, config: Config, message: Message) -> str:

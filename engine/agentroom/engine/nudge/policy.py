@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import counted
 
 
@@ -69,7 +69,7 @@ class Action(Enum):
     END = auto()
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     action: Action
     why: str = ""
     verdict: Verdict | None = None
@@ -78,26 +78,26 @@ class Step(NamedTuple):
 _ERRORS = (Stop.CRASH, Stop.FAILURE, Stop.CANCEL)
 
 
-def next_step(terms: Terms, now: Standing) -> Step:
+def next_step(terms: Terms, now: Standing) -> NextStep:
     is_passed_on = not terms.is_top_level or now.stop is Stop.HANDOVER
     if now.stop is Stop.QUESTION and terms.is_top_level:
-        return Step(Action.END, "the agent has a question", Verdict.NEEDS_INPUT)
+        return NextStep(Action.END, "the agent has a question", Verdict.NEEDS_INPUT)
     can_check = terms.has_check and now.has_answered and now.stop is not Stop.CANCEL
     if can_check and not now.is_checked and (now.has_changed_tree or not is_passed_on):
-        return Step(Action.CHECK)
+        return NextStep(Action.CHECK)
     if now.passed:
-        return Step(Action.END, "the check passed", Verdict.VERIFIED)
+        return NextStep(Action.END, "the check passed", Verdict.VERIFIED)
     if is_passed_on:
         why = "the work is handed over" if terms.is_top_level else "a hop is not nudged"
-        return Step(Action.END, why, None if now.passed is None else Verdict.FAILED)
+        return NextStep(Action.END, why, None if now.passed is None else Verdict.FAILED)
     if now.stop is Stop.DONE:
-        return Step(Action.END, "the agent says that it is done", Verdict.CONFIRMED)
+        return NextStep(Action.END, "the agent says that it is done", Verdict.CONFIRMED)
     if limit := _limit(terms, now):
         verdict = Verdict.UNVERIFIED if now.passed is None else Verdict.FAILED
-        return Step(Action.END, limit, verdict if now.has_answered else None)
+        return NextStep(Action.END, limit, verdict if now.has_answered else None)
     if now.stop is Stop.CRASH:
-        return Step(Action.NUDGE, "its turn broke off")
-    return Step(
+        return NextStep(Action.NUDGE, "its turn broke off")
+    return NextStep(
         Action.NUDGE, "the check failed" if terms.has_check else "nothing confirms its work"
     )
 

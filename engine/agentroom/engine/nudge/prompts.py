@@ -1,10 +1,9 @@
 """What an agent is told of nudging: before its task, and when it is sent back."""
 
-from agentroom.engine.conversation.fences import Fence
-from agentroom.engine.conversation.prompts import paragraphs
-from agentroom.engine.nudge.reading import DONE, NEEDS_INPUT
+from agentroom.engine.conversation.prompts import Fence, paragraphs
+from agentroom.engine.nudge.turn_end import DONE, NEEDS_INPUT
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.steps import CheckResult, StepKind, TaskStep
+from agentroom.engine.values.tasks import CheckResult, StepKind, TaskStep
 
 DEFAULT_MESSAGE = (
     "You stopped, and nothing shows yet that the work is complete. Read the request again, and "

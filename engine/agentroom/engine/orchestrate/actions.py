@@ -33,12 +33,12 @@ class Actions(NamedTuple):
     summary: str | None = None
 
 
-class Allowance(NamedTuple):
+class ChildLimits(NamedTuple):
     agents: Sequence[str]
     most_children: int
 
 
-def read_actions(reply: str, run: Run, allowed: Allowance) -> Actions:
+def read_actions(reply: str, run: Run, allowed: ChildLimits) -> Actions:
     """`run` counts the turn that wrote the reply. Of several lists the last counts."""
     found = list(objects_with(["actions"], reply))[-_MOST_LISTS:]
     # One that it quotes from a child's report is not its own.
@@ -51,7 +51,7 @@ def read_actions(reply: str, run: Run, allowed: Allowance) -> Actions:
     return checked(own[-1]["actions"], run, allowed)
 
 
-def checked(listed: object, run: Run, allowed: Allowance) -> Actions:
+def checked(listed: object, run: Run, allowed: ChildLimits) -> Actions:
     if not listed or not isinstance(listed, list) or not all(isinstance(a, dict) for a in listed):
         raise InvalidActionError('"actions" must list at least one object. Nothing is running.')
     verbs = [str(action.get("do")).strip().lower() for action in listed]
@@ -92,7 +92,7 @@ def unused(stem: str, is_taken: Callable[[str], bool]) -> str:
     return name
 
 
-def _spawn(action: Mapping[str, Any], run: Run, allowed: Allowance) -> Spawn:
+def _spawn(action: Mapping[str, Any], run: Run, allowed: ChildLimits) -> Spawn:
     asked = _text(action, "agent")
     agent = next((name for name in allowed.agents if name_key(name) == name_key(asked)), None)
     if agent is None:

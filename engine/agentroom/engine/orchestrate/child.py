@@ -6,9 +6,9 @@ from agentroom.engine.config.agents import default_timeout
 from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem, paragraphs
 from agentroom.engine.jobs.queue import Demand, Wait, admitted
-from agentroom.engine.orchestrate import prompts, saving, steering, worktrees
-from agentroom.engine.orchestrate.git import LOCATING_VARIABLES
-from agentroom.engine.orchestrate.workshop import Workshop
+from agentroom.engine.orchestrate import commits, controls, prompts, worktrees
+from agentroom.engine.orchestrate.workspace import Workspace
+from agentroom.engine.processes.git import LOCATING_VARIABLES
 from agentroom.engine.store import ledger, orchestrations
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -31,9 +31,9 @@ class _MergeFirstError(AgentroomError):
 
 
 class ChildTurn:
-    def __init__(self, shop: Workshop, child: Child, on_wait: Callable[[Wait], None]) -> None:
-        self._shop = shop
-        self._runner = shop.runner
+    def __init__(self, workspace: Workspace, child: Child, on_wait: Callable[[Wait], None]) -> None:
+        self._workspace = workspace
+        self._runner = workspace.runner
         self._child = child
         self._on_wait = on_wait
         # For the commit of its work.
@@ -61,27 +61,29 @@ class ChildTurn:
         await self._change(state=state, error=error, is_news=True, is_to_stop=False)
 
     async def _prepare(self) -> None:
-        shop, config = self._shop, self._runner.config
-        if self._child.agent not in steering.allowance(config).agents:
+        workspace, config = self._workspace, self._runner.config
+        if self._child.agent not in controls.child_limits(config).agents:
             raise AgentroomError(
                 f"{self._child.agent} may no longer be a child (orchestrate.agents)."
             )
         if not self._child.branch:
-            branch, folder = await shop.git(
-                lambda: worktrees.reserve(config, shop.run, self._child)
+            branch, folder = await workspace.git(
+                lambda: worktrees.reserve(config, workspace.run, self._child)
             )
-            tips = await shop.git(lambda: worktrees.foreign_tips(config.project, self._child))
+            tips = await workspace.git(lambda: worktrees.foreign_tips(config.project, self._child))
             await self._change(branch=branch, worktree=folder, foreign_tips=tips)
         # This makes its worktree too, and keeps what a human has changed there.
-        self._child = await shop.save(self._child, "Keep changes from between turns")
+        self._child = await workspace.save(self._child, "Keep changes from between turns")
         if self._child.is_set_up:
             return
-        copied = await shop.git(lambda: worktrees.copies(config))
+        copied = await workspace.git(lambda: worktrees.copies(config))
         await self._change(copied=sorted({*self._child.copied, *copied}))
-        await shop.git(lambda: worktrees.bring_copies(config.project, copied, self._child.worktree))
+        await workspace.git(
+            lambda: worktrees.bring_copies(config.project, copied, self._child.worktree)
+        )
         if config.orchestrate.setup:
             await self._change(state=ChildState.SETUP)
-            self._child, done = await shop.command_for(
+            self._child, done = await workspace.command_for(
                 self._child, config.orchestrate.setup, self._is_to_stop
             )
             if done is None:
@@ -91,10 +93,10 @@ class ChildTurn:
         await self._change(state=ChildState.WAITING, is_set_up=True)
 
     async def _turn(self) -> TurnResult:
-        shop, runner, config = self._shop, self._runner, self._runner.config
-        self._child = (await shop.read()).child(self._child.name)
+        workspace, runner, config = self._workspace, self._runner, self._runner.config
+        self._child = (await workspace.read()).child(self._child.name)
         agent = config.agent(self._child.agent)
-        folder = await shop.git(
+        folder = await workspace.git(
             lambda: worktrees.work_folder(config.project, self._child.worktree, agent.cwd)
         )
         agent = _as_child(agent, folder, config)
@@ -102,7 +104,7 @@ class ChildTurn:
             await self._merge_first()
 
         def start(tx: Transaction, config: Config, _: int) -> tuple[int, Order, str]:
-            run = orchestrations.read(tx, shop.run)
+            run = orchestrations.read(tx, workspace.run)
             child = run.child(self._child.name)
             if child.to_merge:
                 raise _MergeFirstError
@@ -127,7 +129,7 @@ class ChildTurn:
             return turn, order, told
 
         demand = Demand(
-            Cause.CHILD, agent.name, job=shop.run, waits_apart=True, objection=self._objection
+            Cause.CHILD, agent.name, job=workspace.run, waits_apart=True, objection=self._objection
         )
         try:
             turn, order, told = await admitted(runner, demand, start, self._on_wait)
@@ -137,7 +139,7 @@ class ChildTurn:
 
         def end(tx: Transaction) -> Child:
             close_turn(tx, agent, turn, result)
-            child = orchestrations.read(tx, shop.run).child(self._child.name)
+            child = orchestrations.read(tx, workspace.run).child(self._child.name)
             if result.has_lost_session:
                 child = child._replace(order=paragraphs(told, child.order), session=None)
             else:
@@ -147,7 +149,7 @@ class ChildTurn:
                     earlier_orders=[*child.earlier_orders, *filter(None, [told])],
                     notes=[*child.notes, *result.trace.warnings],
                 )
-            return orchestrations.change_child(tx, shop.run, child.name, **child._asdict())
+            return orchestrations.change_child(tx, workspace.run, child.name, **child._asdict())
 
         self._child, self._subject = await runner.record(end), told or self._child.task
         return result
@@ -155,32 +157,32 @@ class ChildTurn:
     async def _merge_first(self) -> None:
         asked = self._child
         await self._change(to_merge="")
-        told = await self._shop.git(lambda: saving.begin_merge(asked))
+        told = await self._workspace.git(lambda: commits.begin_merge(asked))
         await self._change(order=paragraphs(told, self._child.order))
 
     async def _gather_evidence(self, *, is_worth_checking: bool) -> None:
-        shop, check = self._shop, self._runner.config.orchestrate.check
-        self._child = await shop.save(self._child, self._subject)
+        workspace, check = self._workspace, self._runner.config.orchestrate.check
+        self._child = await workspace.save(self._child, self._subject)
         if check and is_worth_checking:
             await self._change(state=ChildState.CHECKING)
-            child, result = await shop.command_for(self._child, check, self._is_to_stop)
+            child, result = await workspace.command_for(self._child, check, self._is_to_stop)
             # A check that formats has changed tracked files, and the diff must show that.
-            self._child = await shop.save(child, "Keep changes made by the check")
+            self._child = await workspace.save(child, "Keep changes made by the check")
             await self._change(check=result)
 
     def _objection(self, tx: Transaction, _: Config) -> str | None:
         if self._is_to_stop(tx):
             raise _StoppedError("It was stopped before its turn.")
-        if orchestrations.read(tx, self._shop.run).turns_left < 2:
+        if orchestrations.read(tx, self._workspace.run).turns_left < 2:
             return "The last turn is kept for the summary (orchestrate.max_turns)."
         return None
 
     def _is_to_stop(self, tx: Transaction) -> bool:
-        run = orchestrations.read(tx, self._shop.run)
+        run = orchestrations.read(tx, self._workspace.run)
         return run.is_to_stop or run.child(self._child.name).is_to_stop
 
     async def _change(self, **changes: object) -> Child:
-        self._child = await self._shop.change(self._child, **changes)
+        self._child = await self._workspace.change(self._child, **changes)
         return self._child
 
 

@@ -1,10 +1,9 @@
 """What the coordinator and the children are given."""
 
 from agentroom.engine.config.schema import AgentConfig, Config
-from agentroom.engine.conversation.fences import Fence
-from agentroom.engine.conversation.prompts import paragraphs, quoted_block, role_text
-from agentroom.engine.orchestrate.actions import Allowance
-from agentroom.engine.orchestrate.wording import findings
+from agentroom.engine.conversation.prompts import Fence, paragraphs, quoted_block, role_text
+from agentroom.engine.orchestrate.actions import ChildLimits
+from agentroom.engine.orchestrate.summary import findings
 from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.text import joined, one_line
 
@@ -16,7 +15,7 @@ _ACTIONS = """\
 {"actions": [{"do": "finish", "summary": "…"}]}"""
 
 
-def coordinator_prompt(config: Config, run: Run, allowed: Allowance, problem: str | None) -> str:
+def coordinator_prompt(config: Config, run: Run, allowed: ChildLimits, problem: str | None) -> str:
     """It keeps no session: this is all that it knows. `problem` is what was wrong last time."""
     reports = {child.name: _report(child) for child in run.children}
     fence, left = Fence(reports.values()), run.turns_left - 1

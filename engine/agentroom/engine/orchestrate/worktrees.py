@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.orchestrate.actions import unused
-from agentroom.engine.orchestrate.git import Git, GitError
+from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.text import counted

@@ -1,9 +1,9 @@
 """Hands an agent's session to the human, in the vendor's own interactive CLI."""
 
-from agentroom.engine.config.commands import route_of
 from agentroom.engine.config.kinds import KINDS
+from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.store import claims, sessions
+from agentroom.engine.store import sessions, tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
@@ -15,7 +15,7 @@ def interactive_argv(tx: Transaction, agent: AgentConfig, thread: int) -> list[s
             f'{agent.name} is of kind "{agent.kind}", which keeps no session. '
             f"Read the thread with: agentroom log --thread {thread}"
         )
-    if claims.thread_in_hand(tx, agent.member) == thread:
+    if tasks.thread_in_hand(tx, agent.member) == thread:
         raise AgentroomError(
             f"{agent.name} is working in that session. Wait, or run: agentroom stop {agent.name}"
         )

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from agentroom.engine.setup.settings_merging import MergeError
+from agentroom.engine.setup.settings import MergeError
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import MIB
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from agentroom.engine.store import faults
+from agentroom.engine.store import errors
 from agentroom.engine.store.room import Room, connect
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import RoomUnavailableError
@@ -47,7 +47,7 @@ def compact(room: Room) -> None:
     But writers wait for all of it, so a large room shrinks in steps if it can.
     """
     path = room.path
-    with faults.explained(path), closing(connect(path)) as file:
+    with errors.explained(path), closing(connect(path)) as file:
         file.execute("PRAGMA wal_autocheckpoint = 0")
         file.execute("PRAGMA journal_size_limit = 0")
         if room.read(can_shrink_in_steps) and room.read(_used_bytes) > QUICKLY_REWRITTEN_BYTES:
@@ -108,7 +108,7 @@ def _succeeds(attempt: Callable[[], bool], patience: float) -> bool:
             if attempt():
                 return True
         except sqlite3.OperationalError as error:
-            if faults.primary_code(error) != sqlite3.SQLITE_BUSY:
+            if errors.primary_code(error) != sqlite3.SQLITE_BUSY:
                 raise
         if time.monotonic() >= give_up_at:
             return False

@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
-from agentroom.engine.store import claims, events, ledger
+from agentroom.engine.store import events, ledger, queue
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import TURNS, Listing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
-from agentroom.engine.values.reports import Report
+from agentroom.engine.values.fusions import Fusion, Headline, JudgeReport, Seat, Stage
 from agentroom.engine.values.text import one_line
 
 # Between two stages too, it may be waiting for the window.
@@ -74,7 +73,7 @@ def end(tx: Transaction, ended: Fusion, upshot: str) -> None:
         " WHERE fusion = ? AND turn IS NULL AND problem IS NULL",
         ended.id,
     )
-    claims.dequeue_job(tx, ended.id)
+    queue.dequeue_job(tx, ended.id)
     events.record(tx, EventKind.FUSION, text=f"{ended.id}: {upshot}")
 
 
@@ -129,15 +128,15 @@ def read(tx: Transaction, fusion: int) -> Fusion:
         wants_verdict=bool(row["wants_verdict"]),
         warnings=tuple(json.loads(row["warnings"])),
         turns=tuple(turns.values()),
-        report=row["report"] and Report.from_json(json.loads(row["report"])),
+        report=row["report"] and JudgeReport.from_json(json.loads(row["report"])),
     )
 
 
-def judged(tx: Transaction, since: float = 0) -> Iterator[tuple[Report, dict[str, str]]]:
+def judged(tx: Transaction, since: float = 0) -> Iterator[tuple[JudgeReport, dict[str, str]]]:
     """Each report, with the agent of each seat that the judge saw."""
     sql = "SELECT name, agent FROM seats WHERE fusion = ? AND label IS NOT NULL"
     for fusion, report in tx.execute(
         "SELECT id, report FROM fusions WHERE report IS NOT NULL AND at >= ?", since
     ):
         agents = dict(tx.execute(sql, fusion).fetchall())
-        yield Report.from_json(json.loads(report)), agents
+        yield JudgeReport.from_json(json.loads(report)), agents

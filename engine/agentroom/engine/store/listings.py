@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from agentroom.engine.store import ledger, messages
 from agentroom.engine.store.transaction import Query
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.steps import StepKind, TaskStep
+from agentroom.engine.values.tasks import StepKind, TaskStep
 from agentroom.engine.values.turns import Cost, Turn
 
 T = TypeVar("T")

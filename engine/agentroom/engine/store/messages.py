@@ -11,7 +11,7 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.members import Member, Role
-from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Message, State
+from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Message, MessageState
 
 COLUMNS = (
     "id, thread, copy_of, sender, sender_role, recipient, recipient_role, at, state, reason,"
@@ -43,7 +43,7 @@ def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
         recipient=Member(row["recipient"], Role(row["recipient_role"])),
         body=row["body"] if body is None else body,
         at=row["at"],
-        state=State(row["state"]),
+        state=MessageState(row["state"]),
         drop=drop,
         dropped_at=row["dropped_at"],
         drop_order=row["drop_order"],
@@ -104,7 +104,7 @@ def record(
     if refusal:
         drop(tx, message_id, refusal)
     else:
-        tx.update("messages", {"id": message_id}, state=State.DONE)
+        tx.update("messages", {"id": message_id}, state=MessageState.DONE)
     return message_id
 
 
@@ -144,7 +144,7 @@ def deliver(tx: Transaction, message: Message) -> None:
     tx.execute(
         "UPDATE messages SET state = ?, delivered_at = ?, delivery = ?, hop = ?, fingerprint = ?"
         " WHERE id = ?",
-        State.RUNNING if message.recipient.role is Role.AGENT else State.DONE,
+        MessageState.RUNNING if message.recipient.role is Role.AGENT else MessageState.DONE,
         tx.now,
         delivery,
         hops if message.is_hop else None,

@@ -11,7 +11,7 @@ from agentroom.engine.store.listings import Listing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.orchestrations import Child, ChildState, Diffstat, Run, RunState, Spawn
-from agentroom.engine.values.steps import CheckResult
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session
 

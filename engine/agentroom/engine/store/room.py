@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
-from agentroom.engine.store import faults
+from agentroom.engine.store import errors
 from agentroom.engine.store.migrations import APPLICATION_ID, MIGRATIONS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import RoomUnavailableError
@@ -39,7 +39,7 @@ class Room:
         self.clock = clock
         self.patience = patience
         _create_private(path)
-        with faults.explained(path):
+        with errors.explained(path):
             self._connection, version = self._patiently(self._open)
             self._execute_patiently("PRAGMA journal_mode = WAL")
             self._execute_patiently("PRAGMA synchronous = FULL")
@@ -59,19 +59,19 @@ class Room:
     ) -> T:
         with self._transaction("BEGIN IMMEDIATE") as tx:
             if tx.value("PRAGMA user_version") > len(MIGRATIONS):
-                raise faults.too_new(self.path)
+                raise errors.too_new(self.path)
             result = change(tx, *args, **kwargs)
         self._checkpoint_if_due()
         return result
 
     def version(self) -> tuple[int, int]:
         """A value that differs once this connection or any other has changed the room."""
-        with faults.explained(self.path):
+        with errors.explained(self.path):
             ((others,),) = self._connection.execute("PRAGMA data_version").fetchall()
         return others, self._connection.total_changes
 
     def check_every_page(self) -> None:
-        with faults.explained(self.path):
+        with errors.explained(self.path):
             self._check(self._connection, "integrity_check")
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ class Room:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Transaction]:
-        with faults.explained(self.path):
+        with errors.explained(self.path):
             self._execute_patiently(begin)
             try:
                 # The time is read under the lock, so that rows are stamped in their order.
@@ -97,7 +97,7 @@ class Room:
             try:
                 return attempt()
             except sqlite3.OperationalError as error:
-                is_busy = faults.primary_code(error) == sqlite3.SQLITE_BUSY
+                is_busy = errors.primary_code(error) == sqlite3.SQLITE_BUSY
                 if not is_busy or time.monotonic() >= give_up_at:
                     raise
                 time.sleep(0.002)
@@ -122,16 +122,16 @@ class Room:
             " FROM pragma_application_id, pragma_user_version"
         ).fetchall()
         if application != APPLICATION_ID and (application or version or tables):
-            raise faults.foreign(self.path)
+            raise errors.foreign(self.path)
         if version > len(MIGRATIONS):
-            raise faults.too_new(self.path)
+            raise errors.too_new(self.path)
         if os.path.getsize(self.path) <= self._checked_whole_bytes:
             self._check(file, "quick_check")
         return int(version)
 
     def _check(self, connection: sqlite3.Connection, pragma: str) -> None:
         if connection.execute(f"PRAGMA {pragma}(1)").fetchall()[0][0] != "ok":
-            raise faults.damaged(self.path, "it fails SQLite's own check")
+            raise errors.damaged(self.path, "it fails SQLite's own check")
 
     def _checkpoint_if_due(self) -> None:
         """Folds the log into the file while holding the write lock.
@@ -181,3 +181,24 @@ def _migrate(tx: Transaction) -> None:
             tx.execute(statement)
     tx.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     tx.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def peek(path: str, look: Callable[[Transaction], T]) -> T | None:
+    """None if the room has no tables yet. `look` may count only on the first migration."""
+    if not os.path.isfile(path):
+        raise RoomUnavailableError(f"{path}: the room's database is missing, or out of reach.")
+    # With no log, nobody has it open, and a plain reader would leave an empty log behind.
+    is_at_rest = not os.path.exists(f"{path}-wal")
+    with (
+        errors.explained(path),
+        closing(connect(path, read_only=True, immutable=is_at_rest)) as file,
+    ):
+        file.execute("BEGIN")
+        tx = Transaction(file, time.time())
+        if not tx.value("SELECT count(*) FROM sqlite_schema"):
+            return None
+        if tx.value("PRAGMA application_id") != APPLICATION_ID:
+            raise errors.foreign(path)
+        if tx.value("PRAGMA user_version") > len(MIGRATIONS):
+            raise errors.too_new(path)
+        return look(tx)

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeVar
 from agentroom.engine.store.listings import Listing
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.messages import DropReason, State
-from agentroom.engine.values.steps import Verdict
+from agentroom.engine.values.messages import DropReason, MessageState
+from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import is_encodable, quoted
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _CONDITIONS = {
 _COLUMN_OF: dict[StrEnum, str] = {
     **dict.fromkeys(Verdict, "verdict"),
     **dict.fromkeys(DropReason, "reason"),
-    **dict.fromkeys(State, "state"),
+    **dict.fromkeys(MessageState, "state"),
 }
 
 
@@ -79,7 +79,7 @@ def _condition(field: str, value: str) -> tuple[str, object]:
         column = "? IN (reason, verdict)" if known == "failed" else f"{_COLUMN_OF[known]} = ?"
         return column, known.value
     raise UsageError(
-        f"is: takes {', '.join(State)}, a drop's reason or a verdict, not {quoted(value)}."
+        f"is: takes {', '.join(MessageState)}, a drop's reason or a verdict, not {quoted(value)}."
     )
 
 

@@ -12,7 +12,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.commands import Command, argv_of, command_text
 from agentroom.engine.values.errors import RoomUnavailableError
-from agentroom.engine.values.steps import CheckResult
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import one_line, without_escapes
 from agentroom.engine.values.times import Clock
 
@@ -22,7 +22,7 @@ _OUTPUT_KEPT = 4000
 _GRACE_SECONDS = 2
 
 
-class Check(NamedTuple):
+class CheckCommand(NamedTuple):
     command: Command
     folder: str
     env: Mapping[str, str]
@@ -31,7 +31,7 @@ class Check(NamedTuple):
 
 
 async def run_check(
-    check: Check, config: Config, clock: Clock, lock: int | None = None
+    check: CheckCommand, config: Config, clock: Clock, lock: int | None = None
 ) -> CheckResult:
     """However it ends, all that it started has ended first. Until then, `lock` stays held."""
     command, folder, env, timeout, stdin = check

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.file_contents import digest_of
-from agentroom.engine.processes import brief
+from agentroom.engine.processes import capture
 
 _SECONDS = 10
 # Outside a repository, these stand in for what git would ignore.
@@ -24,7 +24,7 @@ def fingerprint(folder: str, config: Config) -> str | None:
 
     def git(*words: str) -> str | None:
         env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
-        done = brief.run(["git", *words], folder, env, b"", go_on)
+        done = capture.run(["git", *words], folder, env, b"", go_on)
         return None if done.code else os.fsdecode(done.stdout).removesuffix("\n")
 
     try:
@@ -39,7 +39,7 @@ def fingerprint(folder: str, config: Config) -> str | None:
             with suppress(OSError):
                 files[path] = os.lstat(path)
         return f"{head} {digest_of(files, go_on)} {sorted(gone - files.keys())}"
-    except (OSError, brief.TooMuchOutputError):
+    except (OSError, capture.TooMuchOutputError):
         return None
 
 

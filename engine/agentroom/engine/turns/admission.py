@@ -11,7 +11,7 @@ from agentroom.engine.values.turns import TurnResult
 
 def refusal(tx: Transaction, limits: Limits, message: Message) -> Drop | None:
     """Why the guards refuse to deliver this message now, to an agent or to a guest."""
-    request = guards.Request(
+    request = guards.Delivery(
         starts_turn=message.recipient.role is Role.AGENT,
         is_hop=message.is_hop,
         thread_hops=tx.one(threads.by_id(message.thread)).hops,

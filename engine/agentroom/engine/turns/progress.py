@@ -1,24 +1,24 @@
 """Gathers a running turn's events into what the ledger keeps."""
 
+import json
 from collections.abc import Collection
 from dataclasses import replace
 
 from agentroom.engine.agents.interface import (
+    AgentEvent,
     Caution,
-    Event,
     NewPassage,
+    Permission,
     Setback,
     Stderr,
     Text,
     ToolEnded,
     ToolStarted,
 )
-from agentroom.engine.config.schema import AgentConfig, Price
+from agentroom.engine.config.schema import Access, AgentConfig, Price
 from agentroom.engine.config.secrets import without
-from agentroom.engine.conversation.silence import spoken_so_far
-from agentroom.engine.turns.denials import remedy
-from agentroom.engine.values.growing_text import GrowingText
-from agentroom.engine.values.text import MIB, encodable, one_line
+from agentroom.engine.conversation.control_words import spoken_so_far
+from agentroom.engine.values.text import MIB, GrowingText, encodable, one_line
 from agentroom.engine.values.turns import (
     DENIED,
     Basis,
@@ -38,7 +38,7 @@ _LIVE_KEPT = 8_000
 _DENIALS_TOLD = 3
 
 
-class Progress:
+class TurnProgress:
     def __init__(
         self, agent: AgentConfig, secrets: Collection[str], cause: Cause = Cause.MESSAGE
     ) -> None:
@@ -57,12 +57,12 @@ class Progress:
         self._cost = Cost()
         self._session: Session | None = None
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: AgentEvent) -> None:
         if isinstance(event, Setback | Text | ToolStarted):
             self.setback = event.failure if isinstance(event, Setback) else None
         self._gather(event)
 
-    def _gather(self, event: Event) -> None:
+    def _gather(self, event: AgentEvent) -> None:
         match event:
             case Text(text):
                 self._passage = (self._passage + text)[-_LIVE_KEPT:]
@@ -152,3 +152,22 @@ def _priced(cost: Cost, price: Price | None) -> Cost:
         return cost._replace(basis=None)
     usd = (cost.input_tokens * price.input + cost.output_tokens * price.output) / 1e6
     return cost._replace(usd=usd, basis=Basis.PRICE)
+
+
+def remedy(agent: AgentConfig, call: ToolStarted) -> str | None:
+    """None where the CLI's own config, and no setting of ours, stands in the way."""
+    table = f"agents.{agent.name}"
+    if agent.access is Access.FULL:
+        return None
+    if call.need is Permission.SHELL:
+        program = call.subject.split(None, 1)[:1] or ["COMMAND"]
+        entry = f"{program[0][:80]} *"
+        # Where that is allowed already, something else in the line was not.
+        if entry not in agent.allow:
+            return f"{table}.allow = {json.dumps([*agent.allow, entry])}"
+    needed = (
+        Access.EDIT
+        if call.need is Permission.WRITE and agent.access is Access.READ
+        else Access.FULL
+    )
+    return f'{table}.access = "{needed}"'

@@ -7,10 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from agentroom.engine.agents.interface import AgentError, Event, Request, Run, load_kind
+from agentroom.engine.agents.interface import (
+    AgentError,
+    AgentEvent,
+    RunAgent,
+    TurnRequest,
+    load_kind,
+)
+from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in
-from agentroom.engine.config.watching import LiveConfig
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
@@ -18,14 +24,14 @@ from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.admission import close_turn
 from agentroom.engine.turns.environment import turn_environment
-from agentroom.engine.turns.progress import Progress
+from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Trace, TurnResult
 
 T = TypeVar("T")
-Kinds = Callable[[str], Awaitable[Run]]
+Kinds = Callable[[str], Awaitable[RunAgent]]
 
 BATCH_SECONDS = 0.1
 _STOP_SECONDS = 0.02
@@ -35,14 +41,14 @@ _STOPPED = "A human stopped it."
 _SHUT_DOWN = "agentroom was shut down while it ran."
 
 
-async def installed_kinds(kind: str) -> Run:
+async def installed_kinds(kind: str) -> RunAgent:
     # In a thread, since importing httpx would freeze the screen for a quarter of a second.
     return await asyncio.to_thread(load_kind, kind)
 
 
 @dataclass
 class _Running:
-    progress: Progress
+    progress: TurnProgress
     # Resolved with the reason.
     stop: asyncio.Future[str] = field(default_factory=asyncio.Future)
     has_news: bool = False
@@ -93,7 +99,7 @@ class Runner:
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
         env = turn_environment(os.environ, self.config, order, turn)
-        request = Request(
+        request = TurnRequest(
             order.agent,
             order.prompt,
             order.session,
@@ -102,7 +108,9 @@ class Runner:
             self.lock_file,
             order.schema,
         )
-        running = _Running(Progress(order.agent, secrets_in(os.environ, self.config), order.cause))
+        running = _Running(
+            TurnProgress(order.agent, secrets_in(os.environ, self.config), order.cause)
+        )
         self._running[turn] = running
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
@@ -168,7 +176,9 @@ class Runner:
                 if traces:
                     await self.room.write(_record_traces, traces)
 
-    async def _supervise(self, request: Request, running: _Running, timeout_key: str) -> TurnResult:
+    async def _supervise(
+        self, request: TurnRequest, running: _Running, timeout_key: str
+    ) -> TurnResult:
         limit = request.agent.timeout
         deadline = self.room.clock() + limit
         work = asyncio.create_task(self._converse(request, running))
@@ -195,8 +205,8 @@ class Runner:
             failure=setback,
         )
 
-    async def _converse(self, request: Request, running: _Running) -> str:
-        def emit(event: Event) -> None:
+    async def _converse(self, request: TurnRequest, running: _Running) -> str:
+        def emit(event: AgentEvent) -> None:
             running.progress.apply(event)
             running.has_news = True
             self._news.set()

@@ -1,12 +1,70 @@
-"""A fusion, as it stands at one moment."""
+"""A fusion as it stands at one moment, and its judge's report."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from agentroom.engine.values.reports import Report
 from agentroom.engine.values.turns import Cause, Turn
 
 SKIPPED = "skipped"
+
+
+class Claim(NamedTuple):
+    claim: str
+    by: tuple[str, ...]
+
+
+class Side(NamedTuple):
+    by: tuple[str, ...]
+    claim: str
+    quote: str
+    # Whether the quote is in an answer that it is credited to.
+    quote_found: bool
+
+
+class Contradiction(NamedTuple):
+    topic: str
+    sides: tuple[Side, ...]
+    likely_right: str | None
+    why: str
+
+
+class JudgeReport(NamedTuple):
+    agreements: tuple[Claim, ...] = ()
+    contradictions: tuple[Contradiction, ...] = ()
+    unique: tuple[Claim, ...] = ()
+    missed: tuple[str, ...] = ()
+    risks: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self._asdict(),
+            "agreements": [claim._asdict() for claim in self.agreements],
+            "contradictions": [
+                {**each._asdict(), "sides": [side._asdict() for side in each.sides]}
+                for each in self.contradictions
+            ],
+            "unique": [claim._asdict() for claim in self.unique],
+        }
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "JudgeReport":
+        """The reverse of `as_json`. It checks nothing."""
+
+        def claims(key: str) -> tuple[Claim, ...]:
+            return tuple(Claim(each["claim"], tuple(each["by"])) for each in fields[key])
+
+        def sides(listed: list[dict[str, Any]]) -> tuple[Side, ...]:
+            return tuple(Side(**{**side, "by": tuple(side["by"])}) for side in listed)
+
+        return cls(
+            claims("agreements"),
+            tuple(
+                Contradiction(**{**c, "sides": sides(c["sides"])}) for c in fields["contradictions"]
+            ),
+            claims("unique"),
+            tuple(fields["missed"]),
+            tuple(fields["risks"]),
+        )
 
 
 class Stage(StrEnum):
@@ -70,7 +128,7 @@ class Fusion(NamedTuple):
     # About its independence.
     warnings: tuple[str, ...] = ()
     turns: tuple[Turn, ...] = ()
-    report: Report | None = None
+    report: JudgeReport | None = None
     judge_error: str | None = None
     answer: str | None = None
     verdict: str | None = None

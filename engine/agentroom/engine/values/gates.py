@@ -51,7 +51,12 @@ class Reading(NamedTuple):
     failures_in_a_row: int = 0
 
 
-class Check(NamedTuple):
+def reading_of(key: str, is_on: bool, reason: str, *, is_trigger: bool) -> Reading:
+    on = Result.FIRED if is_trigger else Result.ACTIVE
+    return Reading(key, on if is_on else Result.QUIET, reason, is_trigger)
+
+
+class GateCheck(NamedTuple):
     gate: str
     at: float
     decision: Decision

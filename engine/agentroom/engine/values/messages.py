@@ -9,7 +9,7 @@ from agentroom.engine.values.text import MIB
 MAX_BODY_BYTES = MIB
 
 
-class State(StrEnum):
+class MessageState(StrEnum):
     WAITING = "waiting"
     RUNNING = "running"
     DONE = "done"
@@ -73,7 +73,7 @@ class Message(NamedTuple):
     recipient: Member
     body: str
     at: float
-    state: State
+    state: MessageState
     drop: Drop | None
     dropped_at: float | None
     # Rises with each drop in the room.

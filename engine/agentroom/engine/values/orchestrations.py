@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.steps import CheckResult
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.turns import Session
 

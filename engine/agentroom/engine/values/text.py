@@ -89,3 +89,16 @@ def estimated_tokens(text: str) -> int:
 def joined(separator: str, facts: Iterable[object]) -> str:
     """Leaves out each fact that is empty, false or None."""
     return separator.join(str(fact) for fact in facts if fact)
+
+
+class GrowingText:
+    """A list of streamed words would take seven times the memory of their letters."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def append(self, piece: str) -> None:
+        self._bytes += piece.encode(errors="surrogatepass")
+
+    def __str__(self) -> str:
+        return self._bytes.decode(errors="surrogatepass")

@@ -1,4 +1,4 @@
-"""A turn, and what it leaves on the ledger."""
+"""A turn, what it leaves on the ledger, and what many turns have used."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -176,3 +176,22 @@ class Totals(NamedTuple):
     unpriced: int = 0
     unmeasured: int = 0
     is_list_price: bool = False
+
+
+class Window(NamedTuple):
+    used: int = 0
+    # When the next slot comes free; None while none is taken.
+    frees_at: float | None = None
+
+
+class Usage(NamedTuple):
+    now: float
+    day: Totals = Totals()
+    dispatches: Window = Window()
+    hops: Window = Window()
+
+    def with_one_more_turn(self) -> "Usage":
+        return self._replace(
+            day=self.day._replace(turns=self.day.turns + 1),
+            dispatches=self.dispatches._replace(used=self.dispatches.used + 1),
+        )

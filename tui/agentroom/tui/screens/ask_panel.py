@@ -1,14 +1,14 @@
 """The dialog that asks the panel, about a new task or a message."""
 
-from agentroom.engine.fusion import casting
-from agentroom.engine.fusion.admission import Request
-from agentroom.engine.fusion.casting import Cast
+from agentroom.engine.fusion import panel
+from agentroom.engine.fusion.panel import Cast
+from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.text import one_line
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph
 from agentroom.tui.hints import Hint, hint
+from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.form import Form
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import palette_of
 
 _ABOUT_A_MESSAGE = "Is this message right? Check what it claims, and say what it leaves out."
@@ -16,9 +16,9 @@ _ABOUT_A_MESSAGE = "Is this message right? Check what it claims, and say what it
 
 class AskPanel(Form):
     def __init__(
-        self, desk: Desk, cast: Cast, message: Message | None, *, is_about_it: bool
+        self, state: AppState, cast: Cast, message: Message | None, *, is_about_it: bool
     ) -> None:
-        super().__init__(desk, "Ask the panel")
+        super().__init__(state, "Ask the panel")
         self._cast = cast
         self._message = message
         self._subject = message if is_about_it else None
@@ -26,8 +26,8 @@ class AskPanel(Form):
     def explain(self) -> list[Paragraph]:
         palette, cast = palette_of(self), self._cast
         lines = [
-            Paragraph(f"{cast.text} {casting.cost_text(len(cast.panel))}", palette.text),
-            *(Paragraph(f"! {warning}", palette.warning) for warning in casting.warnings(cast)),
+            Paragraph(f"{cast.text} {panel.cost_text(len(cast.panel))}", palette.text),
+            *(Paragraph(f"! {warning}", palette.warning) for warning in panel.warnings(cast)),
         ]
         if message := self._subject:
             lines += [
@@ -55,6 +55,6 @@ class AskPanel(Form):
     async def submit(self, text: str) -> None:
         if self._subject:
             task = text if text.strip() else _ABOUT_A_MESSAGE
-            await self.desk.engine.fuse(Request(task, [("MESSAGE", self._subject.body)]))
+            await self.state.engine.fuse(FusionRequest(task, [("MESSAGE", self._subject.body)]))
         else:
-            await self.desk.engine.fuse(Request(text))
+            await self.state.engine.fuse(FusionRequest(text))

@@ -1,28 +1,29 @@
 """The Branches view: each run's children, with their output and their diffs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from agentroom.engine.orchestrate import evidence, plans, steering
+from agentroom.engine.orchestrate import commits, controls, plans
+from agentroom.engine.orchestrate.summary import findings, state_text
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
-from agentroom.engine.values.orchestrations import Run, RunState
-from agentroom.engine.values.text import MIB
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph
-from agentroom.tui.hints import Hint, hint
+from agentroom.engine.values.orchestrations import Child, Run, RunState
+from agentroom.engine.values.text import MIB, one_line
+from agentroom.tui.hints import Hint, hint, key_of
 from agentroom.tui.keys import Place
-from agentroom.tui.run_details import child_detail, diff_detail, run_detail
-from agentroom.tui.screens.dialogs import Confirm, Reader
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import Paragraph
+from agentroom.tui.screens.dialogs import Confirm, TextReader
 from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.view import View
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.runs import Node, RunTree
 from agentroom.tui.widgets.text_pane import TextPane
@@ -35,9 +36,9 @@ class BranchesView(View):
     PLACE = Place.BRANCHES
     detail: TextPane
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self.runs = RunTree(desk)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self.runs = RunTree(state)
         self.detail = TextPane()
         self._shows_diff = False
         # With the commits that it is of.
@@ -70,7 +71,7 @@ class BranchesView(View):
         self.runs.select_named(f"{need.run}/")
 
     async def reload(self) -> None:
-        self.runs.runs = await self.desk.room.read(_recent_runs)
+        self.runs.runs = await self.state.room.read(_recent_runs)
         self.runs.redraw()
         await self._show_detail()
 
@@ -94,7 +95,7 @@ class BranchesView(View):
         """As much of the end of each running turn's output as the pane holds."""
         names, size = {child.turn: child.name for child in run.children}, self.detail.size
         tails = {}
-        for live in self.desk.status.running:
+        for live in self.state.status.running:
             if live.turn.job == run.id:
                 lines = f"{live.output}\n{live.turn.activity or ''}".strip().split("\n")
                 tail = "\n".join(lines[-max(1, size.height - 2) :])[-size.area // 2 :]
@@ -105,12 +106,12 @@ class BranchesView(View):
         children = [node.child] if node.child else node.run.children
         subject, project = (
             [self.palette, *((child.start, child.tip) for child in children)],
-            self.desk.config.project,
+            self.state.config.project,
         )
         if subject != self._diff[0]:
             try:
-                diffs = await self.desk.room.elsewhere(
-                    lambda: [evidence.diff(project, c, _DIFF_SHOWN) for c in children]
+                diffs = await self.state.room.elsewhere(
+                    lambda: [commits.diff(project, c, _DIFF_SHOWN) for c in children]
                 )
             except AgentroomError as error:
                 diffs = [str(error)]
@@ -140,48 +141,48 @@ class BranchesView(View):
 
     async def action_approve(self) -> None:
         run = self._selected().run
-        await self._tell(self.desk.room.write(steering.approve, self.desk.config, run.id))
+        await self._tell(self.state.room.write(controls.approve, self.state.config, run.id))
 
     def action_edit_plan(self) -> None:
-        run, desk = self._selected().run, self.desk
+        run, state = self._selected().run, self.state
         if not run.awaits_approval:
             raise AgentroomError("No plan of this run awaits approval.")
         title = f"The plan of run {run.id}"
-        desk.drafts.setdefault(title, plans.as_toml(run.plan))
-        approve = partial(desk.room.write, steering.approve, desk.config, run.id)
+        state.drafts.setdefault(title, plans.as_toml(run.plan))
+        approve = partial(state.room.write, controls.approve, state.config, run.id)
         self.app.push_screen(
-            TextForm(desk, title, "One [[child]] table a child.", "approve", approve)
+            TextForm(state, title, "One [[child]] table a child.", "approve", approve)
         )
 
     def action_steer(self) -> None:
-        (run, child), desk = self._selected(), self.desk
+        (run, child), state = self._selected(), self.state
         if child:
             words = f"What is {child.name} to do{' when its turn has ended' * child.state.is_busy}?"
             rival = next(iter(child.conflicts), "")
             words += f" {rival} is merged into its branch first, for it to resolve." * bool(rival)
-            steer = partial(desk.engine.runs.steer, run.id, child.name, merge=rival)
-            self.app.push_screen(TextForm(desk, f"Steer {child.name}", words, "steer", steer))
+            steer = partial(state.engine.runs.steer, run.id, child.name, merge=rival)
+            self.app.push_screen(TextForm(state, f"Steer {child.name}", words, "steer", steer))
         else:
             words = f"Anything to tell {run.coordinator}? It may be left empty."
-            resume = partial(desk.engine.runs.resume, run.id)
-            self.app.push_screen(TextForm(desk, f"Resume run {run.id}", words, "resume", resume))
+            resume = partial(state.engine.runs.resume, run.id)
+            self.app.push_screen(TextForm(state, f"Resume run {run.id}", words, "resume", resume))
 
     def action_stop(self) -> None:
         node = self._selected()
         name = node.child and node.child.name
-        stop = partial(self.desk.room.write, steering.stop, node.run.id, name)
+        stop = partial(self.state.room.write, controls.stop, node.run.id, name)
         self._confirm(f"Stop {name or f'run {node.run.id}'}? All work is kept.", "stop", stop)
 
     def action_merge(self) -> None:
         node = self._selected()
         name = node.child and node.child.name
         question = f"Merge {name or 'every child that is done'} into your current branch?"
-        self._confirm(question, "merge", partial(self.desk.engine.runs.merge, node.run.id, name))
+        self._confirm(question, "merge", partial(self.state.engine.runs.merge, node.run.id, name))
 
     def action_pull_request(self) -> None:
         async def publish(run: int, name: str | None) -> str:
             told: list[str] = []
-            await self.desk.engine.runs.publish(run, name, "origin", told.append)
+            await self.state.engine.runs.publish(run, name, "origin", told.append)
             return "\n".join(["Pushed to origin.", *told])
 
         node = self._selected()
@@ -192,7 +193,7 @@ class BranchesView(View):
     def action_discard(self) -> None:
         async def discard(run: int) -> str:
             told: list[str] = []
-            await self.desk.engine.runs.discard(run, told.append)
+            await self.state.engine.runs.discard(run, told.append)
             return "\n".join([f"Run {run} is discarded.", *told])
 
         node = self._selected()
@@ -217,7 +218,7 @@ class BranchesView(View):
         if "\n" in said or (is_error and len(said) > self.size.width):
             self.key_bar.clear_notice()
             await self.app.push_screen(
-                Reader("Not done" if is_error else "Done", [Paragraph(said, self.palette.text)])
+                TextReader("Not done" if is_error else "Done", [Paragraph(said, self.palette.text)])
             )
         else:
             self.key_bar.tell(said, is_error=is_error)
@@ -226,3 +227,64 @@ class BranchesView(View):
 def _recent_runs(tx: Transaction) -> list[Run]:
     ids = tx.all(orchestrations.IDS.newest_first(END, _RUNS_SHOWN))
     return [orchestrations.read(tx, run) for run in ids]
+
+
+def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Paragraph]:
+    """`live` is the end of what each is writing, by the child's name; the coordinator's is ""."""
+    facts = (
+        f"{state_text(run)} · {run.coordinator} coordinates · {run.turns} of {run.most_turns} turns"
+    )
+    paragraphs = [Paragraph(facts, palette.muted)]
+    paragraphs += [Paragraph(run.error, palette.bad)] if run.error else []
+    paragraphs += [Paragraph(f"! {warning}", palette.warning) for warning in run.warnings]
+    if run.awaits_approval:
+        keys = f"{key_of('approve')} starts these children, {key_of('edit_plan')} edits the plan"
+        paragraphs.append(Paragraph(f"{keys}, {key_of('stop')} stops.", palette.accent))
+    for spawn in run.plan:
+        paragraphs += _section(f"{one_line(spawn.name, 60)}, on {spawn.agent}", spawn.task, palette)
+    paragraphs += _section("Summary", run.summary, palette)
+    paragraphs += _section(f"{run.coordinator} is writing", live.get(""), palette)
+    for child in run.children:
+        if text := live.get(child.name):
+            paragraphs += _section(child.name, " ".join(text.split())[-120:], palette)
+    paragraphs += _section("Goal", run.goal, palette)
+    paragraphs += _section("So far", "\n".join(run.journal), palette)
+    return paragraphs
+
+
+def child_detail(child: Child, live: str | None, palette: Palette) -> list[Paragraph]:
+    """While it works, its output comes first."""
+    paragraphs = (
+        [Paragraph(live, palette.text, ("┃ ", palette.member(child.agent)))] if live else []
+    )
+    is_well = not (child.error or child.conflicts or (child.check and not child.check.passed))
+    lines = [] if live else findings(child)
+    paragraphs += [Paragraph(line, palette.text if is_well else palette.warning) for line in lines]
+    paragraphs += _section("Report", not live and child.words, palette)
+    paragraphs += _section("Files", child.diffstat.table, palette)
+    paragraphs += _section("Output of the check", child.check and child.check.output, palette)
+    paragraphs += _section("Task", "\n\n".join([child.task, *child.earlier_orders]), palette)
+    paragraphs += _section("Waits for its next turn", child.order, palette)
+    return [*paragraphs, Paragraph(f"\n{child.worktree}", palette.muted)]
+
+
+def diff_detail(diff: str, palette: Palette) -> list[Paragraph]:
+    inks = {"+": palette.good, "-": palette.bad, "@": palette.accent, " ": palette.text}
+    paragraphs, is_heading = [], False
+    for line in diff.split("\n"):
+        is_heading = line.startswith("diff ") or (is_heading and not line.startswith("@@"))
+        ink = (
+            palette.strong
+            if line.startswith("diff ")
+            else palette.muted
+            if is_heading
+            else inks.get(line[:1], palette.muted)
+        )
+        paragraphs.append(Paragraph(line, ink))
+    return paragraphs
+
+
+def _section(title: str, text: str | bool | None, palette: Palette) -> Iterator[Paragraph]:
+    if text:
+        yield Paragraph(f"\n{title}", palette.strong)
+        yield Paragraph(str(text), palette.text, ("┃ ", palette.faint))

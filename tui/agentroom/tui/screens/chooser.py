@@ -10,9 +10,9 @@ from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import Static
 
-from agentroom.tui.drawing import row
 from agentroom.tui.hints import Hint, hint, key_of
 from agentroom.tui.keys import WHILE_WRITING
+from agentroom.tui.render.rows import row
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.editor import LineEditor
 from agentroom.tui.widgets.lines import Lines
@@ -135,7 +135,7 @@ class Options(Lines, Generic[T]):
     async def on_click(self, event: events.Click) -> None:
         if 0 <= (place := self._top + event.y - 1) < len(self._shown) and event.y:
             self.step(place - self._index)
-            self.shell.perform_clicked(self.screen, "submit")
+            self.base_app.perform_clicked(self.screen, "submit")
 
     def on_mouse_scroll_up(self) -> None:
         self.step(-1)

@@ -8,9 +8,9 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
-from agentroom.tui.drawing import Paragraph, paragraph_rows, plain_text, row
 from agentroom.tui.hints import Hint, hint, scrolling
 from agentroom.tui.keys import AT_A_QUESTION, IN_A_READER
+from agentroom.tui.render.rows import Paragraph, paragraph_rows, plain_text, row
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.lines import Lines
@@ -38,7 +38,7 @@ class Confirm(YesOrNo):
         yield Vertical(Question(self.question), answers, id="question")
 
 
-class Approval(YesOrNo):
+class ReadAndConfirm(YesOrNo):
     """A text to read before saying yes."""
 
     def __init__(self, paragraphs: Sequence[Paragraph], yes: str) -> None:
@@ -92,7 +92,7 @@ class Question(Lines):
         return [*question, *[Strip.blank(width)] * bool(answers), *answers]
 
 
-class Reader(ModalScreen[None], TextActions, inherit_bindings=False):
+class TextReader(ModalScreen[None], TextActions, inherit_bindings=False):
     places = IN_A_READER
 
     def __init__(

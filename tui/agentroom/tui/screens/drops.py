@@ -7,11 +7,11 @@ from textual.containers import Container
 from agentroom.engine.store import listings, messages
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
-from agentroom.tui.desk import Desk
-from agentroom.tui.details import message_detail, thread_outline
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
+from agentroom.tui.render.details import message_detail, thread_outline
 from agentroom.tui.screens.view import View
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.tables import DropList
 from agentroom.tui.widgets.text_pane import TextPane
@@ -23,9 +23,9 @@ class DropsView(View):
     PLACE = Place.DROPS
     detail: TextPane
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self.drops = DropList(desk)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self.drops = DropList(state)
         self.detail = TextPane()
 
     def compose_panes(self) -> ComposeResult:
@@ -45,19 +45,19 @@ class DropsView(View):
 
     async def selected_message(self) -> tuple[Message | None, bool]:
         drop = self.drops.selected
-        found = await self.desk.reader.all(messages.by_id(drop.id)) if drop else []
+        found = await self.state.reader.all(messages.by_id(drop.id)) if drop else []
         return next(iter(found), None), False
 
     @on(Lines.Moved)
     async def _show_detail(self) -> None:
-        (message, _), reader = await self.selected_message(), self.desk.reader
+        (message, _), reader = await self.selected_message(), self.state.reader
         if message is None:
             return
         in_thread = listings.PREVIEWS.in_thread(message.thread)
         thread = await reader.all(in_thread.newest_first(message.id + 1, _THREAD_LINES))
         self.detail.show(
             message.id,
-            message_detail(message, self.desk.now, self.palette)
+            message_detail(message, self.state.now, self.palette)
             + thread_outline([each.message for each in reversed(thread)], message, self.palette),
         )
 

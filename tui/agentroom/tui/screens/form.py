@@ -9,10 +9,10 @@ from textual.strip import Strip
 from textual.widgets import Static
 
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, paragraph_rows
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import WHILE_WRITING
+from agentroom.tui.render.rows import Paragraph, paragraph_rows
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.editor import Editor
 from agentroom.tui.widgets.lines import Lines, palette_of
@@ -23,11 +23,11 @@ class Form(ModalScreen[bool], inherit_bindings=False):
 
     places = WHILE_WRITING
 
-    def __init__(self, desk: Desk, title: str) -> None:
+    def __init__(self, state: AppState, title: str) -> None:
         """The title is read as markup. A text that is left unsent is there the next time."""
         super().__init__()
         self.editor = Editor()
-        self.desk = desk
+        self.state = state
         self._title = title
         self._preamble = Preamble(self)
         self.key_bar = KeyBar(self.hints)
@@ -56,7 +56,7 @@ class Form(ModalScreen[bool], inherit_bindings=False):
         yield box
 
     def on_mount(self) -> None:
-        self.editor.take(self.desk.drafts.pop(self._title, ""))
+        self.editor.take(self.state.drafts.pop(self._title, ""))
         self.set_focus(self.editor)
 
     async def action_submit(self) -> None:
@@ -68,15 +68,20 @@ class Form(ModalScreen[bool], inherit_bindings=False):
             self.dismiss(True)
 
     def action_leave(self) -> None:
-        self.desk.drafts[self._title] = self.editor.text
+        self.state.drafts[self._title] = self.editor.text
         self.dismiss(False)
 
 
 class TextForm(Form):
     def __init__(
-        self, desk: Desk, title: str, words: str, verb: str, act: Callable[[str], Awaitable[object]]
+        self,
+        state: AppState,
+        title: str,
+        words: str,
+        verb: str,
+        act: Callable[[str], Awaitable[object]],
     ) -> None:
-        super().__init__(desk, title)
+        super().__init__(state, title)
         self._words = words
         self._verb = verb
         self._act = act

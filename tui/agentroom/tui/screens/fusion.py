@@ -11,12 +11,12 @@ from agentroom.engine.store import fusions
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import Cause
-from agentroom.tui.desk import Desk
-from agentroom.tui.fusion_details import agreement_detail, fusion_detail, seat_detail
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
-from agentroom.tui.screens.dialogs import Confirm, Reader
+from agentroom.tui.render.fusion import agreement_detail, fusion_detail, seat_detail
+from agentroom.tui.screens.dialogs import Confirm, TextReader
 from agentroom.tui.screens.view import View
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.fusions import FusionList, Seats
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.text_pane import TextPane
@@ -26,10 +26,10 @@ class FusionView(View):
     PLACE = Place.FUSION
     detail: TextPane
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self.fusions = FusionList(desk)
-        self.seats = Seats(desk)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self.fusions = FusionList(state)
+        self.seats = Seats(state)
         self.detail = TextPane()
         self._fusion: Fusion | None = None
         # 0 is the report, and the seats' own answers follow it.
@@ -67,7 +67,7 @@ class FusionView(View):
         if selected and not (before and before.id == selected.id and before.stage.is_over):
             # It may have been pruned just now.
             with suppress(UsageError):
-                self._fusion = await self.desk.room.read(fusions.read, selected.id)
+                self._fusion = await self.state.room.read(fusions.read, selected.id)
             self._page = self._page if before and before.id == selected.id else 0
         self._show_page()
 
@@ -75,7 +75,7 @@ class FusionView(View):
         self._show_page()
 
     def _show_page(self) -> None:
-        fusion, now = self._fusion, self.desk.now
+        fusion, now = self._fusion, self.state.now
         rows = min(max(1, self.fusions.loaded), max(2, self.size.height // 8))
         self.fusions.styles.height = rows + 2
         if fusion is None:
@@ -101,7 +101,7 @@ class FusionView(View):
         else:
             writing = [turn.id for turn in fusion.turns_of(Cause.SYNTHESIS)]
             so_far = "".join(
-                each.output for each in self.desk.status.running if each.turn.id in writing
+                each.output for each in self.state.status.running if each.turn.id in writing
             )
             paragraphs = fusion_detail(fusion, so_far, now, self.size.width - 4, self.palette)
         self.detail.show((fusion.id, self._page), paragraphs)
@@ -128,10 +128,12 @@ class FusionView(View):
         self.open_detail(self._fusion and f"Fusion {self._fusion.id}")
 
     async def action_agreement(self) -> None:
-        pairs = await self.desk.room.aside(
+        pairs = await self.state.room.aside(
             lambda room: room.read(lambda tx: agreement.pairs(fusions.judged(tx)))
         )
-        self.app.push_screen(Reader("Who agrees with whom", agreement_detail(pairs, self.palette)))
+        self.app.push_screen(
+            TextReader("Who agrees with whom", agreement_detail(pairs, self.palette))
+        )
 
     def action_stop(self) -> None:
         fusion = self._fusion
@@ -140,7 +142,7 @@ class FusionView(View):
 
         async def stop_if(confirmed: bool | None) -> None:
             if confirmed:
-                await self.attempt(self.desk.room.write(fusions.request_stop, fusion.id))
+                await self.attempt(self.state.room.write(fusions.request_stop, fusion.id))
 
         question = f"Stop fusion {fusion.id}? The answers that have come back are kept."
         self.app.push_screen(Confirm(question, yes="stop"), stop_if)

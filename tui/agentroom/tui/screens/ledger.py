@@ -14,13 +14,13 @@ from agentroom.engine.store import ledger
 from agentroom.engine.values.errors import RoomUnavailableError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text
 from agentroom.engine.values.needs import Need
-from agentroom.tui.desk import Desk
-from agentroom.tui.details import turn_detail
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
+from agentroom.tui.render.details import turn_detail
 from agentroom.tui.screens.view import View
+from agentroom.tui.state import AppState
+from agentroom.tui.widgets.costs import PERIODS, Measure, Spending, Tab, read_spent, slices_for
 from agentroom.tui.widgets.lines import Lines, retitle
-from agentroom.tui.widgets.spending import PERIODS, Measure, Spending, Tab, read_spent, slices_for
 from agentroom.tui.widgets.tables import TurnList
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -35,10 +35,10 @@ class LedgerView(View):
     PLACE = Place.LEDGER
     detail: TextPane
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self.spending = Spending()
-        self.turns = TurnList(desk)
+        self.turns = TurnList(state)
         self.detail = TextPane()
         self._period = next(iter(PERIODS))
         self._is_stale = asyncio.Event()
@@ -68,7 +68,7 @@ class LedgerView(View):
 
     async def show(self, has_changed: bool) -> None:
         # Its lists hold the clocks of running turns.
-        await super().show(has_changed or bool(self.desk.status.running))
+        await super().show(has_changed or bool(self.state.status.running))
 
     async def reload(self) -> None:
         self._is_stale.set()
@@ -87,7 +87,7 @@ class LedgerView(View):
             self._is_stale.clear()
             began = time.monotonic()
             with suppress(RoomUnavailableError):
-                pane.spent = await self.desk.room.aside(
+                pane.spent = await self.state.room.aside(
                     lambda r: r.read(read_spent, period, slices)
                 )
             retitle(pane, f"Last {self._period}: {totals_text(pane.spent.total)}")
@@ -98,9 +98,9 @@ class LedgerView(View):
     @on(Lines.Moved)
     async def _show_detail(self) -> None:
         turn = self.turns.selected
-        for detail in await self.desk.reader.all(ledger.detail(turn.id)) if turn else ():
+        for detail in await self.state.reader.all(ledger.detail(turn.id)) if turn else ():
             retitle(self.detail, f"Turn {detail.turn.id}")
-            self.detail.show(detail.turn.id, turn_detail(detail, self.desk.now, self.palette))
+            self.detail.show(detail.turn.id, turn_detail(detail, self.state.now, self.palette))
 
     async def action_open(self) -> None:
         await self._show_detail()

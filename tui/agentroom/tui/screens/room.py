@@ -10,21 +10,21 @@ from textual.widget import Widget
 
 from agentroom.engine import controls
 from agentroom.engine.attention import needs
-from agentroom.engine.bridge import posting
-from agentroom.engine.bridge.posting import Placement
+from agentroom.engine.bridge import send
+from agentroom.engine.bridge.send import Placement
 from agentroom.engine.status import AgentState, AgentStatus
-from agentroom.engine.store import messages, nudging
+from agentroom.engine.store import messages, tasks
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import duration_text
-from agentroom.tui.desk import Desk
-from agentroom.tui.details import message_detail, steps_detail
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
-from agentroom.tui.screens.dialogs import Confirm, Reader
+from agentroom.tui.render.details import message_detail, steps_detail
+from agentroom.tui.screens.dialogs import Confirm, TextReader
 from agentroom.tui.screens.view import View
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.agents import AgentList
 from agentroom.tui.widgets.chat import Chat
 from agentroom.tui.widgets.fusions import LatestFusion
@@ -40,14 +40,14 @@ if TYPE_CHECKING:
 class RoomView(View):
     PLACE = Place.ROOM
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self.agents = AgentList(desk)
-        self._needs = NeedList(desk)
-        self._gauges = Gauges(desk)
-        self.gates = GateList(desk, shares_column=True)
-        self._fusion = LatestFusion(desk)
-        self.chat = Chat(desk)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self.agents = AgentList(state)
+        self._needs = NeedList(state)
+        self._gauges = Gauges(state)
+        self.gates = GateList(state, shares_column=True)
+        self._fusion = LatestFusion(state)
+        self.chat = Chat(state)
         self.inbox = self.chat.inbox
         self._focus_before_writing: Widget = self.agents
 
@@ -57,7 +57,7 @@ class RoomView(View):
         yield Horizontal(Vertical(*side, id="side"), self.chat, id="panes")
 
     async def reload(self) -> None:
-        config, status = self.desk.config, self.desk.status
+        config, status = self.state.config, self.state.status
         retitle(self._gauges, f"Guards, last {duration_text(config.limits.window)}")
         guests = status.guests and f"guests {len(status.guests)}"
         nudging_on = status.is_nudging and ("nudging" if guests else "nudging on")
@@ -73,7 +73,7 @@ class RoomView(View):
             return [hint("submit", "keep"), hint("previous_match", "older"), hint("leave", "end")]
         if (composer := self.chat.composer) and self.focused is composer:
             return _writing_hints(composer.thread, continues=composer.continues)
-        status, agent, preview = self.desk.status, self.agents.selected, self.inbox.selected
+        status, agent, preview = self.state.status, self.agents.selected, self.inbox.selected
         own = agent if isinstance(agent, AgentStatus) else None
         about_agents = [
             *([hint("stop")] if own and own.state is AgentState.RUNNING else []),
@@ -107,14 +107,14 @@ class RoomView(View):
     def on_mouse_down(self, event: MouseDown) -> None:
         pane, envelope = self.chat.region, self.chat.envelope
         if event.screen_x >= pane.x and envelope.region.y <= event.screen_y < pane.bottom:
-            self.shell.perform_clicked(self, "search" if envelope.shows_search else "write")
+            self.base_app.perform_clicked(self, "search" if envelope.shows_search else "write")
         if pane.contains_point(event.screen_offset):
             self.note_presence()
 
     def note_presence(self) -> None:
-        desk, shown = self.desk, self.inbox.keys_shown_whole
-        if seen := [need for need in desk.status.needs if need.message in shown]:
-            self.app.run_worker(desk.try_to_write(needs.see, desk.config, seen))
+        state, shown = self.state, self.inbox.keys_shown_whole
+        if seen := [need for need in state.status.needs if need.message in shown]:
+            self.app.run_worker(state.try_to_write(needs.see, state.config, seen))
 
     async def point_to(self, need: Need) -> None:
         if need.message:
@@ -128,7 +128,7 @@ class RoomView(View):
 
     async def selected_message(self) -> tuple[Message | None, bool]:
         preview = self.inbox.selected
-        found = await self.desk.reader.all(messages.by_id(preview.id)) if preview else []
+        found = await self.state.reader.all(messages.by_id(preview.id)) if preview else []
         return next(iter(found), None), self.inbox.has_focus
 
     async def _message_to(self, verb: str) -> Message:
@@ -139,14 +139,14 @@ class RoomView(View):
 
     async def action_open(self) -> None:
         if self.focused is self.gates:
-            await self.shell.perform("show_gates")
+            await self.base_app.perform("show_gates")
             return
-        message, reader = await self._message_to("open"), self.desk.reader
-        steps = await reader.all(nudging.steps_behind(message))
-        steps = steps or await reader.all(nudging.steps_for(message.id))
-        detail = message_detail(message, self.desk.now, self.palette)
+        message, reader = await self._message_to("open"), self.state.reader
+        steps = await reader.all(tasks.steps_behind(message))
+        steps = steps or await reader.all(tasks.steps_for(message.id))
+        detail = message_detail(message, self.state.now, self.palette)
         detail += steps_detail(steps, self.palette)
-        self.app.push_screen(Reader(f"Message {message.id}", detail, message.body))
+        self.app.push_screen(TextReader(f"Message {message.id}", detail, message.body))
 
     async def action_unfold(self) -> None:
         await self._message_to("unfold")
@@ -174,7 +174,7 @@ class RoomView(View):
         if self.inbox.matches:
             await self.chat.search_for("")
         else:
-            self.desk.read_up_to = self.desk.status.newest_message
+            self.state.read_up_to = self.state.status.newest_message
             await self.inbox.action_last()
 
     async def action_previous_match(self) -> None:
@@ -216,7 +216,7 @@ class RoomView(View):
 
     async def action_submit(self) -> None:
         """On any failure the draft stays."""
-        desk, composer = self.desk, self.chat.composer
+        state, composer = self.state, self.chat.composer
         if self.chat.is_typing_a_search or composer is None:
             self.set_focus(self.inbox)
             await self.chat.apply_search()
@@ -225,9 +225,9 @@ class RoomView(View):
         if not names:
             raise AgentroomError("Begin the message with @name.")
         thread = (composer.continues and composer.thread) or Placement.USUAL
-        sending = desk.room.write(posting.send, desk.config, names, body, thread=thread)
+        sending = state.room.write(send.send_message, state.config, names, body, thread=thread)
         if sent := await self.attempt(sending):
-            desk.read_up_to = sent[-1].id
+            state.read_up_to = sent[-1].id
             composer.clear()
             await self.action_leave()
             self.agents.select_named(names[0])
@@ -257,7 +257,7 @@ class RoomView(View):
 
         async def stop_if(confirmed: bool | None) -> None:
             if confirmed:
-                stopping = self.desk.room.write(controls.stop, self.desk.config, name, agent)
+                stopping = self.state.room.write(controls.stop, self.state.config, name, agent)
                 if asked := await self.attempt(stopping):
                     said = (
                         f"Stopping {what}."

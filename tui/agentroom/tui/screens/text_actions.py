@@ -2,9 +2,9 @@
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted
-from agentroom.tui import outside
+from agentroom.tui import external
 from agentroom.tui.widgets.bars import KeyBar
-from agentroom.tui.widgets.lines import shell_of
+from agentroom.tui.widgets.lines import app_of
 
 
 class TextActions:
@@ -14,14 +14,14 @@ class TextActions:
         raise NotImplementedError
 
     async def action_copy(self) -> None:
-        outside.copy(shell_of(self.key_bar), text := await self._text_to("copy"))
+        external.copy(app_of(self.key_bar), text := await self._text_to("copy"))
         self.key_bar.tell(f"Copied {counted(len(text), 'character')}.")
 
     async def action_pager(self) -> None:
-        await outside.page(shell_of(self.key_bar), await self._text_to("read"))
+        await external.page(app_of(self.key_bar), await self._text_to("read"))
 
     async def action_editor(self) -> None:
-        await outside.edit(shell_of(self.key_bar), await self._text_to("open"))
+        await external.edit(app_of(self.key_bar), await self._text_to("open"))
 
     async def _text_to(self, verb: str) -> str:
         if text := await self.selected_text():

@@ -10,24 +10,23 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from agentroom.engine import controls
-from agentroom.engine.bridge import posting
-from agentroom.engine.config.gate_schema import GateConfig
-from agentroom.engine.config.schema import FusionConfig
+from agentroom.engine.bridge import send
+from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
-from agentroom.tui.desk import Desk
-from agentroom.tui.details import key_help, trust_question
-from agentroom.tui.drawing import plain_text
+from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, key_of, keymap
 from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
-from agentroom.tui.palette import Palette
-from agentroom.tui.screens.dialogs import Approval, Reader
+from agentroom.tui.render.details import key_help, trust_question
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import plain_text
+from agentroom.tui.screens.dialogs import ReadAndConfirm, TextReader
 from agentroom.tui.screens.text_actions import TextActions
-from agentroom.tui.shell import Shell
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
-from agentroom.tui.widgets.lines import Lines, TakesText, shell_of
+from agentroom.tui.widgets.lines import Lines, TakesText, app_of
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -41,19 +40,19 @@ class View(Screen[None], TextActions, inherit_bindings=False):
     # Beside its list, where it has one.
     detail: TextPane | None = None
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self.desk = desk
+        self.state = state
         self.key_bar = KeyBar(self._all_hints)
         self._panes: list[Lines] = []
 
     @property
-    def shell(self) -> Shell[Any]:
-        return shell_of(self)
+    def base_app(self) -> BaseApp[Any]:
+        return app_of(self)
 
     @property
     def palette(self) -> Palette:
-        return self.shell.palette
+        return self.base_app.palette
 
     @property
     def places(self) -> tuple[Place, ...]:
@@ -62,8 +61,8 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         )
 
     def compose(self) -> ComposeResult:
-        yield TopBar(self.desk, self.PLACE)
-        yield Banner(self.desk)
+        yield TopBar(self.state, self.PLACE)
+        yield Banner(self.state)
         yield from self.compose_panes()
         yield self.key_bar
 
@@ -90,7 +89,7 @@ class View(Screen[None], TextActions, inherit_bindings=False):
     def _all_hints(self) -> list[Hint]:
         if self.places == WHILE_WRITING:
             return self.hints()
-        need = [hint("next_need")] * bool(self.desk.status.needs)
+        need = [hint("next_need")] * bool(self.state.status.needs)
         return [*need, *self.hints(), hint("commands"), hint("help"), hint("quit")]
 
     async def show(self, has_changed: bool) -> None:
@@ -130,14 +129,14 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         """With no title, nothing is selected."""
         if not title or not self.detail:
             raise AgentroomError("There is nothing here to open.")
-        self.app.push_screen(Reader(title, self.detail.paragraphs))
+        self.app.push_screen(TextReader(title, self.detail.paragraphs))
 
     async def attempt(self, action: Awaitable[T]) -> T | None:
         """Shows the room as it leaves it, or its error in the key bar."""
         try:
             with self.key_bar.if_slow("Waiting for the room…"):
                 result = await action
-            await self.desk.read_status()
+            await self.state.read_status()
             await self.show(has_changed=True)
         except AgentroomError as error:
             self.key_bar.tell(str(error), is_error=True)
@@ -146,11 +145,11 @@ class View(Screen[None], TextActions, inherit_bindings=False):
 
     async def toggle_pause(self, agent: str | None, *, is_paused: bool) -> None:
         control = controls.resume if is_paused else controls.pause
-        if said := await self.attempt(self.desk.room.write(control, self.desk.config, agent)):
+        if said := await self.attempt(self.state.room.write(control, self.state.config, agent)):
             self.key_bar.tell(said)
 
     async def resend(self, message: Message) -> None:
-        resending = self.desk.room.write(posting.resend, self.desk.config, message.id)
+        resending = self.state.room.write(send.resend_message, self.state.config, message.id)
         if resent := await self.attempt(resending):
             sent, warning = resent
             said = f"Resent {sent.route} in thread #{sent.thread}, as id {sent.id}."
@@ -169,26 +168,26 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         self.focus_previous()
 
     async def action_pause_room(self) -> None:
-        await self.toggle_pause(None, is_paused=self.desk.status.is_paused)
+        await self.toggle_pause(None, is_paused=self.state.status.is_paused)
 
     async def action_switch_nudging(self) -> None:
-        desk = self.desk
-        switching = desk.room.write(
-            controls.switch_nudging, desk.config, not desk.status.is_nudging
+        state = self.state
+        switching = state.room.write(
+            controls.switch_nudging, state.config, not state.status.is_nudging
         )
         if said := await self.attempt(switching):
             self.key_bar.tell(said)
 
     def selected_gate(self) -> GateConfig:
-        gates = self.desk.config.gates
-        gate = gates.get(self.desk.selected.get("gate", "")) or next(iter(gates.values()), None)
+        gates = self.state.config.gates
+        gate = gates.get(self.state.selected.get("gate", "")) or next(iter(gates.values()), None)
         if gate is None:
             raise AgentroomError("There is no gate. Add [gates.NAME] to the config.")
         return gate
 
     def action_force(self) -> None:
         async def force(name: str) -> None:
-            if started := await self.attempt(self.desk.engine.gates.run(name, force=True)):
+            if started := await self.attempt(self.state.engine.gates.run(name, force=True)):
                 checked, _ = started
                 problem = checked.refusal or checked.check.error
                 self.key_bar.tell(problem or f"Forced a session of {name}.", is_error=bool(problem))
@@ -203,61 +202,61 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         return None, False
 
     async def action_ask_panel(self) -> None:
-        from agentroom.engine.fusion.admission import current_cast
+        from agentroom.engine.fusion.plan import current_cast
         from agentroom.tui.screens.ask_panel import AskPanel
 
         async def show_if(is_asked: bool | None) -> None:
             if is_asked:
-                await self.shell.perform("show_fusion")
+                await self.base_app.perform("show_fusion")
                 if isinstance(self.app.screen, View):
                     await self.app.screen.enter()
 
-        desk = self.desk
-        if cast := await self.attempt(desk.room.read(current_cast, desk.config, FusionConfig())):
+        state = self.state
+        if cast := await self.attempt(state.room.read(current_cast, state.config, FusionConfig())):
             message, is_chosen = await self.selected_message()
             await self.app.push_screen(
-                AskPanel(desk, cast, message, is_about_it=is_chosen), show_if
+                AskPanel(state, cast, message, is_about_it=is_chosen), show_if
             )
 
     async def action_orchestrate(self) -> None:
-        from agentroom.engine.orchestrate import steering
+        from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
         from agentroom.tui.screens.form import TextForm
 
-        desk = self.desk
+        state = self.state
 
         async def start(goal: str) -> None:
-            run, _ = await desk.engine.runs.start(steering.Request(goal))
-            desk.selected["run"] = f"{run.id}/"
+            run, _ = await state.engine.runs.start(RunRequest(goal))
+            state.selected["run"] = f"{run.id}/"
 
         async def show_if(is_started: bool | None) -> None:
             if is_started:
-                await self.shell.perform("show_branches")
+                await self.base_app.perform("show_branches")
 
-        coordinator, allowed = steering.coordinator_of(desk.config), steering.allowance(desk.config)
+        coordinator, allowed = coordinator_of(state.config), child_limits(state.config)
         words = (
             f"{coordinator} splits the goal among up to {allowed.most_children} children, on "
-            f"{', '.join(allowed.agents)}, in at most {desk.config.orchestrate.max_turns} turns. "
+            f"{', '.join(allowed.agents)}, in at most {state.config.orchestrate.max_turns} turns. "
             "You approve the plan first."
         )
-        await self.app.push_screen(TextForm(desk, "Orchestrate", words, "plan", start), show_if)
+        await self.app.push_screen(TextForm(state, "Orchestrate", words, "plan", start), show_if)
 
     def action_trust(self) -> None:
-        live = self.desk.engine.live_config
+        live = self.state.engine.live_config
         untrusted, places = live.problem, live.places
         if not isinstance(untrusted, UntrustedConfigError) or places is None:
             raise AgentroomError("No config is waiting to be trusted.")
 
         async def trust() -> None:
             grant_trust(places, untrusted.file)
-            self.desk.engine.refresh_config()
+            self.state.engine.refresh_config()
 
         async def trust_if(confirmed: bool | None) -> None:
             if confirmed:
                 await self.attempt(trust())
 
         self.app.push_screen(
-            Approval(trust_question(untrusted, self.palette), "trust it"), trust_if
+            ReadAndConfirm(trust_question(untrusted, self.palette), "trust it"), trust_if
         )
 
     def action_help(self) -> None:
-        self.app.push_screen(Reader("Keys", key_help(self.PLACE, self.palette)))
+        self.app.push_screen(TextReader("Keys", key_help(self.PLACE, self.palette)))

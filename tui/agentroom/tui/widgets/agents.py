@@ -9,7 +9,7 @@ from agentroom.engine.status import AgentState, AgentStatus, GuestStatus
 from agentroom.engine.values.members import MEMBERS_LISTED
 from agentroom.engine.values.times import age_text, local_time, stopwatch_text
 from agentroom.engine.values.turns import Turn
-from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row
+from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row
 from agentroom.tui.widgets.picker import Picker
 
 _LONGEST_NAME = 12
@@ -22,14 +22,14 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
 
     @property
     def items(self) -> Sequence[AgentStatus | GuestStatus]:
-        return [*self.desk.status.agents, *self.desk.status.guests[-MEMBERS_LISTED:]]
+        return [*self.state.status.agents, *self.state.status.guests[-MEMBERS_LISTED:]]
 
     def name_of(self, item: AgentStatus | GuestStatus) -> str:
         return item.name
 
     @property
     def has_clock(self) -> bool:
-        return self.desk.status.is_busy
+        return self.state.status.is_busy
 
     def draw_item(self, item: AgentStatus | GuestStatus, width: int) -> list[Strip]:
         if isinstance(item, GuestStatus):
@@ -38,7 +38,7 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
 
     def _guest_line(self, guest: GuestStatus, width: int) -> Strip:
         palette, seen_at = self.palette, guest.seen_at
-        age = "unseen" if seen_at is None else age_text(self.desk.now - seen_at)
+        age = "unseen" if seen_at is None else age_text(self.state.now - seen_at)
         unread = f"{guest.unread} unread " * bool(guest.unread)
         if cell_len(f"◇ {guest.name} {unread}{age}") > width:
             unread, age = unread.replace("unread", "new"), age.removesuffix(" ago").split()[-1]
@@ -46,9 +46,9 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
         return row(width, left, [(unread, palette.warning), (age, palette.muted)])
 
     def _agent_lines(self, agent: AgentStatus, width: int) -> list[Strip]:
-        agents = self.desk.status.agents
+        agents = self.state.status.agents
         name_width = min(_LONGEST_NAME, max(cell_len(each.name) for each in agents))
-        palette, now, turn = self.palette, self.desk.now, agent.turn
+        palette, now, turn = self.palette, self.state.now, agent.turn
         shape, ink = {
             AgentState.RUNNING: ("▶ ", palette.accent),
             AgentState.IDLE: ("● ", palette.good),
@@ -78,7 +78,7 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
         return lines
 
     def _progress(self, turn: Turn, nudge: str | None, width: int) -> list[Span]:
-        palette, elapsed = self.palette, turn.elapsed(self.desk.now)
+        palette, elapsed = self.palette, turn.elapsed(self.state.now)
         ink = palette.warning if elapsed > 0.75 * turn.time_limit else palette.accent
         purpose = turn.cause if turn.cause.has_own_view else f"for {turn.sender}"
         bar = gauge(elapsed, turn.time_limit, max(4, width // 4), ink, palette.faint)

@@ -14,10 +14,10 @@ from textual.timer import Timer
 from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.status import DROPS_COUNTED
 from agentroom.engine.values.text import joined
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, Span, padded, paragraph_rows, row, width_of
 from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
 from agentroom.tui.keys import VIEW_PLACES, Place
+from agentroom.tui.render.rows import Paragraph, Span, padded, paragraph_rows, row, width_of
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
 _SLOW_SECONDS = 0.7
@@ -54,13 +54,13 @@ class Bar(Lines):
     def on_click(self, event: events.Click) -> None:
         for columns, action in self._targets:
             if action and event.x in columns:
-                self.shell.perform_clicked(self.screen, action)
+                self.base_app.perform_clicked(self.screen, action)
 
 
 class TopBar(Bar):
-    def __init__(self, desk: Desk, view: Place) -> None:
+    def __init__(self, state: AppState, view: Place) -> None:
         super().__init__()
-        self._desk = desk
+        self._state = state
         self._view = view
 
     def draw(self, width: int) -> list[Strip]:
@@ -70,7 +70,7 @@ class TopBar(Bar):
         right = next((each for each in states if sum(map(_cells, each)) <= spare), states[-1])
         # Where the line is short, the program's name gives way, and then the project's.
         spare -= sum(map(_cells, right))
-        name = os.path.basename(self._desk.config.project)
+        name = os.path.basename(self._state.config.project)
         project = padded(name, min(width // 5, spare - 2)).rstrip() if spare > 5 else ""
         brand = " agentroom " * (spare >= cell_len(project) + 14)
         title = [
@@ -80,7 +80,7 @@ class TopBar(Bar):
         return [self._line(width, [Part(title), *tabs], right)]
 
     def _tab(self, view: Place) -> Part:
-        palette, status, action = self.palette, self._desk.status, f"show_{view.name.lower()}"
+        palette, status, action = self.palette, self._state.status, f"show_{view.name.lower()}"
         drops = f"({status.drops}{'+' * (status.drops == DROPS_COUNTED)})" * bool(status.drops)
         has_plan = any(run.awaits_approval for run in status.active_runs)
         mark = {
@@ -94,8 +94,8 @@ class TopBar(Bar):
 
     def _states(self) -> list[list[Part]]:
         """Whether anything needs the user, and who serves: from the longest way to say it."""
-        palette, status = self.palette, self._desk.status
-        is_serving, count = self._desk.engine.is_serving, status.need_count
+        palette, status = self.palette, self._state.status
+        is_serving, count = self._state.engine.is_serving, status.need_count
         service = "● serving " if is_serving else "○ standing by "
         words = f"{count} {'need' if status.needs[1:] else 'needs'} you"
         short = service[:2] if is_serving else service
@@ -121,31 +121,31 @@ class TopBar(Bar):
 class Banner(Lines):
     """What holds for the whole room just now. Usually nothing, and then it takes no line."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._desk = desk
+        self._state = state
 
     def draw(self, width: int) -> list[Strip]:
-        desk, palette = self._desk, self.palette
+        state, palette = self._state, self.palette
         lines = []
-        if desk.caption is not None:
+        if state.caption is not None:
             label = (" DEMO: scripted agents ", palette.warning + _BADGE)
-            lines.append(row(width, [label, (f" {desk.caption}", palette.warning)]))
+            lines.append(row(width, [label, (f" {state.caption}", palette.warning)]))
         resume = key_of("pause_room")
         for text, ink in (
             (self._config_notice(), palette.warning),
             (
-                desk.keys_problem and f"! The last good keys still apply. {desk.keys_problem}",
+                state.keys_problem and f"! The last good keys still apply. {state.keys_problem}",
                 palette.warning,
             ),
-            *((f"! {notice}", palette.warning) for notice in desk.status.link_notices),
-            (desk.engine.trouble and f"✕ No turn can start: {desk.engine.trouble}", palette.bad),
+            *((f"! {notice}", palette.warning) for notice in state.status.link_notices),
+            (state.engine.trouble and f"✕ No turn can start: {state.engine.trouble}", palette.bad),
             (
-                desk.status.is_paused and f"‖ The room is paused. {resume} resumes it.",
+                state.status.is_paused and f"‖ The room is paused. {resume} resumes it.",
                 palette.warning,
             ),
             (
-                (reached := desk.status.daily_limit_reached) and f"✕ No turn can start: {reached}",
+                (reached := state.status.daily_limit_reached) and f"✕ No turn can start: {reached}",
                 palette.bad,
             ),
         ):
@@ -154,7 +154,7 @@ class Banner(Lines):
         return lines
 
     def _config_notice(self) -> str | None:
-        problem = self._desk.engine.live_config.problem
+        problem = self._state.engine.live_config.problem
         if isinstance(problem, UntrustedConfigError):
             return (
                 "! agentroom.toml has changed. The last good config applies until you trust it: "

@@ -6,37 +6,140 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.events import DescendantBlur, DescendantFocus
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Static
 
 from agentroom.engine.store import search
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import EVERYONE, Roster, name_key
 from agentroom.engine.values.text import joined
-from agentroom.tui.desk import Desk
+from agentroom.engine.values.turns import Cause, TurnDetail
 from agentroom.tui.hints import key_of
-from agentroom.tui.widgets.envelope import Envelope
+from agentroom.tui.render.rows import Paragraph, Span, padded, paragraph_lines, paragraph_row, row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.inbox import Inbox
 from agentroom.tui.widgets.lines import Lines, retitle
-from agentroom.tui.widgets.streams import Streams
+
+if TYPE_CHECKING:
+    from agentroom.tui.widgets.composer import Composer
+
+_STREAM_LINES = 6
+
 
 if TYPE_CHECKING:
     from agentroom.tui.widgets.composer import Composer
     from agentroom.tui.widgets.editor import LineEditor
 
 
+class Envelope(Lines):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self.composer: Composer | None = None
+        self.shows_search = False
+        self.search_problem: str | None = None
+
+    def draw(self, width: int) -> list[Strip]:
+        composer, palette = self.composer, self.palette
+        if self.shows_search:
+            words = self.search_problem or 'words  "a phrase"  from:  to:  is:dropped  #14'
+            ink = palette.bad if self.search_problem else palette.muted
+            return [self._rule(width, [(f" {words} ", ink)], [])]
+        if composer is None or self.screen.focused is not composer:
+            words = "goes on with the draft" if composer and composer.text else "writes a message"
+            left = [(f" {key_of('write')}", palette.accent), (f" {words} ", palette.muted)]
+            return [self._rule(width, left, [])]
+        if names := composer.completions():
+            others = padded(
+                " ".join(f"@{name}" for name in names[1:]), max(0, width - 28 - len(names[0]))
+            )
+            others = others.rstrip() + " " * bool(others.strip())
+            left = [
+                (f" {key_of('complete')}: @{names[0]} ", palette.accent),
+                (others, palette.muted),
+            ]
+        else:
+            left = self._recipients(composer.addressed()[0])
+        thread = f" continues #{composer.thread} " if composer.continues else " new thread "
+        return [self._rule(width, left, [(thread, palette.accent)])]
+
+    def _recipients(self, names: list[str]) -> list[Span]:
+        palette, roster = self.palette, Roster(self._state.status.members)
+        spans: list[Span] = [(" to ", palette.muted)]
+        for name in names:
+            is_known = roster.find(name) or name_key(name) == EVERYONE
+            spans.append(
+                (f"{name} ", palette.member(name)) if is_known else (f"{name}? ", palette.bad)
+            )
+        return spans if spans[1:] else [(" begin with @name ", palette.muted)]
+
+    def _rule(self, width: int, left: list[Span], right: list[Span]) -> Strip:
+        faint = self.palette.faint
+        end = row(sum(len(text) for text, _ in right) + 1, [*right, ("─", faint)])
+        start = row(3 * width, [("─", faint), *left, ("─" * width, faint)])
+        return Strip.join([start.crop(0, max(0, width - end.cell_length)), end])
+
+
+class Streams(Lines):
+    """Stays in view while the user scrolls the messages."""
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+
+    def draw(self, width: int) -> list[Strip]:
+        # A fusion and a run each have a view of their own.
+        running = [live for live in self._state.status.running if not live.turn.cause.has_own_view]
+        if not running:
+            return []
+        room = max(2, self.app.size.height * 2 // 5)
+        shown = running if len(running) < room else running[: max(0, room - 2)]
+        text_lines = min(_STREAM_LINES, (room - 1) // len(running) - 1)
+        lines = [Strip.blank(width)]
+        for live in shown:
+            lines += self._turn_lines(live, width, text_lines)
+        if hidden := len(running) - len(shown):
+            lines.append(row(width, [(f"and {hidden} more", self.palette.muted)]))
+        return lines
+
+    def _turn_lines(self, live: TurnDetail, width: int, text_lines: int) -> list[Strip]:
+        palette, turn = self.palette, live.turn
+        who = [
+            (turn.agent, palette.member(turn.agent)),
+            (
+                " was sent back for " if turn.cause is Cause.NUDGE else " is answering ",
+                palette.accent,
+            ),
+            (turn.sender, palette.member(turn.sender)),
+        ]
+        where = f"#{turn.thread}" if turn.thread else turn.cause
+        lines = [row(width, who, [(where, palette.muted)])]
+        if text_lines > 0:
+            ending = f"\n{turn.activity[: width - 6]} ▌" if turn.activity else "▌"
+            text = Paragraph(
+                (live.output[-(text_lines + 1) * width :] + ending).lstrip("\n"),
+                palette.text,
+                ("┃ ", palette.member(turn.agent)),
+            )
+            tail = list(paragraph_lines(text, width))[-text_lines:]
+            lines += [paragraph_row(text, line, width) for line in tail]
+        return lines
+
+
 class Chat(Vertical):
     """Its editors are made when they are first needed."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__(id="inbox", classes="pane")
-        self._desk = desk
-        self.inbox = Inbox(desk)
-        self.envelope = Envelope(desk)
+        self._state = state
+        self.inbox = Inbox(state)
+        self.envelope = Envelope(state)
         self._draft = Horizontal(Static(">"), classes="prompt")
         self._search_line: tuple[Widget, LineEditor] | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.inbox, Streams(self._desk), self.envelope, self._draft)
+        yield from (self.inbox, Streams(self._state), self.envelope, self._draft)
 
     @property
     def is_typing_a_search(self) -> bool:
@@ -50,7 +153,7 @@ class Chat(Vertical):
         from agentroom.tui.widgets.composer import Composer
 
         if (composer := self.composer) is None:
-            self.envelope.composer = composer = Composer(self._desk)
+            self.envelope.composer = composer = Composer(self._state)
             await self._draft.mount(composer)
         self._draft.display = composer.can_focus = True
         self.screen.set_focus(composer)

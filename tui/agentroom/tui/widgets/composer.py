@@ -2,9 +2,9 @@
 
 import re
 
-from agentroom.engine.conversation.mentions import leading_mentions
+from agentroom.engine.conversation.routes import leading_mentions
 from agentroom.engine.values.members import EVERYONE, name_key
-from agentroom.tui.desk import Desk
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.editor import Editor
 from agentroom.tui.widgets.lines import Lines
 
@@ -12,10 +12,10 @@ from agentroom.tui.widgets.lines import Lines
 class Composer(Editor):
     """Out of the tab order: it has the focus only while the user is writing."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
         self.can_focus = False
-        self._desk = desk
+        self._state = state
         # Who gets a text that begins with no @name.
         self._recipient: str | None = None
         # The thread that it can continue, and whether it does.
@@ -43,8 +43,8 @@ class Composer(Editor):
         typed = self._name_being_typed()
         if typed is None:
             return []
-        me = self._desk.config.humans[0]
-        names = [member.name for member in self._desk.status.members if member.name != me]
+        me = self._state.config.humans[0]
+        names = [member.name for member in self._state.status.members if member.name != me]
         return [name for name in [*names, EVERYONE] if name_key(name).startswith(name_key(typed))]
 
     def _name_being_typed(self) -> str | None:

@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
 from agentroom.engine.values.text import defused
-from agentroom.tui import outside
-from agentroom.tui.widgets.lines import TakesText, shell_of
+from agentroom.tui import external
+from agentroom.tui.widgets.lines import TakesText, app_of
 
 
 class LineEditor(TextArea, TakesText):
@@ -46,7 +46,7 @@ class Editor(LineEditor):
         self.take("\n")
 
     async def action_edit_draft(self) -> None:
-        self.put((await outside.edit(shell_of(self), self.text)).rstrip("\n"))
+        self.put((await external.edit(app_of(self), self.text)).rstrip("\n"))
 
     def _fitted(self, text: str) -> str:
         return text

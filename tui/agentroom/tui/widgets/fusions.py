@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from rich.style import Style
 from textual.strip import Strip
 
-from agentroom.engine.fusion.wording import headline_text
+from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.store import fusions
 from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.turns import Cause, TurnDetail
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, paragraph_lines, paragraph_row, row
 from agentroom.tui.hints import key_of
-from agentroom.tui.palette import Palette
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import Paragraph, paragraph_lines, paragraph_row, row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 
@@ -32,12 +32,12 @@ def _shape(stage: Stage, palette: Palette) -> tuple[str, Style]:
 
 
 class LatestFusion(Lines):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
-        self._desk = desk
+        self._state = state
 
     def draw(self, width: int) -> list[Strip]:
-        palette, latest = self.palette, self._desk.status.latest_fusion
+        palette, latest = self.palette, self._state.status.latest_fusion
         if latest is None:
             return [
                 row(
@@ -57,8 +57,8 @@ class FusionList(PagedList[Headline]):
     EMPTY = "No fusions yet. Press {ask_panel} to ask the panel."
     FOLLOWS = True
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, fusions.HEADLINES)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, fusions.HEADLINES)
 
     def draw_item(self, item: Headline, width: int, *, is_selected: bool) -> list[Strip]:
         palette = self.palette
@@ -67,7 +67,9 @@ class FusionList(PagedList[Headline]):
             (f"{item.id} ", palette.muted),
             (item.task, palette.text),
         ]
-        facts = f"{one_line(headline_text(item), width // 2)}  {local_time(item.at, self.desk.now)}"
+        facts = (
+            f"{one_line(headline_text(item), width // 2)}  {local_time(item.at, self.state.now)}"
+        )
         line = row(width, left, [(facts, palette.muted)])
         return [line.apply_style(palette.selected) if is_selected else line]
 
@@ -75,9 +77,9 @@ class FusionList(PagedList[Headline]):
 class Seats(Lines):
     """Side by side, and in several rows where they do not fit in one."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
-        self._desk = desk
+        self._state = state
         self.fusion: Fusion | None = None
 
     @property
@@ -88,7 +90,7 @@ class Seats(Lines):
         fusion, palette = self.fusion, self.palette
         if fusion is None or not self.display:
             return []
-        live = {each.turn.id: each for each in self._desk.status.running}
+        live = {each.turn.id: each for each in self._state.status.running}
         top = [row(width, [(one_line(fusion.task, width), palette.strong)])]
         top += [row(width, [(f"! {warning}", palette.warning)]) for warning in fusion.warnings[:2]]
         bottom = [Strip.blank(width), row(width, [(self._next_step(fusion), palette.accent)])]
@@ -107,13 +109,13 @@ class Seats(Lines):
         return lines + bottom
 
     def _next_step(self, fusion: Fusion) -> str:
-        for job in self._desk.status.waiting_jobs:
+        for job in self._state.status.waiting_jobs:
             if job.id == fusion.id:
-                left = job.frees_at and stopwatch_text(job.frees_at - self._desk.now)
+                left = job.frees_at and stopwatch_text(job.frees_at - self._state.now)
                 return joined(": ", ["‖ Waiting for the window", left])
         if turns := fusion.turns_of(Cause.JUDGE):
             again = " again" * (len(turns) > 1)
-            clock = stopwatch_text(turns[-1].elapsed(self._desk.now))
+            clock = stopwatch_text(turns[-1].elapsed(self._state.now))
             return f"▶ The judge, {fusion.judge}, is reading{again}  {clock}"
         return f"Next, {fusion.judge} judges." if len(fusion.seats) > 1 else ""
 
@@ -121,7 +123,7 @@ class Seats(Lines):
         self, seat: Seat, live: Mapping[int, TurnDetail], width: int, height: int
     ) -> list[Strip]:
         palette, turn = self.palette, seat.turn
-        clock = stopwatch_text(turn.elapsed(self._desk.now)) if turn else ""
+        clock = stopwatch_text(turn.elapsed(self._state.now)) if turn else ""
         text, ink = seat.answer or seat.problem or "", palette.bad if seat.problem else palette.text
         state = (
             (f"✕ {seat.outcome}", ink)

@@ -8,15 +8,15 @@ from rich.cells import cell_len
 from rich.style import Style
 from textual.strip import Strip
 
-from agentroom.engine.gate.overview import GateStatus, tally_lines
-from agentroom.engine.store import gate_history
-from agentroom.engine.store.gate_history import Cell, Tally
-from agentroom.engine.values.gates import TONE_SHAPES, Check, Decision, Tone
+from agentroom.engine.gate.status import GateStatus, tally_lines
+from agentroom.engine.store import gates
+from agentroom.engine.store.gates import Cell, GateTally
+from agentroom.engine.values.gates import TONE_SHAPES, Decision, GateCheck, Tone
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import HOUR, duration_text, local_time, stopwatch_text
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, Span, gauge, padded, paragraph_rows, row, width_of
-from agentroom.tui.palette import Palette
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row, width_of
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.picker import Picker
@@ -36,7 +36,7 @@ def tone_ink(tone: Tone, palette: Palette) -> Style:
     }[tone]
 
 
-def _decision(check: Check | None, palette: Palette) -> Span:
+def _decision(check: GateCheck | None, palette: Palette) -> Span:
     if check is None:
         return "–    ", palette.muted
     if check.decision is Decision.ERROR:
@@ -48,13 +48,13 @@ class GateList(Picker[GateStatus]):
     NOUN = "gate"
     EMPTY = "None in agentroom.toml."
 
-    def __init__(self, desk: Desk, *, shares_column: bool = False) -> None:
-        super().__init__(desk)
+    def __init__(self, state: AppState, *, shares_column: bool = False) -> None:
+        super().__init__(state)
         self._shares_column = shares_column
 
     @property
     def items(self) -> Sequence[GateStatus]:
-        return self.desk.status.gates
+        return self.state.status.gates
 
     def name_of(self, item: GateStatus) -> str:
         return item.config.name
@@ -62,7 +62,7 @@ class GateList(Picker[GateStatus]):
     @property
     def most_lines(self) -> int:
         height = self.app.size.height
-        left_by_others = height - _LINES_OF_OTHER_PANES - len(self.desk.status.agents)
+        left_by_others = height - _LINES_OF_OTHER_PANES - len(self.state.status.agents)
         most = max(4, (height - 12) // 3)
         return max(2, min(most, left_by_others // 2 * 2)) if self._shares_column else most
 
@@ -113,7 +113,7 @@ class GateList(Picker[GateStatus]):
     def _clock(self, gate: GateStatus) -> Span:
         if session := gate.in_session:
             is_waiting = not session.thread and any(
-                job.agent == gate.config.agent for job in self.desk.status.waiting_jobs
+                job.agent == gate.config.agent for job in self.state.status.waiting_jobs
             )
             return (
                 ("waiting", self.palette.warning)
@@ -122,7 +122,7 @@ class GateList(Picker[GateStatus]):
             )
         if gate.due_at is None:
             return "on demand", self.palette.muted
-        left = math.ceil(gate.due_at - self.desk.now)
+        left = math.ceil(gate.due_at - self.state.now)
         return (stopwatch_text(left) if left < HOUR else duration_text(left)), self.palette.muted
 
 
@@ -136,7 +136,7 @@ class GateDay(Lines):
         super().__init__(classes="pane")
         self.gate: GateStatus | None = None
         self.strip: list[Cell] = []
-        self.tallies: list[Tally] = []
+        self.tallies: list[GateTally] = []
 
     def draw(self, width: int) -> list[Strip]:
         palette, gate = self.palette, self.gate
@@ -169,18 +169,18 @@ class GateDay(Lines):
         ]
 
 
-class CheckList(PagedList[Check]):
+class CheckList(PagedList[GateCheck]):
     EMPTY = "No checks to show."
     FOLLOWS = True
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, gate_history.listing(""))
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, gates.history(""))
 
-    def draw_item(self, item: Check, width: int, *, is_selected: bool) -> list[Strip]:
+    def draw_item(self, item: GateCheck, width: int, *, is_selected: bool) -> list[Strip]:
         palette = self.palette
         is_quiet = item.tone is Tone.QUIET
         is_wide = width > 50
-        when = local_time(item.at, self.desk.now, seconds=is_wide)
+        when = local_time(item.at, self.state.now, seconds=is_wide)
         is_failed = item.tone is Tone.FAILED_SESSION
         words = f"session {item.session}" if is_failed else item.summary
         left = [

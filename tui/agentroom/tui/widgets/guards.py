@@ -8,21 +8,21 @@ from textual.strip import Strip
 from agentroom.engine.values.figures import dollars_text, tokens_text
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import stopwatch_text
-from agentroom.engine.values.usage import Window
-from agentroom.tui.charts import sparkline
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import gauge, row
+from agentroom.engine.values.turns import Window
+from agentroom.tui.render.charts import sparkline
+from agentroom.tui.render.rows import gauge, row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
 
 class Gauges(Lines):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
-        self._desk = desk
+        self._state = state
 
     @property
     def has_clock(self) -> bool:
-        usage = self._desk.status.usage
+        usage = self._state.status.usage
         return bool(usage.dispatches.frees_at or usage.hops.frees_at)
 
     @property
@@ -30,7 +30,7 @@ class Gauges(Lines):
         return self.app.size.height < 32
 
     def draw(self, width: int) -> list[Strip]:
-        status, limits, palette = self._desk.status, self._desk.config.limits, self.palette
+        status, limits, palette = self._state.status, self._state.config.limits, self.palette
         day, hours = status.usage.day, status.turns_by_hour
         spent = [f"{tokens_text(day.tokens)} tok"] if day.tokens is not None else []
         spent += [dollars_text(day)] if day.usd is not None else []
@@ -64,7 +64,7 @@ class Gauges(Lines):
 
     def _other_daily_limits(self) -> Iterator[tuple[str, str, int]]:
         """What is used, the limit, and how many turns it could not count."""
-        day, limits = self._desk.status.usage.day, self._desk.config.limits
+        day, limits = self._state.status.usage.day, self._state.config.limits
         if limits.daily_tokens is not None:
             yield tokens_text(day.tokens or 0), tokens_text(limits.daily_tokens), day.unmeasured
         if limits.daily_usd is not None:
@@ -73,7 +73,7 @@ class Gauges(Lines):
     def _window(self, noun: str, window: Window, limit: int, width: int) -> list[Strip]:
         frees = "all free"
         if window.frees_at:
-            frees = f"next frees in {stopwatch_text(math.ceil(window.frees_at - self._desk.now))}"
+            frees = f"next frees in {stopwatch_text(math.ceil(window.frees_at - self._state.now))}"
         elif limit == 0:
             frees = "none allowed"
         ink = self.palette.bad if window.used >= limit else self.palette.muted

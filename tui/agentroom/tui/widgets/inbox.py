@@ -1,24 +1,33 @@
 """The inbox: the room's messages, or those that a search finds."""
 
+import asyncio
+import bisect
 import json
 import time
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from textual.strip import Strip
 
 from agentroom.engine.store import listings
-from agentroom.engine.store.listings import END, Preview
+from agentroom.engine.store.listings import END, Listing, Preview
+from agentroom.engine.store.reader import ScreenReader
 from agentroom.engine.store.search import Search
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Span, row
+from agentroom.engine.store.transaction import Query
 from agentroom.tui.hints import with_keys
-from agentroom.tui.matches import Matches
-from agentroom.tui.message_drawing import Frame, message_lines
+from agentroom.tui.render.message import Frame, message_lines
+from agentroom.tui.render.rows import Span, row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
+
+_IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
+_STRETCH = 10_000
+_AT_ONCE = 500
+_LOOKED_AT_AGAIN = 2000
 
 _BODY_LINES = 12
 _DRAWINGS_KEPT = 200
@@ -26,12 +35,73 @@ _DRAWINGS_KEPT = 200
 _PROGRESS_SECONDS = 0.15
 
 
+class Matches:
+    def __init__(self, search: Search, reader: ScreenReader) -> None:
+        self.search = search
+        # Oldest first.
+        self.ids: list[int] = []
+        self._reader = reader
+        self._found = search.narrow(_IDS)
+        # All from the one up to the other has been looked at.
+        self._start = self._end = END
+        self._wanted = _AT_ONCE
+        self._looking_ahead = asyncio.Lock()
+
+    @property
+    def is_whole(self) -> bool:
+        return self._start <= 1
+
+    @property
+    def wants_more(self) -> bool:
+        return not self.is_whole and len(self.ids) < self._wanted
+
+    def around(self, key: int, page: int) -> list[int]:
+        """Near the oldest that has been found, it asks for more."""
+        place = bisect.bisect_left(self.ids, key)
+        if place < page and key < END:
+            self._wanted = len(self.ids) + _AT_ONCE
+        return self.ids[max(0, place - page) : place + page]
+
+    async def look_back(self) -> None:
+        if self._start == END:
+            self._start = self._end = await self._newest() + 1
+        floor = self._start - _STRETCH
+        found = await self._reader.all(
+            self._found.where("id >= ?", floor).newest_first(self._start, _AT_ONCE)
+        )
+        self._start = found[-1] if len(found) == _AT_ONCE else floor
+        self.ids[:0] = reversed(found)
+
+    async def look_ahead(self) -> None:
+        """The newest are looked at again where they may have changed."""
+        async with self._looking_ahead:
+            if self._end == END:
+                return
+            await self._forget_the_pruned()
+            again = _LOOKED_AT_AGAIN * self.search.asks_for_a_state
+            start, end = max(self._start, self._end - again), await self._newest() + 1
+            if end > start:
+                found = await self._reader.all(self._found.where("id < ?", end).oldest_first(start))
+                self.ids[bisect.bisect_left(self.ids, start) :], self._end = found, end
+
+    async def _forget_the_pruned(self) -> None:
+        sql = (
+            "SELECT value FROM json_each(?)"
+            " WHERE NOT EXISTS (SELECT 1 FROM messages WHERE messages.id = value)"
+        )
+        if gone := set(await self._reader.all(Query(itemgetter(0), sql, [json.dumps(self.ids)]))):
+            self.ids = [each for each in self.ids if each not in gone]
+
+    async def _newest(self) -> int:
+        return max(await self._reader.all(_IDS.newest_first(END, 1)), default=0)
+
+
 class Inbox(PagedList[Preview]):
     FOLLOWS = IS_CHAT = True
     LEAST_LINES = 3
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, listings.PREVIEWS)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, listings.PREVIEWS)
         self.matches: Matches | None = None
         # The newest message when the user last was at the end.
         self._followed_to = 0
@@ -51,20 +121,20 @@ class Inbox(PagedList[Preview]):
         """Since the user scrolled away. Ids have no gaps but where old messages were pruned."""
         if self.matches:
             return sum(match > self._followed_to for match in self.matches.ids[-1000:])
-        return self.desk.status.newest_message - self._followed_to
+        return self.state.status.newest_message - self._followed_to
 
     async def reload(self) -> None:
         if self.matches:
             await self.matches.look_ahead()
         await super().reload()
         if self.is_following:
-            self._followed_to = self.desk.status.newest_message
+            self._followed_to = self.state.status.newest_message
             if not self.matches:
-                self.desk.shown_up_to = self._followed_to
+                self.state.shown_up_to = self._followed_to
 
     async def search(self, search: Search) -> None:
         """One that asks for nothing shows all again."""
-        reader = await self.desk.search_reader()
+        reader = await self.state.search_reader()
         if search == (self.matches.search if self.matches else Search()):
             return
         self.workers.cancel_node(self)
@@ -81,7 +151,7 @@ class Inbox(PagedList[Preview]):
         ids = json.dumps(self.matches.around(around, page))
         self._keep_searching(self.matches)
         found = listings.PREVIEWS.where("id IN (SELECT value FROM json_each(?))", ids)
-        return await self.desk.reader.all(found.oldest_first())
+        return await self.state.reader.all(found.oldest_first())
 
     def _keep_searching(self, matches: Matches, *, opens_at_the_end: bool = False) -> None:
         if matches.wants_more and not self._is_searching:
@@ -102,7 +172,7 @@ class Inbox(PagedList[Preview]):
         self._is_searching = False
 
     def draw(self, width: int) -> list[Strip]:
-        config = self.desk.config
+        config = self.state.config
         frame = Frame(
             self.palette,
             width,
@@ -112,11 +182,11 @@ class Inbox(PagedList[Preview]):
                 if self.is_unfolded
                 else min(_BODY_LINES, self.app.size.height // 3),
             ),
-            today=time.mktime(date.fromtimestamp(self.desk.now).timetuple()),
+            today=time.mktime(date.fromtimestamp(self.state.now).timetuple()),
             thread_hops=config.limits.thread_hops,
             shows_steps=config.nudge.verbose,
             fold_note=with_keys("… {open} shows it all"),
-            highlights_code=self.desk.highlights_code,
+            highlights_code=self.state.highlights_code,
             words=self.matches.search.words if self.matches else (),
         )
         if frame != self._frame or len(self._drawings) > _DRAWINGS_KEPT:
@@ -133,13 +203,13 @@ class Inbox(PagedList[Preview]):
     def draw_between(self, before: Preview | None, item: Preview, width: int) -> list[Strip]:
         """A blank line, or a rule where a day or the unread messages begin."""
         palette, day = self.palette, datetime.fromtimestamp(item.message.at).date()
-        today = date.fromtimestamp(self.desk.now)
+        today = date.fromtimestamp(self.state.now)
         marks: list[Span] = []
         if day != (date.fromtimestamp(before.message.at) if before else today):
             name = {0: "Today", 1: "Yesterday"}.get((today - day).days)
             year = f" {day.year}" * (day.year != today.year)
             marks.append((f" {name or f'{day:%a %b} {day.day}{year}'} ", palette.muted))
-        read_up_to = -1 if self.matches else self.desk.read_up_to
+        read_up_to = -1 if self.matches else self.state.read_up_to
         is_first_new = before is not None and before.id <= read_up_to < item.id
         marks += [(" new ", palette.strong + palette.warning)] * is_first_new
         if not marks:

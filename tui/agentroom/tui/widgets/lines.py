@@ -9,16 +9,16 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agentroom.tui.palette import Palette
-from agentroom.tui.shell import Shell
+from agentroom.tui.base_app import BaseApp
+from agentroom.tui.render.palette import Palette
 
 
-def shell_of(widget: Widget) -> Shell[Any]:
-    return cast("Shell[Any]", widget.app)
+def app_of(widget: Widget) -> BaseApp[Any]:
+    return cast("BaseApp[Any]", widget.app)
 
 
 def palette_of(widget: Widget) -> Palette:
-    return shell_of(widget).palette
+    return app_of(widget).palette
 
 
 def retitle(widget: Widget, title: str) -> None:
@@ -50,8 +50,8 @@ class Lines(Widget):
     _ground, _width = Style(), 0
 
     @property
-    def shell(self) -> Shell[Any]:
-        return shell_of(self)
+    def base_app(self) -> BaseApp[Any]:
+        return app_of(self)
 
     @property
     def palette(self) -> Palette:

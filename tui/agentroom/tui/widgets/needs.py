@@ -6,9 +6,9 @@ from textual.message import Message
 from textual.strip import Strip
 
 from agentroom.engine.values.needs import Need, NeedKind
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import row
-from agentroom.tui.palette import Palette
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
 _SHAPES = dict(zip(NeedKind, "??‖!✕⊘◆", strict=True))
@@ -25,13 +25,13 @@ class NeedList(Lines):
             super().__init__()
             self.need = need
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
-        self._desk = desk
+        self._state = state
 
     def draw(self, width: int) -> list[Strip]:
         palette, lines = self.palette, []
-        for need in self._desk.status.needs[: max(1, self.app.size.height // 10)]:
+        for need in self._state.status.needs[: max(1, self.app.size.height // 10)]:
             title = f"{_SHAPES[need.kind]} {need.kind.label}", _ink(need.kind, palette)
             lines.append(
                 row(width, [title], [(f"#{need.thread}" * bool(need.thread), palette.muted)])
@@ -40,6 +40,6 @@ class NeedList(Lines):
         return lines or [row(width, [("Nothing.", palette.muted)])]
 
     def on_click(self, event: events.Click) -> None:
-        offset, needs = event.get_content_offset(self), self._desk.status.needs
+        offset, needs = event.get_content_offset(self), self._state.status.needs
         if offset and offset.y // 2 < len(needs):
             self.post_message(self.Chosen(needs[offset.y // 2]))

@@ -8,9 +8,9 @@ from textual import events, on
 from textual.strip import Strip
 
 from agentroom.engine.store.listings import END, Listing
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, paragraph_rows
 from agentroom.tui.hints import with_keys
+from agentroom.tui.render.rows import Paragraph, paragraph_rows
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -26,9 +26,9 @@ class PagedList(Lines, Generic[T], can_focus=True):
     IS_CHAT: ClassVar[bool] = False
     LEAST_LINES: ClassVar[int] = 1
 
-    def __init__(self, desk: Desk, listing: Listing[T]) -> None:
+    def __init__(self, state: AppState, listing: Listing[T]) -> None:
         super().__init__()
-        self.desk = desk
+        self.state = state
         self._listing = listing
         self._key = listing.key_of
         self._items: list[T] = []
@@ -51,7 +51,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
 
     async def fetch(self, around: int, page: int) -> list[T]:
         """Up to a page before the key, and a page from it on."""
-        reader = self.desk.reader
+        reader = self.state.reader
         older = await reader.all(self._listing.newest_first(around, page))
         newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
         return [*reversed(older), *newer]
@@ -218,4 +218,4 @@ class PagedList(Lines, Generic[T], can_focus=True):
                 self._selected_line = self._line_of(on_line[0])
                 await self._go_to(on_line[0])
                 if event.chain == 2:
-                    self.shell.perform_clicked(self.screen, "open")
+                    self.base_app.perform_clicked(self.screen, "open")

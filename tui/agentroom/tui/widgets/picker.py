@@ -7,9 +7,9 @@ from textual import events
 from textual.strip import Strip
 
 from agentroom.engine.values.members import name_key
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Paragraph, paragraph_rows
 from agentroom.tui.hints import with_keys
+from agentroom.tui.render.rows import Paragraph, paragraph_rows
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -21,9 +21,9 @@ class Picker(Lines, Generic[T], can_focus=True):
     NOUN: ClassVar[str]
     EMPTY: ClassVar[str]
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
-        self.desk = desk
+        self.state = state
         self._place_on_line: list[int] = []
 
     @property
@@ -54,7 +54,7 @@ class Picker(Lines, Generic[T], can_focus=True):
 
     @property
     def _place(self) -> int:
-        keys, selected = self._keys, self.desk.selected.get(self.NOUN)
+        keys, selected = self._keys, self.state.selected.get(self.NOUN)
         return keys.index(selected) if selected in keys else 0
 
     def draw(self, width: int) -> list[Strip]:
@@ -75,7 +75,7 @@ class Picker(Lines, Generic[T], can_focus=True):
 
     def select_named(self, name: str) -> None:
         if name_key(name) in self._keys:
-            self.desk.selected[self.NOUN] = name_key(name)
+            self.state.selected[self.NOUN] = name_key(name)
             self.redraw()
             self.post_message(Lines.Moved())
 

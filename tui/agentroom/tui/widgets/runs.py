@@ -7,12 +7,12 @@ from rich.cells import cell_len
 from rich.style import Style
 from textual.strip import Strip
 
-from agentroom.engine.orchestrate.wording import SHAPES
+from agentroom.engine.orchestrate.summary import SHAPES
 from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import Span, padded, row
+from agentroom.tui.render.rows import Span, padded, row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.picker import Picker
 
 
@@ -25,8 +25,8 @@ class RunTree(Picker[Node]):
     NOUN = "run"
     EMPTY = "No runs yet. Press {orchestrate} to give a coordinator a goal."
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         # Newest first.
         self.runs: Sequence[Run] = ()
 
@@ -44,7 +44,7 @@ class RunTree(Picker[Node]):
 
     @property
     def has_clock(self) -> bool:
-        return self.desk.status.is_busy
+        return self.state.status.is_busy
 
     def draw_item(self, item: Node, width: int) -> list[Strip]:
         return [
@@ -61,7 +61,7 @@ class RunTree(Picker[Node]):
             (one_line(run.goal, width), palette.strong),
         ]
         state = ("approve the plan?", palette.warning) if run.awaits_approval else (run.state, ink)
-        return row(width, left, [state, (f"  {local_time(run.at, self.desk.now)}", palette.muted)])
+        return row(width, left, [state, (f"  {local_time(run.at, self.state.now)}", palette.muted)])
 
     def _child_row(self, run: Run, child: Child, width: int) -> Strip:
         palette, ink, stat = self.palette, self._ink(child.state), child.diffstat
@@ -69,7 +69,7 @@ class RunTree(Picker[Node]):
             min(most, max(cell_len(getattr(each, field)) for each in run.children))
             for field, most in (("name", 16), ("agent", 10))
         )
-        clock = f" {stopwatch_text(self.desk.now - child.since)}" * child.state.is_busy
+        clock = f" {stopwatch_text(self.state.now - child.since)}" * child.state.is_busy
         left: list[Span] = [
             ("  └ " if child == run.children[-1] else "  ├ ", palette.faint),
             (f"{SHAPES[child.state]} ", ink),

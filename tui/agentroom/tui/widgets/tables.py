@@ -10,23 +10,23 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text, local_time
 from agentroom.engine.values.turns import Turn
-from agentroom.tui.desk import Desk
-from agentroom.tui.drawing import padded, row
+from agentroom.tui.render.rows import padded, row
+from agentroom.tui.state import AppState
 from agentroom.tui.widgets.paged_list import PagedList
 
 # Below this, a turn's cause needs the room of a long name, and of the time beside a date.
 _WIDE = 90
 
 
-def _name_width(desk: Desk, most: int) -> int:
-    return max(5, min(most, max(cell_len(member.name) for member in desk.status.members)))
+def _name_width(state: AppState, most: int) -> int:
+    return max(5, min(most, max(cell_len(member.name) for member in state.status.members)))
 
 
 class DropList(PagedList[Preview]):
     EMPTY = "Nothing has been dropped. A message that a guard stops, or whose turn fails, is here."
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, listings.DROP_PREVIEWS)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, listings.DROP_PREVIEWS)
 
     def draw_heading(self, width: int) -> list[Strip]:
         route = padded("from → to", self._route_width)
@@ -44,21 +44,21 @@ class DropList(PagedList[Preview]):
             (padded(message.route, self._route_width), palette.text),
             (f"  {one_line(message.body, width)}", palette.muted),
         ]
-        when = local_time(message.dropped_at or message.at, self.desk.now)
+        when = local_time(message.dropped_at or message.at, self.state.now)
         right = f"{f'#{message.thread}':>6}  {when}"
         line = row(width, left, [(right, palette.muted)])
         return [line.apply_style(palette.selected) if is_selected else line]
 
     @property
     def _route_width(self) -> int:
-        return 2 * _name_width(self.desk, 9) + 3
+        return 2 * _name_width(self.state, 9) + 3
 
 
 class TurnList(PagedList[Turn]):
     EMPTY = "No turns yet. Every run of an agent is here, with what it cost."
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, listings.TURNS)
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state, listings.TURNS)
 
     def draw_heading(self, width: int) -> list[Strip]:
         left = f"  {'turn':>4}  {self._agent('agent', width)}  {'outcome':13} cause"
@@ -66,7 +66,7 @@ class TurnList(PagedList[Turn]):
         return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
 
     def draw_item(self, item: Turn, width: int, *, is_selected: bool) -> list[Strip]:
-        palette, now = self.palette, self.desk.now
+        palette, now = self.palette, self.state.now
         shape, ink = {
             Outcome.RUNNING: ("▶", palette.accent),
             Outcome.OK: ("✓", palette.good),
@@ -92,4 +92,4 @@ class TurnList(PagedList[Turn]):
         return [line.apply_style(palette.selected) if is_selected else line]
 
     def _agent(self, name: str, width: int) -> str:
-        return padded(name, _name_width(self.desk, 8 if width < _WIDE else 12))
+        return padded(name, _name_width(self.state, 8 if width < _WIDE else 12))

@@ -7,7 +7,7 @@ from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from agentroom.tui.drawing import Paragraph, Span, paragraph_lines, paragraph_row
+from agentroom.tui.render.rows import Paragraph, Span, paragraph_lines, paragraph_row
 
 
 class TextPane(ScrollView, can_focus=True):

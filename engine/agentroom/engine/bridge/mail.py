@@ -1,0 +1,61 @@
+"""Guests and humans: the members that fetch their own mail."""
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import mailboxes, messages, threads
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import Member, Role, Roster, name_problem
+from agentroom.engine.values.messages import Message
+
+
+def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
+    """The oldest new message: one at a time, so that a reader who leaves loses no others.
+
+    A guest is to be told of one that a guard has dropped, and not to be given its text.
+    """
+    roster = mailboxes.roster(tx, config)
+    member = roster.require(name)
+    if member.role is Role.AGENT:
+        raise UsageError(
+            f"{member.name} is an agent, so the engine delivers its mail. See: agentroom log"
+        )
+    if member.role is Role.HUMAN:
+        return mailboxes.take_unread(tx, member, is_first=member == roster.thread_human(None))
+    mailboxes.note_seen(tx, member)
+    waiting = tx.first(mailboxes.waiting_for(member))
+    return waiting and hand_over(tx, config, waiting)
+
+
+def hand_over(tx: Transaction, config: Config, message: Message) -> Message:
+    """Gives a guest a waiting message. From a bot that is a hop, so the guards may drop it."""
+    if drop := admission.refusal(tx, config.limits, message):
+        threads.drop_waiting(tx, message, drop)
+    else:
+        messages.deliver(tx, message)
+    return tx.one(messages.by_id(message.id))
+
+
+def require_guest_name(config: Config, name: str) -> None:
+    if problem := name_problem(name):
+        raise UsageError(f"--as: {problem}")
+    member = Roster(config.members).find(name)
+    if member and member.role is not Role.GUEST:
+        raise UsageError(
+            f'--as: "{member.name}" is the name of the {member.role}, and a guest needs its own. '
+            f"Use one such as {member.name[:59]}-live."
+        )
+
+
+def invite(tx: Transaction, config: Config, name: str) -> Member:
+    """The guest of this name, who joins if need be."""
+    require_guest_name(config, name)
+    guest = mailboxes.roster(tx, config).find(name) or Member(name, Role.GUEST)
+    mailboxes.join(tx, guest)
+    return guest
+
+
+def arrive(tx: Transaction, config: Config, name: str) -> Member:
+    guest = invite(tx, config, name)
+    mailboxes.note_seen(tx, guest)
+    return guest

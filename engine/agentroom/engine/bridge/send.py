@@ -1,0 +1,152 @@
+"""Messages that come from outside a turn's reply: `send`, the composer and `resend`."""
+
+import os
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.store import ledger, mailboxes, messages, tasks, threads
+from agentroom.engine.store.messages import Draft
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key, name_problem
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Message, too_large
+from agentroom.engine.values.text import is_encodable
+from agentroom.engine.values.turns import Cause
+
+
+class Placement(Enum):
+    # A new thread for a human; for a bot, the one that it is taking part in.
+    USUAL = auto()
+    # The sender's latest thread with a recipient.
+    CONTINUE = auto()
+
+
+class Resent(NamedTuple):
+    message: Message
+    warning: str | None
+
+
+def send_message(
+    tx: Transaction,
+    config: Config,
+    to: Sequence[str],
+    body: str,
+    *,
+    sender: str | None = None,
+    thread: int | Placement = Placement.USUAL,
+    written_by: int | None = None,
+) -> list[Message]:
+    require_usable(body)
+    roster = mailboxes.roster(tx, config)
+    author = identify(tx, roster, sender or config.humans[0])
+    recipients = find_recipients(roster, author, to)
+    mailboxes.note_seen(tx, author)
+    if thread is Placement.CONTINUE:
+        thread = threads.last_between(tx, author, recipients) or Placement.USUAL
+    if isinstance(thread, Placement):
+        thread = usual_thread(tx, config, author)
+    elif not tx.first(threads.by_id(thread)):
+        raise UsageError(f"There is no thread {thread}. See the threads with: agentroom log")
+    if author.is_bot:
+        body = without(secrets_in(os.environ, config), body)
+    draft = Draft(thread, author, body, written_by)
+    return messages.post(tx, draft, [(recipient, None) for recipient in recipients])
+
+
+def send_from_turn(
+    tx: Transaction, config: Config, to: Sequence[str], body: str, turn_id: int
+) -> list[Message]:
+    """An agent speaks as itself, in the thread that it is working on."""
+    turn = tx.first(ledger.by_id(turn_id))
+    if turn is None:
+        raise UsageError(f"AGENTROOM_TURN names turn {turn_id}, which this room lacks. Unset it.")
+    if turn.cause not in (Cause.MESSAGE, Cause.GATE, Cause.NUDGE) or turn.thread is None:
+        raise UsageError(f'A turn of the cause "{turn.cause}" cannot send. Put it in your reply.')
+    return send_message(
+        tx, config, to, body, sender=turn.agent, thread=turn.thread, written_by=turn.id
+    )
+
+
+def resend_message(tx: Transaction, config: Config, message_id: int) -> Resent:
+    """A human's decision, so it renews the thread's budget and is no echo."""
+    # Here, so that `send` does not wait for the guards to load.
+    from agentroom.engine.turns import admission
+
+    dropped = tx.first(messages.by_id(message_id))
+    # A prune takes a long thread's row first, and then its messages.
+    if dropped is None or not tx.first(threads.by_id(dropped.thread)):
+        raise UsageError(f"There is no message {message_id}. See the drops with: agentroom drops")
+    if dropped.drop is None:
+        raise UsageError(f"Message {message_id} is {dropped.state}. Only a drop can be resent.")
+    if dropped.resent_as:
+        raise UsageError(f"Message {message_id} was already resent, as {dropped.resent_as}.")
+    if dropped.sender.role is Role.GATE:
+        name = dropped.sender.name.partition(":")[2]
+        raise UsageError(
+            f"Message {message_id} began a gate's session. "
+            f"Start another with: agentroom gate run {name} --force"
+        )
+    if not dropped.can_be_resent:
+        raise UsageError(f"Message {message_id} cannot be resent. {dropped.drop.detail}")
+    roster = mailboxes.roster(tx, config)
+    sender = identify(tx, roster, dropped.sender.name)
+    recipients = find_recipients(roster, sender, [dropped.recipient.name])
+    threads.renew_budget(tx, dropped.thread)
+    draft = Draft(
+        dropped.thread,
+        sender,
+        dropped.body,
+        dropped.written_by,
+        resend_of=dropped.id,
+        verdict=dropped.verdict,
+    )
+    sent = messages.post(tx, draft, [(recipient, None) for recipient in recipients])[0]
+    drop = admission.refusal(tx, config.limits, sent)
+    return Resent(sent, drop and f"As the guards stand, it will be dropped too: {drop.detail}")
+
+
+def require_usable(body: str) -> None:
+    if not is_encodable(body):
+        raise UsageError("The text is not valid UTF-8. Convert it, as with iconv, and try again.")
+    if len(body.encode()) > MAX_BODY_BYTES:
+        raise UsageError(too_large(len(body.encode())).detail)
+    if not body.strip():
+        raise UsageError("The text is empty. Write something, and try again.")
+
+
+def identify(tx: Transaction, roster: Roster, name: str) -> Member:
+    """The member of this name. A new name joins as a guest."""
+    if member := roster.find(name):
+        return member
+    if problem := name_problem(name):
+        raise UsageError(f"The sender {problem}")
+    guest = Member(name, Role.GUEST)
+    mailboxes.join(tx, guest)
+    roster.add(guest)
+    return guest
+
+
+def find_recipients(roster: Roster, sender: Member, names: Sequence[str]) -> list[Member]:
+    recipients: list[Member] = []
+    for name in (name.removeprefix("@") for name in names):
+        is_everyone = name_key(name) == EVERYONE
+        recipients += roster.agents_besides(sender) if is_everyone else [roster.require(name)]
+    if not recipients:
+        raise UsageError('"all" means every other agent, and there is none. Add one to the config.')
+    if sender.is_bot and sender in recipients:
+        raise UsageError(f"{sender.name} cannot send a message to itself. Name another member.")
+    return list(dict.fromkeys(recipients))
+
+
+def usual_thread(tx: Transaction, config: Config, sender: Member) -> int:
+    """A bot cannot shed its thread's budget by writing from outside."""
+    if not sender.is_bot:
+        return threads.start(tx)
+    return (
+        tasks.thread_in_hand(tx, sender)
+        or threads.last_delivered_to(tx, sender, since=tx.now - config.limits.thread_idle)
+        or threads.start(tx)
+    )

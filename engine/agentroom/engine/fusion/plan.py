@@ -1,0 +1,184 @@
+"""Whether a fusion can start, and the transaction that seats its panel."""
+
+import secrets
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agentroom.engine import guards
+from agentroom.engine.bridge.send import require_usable
+from agentroom.engine.config.schema import Config, FusionConfig, Limits
+from agentroom.engine.conversation.prompts import context_problem
+from agentroom.engine.fusion import panel, prompts
+from agentroom.engine.fusion.panel import Cast
+from agentroom.engine.store import fusions, ledger, pauses, queue, usage
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.fusions import Fusion, Seat, Stage
+from agentroom.engine.values.messages import MAX_BODY_BYTES
+from agentroom.engine.values.text import counted
+from agentroom.engine.values.turns import Cause
+
+
+class FusionRequest(NamedTuple):
+    task: str
+    # The source and the text of each thing that the task is about.
+    pieces: Sequence[tuple[str, str]] = ()
+    wanted: FusionConfig = FusionConfig()
+    wants_verdict: bool = False
+    min_seats: int = 1
+    may_wait: bool = True
+    seed: int | None = None
+    # The first human, if left empty.
+    asker: str = ""
+
+    @property
+    def least_seats(self) -> int:
+        return max(self.min_seats, 2 if self.wants_verdict else 1)
+
+
+class FusionPlan(NamedTuple):
+    request: FusionRequest
+    cast: Cast
+    fusion: Fusion
+    # For each seat that can take part, by its place.
+    orders: dict[int, Order]
+
+
+def current_cast(tx: Transaction, config: Config, wanted: FusionConfig) -> Cast:
+    paused = [key for key, agent in config.agents.items() if pauses.current(tx, agent.name)]
+    return panel.cast(config, wanted, paused)
+
+
+def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner: str) -> FusionPlan:
+    """Puts a fusion on record and in the queue, unless it is plain now that it cannot be done."""
+    require_usable(request.task)
+    request = request._replace(asker=request.asker or config.humans[0])
+    material = prompts.material_text(request.pieces)
+    if len((request.task + material).encode()) > MAX_BODY_BYTES:
+        raise UsageError("The task and what it is about are over 1 MiB. Give the paths instead.")
+    cast = current_cast(tx, config, request.wanted)
+    _require_possible(request, len(cast.panel), config.limits)
+    seats, orders = [], {}
+    for place, (name, agent) in enumerate(zip(cast.seat_names, cast.panel, strict=True)):
+        prompt = prompts.seat_prompt(agent, request.task, material)
+        problem = context_problem(agent, prompt) or pauses.hold_text(tx, agent.name)
+        seats.append(Seat(name, agent.name, problem=problem))
+        if not problem:
+            orders[place] = Order(agent.as_reader(), Cause.PANEL, request.asker, prompt)
+    fusion = Fusion(
+        queue.enqueue_job(tx, Cause.PANEL, ",".join(cast.seat_names), runner),
+        tx.now,
+        Stage.WAITING,
+        request.task,
+        material,
+        tuple(seats),
+        cast.judge.name,
+        cast.synthesizer.name,
+        secrets.randbelow(2**31) if request.seed is None else request.seed,
+        request.wants_verdict,
+        tuple(panel.warnings(cast)),
+    )
+    plan = FusionPlan(request, cast, fusion, orders)
+    if (
+        refusal := pauses.hold_text(tx, pauses.ROOM)
+        or _too_few(plan)
+        or panel_objection(plan, tx, config)
+    ):
+        raise AgentroomError(refusal)
+    fusions.add(tx, fusion, runner)
+    return plan
+
+
+def panel_objection(plan: FusionPlan, tx: Transaction, config: Config) -> str | None:
+    """Why the panel must not start, when what follows it could not."""
+    limits, seats = config.limits, len(plan.orders)
+    for agent in (plan.cast.judge, plan.cast.synthesizer) if seats > 1 else ():
+        if hold := pauses.hold_text(tx, agent.name):
+            return hold
+    task = plan.fusion.task + plan.fusion.material
+    if seats > 1 and (problem := context_problem(plan.cast.synthesizer, task)):
+        return problem
+    return (
+        admission.daily_refusal(tx, limits)
+        or daily_shortfall(tx, limits, plan.fusion.id, panel.turns_needed(seats))
+        or _never_fits(seats, limits)
+    )
+
+
+def slots_to_start(plan: FusionPlan, tx: Transaction) -> int:
+    """Where it may not wait, to start on less would be to spend on a fusion that cannot end."""
+    seats = len(plan.orders)
+    if plan.request.may_wait:
+        return seats
+    return panel.turns_needed(seats) + fusions.turns_owed(tx, plan.fusion.id)
+
+
+def daily_shortfall(tx: Transaction, limits: Limits, fusion: int, turns: int) -> str | None:
+    """What other fusions have begun, and must still finish, counts as used."""
+    left = limits.daily_turns - usage.current(tx, limits).day.turns - fusions.turns_owed(tx, fusion)
+    if turns <= left:
+        return None
+    return (
+        f"It needs {counted(turns, 'turn')}, and the daily limit leaves {max(0, left)} "
+        "(limits.daily_turns). Try later, or with fewer seats."
+    )
+
+
+def seat_panel(
+    plan: FusionPlan, runner: str, tx: Transaction, _: Config, job: int
+) -> list[tuple[int, int]]:
+    """Each place with its turn. A seat whose agent was paused during the wait is left out."""
+    seated = []
+    for place, order in plan.orders.items():
+        if hold := pauses.hold_text(tx, order.agent.name):
+            fusions.update_seat(tx, job, place, problem=hold)
+        else:
+            seated.append((place, turn := ledger.open_turn(tx, order._replace(job=job), runner)))
+            fusions.update_seat(tx, job, place, turn=turn)
+    if len(seated) < plan.request.least_seats:
+        raise AgentroomError("Too many seats were paused while it waited. See: agentroom status")
+    fusions.update(tx, job, stage=Stage.PANEL)
+    return seated
+
+
+def _require_possible(request: FusionRequest, seats: int, limits: Limits) -> None:
+    if request.min_seats > seats:
+        raise UsageError(
+            f"--min-seats is {request.min_seats}, and the panel has {seats}. Lower it."
+        )
+    if request.wants_verdict and seats < 2:
+        raise UsageError("A verdict needs two seats or more. One agent may fill both: --panel A,A")
+    if problem := _never_fits(seats, limits):
+        raise UsageError(problem)
+    turns, slots = panel.turns_needed(seats), guards.slots_for_jobs(limits)
+    if not request.may_wait and turns > slots:
+        raise UsageError(
+            f"With --no-wait, all {turns} turns must fit the window, where a job may use {slots}. "
+            "Name fewer seats, or raise limits.dispatches."
+        )
+
+
+def _never_fits(seats: int, limits: Limits) -> str | None:
+    if seats > (slots := guards.slots_for_jobs(limits)):
+        return (
+            f"A panel of {seats} can never fit the window, where a job may use {slots} of "
+            f"{limits.dispatches} turns. Name fewer seats, or raise limits.dispatches."
+        )
+    if (turns := panel.turns_needed(seats)) > limits.daily_turns:
+        return (
+            f"{counted(turns, 'turn')} can never fit a daily limit of {limits.daily_turns}. "
+            "Name fewer seats, or raise limits.daily_turns."
+        )
+    return None
+
+
+def _too_few(plan: FusionPlan) -> str | None:
+    if len(plan.orders) >= plan.request.least_seats:
+        return None
+    problems = dict.fromkeys(seat.problem for seat in plan.fusion.seats if seat.problem)
+    able = (
+        f"Only {len(plan.orders)} of {len(plan.fusion.seats)} seats" if plan.orders else "No seat"
+    )
+    return " ".join([f"{able} can take part.", *problems])

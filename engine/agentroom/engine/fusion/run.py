@@ -1,0 +1,195 @@
+"""Takes one fusion through its stages: the panel, the judge, the synthesizer."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from functools import partial
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation.control_words import spoken
+from agentroom.engine.conversation.prompts import context_problem
+from agentroom.engine.fusion import prompts
+from agentroom.engine.fusion.judge import (
+    InvalidReportError,
+    draw_labels,
+    read_report,
+    report_schema,
+    with_names,
+)
+from agentroom.engine.fusion.plan import (
+    FusionPlan,
+    daily_shortfall,
+    panel_objection,
+    seat_panel,
+    slots_to_start,
+)
+from agentroom.engine.fusion.summary import upshot
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
+from agentroom.engine.store import fusions, ledger
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.admission import close_turn
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.fusions import Fusion, JudgeReport, Stage
+from agentroom.engine.values.messages import MAX_BODY_BYTES
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.text import first_bytes
+from agentroom.engine.values.turns import Cause, TurnResult
+
+_STOPPED = "It was stopped. What had come back is kept."
+
+
+class FusionRun:
+    def __init__(self, runner: Runner, plan: FusionPlan, on_wait: Callable[[Wait], None]) -> None:
+        self._runner = runner
+        self._plan = plan
+        self._id = plan.fusion.id
+        self._on_wait = on_wait
+
+    async def run(self) -> Fusion:
+        """However it ends, that is on record."""
+        answer = error = None
+        try:
+            answer = await self._stages()
+        except AgentroomError as failure:
+            error = str(failure)
+        return await self._runner.record(partial(self._end, answer, error))
+
+    async def _stages(self) -> str:
+        answered = (await self._panel()).answered
+        await self._require_not_stopped()
+        if not answered:
+            raise AgentroomError("No seat answered.")
+        if len(answered) < (least := self._plan.request.min_seats):
+            raise AgentroomError(
+                f"Only {len(answered)} of the {least} seats that are needed answered."
+            )
+        texts = {seat.name: seat.answer or "" for seat in answered}
+        if len(texts) == 1:
+            return texts[answered[0].name]
+        names = draw_labels(list(texts), self._plan.fusion.seed)
+        await self._runner.record(lambda tx: fusions.label_seats(tx, self._id, names))
+        answers = {label: texts[name] for label, name in names.items()}
+        report = await self._report(answers, names)
+        await self._require_not_stopped()
+        return await self._synthesis(answers, report)
+
+    async def _panel(self) -> Fusion:
+        runner, plan = self._runner, self._plan
+        demand = self._demand(Cause.PANEL, "", partial(panel_objection, plan))
+        demand = demand._replace(turns=partial(slots_to_start, plan))
+        start = partial(seat_panel, plan, runner.name)
+        seated = await admitted(runner, demand, start, self._on_wait)
+        await asyncio.gather(*(self._seat(place, turn) for place, turn in seated))
+        return await runner.look(lambda tx: fusions.read(tx, self._id))
+
+    async def _seat(self, place: int, turn: int) -> None:
+        order = self._plan.orders[place]
+        result = await self._runner.run(turn, order)
+        answer, problem = _answer_of(result)
+
+        def end(tx: Transaction) -> None:
+            close_turn(tx, order.agent, turn, result)
+            fusions.update_seat(tx, self._id, place, answer=answer, problem=problem)
+
+        await self._runner.record(end)
+
+    async def _report(self, answers: dict[str, str], names: dict[str, str]) -> JudgeReport | None:
+        """By label. The judge's failure is recorded, and ends nothing."""
+        try:
+            report = await self._judgement(answers)
+        except AgentroomError as failure:
+            await self._require_not_stopped()
+            await self._update(judge_error=str(failure))
+            return None
+        await self._update(report=json.dumps(with_names(report, names).as_json()))
+        return report
+
+    async def _judgement(self, answers: dict[str, str]) -> JudgeReport:
+        judge, fusion, problem = self._plan.cast.judge, self._plan.fusion, None
+        shown = fusion.task + fusion.material
+        schema = report_schema(list(answers))
+        while True:
+            prompt = prompts.judge_prompt(judge, fusion.task, fusion.material, answers, problem)
+            order = Order(judge.as_reader(), Cause.JUDGE, self._asker, prompt, schema=schema)
+            try:
+                return read_report(await self._turn(order, turns_after=1), answers, shown)
+            except InvalidReportError as invalid:
+                if problem:
+                    raise AgentroomError(f"Its report was invalid twice. {invalid}") from None
+                problem = str(invalid)
+
+    async def _synthesis(self, answers: dict[str, str], report: JudgeReport | None) -> str:
+        agent, fusion = self._plan.cast.synthesizer, self._plan.fusion
+        prompt = prompts.synthesis_prompt(
+            agent, fusion.task, fusion.material, answers, report, wants_verdict=fusion.wants_verdict
+        )
+        order = Order(agent.as_reader(), Cause.SYNTHESIS, self._asker, prompt)
+        try:
+            if answer := await self._turn(order, turns_after=0):
+                return answer
+            raise AgentroomError("It gave no answer.")
+        except AgentroomError as failure:
+            raise AgentroomError(f"The synthesizer, {agent.name}, failed. {failure}") from None
+
+    async def _turn(self, order: Order, *, turns_after: int) -> str:
+        """The reply, which may be empty."""
+        runner = self._runner
+        if problem := context_problem(order.agent, order.prompt):
+            raise AgentroomError(problem)
+
+        def shortfall(tx: Transaction, config: Config) -> str | None:
+            return daily_shortfall(tx, config.limits, self._id, 1 + turns_after)
+
+        def start(tx: Transaction, _: Config, job: int) -> int:
+            fusions.update(tx, job, stage=Stage(order.cause))
+            return ledger.open_turn(tx, order._replace(job=job), runner.name)
+
+        demand = self._demand(order.cause, order.agent.name, shortfall)
+        if not demand.may_wait:
+            demand = demand._replace(turns=lambda _: 1 + turns_after)
+        turn = await admitted(runner, demand, start, self._on_wait)
+        result = await runner.run_and_close(turn, order)
+        if result.outcome is not Outcome.OK:
+            raise AgentroomError(f"Turn {turn} ({result.outcome}): {result.error}")
+        return _answer_of(result)[0] or ""
+
+    def _demand(
+        self, cause: Cause, agent: str, objection: Callable[[Transaction, Config], str | None]
+    ) -> Demand:
+        def stop_or_objection(tx: Transaction, config: Config) -> str | None:
+            return _STOPPED if fusions.is_to_stop(tx, self._id) else objection(tx, config)
+
+        may_wait = self._plan.request.may_wait
+        return Demand(cause, agent, job=self._id, may_wait=may_wait, objection=stop_or_objection)
+
+    @property
+    def _asker(self) -> str:
+        return self._plan.request.asker
+
+    async def _require_not_stopped(self) -> None:
+        runner = self._runner
+        if runner.is_shutting_down or await runner.room.read(fusions.is_to_stop, self._id):
+            raise AgentroomError(_STOPPED)
+
+    async def _update(self, **columns: object) -> None:
+        await self._runner.record(lambda tx: fusions.update(tx, self._id, **columns))
+
+    def _end(self, answer: str | None, error: str | None, tx: Transaction) -> Fusion:
+        stage = Stage.FAILED if error else Stage.DONE
+        if error and (self._runner.is_shutting_down or fusions.is_to_stop(tx, self._id)):
+            stage, error = Stage.CANCELLED, _STOPPED
+        ended = fusions.read(tx, self._id)._replace(stage=stage, answer=answer, error=error)
+        if answer and ended.wants_verdict and not ended.is_unchecked:
+            ended = ended._replace(verdict=prompts.verdict_in(answer))
+        fusions.end(tx, ended, upshot(ended))
+        return fusions.read(tx, self._id)
+
+
+def _answer_of(result: TurnResult) -> tuple[str | None, str | None]:
+    """The answer, or else why there is none."""
+    if result.outcome is not Outcome.OK:
+        return None, result.error
+    answer = first_bytes(spoken(result.reply), MAX_BODY_BYTES)
+    return (answer, None) if answer else (None, "Its reply was empty.")

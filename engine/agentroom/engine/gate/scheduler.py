@@ -1,0 +1,152 @@
+"""The gates in an engine: checks each on its schedule, and carries out its sessions."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
+
+from agentroom.engine.background import Background
+from agentroom.engine.bridge import door
+from agentroom.engine.config.schema import Config, GateConfig
+from agentroom.engine.gate import agent_session, check, schedule, session
+from agentroom.engine.gate.check import Checked, CheckRequest
+from agentroom.engine.gate.rules.context import GateSite
+from agentroom.engine.gate.session import SessionEnd
+from agentroom.engine.jobs.queue import Demand, Wait, admitted
+from agentroom.engine.store.gates import record, set_due
+from agentroom.engine.store.room_thread import LONGEST_WAIT
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.claim import TaskTurn
+from agentroom.engine.tasks.run import carry_out
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
+from agentroom.engine.values.gates import Decision, GateCheck
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.turns import Cause
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class GateScheduler:
+    def __init__(
+        self, runner: Runner, work: Background, rest: Callable[[int], Awaitable[None]]
+    ) -> None:
+        """`rest` returns once a thread has come to rest."""
+        self._runner = runner
+        self.work = work
+        self._rest = rest
+        self._being_checked: set[str] = set()
+        # What the schedules were last worked out from, and until when that holds.
+        self._planned_config: Config | None = None
+        self._planned_at = self._next_at = 0.0
+
+    async def tick(self) -> float | None:
+        """Starts the checks that are due. Returns how soon to call again."""
+        runner = self._runner
+        config, now = runner.config, runner.room.clock()
+        if config is not self._planned_config or not self._planned_at <= now < self._next_at:
+            served = [gate for gate in config.gates.values() if gate.is_served]
+            ticks = await runner.room.write(_plan, served) if served else []
+            self._planned_config, self._planned_at = config, now
+            self._next_at = min((next_at for _, next_at in ticks), default=math.inf)
+            for gate, (is_due, _) in zip(served, ticks, strict=True):
+                if is_due and gate.key not in self._being_checked:
+                    self._being_checked.add(gate.key)
+                    self.work.start(self._check_unasked(gate))
+        if self._next_at == math.inf:
+            return None
+        return max(0, min(self._next_at - runner.room.clock(), LONGEST_WAIT))
+
+    async def run(
+        self, name: str, *, force: bool = False, on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> tuple[Checked, "asyncio.Task[GateCheck] | None"]:
+        """Checks a gate. Its session, if any, goes on by itself, and gives the ended check."""
+        runner = self._runner
+        runner.refresh_config()
+        gate = runner.config.gate(name)
+        if not gate.agent or not gate.prompt:
+            raise UsageError(
+                f"The gate {gate.name} has no {'prompt' if gate.agent else 'agent'}. Add one to "
+                f"its config, or give it a command: agentroom gate run {gate.name} -- CMD"
+            )
+        runner.config.agent(gate.agent)
+        forced_by = runner.config.humans[0] if force else None
+        request = CheckRequest(runner.name, forced_by=forced_by)
+        checked = await self._aside(gate, check.check_gate, request)
+        if checked.check.decision is not Decision.RUN:
+            return checked, None
+        return checked, self.work.start(self._session(gate, checked, on_wait))
+
+    async def _check_unasked(self, gate: GateConfig) -> None:
+        runner = self._runner
+        # `record` gives up only as the engine shuts down.
+        with suppress(RoomUnavailableError):
+            try:
+                await self.run(gate.name)
+            except AgentroomError as error:
+                if runner.is_shutting_down:
+                    return
+                failed = GateCheck(gate.name, runner.room.clock(), Decision.ERROR, error=str(error))
+                await runner.record(lambda tx: record(tx, failed))
+            await runner.record(lambda tx: schedule.note_checked(tx, gate))
+        self._being_checked.discard(gate.key)
+
+    async def _session(
+        self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None]
+    ) -> GateCheck:
+        runner = self._runner
+        start = partial(agent_session.start, gate, checked.check, runner.name)
+        try:
+            first = await admitted(runner, Demand(Cause.GATE, gate.agent), start, on_wait)
+        except AgentroomError as error:
+            outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
+            ending, by_others = SessionEnd(outcome, str(error), has_begun=False), None
+        else:
+            ending, by_others = await self._converse(gate, checked, first)
+        ending = await self._aside(gate, session.settle, checked, ending, by_others)
+
+        def end(tx: Transaction) -> GateCheck:
+            if runner.is_shutting_down and gate.is_served and not ending.has_begun:
+                set_due(tx, gate, checked.check.at)
+            return session.record_end(tx, checked.check, ending)
+
+        return await runner.record(end)
+
+    async def _converse(
+        self, gate: GateConfig, checked: Checked, first: TaskTurn
+    ) -> tuple[SessionEnd, Collection[str] | None]:
+        """With the triggers whose changes since the check are not the session's; None is all."""
+        runner = self._runner
+        moved = await self._aside(gate, session.moved_since, checked)
+        await carry_out(runner, first, door.admit_all)
+        # What the agents do whom it hands the work to is the session's doing too.
+        await self._rest(first.task.message.thread)
+        ending = await runner.look(lambda tx: agent_session.ending(tx, first))
+        may_have_edited = await runner.room.read(
+            agent_session.may_have_edited, runner.config, first
+        )
+        return ending, moved if may_have_edited else None
+
+    async def _aside(
+        self,
+        gate: GateConfig,
+        work: Callable[Concatenate[GateSite, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        runner = self._runner
+        site = partial(
+            GateSite,
+            runner.config,
+            gate,
+            is_cancelled=lambda: runner.is_shutting_down,
+            is_turn=True,
+        )
+        return await runner.room.aside(lambda room: work(site(room), *args, **kwargs))
+
+
+def _plan(tx: Transaction, gates: list[GateConfig]) -> list[tuple[bool, float]]:
+    return [schedule.plan(tx, gate) for gate in gates]

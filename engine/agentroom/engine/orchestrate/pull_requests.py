@@ -1,0 +1,55 @@
+"""Pushes children's branches, and opens a pull request for each through `gh`."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+
+from agentroom.engine.orchestrate.merge import ready_children
+from agentroom.engine.orchestrate.summary import findings
+from agentroom.engine.orchestrate.workspace import Workspace
+from agentroom.engine.processes.git import Git, output_of, run_program
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.orchestrations import Child, Run
+from agentroom.engine.values.text import joined, one_line
+
+
+async def publish(
+    workspace: Workspace, name: str | None, remote: str, tell: Callable[[str], None]
+) -> None:
+    """A child that has a pull request is only pushed again."""
+    project = workspace.runner.config.project
+    if not shutil.which("gh"):
+        raise AgentroomError(
+            "gh, GitHub's CLI, is not installed, so nothing was pushed. Install it."
+        )
+    if remote not in (await workspace.git(lambda: Git(project)("remote"))).split():
+        raise AgentroomError(f"The repository has no remote {remote}. Add it, or give --remote.")
+    children, left_out = await ready_children(workspace, name)
+    for child in children:
+        address = await workspace.git(
+            partial(_open, project, remote, await workspace.read(), child)
+        )
+        await workspace.change(child, pull_request=address)
+        tell(f"{child.name}: {address}")
+    for line in left_out:
+        tell(line)
+
+
+def _open(project: str, remote: str, run: Run, child: Child) -> str:
+    # With the user's own hooks, since this is where work leaves the machine.
+    push = ["git", "push", "--quiet", remote, f"{child.tip}:refs/heads/{child.branch}"]
+    output_of(f"git push of {child.branch}", run_program(push, project))
+    if child.pull_request:
+        return child.pull_request
+    parent = run.find(child.parent) if child.parent else None
+    base = parent.branch if parent and parent.pull_request else run.base_branch
+    create = ["gh", "pr", "create", "--head", child.branch, *(["--base", base] if base else [])]
+    create += ["--title", one_line(child.task, 72), "--body-file", "-"]
+    facts = "\n".join(f"- {line}" for line in findings(child._replace(notes=())))
+    body = joined(
+        "\n\n", [child.task, f"## Report of {child.agent}", child.words, "## Evidence", facts]
+    )
+    printed = output_of(
+        f"{child.branch} is pushed, but gh pr create", run_program(create, project, body)
+    )
+    return one_line(printed.strip().rpartition("\n")[2]) or "opened"

@@ -1,0 +1,107 @@
+"""The slow work around a run's worktrees: git on other threads, and the user's setup and check."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from agentroom.engine.orchestrate import commits, worktrees
+from agentroom.engine.processes.git import GitError, unlocated_environment
+from agentroom.engine.store import orchestrations
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.commands import Command
+from agentroom.engine.values.orchestrations import Child, ChildState, Run
+from agentroom.engine.values.tasks import CheckResult
+
+T = TypeVar("T")
+
+
+class Workspace:
+    def __init__(self, runner: Runner, run: int) -> None:
+        self.runner = runner
+        self.run = run
+        # Git reads every worktree's files as it adds one, and would meet another half made.
+        self._one_at_a_time = asyncio.Lock()
+
+    async def read(self) -> Run:
+        return await self.runner.look(lambda tx: orchestrations.read(tx, self.run))
+
+    async def change(self, child: Child, **changes: Any) -> Child:
+        return await self.runner.record(
+            lambda tx: orchestrations.change_child(tx, self.run, child.name, **changes)
+        )
+
+    async def git(self, work: Callable[[], T]) -> T:
+        """It is never cancelled halfway."""
+        async with self._one_at_a_time:
+            try:
+                return await self.runner.room.elsewhere(work)
+            except OSError as error:
+                raise GitError(f"{error.filename}: {error.strerror}.") from None
+
+    async def save(self, child: Child, subject: str) -> Child:
+        """Commits what is in its worktree, and brings the evidence of all children up to date."""
+        project = self.runner.config.project
+        child = await self._note_leavings(child)
+        saved = await self.git(lambda: commits.save(project, child, subject))
+        child = await self.change(
+            child,
+            tip=saved.tip,
+            diffstat=saved.diffstat,
+            notes=list(dict.fromkeys([*child.notes, *saved.notes])),
+            is_set_up=child.is_set_up and not saved.is_remade,
+            # A check of other files says nothing of these.
+            check=child.check if saved.tip == child.tip else None,
+        )
+        others = [
+            each
+            for each in (await self.read()).children
+            if each.name != child.name and each.tip and each.state is not ChildState.DISCARDED
+        ]
+        found = await self.git(lambda: commits.conflicts(project, child, others))
+
+        def record(tx: Transaction) -> Child:
+            known = {
+                each.name: each.conflicts for each in orchestrations.read(tx, self.run).children
+            }
+            for other in others:
+                for one, two in ((child.name, other.name), (other.name, child.name)):
+                    after = {name: files for name, files in known[one].items() if name != two}
+                    after |= {two: found[other.name]} if other.name in found else {}
+                    if after != known[one]:
+                        known[one] = after
+                        orchestrations.change_child(tx, self.run, one, conflicts=after)
+            return orchestrations.read(tx, self.run).child(child.name)
+
+        return await self.runner.record(record)
+
+    async def command_for(
+        self, child: Child, command: Command, is_to_stop: Callable[[Transaction], bool]
+    ) -> tuple[Child, CheckResult | None]:
+        """What it leaves in the child's worktree is no work, even if we die meanwhile."""
+        before = await self.git(lambda: commits.untracked(child))
+        work = [name for name, stamp in before.items() if child.leavings.get(name) != stamp]
+        running = await self.change(child, untracked_work=work)
+        result = await self.command(command, child.worktree, is_to_stop)
+        return await self._note_leavings(running), result
+
+    async def _note_leavings(self, child: Child) -> Child:
+        if child.untracked_work is None:
+            return child
+        found = await self.git(lambda: commits.leavings(self.runner.config.project, child))
+        return await self.change(child, leavings=found, untracked_work=None)
+
+    async def command(
+        self, command: Command, worktree: str, is_to_stop: Callable[[Transaction], bool]
+    ) -> CheckResult | None:
+        """`setup` or `check`, in the worktree's counterpart of the project. None if stopped."""
+        config = self.runner.config
+        folder = await self.git(
+            lambda: worktrees.work_folder(config.project, worktree, config.project)
+        )
+        env = unlocated_environment()
+        env |= {**dict(config.way_back), "PWD": folder}
+        check = CheckCommand(command, folder, env, config.orchestrate.check_timeout)
+        running = run_check(check, config, self.runner.room.clock, self.runner.lock_file)
+        return await unless_stopped(self.runner, running, is_to_stop)

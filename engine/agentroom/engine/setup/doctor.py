@@ -1,0 +1,182 @@
+"""Whether each agent can run, as far as that shows without a turn, and what the limits allow."""
+
+import math
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from agentroom.engine.config.kinds import (
+    KINDS,
+    Family,
+    access_problem,
+    http_headers,
+    install_advice,
+)
+from agentroom.engine.config.remote import remote_tool, route_of
+from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.nudge.turn_end import check_for, has_tools
+from agentroom.engine.processes import capture, supervised
+from agentroom.engine.setup.model_list import list_models
+from agentroom.engine.turns.environment import agent_environment
+from agentroom.engine.values.commands import Command
+from agentroom.engine.values.figures import spending_limits
+from agentroom.engine.values.text import counted, one_line, quoted
+from agentroom.engine.values.times import DAY, HOUR
+
+_SECONDS = 30
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class Diagnosis(NamedTuple):
+    level: Level
+    text: str
+
+
+async def check_agent(
+    agent: AgentConfig, config: Config, environ: Mapping[str, str]
+) -> list[Diagnosis]:
+    env = agent_environment(environ, agent)
+    family = KINDS[agent.kind].family
+    if family is Family.HTTP:
+        found = await _check_server(agent, env)
+    elif not os.path.isdir(agent.cwd):
+        found = Diagnosis(
+            Level.ERROR, f"{agent.cwd} is no folder. Correct agents.{agent.name}.cwd."
+        )
+    elif family is Family.VENDOR_CLI:
+        found = await _check_cli(agent, env)
+    else:
+        found = _check_command(agent, env)
+    if agent.vendor and found.level is Level.OK:
+        found = found._replace(text=f"{found.text} ({agent.vendor})")
+    warnings = [*_warnings(agent, env), *_uncounted(agent, config.limits)]
+    check = check_for(agent, None, config.nudge) if has_tools(agent) else ()
+    if check and (program := _missing_program(check, agent.cwd, env)):
+        warnings.append(f"Its check runs {quoted(program)}, which is no program here. Install it.")
+    return [found, *(Diagnosis(Level.WARNING, warning) for warning in warnings)]
+
+
+def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
+    """It is not run: any run of it may cost."""
+    command = agent.command
+    missing = _missing_program(command, agent.cwd, env)
+    if not missing:
+        return Diagnosis(
+            Level.OK, one_line(command if isinstance(command, str) else command[0], 60)
+        )
+    # A shell line may be ready for that.
+    level = Level.WARNING if isinstance(command, str) else Level.ERROR
+    return Diagnosis(level, f"{quoted(missing)} is no program here. {install_advice(agent)}")
+
+
+def _missing_program(command: Command, cwd: str, env: Mapping[str, str]) -> str | None:
+    """Of a shell line, only a plain first word is looked at, and the shell knows its own words."""
+    if not isinstance(command, str):
+        place = os.path.join(cwd, command[0]) if "/" in command[0] else command[0]
+        return None if shutil.which(place, path=env.get("PATH", os.defpath)) else command[0]
+    first = re.match(r"\s*([\w./+-]+)(?:\s*[;|&]|\s+[^\s(]|\s*\Z)", command)
+    if not first or not os.path.isdir(cwd):
+        return None
+    argv = ["/bin/sh", "-c", 'command -v -- "$1"', "sh", first[1]]
+    return first[1] if capture.run(argv, cwd, env, b"", lambda: None).code else None
+
+
+async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
+    route = route_of(agent)
+    if problem := access_problem(agent, route.carries_variables):
+        return Diagnosis(Level.ERROR, problem)
+    argv = route.argv(["--version"], {})
+    stdout, stderr = bytearray(), bytearray()
+    try:
+        launch = supervised.Launch(argv, agent.cwd, env, b"", _SECONDS, grace=1)
+        code = await supervised.run(launch, stdout.extend, stderr.extend)
+    except supervised.NotStartedError as error:
+        return Diagnosis(
+            Level.ERROR, f"{quoted(argv[0])}: {error.strerror}. {install_advice(agent)}"
+        )
+    except TimeoutError:
+        return Diagnosis(Level.ERROR, f"--version did not answer in {_SECONDS}s. Try it by hand.")
+    if code != 0:
+        said = one_line(stderr.decode(errors="replace")).rstrip(".")
+        return Diagnosis(
+            Level.ERROR, f"--version exited with {code}: {said}. {install_advice(agent)}"
+        )
+    version = one_line(stdout.decode(errors="replace").strip().partition("\n")[0], 60).rstrip(".")
+    return Diagnosis(Level.OK, f"{version}, with {agent.access} access")
+
+
+async def _check_server(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
+    table, variable = f"agents.{agent.name}", agent.api_key_env
+    key = env.get(variable, "").strip()
+    if variable and not key:
+        return Diagnosis(Level.ERROR, f"{variable} is not set. Export the key under that name.")
+    status, names = await list_models(agent.base_url, http_headers(agent.kind, key), _SECONDS)
+    server = re.sub("//[^/]*@", "//", agent.base_url)
+    if status is None:
+        return Diagnosis(
+            Level.ERROR, f"{server} does not answer. Start it, or correct {table}.base_url."
+        )
+    if status == 401:
+        fix = f"Export a valid key as {variable}." if variable else f"Set {table}.api_key_env."
+        return Diagnosis(Level.ERROR, f"{server} refuses the login. {fix}")
+    if not names:
+        text = f"{server} lists no models (HTTP {status}). Try: agentroom doctor --ping"
+        return Diagnosis(Level.WARNING, text)
+    if not {agent.model, f"{agent.model}:latest"} & set(names):
+        text = f"{server} does not list {quoted(agent.model)}. It has: {', '.join(names[:8])}"
+        return Diagnosis(Level.WARNING, one_line(text, 400))
+    return Diagnosis(Level.OK, f"{server} has {agent.model}")
+
+
+def _warnings(agent: AgentConfig, env: Mapping[str, str]) -> Iterator[str]:
+    kind = KINDS[agent.kind]
+    if tool := remote_tool(agent.command):
+        yield (
+            f"It runs through {tool}. A timeout or a stop ends only the local process, and the "
+            "agent may go on spending on the other side. `env` stays on this side too."
+        )
+    else:
+        for variable in kind.billing_variables:
+            if env.get(variable) and variable not in dict(agent.env):
+                yield (
+                    f"{variable} is exported, so {agent.kind} may bill that key and not your plan. "
+                    f"To hide it, set agents.{agent.name}.env = {{ {variable} = false }}"
+                )
+    if agent.nudge and kind.family is Family.HTTP:
+        yield "It has no tools, so it is never nudged, whatever `nudge` says."
+    if agent.check and not has_tools(agent):
+        yield f"Its check never runs. Set agents.{agent.name}.nudge = true."
+
+
+def _uncounted(agent: AgentConfig, limits: Limits) -> Iterator[str]:
+    kind = KINDS[agent.kind]
+    if kind.family is Family.COMMAND:
+        if limits.daily_usd is not None or limits.daily_tokens is not None:
+            yield "A command reports no tokens and no cost, so only the limits of turns bound it."
+    elif limits.daily_usd is not None and not agent.price and not kind.reports_dollars:
+        yield f"daily_usd counts it only if it reports a cost. Set agents.{agent.name}.price."
+
+
+def most_turns(limits: Limits, seconds: float) -> int:
+    return min(limits.daily_turns, limits.dispatches * math.ceil(seconds / limits.window))
+
+
+def bounds_text(limits: Limits, nudges: int = 0) -> list[str]:
+    day = most_turns(limits, DAY)
+    thread = min(day, 1 + nudges + limits.thread_hops)
+    spending = spending_limits(limits.daily_tokens, limits.daily_usd)
+    return [
+        f"At most {counted(most_turns(limits, HOUR), 'turn')} in an hour, and {day} in a day.",
+        f"One message to one agent leads to at most {counted(thread, 'turn')}.",
+        f"No turn starts once {' or '.join(spending)} are used in a day."
+        if spending
+        else "Tokens and dollars have no limit. To set one: limits.daily_tokens, limits.daily_usd",
+    ]

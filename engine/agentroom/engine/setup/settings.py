@@ -1,0 +1,222 @@
+"""Merges our entries into a CLI's JSON or TOML settings, keeping all that is not ours."""
+
+import json
+import os
+import re
+import shlex
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from agentroom.engine.values.text import is_encodable, quoted
+
+Settings = dict[str, Any]
+
+
+class MergeError(Exception):
+    """Why a file cannot take our entries without loss. Its text follows the file's name."""
+
+
+class NameList(list[str]):
+    """Added to the names that are there, where a plain list would replace them."""
+
+
+class Hooks(list[Settings]):
+    """Our one hook, bare or in a group, which takes the place of any earlier one of ours."""
+
+
+def merged(there: object, ours: Mapping[str, Any], path: tuple[str, ...] = ()) -> Settings:
+    if not isinstance(there, dict):
+        raise MergeError(f"{'.'.join(path) or 'its content'} is not a table of keys and values")
+    result = dict(there)
+    for key, value in ours.items():
+        if isinstance(value, dict):
+            result[key] = merged(there.get(key, {}), value, (*path, key))
+        elif isinstance(value, NameList | Hooks):
+            items = there.get(key, [])
+            if not isinstance(items, list):
+                raise MergeError(f"{'.'.join([*path, key])} is not a list")
+            if isinstance(value, Hooks):
+                result[key] = _with_hook(items, value[0], (*path, key))
+            else:
+                result[key] = [*items, *(name for name in value if name not in items)]
+        else:
+            result[key] = value
+    return result
+
+
+def _with_hook(entries: list[Any], ours: Settings, path: tuple[str, ...]) -> list[Any]:
+    """An earlier hook is renewed where it stands: Codex knows a reviewed hook by its place."""
+    unplaced = list(ours.get("hooks", [ours]))
+
+    def renewed(items: list[Any]) -> list[Any]:
+        kept = []
+        for item in items:
+            group = item.get("hooks") if isinstance(item, dict) else None
+            if isinstance(group, list) and group:
+                kept += [{**item, "hooks": hooks}] if (hooks := renewed(group)) else []
+            elif not _is_our_hook(item):
+                kept.append(item)
+            elif unplaced:
+                kept.append(merged(item, unplaced.pop(), path))
+        return kept
+
+    result = renewed(entries)
+    return [*result, ours] if unplaced else result
+
+
+def _is_our_hook(hook: object) -> bool:
+    """As we write it or as a person would, but no line that runs something else as well."""
+    line = hook.get("command") or hook.get("bash") if isinstance(hook, dict) else None
+    if not isinstance(line, str):
+        return False
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        return False
+    if words[:2] == ["[", "-n"] and words[3:5] == ["]", "||"]:
+        words = words[5:]
+    if words[-3:] == ["||", "exit", "1"]:
+        words = words[:-3]
+    return (
+        ("hook", "stop") in pairwise(words)
+        and (
+            os.path.basename(words[0]) == "agentroom" or ("-m", "agentroom.cli") in pairwise(words)
+        )
+        and not any(set(word) <= set(lexer.punctuation_chars) for word in words)
+    )
+
+
+def edited_json(text: str, ours: Settings) -> str:
+    """The text itself if it already has them, and else with its own indentation."""
+    there = _parsed_json(text) if text.strip() else {}
+    wanted = merged(there, ours)
+    if wanted == there:
+        return text
+    indented = re.search(r"^[ \t]+(?=\S)", text, re.MULTILINE)
+    indent = indented[0] if indented else "  "
+    result = json.dumps(wanted, indent=indent, ensure_ascii=False)
+    if not is_encodable(result):
+        result = json.dumps(wanted, indent=indent)
+    return f"{result}\n".replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def _parsed_json(text: str) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_exact)
+    except json.JSONDecodeError as error:
+        if text.startswith(("//", "/*"), error.pos):
+            raise MergeError(f"line {error.lineno} has a comment, which would be lost") from None
+        raise MergeError(f"line {error.lineno} is not valid JSON ({error.msg})") from None
+    except (ValueError, ArithmeticError):
+        raise MergeError("it has a number that is too long to keep") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Settings:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise MergeError(f"it has the key {quoted(key)} twice, and one would be lost")
+    return dict(pairs)
+
+
+def _exact(number: str) -> float:
+    if Decimal(number) != Decimal(repr(float(number))):
+        raise ValueError(number)
+    return float(number)
+
+
+class _Statement(NamedTuple):
+    """A header, a key with its value, or a line with neither."""
+
+    text: str
+    content: Settings
+
+    @property
+    def is_header(self) -> bool:
+        return self.text.lstrip().startswith("[")
+
+
+def edited_toml(text: str, ours: Settings) -> str:
+    """`ours` is one table of plain values, within the tables that lead to it."""
+    try:
+        there = _parsed_toml(text)
+    except ValueError as error:
+        raise MergeError(f"it is not valid TOML ({error})") from None
+    wanted = merged(there, ours)
+    if wanted == there:
+        return text
+    path = _path_in(ours)
+    before, after = _table_at(path, there), _table_at(path, wanted)
+    changes = {key: value for key, value in after.items() if before.get(key) != value}
+    result = _with_changes(text, path, changes)
+    try:
+        is_right = _parsed_toml(result) == wanted
+    except ValueError:
+        is_right = False
+    if not is_right:
+        name = ".".join(path)
+        raise MergeError(f"it is written in a way that leaves no place for a [{name}] table")
+    return result
+
+
+def _with_changes(text: str, path: tuple[str, ...], changes: Settings) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+
+    def lines(table: Settings) -> str:
+        return tomli_w.dumps(table).replace("\n", newline)
+
+    if text and not text.endswith("\n"):
+        text += newline
+    statements = list(_statements(text))
+    pieces = [statement.text for statement in statements]
+    headers = [place for place, statement in enumerate(statements) if statement.is_header]
+    start = next((place for place in headers if _path_in(statements[place].content) == path), None)
+    if start is None:
+        return f"{text}{text and newline}[{'.'.join(path)}]{newline}{lines(changes)}"
+    end = next((place for place in headers if place > start), len(statements))
+    missing, last = dict(changes), start
+    for place in range(start + 1, end):
+        for key in statements[place].content:
+            last = place
+            if key in missing:
+                pieces[place] = lines({key: missing.pop(key)})
+    pieces[last] += lines(missing)
+    return "".join(pieces)
+
+
+def _statements(text: str) -> Iterator[_Statement]:
+    """The parser says where each ends, so that a line within a string is taken for nothing else."""
+    pending = ""
+    for line in text.split("\n")[:-1]:
+        pending += f"{line}\n"
+        try:
+            content = _parsed_toml(pending)
+        except ValueError:
+            continue
+        yield _Statement(pending, content)
+        pending = ""
+
+
+def _parsed_toml(text: str) -> Settings:
+    # Floats stay text, since nan would not equal itself.
+    return tomllib.loads(text, parse_float=str)
+
+
+def _path_in(table: Settings) -> tuple[str, ...]:
+    match list(table.items()):
+        case [(key, dict(inner))]:
+            return (key, *_path_in(inner))
+    return ()
+
+
+def _table_at(path: tuple[str, ...], table: Settings) -> Settings:
+    for key in path:
+        table = table.get(key, {})
+    return table

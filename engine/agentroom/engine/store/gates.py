@@ -1,0 +1,169 @@
+"""Each gate's checks, how their sessions ended, and when it is next due."""
+
+import json
+import sqlite3
+from operator import attrgetter
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import GateConfig
+from agentroom.engine.store import events
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.listings import Listing
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.gates import (
+    SESSION_RUNNING,
+    Decision,
+    GateCheck,
+    Reading,
+    Result,
+    Tone,
+)
+from agentroom.engine.values.members import name_key
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.text import joined
+
+_RECENT = "gate_checks INDEXED BY gate_checks_by_time WHERE gate_key = ? AND at > ?"
+
+
+def from_row(row: sqlite3.Row) -> GateCheck:
+    readings = json.loads(row["readings"])
+    return GateCheck(
+        gate=row["gate"],
+        at=row["at"],
+        decision=Decision(row["decision"]),
+        readings=tuple(Reading(key, Result(result), *rest) for key, result, *rest in readings),
+        skips=row["skips"],
+        error=row["error"],
+        id=row["id"],
+        session=row["session"] and Outcome(row["session"]),
+        thread=row["thread"],
+        ended_at=row["ended_at"],
+        absorbed=row["absorbed"],
+    )
+
+
+def by_id(check: int) -> Query[GateCheck]:
+    return Query(from_row, "SELECT * FROM gate_checks WHERE id = ?", [check])
+
+
+def newest(gate: str) -> Query[GateCheck]:
+    """Of those that looked at anything."""
+    sql = "SELECT * FROM gate_checks WHERE gate_key = ? AND causes != ? ORDER BY id DESC LIMIT 1"
+    return Query(from_row, sql, [name_key(gate), SESSION_RUNNING])
+
+
+def in_session(gate: str) -> Query[GateCheck]:
+    """The check whose session waits or runs."""
+    sql = (
+        "SELECT * FROM gate_checks INDEXED BY gate_sessions_open"
+        " WHERE gate_key = ? AND session = 'running'"
+    )
+    return Query(from_row, sql, [name_key(gate)])
+
+
+def record(tx: Transaction, check: GateCheck, runner: str | None = None) -> GateCheck:
+    """With a runner, a decision to run opens a session, which that runner is to end."""
+    session = Outcome.RUNNING if runner and check.decision is Decision.RUN else None
+    check_id = tx.insert(
+        "gate_checks",
+        gate=check.gate,
+        gate_key=name_key(check.gate),
+        at=check.at,
+        decision=check.decision,
+        tone=check.tone,
+        causes=" ".join(reading.key for reading in check.causes),
+        skips=check.skips,
+        runner=session and runner,
+        session=session,
+        error=check.error,
+        readings=json.dumps(check.readings),
+    )
+    events.record(tx, EventKind.GATE, text=f"{check.gate}: {check.decision}: {check.summary}")
+    return check._replace(id=check_id, session=session)
+
+
+def began(tx: Transaction, gate: str, thread: int) -> bool:
+    sql = "SELECT 1 FROM gate_checks WHERE thread = ? AND gate_key = ?"
+    return bool(tx.value(sql, thread, name_key(gate)))
+
+
+def note_thread(tx: Transaction, check: int, thread: int) -> None:
+    tx.execute("UPDATE gate_checks SET thread = ? WHERE id = ?", thread, check)
+
+
+def end_session(
+    tx: Transaction, check: int, outcome: Outcome, error: str | None, absorbed: str | None = None
+) -> GateCheck:
+    tx.execute(
+        "UPDATE gate_checks SET session = ?, tone = ?, ended_at = ?, error = ?, absorbed = ?"
+        " WHERE id = ?",
+        outcome,
+        Tone.RUN if outcome is Outcome.OK else Tone.FAILED_SESSION,
+        tx.now,
+        error,
+        absorbed,
+        check,
+    )
+    ended = tx.one(by_id(check))
+    events.record(tx, EventKind.GATE, text=joined(": ", [ended.gate, f"session {outcome}", error]))
+    return ended
+
+
+def interrupt_sessions(tx: Transaction, runner: str, error: str) -> None:
+    sql = "SELECT id FROM gate_checks WHERE session = 'running' AND runner = ?"
+    for (check,) in tx.execute(sql, runner).fetchall():
+        end_session(tx, check, Outcome.INTERRUPTED, error)
+
+
+_CHECKS = Listing(from_row, "*", "gate_checks", "id", attrgetter("id"), "at")
+
+
+class Cell(NamedTuple):
+    """Of the strip: the most telling of some checks, and when the first and the last were made."""
+
+    tone: Tone
+    first_at: float
+    last_at: float
+
+
+class GateTally(NamedTuple):
+    tone: Tone
+    # The keys of the rules that account for it.
+    causes: list[str]
+    checks: int
+
+
+def history(gate: str, *, only_runs: bool = False) -> Listing[GateCheck]:
+    checks = _CHECKS.where("gate_key = ?", name_key(gate))
+    return checks.where("decision = ?", Decision.RUN) if only_runs else checks
+
+
+def strip(gate: str, since: float, cells: int) -> Query[Cell]:
+    """Oldest first. Where there are more checks than cells, each cell stands for as many."""
+    return Query(
+        lambda row: Cell(Tone(row[0]), row[1], row[2]),
+        "SELECT max(tone), min(at), max(at)"
+        f" FROM (SELECT tone, at, ntile(?) OVER (ORDER BY id) AS cell FROM {_RECENT})"
+        " GROUP BY cell ORDER BY cell",
+        [max(1, cells), name_key(gate), since],
+    )
+
+
+def tallies(gate: str, since: float) -> Query[GateTally]:
+    return Query(
+        lambda row: GateTally(Tone(row[0]), row[1].split(), row[2]),
+        f"SELECT tone, causes, count(*) FROM {_RECENT} GROUP BY tone, causes",
+        [name_key(gate), since],
+    )
+
+
+def due_at(tx: Transaction, gate: GateConfig) -> float | None:
+    """None until the gate has been served on the schedule that it has now."""
+    sql = "SELECT due_at FROM gate_schedules WHERE gate_key = ? AND schedule = ?"
+    at: float | None = tx.value(sql, gate.key, gate.schedule)
+    return at
+
+
+def set_due(tx: Transaction, gate: GateConfig, at: float) -> None:
+    sql = "INSERT OR REPLACE INTO gate_schedules VALUES (?, ?, ?)"
+    tx.execute(sql, gate.key, gate.schedule, at)

@@ -1,0 +1,57 @@
+"""The queue in which jobs wait for the window."""
+
+from typing import NamedTuple
+
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.members import name_key
+
+
+class WaitingJob(NamedTuple):
+    id: int
+    kind: str
+    agent: str
+    # When the window has room for it, if that is what it waits for.
+    frees_at: float | None
+
+
+def enqueue_job(tx: Transaction, kind: str, agent: str, runner: str) -> int:
+    return tx.insert("jobs", kind=kind, agent=agent, runner=runner, at=tx.now)
+
+
+def requeue_job(tx: Transaction, job: int, kind: str, agent: str) -> None:
+    """For its next turn. It keeps its place, so what has begun ends first."""
+    sql = "UPDATE jobs SET is_waiting = 1, kind = ?, agent = ? WHERE id = ? AND NOT is_waiting"
+    tx.execute(sql, kind, agent, job)
+
+
+def dequeue_job(tx: Transaction, job: int | None) -> None:
+    tx.execute("UPDATE jobs SET is_waiting = 0 WHERE id = ?", job)
+
+
+def dequeue_jobs_of(tx: Transaction, runner: str) -> None:
+    tx.execute("UPDATE jobs SET is_waiting = 0 WHERE is_waiting AND runner = ?", runner)
+
+
+def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
+    rows = tx.execute("SELECT id, kind, agent, frees_at FROM jobs WHERE is_waiting ORDER BY id")
+    return [WaitingJob(*row) for row in rows]
+
+
+def jobs_ahead(tx: Transaction, job: int | None) -> int:
+    """Of that job, or of a new one. One that waits only for a busy agent holds up no other."""
+    sql = (
+        "SELECT count(*) FROM jobs"
+        " WHERE is_waiting AND id < coalesce(?, id + 1) AND busy_agent_key IS NULL"
+    )
+    return int(tx.value(sql, job))
+
+
+def note_wait(tx: Transaction, job: int, busy_agent: str | None, frees_at: float | None) -> None:
+    """While a job waits only for an agent, later messages to that agent wait behind it."""
+    tx.execute(
+        "UPDATE jobs SET busy_agent_key = ?1, frees_at = ?2"
+        " WHERE id = ?3 AND (busy_agent_key IS NOT ?1 OR frees_at IS NOT ?2)",
+        busy_agent and name_key(busy_agent),
+        frees_at,
+        job,
+    )

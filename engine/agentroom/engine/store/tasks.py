@@ -1,0 +1,141 @@
+"""Each running task, which is its agent's lock, and what nudging keeps of it."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import events
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.members import Member, Role, name_key
+from agentroom.engine.values.messages import Drop, DropReason, Message
+from agentroom.engine.values.tasks import StepKind, TaskStep
+
+
+class Reply(NamedTuple):
+    """With its recipients, so that whoever finds it after a crash needs no config to post it."""
+
+    turn: int
+    # Empty if the agent had nothing to say.
+    body: str
+    deliveries: list[tuple[Member, Drop | None]]
+
+
+class TaskState(NamedTuple):
+    message: int
+    # While a nudge runs: which of how many in a row.
+    nudge: str | None
+    checking_since: float | None
+    is_to_stop: bool
+
+
+def nudging_is_on(tx: Transaction, config: Config) -> bool:
+    """The switch holds until `enabled` in the config is changed."""
+    switched = tx.value(
+        "SELECT is_on FROM nudge_switch WHERE was_enabled = ?", config.nudge.enabled
+    )
+    return config.nudge.enabled if switched is None else bool(switched)
+
+
+def forget_outdated_switch(tx: Transaction, config: Config) -> None:
+    tx.execute("DELETE FROM nudge_switch WHERE was_enabled != ?", config.nudge.enabled)
+
+
+def switch_nudging(tx: Transaction, config: Config, *, is_on: bool) -> None:
+    tx.execute("DELETE FROM nudge_switch")
+    if is_on != config.nudge.enabled:
+        tx.insert("nudge_switch", is_on=is_on, was_enabled=config.nudge.enabled)
+    events.record(tx, EventKind.NUDGE, text=f"switched {'on' if is_on else 'off'}")
+
+
+def update_task(tx: Transaction, message: Message, **columns: object) -> None:
+    tx.update("tasks", {"message": message.id}, **columns)
+
+
+def task_states(tx: Transaction) -> dict[str, TaskState]:
+    """By the agent's name key."""
+    rows = tx.execute("SELECT agent_key, message, nudge, checking_since, stop_requested FROM tasks")
+    return {row[0]: TaskState(row[1], row[2], row[3], bool(row[4])) for row in rows}
+
+
+def hold(tx: Transaction, message: Message, reply: Reply) -> None:
+    deliveries = [(*to, drop and [drop.reason, drop.detail]) for to, drop in reply.deliveries]
+    update_task(tx, message, held=json.dumps([reply.turn, reply.body, deliveries]))
+
+
+def held(tx: Transaction, message: Message) -> Reply | None:
+    stored = tx.value("SELECT held FROM tasks WHERE message = ?", message.id)
+    if stored is None:
+        return None
+    turn, body, deliveries = json.loads(stored)
+    return Reply(
+        turn,
+        body,
+        [
+            (Member(name, Role(role)), drop and Drop(DropReason(drop[0]), drop[1]))
+            for name, role, drop in deliveries
+        ],
+    )
+
+
+def add_step(tx: Transaction, message: Message, step: TaskStep, *, is_logged: bool) -> None:
+    tx.insert("task_steps", message=message.id, **step._asdict())
+    if is_logged:
+        events.record(
+            tx, EventKind.NUDGE, text=f"#{message.thread} {message.recipient.name}: {step.line}"
+        )
+
+
+def link_reply(tx: Transaction, message: Message, reply: Message) -> None:
+    tx.update("task_steps", {"message": message.id}, reply=reply.word)
+
+
+def steps_for(request: int) -> Query[TaskStep]:
+    """Of the task that handled a message."""
+    return _steps("message = ?", request)
+
+
+def steps_behind(reply: Message) -> Query[TaskStep]:
+    """Of the task that wrote a message."""
+    return _steps("reply = ?", reply.word)
+
+
+def steps_in_thread(thread: int, since_message: int = 0) -> Query[TaskStep]:
+    return _steps(
+        "message IN (SELECT id FROM messages WHERE thread = ? AND id >= ?)", thread, since_message
+    )
+
+
+def last_check(steps: Sequence[TaskStep]) -> TaskStep | None:
+    return next((step for step in reversed(steps) if step.kind.is_check), None)
+
+
+def _steps(condition: str, *values: int) -> Query[TaskStep]:
+    return Query(
+        lambda row: TaskStep(row[0], StepKind(row[1]), *row[2:]),
+        f"SELECT at, kind, text, turn, output FROM task_steps WHERE {condition} ORDER BY id",
+        values,
+    )
+
+
+def lock_agent(tx: Transaction, message: Message, runner: str) -> None:
+    key = message.recipient.key
+    tx.insert("tasks", agent_key=key, runner=runner, thread=message.thread, message=message.id)
+
+
+def unlock_agent(tx: Transaction, agent: Member) -> None:
+    tx.execute("DELETE FROM tasks WHERE agent_key = ?", agent.key)
+
+
+def is_locked(tx: Transaction, agent: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM tasks WHERE agent_key = ?", name_key(agent)))
+
+
+def thread_in_hand(tx: Transaction, agent: Member) -> int | None:
+    thread: int | None = tx.value("SELECT thread FROM tasks WHERE agent_key = ?", agent.key)
+    return thread
+
+
+def messages_in_hand(tx: Transaction, runner: str) -> list[int]:
+    return [row[0] for row in tx.execute("SELECT message FROM tasks WHERE runner = ?", runner)]

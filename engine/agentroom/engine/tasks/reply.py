@@ -1,0 +1,71 @@
+"""A task's one reply: who gets it, and its posting."""
+
+from agentroom.engine import guards
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation import routes
+from agentroom.engine.store import mailboxes, messages, tasks, threads, usage
+from agentroom.engine.store.messages import Draft
+from agentroom.engine.store.tasks import Reply
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks.claim import TaskTurn
+from agentroom.engine.turns import admission
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, Message, too_large
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.tasks import Verdict
+from agentroom.engine.values.text import first_bytes
+from agentroom.engine.values.turns import TurnResult
+
+
+def route_reply(tx: Transaction, config: Config, turn: TaskTurn, text: str) -> Reply:
+    message, no_hop_left = turn.task.message, turn.no_hop_left
+    if not text:
+        return Reply(turn.id, "", [])
+    body = first_bytes(text, MAX_BODY_BYTES)
+    roster = mailboxes.roster(tx, config)
+    recipients = routes.addressed(body, message.recipient, roster)
+    if not recipients:
+        thread = tx.one(threads.by_id(message.thread))
+        sender, limits = roster.find(message.sender.name) or message.sender, config.limits
+        may_hop = sender.is_bot and not no_hop_left
+        hop_is_left = (
+            may_hop and guards.hops_left(thread.hops, usage.current(tx, limits), limits) > 0
+        )
+        human = roster.thread_human(thread.human_key)
+        recipients = [routes.default_recipient(sender, human, hop_is_left=hop_is_left)]
+    oversize = too_large(len(text.encode())) if len(body) < len(text) else None
+    return Reply(
+        turn.id, body, [(to, oversize or (no_hop_left if to.is_bot else None)) for to in recipients]
+    )
+
+
+def end_after_turn(
+    tx: Transaction,
+    turn: TaskTurn,
+    result: TurnResult,
+    reply: Reply | None,
+    verdict: Verdict | None = None,
+) -> None:
+    agent = turn.order.agent
+    admission.count_task(tx, agent, TurnResult(Outcome.OK) if reply else result)
+    detail = f"Turn {turn.id} of {agent.name}: {result.error}"
+    end_task(tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict)
+
+
+def end_task(
+    tx: Transaction, message: Message, ending: Reply | Drop, verdict: Verdict | None
+) -> None:
+    """Where there is no reply to carry the verdict, the message itself does."""
+    if isinstance(ending, Drop):
+        messages.drop(tx, message.id, ending)
+    elif ending.body:
+        messages.complete(tx, message.id, has_reply=True)
+        draft = Draft(message.thread, message.recipient, ending.body, ending.turn, verdict=verdict)
+        posted = messages.post(tx, draft, ending.deliveries)
+        tasks.link_reply(tx, message, posted[0])
+    else:
+        messages.complete(tx, message.id, has_reply=False)
+        tasks.link_reply(tx, message, message)
+        if verdict and not message.verdict:
+            tx.update("messages", {"id": message.id}, verdict=verdict)
+    tasks.unlock_agent(tx, message.recipient)
+    threads.settle(tx, message.thread)

@@ -1,0 +1,64 @@
+"""Carries a claimed task to its end."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.store import tasks
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks import working_tree
+from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
+from agentroom.engine.tasks.claim import TaskTurn
+from agentroom.engine.tasks.finish import Ended, after_check, finish_turn
+from agentroom.engine.turns.environment import turn_environment
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.turns import TurnResult
+
+
+async def carry_out(
+    runner: Runner, first: TaskTurn, admit_mail: Callable[[Transaction, Config], None]
+) -> None:
+    def end_turn(
+        turn: TaskTurn, result: TurnResult, changed_tree: bool, tx: Transaction
+    ) -> TaskTurn | Ended | None:
+        # First, so that what the agent left at the door still finds the thread of its turn.
+        admit_mail(tx, runner.config)
+        return finish_turn(tx, runner.config, turn, result, changed_tree=changed_tree)
+
+    turn: TaskTurn | None = first
+    while turn:
+        # Around the turn alone, so that what a check writes is no progress.
+        before = await _tree(runner, turn)
+        result = await runner.run(turn.id, turn.order)
+        after = await _tree(runner, turn)
+        runner.refresh_config()
+        # A tree that cannot be read may have changed, which is worth a check but is no progress.
+        changed_tree = before != after or (before is None and turn is first)
+        following = await runner.record(partial(end_turn, turn, result, changed_tree))
+        if isinstance(following, Ended):
+            check = await _check(runner, turn)
+            following = await runner.record(
+                partial(after_check, config=runner.config, ended=following, check=check)
+            )
+        turn = following
+
+
+async def _tree(runner: Runner, turn: TaskTurn) -> str | None:
+    if turn.task.terms is None or runner.is_shutting_down:
+        return ""
+    config = runner.config
+    return await runner.room.elsewhere(
+        lambda: working_tree.fingerprint(turn.order.agent.cwd, config)
+    )
+
+
+async def _check(runner: Runner, turn: TaskTurn) -> CheckResult | None:
+    config, agent = runner.config, turn.order.agent
+    env = turn_environment(os.environ, config, turn.order, turn.id)
+    check = CheckCommand(turn.task.check, agent.cwd, env, config.nudge.check_timeout)
+    checking = run_check(check, config, runner.room.clock, runner.lock_file)
+    return await unless_stopped(
+        runner, checking, lambda tx: tasks.task_states(tx)[agent.key].is_to_stop
+    )

@@ -1,0 +1,22 @@
+"""`ask`: one question to one agent."""
+
+from agentroom.cli.engine import run_engine, show_wait
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show_answer
+from agentroom.engine.bridge.send import require_usable
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.outcomes import Outcome
+
+
+def ask(call: Invocation) -> int:
+    agent = call.config.agent(call.args.agent).name
+    question = call.text()
+    require_usable(question)
+    turn, result = run_engine(call, lambda engine: engine.ask(agent, question, show_wait))
+    for warning in result.trace.warnings:
+        note(warning)
+    if result.outcome is not Outcome.OK:
+        raise AgentroomError(f"Turn {turn} of {agent} ({result.outcome}): {result.error}")
+    if result.reply.strip():
+        show_answer(result.reply.strip("\r\n"))
+    return 0

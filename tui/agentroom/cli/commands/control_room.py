@@ -1,0 +1,54 @@
+"""`agentroom` with no command."""
+
+import gc
+import os
+from contextlib import closing
+
+from agentroom.cli.commands.demo import demo
+from agentroom.cli.input import require_terminal
+from agentroom.cli.invocation import Invocation
+from agentroom.engine.config.schema import Config
+from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
+from agentroom.engine.store.room import Room
+
+
+def open_room(call: Invocation) -> int:
+    require_terminal("The control room needs a terminal. To run without one: agentroom serve")
+    # Starting makes little garbage, and the app goes back to collecting once it is on screen.
+    gc.disable()
+    from agentroom.engine.engine import Engine
+    from agentroom.tui.app import run_control_room
+
+    config = _trusted_config(call)
+    if not config.is_set_up:
+        return _first_run(call)
+    # A room that is refused should say so before the screen is taken over.
+    with closing(Room(config.db)):
+        pass
+    return run_control_room(Engine(config, places=call.places))
+
+
+def _first_run(call: Invocation) -> int:
+    import asyncio
+
+    from agentroom.engine.setup.init import find_agents, write_config
+    from agentroom.tui.welcome import Welcome, WelcomeChoice
+
+    found = asyncio.run(find_agents(os.environ))
+    choice = Welcome(call.places, found).run()
+    if choice is WelcomeChoice.YES:
+        write_config(call.places, call.places.project_file, found)
+        return open_room(Invocation(call.args))
+    return demo(call) if choice is WelcomeChoice.DEMO else 0
+
+
+def _trusted_config(call: Invocation) -> Config:
+    try:
+        return call.config
+    except UntrustedConfigError as untrusted:
+        from agentroom.tui.welcome import TrustQuestion, WelcomeChoice
+
+        if TrustQuestion(untrusted, call.places).run() is not WelcomeChoice.YES:
+            raise
+        grant_trust(call.places, untrusted.file)
+        return call.config

@@ -1,0 +1,71 @@
+"""`fusions`: lists, shows and stops fusions."""
+
+import os
+import time
+
+from agentroom.cli.commands.fuse import show_fusion
+from agentroom.cli.formats.fusion import fusion_fields
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.listings import show_all
+from agentroom.cli.output import note, show, show_json
+from agentroom.engine.fusion import agreement
+from agentroom.engine.fusion.summary import headline_text
+from agentroom.engine.store import fusions
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.fusions import Headline
+from agentroom.engine.values.text import filled, one_line
+from agentroom.engine.values.times import local_time
+
+
+def list_fusions(call: Invocation) -> int:
+    args = call.args
+    with call.room() as room:
+        if args.stop:
+            _stop(room, args.id)
+        elif args.agreement:
+            _agreement(call, room)
+        elif args.id is None:
+            _list(call, room)
+        else:
+            args.report = True
+            fusion = room.read(fusions.read, args.id)
+            note(f"Task: {one_line(fusion.task, 400)}")
+            show_fusion(call, fusion)
+    return 0
+
+
+def _stop(room: Room, fusion: int | None) -> None:
+    if os.environ.get("AGENTROOM_TURN"):
+        raise UsageError("Inside an agent's turn, a fusion can be read and not stopped.")
+    if fusion is None:
+        raise UsageError("Name the fusion to stop: agentroom fusions ID --stop")
+    is_asked = room.write(fusions.request_stop, fusion)
+    show(f"Stopping fusion {fusion}." if is_asked else f"Fusion {fusion} has already ended.")
+
+
+def _list(call: Invocation, room: Room) -> None:
+    args, now = call.args, time.time()
+
+    def show_one(headline: Headline) -> None:
+        if args.json:
+            show_json(fusion_fields(room.read(fusions.read, headline.id), now))
+        else:
+            when = local_time(headline.at, now)
+            task = one_line(headline.task, 40)
+            show(f"{headline.id:>4}  {when:>12}  {filled(task, 40)}  {headline_text(headline)}")
+
+    listing = fusions.HEADLINES.since(args.since or 0)
+    if not show_all(room, listing, args.limit, show_one) and not args.json:
+        note('No fusions. Ask the panel with: agentroom fuse "TASK"')
+
+
+def _agreement(call: Invocation, room: Room) -> None:
+    pairs = room.read(lambda tx: agreement.pairs(fusions.judged(tx, call.args.since or 0)))
+    if call.args.json:
+        for pair in pairs:
+            show_json(pair._asdict())
+    elif pairs:
+        show("\n".join(agreement.table(pairs)))
+    else:
+        note("No fusion has a report yet.")

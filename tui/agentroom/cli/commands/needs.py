@@ -1,0 +1,39 @@
+"""`needs`: what needs a human."""
+
+from agentroom.cli.formats.json import Fields, time_field
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show, show_json
+from agentroom.engine.attention import needs as attention
+from agentroom.engine.values.needs import Need, NeedKind
+
+NOTHING_NEEDED = "Nothing needs you."
+
+
+def needs(call: Invocation) -> int:
+    with call.room() as room:
+        if call.args.clear:
+            room.write(attention.see_all, call.config)
+        found = room.read(attention.current, call.config)
+    for need in found:
+        if call.args.json:
+            show_json(need_fields(need))
+        else:
+            show(need_text(need))
+    if not found and not call.args.json:
+        note(NOTHING_NEEDED)
+    return 0
+
+
+def need_text(need: Need) -> str:
+    command = {
+        NeedKind.PLAN: f"orchestrate approve {need.run}",
+        NeedKind.PAUSE: f"resume {need.name}",
+        NeedKind.TRIGGER: f"gate check {need.name} --dry-run",
+        NeedKind.DENIAL: f"turns {need.turn}",
+    }.get(need.kind, f"log --thread {need.thread}")
+    return f"{need.line}\n    agentroom {command}"
+
+
+def need_fields(need: Need) -> Fields:
+    names = ("kind", "text", "thread", "message", "turn", "name", "run")
+    return {"at": time_field(need.at), **{name: getattr(need, name) for name in names}}

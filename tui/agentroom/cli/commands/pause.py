@@ -1,0 +1,37 @@
+"""`pause`: holds an agent, or the room."""
+
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show
+from agentroom.engine import controls
+from agentroom.engine.config.places import rooms_in
+from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.store import ledger
+from agentroom.engine.store.locks import Locks
+from agentroom.engine.values.errors import ConfigError
+
+
+def pause(call: Invocation) -> int:
+    do_without_a_bad_config(call)
+    with call.room() as room:
+        show(room.write(controls.pause, call.config, call.args.agent))
+    return 0
+
+
+def do_without_a_bad_config(call: Invocation) -> None:
+    """A room runs on under its last good config, so a later edit must not take its brakes away."""
+    try:
+        _ = call.config
+    except ConfigError as problem:
+        places = call.places
+        in_use = [room.db for room in rooms_in(places.room_folder) if Locks(room.db).has_runners]
+        if len(in_use) != 1:
+            raise
+        call.config = Config(places.project, in_use[0], agents={})
+        if call.args.agent is not None:
+            with call.room() as room:
+                name = room.read(ledger.spelling_of, call.args.agent)
+            if name is None:
+                raise ConfigError(f"{problem}\nMeanwhile, hold the room: agentroom pause") from None
+            agent = AgentConfig(name, "command", places.project, timeout=0)
+            call.config = call.config._replace(agents={agent.key: agent})
+        note(f"{problem}\n{in_use[0]} still runs under its last good config, so this goes ahead.")

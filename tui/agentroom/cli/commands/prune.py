@@ -1,0 +1,125 @@
+"""`prune`."""
+
+from datetime import datetime
+
+from agentroom.cli.input import answer_to
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show, show_json
+from agentroom.engine.orchestrate.discard import runs_with_remains
+from agentroom.engine.store import compaction
+from agentroom.engine.store.prune import PrunePlan, PruneTally, horizon, plan_prune, prune_room
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.text import counted, joined, listed
+from agentroom.engine.values.times import duration_text, iso_time
+
+
+def prune(call: Invocation) -> int:
+    args, age = call.args, _age(call)
+    with call.room() as room:
+        before = room.clock() - age
+        kept_runs = runs_with_remains(room, call.config.project, before)
+        plan = room.read(plan_prune, before, kept_runs, with_unread=args.include_unread)
+        size = compaction.bytes_on_disk(room.path)
+        tell = show if args.dry_run and not args.json else note
+        tell(_proposal(plan, before, len(kept_runs), size))
+        if any(plan.tally) and _may_take_long(room, size - plan.text_bytes):
+            tell("The first prune also rewrites what stays, and all writers wait for that.")
+        tally, new_size = plan.tally, None
+        if not args.dry_run:
+            tally = _carry_out(room, plan, is_approved=args.yes)
+            new_size = compaction.bytes_on_disk(room.path)
+    if args.json:
+        show_json(
+            {
+                "before": iso_time(before),
+                "dry_run": args.dry_run,
+                **tally._asdict(),
+                "text_bytes": plan.text_bytes,
+                "threads_kept_unread": plan.threads_kept_unread,
+                "runs_kept_with_work": len(kept_runs),
+                "bytes_before": size,
+                "bytes_after": new_size,
+            }
+        )
+    elif new_size is not None and (any(tally) or new_size < size):
+        change = f"The room went from {_size_text(size)} to {_size_text(new_size)}."
+        show(f"Removed {_tally_text(tally)}. {change}")
+    return 0
+
+
+def _age(call: Invocation) -> float:
+    seconds, counted_by = horizon(call.config)
+    if seconds > call.args.older_than:
+        note(f"The last {duration_text(seconds)} stay, since {counted_by} counts them.")
+    return max(seconds, float(call.args.older_than))
+
+
+def _may_take_long(room: Room, kept_bytes: int) -> bool:
+    is_large = kept_bytes > compaction.QUICKLY_REWRITTEN_BYTES
+    return is_large and not room.read(compaction.can_shrink_in_steps)
+
+
+def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> PruneTally:
+    question = "Remove them for good? y: yes, n: no"
+    if any(plan.tally) and not is_approved and answer_to(question) not in ("y", "yes"):
+        raise AgentroomError("Nothing was removed. --yes prunes without asking.")
+    removed = prune_room(room, plan)
+    if any(removed) or room.read(compaction.has_slack):
+        try:
+            compaction.compact(room)
+        except RoomUnavailableError as error:
+            raise RoomUnavailableError(
+                f"Removed {_tally_text(removed)}, but the space is not free yet. {error} "
+                "Then prune again."
+            ) from None
+    return removed
+
+
+def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
+    when = f"before {datetime.fromtimestamp(before):%Y-%m-%d %H:%M}"
+    going = f"Nothing from {when} can go."
+    if any(plan.tally):
+        going = (
+            f"To go, from {when}: {_tally_text(plan.tally)}.\n"
+            f"They hold {_size_text(plan.text_bytes)} of text, and the room takes "
+            f"{_size_text(size)}."
+        )
+    unread, spared = plan.tally.unread, plan.threads_kept_unread
+    return joined(
+        "\n",
+        [
+            going,
+            unread and f"Among them is unread mail to a human: {_many(unread, 'message')}.",
+            spared
+            and f"Kept for unread mail to a human: {_many(spared, 'thread')}. "
+            "--include-unread removes such threads too.",
+            kept_runs
+            and f"Kept for a worktree or a branch: {_many(kept_runs, 'run')}. "
+            "Let one go with: agentroom orchestrate discard ID",
+        ],
+    )
+
+
+def _tally_text(tally: PruneTally) -> str:
+    counts = {
+        "thread": tally.threads,
+        "message": tally.messages,
+        "turn": tally.turns,
+        "fusion": tally.fusions,
+        "run": tally.runs,
+        "gate check": tally.gate_checks,
+        "event": tally.events,
+    }
+    return listed([_many(count, noun) for noun, count in counts.items() if count]) or "nothing"
+
+
+def _many(count: int, noun: str) -> str:
+    return counted(count, noun).replace(str(count), f"{count:,}")
+
+
+def _size_text(size: float) -> str:
+    for unit, name in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return counted(int(size), "byte")

@@ -1,0 +1,83 @@
+"""`report`: what happened, and what it cost."""
+
+import time
+from collections.abc import Iterator
+
+from agentroom.cli.commands.needs import NOTHING_NEEDED, need_fields, need_text
+from agentroom.cli.formats.json import Fields, time_field
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import show, show_json
+from agentroom.engine.attention.report import PeriodReport, Work, read
+from agentroom.engine.values.figures import (
+    LIST_PRICE_LEGEND,
+    dollars_text,
+    tokens_text,
+    totals_text,
+)
+from agentroom.engine.values.text import cells, filled, joined, one_line
+from agentroom.engine.values.times import local_time
+from agentroom.engine.values.turns import Totals
+
+
+def report(call: Invocation) -> int:
+    with call.room() as room:
+        found = room.read(read, call.config, call.args.since)
+    if call.args.json:
+        show_json(_report_fields(found))
+    else:
+        show("\n".join(_report_lines(found, time.time())))
+    return 0
+
+
+def _report_lines(report: PeriodReport, now: float) -> Iterator[str]:
+    yield f"Since {local_time(report.since, now)}: {totals_text(report.totals)}\n"
+    yield f"Needs you: {len(report.needs)}" if report.needs else NOTHING_NEEDED
+    yield from (f"  {need_text(need)}" for need in report.needs)
+    yield "\nThreads and jobs" if report.work else "\nNo thread or job."
+    rows = [_work_cells(work, now) for work in report.work]
+    if rows:
+        rows.insert(0, ("", "", "outcome", "turns", "tokens", "cost", ""))
+        widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
+        for when, what, outcome, *figures, title in rows:
+            left = map(filled, (when, what, outcome), widths)
+            right = map(str.rjust, figures, widths[3:])
+            yield f"  {'  '.join([*left, *right, title])}".rstrip()
+    for title, shares in (("By agent", report.agents), ("By cause", report.causes)):
+        yield from [f"\n{title}"] * bool(shares)
+        width = max((cells(share.name) for share in shares), default=0)
+        yield from (f"  {filled(s.name, width)}  {totals_text(s.totals)}" for s in shares)
+    yield from ["\nRefused"] * bool(report.refused)
+    yield from (f"  {each.times:>5}  {each.label}" for each in report.refused)
+    yield from [f"\n{LIST_PRICE_LEGEND}."] * report.totals.is_list_price
+
+
+def _work_cells(work: Work, now: float) -> tuple[str, ...]:
+    is_thread = work.id and work.kind in ("thread", "gate")
+    return (
+        local_time(work.at, now),
+        f"#{work.id}" if is_thread else joined(" ", [work.kind, work.id]),
+        one_line(work.outcome, 34),
+        str(work.totals.turns),
+        tokens_text(work.totals.tokens),
+        dollars_text(work.totals),
+        one_line(work.title, 60),
+    )
+
+
+def _report_fields(report: PeriodReport) -> Fields:
+    def spent(totals: Totals) -> Fields:
+        return {"turns": totals.turns, "tokens": totals.tokens, "cost_usd": totals.usd}
+
+    return {
+        "since": time_field(report.since),
+        **spent(report.totals),
+        "needs": [need_fields(need) for need in report.needs],
+        "work": [
+            {"kind": kind, "id": number, "at": time_field(at), "title": title, "outcome": outcome}
+            | spent(totals)
+            for at, kind, number, title, outcome, totals in report.work
+        ],
+        "agents": [{"name": share.name, **spent(share.totals)} for share in report.agents],
+        "causes": [{"name": share.name, **spent(share.totals)} for share in report.causes],
+        "refused": [{"by": by, "reason": why, "count": times} for by, why, times in report.refused],
+    }

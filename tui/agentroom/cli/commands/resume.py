@@ -1,0 +1,11 @@
+"""`resume`: releases an agent, or the room."""
+
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import show
+from agentroom.engine import controls
+
+
+def resume(call: Invocation) -> int:
+    with call.room() as room:
+        show(room.write(controls.resume, call.config, call.args.agent))
+    return 0

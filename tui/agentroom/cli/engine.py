@@ -1,0 +1,140 @@
+"""The room's events, one line each."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+
+from agentroom.cli.formats.text import drop_note
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note
+from agentroom.engine.engine import Engine
+from agentroom.engine.jobs.queue import Wait, wait_text
+from agentroom.engine.store import events, ledger, messages
+from agentroom.engine.store.events import Event, EventKind
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.figures import turn_summary
+from agentroom.engine.values.tasks import Verdict
+from agentroom.engine.values.text import one_line
+from agentroom.engine.values.turns import Cause
+
+T = TypeVar("T")
+
+
+class EventLine(NamedTuple):
+    event: Event
+    thread: int | None
+    text: str
+
+
+def log_line(at: float, label: str, text: str) -> None:
+    note(f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M:%S}  {label:8} {text}")
+
+
+class EventLog:
+    """Shows what happens after it is made; with `thread`, only the course of that thread."""
+
+    def __init__(self, tx: Transaction, thread: int | None = None) -> None:
+        self._seen = events.newest_id(tx)
+        self._thread = thread
+        self._run: int | None = None
+
+    def keep_only_run(self, run: int) -> None:
+        self._run = run
+
+    def news(self, tx: Transaction) -> list[EventLine]:
+        return [_describe(tx, event) for event in tx.all(events.after(self._seen))]
+
+    def show(self, lines: list[EventLine]) -> None:
+        for event, thread, text in lines:
+            if event.id <= self._seen:
+                continue
+            self._seen = event.id
+            if self._run is not None:
+                if event.kind is EventKind.RUN and text.startswith(f"{self._run}: "):
+                    note(f"{datetime.fromtimestamp(event.at):%H:%M:%S}  {text.partition(': ')[2]}")
+                continue
+            # A sender who waits is told of the drops and the last word at the end.
+            is_ending = event.kind in (EventKind.DROPPED, EventKind.QUIET)
+            if self._thread is None or (thread == self._thread and not is_ending):
+                log_line(event.at, event.kind, f"#{thread} {text}" if thread else text)
+
+
+def _describe(tx: Transaction, event: Event) -> EventLine:
+    if event.turn:
+        turn = tx.one(ledger.by_id(event.turn))
+        text = f"turn {turn.id} of {turn.agent}"
+        if event.kind is EventKind.STARTED:
+            return EventLine(
+                event,
+                turn.thread,
+                f"{text}{', a nudge' * (turn.cause is Cause.NUDGE)}, for {turn.sender}",
+            )
+        return EventLine(
+            event, turn.thread, ". ".join([f"{text}: {turn_summary(turn, tx.now)}", *turn.warnings])
+        )
+    if event.message:
+        message = tx.one(messages.by_id(event.message))
+        if event.kind is EventKind.DROPPED:
+            return EventLine(event, message.thread, drop_note(message))
+        opening = "last word: " if event.kind is EventKind.QUIET else ""
+        verdict = f" ({Verdict(message.verdict).label})" if message.verdict else ""
+        return EventLine(
+            event, message.thread, f"{opening}{message.route}{verdict}: {one_line(message.body)}"
+        )
+    return EventLine(event, None, one_line(event.text or "", 500))
+
+
+def run_engine(
+    call: Invocation, work: Callable[[Engine], Awaitable[T]], log: EventLog | None = None
+) -> T:
+    """SIGINT, SIGTERM and SIGHUP cancel the engine's turns, and `work` then returns."""
+    result = asyncio.run(_run(Engine(call.config, places=call.places), work, log))
+    if log:
+        # The turns that were cancelled as the engine closed.
+        with closing(Room(call.config.db)) as room:
+            log.show(room.read(log.news))
+    return result
+
+
+async def _run(engine: Engine, work: Callable[[Engine], Awaitable[T]], log: EventLog | None) -> T:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # As under nohup.
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            loop.add_signal_handler(number, engine.shut_down)
+    async with engine:
+        reporter = asyncio.create_task(_report(engine, log))
+        try:
+            return await work(engine)
+        finally:
+            reporter.cancel()
+
+
+async def _report(engine: Engine, log: EventLog | None) -> None:
+    trouble, config, problem = None, engine.config, None
+    with engine.room.listen() as changes:
+        while True:
+            if engine.trouble != trouble:
+                trouble = engine.trouble
+                note(f"No turn can start: {trouble}" if trouble else "The room works again.")
+            live = engine.live_config
+            if live.problem and str(live.problem) != problem:
+                log_line(time.time(), "config", f"keeping the last good one: {live.problem}")
+            elif not live.problem and (problem or live.current is not config):
+                log_line(time.time(), "config", "the change applies from the next turn")
+            config, problem = live.current, live.problem and str(live.problem)
+            # The engine meets the same fault, and reports it.
+            with suppress(AgentroomError):
+                if log:
+                    log.show(await engine.room.read(log.news))
+            await changes.wait()
+
+
+def show_wait(wait: Wait) -> None:
+    note(f"Waiting{'' if wait.busy_agent else ' for the window'}. {wait_text(wait, time.time())}")

@@ -1,0 +1,93 @@
+"""What a command reads: files, stdin, and the answers of the human at the keyboard."""
+
+import os
+import select
+import shlex
+import stat
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from agentroom.cli.output import note
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.text import MIB, one_line
+
+_SILENCE_SECONDS = 1
+
+
+def read_files(paths: Sequence[str]) -> list[tuple[str, str]]:
+    """Each with its source."""
+    pieces = []
+    for path in paths:
+        try:
+            with open(path, "rb") as file:
+                pieces.append((f"FILE {one_line(path)}", _text(file, path)))
+        except OSError as error:
+            raise UsageError(f"{path}: {error.strerror}. Give --file a file of text.") from None
+    return pieces
+
+
+def read_stdin() -> str:
+    """Empty if it is a terminal, or closed."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    try:
+        if not select.select([0], [], [], _SILENCE_SECONDS)[0]:
+            note("Waiting for stdin, which is piped and silent. If none is meant, add: </dev/null")
+        text = _text(sys.stdin.buffer, "stdin")
+    except OSError:
+        # As under nohup, which opens it for writing.
+        return ""
+    if not text.strip() and stat.S_ISFIFO(os.fstat(0).st_mode):
+        note("Stdin was empty, so the task stands alone.")
+    return text
+
+
+def _text(file: BinaryIO, name: str) -> str:
+    data = file.read(MIB + 1)
+    if len(data) > MIB:
+        raise UsageError(f"{name} is over 1 MiB. Give the part that matters, or only its path.")
+    text = data.decode(
+        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
+    )
+    if "\0" in text:
+        raise UsageError(f"{name} is not text. Convert it, or give only its path.")
+    return text
+
+
+def answer_to(question: str) -> str | None:
+    """In lower case. None if stdin has ended."""
+    note(question)
+    line = b""
+    # Unbuffered: a thread that waits inside sys.stdin would keep Python from exiting.
+    while not line.endswith(b"\n") and len(line) < 200:
+        try:
+            byte = os.read(0, 1)
+        except OSError:
+            byte = b""
+        if not byte:
+            break
+        line += byte
+    return line.decode(errors="replace").strip().lower() if line else None
+
+
+def edited(text: str, suffix: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+        path = f"{folder}/edit{suffix}"
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+        # As git reads it: the variable may hold arguments.
+        if subprocess.run(
+            f"{editor} {shlex.quote(path)}", shell=True
+        ).returncode or not os.path.isfile(path):
+            raise AgentroomError(f"The editor, {editor}, failed. Set EDITOR to one that works.")
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+
+
+def require_terminal(otherwise: str) -> None:
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        raise UsageError(otherwise)

@@ -1,0 +1,85 @@
+"""Tells the user when something comes to need them, and takes them to it."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agentroom.engine.attention import needs, notify
+from agentroom.engine.attention.needs import news_among, told_of
+from agentroom.engine.values.needs import Need, NeedKind
+from agentroom.tui import external
+from agentroom.tui.base_app import BaseApp
+from agentroom.tui.hints import with_keys
+from agentroom.tui.keys import Place
+from agentroom.tui.screens.view import View
+from agentroom.tui.state import AppState
+
+_ADVICE = {
+    NeedKind.PLAN: "{approve} approves it, {edit_plan} edits it",
+    NeedKind.QUESTION: "{reply} answers it",
+    NeedKind.PAUSE: "{pause} resumes it",
+    NeedKind.TRIGGER: "the check shows why",
+    NeedKind.GUARD: "{reply} resends the message",
+    NeedKind.DENIAL: "its warning names the setting",
+    NeedKind.LAST_WORD: "{reply} replies",
+}
+
+
+class Alerts:
+    def __init__(self, app: BaseApp[Any], state: AppState) -> None:
+        """What needs the user already is on the first screen, and rings nothing."""
+        self._app, self._state = app, state
+        self._told = told_of(state.status.needs, {})
+        self._quiet_until = 0.0
+        self._held: set[str] = set()
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
+
+    def sound(self) -> None:
+        """What comes up within a few seconds of the last time is held, and goes together."""
+        state = self._state
+        present = state.status.needs
+        needs = {need.key: need for need in present if need.is_news}
+        self._held |= {need.key for need in news_among(present, self._told)}
+        self._held &= needs.keys()
+        self._told = told_of(present, self._told)
+        if not self._held or state.now < self._quiet_until or self._app.is_away:
+            return
+        new = [need for key, need in needs.items() if key in self._held]
+        self._held, self._quiet_until = set(), state.now + notify.REST_SECONDS
+        if state.config.notify.bell:
+            self._app.bell()
+        if state.config.notify.desktop and not self._app.has_attention:
+            external.notify_desktop(self._app, notify.title(state.config, new), notify.summary(new))
+
+
+class NeedGuide:
+    def __init__(self, state: AppState, show_view: Callable[[Place], Awaitable[View]]) -> None:
+        self._state, self._show_view = state, show_view
+        # Those that stay once seen, so that the key goes on to the others.
+        self._visited: set[str] = set()
+
+    async def go_to_next(self) -> None:
+        present = self._state.status.needs
+        self._visited &= {need.key for need in present}
+        if len(self._visited) == len(present):
+            self._visited.clear()
+        await self.go_to(next(need for need in present if need.key not in self._visited))
+
+    async def go_to(self, need: Need) -> None:
+        state = self._state
+        view = await self._show_view(_place_of(need))
+        await view.point_to(need)
+        self._visited.add(need.key)
+        if need.kind.ends_when_seen:
+            await view.attempt(state.room.write(needs.see, state.config, [need]))
+        left = sum(other.key != need.key for other in state.status.needs)
+        more = f" {left} more: {{next_need}}." * bool(left)
+        view.key_bar.tell(with_keys(f"{need.kind.label.capitalize()}: {_ADVICE[need.kind]}.{more}"))
+
+
+def _place_of(need: Need) -> Place:
+    if need.message or need.kind is NeedKind.PAUSE:
+        return Place.ROOM
+    return Place.BRANCHES if need.run else Place.LEDGER if need.turn else Place.GATES

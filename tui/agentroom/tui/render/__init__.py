@@ -1,0 +1,1 @@
+"""Values into lines of cells. Nothing here is a widget."""

@@ -1,0 +1,140 @@
+"""One message as the inbox shows it: a heading, the start of its text, and what came of it."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.style import Style
+from textual.strip import Strip
+
+from agentroom.engine.store.listings import Preview
+from agentroom.engine.values.figures import tokens_text
+from agentroom.engine.values.messages import MessageState
+from agentroom.engine.values.text import printable
+from agentroom.engine.values.times import duration_text, local_time
+from agentroom.tui.render import markdown
+from agentroom.tui.render.details import step_ink, verdict_span
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import (
+    Paragraph,
+    Span,
+    padded,
+    paragraph_lines,
+    paragraph_row,
+    row,
+    width_of,
+    wrapped,
+)
+
+_REASON_LINES = 3
+_WARNINGS = 2
+
+
+class Frame(NamedTuple):
+    """All besides the message that its drawing depends on."""
+
+    palette: Palette
+    width: int
+    body_lines: int
+    # Any time of the present day.
+    today: float
+    thread_hops: int
+    shows_steps: bool
+    fold_note: str
+    highlights_code: bool
+    # Of a search.
+    words: tuple[str, ...] = ()
+
+
+def message_lines(item: Preview, frame: Frame) -> list[Strip]:
+    palette, width, message = frame.palette, frame.width, item.message
+    lines = [_heading(item, frame), *_body(item, frame)]
+    remarks = [(message.drop.detail, palette.bad)] if message.drop else []
+    remarks += [(f"! {warning}", palette.warning) for warning in item.warnings[:_WARNINGS]]
+    for remark, ink in remarks:
+        texts = islice(wrapped(remark, width - 2), _REASON_LINES)
+        lines += [row(width, [(f"  {text}", ink)]) for text in texts]
+    for step in item.steps if frame.shows_steps else ():
+        lines.append(row(width, [(f"  {step.line}", step_ink(step, palette))]))
+    return lines
+
+
+def _body(item: Preview, frame: Frame) -> list[Strip]:
+    palette, width, most, message = frame.palette, frame.width, frame.body_lines, item.message
+    bar = ("┆ ", palette.bad) if message.drop else ("┃ ", palette.member(message.sender.name))
+    whole = message.body.rstrip()
+    # More than can show, though fences and blank lines take no room.
+    start = "\n".join(whole[: 2 * most * width].split("\n")[: 3 * most])
+    if frame.words:
+        paragraphs, start = list(_around_matches(whole, bar, frame)), whole
+    elif message.drop:
+        paragraphs = [Paragraph(start, palette.muted, bar)]
+    else:
+        paragraphs = markdown.rendered(start, bar, palette, highlights=frame.highlights_code)
+    every = (
+        (each, number, line)
+        for each in paragraphs
+        for number, line in enumerate(paragraph_lines(each, width))
+    )
+    shown = list(islice(every, most + 1))
+    is_folded = len(shown) > most or item.is_cut or start != whole
+    shown = shown[: most - is_folded]
+    while shown[1:] and not shown[-1][0].text:
+        shown.pop()
+    lines = [paragraph_row(each, line, width, number) for each, number, line in shown]
+    return lines + [row(width, [bar, (frame.fold_note, palette.muted)])] * is_folded
+
+
+def _around_matches(body: str, bar: Span, frame: Frame) -> Iterator[Paragraph]:
+    """Plain, and from just before the first match."""
+    text, ink = printable(body), frame.palette.text
+    pattern = re.compile(f"({'|'.join(map(re.escape, frame.words))})", re.IGNORECASE)
+    first = found.start() if (found := pattern.search(text)) else 0
+    begin = max(text.rfind("\n", 0, first) + 1, first - frame.width // 2)
+    if first > frame.width or (begin and "\n" in text[:begin]):
+        text = f"…{text[begin:]}"
+    marked = frame.palette.warning + Style(reverse=True)
+    for line in text.split("\n")[: frame.body_lines + 1]:
+        runs = tuple((part, marked if n % 2 else ink) for n, part in enumerate(pattern.split(line)))
+        yield Paragraph(line, ink, bar, runs=runs)
+
+
+def _heading(item: Preview, frame: Frame) -> Strip:
+    palette, width, message = frame.palette, frame.width, item.message
+    sender, recipient = (
+        padded(member.name, max(8, width // 4)).rstrip()
+        for member in (message.sender, message.recipient)
+    )
+    left: list[Span] = [
+        (("↻ " if message.resent_as else "✕ ") if message.drop else "", palette.bad),
+        (sender, palette.member(message.sender.name)),
+        (" → ", palette.muted),
+        (recipient, palette.member(message.recipient.name)),
+    ]
+    if message.drop:
+        word, label = "resent" if message.resent_as else "dropped", message.drop.reason.label
+        fits = width_of(left) + cell_len(f"  {word}: {label} #{message.thread}") <= width
+        left.append((f"  {word}: {label}" if fits else f"  {label}", palette.bad))
+    elif message.had_no_reply and not message.is_last_word:
+        left.append(("  no reply", palette.muted))
+    elif message.state is MessageState.WAITING:
+        left.append(("  waiting", palette.warning))
+    if message.verdict:
+        label, ink = verdict_span(message.verdict, palette)
+        left.append((f"  {label}", ink))
+    if message.is_last_word and message.recipient.is_bot and not message.drop:
+        left.append(("  ◆ last word", palette.good))
+    # The most telling first: a narrow pane leaves out the last.
+    facts = [
+        f"#{message.thread}",
+        local_time(message.at, frame.today),
+        message.hop and f"hop {message.hop}/{frame.thread_hops}",
+        item.seconds is not None and duration_text(item.seconds),
+        item.tokens is not None and f"{tokens_text(item.tokens)} tok",
+    ]
+    shown = [str(fact) for fact in facts if fact]
+    while len(shown) > 1 and len("  ".join(shown)) > width - width_of(left) - 2:
+        shown.pop()
+    return row(width, left, [("  ".join([*shown[2:], *shown[:2]]), palette.muted)])

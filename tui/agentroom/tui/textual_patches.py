@@ -1,0 +1,99 @@
+"""Every use of a private name of Textual or Rich. Check each when you upgrade either."""
+
+import os
+import re
+import signal
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from rich.segment import Segment
+from textual import events
+from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
+from textual.drivers import linux_driver
+from textual.drivers._writer_thread import WriterThread
+from textual.message import Message
+
+# Not what begins a sequence, nor the `b` and `f` with which alt moves by a word.
+_PLAIN_KEY = r"(?![][OP_bf])[\r -~]"
+_ESC_AS_A_KEY = "\x1b[27u"
+
+_LINES_KEPT = 256
+
+
+class AltOrEsc(events.Key):
+    """A terminal sends the same for alt with a key as for `esc` and then that key."""
+
+    def __init__(self, character: str) -> None:
+        (then,) = XTermParser().feed(character)
+        assert isinstance(then, events.Key)
+        name = then.key if character.isspace() else character.lower()
+        super().__init__(f"alt+{'shift+' * character.isupper()}{name}", None)
+        self.apart = events.Key("escape", None), then
+
+
+class EscapeParser(XTermParser):
+    _holds_an_escape = False
+
+    def feed(self, data: str) -> Iterable[Message]:
+        # One that came apart from the key, or before another escape, was no alt.
+        if self._holds_an_escape and re.match(f"\x1b?{_PLAIN_KEY}", data):
+            data = _ESC_AS_A_KEY[1:] + data
+        data = re.sub(f"\x1b(?=\x1b{_PLAIN_KEY})", _ESC_AS_A_KEY, data)
+        self._holds_an_escape = data.endswith("\x1b")
+        if not data:
+            yield from super().feed(data)
+        for place, part in enumerate(re.split(f"\x1b({_PLAIN_KEY})", data)):
+            if part:
+                yield from [AltOrEsc(part)] if place % 2 else super().feed(part)
+
+    def tick(self) -> Iterable[Message]:
+        for overdue in super().tick():
+            self._holds_an_escape = False
+            yield overdue
+
+
+class WholePasteParser(EscapeParser):
+    _pasted: str | None = None
+
+    def feed(self, data: str) -> Iterable[Message]:
+        if not data:
+            yield from super().feed(data)
+        while data:
+            if self._pasted is None:
+                keys, started, data = data.partition(BRACKETED_PASTE_START)
+                yield from super().feed(keys) if keys else ()
+                self._pasted = "" if started else None
+            else:
+                text, ended, data = (self._pasted + data).partition(BRACKETED_PASTE_END)
+                self._pasted = None if ended else text
+                if ended:
+                    yield events.Paste(text)
+
+
+def keep_pastes_whole() -> None:
+    # The driver offers no other way to choose its parser.
+    vars(linux_driver)["XTermParser"] = WholePasteParser
+
+
+class HangingUpWriter(WriterThread):
+    def run(self) -> None:
+        try:
+            super().run()
+        except OSError:
+            os.kill(os.getpid(), signal.SIGHUP)
+            while self._queue.get() is not None:
+                pass
+
+
+def hang_up_with_the_terminal() -> None:
+    # The driver offers no other way to choose its writer.
+    vars(linux_driver)["WriterThread"] = HangingUpWriter
+
+
+def shrink_cache_of_cut_lines() -> None:
+    """Rich keeps the last 16,384 lines that it has cut, though each scrolls by only once."""
+    cached = getattr(vars(Segment).get("_split_cells"), "__func__", None)
+    if cut := getattr(cached, "__wrapped__", None):
+        smaller: Any = lru_cache(_LINES_KEPT)(cut)
+        type.__setattr__(Segment, "_split_cells", classmethod(smaller))
