@@ -57,7 +57,7 @@ def restore(project, room):
 def load(project, config_file):
     shutil.copy(config_file, project.config_file)
     (project.folder / "rules.md").write_text("Finish.")
-    return load_config(find_places(str(project.folder), str(project.config_file), {}))
+    return load_config(find_places(str(project.folder), str(project.config_file)))
 
 
 def keep(project):

@@ -70,7 +70,7 @@ def test_a_kept_room_shows_all_that_it_showed_and_goes_on(project, kept):
 def test_a_kept_gate_state_keeps_its_block_its_counts_and_its_marks(project, kept):
     restore(project, kept)
     project.run("resume", "cat")
-    config = load_config(find_places(str(project.folder), None, {}))
+    config = load_config(find_places(str(project.folder), None))
     gate, state_file = config.gate("triage"), project.folder.parent / "triage.json"
     then = json.loads(state_file.read_text())
     block_ends = datetime.fromisoformat(then["blocked_until"]).timestamp()

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
+from hashlib import sha256
 from unittest.mock import patch
 
 from agentroom.engine import controls
@@ -23,7 +24,6 @@ from agentroom.engine.config.schema import (
 from agentroom.engine.fusion import plan
 from agentroom.engine.live import stop_hook
 from agentroom.engine.orchestrate.controls import RunRequest
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.errors import AgentroomError
 from tests.simulation.cast import AGENTS, GUESTS, Cast, knock
 from tests.simulation.invariants import Auditor, require
@@ -97,7 +97,7 @@ class Story:
         turns = rows("SELECT cause, outcome, agent, started_at, ended_at FROM turns")
         messages = rows("SELECT reason, sender, recipient, thread, at, state FROM messages")
         seen = Counter([*(f for turn in turns for f in turn[:2]), *(m[0] for m in messages)])
-        return sha256_hex(repr([turns, messages]).encode())[:16], seen
+        return sha256(repr([turns, messages]).encode()).hexdigest()[:16], seen
 
     def _pass(self, seconds):
         self.world.run_for(seconds)

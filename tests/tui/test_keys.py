@@ -1,5 +1,4 @@
 import asyncio
-import os
 import sqlite3
 from contextlib import closing
 
@@ -322,7 +321,7 @@ def test_a_denied_call_shows_under_the_reply_and_other_limits_show_what_they_mis
 
 def test_an_edited_config_applies_on_screen_once_it_is_good_and_trusted(project):
     project.configure(CAT)
-    places = find_places(str(project.folder), None, os.environ)
+    places = find_places(str(project.folder), None)
 
     async def scenario(user):
         await user.sees("Agents 1")

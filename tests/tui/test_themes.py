@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -47,7 +46,7 @@ def test_members_differ_in_colour_and_keep_theirs_when_another_joins():
 
 def test_a_users_theme_is_offered_and_remembered_and_a_broken_one_is_named(project):
     project.configure(CAT)
-    places = find_places(str(project.folder), None, os.environ)
+    places = find_places(str(project.folder), None)
     (folder := Path(places.config_dir, "themes")).mkdir(parents=True)
     (folder / "paper.toml").write_text('dark = false\nbackground = "#FFE"')
     (folder / "broken.toml").write_text('backgrund = "#000"')

@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
@@ -15,9 +13,12 @@ from agentroom.engine.bridge.wait import room_is_idle, thread_is_at_rest
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
+from agentroom.engine.fusion.plan import FusionPlan, FusionRequest, open_fusion
+from agentroom.engine.fusion.run import FusionRun
 from agentroom.engine.gate.scheduler import GateScheduler
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.orchestrate.runs import Runs
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
@@ -26,11 +27,6 @@ from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import TurnResult
-
-# Loaded when they are first used, so that the control room's first screen comes sooner.
-if TYPE_CHECKING:
-    from agentroom.engine.fusion.plan import FusionPlan, FusionRequest
-    from agentroom.engine.orchestrate.runs import Runs
 
 
 class Engine:
@@ -54,6 +50,7 @@ class Engine:
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
         self.gates = GateScheduler(self._runner, Background(self._note_end), self._bring_to_rest)
         self._jobs = Background(self._note_end)
+        self.runs = Runs(self._runner, self._jobs)
         self._link = TeamLink(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
         self._notifier = Notifier(self._runner, lambda: self.is_serving)
@@ -107,12 +104,6 @@ class Engine:
     def trouble(self) -> str | None:
         """Why the room cannot be written just now. No turn starts until it can."""
         return self._trouble or self.room.trouble
-
-    @cached_property
-    def runs(self) -> "Runs":
-        from agentroom.engine.orchestrate.runs import Runs
-
-        return Runs(self._runner, self._jobs)
 
     @property
     def turn_count(self) -> int:
@@ -195,12 +186,9 @@ class Engine:
         return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait)
 
     async def fuse(
-        self, request: "FusionRequest", on_wait: Callable[[Wait], None] = lambda _: None
-    ) -> "tuple[FusionPlan, asyncio.Task[Fusion]]":
+        self, request: FusionRequest, on_wait: Callable[[Wait], None] = lambda _: None
+    ) -> tuple[FusionPlan, asyncio.Task[Fusion]]:
         """Returns once it is on record. It then goes on by itself, and gives the ended fusion."""
-        from agentroom.engine.fusion.plan import open_fusion
-        from agentroom.engine.fusion.run import FusionRun
-
         self.refresh_config()
         plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
         return plan, self._jobs.start(FusionRun(self._runner, plan, on_wait).run())

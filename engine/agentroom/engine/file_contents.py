@@ -3,8 +3,9 @@
 import os
 import stat
 from collections.abc import Callable, Mapping
+from hashlib import sha256
+from pathlib import Path
 
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.text import MIB
 
 # Of more than this, the sizes and times of the files stand in for their content.
@@ -20,12 +21,11 @@ def digest_of(files: Mapping[str, os.stat_result], go_on: Callable[[], None]) ->
         go_on()
         own = _content(path) if is_small and stat.S_ISREG(status.st_mode) else None
         contents.append((path, own or f"{status.st_size} {status.st_mtime_ns}"))
-    return sha256_hex(ascii(contents).encode())[:32]
+    return sha256(ascii(contents).encode()).hexdigest()[:32]
 
 
 def _content(path: str) -> str | None:
     try:
-        with open(path, "rb") as file:
-            return sha256_hex(file.read())
+        return sha256(Path(path).read_bytes()).hexdigest()
     except OSError:
         return None

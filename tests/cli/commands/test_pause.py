@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -52,7 +51,7 @@ def test_a_bad_edit_of_the_config_leaves_a_running_room_its_brakes(project, edit
     engine = project.serve()
     project.run("send", "ann", "Go.")
     wait_until(lambda: project.json("turns"))
-    users = Path(find_places(str(project.folder), None, os.environ).user_file)
+    users = Path(find_places(str(project.folder), None).user_file)
     users.parent.mkdir(parents=True, exist_ok=True)
     bad = users if edit.startswith("the user") else project.config_file
     bad.write_text(f"{good}# note" if edit == "untrusted" else "[[")

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -19,26 +18,26 @@ def inside(tmp_path, monkeypatch):
 
 
 def test_the_project_is_the_given_folder_else_gits_root_else_the_current_folder(inside):
-    assert find_places(None, None, {}).project == str(inside)
+    assert find_places(None, None).project == str(inside)
     subprocess.run(["git", "init", "-q", inside.parent], check=True)
-    assert find_places(None, None, {}).project == str(inside.parent)
-    assert find_places(".", None, {}).project == str(inside)
+    assert find_places(None, None).project == str(inside.parent)
+    assert find_places(".", None).project == str(inside)
 
 
 def test_git_need_not_be_installed(inside, monkeypatch):
     monkeypatch.setenv("PATH", str(inside))
-    assert find_places(None, None, {}).project == str(inside)
+    assert find_places(None, None).project == str(inside)
 
 
 def test_a_link_to_a_project_leads_to_its_room_and_a_namesake_does_not(inside):
     (inside / "link").symlink_to(inside)
     (inside / "src").mkdir()
-    own, linked, namesake = (find_places(f, None, {}).room_folder for f in (".", "link", "src"))
+    own, linked, namesake = (find_places(f, None).room_folder for f in (".", "link", "src"))
     assert own == linked != namesake
 
 
 def test_an_agents_variables_lead_back_from_anywhere(inside, monkeypatch):
-    places = find_places(None, "given.toml", {})
+    places = find_places(None, "given.toml")
     monkeypatch.chdir("/")
     monkeypatch.setenv("HOME", str(inside))
     assert find_places(None, None, places.variables) == places
@@ -50,19 +49,19 @@ def test_the_users_folders_are_those_of_platformdirs(inside, monkeypatch, platfo
     monkeypatch.setattr(sys, "platform", platform)
     monkeypatch.setenv("XDG_CONFIG_HOME", xdg and f"{xdg}/config")
     monkeypatch.setenv("XDG_DATA_HOME", xdg and f"{xdg}/data")
-    ours, theirs = find_places(".", None, os.environ), reference("agentroom")
+    ours, theirs = find_places(".", None), reference("agentroom")
     assert (ours.config_dir, ours.data_dir) == (theirs.user_config_dir, theirs.user_data_dir)
 
 
 def test_a_folder_that_is_missing_is_named(inside):
     with pytest.raises(UsageError, match="nowhere: no such folder"):
-        find_places("nowhere", None, {})
+        find_places("nowhere", None)
 
 
 def test_a_repository_whose_work_is_elsewhere_has_its_room_there(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     subprocess.run(["git", "init", "--quiet", tmp_path / "repo"], check=True)
     monkeypatch.chdir(tmp_path / "repo")
-    assert find_places(None, None, {}).project == str(tmp_path / "repo")
+    assert find_places(None, None).project == str(tmp_path / "repo")
     subprocess.run(["git", "config", "core.worktree", tmp_path / "work"], check=True)
-    assert find_places(None, None, {}).project == str(tmp_path / "work")
+    assert find_places(None, None).project == str(tmp_path / "work")

@@ -146,7 +146,7 @@ def test_a_key_that_an_agent_echoes_is_never_stored(room, tmp_path, monkeypatch)
 
 def test_an_agent_is_told_who_it_is_and_why_it_runs(room, monkeypatch):
     monkeypatch.setenv("UNWANTED", "1")
-    room.add_agent("ann", env=(("UNWANTED", None), ("WANTED", "1"), ("AGENTROOM_TURN", None)))
+    room.add_agent("ann", env={"UNWANTED": None, "WANTED": "1", "AGENTROOM_TURN": None})
     room.send("ann", sender="ci")
     room.run_for(seconds=5)
     env = room.requests[0].env

@@ -1,30 +1,25 @@
 """Where the program starts."""
 
-import gc
 import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 
 def start() -> NoReturn:
-    # Imports make no garbage, and the exit frees everything. Searching for some at one end, and
-    # tidying up at the other, would be a fifth of a quick command's time.
-    gc.disable()
     error_code = _error_code(sys.argv[1:])
     try:
+        # Inside the `try`, since a broken installation must not exit as a decision either.
         from agentroom.cli.main import main
 
-        gc.freeze()
-        gc.enable()
         code = main(error_code=error_code)
     except BaseException as crash:
         if error_code is None or (isinstance(crash, SystemExit) and not crash.code):
             raise
-        try:
+        with suppress(OSError):
             os.write(2, f"agentroom: it could not be run: {crash!a}\n".encode())
-        finally:
-            os._exit(error_code)
-    os._exit(code)
+        code = error_code
+    sys.exit(code)
 
 
 def _error_code(words: list[str]) -> int | None:

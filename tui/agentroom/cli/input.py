@@ -8,9 +8,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import BinaryIO
 
 from agentroom.cli.output import note
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import MIB, one_line
 
@@ -76,16 +78,17 @@ def answer_to(question: str) -> str | None:
 def edited(text: str, suffix: str) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
-        path = f"{folder}/edit{suffix}"
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(text)
+        path = Path(folder, f"edit{suffix}")
+        path.write_text(text, encoding="utf-8")
         # As git reads it: the variable may hold arguments.
-        if subprocess.run(
-            f"{editor} {shlex.quote(path)}", shell=True
-        ).returncode or not os.path.isfile(path):
+        if (
+            subprocess.run(
+                f"{editor} {shlex.quote(str(path))}", shell=True, env=child_environment()
+            ).returncode
+            or not path.is_file()
+        ):
             raise AgentroomError(f"The editor, {editor}, failed. Set EDITOR to one that works.")
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read()
+        return path.read_text(encoding="utf-8", errors="replace")
 
 
 def require_terminal(otherwise: str) -> None:

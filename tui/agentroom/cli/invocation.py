@@ -10,6 +10,8 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 
 from agentroom.cli.output import note
+from agentroom.engine.agmsg import reader
+from agentroom.engine.bridge import upkeep
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import Places, find_places, remember_room
 from agentroom.engine.config.schema import Config
@@ -24,7 +26,7 @@ class Invocation:
 
     @cached_property
     def places(self) -> Places:
-        found = find_places(self.args.folder, self.args.config, os.environ)
+        found = find_places(self.args.folder, self.args.config)
         return found._replace(agmsg_team=self.args.agmsg)
 
     @cached_property
@@ -52,13 +54,8 @@ class Invocation:
 
     def catch_up(self, room: Room) -> None:
         """Brings in what has come from outside, which nothing may be serving to do."""
-        # Here, so that `gate check` does not wait for the bridge to load, nor `send` for the link.
-        from agentroom.engine.bridge import upkeep
-
         upkeep.catch_up(room, self.config)
         if self.config.agmsg:
-            from agentroom.engine.agmsg import reader
-
             reader.catch_up(room, self.config)
 
     def own_turn(self) -> int | None:

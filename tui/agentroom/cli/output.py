@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import printable
@@ -38,13 +37,19 @@ def _write(text: str, flush: bool) -> None:
     try:
         print(text, end="", flush=flush)
     except OSError as error:
-        # Python would otherwise complain again, as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        _give_up(1)
         raise OutputError(error) from None
 
 
 def note(text: str) -> None:
     """Progress or an error. Losing the reader of stderr must not end running turns."""
-    with suppress(OSError):
+    try:
         if sys.stderr:
             print(printable(text), file=sys.stderr, flush=True)
+    except OSError:
+        _give_up(2)
+
+
+def _give_up(stream: int) -> None:
+    """Python would otherwise fail again as it flushes at exit, and change the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

@@ -25,10 +25,6 @@ every loop. With no command, it opens the control room."""
 _COMPLETE = CliCommand("complete a command line", "completion.complete", works_in_a_turn=True)
 
 
-# argparse has no translations, and looking for them is a twentieth of a quick command's time.
-vars(argparse)["_"] = lambda message: message
-
-
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         super().__init__(prog, width=80)

@@ -1,7 +1,6 @@
 """The control room's app: it opens the desk, switches views, and closes the engine."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -83,9 +82,6 @@ class ControlRoom(BaseApp[None]):
     def _go_to_work(self) -> None:
         """Once the first screen is up."""
         state = self.state
-        if not gc.isenabled():
-            gc.freeze()
-            gc.enable()
         state.highlights_code = True
         if self.themes.problems:
             self.tell(" ".join(self.themes.problems), is_error=True, stays=True)

@@ -14,8 +14,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from textual.app import SuspendNotSupported
 
+from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.processes.warden import end_processes
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import MIB, defused, one_line
 from agentroom.tui.base_app import BaseApp
@@ -87,7 +90,7 @@ async def _open_with(app: BaseApp[Any], program: str, variable: str, text: str) 
 
 
 async def _run_in_front(line: str, must_end: asyncio.Event) -> int:
-    process = await asyncio.create_subprocess_shell(line)
+    process = await asyncio.create_subprocess_shell(line, env=child_environment())
     waits = [asyncio.create_task(each.wait()) for each in (process, must_end)]
     try:
         await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -101,10 +104,6 @@ async def _run_in_front(line: str, must_end: asyncio.Event) -> int:
 
 def _end_with_descendants(pid: int) -> None:
     """The shell goes last: its program must have put the terminal right before we take it."""
-    import psutil
-
-    from agentroom.engine.processes.warden import end_processes
-
     with suppress(psutil.Error):
         shell = psutil.Process(pid)
         # Held, so that it starts nothing more and stays their ancestor.
@@ -147,6 +146,7 @@ async def _run_aside(argv: Sequence[str], stdin: str = "") -> None:
         await asyncio.to_thread(
             subprocess.run,
             argv,
+            env=child_environment(),
             input=stdin.encode(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -2,6 +2,7 @@
 
 import shlex
 import tempfile
+from pathlib import Path
 
 from agentroom.engine.agents.interface import Emit, Text, TurnRequest
 from agentroom.engine.agents.process import run_process
@@ -19,8 +20,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         return await _reply(request, emit, argv, request.prompt)
     with tempfile.TemporaryDirectory(prefix="agentroom-", ignore_cleanup_errors=True) as folder:
         path = f"{folder}/prompt.txt"
-        with open(path, "wb") as file:
-            file.write(request.prompt.encode())
+        Path(path).write_bytes(request.prompt.encode())
         if isinstance(command, str):
             command = command.replace(PROMPT_FILE, shlex.quote(path))
         argv = [word.replace(PROMPT_FILE, path) for word in argv_of(command, args)]

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from agentroom.engine.agents.interface import (
     AgentError,
@@ -48,9 +49,9 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         request = replace(request, prompt=without_file_mentions(prompt), env=env)
         args = arguments(agent, request.session)
         if agent.access is not Access.FULL and not route_of(agent).is_remote:
-            with open(f"{folder}/policy.toml", "w") as file:
-                file.write(_policy(agent))
-            args.append(f"--admin-policy={file.name}")
+            policy = Path(folder, "policy.toml")
+            policy.write_text(_policy(agent))
+            args.append(f"--admin-policy={policy}")
         reply = await run_cli(request, emit, GeminiParser(request), args)
     # A model may copy the escape. Where the sender wrote one too, only a mention is mended.
     return re.sub(r"(?m)^(\W{0,3})\\@" if "\\@" in prompt else r"()\\@", r"\1@", reply)

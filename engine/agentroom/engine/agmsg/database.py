@@ -9,13 +9,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import NamedTuple
 
 from agentroom.engine.agmsg.installation import LinkError
 from agentroom.engine.store.agmsg import Cursor
 from agentroom.engine.store.errors import primary_code
 from agentroom.engine.store.room import connect
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.messages import MAX_BODY_BYTES
 from agentroom.engine.values.text import first_bytes, quoted
 
@@ -70,7 +70,7 @@ class Letter(NamedTuple):
         """They outlast a rename, an upgrade and a move to the team's own file."""
         at, row, _, event = self.address
         facts = [row and f"row {row} {at} {self.body}", event and f"event {event}"]
-        return [bytes.fromhex(sha256_hex(fact.encode()))[:16] for fact in facts if fact]
+        return [sha256(fact.encode()).digest()[:16] for fact in facts if fact]
 
     def time(self, now: float) -> float:
         try:
@@ -225,7 +225,7 @@ class Database:
             seq and self._has_events and self._value("SELECT id FROM events WHERE seq = ?", seq)
         ]
         return Cursor(
-            row, seq, sha256_hex(json.dumps([self.path, team, *map(str, under)]).encode())
+            row, seq, sha256(json.dumps([self.path, team, *map(str, under)]).encode()).hexdigest()
         )
 
     def _value(self, sql: str, *parameters: object) -> int:

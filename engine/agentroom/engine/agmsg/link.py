@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from agentroom.engine.agmsg import outbox
 from agentroom.engine.agmsg.database import Address, LockedError
@@ -23,9 +22,6 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import RoomUnavailableError
 from agentroom.engine.values.members import Member
-
-if TYPE_CHECKING:
-    pass
 
 POLL_SECONDS = 1
 # So that a busy room does not keep the link busy too.

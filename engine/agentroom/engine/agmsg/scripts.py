@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agentroom.engine.agmsg.installation import Installation, Team
 from agentroom.engine.processes import capture
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.values.text import defused, one_line
 
 # Its readers fail on a longer one.
@@ -53,13 +54,13 @@ class Scripts(NamedTuple):
             if self.is_to_stop() or time.monotonic() > give_up_at:
                 raise _CutShortError
 
-        root, environ = self.installation
+        env = child_environment({"AGMSG_RESOLVE_PROJECT": "0"})
         argv = ["bash", self.installation.script(script), self.team.name, *words]
         try:
-            done = capture.run(argv, root, {**environ, "AGMSG_RESOLVE_PROJECT": "0"}, b"", go_on)
+            done = capture.run(argv, self.installation.root, env, b"", go_on)
         except _CutShortError:
             return ScriptFailure(f"agmsg's {script}.sh was cut short.", was_cut_short=True)
-        except (OSError, ValueError, capture.TooMuchOutputError) as error:
+        except (OSError, ValueError) as error:
             return ScriptFailure(f"agmsg's {script}.sh could not be run: {error}.")
         if done.code == 0:
             return None

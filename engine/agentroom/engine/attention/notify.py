@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Config
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.store import bookmarks, events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
@@ -75,13 +76,12 @@ class Notifier:
         new, failure = needs.news_among(present, told), None
         if new:
             text = summary(new)
-            env = {
-                **os.environ,
-                **dict(config.way_back),
+            own = {
                 "AGENTROOM_TITLE": title(config, new),
                 "AGENTROOM_TEXT": text,
                 "AGENTROOM_KIND": new[0].kind.value,
             }
+            env = child_environment(config.way_back, own)
             stdin = f"{text}\n".encode()
             check = CheckCommand(config.notify.command, config.project, env, _TIMEOUT, stdin)
             result = await run_check(check, config, room.clock)

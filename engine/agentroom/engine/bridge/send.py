@@ -10,6 +10,7 @@ from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.store import ledger, mailboxes, messages, tasks, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key, name_problem
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Message, too_large
@@ -72,9 +73,6 @@ def send_from_turn(
 
 def resend_message(tx: Transaction, config: Config, message_id: int) -> Resent:
     """A human's decision, so it renews the thread's budget and is no echo."""
-    # Here, so that `send` does not wait for the guards to load.
-    from agentroom.engine.turns import admission
-
     dropped = tx.first(messages.by_id(message_id))
     # A prune takes a long thread's row first, and then its messages.
     if dropped is None or not tx.first(threads.by_id(dropped.thread)):

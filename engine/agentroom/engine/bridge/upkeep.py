@@ -5,6 +5,7 @@ from collections.abc import Collection
 from agentroom.engine.bridge.door import admit_batch
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import door, mailboxes, pauses, threads
+from agentroom.engine.store.agmsg import team_members
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
@@ -45,9 +46,6 @@ def needs_serving(tx: Transaction, config: Config, sent: list[Message]) -> bool:
     """Whether any of these is the engine's to deliver, while nothing serves."""
     team: Collection[str] = ()
     if config.agmsg:
-        # Here, so that a `send` in a room with no link does not wait for it to load.
-        from agentroom.engine.store.agmsg import team_members
-
         team = team_members(tx, config.agmsg)
     is_ours = any(m.recipient.role is Role.AGENT or m.recipient.key in team for m in sent)
     return is_ours and not Locks(config.db).is_held(SERVE)

@@ -45,6 +45,7 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
     values.setdefault("vendor", KINDS[kind].vendor)
     table.require({k: v for k, v in _REQUIRED_WITH_EXAMPLE[family].items() if k not in values})
     values.setdefault("cwd", project)
+    values["has_default_timeout"] = "timeout" not in values
     values.setdefault("timeout", default_timeout(kind, values.get("access", Access.READ)))
     return AgentConfig(name, **values)
 
@@ -94,7 +95,7 @@ def _price(value: object) -> Price:
     return Price(read.dollars(value["input"]), read.dollars(value["output"]))
 
 
-def _environment(value: object) -> tuple[tuple[str, str | None], ...]:
+def _environment(value: object) -> dict[str, str | None]:
     if not isinstance(value, dict):
         raise BadValueError('expected a table, such as { NAME = "value" }.')
     for name, setting in value.items():
@@ -102,7 +103,7 @@ def _environment(value: object) -> tuple[tuple[str, str | None], ...]:
             raise BadValueError(f"{quoted(name)} cannot name a variable. Rename it.")
         if setting is not False and not isinstance(setting, str):
             raise BadValueError(f"give {quoted(name)} text in quotes, or false to unset it.")
-    return tuple((name, None if v is False else read.text(v)) for name, v in value.items())
+    return {name: None if v is False else read.text(v) for name, v in value.items()}
 
 
 def _base_url(value: object) -> str:

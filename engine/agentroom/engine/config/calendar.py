@@ -1,8 +1,11 @@
 """Readers of the values that name times: of day, of the week, on the calendar, by cron."""
 
-import os
 import re
 from datetime import date, datetime, time, timedelta
+from difflib import get_close_matches
+from zoneinfo import available_timezones
+
+from cronsim import CronSim, CronSimError
 
 from agentroom.engine.config.readers import BadValueError, expected, suggestion, texts, word
 from agentroom.engine.values.text import quoted
@@ -63,17 +66,9 @@ def end_moment(value: object) -> datetime:
 
 def zone_name(value: object) -> str:
     name = word(value)
-    # The usual case, without the time that loading zoneinfo would add to every command.
-    if re.fullmatch(r"[A-Z][\w+-]*/[\w/+-]+", name) and os.path.isfile(
-        f"/usr/share/zoneinfo/{name}"
-    ):
-        return name
     try:
         zone(name)
     except (KeyError, ValueError, OSError):
-        from difflib import get_close_matches
-        from zoneinfo import available_timezones
-
         near = get_close_matches(name[:80].title(), available_timezones(), n=1)
         advice = f'Did you mean "{near[0]}"?' if near else 'Name one such as "Europe/Berlin".'
         raise BadValueError(f"{quoted(name)} is no time zone here. {advice}") from None
@@ -81,8 +76,6 @@ def zone_name(value: object) -> str:
 
 
 def cron(value: object) -> str:
-    from cronsim import CronSim, CronSimError
-
     line = " ".join(word(value).split())
     line = _CRON_NICKNAMES.get(line.lower(), line)
     try:

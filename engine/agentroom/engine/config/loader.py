@@ -7,6 +7,7 @@ from typing import Any
 from agentroom.engine.config import readers as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
+from agentroom.engine.config.gates import with_gates
 from agentroom.engine.config.places import AGMSG_ROOT, Places
 from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import (
@@ -113,7 +114,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         keys=keys,
         agmsg=_agmsg(places, tables),
         files=tuple(file.path for file in files),
-        way_back=(*places.variables.items(), ("AGENTROOM_ROOM", room["db"])),
+        way_back=places.variables | {"AGENTROOM_ROOM": room["db"]},
         **room,
     )
     _refuse_shared_names(config, tables)
@@ -121,9 +122,6 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     config = _with_jobs(config, tables, user_file)
     if not any("gates" in table.values for table in tables):
         return config
-    # Here, so that a room with no gates does not wait for their readers to load.
-    from agentroom.engine.config.gates import with_gates
-
     return with_gates(config, tables, user_file)
 
 

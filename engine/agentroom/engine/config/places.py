@@ -1,12 +1,14 @@
 """Where a project's folder, config files and room are, and the list of all the user's rooms."""
 
 import os
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from typing import NamedTuple
 
-from agentroom.engine.values.digests import sha256_hex
+import platformdirs
+
+from agentroom.engine.processes.git import current_top_folder
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.members import is_name_character
 
@@ -38,7 +40,7 @@ class Places(NamedTuple):
     @property
     def room_folder(self) -> str:
         name = "".join(filter(is_name_character, os.path.basename(self.project)))[:40]
-        digest = sha256_hex(os.fsencode(self.project))[:12]
+        digest = sha256(os.fsencode(self.project)).hexdigest()[:12]
         return os.path.join(self.data_dir, _ROOMS, f"{name}-{digest}")
 
     @property
@@ -52,31 +54,34 @@ class Places(NamedTuple):
         }
 
 
-def find_places(folder: str | None, config_file: str | None, environ: Mapping[str, str]) -> Places:
+def find_places(folder: str | None, config_file: str | None) -> Places:
     try:
-        folder = folder or environ.get("AGENTROOM_PROJECT") or _git_root() or os.getcwd()
+        folder = (
+            folder or os.environ.get("AGENTROOM_PROJECT") or current_top_folder() or os.getcwd()
+        )
     except FileNotFoundError:
         raise UsageError("The current folder is gone. Change to one that exists.") from None
     if not os.path.isdir(folder):
         raise UsageError(f"{folder}: no such folder. Give -C the folder of your project.")
-    config_file = config_file or environ.get("AGENTROOM_CONFIG")
-    config_dir = environ.get("AGENTROOM_CONFIG_DIR") or _user_dir("CONFIG", ".config", environ)
+    config_file = config_file or os.environ.get("AGENTROOM_CONFIG")
     return Places(
         os.path.realpath(folder),
-        os.path.abspath(config_dir),
-        os.path.abspath(_data_dir(environ)),
+        _user_dir("AGENTROOM_CONFIG_DIR", platformdirs.user_config_dir),
+        _data_dir(),
         os.path.abspath(config_file) if config_file else None,
     )
 
 
-def rooms_dir(environ: Mapping[str, str]) -> str:
+def rooms_dir() -> str:
     """Where each project has its `room_folder`. It needs no project to be found."""
-    return os.path.join(_data_dir(environ), _ROOMS)
+    return os.path.join(_data_dir(), _ROOMS)
 
 
 def remember_room(places: Places, db: str) -> None:
-    """One file for each database, which never changes, so that a known room costs one `stat`."""
-    record = os.path.join(places.room_folder, sha256_hex(os.fsencode(db))[:12] + RECORD_SUFFIX)
+    """One file for each database, so that two commands never write over each other's."""
+    record = os.path.join(
+        places.room_folder, sha256(os.fsencode(db)).hexdigest()[:12] + RECORD_SUFFIX
+    )
     if os.path.exists(record):
         return
     # No command should fail for the sake of a list.
@@ -93,53 +98,15 @@ def write_record(record: str, content: bytes) -> None:
     os.replace(draft, record)
 
 
-def _data_dir(environ: Mapping[str, str]) -> str:
-    return environ.get("AGENTROOM_DATA_DIR") or _user_dir("DATA", ".local/share", environ)
+def _data_dir() -> str:
+    return _user_dir("AGENTROOM_DATA_DIR", platformdirs.user_data_dir)
 
 
-def _user_dir(kind: str, on_linux: str, environ: Mapping[str, str]) -> str:
-    """The folder that platformdirs names, as a test checks, without its 14 ms of imports."""
-    base = environ.get(f"XDG_{kind}_HOME", "").strip()
-    if not os.path.isabs(base):
-        usual = "Library/Application Support" if sys.platform == "darwin" else on_linux
-        base = os.path.expanduser(f"~/{usual}")
-    return os.path.join(base, "agentroom")
-
-
-def _is_plain_top() -> bool:
-    """Whether the current folder is where git would say that the work begins."""
-    if "GIT_DIR" in os.environ or "GIT_WORK_TREE" in os.environ:
-        return False
+def _user_dir(variable: str, usual: Callable[[str], str]) -> str:
     try:
-        with open(".git/config", "rb") as settings:
-            return b"worktree" not in settings.read().lower()
-    except OSError:
-        return False
-
-
-def _git_root() -> str | None:
-    # Asking git is a twentieth of a quick command's time.
-    if _is_plain_top():
-        return os.getcwd()
-    # posix_spawn, since importing subprocess would take longer than git does.
-    output, output_of_git = os.pipe()
-    with open(output, "rb") as pipe:
-        try:
-            git = os.posix_spawnp(
-                "git",
-                ["git", "rev-parse", "--show-toplevel"],
-                os.environ,
-                file_actions=[
-                    (os.POSIX_SPAWN_DUP2, output_of_git, 1),
-                    (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
-                ],
-            )
-        except OSError:
-            return None
-        finally:
-            os.close(output_of_git)
-        root = pipe.read().removesuffix(b"\n")
-    return os.fsdecode(root) if os.waitpid(git, 0)[1] == 0 else None
+        return os.path.abspath(os.environ.get(variable) or usual("agentroom"))
+    except RuntimeError:
+        raise UsageError(f"This user has no home folder. Set HOME, or {variable}.") from None
 
 
 class KnownRoom(NamedTuple):

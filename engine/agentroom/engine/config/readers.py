@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from typing import TypeVar
 
 from agentroom.engine.config.schema import Config
@@ -23,8 +24,6 @@ class BadValueError(Exception):
 
 
 def suggestion(wrong: str, choices: Collection[str]) -> str:
-    from difflib import get_close_matches
-
     wrong = wrong[:80].lower()
     abbreviated = [
         c for c in choices if len(wrong) > 2 and re.match(".*".join(map(re.escape, wrong)), c)

@@ -116,7 +116,7 @@ class AgentConfig(NamedTuple):
     command: Command = ()
     args: tuple[str, ...] = ()
     # None unsets a variable.
-    env: tuple[tuple[str, str | None], ...] = ()
+    env: Mapping[str, str | None] = MappingProxyType({})
     raw: bool = False
     access: Access = Access.READ
     allow: tuple[str, ...] = ()
@@ -127,6 +127,8 @@ class AgentConfig(NamedTuple):
     # None leaves each to its kind, and to [nudge].
     nudge: bool | None = None
     check: Command | None = None
+    # Whether `timeout` is only the usual one for its kind and its access.
+    has_default_timeout: bool = False
 
     @property
     def member(self) -> Member:
@@ -212,7 +214,7 @@ class Config(NamedTuple):
     limits: Limits = Limits()
     files: tuple[str, ...] = ()
     # The variables that lead `agentroom`, run by an agent, to this same room.
-    way_back: tuple[tuple[str, str], ...] = ()
+    way_back: Mapping[str, str] = MappingProxyType({})
     nudge: NudgeConfig = NudgeConfig()
     orchestrate: OrchestrateConfig = OrchestrateConfig()
     # The room's own, among the user's data.
@@ -265,7 +267,7 @@ class Config(NamedTuple):
     def is_own_file(self, path: str) -> bool:
         """The room's own files never count as changes to the project. `path` is a real path."""
         kept = [self.db, *(gate.state_file for gate in self.gates.values())]
-        return path == dict(self.way_back).get("AGENTROOM_DATA_DIR") or any(
+        return path == self.way_back.get("AGENTROOM_DATA_DIR") or any(
             (path.startswith(own) and path[len(own) :].startswith(_BESIDE)) or path == own
             for own in kept
         )

@@ -18,7 +18,10 @@ def secrets_in(env: Mapping[str, str], config: Config) -> set[str]:
     """With those in every agent's `env`: a process can print a key that it was not given."""
     named = {agent.api_key_env for agent in config.agents.values()}
     named |= {rule.token_env for gate in config.gates.values() for rule in gate.triggers}
-    variables = [*env.items(), *(pair for agent in config.agents.values() for pair in agent.env)]
+    variables = [
+        *env.items(),
+        *(pair for agent in config.agents.values() for pair in agent.env.items()),
+    ]
     return {
         secret
         for name, value in variables

@@ -1,10 +1,11 @@
 """A config runs commands, so a project's file counts only once its content is trusted."""
 
 import os
+from hashlib import sha256
+from pathlib import Path
 
 from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.places import Places, write_record
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 
 
@@ -20,8 +21,7 @@ class UntrustedConfigError(ConfigError):
 
 def require_trust(places: Places, file: ConfigFile) -> None:
     try:
-        with open(trust_record(places), "rb") as record:
-            trusted = record.read()
+        trusted = Path(trust_record(places)).read_bytes()
     except OSError:
         trusted = b""
     if trusted != _digest(file):
@@ -43,4 +43,4 @@ def trust_record(places: Places) -> str:
 
 
 def _digest(file: ConfigFile) -> bytes:
-    return sha256_hex(file.content).encode()
+    return sha256(file.content).hexdigest().encode()

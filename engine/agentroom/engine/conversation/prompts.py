@@ -1,13 +1,13 @@
 """What an agent is given: a header, the thread so far, and the message."""
 
 from collections.abc import Iterable
+from hashlib import sha256
 from itertools import groupby
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.control_words import NO_REPLY
 from agentroom.engine.conversation.routes import default_recipient
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.members import MEMBERS_LISTED, Member, Roster
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import Verdict
@@ -124,7 +124,7 @@ class Fence:
     """Its tag is a digest of all that it is to hold, so none of that can close it."""
 
     def __init__(self, contents: Iterable[str]) -> None:
-        self.tag = sha256_hex("\0".join(contents).encode(errors="replace"))[:16]
+        self.tag = sha256("\0".join(contents).encode(errors="replace")).hexdigest()[:16]
 
     def around(self, title: str, text: str) -> str:
         return f"<<<BEGIN {title} {self.tag}>>>\n{text}\n<<<END {title} {self.tag}>>>"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.gate import decision
 from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.gate.rules.table import Observation, observe_all
@@ -14,6 +15,7 @@ from agentroom.engine.store import events, gates, pauses
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import SESSION_RUNNING, Decision, GateCheck, Reading, Result
 
@@ -109,12 +111,8 @@ def _decide(
 def _hard_stop(tx: Transaction, site: GateSite) -> Reading | None:
     if hold := pauses.hold_text(tx, site.gate.agent or pauses.ROOM):
         return Reading("paused", Result.ACTIVE, hold, is_trigger=False)
-    if site.is_turn:
-        # Here, so that `gate check` does not wait for the guards to load.
-        from agentroom.engine.turns import admission
-
-        if spent := admission.daily_refusal(tx, site.config.limits):
-            return Reading("daily_limit", Result.ACTIVE, spent, is_trigger=False)
+    if site.is_turn and (spent := admission.daily_refusal(tx, site.config.limits)):
+        return Reading("daily_limit", Result.ACTIVE, spent, is_trigger=False)
     return None
 
 
@@ -122,8 +120,6 @@ def _running_session(site: GateSite) -> Reading | None:
     query = gates.in_session(site.gate.name)
     if site.room.read(Transaction.first, query):
         # Its runner may have died.
-        from agentroom.engine.bridge.upkeep import catch_up
-
         catch_up(site.room, site.config)
         if site.room.read(Transaction.first, query):
             return Reading(SESSION_RUNNING, Result.ACTIVE, "its last session has not ended", False)

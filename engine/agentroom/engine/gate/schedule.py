@@ -5,6 +5,9 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
 
 from agentroom.engine.config.schema import GateConfig, Rule
 from agentroom.engine.gate import decision
@@ -39,8 +42,6 @@ def next_tick(gate: GateConfig, after: float, any_tick: float) -> float:
     if gate.every:
         tick = any_tick + gate.every * (math.floor((after - any_tick) / gate.every) + 1)
         return tick if tick > after else tick + gate.every
-    from cronsim import CronSim
-
     start = datetime.fromtimestamp(after, zone(gate.timezone) or _machine_zone())
     # In the hour that comes twice, cronsim's first answer may lie in the first of the two.
     ticks = (moment.timestamp() for moment in CronSim(gate.cron, start))
@@ -49,8 +50,6 @@ def next_tick(gate: GateConfig, after: float, any_tick: float) -> float:
 
 def _machine_zone() -> tzinfo | None:
     """With its rules, which cron needs on the days that the clocks change."""
-    from zoneinfo import ZoneInfo
-
     name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
     with suppress(KeyError, ValueError, OSError):
         if not os.path.isabs(name):

@@ -1,7 +1,6 @@
 """What a live session is told as it stops: its mail, or else what the nudge rules say."""
 
 import json
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.live import mail
 from agentroom.engine.nudge import policy, prompts, turn_end
 from agentroom.engine.nudge.policy import Action, Standing, Stop, Terms
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.store import events, ledger, live_sessions, pauses, tasks, usage
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.room import Room
@@ -133,12 +133,12 @@ def _obstacle(tx: Transaction, config: Config) -> str | None:
 
 
 def _run_check(room: Room, config: Config, command: Command) -> CheckResult:
-    # Here, since the hook runs at every stop, and most need no check.
+    # Here, since a `hook stop` that runs no check must not load asyncio.
     import asyncio
 
     from agentroom.engine.tasks.checks import CheckCommand, run_check
 
-    check = CheckCommand(command, config.project, os.environ, config.nudge.check_timeout)
+    check = CheckCommand(command, config.project, child_environment(), config.nudge.check_timeout)
     return asyncio.run(run_check(check, config, room.clock))
 
 

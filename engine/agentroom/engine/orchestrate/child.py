@@ -8,7 +8,7 @@ from agentroom.engine.conversation.prompts import context_problem, paragraphs
 from agentroom.engine.jobs.queue import Demand, Wait, admitted
 from agentroom.engine.orchestrate import commits, controls, prompts, worktrees
 from agentroom.engine.orchestrate.workspace import Workspace
-from agentroom.engine.processes.git import LOCATING_VARIABLES
+from agentroom.engine.processes.environment import GIT_VARIABLES
 from agentroom.engine.store import ledger, orchestrations
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -188,11 +188,11 @@ class ChildTurn:
 
 def _as_child(agent: AgentConfig, folder: str, config: Config) -> AgentConfig:
     access = Access.EDIT if agent.access is Access.READ else agent.access
-    has_own_timeout = agent.timeout != default_timeout(agent.kind, agent.access)
-    usual = agent.timeout if has_own_timeout else default_timeout(agent.kind, access)
+    usual = default_timeout(agent.kind, access) if agent.has_default_timeout else agent.timeout
     return agent._replace(
         cwd=folder,
         access=access,
         timeout=config.orchestrate.timeout or usual,
-        env=(*agent.env, *((name, None) for name in LOCATING_VARIABLES)),
+        # Not even its own config may lead its git out of the worktree.
+        env={**agent.env, **dict.fromkeys(GIT_VARIABLES)},
     )

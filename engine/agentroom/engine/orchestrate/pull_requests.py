@@ -36,9 +36,7 @@ async def publish(
 
 
 def _open(project: str, remote: str, run: Run, child: Child) -> str:
-    # With the user's own hooks, since this is where work leaves the machine.
-    push = ["git", "push", "--quiet", remote, f"{child.tip}:refs/heads/{child.branch}"]
-    output_of(f"git push of {child.branch}", run_program(push, project))
+    Git(project).push(remote, child.tip, child.branch)
     if child.pull_request:
         return child.pull_request
     parent = run.find(child.parent) if child.parent else None

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from agentroom.engine.orchestrate import commits, worktrees
-from agentroom.engine.processes.git import GitError, unlocated_environment
+from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.processes.git import GitError
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
@@ -100,8 +101,7 @@ class Workspace:
         folder = await self.git(
             lambda: worktrees.work_folder(config.project, worktree, config.project)
         )
-        env = unlocated_environment()
-        env |= {**dict(config.way_back), "PWD": folder}
+        env = child_environment(config.way_back, {"PWD": folder})
         check = CheckCommand(command, folder, env, config.orchestrate.check_timeout)
         running = run_check(check, config, self.runner.room.clock, self.runner.lock_file)
         return await unless_stopped(self.runner, running, is_to_stop)

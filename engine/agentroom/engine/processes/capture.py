@@ -1,16 +1,22 @@
-"""Runs a short command to its end, without the start-up time of asyncio or subprocess."""
+"""Runs a short command to its end, and captures its output. It blocks, and loads no asyncio."""
 
 import os
-import select
+import signal
+import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from subprocess import DEVNULL, PIPE
+from typing import Any, NamedTuple
 
 from agentroom.engine.values.text import MIB
 
-_KILL, _PIPE = 9, 13
 _MOST_OUTPUT = 64 * MIB
+_LOOK_SECONDS = 0.05
+# A process that has left the command's group, such as an ssh master, can hold the pipes for ever.
+_DRAIN_SECONDS = 1
+# Through the shell, so that a command that cannot start has an exit code and a reason too.
 _IN_FOLDER = 'cd -- "$1" || exit 126; shift; exec "$@"'
 # Its input ends only if we die, and then it does what we no longer can.
 _WATCHDOG = 'read _; kill -s KILL -- "-$1"'
@@ -27,8 +33,19 @@ class Finished(NamedTuple):
         return self.stderr[-2000:].decode(errors="replace").strip().rpartition("\n")[2]
 
 
-class TooMuchOutputError(Exception):
+class TooMuchOutputError(OSError):
     """It printed more than anything here could use."""
+
+
+def time_limit(seconds: float, error: Exception) -> Callable[[], None]:
+    """A `go_on` that raises `error` once so much time has passed."""
+    deadline = time.monotonic() + seconds
+
+    def go_on() -> None:
+        if time.monotonic() > deadline:
+            raise error
+
+    return go_on
 
 
 def run(
@@ -41,96 +58,57 @@ def run(
     may_outlive_us: bool = False,
 ) -> Finished:
     """`go_on` is called often, and raises to end the run. Its process group then ends with it."""
-    with ExitStack() as files:
-        with ExitStack() as given_away:
-
-            def pipe(our_end: int) -> tuple[int, int]:
-                ends = os.pipe()
-                files.callback(os.close, ends[our_end])
-                given_away.callback(os.close, ends[1 - our_end])
-                os.set_blocking(ends[our_end], False)
-                return ends[our_end], ends[1 - our_end]
-
-            (feed, its_in), (out, its_out), (err, its_err) = pipe(1), pipe(0), pipe(0)
-            _, lifeline = pipe(1)
-            child = _Child(_spawn([_IN_FOLDER, "sh", cwd, *argv], env, [its_in, its_out, its_err]))
-            files.callback(child.end)
-            if not may_outlive_us:
-                watchdog = _Child(_spawn([_WATCHDOG, "sh", str(child.pid)], {}, [lifeline]))
-                files.callback(watchdog.end)
-        printed = {out: bytearray(), err: bytearray()}
-        code = _converse(child, feed, stdin, printed, go_on)
-    return Finished(code, bytes(printed[out]), bytes(printed[err]))
+    with ExitStack() as stack:
+        # Not a pipe, since `communicate` writes no more input once it has timed out.
+        source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
+        if source:
+            source.write(stdin)
+            source.seek(0)
+        process = stack.enter_context(
+            _shell(_IN_FOLDER, cwd, *argv, env=env, stdin=source or DEVNULL, output=PIPE)
+        )
+        if not may_outlive_us:
+            stack.enter_context(_shell(_WATCHDOG, str(process.pid), env={}, stdin=PIPE))
+        while True:
+            go_on()
+            if (code := process.poll()) is not None:
+                _kill_group(process)
+                return Finished(code, *_output(process, _DRAIN_SECONDS))
+            _output(process, _LOOK_SECONDS)
 
 
-class _Child:
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
-        self._code: int | None = None
-
-    def exit_code(self, options: int = os.WNOHANG) -> int | None:
-        if self._code is None and (ended := os.waitpid(self.pid, options))[0]:
-            self._code = os.waitstatus_to_exitcode(ended[1])
-        return self._code
-
-    def end(self) -> None:
-        with suppress(OSError):
-            os.killpg(self.pid, _KILL)
-            self.exit_code(0)
-
-
-def _spawn(script: Sequence[str], env: Mapping[str, str], streams: Sequence[int]) -> int:
+@contextmanager
+def _shell(
+    script: str, *words: str, env: Mapping[str, str], stdin: Any, output: int = DEVNULL
+) -> Iterator["subprocess.Popen[bytes]"]:
     """In a session of its own, where it can ask nothing on the user's terminal."""
-    actions: list[tuple[int | str, ...]] = [
-        (os.POSIX_SPAWN_DUP2, streams[n], n)
-        if n < len(streams)
-        else (os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_WRONLY, 0)
-        for n in range(3)
-    ]
-    argv = ["sh", "-c", *script]
-    return os.posix_spawn(
-        "/bin/sh", argv, env, file_actions=actions, setsid=True, setsigdef=[_PIPE]
-    )
+    argv = ["sh", "-c", script, "sh", *words]
+    with subprocess.Popen(
+        argv,
+        executable="/bin/sh",
+        env=env,
+        stdin=stdin,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            _kill_group(process)
 
 
-def _converse(
-    child: _Child, feed: int, stdin: bytes, printed: dict[int, bytearray], go_on: Callable[[], None]
-) -> int:
-    """It is over when the command exits: what that left running may hold the pipes for ever."""
-    open_files, unsent = select.poll(), memoryview(stdin)
-    for file in printed:
-        open_files.register(file, select.POLLIN)
-    open_files.register(feed, select.POLLOUT)
-    streams_left, pause = len(printed), 0.0002
-    while True:
-        go_on()
-        code = child.exit_code()
-        ready = open_files.poll(50 if code is None and streams_left else 0)
-        if not ready and code is not None:
-            return code
-        if not ready and not streams_left:
-            time.sleep(pause := min(2 * pause, 0.05))
-        for file, _ in ready:
-            if file == feed:
-                unsent = _feed(feed, unsent)
-                is_open = bool(unsent)
-            else:
-                printed[file] += (data := os.read(file, MIB // 16))
-                is_open = bool(data)
-                streams_left -= not is_open
-            if not is_open:
-                open_files.unregister(file)
-        if sum(map(len, printed.values())) > _MOST_OUTPUT:
-            raise TooMuchOutputError("it printed more than 64 MiB")
+def _kill_group(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
-def _feed(feed: int, unsent: memoryview) -> memoryview:
+def _output(process: "subprocess.Popen[bytes]", seconds: float) -> tuple[bytes, bytes]:
+    """All that it has printed, once it has ended or so much time has passed."""
     try:
-        unsent = unsent[os.write(feed, unsent) :]
-    except BrokenPipeError:
-        unsent = unsent[:0]
-    if not unsent:
-        # Ends the input, and leaves the number open for its owner to close.
-        with open(os.devnull, "wb") as nothing:
-            os.dup2(nothing.fileno(), feed, inheritable=False)
-    return unsent
+        stdout, stderr = process.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired as so_far:
+        stdout, stderr = so_far.stdout or b"", so_far.stderr or b""
+    if len(stdout) + len(stderr) > _MOST_OUTPUT:
+        raise TooMuchOutputError("it printed more than 64 MiB")
+    return stdout, stderr

@@ -1,16 +1,14 @@
-"""Git, run so that no hook, prompt or inherited variable can make it lose or misplace work."""
+"""Every call of git, made so that no hook, prompt or inherited variable can misplace work."""
 
 import os
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from agentroom.engine.processes import capture
+from agentroom.engine.processes.environment import GIT_VARIABLES, child_environment
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import one_line
 
-# Set inside a hook, they would lead every command to the user's own checkout.
-LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _SECONDS = 600
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -20,6 +18,7 @@ _SETTINGS = (
     "core.quotePath=false",
 )
 _STAND_IN = {"NAME": "agentroom", "EMAIL": "agentroom@localhost"}
+_UNATTENDED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
 
 class GitError(AgentroomError):
@@ -27,8 +26,10 @@ class GitError(AgentroomError):
 
 
 class Git:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, go_on: Callable[[], None] | None = None) -> None:
+        """`go_on` is for a caller that only reads: it raises to end a command that is too slow."""
         self.folder = folder
+        self._go_on = go_on
 
     def __call__(self, *words: str, stdin: str = "") -> str:
         return output_of(f"git {words[0]}", self.attempt(*words, stdin=stdin))
@@ -36,7 +37,7 @@ class Git:
     def attempt(self, *words: str, stdin: str = "") -> capture.Finished:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         identity = self._identity if words[0] in ("commit", "merge", "cherry-pick") else {}
-        return run_program(["git", *settings, *words], self.folder, stdin, identity)
+        return run_program(["git", *settings, *words], self.folder, stdin, identity, self._go_on)
 
     def ask(self, *words: str) -> str | None:
         """None if it fails."""
@@ -62,6 +63,11 @@ class Git:
         """Or one below it, which would stand in its way too."""
         return bool(self("for-each-ref", "--count=1", ref))
 
+    def push(self, remote: str, commit: str, branch: str) -> None:
+        """With the user's own hooks, since this is where work leaves the machine."""
+        argv = ["git", "push", "--quiet", remote, f"{commit}:refs/heads/{branch}"]
+        output_of(f"git push of {branch}", run_program(argv, self.folder))
+
     @cached_property
     def _identity(self) -> dict[str, str]:
         missing = (
@@ -70,25 +76,28 @@ class Git:
         return {f"GIT_{role}_{key}": value for role in missing for key, value in _STAND_IN.items()}
 
 
-def unlocated_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+def current_top_folder() -> str | None:
+    """Of the checkout that the user is in, so this one call does heed git's variables."""
+    inherited = {name: os.environ.get(name) for name in GIT_VARIABLES}
+    done = run_program(["git", "rev-parse", "--show-toplevel"], os.getcwd(), "", inherited)
+    return None if done.code else output_of("git", done)
 
 
 def run_program(
-    argv: Sequence[str], folder: str, stdin: str = "", variables: Mapping[str, str] = {}
+    argv: Sequence[str],
+    folder: str,
+    stdin: str = "",
+    variables: Mapping[str, str | None] = {},
+    go_on: Callable[[], None] | None = None,
 ) -> capture.Finished:
-    deadline = time.monotonic() + _SECONDS
-
-    def go_on() -> None:
-        if time.monotonic() > deadline:
-            raise GitError(f"{argv[0]} did not end in {_SECONDS // 60} minutes.")
-
-    env = unlocated_environment()
-    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en", **variables}
+    """Git, or a program such as `gh` that calls it."""
+    env = child_environment(_UNATTENDED, variables)
+    too_slow = GitError(f"{argv[0]} did not end in {_SECONDS // 60} minutes.")
+    limit = go_on or capture.time_limit(_SECONDS, too_slow)
     try:
-        # Killed with us, git would leave a checkout half written.
-        return capture.run(argv, folder, env, os.fsencode(stdin), go_on, may_outlive_us=True)
-    except (OSError, capture.TooMuchOutputError) as error:
+        # Killed with us, a git that writes would leave a checkout half written.
+        return capture.run(argv, folder, env, os.fsencode(stdin), limit, may_outlive_us=not go_on)
+    except OSError as error:
         raise GitError(f"{argv[0]} could not be run: {error}.") from None
 
 

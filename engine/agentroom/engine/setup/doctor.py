@@ -19,8 +19,8 @@ from agentroom.engine.config.remote import remote_tool, route_of
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.nudge.turn_end import check_for, has_tools
 from agentroom.engine.processes import capture, supervised
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.setup.model_list import list_models
-from agentroom.engine.turns.environment import agent_environment
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.figures import spending_limits
 from agentroom.engine.values.text import counted, one_line, quoted
@@ -40,10 +40,8 @@ class Diagnosis(NamedTuple):
     text: str
 
 
-async def check_agent(
-    agent: AgentConfig, config: Config, environ: Mapping[str, str]
-) -> list[Diagnosis]:
-    env = agent_environment(environ, agent)
+async def check_agent(agent: AgentConfig, config: Config) -> list[Diagnosis]:
+    env = child_environment(agent.env)
     family = KINDS[agent.kind].family
     if family is Family.HTTP:
         found = await _check_server(agent, env)
@@ -145,7 +143,7 @@ def _warnings(agent: AgentConfig, env: Mapping[str, str]) -> Iterator[str]:
         )
     else:
         for variable in kind.billing_variables:
-            if env.get(variable) and variable not in dict(agent.env):
+            if env.get(variable) and variable not in agent.env:
                 yield (
                     f"{variable} is exported, so {agent.kind} may bill that key and not your plan. "
                     f"To hide it, set agents.{agent.name}.env = {{ {variable} = false }}"

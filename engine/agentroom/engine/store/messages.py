@@ -4,12 +4,12 @@ import json
 import sqlite3
 import unicodedata
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import NamedTuple
 
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Message, MessageState
 
@@ -191,4 +191,4 @@ def is_echo(tx: Transaction, message: Message) -> bool:
 
 def fingerprint(body: str) -> bytes:
     essence = unicodedata.normalize("NFC", "".join(body.casefold().split()))
-    return bytes.fromhex(sha256_hex(essence.encode()))[:16]
+    return sha256(essence.encode()).digest()[:16]

@@ -27,14 +27,7 @@ _CHECKED_WHOLE_BYTES = 2 * MIB
 class Room:
     """One connection, for one thread. `patience` is how long a write waits for another's lock."""
 
-    def __init__(
-        self,
-        path: str,
-        clock: Clock = time.time,
-        patience: float = 30,
-        checked_whole_bytes: int = _CHECKED_WHOLE_BYTES,
-    ) -> None:
-        self._checked_whole_bytes = checked_whole_bytes
+    def __init__(self, path: str, clock: Clock = time.time, patience: float = 30) -> None:
         self.path = path
         self.clock = clock
         self.patience = patience
@@ -125,7 +118,7 @@ class Room:
             raise errors.foreign(self.path)
         if version > len(MIGRATIONS):
             raise errors.too_new(self.path)
-        if os.path.getsize(self.path) <= self._checked_whole_bytes:
+        if os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
             self._check(file, "quick_check")
         return int(version)
 

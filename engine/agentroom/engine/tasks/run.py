@@ -1,6 +1,5 @@
 """Carries a claimed task to its end."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -11,8 +10,7 @@ from agentroom.engine.tasks import working_tree
 from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
 from agentroom.engine.tasks.claim import TaskTurn
 from agentroom.engine.tasks.finish import Ended, after_check, finish_turn
-from agentroom.engine.turns.environment import turn_environment
-from agentroom.engine.turns.runner import Runner
+from agentroom.engine.turns.runner import Runner, turn_environment
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.turns import TurnResult
 
@@ -56,7 +54,7 @@ async def _tree(runner: Runner, turn: TaskTurn) -> str | None:
 
 async def _check(runner: Runner, turn: TaskTurn) -> CheckResult | None:
     config, agent = runner.config, turn.order.agent
-    env = turn_environment(os.environ, config, turn.order, turn.id)
+    env = turn_environment(config, turn.order, turn.id)
     check = CheckCommand(turn.task.check, agent.cwd, env, config.nudge.check_timeout)
     checking = run_check(check, config, runner.room.clock, runner.lock_file)
     return await unless_stopped(

@@ -1,13 +1,13 @@
 """Tells whether an agent's turn changed its working tree."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.file_contents import digest_of
 from agentroom.engine.processes import capture
+from agentroom.engine.processes.git import Git, GitError
 
 _SECONDS = 10
 # Outside a repository, these stand in for what git would ignore.
@@ -16,17 +16,8 @@ NOT_WORK = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".m
 
 def fingerprint(folder: str, config: Config) -> str | None:
     """None if it cannot be taken in time. Ignored files and the room's own do not count."""
-    deadline = time.monotonic() + _SECONDS
-
-    def go_on() -> None:
-        if time.monotonic() > deadline:
-            raise TimeoutError
-
-    def git(*words: str) -> str | None:
-        env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
-        done = capture.run(["git", *words], folder, env, b"", go_on)
-        return None if done.code else os.fsdecode(done.stdout).removesuffix("\n")
-
+    go_on = capture.time_limit(_SECONDS, TimeoutError())
+    git = Git(folder, go_on).ask
     try:
         if (root := git("rev-parse", "--show-toplevel")) and not git("check-ignore", folder):
             head = git("rev-parse", "--verify", "--quiet", "HEAD")
@@ -39,7 +30,7 @@ def fingerprint(folder: str, config: Config) -> str | None:
             with suppress(OSError):
                 files[path] = os.lstat(path)
         return f"{head} {digest_of(files, go_on)} {sorted(gone - files.keys())}"
-    except (OSError, capture.TooMuchOutputError):
+    except (OSError, GitError):
         return None
 
 

@@ -17,13 +17,13 @@ from agentroom.engine.agents.interface import (
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.admission import close_turn
-from agentroom.engine.turns.environment import turn_environment
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.outcomes import Outcome
@@ -44,6 +44,16 @@ _SHUT_DOWN = "agentroom was shut down while it ran."
 async def installed_kinds(kind: str) -> RunAgent:
     # In a thread, since importing httpx would freeze the screen for a quarter of a second.
     return await asyncio.to_thread(load_kind, kind)
+
+
+def turn_environment(config: Config, order: Order, turn: int) -> dict[str, str]:
+    own = {
+        "AGENTROOM_AGENT": order.agent.name,
+        "AGENTROOM_FROM": order.sender,
+        "AGENTROOM_TURN": str(turn),
+        "AGENTROOM_CAUSE": order.cause.value,
+    }
+    return child_environment(order.agent.env, config.way_back, own)
 
 
 @dataclass
@@ -98,7 +108,7 @@ class Runner:
         """Whatever the agent does, this returns once all that it started has ended."""
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
-        env = turn_environment(os.environ, self.config, order, turn)
+        env = turn_environment(self.config, order, turn)
         request = TurnRequest(
             order.agent,
             order.prompt,

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
 Clock = Callable[[], float]
 
@@ -83,9 +84,6 @@ def local_time(at: float, now: float, *, seconds: bool = False) -> str:
 def zone(name: str) -> tzinfo | None:
     if not name:
         return None
-    # Here, so that only those who name a zone wait for it to load.
-    from zoneinfo import ZoneInfo
-
     return ZoneInfo(name)
 
 

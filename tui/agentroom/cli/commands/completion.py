@@ -16,6 +16,7 @@ from agentroom.cli.table import COMMANDS, GROUPS, ROOM_FLAGS, VERSION, Argument
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.config.schema import Config
+from agentroom.engine.setup.connect import CLIS
 from agentroom.engine.store import mailboxes
 from agentroom.engine.store.room import peek
 from agentroom.engine.values.errors import AgentroomError
@@ -239,7 +240,7 @@ def _values(argument: Argument, line: _CommandLine, typed: str) -> Offer:
 
 def _names(argument: Argument, line: _CommandLine) -> dict[str, str]:
     def config() -> Config:
-        return load_config(find_places(line.path("-C"), line.path("--config"), os.environ))
+        return load_config(find_places(line.path("-C"), line.path("--config")))
 
     dest = argument.options.get("dest", argument.name)
     if argument.options.get("metavar") in _NAMES_AGENTS:
@@ -247,9 +248,6 @@ def _names(argument: Argument, line: _CommandLine) -> dict[str, str]:
     if dest == "gate":
         return {gate.name: gate.schedule for gate in config().gates.values()}
     if dest == "cli":
-        # Here, so that no other completion waits for it to load.
-        from agentroom.engine.setup.connect import CLIS
-
         return dict.fromkeys(CLIS, "")
     if dest not in _ROLES:
         return {}

@@ -1,6 +1,6 @@
 """`agentroom` with no command."""
 
-import gc
+import asyncio
 import os
 from contextlib import closing
 
@@ -9,16 +9,15 @@ from agentroom.cli.input import require_terminal
 from agentroom.cli.invocation import Invocation
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
+from agentroom.engine.engine import Engine
+from agentroom.engine.setup.init import find_agents, write_config
 from agentroom.engine.store.room import Room
+from agentroom.tui.app import run_control_room
+from agentroom.tui.welcome import TrustQuestion, Welcome, WelcomeChoice
 
 
 def open_room(call: Invocation) -> int:
     require_terminal("The control room needs a terminal. To run without one: agentroom serve")
-    # Starting makes little garbage, and the app goes back to collecting once it is on screen.
-    gc.disable()
-    from agentroom.engine.engine import Engine
-    from agentroom.tui.app import run_control_room
-
     config = _trusted_config(call)
     if not config.is_set_up:
         return _first_run(call)
@@ -29,11 +28,6 @@ def open_room(call: Invocation) -> int:
 
 
 def _first_run(call: Invocation) -> int:
-    import asyncio
-
-    from agentroom.engine.setup.init import find_agents, write_config
-    from agentroom.tui.welcome import Welcome, WelcomeChoice
-
     found = asyncio.run(find_agents(os.environ))
     choice = Welcome(call.places, found).run()
     if choice is WelcomeChoice.YES:
@@ -46,8 +40,6 @@ def _trusted_config(call: Invocation) -> Config:
     try:
         return call.config
     except UntrustedConfigError as untrusted:
-        from agentroom.tui.welcome import TrustQuestion, WelcomeChoice
-
         if TrustQuestion(untrusted, call.places).run() is not WelcomeChoice.YES:
             raise
         grant_trust(call.places, untrusted.file)

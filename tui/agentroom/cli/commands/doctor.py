@@ -87,7 +87,7 @@ class _Checklist:
 
 async def _check(config: Config) -> list[list[Diagnosis]]:
     agents = config.agents.values()
-    return await asyncio.gather(*(check_agent(a, config, os.environ) for a in agents))
+    return await asyncio.gather(*(check_agent(a, config) for a in agents))
 
 
 def _hold(room: Room, agent: str) -> Iterator[Diagnosis]:

@@ -10,15 +10,11 @@ from agentroom.engine.gate.rules.context import GateSite
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Decision
-from agentroom.engine.values.text import MIB
-
-# Checking every page of 2 MiB would add a tenth to the time of a check.
-_CHECKED_WHOLE_BYTES = MIB // 2
 
 
 def check(call: Invocation) -> int:
     args, gate = call.args, call.config.gate(call.args.gate)
-    with closing(Room(call.config.db, checked_whole_bytes=_CHECKED_WHOLE_BYTES)) as room:
+    with closing(Room(call.config.db)) as room:
         checked = check_gate(GateSite(call.config, gate, room), CheckRequest(is_dry=args.dry_run))
     made = checked.check
     note_problems(checked)

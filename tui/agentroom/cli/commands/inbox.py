@@ -3,16 +3,15 @@
 import time
 
 from agentroom.cli.formats.json import message_fields
+from agentroom.cli.formats.text import drop_note, message_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import OutputError, note, show, show_json
+from agentroom.engine.bridge.mail import fetch_one
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.members import name_key
 
 
 def inbox(call: Invocation) -> int:
-    from agentroom.cli.formats.text import drop_note, message_text
-    from agentroom.engine.bridge.mail import fetch_one
-
     name = call.args.member or call.config.humans[0]
     is_human = name_key(name) in map(name_key, call.config.humans)
     has_mail = False

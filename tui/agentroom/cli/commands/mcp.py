@@ -1,16 +1,16 @@
 """`mcp`: serves the room to a live session."""
 
+import asyncio
 import os
+import signal
 
 from agentroom.cli.invocation import Invocation
 from agentroom.engine.bridge import mail
 from agentroom.engine.values.errors import UsageError
+from agentroom.links.visit import Visit
 
 
 def mcp(call: Invocation) -> int:
-    import asyncio
-    import signal
-
     name, turn = call.args.member, call.own_turn()
     if turn is None:
         with call.room() as room:
@@ -26,8 +26,6 @@ def mcp(call: Invocation) -> int:
             "agentroom mcp needs the MCP SDK, 2.4 or later. In agentroom's clone, run: "
             "pipx install --force '.[mcp]'"
         ) from None
-    from agentroom.links.visit import Visit
-
     visit = Visit(call.places, name, turn)
 
     async def serve() -> None:

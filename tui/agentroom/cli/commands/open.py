@@ -6,8 +6,8 @@ import signal
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note
 from agentroom.engine.config.kinds import install_advice
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.setup.handover import interactive_argv
-from agentroom.engine.turns.environment import agent_environment
 from agentroom.engine.values.errors import AgentroomError
 
 
@@ -20,7 +20,7 @@ def open_session(call: Invocation) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         os.chdir(agent.cwd)
-        os.execvpe(argv[0], argv, {**agent_environment(os.environ, agent), "PWD": agent.cwd})
+        os.execvpe(argv[0], argv, child_environment(agent.env, {"PWD": agent.cwd}))
     except OSError as error:
         raise AgentroomError(
             f"Cannot start {argv[0]} in {agent.cwd}: {error.strerror}. {install_advice(agent)}"

@@ -28,7 +28,7 @@ class _Row(NamedTuple):
 
 
 def list_rooms(call: Invocation) -> int:
-    rows = [_look_at(room) for room in known_rooms(rooms_dir(os.environ))]
+    rows = [_look_at(room) for room in known_rooms(rooms_dir())]
     if call.args.json:
         for row in rows:
             show_json(_fields(row))

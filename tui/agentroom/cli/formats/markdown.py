@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from agentroom.engine.values.text import defused
-
-if TYPE_CHECKING:
-    from markdown_it.token import Token
 
 _CODE_OR_MARKUP = re.compile(r"(?<!`)(`[^`]+`)(?!`)|[\\`*_\[\]<>|&~]|^[-+#]|(?<=^\d)[.)]")
 _HARMLESS_OR_OPENING = re.compile(
@@ -73,10 +73,7 @@ def _without_html(quote: str) -> str:
     )
 
 
-def _tokens(text: str, found: dict[str, Any], *, knows_html: bool = True) -> Iterator["Token"]:
-    # Here, so that `fuse` does not wait for it to load.
-    from markdown_it import MarkdownIt
-
+def _tokens(text: str, found: dict[str, Any], *, knows_html: bool = True) -> Iterator[Token]:
     for block in MarkdownIt("commonmark", {"html": knows_html}).enable("table").parse(text, found):
         yield block
         yield from block.children or ()

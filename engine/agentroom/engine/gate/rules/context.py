@@ -5,13 +5,14 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from agentroom.engine.config.schema import Config, GateConfig, Rule
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.processes import capture
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.store.room import Room
-from agentroom.engine.values.digests import sha256_hex
 from agentroom.engine.values.times import duration_text
 
 OUTPUT_KEPT = 8000
@@ -36,10 +37,7 @@ class GateSite(NamedTuple):
 
     @property
     def environment(self) -> dict[str, str]:
-        # Last on the PATH, so that `agentroom` is found even in a virtual environment.
-        path = [os.environ.get("PATH") or os.defpath, os.path.dirname(sys.executable)]
-        own = {"PATH": os.pathsep.join(path), "AGENTROOM_GATE": self.gate.name}
-        return {**os.environ, **dict(self.config.way_back), **own}
+        return child_environment(self.config.way_back, {"AGENTROOM_GATE": self.gate.name})
 
 
 class RuleContext:
@@ -100,7 +98,7 @@ def mark_key(rule: Rule) -> str:
 
 
 def digest(data: bytes) -> str:
-    return sha256_hex(data)[:32]
+    return sha256(data).hexdigest()[:32]
 
 
 def compare_marks(

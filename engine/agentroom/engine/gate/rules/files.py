@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from agentroom.engine.file_contents import digest_of
 from agentroom.engine.gate.rules.context import FIRST_LOOK, RuleContext, digest
@@ -147,7 +148,4 @@ def _names(context: RuleContext, folder: str) -> list[str]:
 
 
 def _fits(name: str, pattern: str) -> bool:
-    # Here, so that a check of plain paths does not wait for it to load.
-    from fnmatch import fnmatchcase
-
     return fnmatchcase(name, pattern)

@@ -2,6 +2,7 @@
 
 from agentroom.engine.gate.rules.context import FIRST_LOOK, RuleContext, RuleError, failure
 from agentroom.engine.gate.state import GateState
+from agentroom.engine.processes.git import Git
 from agentroom.engine.values.text import counted
 
 _COMMITS_LISTED = 50
@@ -10,9 +11,10 @@ _NO_COMMIT = "none"
 
 def git(context: RuleContext, state: GateState) -> tuple[bool, str]:
     rule = context.rule
+    repository = Git(rule.repo or context.site.config.project, context.go_on)
 
     def ask(*words: str) -> str:
-        done = context.run(["git", "-C", rule.repo or ".", *words])
+        done = repository.attempt(*words)
         if done.code:
             raise failure(done)
         return done.stdout.decode(errors="replace").strip()

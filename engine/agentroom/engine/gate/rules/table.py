@@ -8,7 +8,6 @@ from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.gate.rules import command, files, git, http, inbox, pacing, python
 from agentroom.engine.gate.rules.context import OUTPUT_KEPT, GateSite, RuleContext, RuleError
 from agentroom.engine.gate.state import GateState, Trigger
-from agentroom.engine.processes.capture import TooMuchOutputError
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Reading, Result, reading_of
 from agentroom.engine.values.text import encodable, one_line
@@ -51,7 +50,7 @@ def observe(context: RuleContext, state: GateState, *, is_trigger: bool = True) 
     try:
         reading = reading_of(rule.key, *trigger(state), is_trigger=is_trigger)
     except Exception as error:  # noqa: BLE001 - the reading records it
-        is_worded = isinstance(error, RuleError | TooMuchOutputError | AgentroomError | OSError)
+        is_worded = isinstance(error, RuleError | AgentroomError | OSError)
         reading = Reading(
             rule.key, Result.FAILED, str(error) if is_worded else repr(error), is_trigger
         )
