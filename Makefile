@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: run demo test test-real test-installs soak kills lint format snapshots docs screenshots bench
+.PHONY: run demo test test-slow test-real test-installs soak kills
+.PHONY: lint format snapshots docs screenshots bench
 
 run: $(VENV)/.installed
 	@$(BIN)/agentroom $(ARGS)
@@ -11,7 +13,10 @@ demo: $(VENV)/.installed
 	@$(BIN)/agentroom demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.installed-dev
+	$(PYTEST) -m slow $(ARGS)
 
 test-real: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.real.launch $(ARGS)

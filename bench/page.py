@@ -15,7 +15,8 @@ _TABLE_HEAD = "| Measure | agentroom | Baseline | Target | Met |\n|---|---|---|-
 
 def row(figure: Figure) -> str:
     *cells, is_met = figure
-    return f"| {' | '.join(cells)} | {'yes' if is_met else '**no**'} |"
+    met = "–" if figure.target == "–" else "yes" if is_met else "**no**"
+    return f"| {' | '.join(cells)} | {met} |"
 
 
 def write(order: Sequence[str], name: str, method: str, figures: Sequence[Figure]) -> None:

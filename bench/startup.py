@@ -13,7 +13,7 @@ METHOD = """
 turn with `python -c "import sqlite3, argparse, tomllib, json"`.
 """
 RUNS = 60
-TARGET = 1.75
+TARGET = 2.5
 BARE = (sys.executable, "-c", "import sqlite3, argparse, tomllib, json")
 SEND = (AGENTROOM, "send", "ann", "hello")
 

@@ -25,6 +25,11 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
 _KEPT = ("PATH", "LD_LIBRARY_PATH", "TMPDIR", "PYTEST", "TEXTUAL_SNAPSHOT")
 
 
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since the tests spend much of their time waiting."""
+    return min(16, (os.cpu_count() or 1) * 3 // 2)
+
+
 @pytest.fixture(autouse=True)
 def scratch_environment(tmp_path, monkeypatch):
     """No test sees the user's home folder, keys, proxy, colours or time zone."""

@@ -102,17 +102,27 @@ def test_a_reader_that_leaves_early_causes_no_complaint(project):
     assert (done.stdout.count(b"\n"), done.stderr) == (1, b"")
 
 
-@pytest.mark.parametrize("words", [["send", "cat", "hi"], ["gate", "check", "g"]])
-def test_a_quick_command_loads_nothing_that_is_slow_to_import(project, words):
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["send", "cat", "hi"],
+        ["gate", "check", "g"],
+        ["hook", "stop", "--as", "live"],
+        ["__complete", "agentroom send "],
+        ["__complete", "agentroom connect "],
+    ],
+)
+def test_a_quick_command_loads_no_asyncio_httpx_or_textual(project, words):
     rules = '{ type = "command", command = "true" }, { type = "changed", paths = ["."] }'
-    project.configure(CAT, f"[gates.g]\ntriggers = [{rules}]")
-    slow = {"asyncio", "dataclasses", "httpx", "pathlib", "psutil", "subprocess", "textual"}
+    project.configure("nudge.enabled = true", CAT, f"[gates.g]\ntriggers = [{rules}]")
     script = (
         f"import sys; from agentroom.cli.main import main; main({words});"
-        f"print({slow} & set(sys.modules))"
+        "print({'asyncio', 'httpx', 'textual'} & set(sys.modules))"
     )
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)
-    assert printed.splitlines()[-1] == "set()"
+    argv = [sys.executable, "-c", script]
+    printed = subprocess.check_output(argv, cwd=project.folder, input="", text=True).splitlines()
+    assert printed[1:], "The command itself printed nothing."
+    assert printed[-1] == "set()"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
+import pytest
+
 from agentroom.demo.scenes import CLOSING_CAPTION
 from agentroom.demo.stage import demo_config, direct
 from agentroom.engine.engine import Engine
 from agentroom.engine.store import listings
 from agentroom.tui.app import ControlRoom
 from tests.support.screens import drive
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(tmp_path):

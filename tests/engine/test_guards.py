@@ -208,7 +208,7 @@ def test_one_refused_login_pauses_an_agent_until_a_human_resumes_it(room):
     room.send("ann")
     room.run_for(hours=48)
     assert room.turn_count == 1
-    assert room.status.agents[0].pause == ("login refused: Log in.", None)
+    assert room.status.agents[0].pause == ("login refused: Log in.", None, False)
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,7 @@ def test_a_quota_pause_does_not_lift_a_humans_pause(room):
     room.run_for(seconds=1)
     room.pause("ann")
     room.run_for(hours=2)
-    assert room.status.agents[0].pause == ("paused by user", None)
+    assert room.status.agents[0].pause == ("paused by user", None, True)
 
 
 def test_a_text_whose_turn_failed_is_no_echo_when_it_comes_again(room):

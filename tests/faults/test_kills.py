@@ -9,8 +9,12 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.families import survivors
 from tests.support.project import command_agent, wait_until
+
+pytestmark = pytest.mark.slow
 
 KILLS = int(os.environ.get("KILLS", "4"))
 SEED = int(os.environ.get("KILLS_SEED", "0"))

@@ -173,6 +173,7 @@ def test_nothing_starts_on_a_disk_that_takes_no_writes(project, disk, fault):
     assert replies(project) == ["re waiting"]
 
 
+@pytest.mark.slow
 def test_a_reply_outlasts_a_write_lock_and_no_turn_starts_meanwhile(project):
     project.configure(agent("ann"))
     engine, db = start_a_turn(project), project.status["db"]
@@ -191,6 +192,7 @@ def test_a_reply_outlasts_a_write_lock_and_no_turn_starts_meanwhile(project):
     ]
 
 
+@pytest.mark.slow
 def test_after_a_sleep_an_answer_is_kept_an_overdue_turn_is_ended_and_the_room_goes_on(project):
     limit = 5
     hangs = "echo $$ > hung.new; mv hung.new hung; exec sleep 600"

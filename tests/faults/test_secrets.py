@@ -6,7 +6,6 @@ Where `serve` runs beside a test, it keeps the write-ahead log, with each versio
 import asyncio
 import json
 import os
-import subprocess
 
 import mcp
 import pytest
@@ -53,11 +52,8 @@ class Leaks:
 
     def run(self, *words, stdin=b""):
         """Whether or not it succeeds."""
-        done = subprocess.run(
-            [*AGENTROOM, *words], cwd=self.project.folder, input=stdin, capture_output=True
-        )
-        self.shown[" ".join(words)] = text = (done.stdout + done.stderr).decode()
-        assert done.returncode in (0, 1), text
+        done = self.project.run(*words, stdin=stdin, exits=(0, 1))
+        self.shown[" ".join(words)] = text = done.stdout + done.stderr
         return text
 
     def found(self):

@@ -1,6 +1,7 @@
 """Each way to install gives a program that works away from the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -12,6 +13,8 @@ import pytest
 
 from bench.scratch import Project
 from bench.terminal import on_terminal
+from tests.support.gates import ALWAYS
+from tests.support.project import command_agent
 from tests.support.samples import ROOT
 
 # What using or testing agentroom leaves in a checkout.
@@ -99,3 +102,29 @@ def test_the_sdist_holds_the_sources_and_no_stray_file(clone, sources):
     committed = set(run("git", "-C", clone, "ls-files", "-z").split("\0")) - {"", *STRAYS}
     assert held - committed == {"PKG-INFO"}
     assert committed - held <= {".ci/run"}, "Add it to the sdist in pyproject.toml."
+
+
+@pytest.fixture(scope="module")
+def conda_agentroom(sources, tmp_path_factory):
+    """conda-forge builds its Python with fewer of the system's calls."""
+    if not shutil.which("micromamba"):
+        pytest.skip("micromamba is not installed")
+    folder = tmp_path_factory.mktemp("conda") / "env"
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    run("micromamba", "create", "--yes", "--prefix", folder, *channel, "python=3.12", "pip")
+    options = ["--no-compile", "--constraint", ROOT / "constraints.txt"]
+    run(folder / "bin" / "python", "-m", "pip", "install", *options, sources["wheel"])
+    return str(folder / "bin" / "agentroom")
+
+
+def test_every_way_to_start_a_process_works_on_conda_forges_python(
+    conda_agentroom, repo, gate, monkeypatch
+):
+    monkeypatch.setattr("tests.support.project.AGENTROOM", [conda_agentroom])
+    repo.configure(check="agentroom --version")
+    assert repo.child("touch api")["check"]["passed"]
+    ann = command_agent("ann", "echo Done.", nudge=True, check="true")
+    gate.configure(ALWAYS, beside=f"nudge.enabled = true\n{ann}")
+    assert list(gate.runs()) == ["always"]
+    assert repo.project.json("send", "ann", "Go.", "--wait")[0]["verdict"] == "verified"
+    assert "✓ ann" in repo.project.run("doctor").stdout

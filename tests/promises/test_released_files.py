@@ -7,6 +7,7 @@ from datetime import datetime
 
 import pytest
 
+from agentroom.engine.attention import needs
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.gate.check import CheckRequest, check_gate
@@ -93,3 +94,13 @@ def test_a_kept_config_loads(project, kept):
     assert (config.limits.window, config.agent("claude").timeout) == (600, 5400)
     assert config.gate("triage").schedule == "every 5m"
     assert Keymap(config.keys).shown("pause") == ["ctrl+s"]
+
+
+@each_room
+def test_a_kept_room_still_knows_its_denial_and_that_a_human_paused_its_agent(project, kept):
+    restore(project, kept)
+    config = load_config(find_places(str(project.folder), None))
+    with closing(Room(config.db)) as room:
+        by_kind = {need.kind: need for need in room.read(needs.current, config)}
+    assert by_kind["denial"].text.startswith("recorded: Write ")
+    assert not by_kind["pause"].is_news

@@ -16,7 +16,7 @@ from agentroom.engine.orchestrate.actions import (
     read_actions,
     safe_name,
 )
-from agentroom.engine.values.fusions import JudgeReport
+from agentroom.engine.store import fusions
 from agentroom.engine.values.members import is_name_character
 from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState
 from tests.support.near_misses import (
@@ -48,7 +48,7 @@ def assert_report_is_read(reply, shown=""):
     else:
         named = with_names(report, {"A": "ann", "B": "bob"})
         stored = json.dumps(named.as_json(), ensure_ascii=False).encode()
-        assert JudgeReport.from_json(json.loads(stored)) == named
+        assert fusions.REPORT.loads(stored) == named
 
 
 def assert_actions_are_read(reply, shown=""):

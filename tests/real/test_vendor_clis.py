@@ -1,6 +1,7 @@
 """Each real CLI, through the real engine, against a scripted model."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import tomli_w
 from tests.real.vendors import VENDORS, agent_table
 from tests.support.model_apis import Call, chunk
 from tests.support.model_server import Answer, ModelServer, Say, error
-from tests.support.project import is_alive, wait_until
+from tests.support.project import AGENTROOM, is_alive, wait_until
 from tests.support.runs import spawn
 
 each_cli = pytest.mark.parametrize("kind", VENDORS)
@@ -279,3 +280,16 @@ def test_two_children_each_write_in_their_own_worktree_and_both_branches_merge(
     ]
     repo.command("merge", "1")
     assert repo.files("main") == sorted(f"{kind}.txt" for kind in kinds)
+
+
+@each_cli
+def test_a_seat_in_a_pre_commit_hook_leaves_the_commit_as_it_was_staged(agent, repo, server, kind):
+    agent(kind)
+    server.will_answer(Say("Fine."))
+    hook = repo.folder / ".git" / "hooks" / "pre-commit"
+    hook.write_text(f"#!/bin/sh\ngit diff --cached | {shlex.join(AGENTROOM)} fuse Review.\n")
+    hook.chmod(0o755)
+    (repo.folder / "private.txt").write_text("Not staged.")
+    repo.commit({"staged.txt": "Staged."})
+    assert (repo.files("HEAD"), len(server.received) > 0) == (["staged.txt"], True)
+    assert "?? private.txt" in repo.git("status", "--porcelain")

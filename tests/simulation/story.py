@@ -60,6 +60,7 @@ def play(seed):
         story = Story(seed, folder)
         stack.enter_context(closing(story.world))
         for name, stand_in in {
+            "agentroom.engine.store.room._CHECKED_WHOLE_BYTES": 0,
             "os.fsync": lambda _: None,
             "agentroom.engine.tasks.run.run_check": story.cast.check,
             "agentroom.engine.tasks.working_tree.fingerprint": lambda *_: str(story.cast.edits),

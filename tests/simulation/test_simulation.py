@@ -6,10 +6,12 @@ from collections import Counter
 import pytest
 
 from agentroom.engine import guards
-from agentroom.engine.store import messages, pauses, queue
+from agentroom.engine.store import messages, pauses, tasks
 from agentroom.engine.turns.runner import Runner
 from tests.simulation.story import play
 from tests.support.samples import ROOT
+
+pytestmark = pytest.mark.slow
 
 SEEDS = range(75)
 
@@ -48,7 +50,7 @@ def without_the_clock(patch):
 
 
 def without_the_lock(patch):
-    patch(queue, "lock_agent", lambda *_: None)
+    patch(tasks, "lock_agent", lambda *_: None)
 
 
 def without_the_claim(patch):

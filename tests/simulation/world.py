@@ -8,8 +8,7 @@ from contextlib import contextmanager
 
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.engine import Engine
-from agentroom.engine.store.room import Room
-from tests.support.simulation import NOON, InlineRoom, VirtualLoop
+from tests.support.simulation import NOON, InlineRoom, UnsyncedRoom, VirtualLoop
 
 _owner = contextvars.ContextVar("process", default=None)
 
@@ -24,7 +23,7 @@ class World:
         self.processes = []
         self.numbers = itertools.count(1)
         # The connection of every writer outside an engine.
-        self.room = _UnsyncedRoom(config.db, self.clock)
+        self.room = UnsyncedRoom(config.db, self.clock)
 
     def clock(self):
         return NOON + self.loop.time() + self.offset
@@ -132,13 +131,7 @@ def _owned_task(loop, work, **options):
     return task
 
 
-class _UnsyncedRoom(Room):
-    def __init__(self, path, clock):
-        super().__init__(path, clock, checked_whole_bytes=0)
-        self._connection.execute("PRAGMA synchronous = OFF")
-
-
-class _MortalConnection(_UnsyncedRoom):
+class _MortalConnection(UnsyncedRoom):
     process = None
 
     @contextmanager

@@ -1,6 +1,7 @@
 """A project folder, and the real `agentroom` program run in it."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import time
 from contextlib import closing
 
 import psutil
+
+from tests.support import fork_server
 
 AGENTROOM = [sys.executable, "-m", "agentroom.cli"]
 # Only reached when a test is failing: no assertion depends on how long anything takes.
@@ -52,17 +55,17 @@ class Project:
         self.config_file.write_text("\n".join(tables))
         self.run("trust")
 
-    def run(self, *words, exits=0, stdin=b"", **options):
-        done = subprocess.run(
-            [*AGENTROOM, *map(str, words)],
-            **{"cwd": self.folder, **options},
-            input=stdin,
-            capture_output=True,
-            timeout=PATIENCE,
-        )
+    def run(self, *words, exits=0, stdin=b"", cwd=None, env=None, **options):
+        words, cwd, env = list(map(str, words)), cwd or self.folder, env or os.environ
+        # A fork cannot be started in another way, nor find other modules.
+        if options or AGENTROOM[0] != sys.executable or "PYTHONPATH" in env:
+            options |= {"cwd": cwd, "env": env, "input": stdin, "capture_output": True}
+            done = subprocess.run([*AGENTROOM, *words], timeout=PATIENCE, **options)
+        else:
+            done = fork_server.run(words, cwd, env, stdin, PATIENCE)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert "Traceback" not in done.stderr
-        assert done.returncode == exits, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode in (exits if isinstance(exits, tuple) else [exits]), done.stderr
         return done
 
     def refuses(self, *words, exits=2, **options):
@@ -77,13 +80,14 @@ class Project:
             json.loads(line) for line in self.run(*words, "--json", **options).stdout.splitlines()
         ]
 
-    def start(self, *words):
+    def start(self, *words, env=None):
         """In the background, with all its output in `process.log`."""
         log = self.folder.parent / f"process-{len(self._started)}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(
                 [*AGENTROOM, *words],
                 cwd=self.folder,
+                env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,

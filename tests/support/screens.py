@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from rich.cells import cell_len
+from textual._xterm_parser import XTermParser
 
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room_thread import RoomThread
@@ -45,7 +46,11 @@ class User:
         await self.pilot.press(*keys)
 
     async def types(self, text):
-        await self.pilot.press(*text)
+        """As fast as a terminal can: the pilot would wait for the app to be idle after each key."""
+        for character in text[:-1]:
+            for key in XTermParser().feed(character):
+                self.app._driver.send_message(key)
+        await self.pilot.press(*text[-1:])
 
     async def clicks(self, text, times=1):
         await self.sees(text)

@@ -42,6 +42,14 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return self.elapsed
 
 
+class UnsyncedRoom(Room):
+    """A simulation loses no power, so it need not wait for the disk."""
+
+    def __init__(self, path, clock):
+        super().__init__(path, clock)
+        self._connection.execute("PRAGMA synchronous = OFF")
+
+
 class InlineRoom(RoomThread):
     """Runs each transaction on the loop's own thread, so that a run replays exactly."""
 
@@ -51,6 +59,11 @@ class InlineRoom(RoomThread):
             return function()
         finally:
             self.look_for_changes()
+
+    def _opened(self):
+        if self._room is None:
+            super()._opened()._connection.execute("PRAGMA synchronous = OFF")
+        return self._room
 
     async def aside(self, work):
         return await self._call(lambda: work(self._opened()))
@@ -68,7 +81,7 @@ class SimulatedRoom:
         self._folder = folder
         self.loop = VirtualLoop()
         self.config = Config(str(folder), str(folder / "room.db"), {}, files=("config.toml",))
-        self.store = Room(self.config.db, self.clock)
+        self.store = UnsyncedRoom(self.config.db, self.clock)
         self.requests = []
         self.engine = None
         self._scripts = {}

@@ -75,6 +75,7 @@ def test_a_remap_reaches_the_keys_the_bar_the_help_and_the_commands(room):
     drive(control_room(room), scenario)
 
 
+@pytest.mark.slow
 def test_every_key_acts_or_says_why_in_every_view_of_an_empty_room(room):
     moves = {key.action for key in KEYS if key.place is Place.LIST or "pane" in key.action}
     passed_over = {*moves, "quit", "go_back", *(f"show_{p.name.lower()}" for p in VIEW_PLACES)}

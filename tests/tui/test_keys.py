@@ -2,6 +2,7 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
+import pytest
 from textual import events
 
 from agentroom.engine.agents.interface import AgentError, Permission, Text, ToolEnded, ToolStarted
@@ -258,6 +259,7 @@ def test_hostile_text_does_nothing_in_any_view_and_is_sent_exactly(room):
     assert room.messages[-1].body == pasted
 
 
+@pytest.mark.slow
 def test_a_tiny_terminal_crashes_no_view(room):
     room.add_scripted_agent("ann", hangs)
     room.send("ann", "語" * 99)

@@ -20,12 +20,12 @@ def pause(tx: Transaction, config: Config, agent: str | None) -> str:
     """Holds an agent, or with None the room. Like `resume`, returns what to tell the human."""
     if agent is None:
         if not pauses.current(tx, pauses.ROOM):
-            pauses.put(tx, pauses.ROOM, Pause("the room is paused"))
+            pauses.put(tx, pauses.ROOM, Pause("the room is paused", is_by_a_human=True))
         return "The room is paused. Running turns finish, and messages wait."
     name = config.agent(agent).name
     present = pauses.current(tx, name)
     if present is None or present.until:
-        pauses.put(tx, name, Pause.by(config.humans[0]))
+        pauses.put(tx, name, Pause(f"paused by {config.humans[0]}", is_by_a_human=True))
     return f"{name} is paused. A running turn finishes, and its messages wait."
 
 
@@ -55,7 +55,7 @@ def stop(
             ledger.request_stop(tx, stopped, only.turn.id) if only.turn else [], None
         )
     if task:
-        tx.update("tasks", {"message": task.message}, stop_requested=True)
+        tasks.request_stop(tx, task.message)
     return StopRequest(ledger.request_stop(tx, stopped, None), task.message if task else None)
 
 

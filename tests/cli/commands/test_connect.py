@@ -188,6 +188,13 @@ def test_a_toml_file_without_our_table_gets_it_at_the_end(project):
     assert path.read_text().startswith(f"{mine}\n\n[mcp_servers.agentroom]\ncommand = ")
 
 
+def test_a_toml_file_with_an_inline_table_takes_our_entries_too(project):
+    put(project, CODEX_CONFIG, "mcp_servers = { db = {} }\nmodel = 'm'\n")
+    project.run("connect", "codex", "--write")
+    after = settings(project, CODEX_CONFIG)
+    assert (list(after["mcp_servers"]), after["model"]) == (["db", "agentroom"], "m")
+
+
 @pytest.mark.parametrize(
     ("file", "content", "problem"),
     [
@@ -204,7 +211,7 @@ def test_a_toml_file_without_our_table_gets_it_at_the_end(project):
         (f"{CODEX_HOOKS}/file", "", "not a regular file"),
         (".codex", "", "cannot be read"),
         (CODEX_CONFIG, "a = ", "not valid TOML"),
-        (CODEX_CONFIG, "mcp_servers = { db = {} }", "no place for a [mcp_servers.agentroom]"),
+        (CODEX_CONFIG, "mcp_servers.db.args = []\nmodel = 'm'", "no place for our entries"),
     ],
 )
 def test_settings_that_cannot_be_merged_leave_every_file_as_it_is(project, file, content, problem):

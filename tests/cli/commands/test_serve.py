@@ -59,6 +59,7 @@ def test_a_second_engine_stands_by_and_takes_over(project, number, reason):
     assert len(project.json("turns")) == 2
 
 
+@pytest.mark.slow
 def test_twenty_senders_beside_two_engines_lose_nothing_and_run_nothing_twice(project):
     records = 'printf "%s\\n" "$(cat)" >> handled; echo NO_REPLY'
     agents = [command_agent(f"agent{number}", records, raw=True) for number in range(3)]

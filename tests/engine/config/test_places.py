@@ -2,8 +2,6 @@ import subprocess
 import sys
 
 import pytest
-from platformdirs.macos import MacOS
-from platformdirs.unix import Unix
 
 from agentroom.engine.config.places import find_places
 from agentroom.engine.values.errors import UsageError
@@ -40,17 +38,27 @@ def test_an_agents_variables_lead_back_from_anywhere(inside, monkeypatch):
     places = find_places(None, "given.toml")
     monkeypatch.chdir("/")
     monkeypatch.setenv("HOME", str(inside))
-    assert find_places(None, None, places.variables) == places
+    for name, value in places.variables.items():
+        monkeypatch.setenv(name, value)
+    assert find_places(None, None) == places
 
 
-@pytest.mark.parametrize(("platform", "reference"), [("linux", Unix), ("darwin", MacOS)])
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have other usual folders")
 @pytest.mark.parametrize("xdg", ["", "relative", "/elsewhere"])
-def test_the_users_folders_are_those_of_platformdirs(inside, monkeypatch, platform, reference, xdg):
-    monkeypatch.setattr(sys, "platform", platform)
-    monkeypatch.setenv("XDG_CONFIG_HOME", xdg and f"{xdg}/config")
-    monkeypatch.setenv("XDG_DATA_HOME", xdg and f"{xdg}/data")
-    ours, theirs = find_places(".", None), reference("agentroom")
-    assert (ours.config_dir, ours.data_dir) == (theirs.user_config_dir, theirs.user_data_dir)
+def test_the_users_folders_are_where_every_release_has_had_them(inside, monkeypatch, xdg):
+    monkeypatch.setenv("HOME", "/home/ann")
+    monkeypatch.setenv("XDG_CONFIG_HOME", xdg and f"{xdg}/.config")
+    monkeypatch.setenv("XDG_DATA_HOME", xdg and f"{xdg}/.local/share")
+    places, home = find_places("/", None), xdg if xdg.startswith("/") else "/home/ann"
+    assert places.user_file == f"{home}/.config/agentroom/config.toml"
+    assert places.room_folder == f"{home}/.local/share/agentroom/rooms/-8a5edab28263"
+
+
+def test_gits_variables_still_choose_the_project(inside, monkeypatch):
+    subprocess.run(["git", "init", "--quiet", "--bare", inside.parent / "bare"], check=True)
+    monkeypatch.setenv("GIT_DIR", str(inside.parent / "bare"))
+    monkeypatch.setenv("GIT_WORK_TREE", str(inside.parent))
+    assert find_places(None, None).project == str(inside.parent)
 
 
 def test_a_folder_that_is_missing_is_named(inside):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_names
 from agentroom.engine.fusion.prompts import REPORT_SHAPE, verdict_in
+from agentroom.engine.store import fusions
 from agentroom.engine.values.fusions import JudgeReport
 
 ANSWERS = {"A": "Use a\n  lock.", "B": "東京 is fine."}
@@ -126,12 +127,8 @@ def test_any_shape_gives_a_report_that_can_be_stored_or_a_clear_error(fields):
     except InvalidReportError as error:
         assert str(error).endswith(".")  # noqa: PT017 - either outcome is right
     else:
-        assert (
-            JudgeReport.from_json(
-                json.loads(json.dumps(read.as_json(), ensure_ascii=False).encode())
-            )
-            == read
-        )
+        assert json.dumps(read.as_json(), ensure_ascii=False).encode()
+        assert fusions.REPORT.loads(fusions.REPORT.dumps(read)) == read
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import Access, FusionConfig
 from agentroom.engine.fusion.summary import caveats, cost_lines, label_key
-from agentroom.engine.store import fusions
+from agentroom.engine.store import jobs
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.turns import Basis, Cost, FailureKind
 from tests.support.panels import ANSWERS, agreement_on, answers_in, report_on
@@ -269,7 +269,7 @@ def test_a_stop_ends_every_turn_and_keeps_what_has_come_back(room, after, turns,
     room.add_agent("cy", ANSWERS["cy"], turn_takes=50)
     running = room.start_fusing()
     room.run_for(seconds=after)
-    assert room.write(lambda tx, _: fusions.request_stop(tx, 1))
+    assert room.write(lambda tx, _: jobs.request_stop(tx, 1))
     room.run_for(minutes=5)
     fusion = running.result()
     assert (fusion.stage, causes(room), len(fusion.answered)) == ("cancelled", turns, answers)

@@ -5,6 +5,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +14,8 @@ from agentroom.engine.gate.check import CheckRequest, check_gate
 from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.store.room import Room
 from tests.support.simulation import NOON
+
+pytestmark = pytest.mark.slow
 
 TICK = 300
 TRIGGERS = [

@@ -25,6 +25,7 @@ def causes(room):
     return [[reading.key for reading in check.causes] for check in runs(room)]
 
 
+@pytest.mark.slow
 def test_a_week_of_ticks_runs_one_session_for_each_piece_of_work(room, tmp_path):
     handled = []
 
@@ -51,6 +52,7 @@ def test_a_week_of_ticks_runs_one_session_for_each_piece_of_work(room, tmp_path)
     assert room.turn_count == 36
 
 
+@pytest.mark.slow
 def test_a_week_with_no_work_runs_only_the_floor(room):
     room.add_agent("ann")
     room.add_gate("g", agent="ann", every=1800, max_skip=48)

@@ -58,7 +58,7 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
     room.store.write(ledger.record_live_nudge, Member("live", Role.GUEST), "user", "s", "Go on.")
     message, turn = room.messages[0], room.turns[0].id
     room.store.write(agmsg.note_pair, "a b", message.thread, message.at)
-    room.store.write(agmsg.owe_mark, 1, message.id, "[]", is_due=False)
+    room.store.write(agmsg.owe_mark, 1, message.id, agmsg.Address("", 1), is_due=False)
     for statement in (
         f"INSERT INTO agmsg_outbox VALUES ({message.id}, 1, 'ended', NULL, 1, x'00')",
         f"INSERT INTO sessions VALUES ({message.thread}, 'ann', 'claude', x'00', 's', '{{}}', 1)",
@@ -82,7 +82,7 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
     sql(room, "UPDATE gate_checks SET causes = 'session_running'")
     planned = plan(room, with_unread=True)
     assert prune(room, planned) == planned.tally
-    assert all(planned.tally)
+    assert all(planned.tally.values())
     assert filled() == set()
 
 
@@ -93,7 +93,7 @@ def test_the_guards_count_the_same_after_a_prune_and_no_id_is_reused(room):
     room.send("ann", "new")
     room.run_for(minutes=3)
     used = room.status.usage
-    assert prune(room).turns == 9
+    assert prune(room)["turns"] == 9
     assert room.status.usage == used
     room.run_for(hours=25)
     assert (room.turn_count, room.drop_reasons) == (9, ["thread_budget"])
@@ -124,7 +124,7 @@ def test_old_mail_that_was_only_just_fetched_stays(room):
     room.send("guest")
     room.run_for(hours=48)
     room.fetch("guest")
-    assert prune(room).messages == 0
+    assert prune(room)["messages"] == 0
 
 
 @pytest.mark.parametrize("limit", ["window", "thread_idle"])
@@ -148,7 +148,7 @@ def test_a_gate_keeps_its_newest_check_and_that_of_each_thread_that_stays(room):
     sql(room, "DELETE FROM unread WHERE message != ?", room.messages[3].id)
     room.run_for(hours=48)
     planned = plan(room)
-    assert (planned.threads_kept_unread, prune(room, planned).threads) == (1, 1)
+    assert (planned.threads_kept_unread, prune(room, planned)["threads"]) == (1, 1)
     assert room.checks("triage") == [unread, newest]
     assert {message.thread for message in room.messages} == {unread.thread, newest.thread}
 
@@ -165,13 +165,13 @@ def test_what_is_owed_to_agmsg_stays(room, debt):
     room.send("user")
     sql(room, debt)
     room.run_for(hours=48)
-    assert prune(room).messages == 0
+    assert prune(room)["messages"] == 0
 
 
 def test_a_message_that_came_in_late_stays_for_its_event(room):
     room.send("user")
     sql(room, "UPDATE messages SET at = 0, delivered_at = NULL")
-    assert prune(room).messages == 0
+    assert prune(room)["messages"] == 0
 
 
 def test_a_thread_that_goes_on_while_the_user_is_asked_stays_whole(room):
@@ -184,7 +184,7 @@ def test_a_thread_that_goes_on_while_the_user_is_asked_stays_whole(room):
     planned = plan(room, with_unread=True)
     room.send("user", "one more thing", thread=1)
     before = room.messages, room.turns, room.checks("triage")
-    assert (planned.tally.threads, prune(room, planned).threads) == (1, 0)
+    assert (planned.tally["threads"], prune(room, planned)["threads"]) == (1, 0)
     assert (room.messages, room.turns, room.checks("triage")) == before
 
 

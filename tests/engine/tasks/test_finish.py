@@ -292,6 +292,7 @@ behaviours = st.tuples(
 
 @settings(max_examples=120)
 @given(st.lists(behaviours, min_size=1, max_size=8), st.integers(0, 4), st.integers(1, 6))
+@pytest.mark.slow
 def test_no_behaviour_gets_more_than_one_turn_and_max_total(script, max_nudges, max_total):
     moves, numbers = itertools.cycle(script), itertools.count()
 

@@ -44,7 +44,9 @@ def app(room, tmp_path):
     settings = OrchestrateConfig("lead", ("hand",), check="test -e api.txt")
     room.configure(project=str(shop), folder=str(tmp_path / "data"), orchestrate=settings)
     room.add_agent("lead", plans, turn_takes=0, kind="claude", access="full")
-    room.add_scripted_agent("hand", works, kind="codex", timeout=280, allow=("make *",))
+    room.add_scripted_agent(
+        "hand", works, kind="codex", timeout=280, has_default_timeout=True, allow=("make *",)
+    )
     return ControlRoom(Engine(room.config, RoomThread(room.config.db, room.clock), room.kinds))
 
 

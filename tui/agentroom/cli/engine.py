@@ -56,13 +56,14 @@ class EventLog:
                 continue
             self._seen = event.id
             if self._run is not None:
-                if event.kind is EventKind.RUN and text.startswith(f"{self._run}: "):
-                    note(f"{datetime.fromtimestamp(event.at):%H:%M:%S}  {text.partition(': ')[2]}")
+                if event.job == self._run:
+                    note(f"{datetime.fromtimestamp(event.at):%H:%M:%S}  {text}")
                 continue
             # A sender who waits is told of the drops and the last word at the end.
             is_ending = event.kind in (EventKind.DROPPED, EventKind.QUIET)
             if self._thread is None or (thread == self._thread and not is_ending):
-                log_line(event.at, event.kind, f"#{thread} {text}" if thread else text)
+                subject = f"#{thread} " if thread else f"{event.job}: " if event.job else ""
+                log_line(event.at, event.kind, subject + text)
 
 
 def _describe(tx: Transaction, event: Event) -> EventLine:

@@ -30,6 +30,7 @@ def show_answer(text: str) -> None:
 
 
 def flush_output() -> None:
+    _write_stderr("")
     _write("", flush=True)
 
 
@@ -43,9 +44,13 @@ def _write(text: str, flush: bool) -> None:
 
 def note(text: str) -> None:
     """Progress or an error. Losing the reader of stderr must not end running turns."""
+    _write_stderr(printable(text) + "\n")
+
+
+def _write_stderr(text: str) -> None:
     try:
         if sys.stderr:
-            print(printable(text), file=sys.stderr, flush=True)
+            print(text, end="", file=sys.stderr, flush=True)
     except OSError:
         _give_up(2)
 

@@ -35,8 +35,9 @@ async def _bug_report(state: AppState) -> None:
     checks = gates.history("triage")
     await _until(state, lambda tx: tx.first(checks.oldest_first()))
     Path(state.config.project, "coupon.bug").write_text("The coupon is applied twice.\n")
-    ended = checks.where("ended_at > ?", state.room.clock())
-    await _until(state, lambda tx: tx.first(ended.oldest_first()))
+    now = state.room.clock()
+    runs = gates.history("triage", only_runs=True).oldest_first()
+    await _until(state, lambda tx: any((run.ended_at or 0) > now for run in tx.all(runs)))
 
 
 async def _disagreement(state: AppState) -> None:

@@ -8,7 +8,7 @@ from agentroom.engine.conversation.prompts import paragraphs, quoted_block
 from agentroom.engine.fusion.summary import caveats, stage_text
 from agentroom.engine.live import mail
 from agentroom.engine.status import Status
-from agentroom.engine.store import listings, mailboxes, messages, pauses, threads
+from agentroom.engine.store import mailboxes, messages, pauses, threads
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError
@@ -83,7 +83,7 @@ def answer(tx: Transaction, config: Config, sent: list[Message]) -> Taken:
         theirs = mailboxes.waiting_for(first.sender, since=first.id, sender=first.recipient)
         if elsewhere := tx.first(theirs):
             new = mail.take(tx, config, first.sender, elsewhere.thread)
-    drops = tx.all(listings.DROPS.in_thread(first.thread).where("id >= ?", first.id).oldest_first())
+    drops = tx.all(messages.drops_since(first))
     drops += [message for message in new.dropped if message not in drops]
     word = tx.one(threads.last_word(first.thread))
     is_for_another = word.word != first.word and word.recipient != first.sender

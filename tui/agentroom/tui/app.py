@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.screen import Screen
-from textual.worker import WorkerFailed
 
 from agentroom.engine.attention import needs
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
+from agentroom.tui import textual_patches
 from agentroom.tui.base_app import BaseApp, key_name
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
 from agentroom.tui.needs import Alerts, NeedGuide
@@ -22,11 +22,6 @@ from agentroom.tui.screens.dialogs import Confirm
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
-from agentroom.tui.textual_patches import (
-    hang_up_with_the_terminal,
-    keep_pastes_whole,
-    shrink_cache_of_cut_lines,
-)
 from agentroom.tui.widgets.lines import TakesText
 from agentroom.tui.widgets.needs import NeedList
 
@@ -62,7 +57,7 @@ class ControlRoom(BaseApp[None]):
             await self.state.open()
         except AgentroomError as error:
             self.add_mode(Place.ROOM.name, Screen)
-            self._handle_exception(error)
+            self.end_quietly(error)
             return
         self.room_view = RoomView(self.state)
         self.add_mode(Place.ROOM.name, lambda: self.room_view)
@@ -140,14 +135,12 @@ class ControlRoom(BaseApp[None]):
         if number != signal.SIGINT or not self.is_away:
             self.state.engine.shut_down()
 
-    def _handle_exception(self, error: Exception) -> None:
-        """A room that turns out damaged, in any handler or worker, gets no traceback."""
-        cause = error.error if isinstance(error, WorkerFailed) else error
-        if isinstance(cause, AgentroomError):
-            self.failure = self.failure or cause
+    def end_quietly(self, error: BaseException) -> bool:
+        """A room that turns out damaged gets no traceback."""
+        if isinstance(error, AgentroomError):
+            self.failure = self.failure or error
             self.exit()
-        else:
-            super()._handle_exception(error)
+        return isinstance(error, AgentroomError)
 
     async def _serve(self) -> None:
         await self.state.engine.serve()
@@ -303,9 +296,7 @@ def _text_of(event: events.Key | events.Paste) -> str | None:
 
 
 def run_control_room(engine: Engine, director: Director | None = None) -> int:
-    keep_pastes_whole()
-    shrink_cache_of_cut_lines()
-    hang_up_with_the_terminal()
+    textual_patches.install()
     app = ControlRoom(engine, director)
     app.run()
     if app.failure:

@@ -23,7 +23,7 @@ from agentroom.tui.render.palette import (
     palette_of_theme,
     textual_theme,
 )
-from agentroom.tui.textual_patches import AltOrEsc
+from agentroom.tui.textual_patches import AltOrEsc, PatchedApp
 from agentroom.tui.themes import Theme, Themes
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ class NoticeBar(Protocol):
     def clear_notice(self) -> None: ...
 
 
-class BaseApp(App[T], inherit_bindings=False):
+class BaseApp(PatchedApp[T], inherit_bindings=False):
     CSS_PATH = Path(__file__).with_name("agentroom.tcss")
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False

@@ -54,8 +54,8 @@ def notify_desktop(app: BaseApp[Any], title: str, text: str) -> None:
         app.run_worker(_run_aside(["notify-send", "--app-name=agentroom", "--", title, body]))
     elif sys.platform == "darwin" and not os.environ.get("SSH_TTY"):
         app.run_worker(_run_aside(["osascript", "-e", _APPLE_NOTICE, title, text]))
-    elif app._driver and not app.is_away:
-        app._driver.write(f"\x1b]9;{one_line(f'{title}. {text}', 200)}\a")
+    elif not app.is_away:
+        app.write_to_terminal(f"\x1b]9;{one_line(f'{title}. {text}', 200)}\a")
 
 
 async def page(app: BaseApp[Any], text: str) -> None:

@@ -3,9 +3,8 @@
 import re
 from typing import NamedTuple
 
-from textual._context import active_app
-
 from agentroom.tui.keys import KEYS, Keymap
+from agentroom.tui.textual_patches import running_app
 
 _LABELS = {key.action: key.label for key in reversed(KEYS)}
 # What a command's message advises, where a key would do.
@@ -25,7 +24,7 @@ class Hint(NamedTuple):
 
 
 def keymap() -> Keymap:
-    return getattr(active_app.get(None), "keys", None) or Keymap()
+    return getattr(running_app(), "keys", None) or Keymap()
 
 
 def key_of(action: str) -> str:

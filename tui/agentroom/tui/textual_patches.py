@@ -5,14 +5,20 @@ import re
 import signal
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.segment import Segment
 from textual import events
+from textual._context import active_app
 from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
+from textual.app import App
 from textual.drivers import linux_driver
 from textual.drivers._writer_thread import WriterThread
 from textual.message import Message
+from textual.screen import Screen
+from textual.worker import WorkerFailed
+
+T = TypeVar("T")
 
 # Not what begins a sequence, nor the `b` and `f` with which alt moves by a word.
 _PLAIN_KEY = r"(?![][OP_bf])[\r -~]"
@@ -33,6 +39,11 @@ class AltOrEsc(events.Key):
 
 
 class EscapeParser(XTermParser):
+    """Keeps an `esc` that another key follows at once.
+
+    Textual reads the two as one key, or as the second alone, so `esc` `enter` would send a draft.
+    """
+
     _holds_an_escape = False
 
     def feed(self, data: str) -> Iterable[Message]:
@@ -54,6 +65,12 @@ class EscapeParser(XTermParser):
 
 
 class WholePasteParser(EscapeParser):
+    """Textual reads what follows an escape character in a paste as key presses.
+
+    In a coloured log one of those can be enter, which would send half a message and run the rest
+    as commands.
+    """
+
     _pasted: str | None = None
 
     def feed(self, data: str) -> Iterable[Message]:
@@ -71,12 +88,13 @@ class WholePasteParser(EscapeParser):
                     yield events.Paste(text)
 
 
-def keep_pastes_whole() -> None:
-    # The driver offers no other way to choose its parser.
-    vars(linux_driver)["XTermParser"] = WholePasteParser
-
-
 class HangingUpWriter(WriterThread):
+    """Lets the control room end when its terminal is gone.
+
+    Textual's writer dies of the first write that fails. Its queue then fills, and the next write
+    blocks the event loop for ever, with the serve lock held and the running turns unrecorded.
+    """
+
     def run(self) -> None:
         try:
             super().run()
@@ -86,14 +104,41 @@ class HangingUpWriter(WriterThread):
                 pass
 
 
-def hang_up_with_the_terminal() -> None:
-    # The driver offers no other way to choose its writer.
-    vars(linux_driver)["WriterThread"] = HangingUpWriter
-
-
-def shrink_cache_of_cut_lines() -> None:
+def _shrink_cache_of_cut_lines() -> None:
     """Rich keeps the last 16,384 lines that it has cut, though each scrolls by only once."""
     cached = getattr(vars(Segment).get("_split_cells"), "__func__", None)
     if cut := getattr(cached, "__wrapped__", None):
         smaller: Any = lru_cache(_LINES_KEPT)(cut)
         type.__setattr__(Segment, "_split_cells", classmethod(smaller))
+
+
+def install() -> None:
+    """Before the app starts."""
+    # The driver offers no other way to choose its parser and its writer.
+    vars(linux_driver).update(XTermParser=WholePasteParser, WriterThread=HangingUpWriter)
+    _shrink_cache_of_cut_lines()
+
+
+class PatchedApp(App[T], inherit_bindings=False):
+    def end_quietly(self, error: BaseException) -> bool:
+        """For an error of any handler or worker. False leaves it to Textual's traceback."""
+        return False
+
+    def write_to_terminal(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
+    def _handle_exception(self, error: Exception) -> None:
+        if not self.end_quietly(error.error if isinstance(error, WorkerFailed) else error):
+            super()._handle_exception(error)
+
+
+class PatchedScreen(Screen[T], inherit_bindings=False):
+    def _compositor_refresh(self) -> None:
+        """While updates are batched, as at the start, Textual paints and throws it away."""
+        if not self.app._batch_count:
+            super()._compositor_refresh()
+
+
+def running_app() -> App[Any] | None:
+    return active_app.get(None)

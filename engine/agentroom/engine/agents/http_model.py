@@ -51,7 +51,7 @@ class _Call(NamedTuple):
     body: Mapping[str, object]
 
 
-class Parser(Protocol):
+class HttpParser(Protocol):
     """Turns an API's events into ours, with no I/O."""
 
     # Once the model has written anything, reasoning included, a retry would be paid for twice.
@@ -79,7 +79,7 @@ async def run_http(
     emit: Emit,
     path: str,
     body: Mapping[str, object],
-    new_parser: Callable[[], Parser],
+    new_parser: Callable[[], HttpParser],
     schema_fields: Mapping[str, object] | None = None,
 ) -> str:
     """`schema_fields` go in the body too, unless the server turns out not to know them."""
@@ -116,7 +116,7 @@ async def run_http(
 
 
 async def _attempt(
-    request: TurnRequest, emit: Emit, call: _Call, parser: Parser, meter: OutputMeter
+    request: TurnRequest, emit: Emit, call: _Call, parser: HttpParser, meter: OutputMeter
 ) -> str:
     agent = request.agent
     try:

@@ -13,7 +13,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from agentroom.engine.agmsg.installation import LinkError
-from agentroom.engine.store.agmsg import Cursor
+from agentroom.engine.store.agmsg import Address, Cursor
 from agentroom.engine.store.errors import primary_code
 from agentroom.engine.store.room import connect
 from agentroom.engine.values.messages import MAX_BODY_BYTES
@@ -43,15 +43,6 @@ WHERE NOT EXISTS (
 
 class LockedError(LinkError):
     """A later try may succeed."""
-
-
-class Address(NamedTuple):
-    """Where a message is: a row, an event, or both."""
-
-    at: str
-    row: int | None
-    seq: int | None = None
-    event: str | None = None
 
 
 class Letter(NamedTuple):

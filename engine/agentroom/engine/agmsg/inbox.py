@@ -1,6 +1,5 @@
 """Brings the team's messages into the room, each once."""
 
-import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -66,13 +65,13 @@ def _admit(tx: Transaction, config: Config, scan: Scan, names: TeamNames, letter
         message = messages.post(tx, draft, [(recipient, drop)])[0].id
         if drop:
             threads.settle(tx, draft.thread)
-        agmsg.owe_mark(tx, scan.link.id, message, json.dumps(letter.address), is_due=not drop)
+        agmsg.owe_mark(tx, scan.link.id, message, letter.address, is_due=not drop)
         return
     draft = Draft(_thread_of(tx, config, sender, recipient, at), sender, letter.body, at=at)
     oversize = too_large(letter.size) if letter.size > MAX_BODY_BYTES else None
     message = messages.record(tx, draft, recipient, oversize or held_back, is_news=not is_old)
     if held_back:
-        agmsg.owe_mark(tx, scan.link.id, message, json.dumps(letter.address), is_due=False)
+        agmsg.owe_mark(tx, scan.link.id, message, letter.address, is_due=False)
 
 
 def _held_back(link: Link, is_old: bool) -> Drop | None:

@@ -1,7 +1,6 @@
 """Keeps the link going while this process serves, on a thread of its own."""
 
 import asyncio
-import json
 import os
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from agentroom.engine.agmsg import outbox
-from agentroom.engine.agmsg.database import Address, LockedError
+from agentroom.engine.agmsg.database import LockedError
 from agentroom.engine.agmsg.installation import LinkError
 from agentroom.engine.agmsg.names import TeamNames, our_folder
 from agentroom.engine.agmsg.reader import Sight, TeamReader, revise
@@ -128,8 +127,7 @@ class Exchange:
         if not link.why_read_only:
             self._join_agents(config, sight)
             if sight.database and (marks := room.read(agmsg.due_marks, link.id)):
-                addresses = [Address(*json.loads(address)) for address in marks.values()]
-                sight.database.mark_read(sight.team.name, addresses)
+                sight.database.mark_read(sight.team.name, list(marks.values()))
                 room.write(agmsg.forget_marks, list(marks))
         later: Sight | None = sight
         while later and room.read(outbox.has_work, config, link, later.team):

@@ -1,6 +1,5 @@
 """What needs a human, worked out from the room as it is, and which of those needs are news."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentroom.engine.config.schema import Config
@@ -12,7 +11,6 @@ from agentroom.engine.values.needs import Need, NeedKind
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.turns import DENIED
 
 _TEXT = 160
 _ORDER = list(NeedKind)
@@ -98,8 +96,7 @@ def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
 
 def _denials(tx: Transaction) -> Iterator[Need]:
     for denial in read_marks.denials(tx):
-        first = next(w for w in json.loads(denial.warnings) if w.startswith(DENIED))
-        text = f"{denial.agent}: {one_line(first.removeprefix(DENIED), _TEXT)}"
+        text = f"{denial.agent}: {one_line(denial.text, _TEXT)}"
         yield Need(NeedKind.DENIAL, text, denial.at, denial.thread, denial.message, denial.turn)
 
 

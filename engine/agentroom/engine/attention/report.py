@@ -8,13 +8,14 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.orchestrate.summary import state_text
 from agentroom.engine.store import fusions, gates, orchestrations, threads, usage
+from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import RefusalCount, Share
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.turns import Cause, Totals
+from agentroom.engine.values.turns import Totals
 
 
 class Work(NamedTuple):
@@ -52,23 +53,12 @@ def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
     )
 
 
-def _totals_by(tx: Transaction, key: str, condition: str, since: float) -> dict[object, Totals]:
-    sql = f"SELECT {key}, {usage.TOTALS} FROM turns WHERE started_at > ? AND {condition} GROUP BY 1"
-    return {group: Totals(*totals) for group, *totals in tx.execute(sql, since)}
-
-
 def _threads(tx: Transaction, since: float) -> Iterator[Work]:
-    spent = _totals_by(tx, "thread", "thread IS NOT NULL", since)
-    for thread, at, sender, role in tx.execute(
-        "SELECT thread, at, sender, sender_role FROM messages WHERE id IN"
-        " (SELECT min(id) FROM messages WHERE thread IN"
-        " (SELECT thread FROM messages WHERE at > ?1 OR dropped_at > ?1"
-        " UNION SELECT thread FROM turns WHERE started_at > ?1) GROUP BY thread)",
-        since,
-    ).fetchall():
-        title = f"{sender}: {usage.thread_title(tx, thread)}"
-        kind = "gate" if role == Role.GATE else "thread"
-        yield Work(at, kind, thread, title, _outcome(tx, thread), spent.get(thread, Totals()))
+    spent = usage.totals_by_thread(tx, since)
+    for first in threads.openings_since(tx, since):
+        thread, title = first.thread, f"{first.sender.name}: {threads.title(tx, first.thread)}"
+        kind = "gate" if first.sender.role is Role.GATE else "thread"
+        yield Work(first.at, kind, thread, title, _outcome(tx, thread), spent.get(thread, Totals()))
 
 
 def _outcome(tx: Transaction, thread: int) -> str:
@@ -83,35 +73,28 @@ def _outcome(tx: Transaction, thread: int) -> str:
 
 
 def _jobs(tx: Transaction, since: float) -> Iterator[Work]:
-    spent = _totals_by(tx, "job", "thread IS NULL", since)
-    recent = "(at > ? OR id IN (SELECT job FROM turns WHERE started_at > ?))", since, since
-    for each in tx.all(fusions.HEADLINES.where(*recent).oldest_first()):
-        totals = spent.get(each.id, Totals())
+    spent = usage.totals_by_job(tx, since)
+    for each in tx.all(fusions.HEADLINES.active_since(since).oldest_first()):
+        totals = spent.pop(each.id, Totals())
         yield Work(each.at, "fusion", each.id, each.task, headline_text(each), totals)
-    for job in tx.all(orchestrations.IDS.where(*recent).oldest_first()):
-        run, totals = orchestrations.read(tx, job), spent.get(job, Totals())
+    for job in tx.all(orchestrations.IDS.active_since(since).oldest_first()):
+        run, totals = orchestrations.read(tx, job), spent.pop(job, Totals())
         yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals)
-    for at, job, sender, agent, outcome in tx.execute(
-        "SELECT started_at, job, sender, agent, outcome FROM turns"
-        " WHERE started_at > ? AND cause = ?",
-        since,
-        Cause.ASK,
-    ):
-        yield Work(at, "ask", job, f"{sender} asked {agent}", outcome, spent[job])
+    # Any other kind of job, such as an ask, is told by its last turn.
+    for job, totals in spent.items():
+        turn = tx.one(TURNS.of_job(job).newest_first(END, 1))
+        title = f"{turn.sender} asked {turn.agent}"
+        yield Work(turn.started_at, turn.cause, job, title, turn.outcome, totals)
 
 
 def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator[Work]:
     """Those that the engine does not run: a gate's own command, and a live session's nudges."""
     for gate in config.gates.values():
         runs = gates.history(gate.name, only_runs=True).since(since)
-        for check in tx.all(runs.where("thread IS NULL").oldest_first()):
+        for check in (check for check in tx.all(runs.oldest_first()) if not check.thread):
             title = f"gate:{gate.name}: {one_line(check.summary, 100)}"
             yield Work(
                 check.at, "gate", None, title, check.session or "left to its caller", Totals()
             )
-    for at, guest, *totals in tx.execute(
-        f"SELECT min(started_at), agent, {usage.TOTALS} FROM turns"
-        " WHERE started_at > ? AND thread IS NULL AND job IS NULL GROUP BY agent_key",
-        since,
-    ):
-        yield Work(at, "live", None, guest, "nudged", Totals(*totals))
+    for at, guest, totals in usage.live_nudges(tx, since):
+        yield Work(at, "live", None, guest, "nudged", totals)

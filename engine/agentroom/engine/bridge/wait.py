@@ -44,7 +44,7 @@ def collect_end(tx: Transaction, config: Config, sent: Message) -> ThreadEnd:
         and word.state is MessageState.WAITING
     ):
         word = hand_over(tx, config, word)
-    drops = messages.select("thread = ? AND id >= ? AND state = 'dropped'", sent.thread, sent.id)
+    drops = messages.drops_since(sent)
     turns = tx.all(listings.TURNS.in_thread(sent.thread).since(sent.at).oldest_first())
     warnings = [f"{turn.agent}: {warning}" for turn in turns for warning in turn.warnings]
     return ThreadEnd(word, tx.all(drops), warnings, holds(tx, config, sent.thread))

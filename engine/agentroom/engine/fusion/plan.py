@@ -10,7 +10,7 @@ from agentroom.engine.config.schema import Config, FusionConfig, Limits
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.fusion import panel, prompts
 from agentroom.engine.fusion.panel import Cast
-from agentroom.engine.store import fusions, ledger, pauses, queue, usage
+from agentroom.engine.store import fusions, pauses, queue, usage
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
@@ -126,20 +126,17 @@ def daily_shortfall(tx: Transaction, limits: Limits, fusion: int, turns: int) ->
     )
 
 
-def seat_panel(
-    plan: FusionPlan, runner: str, tx: Transaction, _: Config, job: int
-) -> list[tuple[int, int]]:
-    """Each place with its turn. A seat whose agent was paused during the wait is left out."""
-    seated = []
+def seat_panel(tx: Transaction, plan: FusionPlan) -> dict[int, Order]:
+    """By place. A seat whose agent was paused during the wait is left out."""
+    seated = {}
     for place, order in plan.orders.items():
         if hold := pauses.hold_text(tx, order.agent.name):
-            fusions.update_seat(tx, job, place, problem=hold)
+            fusions.update_seat(tx, plan.fusion.id, place, problem=hold)
         else:
-            seated.append((place, turn := ledger.open_turn(tx, order._replace(job=job), runner)))
-            fusions.update_seat(tx, job, place, turn=turn)
+            seated[place] = order
     if len(seated) < plan.request.least_seats:
         raise AgentroomError("Too many seats were paused while it waited. See: agentroom status")
-    fusions.update(tx, job, stage=Stage.PANEL)
+    fusions.update(tx, plan.fusion.id, stage=Stage.PANEL)
     return seated
 
 

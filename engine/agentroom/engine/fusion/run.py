@@ -1,7 +1,5 @@
 """Takes one fusion through its stages: the panel, the judge, the synthesizer."""
 
-import asyncio
-import json
 from collections.abc import Callable
 from functools import partial
 
@@ -24,11 +22,11 @@ from agentroom.engine.fusion.plan import (
     slots_to_start,
 )
 from agentroom.engine.fusion.summary import upshot
-from agentroom.engine.jobs.queue import Demand, Wait, admitted
-from agentroom.engine.store import fusions, ledger
+from agentroom.engine.jobs.queue import Demand, Wait
+from agentroom.engine.jobs.turns import JobTurn, run_turn, run_turns
+from agentroom.engine.store import fusions
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.admission import close_turn
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.fusions import Fusion, JudgeReport, Stage
@@ -79,21 +77,22 @@ class FusionRun:
         runner, plan = self._runner, self._plan
         demand = self._demand(Cause.PANEL, "", partial(panel_objection, plan))
         demand = demand._replace(turns=partial(slots_to_start, plan))
-        start = partial(seat_panel, plan, runner.name)
-        seated = await admitted(runner, demand, start, self._on_wait)
-        await asyncio.gather(*(self._seat(place, turn) for place, turn in seated))
+
+        def seats(tx: Transaction, _: Config) -> list[JobTurn]:
+            return [self._seat(place, order) for place, order in seat_panel(tx, plan).items()]
+
+        await run_turns(runner, demand, seats, self._on_wait)
         return await runner.look(lambda tx: fusions.read(tx, self._id))
 
-    async def _seat(self, place: int, turn: int) -> None:
-        order = self._plan.orders[place]
-        result = await self._runner.run(turn, order)
-        answer, problem = _answer_of(result)
+    def _seat(self, place: int, order: Order) -> JobTurn:
+        def on_open(tx: Transaction, turn: int) -> None:
+            fusions.update_seat(tx, self._id, place, turn=turn)
 
-        def end(tx: Transaction) -> None:
-            close_turn(tx, order.agent, turn, result)
+        def on_close(tx: Transaction, result: TurnResult) -> None:
+            answer, problem = _answer_of(result)
             fusions.update_seat(tx, self._id, place, answer=answer, problem=problem)
 
-        await self._runner.record(end)
+        return JobTurn(order, on_open, on_close)
 
     async def _report(self, answers: dict[str, str], names: dict[str, str]) -> JudgeReport | None:
         """By label. The judge's failure is recorded, and ends nothing."""
@@ -101,9 +100,12 @@ class FusionRun:
             report = await self._judgement(answers)
         except AgentroomError as failure:
             await self._require_not_stopped()
-            await self._update(judge_error=str(failure))
+            await self._runner.record(
+                partial(fusions.update, fusion=self._id, judge_error=str(failure))
+            )
             return None
-        await self._update(report=json.dumps(with_names(report, names).as_json()))
+        named = with_names(report, names)
+        await self._runner.record(lambda tx: fusions.keep_report(tx, self._id, named))
         return report
 
     async def _judgement(self, answers: dict[str, str]) -> JudgeReport:
@@ -142,15 +144,14 @@ class FusionRun:
         def shortfall(tx: Transaction, config: Config) -> str | None:
             return daily_shortfall(tx, config.limits, self._id, 1 + turns_after)
 
-        def start(tx: Transaction, _: Config, job: int) -> int:
-            fusions.update(tx, job, stage=Stage(order.cause))
-            return ledger.open_turn(tx, order._replace(job=job), runner.name)
+        def prepare(tx: Transaction, _: Config) -> JobTurn:
+            fusions.update(tx, self._id, stage=Stage(order.cause))
+            return JobTurn(order)
 
         demand = self._demand(order.cause, order.agent.name, shortfall)
         if not demand.may_wait:
             demand = demand._replace(turns=lambda _: 1 + turns_after)
-        turn = await admitted(runner, demand, start, self._on_wait)
-        result = await runner.run_and_close(turn, order)
+        turn, result = await run_turn(runner, demand, prepare, self._on_wait)
         if result.outcome is not Outcome.OK:
             raise AgentroomError(f"Turn {turn} ({result.outcome}): {result.error}")
         return _answer_of(result)[0] or ""
@@ -172,9 +173,6 @@ class FusionRun:
         runner = self._runner
         if runner.is_shutting_down or await runner.room.read(fusions.is_to_stop, self._id):
             raise AgentroomError(_STOPPED)
-
-    async def _update(self, **columns: object) -> None:
-        await self._runner.record(lambda tx: fusions.update(tx, self._id, **columns))
 
     def _end(self, answer: str | None, error: str | None, tx: Transaction) -> Fusion:
         stage = Stage.FAILED if error else Stage.DONE

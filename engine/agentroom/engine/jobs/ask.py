@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.prompts import context_problem, question_prompt
-from agentroom.engine.jobs.queue import Demand, Wait, admitted
-from agentroom.engine.store import ledger
+from agentroom.engine.jobs.queue import Demand, Wait
+from agentroom.engine.jobs.turns import JobTurn, run_turn
 from agentroom.engine.store.ledger import Order
-from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.turns import Cause, TurnResult
@@ -19,9 +18,4 @@ async def ask(
     order = Order(agent.as_reader(), Cause.ASK, asker, question_prompt(agent, asker, question))
     if problem := context_problem(agent, order.prompt):
         raise UsageError(problem)
-
-    def start(tx: Transaction, _: Config, job: int) -> int:
-        return ledger.open_turn(tx, order._replace(job=job), runner.name)
-
-    turn = await admitted(runner, Demand(Cause.ASK, agent.name), start, on_wait)
-    return turn, await runner.run_and_close(turn, order)
+    return await run_turn(runner, Demand(Cause.ASK, agent.name), lambda *_: JobTurn(order), on_wait)

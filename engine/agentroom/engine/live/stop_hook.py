@@ -1,6 +1,5 @@
 """What a live session is told as it stops: its mail, or else what the nudge rules say."""
 
-import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,10 +9,11 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.live import mail
 from agentroom.engine.nudge import policy, prompts, turn_end
-from agentroom.engine.nudge.policy import Action, Standing, Stop, Terms
+from agentroom.engine.nudge.policy import Action, Standing, Terms
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.store import events, ledger, live_sessions, pauses, tasks, usage
 from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.records import Record
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import claim, working_tree
@@ -54,6 +54,28 @@ class _LiveTask(NamedTuple):
     is_held: bool = False
     has_verdict: bool = False
     stops: int = 0
+
+
+_STANDING = Record(
+    Standing,
+    ["stop"],
+    turns="turns",
+    in_a_row="in_a_row",
+    is_nudged="is_nudged",
+    has_answered="has_answered",
+    has_changed_tree="has_changed_tree",
+    passed="passed",
+    is_checked="is_checked",
+    obstacle="obstacle",
+)
+_TASK = Record(
+    _LiveTask,
+    standing=_STANDING.at("standing"),
+    tree="tree",
+    is_held="is_held",
+    has_verdict="has_verdict",
+    stops="stops",
+)
 
 
 def answer(room: Room, config: Config, name: str, stopping: StopEvent) -> Hold | None:
@@ -153,13 +175,8 @@ def _mail_text(guest: Member, new: mail.Mail) -> str:
 
 def _load(tx: Transaction, guest: Member, session: str) -> _LiveTask:
     record = live_sessions.load(tx, guest, session)
-    if record is None:
-        return _LiveTask()
-    fields = json.loads(record)
-    standing = Standing(**fields["standing"] | {"stop": Stop.REPLY})
-    return _LiveTask(**fields | {"standing": standing})
+    return _LiveTask() if record is None else _TASK.loads(record)
 
 
 def _save(tx: Transaction, guest: Member, session: str, task: _LiveTask) -> None:
-    standing = task.standing._asdict() | {"stop": None}
-    live_sessions.save(tx, guest, session, json.dumps(task._asdict() | {"standing": standing}))
+    live_sessions.save(tx, guest, session, _TASK.dumps(task))

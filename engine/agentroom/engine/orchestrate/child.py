@@ -1,18 +1,19 @@
 """One turn of one child: its worktree, the turn, and then the evidence."""
 
 from collections.abc import Callable
+from functools import partial
 
 from agentroom.engine.config.agents import default_timeout
 from agentroom.engine.config.schema import Access, AgentConfig, Config
-from agentroom.engine.conversation.prompts import context_problem, paragraphs
-from agentroom.engine.jobs.queue import Demand, Wait, admitted
+from agentroom.engine.conversation.prompts import paragraphs
+from agentroom.engine.jobs.queue import Demand, Wait
+from agentroom.engine.jobs.turns import JobTurn, run_turn
 from agentroom.engine.orchestrate import commits, controls, prompts, worktrees
 from agentroom.engine.orchestrate.workspace import Workspace
 from agentroom.engine.processes.environment import GIT_VARIABLES
-from agentroom.engine.store import ledger, orchestrations
+from agentroom.engine.store import orchestrations
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.admission import close_turn
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import Child, ChildState
 from agentroom.engine.values.outcomes import Outcome
@@ -102,57 +103,48 @@ class ChildTurn:
         agent = _as_child(agent, folder, config)
         if self._child.to_merge:
             await self._merge_first()
-
-        def start(tx: Transaction, config: Config, _: int) -> tuple[int, Order, str]:
-            run = orchestrations.read(tx, workspace.run)
-            child = run.child(self._child.name)
-            if child.to_merge:
-                raise _MergeFirstError
-            told = child.order or ""
-            prompt = prompts.child_prompt(agent, run, child, told, is_resumed=bool(child.session))
-            if problem := context_problem(agent, prompt):
-                raise AgentroomError(problem)
-            timed_by = "orchestrate" if config.orchestrate.timeout else ""
-            order = Order(
-                agent,
-                Cause.CHILD,
-                run.coordinator,
-                prompt,
-                job=run.id,
-                session=child.session,
-                timed_by=timed_by,
-            )
-            turn = ledger.open_turn(tx, order, runner.name)
-            orchestrations.change_child(
-                tx, run.id, child.name, state=ChildState.RUNNING, turn=turn, order=None
-            )
-            return turn, order, told
-
         demand = Demand(
             Cause.CHILD, agent.name, job=workspace.run, waits_apart=True, objection=self._objection
         )
         try:
-            turn, order, told = await admitted(runner, demand, start, self._on_wait)
+            _, result = await run_turn(runner, demand, partial(self._next, agent), self._on_wait)
         except _MergeFirstError:
             return await self._turn()
-        result = await runner.run(turn, order)
-
-        def end(tx: Transaction) -> Child:
-            close_turn(tx, agent, turn, result)
-            child = orchestrations.read(tx, workspace.run).child(self._child.name)
-            if result.has_lost_session:
-                child = child._replace(order=paragraphs(told, child.order), session=None)
-            else:
-                child = child._replace(
-                    words=first_bytes(result.reply.strip(), _WORDS_KEPT),
-                    session=result.trace.session or child.session,
-                    earlier_orders=[*child.earlier_orders, *filter(None, [told])],
-                    notes=[*child.notes, *result.trace.warnings],
-                )
-            return orchestrations.change_child(tx, workspace.run, child.name, **child._asdict())
-
-        self._child, self._subject = await runner.record(end), told or self._child.task
         return result
+
+    def _next(self, agent: AgentConfig, tx: Transaction, config: Config) -> JobTurn:
+        run = orchestrations.read(tx, self._workspace.run)
+        child = run.child(self._child.name)
+        if child.to_merge:
+            raise _MergeFirstError
+        told = child.order or ""
+        prompt = prompts.child_prompt(agent, run, child, told, is_resumed=bool(child.session))
+        timed_by = "orchestrate" if config.orchestrate.timeout else ""
+        order = Order(
+            agent, Cause.CHILD, run.coordinator, prompt, session=child.session, timed_by=timed_by
+        )
+
+        def on_open(tx: Transaction, turn: int) -> None:
+            orchestrations.change_child(
+                tx, run.id, child.name, state=ChildState.RUNNING, turn=turn, order=None
+            )
+
+        return JobTurn(order, on_open, partial(self._keep_result, told))
+
+    def _keep_result(self, told: str, tx: Transaction, result: TurnResult) -> None:
+        run = self._workspace.run
+        child = orchestrations.read(tx, run).child(self._child.name)
+        if result.has_lost_session:
+            child = child._replace(order=paragraphs(told, child.order), session=None)
+        else:
+            child = child._replace(
+                words=first_bytes(result.reply.strip(), _WORDS_KEPT),
+                session=result.trace.session or child.session,
+                earlier_orders=[*child.earlier_orders, *filter(None, [told])],
+                notes=[*child.notes, *result.trace.warnings],
+            )
+        self._child = orchestrations.change_child(tx, run, child.name, **child._asdict())
+        self._subject = told or child.task
 
     async def _merge_first(self) -> None:
         asked = self._child

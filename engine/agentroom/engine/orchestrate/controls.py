@@ -9,7 +9,7 @@ from agentroom.engine.config.schema import Access, Config
 from agentroom.engine.orchestrate import actions, plans
 from agentroom.engine.orchestrate.actions import ChildLimits
 from agentroom.engine.orchestrate.worktrees import Checkout
-from agentroom.engine.store import ledger, orchestrations, pauses, queue
+from agentroom.engine.store import jobs, ledger, orchestrations, pauses, queue
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError, UsageError
@@ -197,19 +197,20 @@ def steer_by_hand(tx: Transaction, run_id: int, name: str, text: str, merge: str
 
 def stop(tx: Transaction, run_id: int, name: str | None = None) -> str:
     run = orchestrations.read(tx, run_id)
-    children = [run.child(name)] if name else run.children
-    if not run.state.is_active or (name and not children[0].state.is_busy):
-        return f"{children[0].name if name else f'Run {run_id}'} is not running."
-    for child in children:
-        if child.state.is_busy:
-            orchestrations.change_child(tx, run_id, child.name, is_to_stop=True)
-            ledger.request_stop_of_turn(tx, child.turn)
-    if name:
-        orchestrations.note(tx, run_id, f"The human stopped {children[0].name}.")
-        return f"Stopping {children[0].name}. Its work so far is committed, and the run goes on."
-    orchestrations.change(tx, run_id, is_to_stop=True)
-    ledger.request_stop_of_job(tx, run_id)
-    return f"Stopping run {run_id}. All work is kept."
+    if not name:
+        is_asked = jobs.request_stop(tx, run_id)
+        return (
+            f"Stopping run {run_id}. All work is kept."
+            if is_asked
+            else f"Run {run_id} is not running."
+        )
+    child = run.child(name)
+    if not run.state.is_active or not child.state.is_busy:
+        return f"{child.name} is not running."
+    orchestrations.change_child(tx, run_id, child.name, is_to_stop=True)
+    ledger.request_stop_of_turn(tx, child.turn)
+    orchestrations.note(tx, run_id, f"The human stopped {child.name}.")
+    return f"Stopping {child.name}. Its work so far is committed, and the run goes on."
 
 
 def _require_turn(tx: Transaction, config: Config, coordinator: str) -> None:

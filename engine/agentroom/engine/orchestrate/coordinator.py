@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.prompts import context_problem
-from agentroom.engine.jobs.queue import Demand, Wait, admitted
+from agentroom.engine.jobs.queue import Demand, Wait
+from agentroom.engine.jobs.turns import JobTurn, run_turn
 from agentroom.engine.orchestrate import controls, prompts
 from agentroom.engine.orchestrate.actions import InvalidActionError, read_actions
 from agentroom.engine.orchestrate.child import ChildTurn
 from agentroom.engine.orchestrate.workspace import Workspace
-from agentroom.engine.store import ledger, orchestrations, pauses
+from agentroom.engine.store import orchestrations, pauses
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
@@ -131,24 +131,20 @@ class Orchestration:
                 return f"It has used its turns (orchestrate.max_turns). {problem or ''}".strip()
             return _STOPPED if run.is_to_stop else None
 
-        def start(tx: Transaction, config: Config, _: int) -> tuple[int, Order]:
+        def prepare(tx: Transaction, config: Config) -> JobTurn:
             run = orchestrations.read(tx, self._id)
             prompt = prompts.coordinator_prompt(config, run, controls.child_limits(config), problem)
-            if too_large := context_problem(agent, prompt):
-                raise AgentroomError(too_large)
-            order = Order(agent, Cause.COORDINATOR, config.humans[0], prompt, job=self._id)
             orchestrations.log(
                 tx,
                 self._id,
                 f"{agent.name} is {'reading the reports' if run.children else 'planning'}",
             )
-            return ledger.open_turn(tx, order, runner.name), order
+            return JobTurn(Order(agent, Cause.COORDINATOR, config.humans[0], prompt))
 
         demand = Demand(
             Cause.COORDINATOR, agent.name, job=self._id, waits_apart=True, objection=objection
         )
-        turn, order = await admitted(runner, demand, start, self._on_wait)
-        result = await runner.run_and_close(turn, order)
+        turn, result = await run_turn(runner, demand, prepare, self._on_wait)
         await self._unless_stopped()
         if result.outcome is not Outcome.OK:
             raise AgentroomError(

@@ -27,12 +27,13 @@ GIT_VARIABLES = (
     "GIT_WORK_TREE",
 )
 
+# Last on the PATH, so that `agentroom` is found even in a virtual environment.
+_OUR_FOLDERS = list(dict.fromkeys([sysconfig.get_path("scripts"), os.path.dirname(sys.executable)]))
+
 
 def child_environment(*settings: Mapping[str, str | None]) -> dict[str, str]:
     """Our own without git's variables, and then each of `settings` in order. None unsets."""
-    # Last on the PATH, so that `agentroom` is found even in a virtual environment.
-    ours = dict.fromkeys([sysconfig.get_path("scripts"), os.path.dirname(sys.executable)])
-    path = os.pathsep.join([os.environ.get("PATH") or os.defpath, *ours])
+    path = os.pathsep.join([os.environ.get("PATH") or os.defpath, *_OUR_FOLDERS])
     env: dict[str, str | None] = {**os.environ, **dict.fromkeys(GIT_VARIABLES), "PATH": path}
     for each in settings:
         env |= each

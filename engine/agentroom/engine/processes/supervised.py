@@ -51,8 +51,8 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
     with line:
         with line_of_warden:
             files = [line_of_warden.fileno(), *([] if launch.lock is None else [launch.lock])]
-            transport, streams = await loop.subprocess_exec(
-                lambda: _Streams(on_stdout, on_stderr),
+            transport, pipes = await loop.subprocess_exec(
+                lambda: _Pipes(on_stdout, on_stderr),
                 *[sys.executable, "-I", "-S", warden.__file__, *map(str, files)],
                 pass_fds=files,
                 start_new_session=True,
@@ -62,11 +62,11 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
                 with suppress(ConnectionError):
                     await loop.sock_sendall(line, _orders(launch, tag))
                 _feed(transport, launch.stdin)
-                await streams.exited_or_failed.wait()
+                await pipes.exited_or_failed.wait()
             finally:
-                report = await _despite_cancel(_dismiss_warden(line, streams, tag, launch.grace))
-    if streams.error:
-        raise streams.error
+                report = await _despite_cancel(_dismiss_warden(line, pipes, tag, launch.grace))
+    if pipes.error:
+        raise pipes.error
     match report:
         case "exited", code:
             return code
@@ -104,23 +104,23 @@ async def _despite_cancel(clean_up: Awaitable[T]) -> T:
 
 
 async def _dismiss_warden(
-    line: socket.socket, streams: "_Streams", tag: str, grace: float
+    line: socket.socket, pipes: "_Pipes", tag: str, grace: float
 ) -> tuple[str, int] | None:
     report: tuple[str, int] | None = None
     with suppress(OSError):
         line.shutdown(socket.SHUT_WR)
     try:
-        await asyncio.wait_for(streams.exited.wait(), grace + _WARDEN_SECONDS)
+        await asyncio.wait_for(pipes.exited.wait(), grace + _WARDEN_SECONDS)
         report = marshal.loads(line.recv(256))
     except (OSError, EOFError):
         # The warden itself was killed, so its work falls to us.
         await asyncio.to_thread(warden.end_processes, None, tag, 0)
     with suppress(TimeoutError):
-        await asyncio.wait_for(streams.drained.wait(), _DRAIN_SECONDS)
+        await asyncio.wait_for(pipes.drained.wait(), _DRAIN_SECONDS)
     return report
 
 
-class _Streams(asyncio.SubprocessProtocol):
+class _Pipes(asyncio.SubprocessProtocol):
     def __init__(self, on_stdout: Sink, on_stderr: Sink) -> None:
         self._open_sinks = {1: on_stdout, 2: on_stderr}
         self.error: Exception | None = None

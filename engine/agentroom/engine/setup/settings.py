@@ -6,12 +6,15 @@ import re
 import shlex
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
-import tomli_w
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT, Table
 
 from agentroom.engine.values.text import is_encodable, quoted
 
@@ -132,91 +135,46 @@ def _exact(number: str) -> float:
     return float(number)
 
 
-class _Statement(NamedTuple):
-    """A header, a key with its value, or a line with neither."""
-
-    text: str
-    content: Settings
-
-    @property
-    def is_header(self) -> bool:
-        return self.text.lstrip().startswith("[")
-
-
 def edited_toml(text: str, ours: Settings) -> str:
-    """`ours` is one table of plain values, within the tables that lead to it."""
+    """The text itself if it already has them, and else with every other line as it is."""
     try:
-        there = _parsed_toml(text)
+        there, document = _parsed_toml(text), tomlkit.parse(text and text.removesuffix("\n") + "\n")
     except ValueError as error:
         raise MergeError(f"it is not valid TOML ({error})") from None
     wanted = merged(there, ours)
     if wanted == there:
         return text
-    path = _path_in(ours)
-    before, after = _table_at(path, there), _table_at(path, wanted)
-    changes = {key: value for key, value in after.items() if before.get(key) != value}
-    result = _with_changes(text, path, changes)
-    try:
-        is_right = _parsed_toml(result) == wanted
-    except ValueError:
-        is_right = False
-    if not is_right:
-        name = ".".join(path)
-        raise MergeError(f"it is written in a way that leaves no place for a [{name}] table")
-    return result
+    with suppress(ValueError, TOMLKitError):
+        _update(document, there, wanted)
+        result = document.as_string()
+        # What is added ends its lines as the rest does.
+        if "\r\n" in text:
+            result = re.sub(r"(?<!\r)\n", "\r\n", result)
+        if _parsed_toml(result) == wanted:
+            return result
+    raise MergeError("it is written in a way that leaves no place for our entries")
 
 
-def _with_changes(text: str, path: tuple[str, ...], changes: Settings) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-
-    def lines(table: Settings) -> str:
-        return tomli_w.dumps(table).replace("\n", newline)
-
-    if text and not text.endswith("\n"):
-        text += newline
-    statements = list(_statements(text))
-    pieces = [statement.text for statement in statements]
-    headers = [place for place, statement in enumerate(statements) if statement.is_header]
-    start = next((place for place in headers if _path_in(statements[place].content) == path), None)
-    if start is None:
-        return f"{text}{text and newline}[{'.'.join(path)}]{newline}{lines(changes)}"
-    end = next((place for place in headers if place > start), len(statements))
-    missing, last = dict(changes), start
-    for place in range(start + 1, end):
-        for key in statements[place].content:
-            last = place
-            if key in missing:
-                pieces[place] = lines({key: missing.pop(key)})
-    pieces[last] += lines(missing)
-    return "".join(pieces)
-
-
-def _statements(text: str) -> Iterator[_Statement]:
-    """The parser says where each ends, so that a line within a string is taken for nothing else."""
-    pending = ""
-    for line in text.split("\n")[:-1]:
-        pending += f"{line}\n"
-        try:
-            content = _parsed_toml(pending)
-        except ValueError:
-            continue
-        yield _Statement(pending, content)
-        pending = ""
+def _update(table: MutableMapping[str, Any], there: Settings, wanted: Settings) -> None:
+    for key in there:
+        if isinstance(wanted[key], dict):
+            _update(table[key], there[key], wanted[key])
+        elif wanted[key] != there[key]:
+            table[key] = wanted[key]
+    for key in [key for key in wanted if key not in there]:
+        if isinstance(table, Table) and not isinstance(wanted[key], dict):
+            # Assigned, it would go below the comments that introduce the next table.
+            lines = table.value.body
+            ends = (
+                n
+                for n, (name, item) in enumerate(lines, 1)
+                if name and not isinstance(item, Table | AoT)
+            )
+            lines.insert(max(ends, default=0), (tomlkit.key(key), tomlkit.item(wanted[key])))
+        else:
+            table[key] = wanted[key]
 
 
 def _parsed_toml(text: str) -> Settings:
     # Floats stay text, since nan would not equal itself.
     return tomllib.loads(text, parse_float=str)
-
-
-def _path_in(table: Settings) -> tuple[str, ...]:
-    match list(table.items()):
-        case [(key, dict(inner))]:
-            return (key, *_path_in(inner))
-    return ()
-
-
-def _table_at(path: tuple[str, ...], table: Settings) -> Settings:
-    for key in path:
-        table = table.get(key, {})
-    return table

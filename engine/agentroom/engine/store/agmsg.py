@@ -1,11 +1,11 @@
 """What the room keeps of its link to agmsg: how far it has read, its names, and what it owes."""
 
-import json
 import os
 from enum import StrEnum
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import AgmsgConfig
+from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Member, Role, name_key
 
@@ -37,6 +37,15 @@ class Link(NamedTuple):
     traffic: tuple[float, ...] = ()
 
 
+class Address(NamedTuple):
+    """Where a message is in agmsg's store: a row, an event, or both."""
+
+    at: str
+    row: int | None
+    seq: int | None = None
+    event: str | None = None
+
+
 class Name(NamedTuple):
     """A name in the team, and the room's member that it stands for."""
 
@@ -63,9 +72,27 @@ class Outgoing(NamedTuple):
     attempts: int
 
 
+_ADDRESS = Record(Address, at="at", row="row", seq="seq", event="event")
+_CURSOR = Record(Cursor, row="row", seq="seq", anchor="anchor")
+_LINK = Record(
+    Link,
+    id="id",
+    asked="asked",
+    team="team",
+    origin="origin",
+    made_at="made_at",
+    cursor=_CURSOR.at("cursor"),
+    problem="problem",
+    hindrance="hindrance",
+    why_read_only="why_read_only",
+    warnings=Field("warnings", list, tuple),
+    traffic=Field("traffic", list, tuple),
+)
+
+
 def links(tx: Transaction, root: str) -> list[Link]:
     rows = tx.execute("SELECT record FROM agmsg_links WHERE root = ?", os.fsencode(root))
-    return [_link(record) for (record,) in rows]
+    return [_LINK.loads(record) for (record,) in rows]
 
 
 def link_for(tx: Transaction, wanted: AgmsgConfig) -> Link | None:
@@ -73,7 +100,7 @@ def link_for(tx: Transaction, wanted: AgmsgConfig) -> Link | None:
 
 
 def link_by_id(tx: Transaction, link: int) -> Link:
-    return _link(tx.value("SELECT record FROM agmsg_links WHERE id = ?", link))
+    return _LINK.loads(tx.value("SELECT record FROM agmsg_links WHERE id = ?", link))
 
 
 def add_link(tx: Transaction, wanted: AgmsgConfig) -> Link:
@@ -82,15 +109,8 @@ def add_link(tx: Transaction, wanted: AgmsgConfig) -> Link:
 
 
 def save_link(tx: Transaction, link: Link) -> Link:
-    tx.update("agmsg_links", {"id": link.id}, record=json.dumps(link._asdict()))
+    tx.update("agmsg_links", {"id": link.id}, record=_LINK.dumps(link))
     return link
-
-
-def _link(record: str) -> Link:
-    link = Link(**json.loads(record))
-    return link._replace(
-        cursor=Cursor(*link.cursor), warnings=tuple(link.warnings), traffic=tuple(link.traffic)
-    )
 
 
 def names(tx: Transaction, link: int) -> dict[str, Name]:
@@ -109,7 +129,8 @@ def team_members(tx: Transaction, wanted: AgmsgConfig | None) -> dict[str, Name]
 
 
 def save_name(tx: Transaction, link: int, name: Name) -> None:
-    tx.execute("INSERT OR REPLACE INTO agmsg_names VALUES (?, ?, ?, ?, ?, ?)", link, *name)
+    sql = "INSERT OR REPLACE INTO agmsg_names VALUES (?, ?, ?, ?, ?, ?)"
+    tx.execute(sql, link, name.name, name.local, name.is_ours, name.is_in_team, name.unread)
 
 
 def forget_name(tx: Transaction, link: int, name: str) -> None:
@@ -145,17 +166,19 @@ def note_pair(tx: Transaction, pair: str, thread: int, at: float) -> None:
     tx.execute("INSERT OR REPLACE INTO agmsg_threads VALUES (?, ?, ?)", pair, thread, at)
 
 
-def owe_mark(tx: Transaction, link: int, message: int, address: str, *, is_due: bool) -> None:
+def owe_mark(tx: Transaction, link: int, message: int, address: Address, *, is_due: bool) -> None:
     """One that is not due becomes so when a human resends its message."""
-    tx.insert("agmsg_marks", message=message, link=link, is_due=is_due, address=address)
+    tx.insert(
+        "agmsg_marks", message=message, link=link, is_due=is_due, address=_ADDRESS.dumps(address)
+    )
 
 
-def due_marks(tx: Transaction, link: int) -> dict[int, str]:
+def due_marks(tx: Transaction, link: int) -> dict[int, Address]:
     sql = (
         "SELECT message, address FROM agmsg_marks WHERE link = ? AND (is_due OR message IN"
         " (SELECT resend_of FROM messages WHERE resend_of IS NOT NULL)) LIMIT 500"
     )
-    return dict(tx.execute(sql, link).fetchall())
+    return {message: _ADDRESS.loads(address) for message, address in tx.execute(sql, link)}
 
 
 def forget_marks(tx: Transaction, marked: list[int]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from agentroom.engine.values.errors import RoomRefusedError, RoomUnavailableError
@@ -35,6 +35,15 @@ def too_new(path: str) -> RoomRefusedError:
     return RoomRefusedError(
         f"{path}: a newer release of agentroom wrote this room, so it is left as it is. "
         "Upgrade agentroom to open it."
+    )
+
+
+def in_older_use(path: str, processes: Sequence[int]) -> RoomRefusedError:
+    ids = " ".join(map(str, processes))
+    return RoomRefusedError(
+        f"{path}: an older release of agentroom still runs this room (process {ids}), so it is "
+        "not upgraded yet. Let its turns finish, then quit that control room or command, or end "
+        f"it with: kill {ids}"
     )
 
 

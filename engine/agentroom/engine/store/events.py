@@ -28,6 +28,7 @@ class Event(NamedTuple):
     kind: EventKind
     message: int | None
     turn: int | None
+    job: int | None
     text: str | None
 
 
@@ -37,9 +38,10 @@ def record(
     *,
     message: int | None = None,
     turn: int | None = None,
+    job: int | None = None,
     text: str | None = None,
 ) -> int:
-    return tx.insert("events", at=tx.now, kind=kind, message=message, turn=turn, text=text)
+    return tx.insert("events", at=tx.now, kind=kind, message=message, turn=turn, job=job, text=text)
 
 
 def newest_id(tx: Transaction) -> int:
@@ -48,7 +50,7 @@ def newest_id(tx: Transaction) -> int:
 
 def after(event_id: int) -> Query[Event]:
     return Query(
-        lambda row: Event(row[0], row[1], EventKind(row[2]), row[3], row[4], row[5]),
-        "SELECT id, at, kind, message, turn, text FROM events WHERE id > ? ORDER BY id",
+        lambda row: Event(**{**row, "kind": EventKind(row["kind"])}),
+        "SELECT id, at, kind, message, turn, job, text FROM events WHERE id > ? ORDER BY id",
         [event_id],
     )

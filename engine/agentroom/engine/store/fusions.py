@@ -4,12 +4,22 @@ import json
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
-from agentroom.engine.store import events, ledger, queue
+from agentroom.engine.store import events, queue
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import TURNS, Listing
+from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.fusions import Fusion, Headline, JudgeReport, Seat, Stage
+from agentroom.engine.values.fusions import (
+    Claim,
+    Contradiction,
+    Fusion,
+    Headline,
+    JudgeReport,
+    Seat,
+    Side,
+    Stage,
+)
 from agentroom.engine.values.text import one_line
 
 # Between two stages too, it may be waiting for the window.
@@ -22,6 +32,26 @@ HEADLINES = Listing(
     "id",
     attrgetter("id"),
     "at",
+)
+
+_CLAIM = Record(Claim, claim="claim", by=Field("by", list, tuple))
+_SIDE = Record(
+    Side, by=Field("by", list, tuple), claim="claim", quote="quote", quote_found="quote_found"
+)
+_CONTRADICTION = Record(
+    Contradiction,
+    topic="topic",
+    sides=_SIDE.each_at("sides"),
+    likely_right="likely_right",
+    why="why",
+)
+REPORT = Record(
+    JudgeReport,
+    agreements=_CLAIM.each_at("agreements"),
+    contradictions=_CONTRADICTION.each_at("contradictions"),
+    unique=_CLAIM.each_at("unique"),
+    missed=Field("missed", list, tuple),
+    risks=Field("risks", list, tuple),
 )
 
 
@@ -49,7 +79,7 @@ def add(tx: Transaction, fusion: Fusion, runner: str) -> None:
             agent=seat.agent,
             problem=seat.problem,
         )
-    events.record(tx, EventKind.FUSION, text=f"{fusion.id}: {one_line(fusion.task)}")
+    events.record(tx, EventKind.FUSION, job=fusion.id, text=one_line(fusion.task))
 
 
 def update(tx: Transaction, fusion: int, **columns: object) -> None:
@@ -58,6 +88,10 @@ def update(tx: Transaction, fusion: int, **columns: object) -> None:
 
 def update_seat(tx: Transaction, fusion: int, place: int, **columns: object) -> None:
     tx.update("seats", {"fusion": fusion, "place": place}, **columns)
+
+
+def keep_report(tx: Transaction, fusion: int, report: JudgeReport) -> None:
+    update(tx, fusion, report=REPORT.dumps(report))
 
 
 def label_seats(tx: Transaction, fusion: int, names: Mapping[str, str]) -> None:
@@ -74,22 +108,15 @@ def end(tx: Transaction, ended: Fusion, upshot: str) -> None:
         ended.id,
     )
     queue.dequeue_job(tx, ended.id)
-    events.record(tx, EventKind.FUSION, text=f"{ended.id}: {upshot}")
+    events.record(tx, EventKind.FUSION, job=ended.id, text=upshot)
 
 
-def interrupt(tx: Transaction, runner: str, error: str) -> None:
-    sql = "SELECT id FROM fusions WHERE ended_at IS NULL AND runner = ?"
-    for (fusion,) in tx.execute(sql, runner).fetchall():
-        end(tx, read(tx, fusion)._replace(stage=Stage.INTERRUPTED, error=error), Stage.INTERRUPTED)
+def interrupt(tx: Transaction, fusion: int, error: str) -> None:
+    end(tx, read(tx, fusion)._replace(stage=Stage.INTERRUPTED, error=error), Stage.INTERRUPTED)
 
 
-def request_stop(tx: Transaction, fusion: int) -> bool:
-    """False if it is over."""
-    if read(tx, fusion).stage.is_over:
-        return False
+def mark_to_stop(tx: Transaction, fusion: int) -> None:
     update(tx, fusion, stop_requested=True)
-    ledger.request_stop_of_job(tx, fusion)
-    return True
 
 
 def is_to_stop(tx: Transaction, fusion: int) -> bool:
@@ -112,7 +139,7 @@ def read(tx: Transaction, fusion: int) -> Fusion:
     row = tx.execute(sql, fusion).fetchone()
     if row is None:
         raise UsageError(f"There is no fusion {fusion}. See them with: agentroom fusions")
-    turns = {turn.id: turn for turn in tx.all(TURNS.where("job = ?", fusion).oldest_first())}
+    turns = {turn.id: turn for turn in tx.all(TURNS.of_job(fusion).oldest_first())}
     seats = []
     for seat in tx.execute("SELECT * FROM seats WHERE fusion = ? ORDER BY place", fusion):
         turn = turns.get(seat["turn"])
@@ -128,7 +155,7 @@ def read(tx: Transaction, fusion: int) -> Fusion:
         wants_verdict=bool(row["wants_verdict"]),
         warnings=tuple(json.loads(row["warnings"])),
         turns=tuple(turns.values()),
-        report=row["report"] and JudgeReport.from_json(json.loads(row["report"])),
+        report=row["report"] and REPORT.loads(row["report"]),
     )
 
 
@@ -139,4 +166,4 @@ def judged(tx: Transaction, since: float = 0) -> Iterator[tuple[JudgeReport, dic
         "SELECT id, report FROM fusions WHERE report IS NOT NULL AND at >= ?", since
     ):
         agents = dict(tx.execute(sql, fusion).fetchall())
-        yield JudgeReport.from_json(json.loads(report)), agents
+        yield REPORT.loads(report), agents

@@ -1,6 +1,5 @@
 """Each gate's checks, how their sessions ended, and when it is next due."""
 
-import json
 import sqlite3
 from operator import attrgetter
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from agentroom.engine.config.schema import GateConfig
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import Listing
+from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.gates import (
     SESSION_RUNNING,
@@ -25,13 +25,23 @@ from agentroom.engine.values.text import joined
 _RECENT = "gate_checks INDEXED BY gate_checks_by_time WHERE gate_key = ? AND at > ?"
 
 
+_READING = Record(
+    Reading,
+    key="key",
+    result=Field("result", str, Result),
+    reason="reason",
+    is_trigger="is_trigger",
+    output="output",
+    failures_in_a_row="failures_in_a_row",
+)
+
+
 def from_row(row: sqlite3.Row) -> GateCheck:
-    readings = json.loads(row["readings"])
     return GateCheck(
         gate=row["gate"],
         at=row["at"],
         decision=Decision(row["decision"]),
-        readings=tuple(Reading(key, Result(result), *rest) for key, result, *rest in readings),
+        readings=_READING.load_all(row["readings"]),
         skips=row["skips"],
         error=row["error"],
         id=row["id"],
@@ -76,7 +86,7 @@ def record(tx: Transaction, check: GateCheck, runner: str | None = None) -> Gate
         runner=session and runner,
         session=session,
         error=check.error,
-        readings=json.dumps(check.readings),
+        readings=_READING.dump_all(check.readings),
     )
     events.record(tx, EventKind.GATE, text=f"{check.gate}: {check.decision}: {check.summary}")
     return check._replace(id=check_id, session=session)
@@ -109,10 +119,8 @@ def end_session(
     return ended
 
 
-def interrupt_sessions(tx: Transaction, runner: str, error: str) -> None:
-    sql = "SELECT id FROM gate_checks WHERE session = 'running' AND runner = ?"
-    for (check,) in tx.execute(sql, runner).fetchall():
-        end_session(tx, check, Outcome.INTERRUPTED, error)
+def interrupt(tx: Transaction, check: int, error: str) -> None:
+    end_session(tx, check, Outcome.INTERRUPTED, error)
 
 
 _CHECKS = Listing(from_row, "*", "gate_checks", "id", attrgetter("id"), "at")

@@ -1,21 +1,107 @@
 """The kinds of job: how each is found alive, stopped, recovered and pruned."""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from agentroom.engine.store import fusions, gates, ledger, orchestrations, queue
 from agentroom.engine.store.transaction import Transaction
 
-_WITH_AGENTS_WORK = (
-    "SELECT runner FROM tasks UNION ALL SELECT runner FROM turns WHERE outcome = 'running'"
-    " UNION ALL SELECT runner FROM jobs WHERE is_waiting"
-    " UNION ALL SELECT runner FROM fusions WHERE ended_at IS NULL"
+
+class JobTable(NamedTuple):
+    """A table whose rows are pruned with their job."""
+
+    name: str
+    # The column with the job's id, and those that hold long text.
+    job: str
+    texts: tuple[str, ...]
+
+
+class JobKind(NamedTuple):
+    """A job that keeps rows of its own. One that has only its turns, as `ask` has, needs none."""
+
+    # As `prune` counts them.
+    plural: str
+    # It has a row for each, with the columns `id` and `runner`.
+    table: str
+    # The condition on that row while the job has not ended.
+    is_alive: str
+    # Ends one whose runner has died. It gets the id, and the reason.
+    interrupt: Callable[[Transaction, int, str], None]
+    # Leaves a mark at which it starts no further turn.
+    mark_to_stop: Callable[[Transaction, int], None] | None = None
+    # Selects the ids of those that have changed since ?1, which a prune keeps.
+    changed_since: str = ""
+    tables: tuple[JobTable, ...] = ()
+    # Whether `serve --until-idle` waits for it between its turns.
+    is_awaited: bool = False
+
+    @property
+    def alive(self) -> str:
+        return f"{self.table} WHERE ({self.is_alive})"
+
+
+KINDS = (
+    JobKind(
+        "fusions",
+        "fusions",
+        is_alive="ended_at IS NULL",
+        interrupt=fusions.interrupt,
+        mark_to_stop=fusions.mark_to_stop,
+        changed_since="SELECT id FROM fusions WHERE ended_at >= ?1",
+        tables=(
+            JobTable("fusions", "id", ("report", "answer")),
+            JobTable("fusion_tasks", "fusion", ("task", "material")),
+            JobTable("seats", "fusion", ("answer",)),
+        ),
+        is_awaited=True,
+    ),
+    JobKind(
+        "runs",
+        "orchestrations",
+        is_alive=orchestrations.IS_ACTIVE,
+        interrupt=orchestrations.interrupt,
+        mark_to_stop=orchestrations.mark_to_stop,
+        changed_since="SELECT run FROM children WHERE json_extract(record, '$.since') >= ?1",
+        tables=(
+            JobTable("orchestrations", "id", ("record",)),
+            JobTable("children", "run", ("record",)),
+        ),
+    ),
+    # Its id is its check's, and not a job's. It is stopped as a task, and pruned with its thread.
+    JobKind("gate sessions", "gate_checks", "session = 'running'", gates.interrupt),
 )
+
+# What a runner can have in hand whatever the kind.
+_IN_HAND = ("tasks", "turns WHERE outcome = 'running'", "jobs WHERE is_waiting")
 
 
 def has_agents_work(tx: Transaction) -> bool:
-    return tx.value(_WITH_AGENTS_WORK) is not None
+    return bool(_runners(tx, [kind for kind in KINDS if kind.is_awaited]))
 
 
 def busy_runners(tx: Transaction) -> list[str]:
-    sql = (
-        f"{_WITH_AGENTS_WORK} UNION ALL SELECT runner FROM gate_checks WHERE session = 'running'"
-        " UNION ALL SELECT runner FROM orchestrations WHERE state IN ('planning', 'running')"
-    )
+    return _runners(tx, KINDS)
+
+
+def request_stop(tx: Transaction, job: int) -> bool:
+    """Asks whichever process runs the job to cancel it. False if it is over."""
+    for kind in KINDS:
+        if kind.mark_to_stop and tx.value(f"SELECT 1 FROM {kind.alive} AND id = ?", job):
+            kind.mark_to_stop(tx, job)
+            ledger.request_stop_of_job(tx, job)
+            return True
+    return False
+
+
+def interrupt(tx: Transaction, runner: str, error: str) -> None:
+    """Ends every job of a runner that has died."""
+    queue.dequeue_jobs_of(tx, runner)
+    for kind in KINDS:
+        for (job,) in tx.execute(f"SELECT id FROM {kind.alive} AND runner = ?", runner).fetchall():
+            kind.interrupt(tx, job, error)
+
+
+def _runners(tx: Transaction, kinds: Sequence[JobKind]) -> list[str]:
+    sources = [*_IN_HAND, *(kind.alive for kind in kinds)]
+    sql = " UNION ALL ".join(f"SELECT runner FROM {rows}" for rows in sources)
     return sorted({runner for (runner,) in tx.execute(sql)})

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.outcomes import Outcome
@@ -29,6 +30,14 @@ from agentroom.engine.values.turns import (
 _DETAILS = (
     "SELECT turns.*, tools, stderr, output, {prompt} AS prompt"
     " FROM turns LEFT JOIN traces ON traces.turn = id"
+)
+
+_TOOL_CALL = Record(
+    ToolCall,
+    name="name",
+    subject="subject",
+    state=Field("state", str, ToolState),
+    allowed_by="allowed_by",
 )
 
 
@@ -80,10 +89,7 @@ def from_row(row: sqlite3.Row) -> Turn:
 
 
 def _detail_from_row(row: sqlite3.Row) -> TurnDetail:
-    tools = tuple(
-        ToolCall(name, subject, ToolState(state), allowed_by)
-        for name, subject, state, allowed_by in json.loads(row["tools"] or "[]")
-    )
+    tools = _TOOL_CALL.load_all(row["tools"] or "[]")
     return TurnDetail(from_row(row), row["prompt"], row["output"] or "", row["stderr"] or "", tools)
 
 
@@ -151,21 +157,25 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
     """False, with nothing changed, if the turn has ended."""
     busy_with = [tool.label for tool in trace.tools if tool.state is ToolState.RUNNING]
     is_running = tx.execute(
-        "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?,"
+        "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?, denial = ?,"
         " input_tokens = ?, output_tokens = ?, cost_usd = ?, cost_basis = ?"
         " WHERE id = ? AND outcome = 'running'",
         trace.session.id if trace.session else None,
         len(trace.tools),
         busy_with[-1] if busy_with else None,
         json.dumps(trace.warnings) if trace.warnings else None,
-        *trace.cost,
+        trace.denial,
+        trace.cost.input_tokens,
+        trace.cost.output_tokens,
+        trace.cost.usd,
+        trace.cost.basis,
         turn,
     ).rowcount
     if is_running:
         tx.execute(
             "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)",
             turn,
-            json.dumps(trace.tools),
+            _TOOL_CALL.dump_all(trace.tools),
             trace.stderr,
             trace.output,
         )

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from operator import attrgetter, itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from agentroom.engine.store import ledger, messages
@@ -37,6 +37,25 @@ class Listing(NamedTuple, Generic[T]):
     def since(self, at: float) -> "Listing[T]":
         return self.where(f"{self.time} >= ?", at)
 
+    def before(self, at: float) -> "Listing[T]":
+        return self.where(f"{self.time} < ?", at)
+
+    def from_key(self, start: int) -> "Listing[T]":
+        return self.where(f"{self.key} >= ?", start)
+
+    def below_key(self, end: int) -> "Listing[T]":
+        return self.where(f"{self.key} < ?", end)
+
+    def among(self, ids: Sequence[int]) -> "Listing[T]":
+        return self.where("id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+
+    def of_job(self, job: int) -> "Listing[T]":
+        return self.where("job = ?", job)
+
+    def active_since(self, at: float) -> "Listing[T]":
+        """For jobs: those that began since then, or have had a turn."""
+        return self.where("(at > ? OR id IN (SELECT job FROM turns WHERE started_at > ?))", at, at)
+
     def dropped(self, key_of: Callable[[T], int]) -> "Listing[T]":
         """In the order of the drops, so that an old message that fails now is not buried."""
         drops = self.where("state = 'dropped'")
@@ -46,10 +65,10 @@ class Listing(NamedTuple, Generic[T]):
         return self.where("thread = ?", thread)
 
     def oldest_first(self, start: int = 0, limit: int = -1) -> Query[T]:
-        return self.where(f"{self.key} >= ?", start)._select(self.columns, f"LIMIT {limit}")
+        return self.from_key(start)._select(self.columns, f"LIMIT {limit}")
 
     def newest_first(self, before: int, limit: int) -> Query[T]:
-        return self.where(f"{self.key} < ?", before)._select(self.columns, f"DESC LIMIT {limit}")
+        return self.below_key(before)._select(self.columns, f"DESC LIMIT {limit}")
 
     def key_before_newest(self, count: int) -> Query[int]:
         query = self._select(self.key, f"DESC LIMIT 1 OFFSET {count}")
@@ -115,6 +134,8 @@ _PREVIEW_COLUMNS = ", ".join(
 MESSAGES: Listing[Message] = Listing(
     messages.from_row, "*", "messages", "id", attrgetter("id"), "at"
 )
+# For a search, which reads a stretch of ids whatever its conditions are.
+MESSAGE_IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
 PREVIEWS = Listing(_preview, _PREVIEW_COLUMNS, "messages", "id", attrgetter("id"), "at")
 TURNS: Listing[Turn] = Listing(ledger.from_row, "*", "turns", "id", attrgetter("id"), "started_at")
 DROPS = MESSAGES.dropped(attrgetter("drop_order"))

@@ -60,8 +60,10 @@ class Locks:
             os.close(file)
 
     @property
-    def has_runners(self) -> bool:
-        return os.path.isdir(self._folder) and any(map(self.is_held, self._runners()))
+    def running_processes(self) -> list[int]:
+        """The ids of those that serve or run turns. Every release names its lock in this way."""
+        held = filter(self.is_held, self._runners()) if os.path.isdir(self._folder) else ()
+        return sorted({int(name.split("-")[1]) for name in held})
 
     def remove_files_of_dead_runners(self) -> None:
         for name in self._runners():

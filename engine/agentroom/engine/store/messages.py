@@ -3,12 +3,13 @@
 import json
 import sqlite3
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.records import Record
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Message, MessageState
@@ -17,6 +18,15 @@ COLUMNS = (
     "id, thread, copy_of, sender, sender_role, recipient, recipient_role, at, state, reason,"
     " detail, counts, dropped_at, drop_order, hop, written_by, handled_by, verdict, is_last_word,"
     " had_no_reply, resend_of, resent_as"
+)
+
+_COUNT = Record(Count, used="used", limit="limit")
+COUNTS = Record(
+    Counts,
+    daily_turns=_COUNT.at("daily_turns"),
+    dispatches=_COUNT.at("dispatches"),
+    hops=_COUNT.at("hops"),
+    thread_hops=_COUNT.at("thread_hops"),
 )
 
 
@@ -34,7 +44,7 @@ class Draft(NamedTuple):
 def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
     drop = None
     if row["reason"]:
-        counts = row["counts"] and Counts(*(Count(*pair) for pair in json.loads(row["counts"])))
+        counts = row["counts"] and COUNTS.loads(row["counts"])
         drop = Drop(DropReason(row["reason"]), row["detail"], counts)
     return Message(
         id=row["id"],
@@ -65,6 +75,26 @@ def select(clauses: str, *parameters: object) -> Query[Message]:
 
 def by_id(message_id: int) -> Query[Message]:
     return select("id = ?", message_id)
+
+
+def in_thread_newest_first(thread: int) -> Query[Message]:
+    return select("thread = ? ORDER BY id DESC", thread)
+
+
+def drops_since(first: Message) -> Query[Message]:
+    """In its thread, itself included."""
+    return select(
+        "thread = ? AND id >= ? AND state = 'dropped' ORDER BY id", first.thread, first.id
+    )
+
+
+def missing(ids: Sequence[int]) -> Query[int]:
+    """Those that have been pruned."""
+    sql = (
+        "SELECT value FROM json_each(?)"
+        " WHERE NOT EXISTS (SELECT 1 FROM messages WHERE messages.id = value)"
+    )
+    return Query(lambda row: int(row[0]), sql, [json.dumps(ids)])
 
 
 def newest_id(tx: Transaction) -> int:
@@ -162,13 +192,17 @@ def complete(tx: Transaction, message_id: int, *, has_reply: bool) -> None:
     tx.execute(sql, not has_reply, message_id)
 
 
+def set_verdict(tx: Transaction, message_id: int, verdict: str) -> None:
+    tx.update("messages", {"id": message_id}, verdict=verdict)
+
+
 def drop(tx: Transaction, message_id: int, why: Drop) -> None:
     tx.execute(
         "UPDATE messages SET state = 'dropped', reason = ?, detail = ?, counts = ?,"
         " dropped_at = ?, drop_order = ? WHERE id = ?",
         why.reason,
         why.detail,
-        json.dumps(why.counts) if why.counts else None,
+        COUNTS.dumps(why.counts) if why.counts else None,
         tx.now,
         events.record(tx, EventKind.DROPPED, message=message_id),
         message_id,

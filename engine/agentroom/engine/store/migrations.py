@@ -370,6 +370,19 @@ CREATE INDEX turns_with_warnings ON turns (id) WHERE warnings IS NOT NULL;
 CREATE INDEX turns_by_thread ON turns (thread) WHERE thread IS NOT NULL
 """
 
+# What was told by the first words of a text gets a column.
+_NAMED_FIELDS = """
+ALTER TABLE turns ADD COLUMN denial TEXT;
+UPDATE turns SET denial = (
+    SELECT substr(value, 9) FROM json_each(warnings) WHERE instr(value, 'Denied: ') = 1
+) WHERE warnings IS NOT NULL;
+
+ALTER TABLE pauses ADD COLUMN is_by_a_human INTEGER NOT NULL DEFAULT 0;
+UPDATE pauses SET is_by_a_human = agent_key = '' OR instr(reason, 'paused by ') = 1;
+
+ALTER TABLE events ADD COLUMN job INTEGER
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
@@ -379,4 +392,5 @@ MIGRATIONS: list[list[str]] = [
     _ORCHESTRATIONS.split(";"),
     _GUESTS.split(";"),
     _ATTENTION.split(";"),
+    _NAMED_FIELDS.split(";"),
 ]

@@ -1,13 +1,12 @@
 """Runs and their children. Each is one JSON record, changed whole under the write lock."""
 
-import json
-from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import Listing
+from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.orchestrations import Child, ChildState, Diffstat, Run, RunState, Spawn
@@ -16,12 +15,74 @@ from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session
 
 IDS: Listing[int] = Listing(itemgetter(0), "id", "orchestrations", "id", int, "at")
-_NOT_IN_THE_RECORD = ("id", "at", "state", "children", "turns")
+
+IS_ACTIVE = "state IN ('planning', 'running')"
+_SPAWN = Record(Spawn, name="name", agent="agent", task="task", parent="parent")
+_SESSION = Record(Session, id="id", totals=Field("totals", dict))
+_DIFFSTAT = Record(Diffstat, files="files", added="added", removed="removed", table="table")
+_CHECK = Record(
+    CheckResult, command="command", failure="failure", seconds="seconds", output="output"
+)
+_RUN = Record(
+    Run,
+    ("id", "at", "state", "children", "turns"),
+    goal="goal",
+    coordinator="coordinator",
+    base="base",
+    base_branch="base_branch",
+    plan=_SPAWN.each_at("plan"),
+    is_approved="is_approved",
+    is_to_stop="is_to_stop",
+    journal="journal",
+    most_turns="most_turns",
+    summary="summary",
+    error="error",
+    warnings="warnings",
+)
+_CHILD = Record(
+    Child,
+    name="name",
+    agent="agent",
+    task="task",
+    asked_name="asked_name",
+    parent="parent",
+    state=Field("state", str, ChildState),
+    since="since",
+    branch="branch",
+    worktree="worktree",
+    is_set_up="is_set_up",
+    copied="copied",
+    leavings=Field("leavings", dict),
+    untracked_work="untracked_work",
+    foreign_tips="foreign_tips",
+    stays="stays",
+    start="start",
+    tip="tip",
+    order="order",
+    to_merge="to_merge",
+    earlier_orders="earlier_orders",
+    is_to_stop="is_to_stop",
+    turn="turn",
+    session=_SESSION.at("session"),
+    words="words",
+    error="error",
+    notes="notes",
+    diffstat=_DIFFSTAT.at("diffstat"),
+    check=_CHECK.at("check"),
+    conflicts=Field("conflicts", dict),
+    is_news="is_news",
+    pull_request="pull_request",
+)
 
 
 def add(tx: Transaction, run: Run, runner: str) -> None:
     tx.insert(
-        "orchestrations", id=run.id, at=run.at, state=run.state, runner=runner, record=_json(run)
+        "orchestrations",
+        id=run.id,
+        at=run.at,
+        state=run.state,
+        runner=runner,
+        record=_RUN.dumps(run),
     )
     log(tx, run.id, one_line(run.goal))
 
@@ -30,14 +91,13 @@ def read(tx: Transaction, run: int) -> Run:
     row = tx.execute("SELECT * FROM orchestrations WHERE id = ?", run).fetchone()
     if row is None:
         raise UsageError(f"There is no run {run}. See them with: agentroom orchestrate list")
-    fields = json.loads(row["record"])
     children = tx.execute("SELECT record FROM children WHERE run = ? ORDER BY rowid", run)
-    return Run(
-        **{**fields, "plan": [Spawn(*spawn) for spawn in fields["plan"]]},
+    return _RUN.loads(
+        row["record"],
         id=run,
         at=row["at"],
         state=RunState(row["state"]),
-        children=[_child(json.loads(record)) for (record,) in children],
+        children=[_CHILD.loads(record) for (record,) in children],
         turns=tx.value("SELECT count(*) FROM turns WHERE job = ?", run),
     )
 
@@ -45,7 +105,7 @@ def read(tx: Transaction, run: int) -> Run:
 def change(tx: Transaction, run: int, **changes: Any) -> Run:
     before = read(tx, run)
     after = before._replace(**changes)
-    tx.update("orchestrations", {"id": run}, state=after.state, record=_json(after))
+    tx.update("orchestrations", {"id": run}, state=after.state, record=_RUN.dumps(after))
     if after.state is not before.state:
         log(tx, run, joined(": ", [after.state, after.error]))
     return after
@@ -61,51 +121,38 @@ def note(tx: Transaction, run: int, *entries: str) -> None:
 
 def add_child(tx: Transaction, run: int, child: Child) -> None:
     tx.insert(
-        "children", run=run, name=child.name, record=_child_json(child._replace(since=tx.now))
+        "children", run=run, name=child.name, record=_CHILD.dumps(child._replace(since=tx.now))
     )
 
 
 def change_child(tx: Transaction, run: int, name: str, /, **changes: Any) -> Child:
     sql = "SELECT record FROM children WHERE run = ? AND name = ?"
-    before = _child(json.loads(tx.value(sql, run, name)))
+    before = _CHILD.loads(tx.value(sql, run, name))
     after = before._replace(**changes)
     if after.state is not before.state:
         after = after._replace(since=tx.now)
         if after.state is not ChildState.WAITING:
             log(tx, run, joined(": ", [name, after.state, after.error]))
-    tx.update("children", {"run": run, "name": name}, record=_child_json(after))
+    tx.update("children", {"run": run, "name": name}, record=_CHILD.dumps(after))
     return after
 
 
-def interrupt(tx: Transaction, runner: str, error: str) -> None:
-    sql = "SELECT id FROM orchestrations WHERE state IN ('planning', 'running') AND runner = ?"
-    for (run,) in tx.execute(sql, runner).fetchall():
-        for child in change(tx, run, state=RunState.INTERRUPTED, error=error).children:
-            if child.state.is_busy:
-                change_child(tx, run, child.name, state=ChildState.INTERRUPTED, is_news=True)
+def mark_to_stop(tx: Transaction, run: int) -> None:
+    for child in change(tx, run, is_to_stop=True).children:
+        if child.state.is_busy:
+            change_child(tx, run, child.name, is_to_stop=True)
+
+
+def interrupt(tx: Transaction, run: int, error: str) -> None:
+    for child in change(tx, run, state=RunState.INTERRUPTED, error=error).children:
+        if child.state.is_busy:
+            change_child(tx, run, child.name, state=ChildState.INTERRUPTED, is_news=True)
 
 
 def active(tx: Transaction) -> list[Run]:
-    sql = "SELECT id FROM orchestrations WHERE state IN ('planning', 'running')"
+    sql = f"SELECT id FROM orchestrations WHERE {IS_ACTIVE}"
     return [read(tx, run) for (run,) in tx.execute(sql).fetchall()]
 
 
 def log(tx: Transaction, run: int, text: str) -> None:
-    events.record(tx, EventKind.RUN, text=one_line(f"{run}: {text}", 500))
-
-
-def _json(run: Run) -> str:
-    return json.dumps({k: v for k, v in run._asdict().items() if k not in _NOT_IN_THE_RECORD})
-
-
-def _child_json(child: Child) -> str:
-    return json.dumps(child._asdict(), default=dict)
-
-
-def _child(fields: Mapping[str, Any]) -> Child:
-    return Child(**fields)._replace(
-        state=ChildState(fields["state"]),
-        session=fields["session"] and Session(*fields["session"]),
-        diffstat=Diffstat(*fields["diffstat"]),
-        check=fields["check"] and CheckResult(*fields["check"]),
-    )
+    events.record(tx, EventKind.RUN, job=run, text=one_line(text, 500))

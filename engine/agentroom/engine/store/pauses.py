@@ -12,11 +12,11 @@ ROOM = ""
 
 def current(tx: Transaction, agent: str) -> Pause | None:
     row = tx.execute(
-        "SELECT reason, until FROM pauses WHERE agent_key = ? AND (until IS NULL OR until > ?)",
+        "SELECT * FROM pauses WHERE agent_key = ? AND (until IS NULL OR until > ?)",
         name_key(agent),
         tx.now,
     ).fetchone()
-    return Pause(*row) if row else None
+    return Pause(row["reason"], row["until"], bool(row["is_by_a_human"])) if row else None
 
 
 def holding(tx: Transaction, agent: str) -> Pause | None:
@@ -34,7 +34,8 @@ def hold_text(tx: Transaction, agent: str) -> str | None:
 
 
 def put(tx: Transaction, agent: str, pause: Pause) -> None:
-    tx.execute("INSERT OR REPLACE INTO pauses VALUES (?, ?, ?)", name_key(agent), *pause)
+    sql = "INSERT OR REPLACE INTO pauses VALUES (?, ?, ?, ?)"
+    tx.execute(sql, name_key(agent), pause.reason, pause.until, pause.is_by_a_human)
     events.record(tx, EventKind.PAUSED, text=f"{agent or 'the room'}: {pause.reason}")
 
 

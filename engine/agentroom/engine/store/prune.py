@@ -3,11 +3,12 @@
 import json
 from array import array
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
+from agentroom.engine.store import jobs
 from agentroom.engine.store.compaction import give_way
 from agentroom.engine.store.messages import newest_id
 from agentroom.engine.store.room import Room
@@ -28,7 +29,6 @@ _OF_A_MESSAGE = dict.fromkeys(
     ["task_steps", "seen_drops", "agmsg_marks", "agmsg_outbox"], "message"
 )
 _OF_A_TURN = dict.fromkeys(["prompts", "traces", "seen_denials"], "turn")
-_OF_A_JOB = {"jobs": "id", "fusion_tasks": "fusion", "seats": "fusion", "children": "run"}
 
 
 class BatchKind(Enum):
@@ -47,24 +47,12 @@ class Batch(NamedTuple):
     rows_at_a_time: int
 
 
-class PruneTally(NamedTuple):
-    threads: int = 0
-    messages: int = 0
-    # Of those messages.
-    unread: int = 0
-    turns: int = 0
-    fusions: int = 0
-    runs: int = 0
-    gate_checks: int = 0
-    events: int = 0
-
-
 class PrunePlan(NamedTuple):
     # Whatever has been written since has a higher id.
     newest_message: int
     newest_turn: int
     batches: Sequence[Batch]
-    tally: PruneTally
+    tally: Mapping[str, int]
     text_bytes: int
     threads_kept_unread: int
 
@@ -116,21 +104,9 @@ _LIVE_THREADS = (
     f" UNION SELECT thread FROM {_LIVE_TURNS} UNION SELECT thread FROM {_LIVE_CHECKS}"
     " UNION SELECT thread FROM tasks"
 )
-_LIVE_JOBS = (
-    f"SELECT id FROM jobs WHERE is_waiting OR at >= ?1 UNION SELECT job FROM {_LIVE_TURNS}"
-    " UNION SELECT id FROM fusions WHERE ended_at IS NULL OR ended_at >= ?1"
-    " UNION SELECT id FROM orchestrations WHERE state IN ('planning', 'running')"
-    " UNION SELECT run FROM children WHERE json_extract(record, '$.since') >= ?1"
-)
+_LIVE_JOBS = f"SELECT id FROM jobs WHERE is_waiting OR at >= ?1 UNION SELECT job FROM {_LIVE_TURNS}"
 _TURN_TEXTS = "turns LEFT JOIN prompts ON prompts.turn = id LEFT JOIN traces ON traces.turn = id"
 _TURN_BYTES = _bytes("prompt", "tools", "stderr", "output")
-_JOB_BYTES = (
-    f"SELECT id, {_bytes('report', 'answer')} FROM fusions GROUP BY 1",
-    f"SELECT fusion, {_bytes('task', 'material')} FROM fusion_tasks GROUP BY 1",
-    f"SELECT fusion, {_bytes('answer')} FROM seats GROUP BY 1",
-    f"SELECT id, {_bytes('record')} FROM orchestrations GROUP BY 1",
-    f"SELECT run, {_bytes('record')} FROM children GROUP BY 1",
-)
 
 
 def plan_prune(
@@ -148,7 +124,7 @@ def plan_prune(
         newest_id(tx),
         tx.value("SELECT coalesce(max(id), 0) FROM turns"),
         survey.batches,
-        PruneTally(**survey.counts),
+        _tally(survey.counts),
         survey.text_bytes,
         kept_unread,
     )
@@ -198,8 +174,10 @@ class _PruneSurvey:
     def add_jobs(self, kept_runs: Collection[int]) -> None:
         sql = "SELECT job, thread FROM turns WHERE job IS NOT NULL AND thread IS NOT NULL"
         sessions = {job for job, thread in self._tx.execute(sql) if thread in self._kept_threads}
-        kept = self._ids(_LIVE_JOBS, self._before).union(kept_runs, sessions)
-        jobs = self._ids("SELECT id FROM jobs") - kept
+        kept = self._ids(_LIVE_JOBS, self._before).union(kept_runs, sessions, _alive_jobs(self._tx))
+        for kind in _kinds():
+            kept |= self._ids(kind.changed_since, self._before)
+        old = self._ids("SELECT id FROM jobs") - kept
         turns: Counter[int] = Counter()
         sizes: Counter[int] = Counter()
         for job, count, size in self._tx.execute(
@@ -207,12 +185,13 @@ class _PruneSurvey:
             " WHERE job IS NOT NULL AND thread IS NULL GROUP BY job"
         ):
             turns[job], sizes[job] = count, size
-        for sql in _JOB_BYTES:
-            sizes.update(dict(self._tx.execute(sql).fetchall()))
-        self._add(BatchKind.JOB, ((job, 1 + turns[job], sizes[job]) for job in sorted(jobs)))
-        self.counts["turns"] += sum(turns[job] for job in jobs)
-        self.counts["fusions"] = len(jobs & self._ids("SELECT id FROM fusions"))
-        self.counts["runs"] = len(jobs & self._ids("SELECT id FROM orchestrations"))
+        for kind in _kinds():
+            self.counts[kind.plural] = len(old & self._ids(f"SELECT id FROM {kind.table}"))
+            for table in kind.tables:
+                sql = f"SELECT {table.job}, {_bytes(*table.texts)} FROM {table.name} GROUP BY 1"
+                sizes.update(dict(self._tx.execute(sql).fetchall()))
+        self._add(BatchKind.JOB, ((job, 1 + turns[job], sizes[job]) for job in sorted(old)))
+        self.counts["turns"] += sum(turns[job] for job in old)
 
     def add_turns_of_live_sessions(self) -> None:
         rows = self._tx.execute(
@@ -250,7 +229,9 @@ class _PruneSurvey:
         return count
 
 
-def prune_room(room: Room, plan: PrunePlan, between: Callable[[], None] = give_way) -> PruneTally:
+def prune_room(
+    room: Room, plan: PrunePlan, between: Callable[[], None] = give_way
+) -> dict[str, int]:
     """Returns what went. `between` runs after each transaction. A later prune ends a cut one."""
     room.read(Transaction.value, "PRAGMA secure_delete = ON")
     removed: Counter[str] = Counter()
@@ -259,7 +240,7 @@ def prune_room(room: Room, plan: PrunePlan, between: Callable[[], None] = give_w
         while rest:
             rest = room.write(_remove, plan, rest, removed)
             between()
-    return PruneTally(**removed)
+    return _tally(removed)
 
 
 def _remove(tx: Transaction, plan: PrunePlan, batch: Batch, removed: Counter[str]) -> Batch | None:
@@ -324,20 +305,35 @@ def _remove_unread_marks(tx: Transaction, messages: Sequence[int]) -> int:
 def _remove_jobs(
     tx: Transaction, plan: PrunePlan, ids: Sequence[int], removed: Counter[str]
 ) -> None:
-    jobs = _ids(
+    old = _ids(
         tx,
-        f"SELECT id FROM jobs WHERE id IN {_GIVEN} AND NOT is_waiting"
-        " AND id NOT IN (SELECT id FROM orchestrations WHERE state IN ('planning', 'running'))"
-        " AND NOT EXISTS (SELECT 1 FROM turns"
-        " WHERE job = jobs.id AND (turns.id > ?2 OR thread IS NOT NULL))",
-        ids,
+        f"SELECT id FROM jobs WHERE id IN {_GIVEN} AND NOT is_waiting AND NOT EXISTS"
+        " (SELECT 1 FROM turns WHERE job = jobs.id AND (turns.id > ?2 OR thread IS NOT NULL))",
+        set(ids) - _alive_jobs(tx),
         plan.newest_turn,
     )
-    turns = _ids(tx, f"SELECT id FROM turns WHERE job IN {_GIVEN}", jobs)
+    turns = _ids(tx, f"SELECT id FROM turns WHERE job IN {_GIVEN}", old)
     removed["turns"] += _remove_turns(tx, turns)
-    removed["fusions"] += _delete(tx, "fusions", "id", jobs)
-    removed["runs"] += _delete(tx, "orchestrations", "id", jobs)
-    _delete_from_each(tx, _OF_A_JOB, jobs)
+    for kind in _kinds():
+        removed[kind.plural] += _delete(tx, kind.table, "id", old)
+        _delete_from_each(tx, {table.name: table.job for table in kind.tables}, old)
+    _delete(tx, "jobs", "id", old)
+
+
+def _kinds() -> list[jobs.JobKind]:
+    """Those that are pruned as jobs."""
+    return [kind for kind in jobs.KINDS if kind.tables]
+
+
+def _alive_jobs(tx: Transaction) -> set[int]:
+    return {job for kind in _kinds() for (job,) in tx.execute(f"SELECT id FROM {kind.alive}")}
+
+
+def _tally(counts: Counter[str]) -> dict[str, int]:
+    """How many of each thing. "unread" is a part of "messages"."""
+    of_jobs = (kind.plural for kind in _kinds())
+    names = ("threads", "messages", "unread", "turns", *of_jobs, "gate_checks", "events")
+    return {name: counts[name] for name in names}
 
 
 def _remove_turns(tx: Transaction, turns: Sequence[int]) -> int:

@@ -34,7 +34,7 @@ def dequeue_jobs_of(tx: Transaction, runner: str) -> None:
 
 def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
     rows = tx.execute("SELECT id, kind, agent, frees_at FROM jobs WHERE is_waiting ORDER BY id")
-    return [WaitingJob(*row) for row in rows]
+    return [WaitingJob(**row) for row in rows]
 
 
 def jobs_ahead(tx: Transaction, job: int | None) -> int:

@@ -7,9 +7,9 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.messages import GUARD_REASONS
 from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.tasks import Verdict
-from agentroom.engine.values.turns import DENIED, Cause
+from agentroom.engine.values.turns import Cause
 
-_WORD = "id, thread, coalesce(dropped_at, at), sender, recipient, verdict, detail"
+_WORD = "id, thread, coalesce(dropped_at, at) AS at, sender, recipient, verdict, detail"
 _NEWEST = f"DESC LIMIT {NEEDS_COUNTED}"
 _NEWEST_DROPS = f"SELECT id FROM messages WHERE state = 'dropped' ORDER BY drop_order {_NEWEST}"
 _NEWEST_WARNED = f"SELECT id FROM turns WHERE warnings IS NOT NULL ORDER BY id {_NEWEST}"
@@ -44,20 +44,20 @@ class Denial(NamedTuple):
     thread: int | None
     # Under which the inbox shows it.
     message: int | None
-    warnings: str
+    text: str
 
 
 def words(tx: Transaction, human_key: str) -> list[Word]:
     """Questions, and mail in threads that are quiet. Newest first."""
     rows = tx.execute(
-        f"SELECT {_WORD}, substr(body, 1, 200) FROM messages WHERE id IN"
+        f"SELECT {_WORD}, substr(body, 1, 200) AS start FROM messages WHERE id IN"
         f" (SELECT * FROM ({_NEWEST_UNREAD}) UNION SELECT * FROM ({_NEWEST_UNREAD}))"
         f" AND (verdict = ? OR {_IS_QUIET}) ORDER BY id DESC",
         human_key,
         FIRST_HUMAN,
         Verdict.NEEDS_INPUT,
     )
-    return [Word(*row) for row in rows]
+    return [Word(**row) for row in rows]
 
 
 def guard_drops(tx: Transaction) -> list[Word]:
@@ -67,22 +67,21 @@ def guard_drops(tx: Transaction) -> list[Word]:
         " AND id NOT IN (SELECT message FROM seen_drops) ORDER BY id DESC",
         *GUARD_REASONS,
     )
-    return [Word(*row) for row in rows]
+    return [Word(**row) for row in rows]
 
 
 def denials(tx: Transaction) -> list[Denial]:
     """Of turns that a setting could have allowed more."""
     causes = [cause for cause in Cause if not cause.is_read_only]
     rows = tx.execute(
-        "SELECT id, started_at, agent, thread, (SELECT max(id) FROM messages WHERE"
-        " thread = turns.thread AND turns.id IN (written_by, handled_by)), warnings FROM turns"
-        f" WHERE id IN ({_NEWEST_WARNED}) AND id NOT IN (SELECT turn FROM seen_denials)"
-        " AND EXISTS (SELECT 1 FROM json_each(warnings) WHERE instr(value, ?) = 1)"
+        "SELECT id AS turn, started_at AS at, agent, thread, denial AS text, (SELECT max(id) FROM"
+        " messages WHERE thread = turns.thread AND turns.id IN (written_by, handled_by)) AS message"
+        f" FROM turns WHERE id IN ({_NEWEST_WARNED}) AND denial IS NOT NULL"
+        " AND id NOT IN (SELECT turn FROM seen_denials)"
         f" AND cause IN ({', '.join('?' * len(causes))}) AND outcome != 'running' ORDER BY id DESC",
-        DENIED,
         *causes,
     )
-    return [Denial(*row) for row in rows]
+    return [Denial(**row) for row in rows]
 
 
 def see_thread(tx: Transaction, human_key: str, thread: int, up_to: int, *, drops: bool) -> None:

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agentroom.engine.store import errors
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.migrations import APPLICATION_ID, MIGRATIONS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import RoomUnavailableError
@@ -39,7 +40,7 @@ class Room:
             self._connection.execute("PRAGMA wal_autocheckpoint = 0")
             self._connection.execute(f"PRAGMA journal_size_limit = {_CHECKPOINT_BYTES}")
         if version < len(MIGRATIONS):
-            self.write(_migrate)
+            self.write(_migrate, path)
 
     def read(
         self, look: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -167,9 +168,14 @@ def _create_private(path: str) -> None:
         ) from None
 
 
-def _migrate(tx: Transaction) -> None:
+def _migrate(tx: Transaction, path: str) -> None:
     # Read again under the lock: another process may have migrated first.
-    for statements in MIGRATIONS[tx.value("PRAGMA user_version") :]:
+    version = tx.value("PRAGMA user_version")
+    # An older process could not record the turns that it has begun. One that starts after this
+    # look is refused at its first write, which comes before it spends.
+    if 0 < version < len(MIGRATIONS) and (older := Locks(path).running_processes):
+        raise errors.in_older_use(path, older)
+    for statements in MIGRATIONS[version:]:
         for statement in statements:
             tx.execute(statement)
     tx.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -1,16 +1,28 @@
 """Each running task, which is its agent's lock, and what nudging keeps of it."""
 
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.messages import COUNTS
+from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.tasks import StepKind, TaskStep
+
+
+class Recipient(NamedTuple):
+    name: str
+    role: Role
+    # Why the reply is not to reach it.
+    drop: Drop | None
+
+    @property
+    def member(self) -> Member:
+        return Member(self.name, self.role)
 
 
 class Reply(NamedTuple):
@@ -19,7 +31,7 @@ class Reply(NamedTuple):
     turn: int
     # Empty if the agent had nothing to say.
     body: str
-    deliveries: list[tuple[Member, Drop | None]]
+    recipients: Sequence[Recipient]
 
 
 class TaskState(NamedTuple):
@@ -28,6 +40,13 @@ class TaskState(NamedTuple):
     nudge: str | None
     checking_since: float | None
     is_to_stop: bool
+
+
+_DROP = Record(
+    Drop, reason=Field("reason", str, DropReason), detail="detail", counts=COUNTS.at("counts")
+)
+_RECIPIENT = Record(Recipient, name="name", role=Field("role", str, Role), drop=_DROP.at("drop"))
+_REPLY = Record(Reply, turn="turn", body="body", recipients=_RECIPIENT.each_at("recipients"))
 
 
 def nudging_is_on(tx: Transaction, config: Config) -> bool:
@@ -59,28 +78,29 @@ def task_states(tx: Transaction) -> dict[str, TaskState]:
     return {row[0]: TaskState(row[1], row[2], row[3], bool(row[4])) for row in rows}
 
 
+def request_stop(tx: Transaction, message: int) -> None:
+    tx.update("tasks", {"message": message}, stop_requested=True)
+
+
 def hold(tx: Transaction, message: Message, reply: Reply) -> None:
-    deliveries = [(*to, drop and [drop.reason, drop.detail]) for to, drop in reply.deliveries]
-    update_task(tx, message, held=json.dumps([reply.turn, reply.body, deliveries]))
+    update_task(tx, message, held=_REPLY.dumps(reply))
 
 
 def held(tx: Transaction, message: Message) -> Reply | None:
     stored = tx.value("SELECT held FROM tasks WHERE message = ?", message.id)
-    if stored is None:
-        return None
-    turn, body, deliveries = json.loads(stored)
-    return Reply(
-        turn,
-        body,
-        [
-            (Member(name, Role(role)), drop and Drop(DropReason(drop[0]), drop[1]))
-            for name, role, drop in deliveries
-        ],
-    )
+    return None if stored is None else _REPLY.loads(stored)
 
 
 def add_step(tx: Transaction, message: Message, step: TaskStep, *, is_logged: bool) -> None:
-    tx.insert("task_steps", message=message.id, **step._asdict())
+    tx.insert(
+        "task_steps",
+        message=message.id,
+        at=step.at,
+        kind=step.kind,
+        text=step.text,
+        turn=step.turn,
+        output=step.output,
+    )
     if is_logged:
         events.record(
             tx, EventKind.NUDGE, text=f"#{message.thread} {message.recipient.name}: {step.line}"
@@ -113,7 +133,7 @@ def last_check(steps: Sequence[TaskStep]) -> TaskStep | None:
 
 def _steps(condition: str, *values: int) -> Query[TaskStep]:
     return Query(
-        lambda row: TaskStep(row[0], StepKind(row[1]), *row[2:]),
+        lambda row: TaskStep(**{**row, "kind": StepKind(row["kind"])}),
         f"SELECT at, kind, text, turn, output FROM task_steps WHERE {condition} ORDER BY id",
         values,
     )

@@ -7,6 +7,7 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member
 from agentroom.engine.values.messages import Drop, Message
+from agentroom.engine.values.text import one_line
 
 # In `unread`, stands for whoever the config lists first.
 FIRST_HUMAN = ""
@@ -25,7 +26,24 @@ def start(tx: Transaction) -> int:
 
 def by_id(thread: int) -> Query[Thread]:
     sql = "SELECT human_key, hops, deliveries FROM threads WHERE id = ?"
-    return Query(lambda row: Thread(*row), sql, [thread])
+    return Query(lambda row: Thread(**row), sql, [thread])
+
+
+def title(tx: Transaction, thread: int) -> str:
+    sql = "SELECT substr(body, 1, 400) FROM messages WHERE thread = ? ORDER BY id LIMIT 1"
+    return one_line(tx.value(sql, thread) or "", 100)
+
+
+def openings_since(tx: Transaction, since: float) -> list[Message]:
+    """The first message, without its body, of each thread in which anything has happened."""
+    rows = tx.execute(
+        f"SELECT {messages.COLUMNS} FROM messages WHERE id IN"
+        " (SELECT min(id) FROM messages WHERE thread IN"
+        " (SELECT thread FROM messages WHERE at > ?1 OR dropped_at > ?1"
+        " UNION SELECT thread FROM turns WHERE started_at > ?1) GROUP BY thread)",
+        since,
+    )
+    return [messages.from_row(row, "") for row in rows]
 
 
 def renew_budget(tx: Transaction, thread: int) -> None:

@@ -1,24 +1,25 @@
 """What the room has used, and on what. It is counted from the ledger, so no restart refills it."""
 
+import sqlite3
 from collections import defaultdict
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Limits
+from agentroom.engine.store import threads
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.gates import Decision, Tone
 from agentroom.engine.values.messages import GUARD_REASONS
-from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import DAY, HOUR
 from agentroom.engine.values.turns import Totals, Usage, Window
 
 _TURNS = "turns WHERE started_at > ?", "started_at"
 _HOPS = "messages WHERE hop IS NOT NULL AND delivered_at > ?", "delivered_at"
-TOTALS = (
-    "count(*), total(ended_at - started_at),"
-    " sum(coalesce(input_tokens + output_tokens, input_tokens, output_tokens)), sum(cost_usd),"
-    " count(ended_at) - count(cost_usd + ended_at),"
-    " count(ended_at) - count(coalesce(input_tokens, output_tokens) + ended_at),"
-    " total(cost_basis = 'list') > 0"
+_TOTALS = (
+    "count(*) AS turns, total(ended_at - started_at) AS seconds,"
+    " sum(coalesce(input_tokens + output_tokens, input_tokens, output_tokens)) AS tokens,"
+    " sum(cost_usd) AS usd, count(ended_at) - count(cost_usd + ended_at) AS unpriced,"
+    " count(ended_at) - count(coalesce(input_tokens, output_tokens) + ended_at) AS unmeasured,"
+    " total(cost_basis = 'list') > 0 AS is_list_price"
 )
 
 _MOST_EXPENSIVE_FIRST = "sum(cost_usd) DESC, sum(input_tokens + output_tokens) DESC, count(*) DESC"
@@ -34,7 +35,37 @@ def current(tx: Transaction, limits: Limits) -> Usage:
 
 
 def total(tx: Transaction, since: float) -> Totals:
-    return Totals(*tx.execute(f"SELECT {TOTALS} FROM turns WHERE started_at > ?", since).fetchone())
+    return _totals(
+        tx.execute(f"SELECT {_TOTALS} FROM turns WHERE started_at > ?", since).fetchone()
+    )
+
+
+def totals_by_thread(tx: Transaction, since: float) -> dict[int, Totals]:
+    return _totals_by(tx, "thread", "thread IS NOT NULL", since)
+
+
+def totals_by_job(tx: Transaction, since: float) -> dict[int, Totals]:
+    """Without the gates' sessions, which are threads."""
+    return _totals_by(tx, "job", "thread IS NULL AND job IS NOT NULL", since)
+
+
+def live_nudges(tx: Transaction, since: float) -> list[tuple[float, str, Totals]]:
+    """For each live session that was nudged: when it first was, its name, and how often."""
+    rows = tx.execute(
+        f"SELECT min(started_at), agent, {_TOTALS} FROM turns"
+        " WHERE started_at > ? AND thread IS NULL AND job IS NULL GROUP BY agent_key",
+        since,
+    )
+    return [(row[0], row[1], _totals(row)) for row in rows]
+
+
+def _totals_by(tx: Transaction, key: str, condition: str, since: float) -> dict[int, Totals]:
+    sql = f"SELECT {key}, {_TOTALS} FROM turns WHERE started_at > ? AND {condition} GROUP BY 1"
+    return {row[0]: _totals(row) for row in tx.execute(sql, since)}
+
+
+def _totals(row: sqlite3.Row) -> Totals:
+    return Totals(**{field: row[field] for field in Totals._fields})
 
 
 def dispatch_window(tx: Transaction, length: float, slots: int) -> Window:
@@ -67,8 +98,8 @@ def turns_by_hour(tx: Transaction) -> list[int]:
 
 def totals_by_agent(since: float) -> Query[tuple[str, Totals]]:
     return Query(
-        lambda row: (row[0], Totals(*row[1:])),
-        f"SELECT agent, {TOTALS} FROM turns WHERE started_at > ?"
+        lambda row: (row[0], _totals(row)),
+        f"SELECT agent, {_TOTALS} FROM turns WHERE started_at > ?"
         " GROUP BY agent_key ORDER BY count(*) DESC, agent_key",
         [since],
     )
@@ -111,32 +142,25 @@ def _shares(tx: Transaction, name: str, key: str, since: float, slices: int) -> 
     recent = "FROM turns INDEXED BY turns_by_start WHERE started_at > ?1"
     series: dict[str, list[Totals]] = defaultdict(lambda: [Totals()] * slices)
     if slices:
-        sql = f"SELECT {key}, min(CAST((started_at - ?1) / ?2 AS INTEGER), ?3), {TOTALS} {recent}"
+        sql = f"SELECT {key}, min(CAST((started_at - ?1) / ?2 AS INTEGER), ?3), {_TOTALS} {recent}"
         length = (tx.now - since) / slices
-        for group, place, *totals in tx.execute(f"{sql} GROUP BY 1, 2", since, length, slices - 1):
-            series[group][place] = Totals(*totals)
+        for row in tx.execute(f"{sql} GROUP BY 1, 2", since, length, slices - 1):
+            series[row[0]][row[1]] = _totals(row)
     rows = tx.execute(
-        f"SELECT {key}, {name}, {TOTALS} {recent} GROUP BY 1 ORDER BY {_MOST_EXPENSIVE_FIRST}, 1",
+        f"SELECT {key}, {name}, {_TOTALS} {recent} GROUP BY 1 ORDER BY {_MOST_EXPENSIVE_FIRST}, 1",
         since,
     )
-    return [Share(shown, Totals(*totals), tuple(series[group])) for group, shown, *totals in rows]
+    return [Share(row[1], _totals(row), tuple(series[row[0]])) for row in rows]
 
 
 def most_expensive_threads(tx: Transaction, since: float, most: int) -> list[ExpensiveThread]:
     rows = tx.execute(
-        f"SELECT thread, {TOTALS} FROM turns INDEXED BY turns_by_start WHERE started_at > ?"
+        f"SELECT thread, {_TOTALS} FROM turns INDEXED BY turns_by_start WHERE started_at > ?"
         f" AND thread IS NOT NULL GROUP BY 1 ORDER BY {_MOST_EXPENSIVE_FIRST}, 1 DESC LIMIT ?",
         since,
         most,
     ).fetchall()
-    return [
-        ExpensiveThread(thread, thread_title(tx, thread), Totals(*rest)) for thread, *rest in rows
-    ]
-
-
-def thread_title(tx: Transaction, thread: int) -> str:
-    sql = "SELECT substr(body, 1, 400) FROM messages WHERE thread = ? ORDER BY id LIMIT 1"
-    return one_line(tx.value(sql, thread) or "", 100)
+    return [ExpensiveThread(row[0], threads.title(tx, row[0]), _totals(row)) for row in rows]
 
 
 def refusals(tx: Transaction, since: float) -> list[RefusalCount]:

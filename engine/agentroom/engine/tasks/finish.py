@@ -103,7 +103,7 @@ def _hold_reply(tx: Transaction, config: Config, turn: TaskTurn, result: TurnRes
     before = tasks.held(tx, message)
     if before is None or (text and stop is not Stop.DONE):
         tasks.hold(tx, message, reply)
-    is_handover = any(to.is_bot for to, _ in reply.deliveries)
+    is_handover = any(to.member.is_bot for to in reply.recipients)
     return Stop.HANDOVER if is_handover and stop is not Stop.QUESTION else stop
 
 
@@ -111,7 +111,9 @@ def _not_handed_over(reply: Reply) -> Reply:
     """After a human's stop, no other agent starts on it."""
     stopped = Drop(DropReason.CANCELLED, "A human stopped the task that wrote it.")
     return reply._replace(
-        deliveries=[(to, stopped if to.is_bot else drop) for to, drop in reply.deliveries]
+        recipients=[
+            to._replace(drop=stopped) if to.member.is_bot else to for to in reply.recipients
+        ]
     )
 
 

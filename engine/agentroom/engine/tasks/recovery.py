@@ -1,13 +1,9 @@
 """Closes the work of runners that died. It is never run again: only a human resends."""
 
 from agentroom.engine.store import (
-    fusions,
-    gates,
     jobs,
     ledger,
     messages,
-    orchestrations,
-    queue,
     tasks,
 )
 from agentroom.engine.store.locks import Locks
@@ -25,19 +21,10 @@ def dead_runners(tx: Transaction, locks: Locks) -> list[str]:
 
 def recover(tx: Transaction, locks: Locks) -> None:
     for runner in dead_runners(tx, locks):
-        # Here, so that `send` does not wait for all that a runner can have in hand to load.
-
-        interrupt_work(tx, runner)
-
-
-def interrupt_work(tx: Transaction, runner: str) -> None:
-    ledger.interrupt_turns(tx, runner, _DIED)
-    queue.dequeue_jobs_of(tx, runner)
-    fusions.interrupt(tx, runner, _DIED)
-    orchestrations.interrupt(tx, runner, _DIED)
-    gates.interrupt_sessions(tx, runner, _DIED)
-    for message_id in tasks.messages_in_hand(tx, runner):
-        _interrupt_task(tx, tx.one(messages.by_id(message_id)))
+        ledger.interrupt_turns(tx, runner, _DIED)
+        jobs.interrupt(tx, runner, _DIED)
+        for message_id in tasks.messages_in_hand(tx, runner):
+            _interrupt_task(tx, tx.one(messages.by_id(message_id)))
 
 
 def _interrupt_task(tx: Transaction, message: Message) -> None:

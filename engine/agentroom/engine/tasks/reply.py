@@ -5,7 +5,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation import routes
 from agentroom.engine.store import mailboxes, messages, tasks, threads, usage
 from agentroom.engine.store.messages import Draft
-from agentroom.engine.store.tasks import Reply
+from agentroom.engine.store.tasks import Recipient, Reply
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn
 from agentroom.engine.turns import admission
@@ -33,9 +33,8 @@ def route_reply(tx: Transaction, config: Config, turn: TaskTurn, text: str) -> R
         human = roster.thread_human(thread.human_key)
         recipients = [routes.default_recipient(sender, human, hop_is_left=hop_is_left)]
     oversize = too_large(len(text.encode())) if len(body) < len(text) else None
-    return Reply(
-        turn.id, body, [(to, oversize or (no_hop_left if to.is_bot else None)) for to in recipients]
-    )
+    drops = {to: oversize or (no_hop_left if to.is_bot else None) for to in recipients}
+    return Reply(turn.id, body, [Recipient(to.name, to.role, drop) for to, drop in drops.items()])
 
 
 def end_after_turn(
@@ -60,12 +59,12 @@ def end_task(
     elif ending.body:
         messages.complete(tx, message.id, has_reply=True)
         draft = Draft(message.thread, message.recipient, ending.body, ending.turn, verdict=verdict)
-        posted = messages.post(tx, draft, ending.deliveries)
+        posted = messages.post(tx, draft, [(to.member, to.drop) for to in ending.recipients])
         tasks.link_reply(tx, message, posted[0])
     else:
         messages.complete(tx, message.id, has_reply=False)
         tasks.link_reply(tx, message, message)
         if verdict and not message.verdict:
-            tx.update("messages", {"id": message.id}, verdict=verdict)
+            messages.set_verdict(tx, message.id, verdict)
     tasks.unlock_agent(tx, message.recipient)
     threads.settle(tx, message.thread)

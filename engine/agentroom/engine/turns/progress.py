@@ -20,7 +20,6 @@ from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.control_words import spoken_so_far
 from agentroom.engine.values.text import MIB, GrowingText, encodable, one_line
 from agentroom.engine.values.turns import (
-    DENIED,
     Basis,
     Cause,
     Cost,
@@ -106,22 +105,22 @@ class TurnProgress:
             setting = remedy(self._agent, self._calls[call]) if can_be_allowed else None
             self._tools[call] = tool._replace(state=state, allowed_by=setting)
 
-    def _warnings(self) -> tuple[str, ...]:
+    def _denials(self) -> list[str]:
         job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A fusion")
         otherwise = (
             f"{job} only reads." if self._cause.is_read_only else "See the CLI's own config."
         )
         denials = list(
             dict.fromkeys(
-                f"{DENIED}{one_line(tool.label, 80)}. "
+                f"{one_line(tool.label, 80)}. "
                 + (f"To allow it: {tool.allowed_by}" if tool.allowed_by else otherwise)
                 for tool in self._tools.values()
                 if tool.state is ToolState.DENIED
             )
         )
         if others := len(denials[_DENIALS_TOLD:]):
-            denials[_DENIALS_TOLD:] = [f"{DENIED}{others} more."]
-        return (*denials, *self._cautions)
+            denials[_DENIALS_TOLD:] = [f"{others} more."]
+        return denials
 
     def _keep(self, text: str) -> None:
         if self._output_length <= _OUTPUT_KEPT:
@@ -142,7 +141,10 @@ class TurnProgress:
     def _trace(self, output: str, stderr: str) -> Trace:
         tools = tuple(self._tools.values())
         output, stderr = self.clean(output), self.clean(stderr)
-        return Trace(output, stderr, tools, self._cost, self._session, self._warnings())
+        denials = self._denials()
+        warnings = (*(f"Denied: {denial}" for denial in denials), *self._cautions)
+        first_denial = next(iter(denials), None)
+        return Trace(output, stderr, tools, self._cost, self._session, warnings, first_denial)
 
 
 def _priced(cost: Cost, price: Price | None) -> Cost:

@@ -23,7 +23,6 @@ from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.admission import close_turn
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.outcomes import Outcome
@@ -134,12 +133,6 @@ class Runner:
             reply=clean(result.reply),
             error=result.error and clean(result.error)[:_ERROR_KEPT],
         )
-
-    async def run_and_close(self, turn: int, order: Order) -> TurnResult:
-        """For a turn whose end changes nothing else in the room."""
-        result = await self.run(turn, order)
-        await self.record(lambda tx: close_turn(tx, order.agent, turn, result))
-        return result
 
     async def record(self, change: Callable[[Transaction], T]) -> T:
         """Writes a result that has been paid for, however long the room takes to accept it."""

@@ -46,26 +46,6 @@ class JudgeReport(NamedTuple):
             "unique": [claim._asdict() for claim in self.unique],
         }
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "JudgeReport":
-        """The reverse of `as_json`. It checks nothing."""
-
-        def claims(key: str) -> tuple[Claim, ...]:
-            return tuple(Claim(each["claim"], tuple(each["by"])) for each in fields[key])
-
-        def sides(listed: list[dict[str, Any]]) -> tuple[Side, ...]:
-            return tuple(Side(**{**side, "by": tuple(side["by"])}) for side in listed)
-
-        return cls(
-            claims("agreements"),
-            tuple(
-                Contradiction(**{**c, "sides": sides(c["sides"])}) for c in fields["contradictions"]
-            ),
-            claims("unique"),
-            tuple(fields["missed"]),
-            tuple(fields["risks"]),
-        )
-
 
 class Stage(StrEnum):
     WAITING = "waiting"

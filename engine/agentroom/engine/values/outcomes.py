@@ -3,8 +3,6 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-_BY_A_HUMAN = "paused by "
-
 
 class Outcome(StrEnum):
     RUNNING = "running"
@@ -18,11 +16,4 @@ class Outcome(StrEnum):
 class Pause(NamedTuple):
     reason: str
     until: float | None = None
-
-    @classmethod
-    def by(cls, human: str) -> "Pause":
-        return cls(f"{_BY_A_HUMAN}{human}")
-
-    @property
-    def is_by_a_human(self) -> bool:
-        return self.reason.startswith(_BY_A_HUMAN)
+    is_by_a_human: bool = False

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from agentroom.engine.values.outcomes import Outcome
 
-# How a turn's warning of a denied tool call begins.
-DENIED = "Denied: "
-
 
 class Cause(StrEnum):
     MESSAGE = "message"
@@ -117,6 +114,8 @@ class Trace(NamedTuple):
     cost: Cost = Cost()
     session: Session | None = None
     warnings: tuple[str, ...] = ()
+    # Its first denied tool call, and how to allow it. Its warnings tell of that too.
+    denial: str | None = None
 
 
 class TurnResult(NamedTuple):

@@ -306,3 +306,11 @@ def test_a_human_cannot_steer_away_the_turn_of_the_summary(repo):
     repo.configure(max_turns=3)
     repo.start_hanging()
     assert "no turn to spare" in repo.command("steer", "1", "slow", "true", exits=1).stderr
+
+
+@pytest.mark.parametrize(("setting", "limit"), [("", 1800), ("timeout = 280", 280)])
+def test_a_child_keeps_its_agents_own_timeout_even_if_that_is_the_default(repo, setting, limit):
+    ann = f'[agents.ann]\nkind = "claude"\ncommand = ["false"]\n{setting}'
+    repo.configure(ann, agents=["ann"], coordinator="lead")
+    repo.run([spawn("api", "Build.", agent="ann")])
+    assert repo.project.sql("SELECT time_limit FROM turns WHERE cause = 'child'") == [(limit,)]

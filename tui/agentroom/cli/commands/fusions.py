@@ -10,7 +10,7 @@ from agentroom.cli.listings import show_all
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.fusion import agreement
 from agentroom.engine.fusion.summary import headline_text
-from agentroom.engine.store import fusions
+from agentroom.engine.store import fusions, jobs
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.fusions import Headline
@@ -40,7 +40,7 @@ def _stop(room: Room, fusion: int | None) -> None:
         raise UsageError("Inside an agent's turn, a fusion can be read and not stopped.")
     if fusion is None:
         raise UsageError("Name the fusion to stop: agentroom fusions ID --stop")
-    is_asked = room.write(fusions.request_stop, fusion)
+    is_asked = room.write(jobs.request_stop, room.read(fusions.read, fusion).id)
     show(f"Stopping fusion {fusion}." if is_asked else f"Fusion {fusion} has already ended.")
 
 

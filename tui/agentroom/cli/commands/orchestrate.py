@@ -83,7 +83,7 @@ def _follow(call: Invocation, begin: Callable[[Engine], Awaitable[Started | None
     if run is None:
         return 0
     with call.room() as room:
-        turns = room.read(Transaction.all, listings.TURNS.where("job = ?", run.id).oldest_first())
+        turns = room.read(Transaction.all, listings.TURNS.of_job(run.id).oldest_first())
     for line in [
         *run_lines(run),
         *([f"  {totals_text(turn_totals(turns, time.time()))}"] if turns else []),

@@ -23,7 +23,9 @@ def do_without_a_bad_config(call: Invocation) -> None:
         _ = call.config
     except ConfigError as problem:
         places = call.places
-        in_use = [room.db for room in rooms_in(places.room_folder) if Locks(room.db).has_runners]
+        in_use = [
+            room.db for room in rooms_in(places.room_folder) if Locks(room.db).running_processes
+        ]
         if len(in_use) != 1:
             raise
         call.config = Config(places.project, in_use[0], agents={})

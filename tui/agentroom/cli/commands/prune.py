@@ -1,5 +1,6 @@
 """`prune`."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from agentroom.cli.input import answer_to
@@ -7,7 +8,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.orchestrate.discard import runs_with_remains
 from agentroom.engine.store import compaction
-from agentroom.engine.store.prune import PrunePlan, PruneTally, horizon, plan_prune, prune_room
+from agentroom.engine.store.prune import PrunePlan, horizon, plan_prune, prune_room
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.text import counted, joined, listed
@@ -23,7 +24,7 @@ def prune(call: Invocation) -> int:
         size = compaction.bytes_on_disk(room.path)
         tell = show if args.dry_run and not args.json else note
         tell(_proposal(plan, before, len(kept_runs), size))
-        if any(plan.tally) and _may_take_long(room, size - plan.text_bytes):
+        if any(plan.tally.values()) and _may_take_long(room, size - plan.text_bytes):
             tell("The first prune also rewrites what stays, and all writers wait for that.")
         tally, new_size = plan.tally, None
         if not args.dry_run:
@@ -34,7 +35,7 @@ def prune(call: Invocation) -> int:
             {
                 "before": iso_time(before),
                 "dry_run": args.dry_run,
-                **tally._asdict(),
+                **tally,
                 "text_bytes": plan.text_bytes,
                 "threads_kept_unread": plan.threads_kept_unread,
                 "runs_kept_with_work": len(kept_runs),
@@ -42,7 +43,7 @@ def prune(call: Invocation) -> int:
                 "bytes_after": new_size,
             }
         )
-    elif new_size is not None and (any(tally) or new_size < size):
+    elif new_size is not None and (any(tally.values()) or new_size < size):
         change = f"The room went from {_size_text(size)} to {_size_text(new_size)}."
         show(f"Removed {_tally_text(tally)}. {change}")
     return 0
@@ -60,12 +61,12 @@ def _may_take_long(room: Room, kept_bytes: int) -> bool:
     return is_large and not room.read(compaction.can_shrink_in_steps)
 
 
-def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> PruneTally:
+def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> Mapping[str, int]:
     question = "Remove them for good? y: yes, n: no"
-    if any(plan.tally) and not is_approved and answer_to(question) not in ("y", "yes"):
+    if any(plan.tally.values()) and not is_approved and answer_to(question) not in ("y", "yes"):
         raise AgentroomError("Nothing was removed. --yes prunes without asking.")
     removed = prune_room(room, plan)
-    if any(removed) or room.read(compaction.has_slack):
+    if any(removed.values()) or room.read(compaction.has_slack):
         try:
             compaction.compact(room)
         except RoomUnavailableError as error:
@@ -79,13 +80,13 @@ def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> PruneTally:
 def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
     when = f"before {datetime.fromtimestamp(before):%Y-%m-%d %H:%M}"
     going = f"Nothing from {when} can go."
-    if any(plan.tally):
+    if any(plan.tally.values()):
         going = (
             f"To go, from {when}: {_tally_text(plan.tally)}.\n"
             f"They hold {_size_text(plan.text_bytes)} of text, and the room takes "
             f"{_size_text(size)}."
         )
-    unread, spared = plan.tally.unread, plan.threads_kept_unread
+    unread, spared = plan.tally["unread"], plan.threads_kept_unread
     return joined(
         "\n",
         [
@@ -101,16 +102,8 @@ def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
     )
 
 
-def _tally_text(tally: PruneTally) -> str:
-    counts = {
-        "thread": tally.threads,
-        "message": tally.messages,
-        "turn": tally.turns,
-        "fusion": tally.fusions,
-        "run": tally.runs,
-        "gate check": tally.gate_checks,
-        "event": tally.events,
-    }
+def _tally_text(tally: Mapping[str, int]) -> str:
+    counts = {name.replace("_", " ")[:-1]: n for name, n in tally.items() if name != "unread"}
     return listed([_many(count, noun) for noun, count in counts.items() if count]) or "nothing"
 
 

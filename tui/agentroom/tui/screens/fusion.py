@@ -7,7 +7,7 @@ from textual import on
 from textual.app import ComposeResult
 
 from agentroom.engine.fusion import agreement
-from agentroom.engine.store import fusions
+from agentroom.engine.store import fusions, jobs
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import Cause
@@ -142,7 +142,7 @@ class FusionView(View):
 
         async def stop_if(confirmed: bool | None) -> None:
             if confirmed:
-                await self.attempt(self.state.room.write(fusions.request_stop, fusion.id))
+                await self.attempt(self.state.room.write(jobs.request_stop, fusion.id))
 
         question = f"Stop fusion {fusion.id}? The answers that have come back are kept."
         self.app.push_screen(Confirm(question, yes="stop"), stop_if)

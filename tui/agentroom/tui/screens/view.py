@@ -7,7 +7,6 @@ from collections.abc import Awaitable
 from typing import Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
-from textual.screen import Screen
 
 from agentroom.engine import controls
 from agentroom.engine.bridge import send
@@ -25,6 +24,7 @@ from agentroom.tui.render.rows import plain_text
 from agentroom.tui.screens.dialogs import ReadAndConfirm, TextReader
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.state import AppState
+from agentroom.tui.textual_patches import PatchedScreen
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
 from agentroom.tui.widgets.lines import Lines, TakesText, app_of
 from agentroom.tui.widgets.paged_list import PagedList
@@ -33,7 +33,7 @@ from agentroom.tui.widgets.text_pane import TextPane
 T = TypeVar("T")
 
 
-class View(Screen[None], TextActions, inherit_bindings=False):
+class View(PatchedScreen[None], TextActions, inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012 - Textual's own type
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
     PLACE: ClassVar[Place]
@@ -98,11 +98,6 @@ class View(Screen[None], TextActions, inherit_bindings=False):
         for pane in self._panes:
             if has_changed or pane.has_clock:
                 pane.redraw()
-
-    def _compositor_refresh(self) -> None:
-        """While updates are batched, as at the start, Textual paints and throws it away."""
-        if not self.app._batch_count:
-            super()._compositor_refresh()
 
     def on_mount(self) -> None:
         # A list is drawn as it reloads.

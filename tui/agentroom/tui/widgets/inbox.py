@@ -2,21 +2,18 @@
 
 import asyncio
 import bisect
-import json
 import time
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 from textual.strip import Strip
 
-from agentroom.engine.store import listings
-from agentroom.engine.store.listings import END, Listing, Preview
+from agentroom.engine.store import listings, messages
+from agentroom.engine.store.listings import END, Preview
 from agentroom.engine.store.reader import ScreenReader
 from agentroom.engine.store.search import Search
-from agentroom.engine.store.transaction import Query
 from agentroom.tui.hints import with_keys
 from agentroom.tui.render.message import Frame, message_lines
 from agentroom.tui.render.rows import Span, row
@@ -24,7 +21,6 @@ from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.paged_list import PagedList
 
-_IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
 _STRETCH = 10_000
 _AT_ONCE = 500
 _LOOKED_AT_AGAIN = 2000
@@ -41,7 +37,7 @@ class Matches:
         # Oldest first.
         self.ids: list[int] = []
         self._reader = reader
-        self._found = search.narrow(_IDS)
+        self._found = search.narrow(listings.MESSAGE_IDS)
         # All from the one up to the other has been looked at.
         self._start = self._end = END
         self._wanted = _AT_ONCE
@@ -67,7 +63,7 @@ class Matches:
             self._start = self._end = await self._newest() + 1
         floor = self._start - _STRETCH
         found = await self._reader.all(
-            self._found.where("id >= ?", floor).newest_first(self._start, _AT_ONCE)
+            self._found.from_key(floor).newest_first(self._start, _AT_ONCE)
         )
         self._start = found[-1] if len(found) == _AT_ONCE else floor
         self.ids[:0] = reversed(found)
@@ -81,19 +77,15 @@ class Matches:
             again = _LOOKED_AT_AGAIN * self.search.asks_for_a_state
             start, end = max(self._start, self._end - again), await self._newest() + 1
             if end > start:
-                found = await self._reader.all(self._found.where("id < ?", end).oldest_first(start))
+                found = await self._reader.all(self._found.below_key(end).oldest_first(start))
                 self.ids[bisect.bisect_left(self.ids, start) :], self._end = found, end
 
     async def _forget_the_pruned(self) -> None:
-        sql = (
-            "SELECT value FROM json_each(?)"
-            " WHERE NOT EXISTS (SELECT 1 FROM messages WHERE messages.id = value)"
-        )
-        if gone := set(await self._reader.all(Query(itemgetter(0), sql, [json.dumps(self.ids)]))):
+        if gone := set(await self._reader.all(messages.missing(self.ids))):
             self.ids = [each for each in self.ids if each not in gone]
 
     async def _newest(self) -> int:
-        return max(await self._reader.all(_IDS.newest_first(END, 1)), default=0)
+        return max(await self._reader.all(listings.MESSAGE_IDS.newest_first(END, 1)), default=0)
 
 
 class Inbox(PagedList[Preview]):
@@ -148,9 +140,8 @@ class Inbox(PagedList[Preview]):
     async def fetch(self, around: int, page: int) -> list[Preview]:
         if self.matches is None:
             return await super().fetch(around, page)
-        ids = json.dumps(self.matches.around(around, page))
+        found = listings.PREVIEWS.among(self.matches.around(around, page))
         self._keep_searching(self.matches)
-        found = listings.PREVIEWS.where("id IN (SELECT value FROM json_each(?))", ids)
         return await self.state.reader.all(found.oldest_first())
 
     def _keep_searching(self, matches: Matches, *, opens_at_the_end: bool = False) -> None:

@@ -1,0 +1,131 @@
+"""Runs `agentroom` in a fork of a Python that has already imported it.
+
+Each run is still a process of its own, with its own folder, environment and pipes. Only the imports
+are shared, which would otherwise be most of a command's time.
+"""
+
+import atexit
+import functools
+import gc
+import json
+import os
+import pkgutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+
+# They load Textual, or an optional package.
+_NOT_PRELOADED = ("control_room", "demo", "mcp")
+
+
+def run(words, cwd, env, stdin, timeout):
+    """Like `subprocess.run`, with the output captured."""
+    (their_in, feed), (out, their_out), (err, their_err) = os.pipe(), os.pipe(), os.pipe()
+    line, their_line = socket.socketpair()
+    theirs = [their_in, their_out, their_err, their_line.detach()]
+    socket.send_fds(_server(), [b"."], theirs)
+    for file in theirs:
+        os.close(file)
+    with line, line.makefile("rw") as talk, ThreadPoolExecutor(3) as threads:
+        print(json.dumps([words, str(cwd), dict(env)]), file=talk, flush=True)
+        pid = int(talk.readline())
+        threads.submit(_write, feed, stdin)
+        outputs = [threads.submit(_read, file) for file in (out, err)]
+        try:
+            stdout, stderr = (output.result(timeout) for output in outputs)
+        except TimeoutError:
+            os.killpg(pid, signal.SIGKILL)
+            raise
+        return subprocess.CompletedProcess(words, int(talk.readline()), stdout, stderr)
+
+
+def _write(file, data):
+    with suppress(BrokenPipeError), open(file, "wb") as pipe:
+        pipe.write(data)
+
+
+def _read(file):
+    with open(file, "rb") as pipe:
+        return pipe.read()
+
+
+@functools.cache
+def _server():
+    """It ends when this socket closes."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-P", __file__, str(theirs.fileno())],
+            pass_fds=[theirs.fileno()],
+            env={"LANG": "C.UTF-8"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+        )
+    atexit.register(lambda: (ours.close(), process.wait()))
+    return ours
+
+
+def _serve(requests):
+    for package in ("agentroom.cli.commands", "agentroom.engine.agents"):
+        for module in pkgutil.iter_modules(import_module(package).__path__):
+            if module.name not in _NOT_PRELOADED:
+                import_module(f"{package}.{module.name}")
+    start = import_module("agentroom.cli.__main__").start
+    import_module("agentroom.cli.main")
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while files := socket.recv_fds(requests, 1, 4)[1]:
+        if not os.fork():
+            try:
+                requests.close()
+                _run_and_report(start, *files)
+            finally:
+                os._exit(1)
+        for file in files:
+            os.close(file)
+
+
+def _run_and_report(start, *files):
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with socket.socket(fileno=files[3]) as line, line.makefile("rw") as talk:
+        request = json.loads(talk.readline())
+        if not (pid := os.fork()):
+            os.close(line.detach())
+            os._exit(_become(start, files[:3], *request))
+        for file in files[:3]:
+            os.close(file)
+        print(pid, file=talk, flush=True)
+        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), file=talk)
+
+
+def _become(start, files, words, cwd, env):
+    """Returns the exit code."""
+    os.setsid()
+    for number, file in enumerate(files):
+        os.dup2(file, number)
+        os.close(file)
+    # Python's own objects remember what kind of file each was.
+    sys.stdin, sys.stdout = os.fdopen(0), os.fdopen(1, "w")
+    sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace")
+    sys.argv[1:] = words
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    time.tzset()
+    try:
+        start()
+    except SystemExit as ended:
+        return ended.code or 0
+    except Exception:  # noqa: BLE001 - as Python itself would show it
+        traceback.print_exc()
+    return 1
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,59 @@
+"""What docs/architecture.md says of the tree, and no import contract can check."""
+
+import ast
+import re
+from collections import Counter
+from importlib import import_module
+
+import pytest
+
+from agentroom.cli.table import COMMANDS
+from tests.support.samples import ROOT
+
+SOURCES = {
+    str(path.relative_to(ROOT / root / "agentroom")): path.read_text()
+    for root in ("engine", "tui")
+    for path in (ROOT / root).rglob("*.py")
+}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_lives_in_a_file_named_as_it_is_typed(name):
+    module, function = COMMANDS[name].handler.split(".")
+    assert module in (name.split()[0], name.replace(" ", "_"))
+    assert callable(getattr(import_module(f"agentroom.cli.commands.{module}"), function))
+
+
+def test_one_class_name_means_one_thing():
+    names = Counter(
+        node.name.lstrip("_")
+        for text in SOURCES.values()
+        for node in ast.parse(text).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.parametrize(
+    ("sign", "homes"),
+    [
+        (r'\[\s*"git",', ["engine/processes/git.py"]),
+        (r"\*\*os\.environ|environ\.copy|dict\(os\.environ", ["engine/processes/environment.py"]),
+        (r"ledger\.open_turn\(", ["engine/jobs/turns.py", "engine/tasks/claim.py"]),
+        (
+            r'"(SELECT|INSERT|UPDATE|DELETE) |\.where\(|messages\.select\('
+            r"|tx\.(execute|value|insert|update)",
+            # The second is agmsg's own store.
+            ["engine/store/", "engine/agmsg/database.py"],
+        ),
+        (
+            r"(textual|rich)[\w.]*\._|(app|screen|super\(\))\._[a-z]|vars\((linux_driver|Segment)",
+            ["tui/textual_patches.py"],
+        ),
+    ],
+    ids=["git", "environment", "opening a turn", "SQL", "private names"],
+)
+def test_each_has_one_home(sign, homes):
+    users = [path for path, text in SOURCES.items() if re.search(sign, text)]
+    assert users
+    assert [path for path in users if not path.startswith(tuple(homes))] == []
