@@ -10,7 +10,8 @@ from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
 60 whole runs of `agentroom send` in the top folder of a git project with a trusted config, in
-turn with `python -c "import sqlite3, argparse, tomllib, json"`.
+turn with `python -c "import sqlite3, argparse, tomllib, json"`. The ratio is the median of those
+pairs, since a shared machine changes its speed from one second to the next.
 """
 RUNS = 60
 TARGET = 2.5
@@ -39,10 +40,11 @@ def compare(project: Project, name: str, command: tuple[str, ...]) -> Figure:
             project.run(*argv)
             taken.append(1000 * (time.perf_counter() - started))
     bare, ours = (statistics.median(taken) for taken in times.values())
+    ratio = statistics.median(b / a for a, b in zip(*times.values(), strict=True))
     return Figure(
         f"{name}, median",
-        f"{ours:.0f} ms, {ours / bare:.2f} times",
+        f"{ours:.0f} ms, {ratio:.2f} times",
         f"{bare:.0f} ms, a bare Python",
         f"{TARGET} times",
-        ours / bare <= TARGET,
+        ratio <= TARGET,
     )

@@ -12,6 +12,7 @@ from unittest.mock import patch
 from agentroom.engine import controls
 from agentroom.engine.bridge import send
 from agentroom.engine.bridge.mail import fetch_one
+from agentroom.engine.bridge.resend import resend_message
 from agentroom.engine.config.schema import (
     AgentConfig,
     Config,
@@ -204,7 +205,7 @@ class Story:
         self.world.wake()
 
     def resends(self):
-        self.world.write(send.resend_message, self._any_id("messages"))
+        self.world.write(resend_message, self._any_id("messages"))
 
     def asks(self):
         agent = self.chance.choice(AGENTS)

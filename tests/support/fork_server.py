@@ -105,7 +105,7 @@ def _run_and_report(start, *files):
 
 
 def _become(start, files, words, cwd, env):
-    """Returns the exit code."""
+    """Returns an exit code, unless the program exits by itself."""
     os.setsid()
     for number, file in enumerate(files):
         os.dup2(file, number)

@@ -8,6 +8,7 @@ import selectors
 from agentroom.engine import controls
 from agentroom.engine.agents.interface import Text
 from agentroom.engine.bridge import mail, send
+from agentroom.engine.bridge.resend import resend_message
 from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig, GateConfig
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.plan import FusionRequest
@@ -161,7 +162,7 @@ class SimulatedRoom:
         return list(iter(lambda: self.write(mail.fetch_one, name), None))
 
     def resend(self, message):
-        return self.write(send.resend_message, message.id).message
+        return self.write(resend_message, message.id).message
 
     def pause(self, agent=None):
         return self.write(controls.pause, agent)

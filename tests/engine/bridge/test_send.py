@@ -1,7 +1,8 @@
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.bridge.send import Placement, resend_message
+from agentroom.engine.bridge.resend import resend_message
+from agentroom.engine.bridge.send import Placement
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.messages import MAX_BODY_BYTES
 

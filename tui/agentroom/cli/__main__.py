@@ -1,5 +1,6 @@
 """Where the program starts."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -7,6 +8,9 @@ from typing import NoReturn
 
 
 def start() -> NoReturn:
+    # Imports make no garbage, and the exit frees everything. The start-up targets are met only by
+    # neither searching for some until `main` has loaded the command, nor tidying up at the end.
+    gc.disable()
     error_code = _error_code(sys.argv[1:])
     try:
         # Inside the `try`, since a broken installation must not exit as a decision either.
@@ -19,7 +23,7 @@ def start() -> NoReturn:
         with suppress(OSError):
             os.write(2, f"agentroom: it could not be run: {crash!a}\n".encode())
         code = error_code
-    sys.exit(code)
+    os._exit(code)
 
 
 def _error_code(words: list[str]) -> int | None:

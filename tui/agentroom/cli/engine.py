@@ -74,7 +74,7 @@ def _describe(tx: Transaction, event: Event) -> EventLine:
             return EventLine(
                 event,
                 turn.thread,
-                f"{text}{', a nudge' * (turn.cause is Cause.NUDGE)}, for {turn.sender}",
+                f"{text}{', a nudge' if turn.cause is Cause.NUDGE else ''}, for {turn.sender}",
             )
         return EventLine(
             event, turn.thread, ". ".join([f"{text}: {turn_summary(turn, tx.now)}", *turn.warnings])

@@ -10,8 +10,6 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 
 from agentroom.cli.output import note
-from agentroom.engine.agmsg import reader
-from agentroom.engine.bridge import upkeep
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import Places, find_places, remember_room
 from agentroom.engine.config.schema import Config
@@ -54,8 +52,13 @@ class Invocation:
 
     def catch_up(self, room: Room) -> None:
         """Brings in what has come from outside, which nothing may be serving to do."""
+        # Here, since `gate check` has no time to load the bridge, nor `send` the link.
+        from agentroom.engine.bridge import upkeep
+
         upkeep.catch_up(room, self.config)
         if self.config.agmsg:
+            from agentroom.engine.agmsg import reader
+
             reader.catch_up(room, self.config)
 
     def own_turn(self) -> int | None:

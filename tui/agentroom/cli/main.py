@@ -1,5 +1,6 @@
 """The `agentroom` program."""
 
+import gc
 import io
 import os
 import sys
@@ -40,7 +41,9 @@ def _run(words: Sequence[str]) -> int:
         allowed = ", ".join(name for name, each in COMMANDS.items() if each.works_in_a_turn)
         raise UsageError(f"Inside an agent's turn, only these commands work: {allowed}.")
     module, function = command.handler.split(".")
-    code: int = getattr(import_module(f"agentroom.cli.commands.{module}"), function)(
-        Invocation(args)
-    )
+    handler = getattr(import_module(f"agentroom.cli.commands.{module}"), function)
+    # `__main__` has switched the collector off for the imports.
+    gc.freeze()
+    gc.enable()
+    code: int = handler(Invocation(args))
     return code

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import printable
@@ -30,7 +31,6 @@ def show_answer(text: str) -> None:
 
 
 def flush_output() -> None:
-    _write_stderr("")
     _write("", flush=True)
 
 
@@ -38,23 +38,13 @@ def _write(text: str, flush: bool) -> None:
     try:
         print(text, end="", flush=flush)
     except OSError as error:
-        _give_up(1)
+        # Python would otherwise complain again, as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         raise OutputError(error) from None
 
 
 def note(text: str) -> None:
     """Progress or an error. Losing the reader of stderr must not end running turns."""
-    _write_stderr(printable(text) + "\n")
-
-
-def _write_stderr(text: str) -> None:
-    try:
+    with suppress(OSError):
         if sys.stderr:
-            print(text, end="", file=sys.stderr, flush=True)
-    except OSError:
-        _give_up(2)
-
-
-def _give_up(stream: int) -> None:
-    """Python would otherwise fail again as it flushes at exit, and change the exit code."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            print(printable(text), file=sys.stderr, flush=True)

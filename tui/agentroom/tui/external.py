@@ -14,7 +14,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
 from textual.app import SuspendNotSupported
 
 from agentroom.engine.processes.environment import child_environment
@@ -104,6 +103,9 @@ async def _run_in_front(line: str, must_end: asyncio.Event) -> int:
 
 def _end_with_descendants(pid: int) -> None:
     """The shell goes last: its program must have put the terminal right before we take it."""
+    # Here, since the first screen has no time to load it.
+    import psutil
+
     with suppress(psutil.Error):
         shell = psutil.Process(pid)
         # Held, so that it starts nothing more and stays their ancestor.

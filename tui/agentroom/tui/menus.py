@@ -24,7 +24,7 @@ class Menus:
         options = [
             Option(
                 key,
-                f"{key.place.name.title()}: " * (key.place in VIEW_PLACES) + key.help,
+                (f"{key.place.name.title()}: " if key.place in VIEW_PLACES else "") + key.help,
                 next(iter(self._app.keys.shown(key.action)), ""),
                 f"{key.action} {key.label}",
             )

@@ -75,7 +75,7 @@ class NeedGuide:
         if need.kind.ends_when_seen:
             await view.attempt(state.room.write(needs.see, state.config, [need]))
         left = sum(other.key != need.key for other in state.status.needs)
-        more = f" {left} more: {{next_need}}." * bool(left)
+        more = f" {left} more: {{next_need}}." if left else ""
         view.key_bar.tell(with_keys(f"{need.kind.label.capitalize()}: {_ADVICE[need.kind]}.{more}"))
 
 

@@ -34,7 +34,7 @@ class AltOrEsc(events.Key):
         (then,) = XTermParser().feed(character)
         assert isinstance(then, events.Key)
         name = then.key if character.isspace() else character.lower()
-        super().__init__(f"alt+{'shift+' * character.isupper()}{name}", None)
+        super().__init__(f"alt+{'shift+' if character.isupper() else ''}{name}", None)
         self.apart = events.Key("escape", None), then
 
 

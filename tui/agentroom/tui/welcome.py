@@ -67,7 +67,7 @@ class Welcome(OpeningQuestion):
         self._found = found
         hints = [
             Hint("enter", "run the demo", "demo"),
-            *[Hint("w", "write the config", "write")] * bool(found),
+            *([Hint("w", "write the config", "write")] if found else []),
         ]
         super().__init__(
             places,

@@ -2,14 +2,14 @@
 
 import re
 from datetime import date, datetime, time, timedelta
-from difflib import get_close_matches
 from zoneinfo import available_timezones
 
 from cronsim import CronSim, CronSimError
 
 from agentroom.engine.config.readers import BadValueError, expected, suggestion, texts, word
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import DAY, HOUR, MINUTE, WEEKDAYS, zone
+from agentroom.engine.values.times import DAY, HOUR, MINUTE
+from agentroom.engine.values.zones import WEEKDAYS, zone
 
 _CRON_NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -69,6 +69,8 @@ def zone_name(value: object) -> str:
     try:
         zone(name)
     except (KeyError, ValueError, OSError):
+        from difflib import get_close_matches
+
         near = get_close_matches(name[:80].title(), available_timezones(), n=1)
         advice = f'Did you mean "{near[0]}"?' if near else 'Name one such as "Europe/Berlin".'
         raise BadValueError(f"{quoted(name)} is no time zone here. {advice}") from None

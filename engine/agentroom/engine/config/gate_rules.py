@@ -12,7 +12,8 @@ from agentroom.engine.config.schema import Rule
 from agentroom.engine.config.table import Table
 from agentroom.engine.values.members import name_problem
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import DAY, instant
+from agentroom.engine.values.times import DAY
+from agentroom.engine.values.zones import instant
 
 
 class Keys(NamedTuple):

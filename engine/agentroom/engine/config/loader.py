@@ -7,7 +7,6 @@ from typing import Any
 from agentroom.engine.config import readers as read
 from agentroom.engine.config.agents import read_agent
 from agentroom.engine.config.files import ConfigFile, read_config_file
-from agentroom.engine.config.gates import with_gates
 from agentroom.engine.config.places import AGMSG_ROOT, Places
 from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import (
@@ -122,6 +121,9 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     config = _with_jobs(config, tables, user_file)
     if not any("gates" in table.values for table in tables):
         return config
+    # Here, since a `send` in a room with no gates has no time to load cron and the time zones.
+    from agentroom.engine.config.gates import with_gates
+
     return with_gates(config, tables, user_file)
 
 

@@ -4,7 +4,6 @@ import math
 import os
 import re
 from collections.abc import Callable, Collection
-from difflib import get_close_matches
 from typing import TypeVar
 
 from agentroom.engine.config.schema import Config
@@ -24,6 +23,9 @@ class BadValueError(Exception):
 
 
 def suggestion(wrong: str, choices: Collection[str]) -> str:
+    # Here, since no quick command that succeeds has time to load it.
+    from difflib import get_close_matches
+
     wrong = wrong[:80].lower()
     abbreviated = [
         c for c in choices if len(wrong) > 2 and re.match(".*".join(map(re.escape, wrong)), c)

@@ -108,4 +108,4 @@ def stage_costs(fusion: Fusion, now: float) -> list[StageCost]:
 def cost_lines(fusion: Fusion, now: float) -> list[str]:
     costs = stage_costs(fusion, now)
     lines = [f"{stage:9} {duration_text(t.seconds):>6}  {totals_text(t)}" for stage, t in costs]
-    return lines + [LIST_PRICE_LEGEND] * any(totals.is_list_price for _, totals in costs)
+    return lines + ([LIST_PRICE_LEGEND] if any(totals.is_list_price for _, totals in costs) else [])

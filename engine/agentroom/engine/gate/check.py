@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.gate import decision
 from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.gate.rules.table import Observation, observe_all
@@ -120,7 +119,7 @@ def _running_session(site: GateSite) -> Reading | None:
     query = gates.in_session(site.gate.name)
     if site.room.read(Transaction.first, query):
         # Its runner may have died.
-        catch_up(site.room, site.config)
+        site.catch_up()
         if site.room.read(Transaction.first, query):
             return Reading(SESSION_RUNNING, Result.ACTIVE, "its last session has not ended", False)
     return None

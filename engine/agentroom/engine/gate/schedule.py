@@ -16,7 +16,7 @@ from agentroom.engine.gate.state import GateState
 from agentroom.engine.store import gates
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.gates import GateCheck, reading_of
-from agentroom.engine.values.times import zone
+from agentroom.engine.values.zones import zone
 
 
 def plan(tx: Transaction, gate: GateConfig) -> tuple[bool, float]:

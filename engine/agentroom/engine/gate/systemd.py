@@ -9,7 +9,7 @@ from cronsim import CronSim
 
 from agentroom.engine.config.schema import GateConfig
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.times import WEEKDAYS
+from agentroom.engine.values.zones import WEEKDAYS
 
 
 def unit_name(gate: GateConfig, project_name: str) -> str:

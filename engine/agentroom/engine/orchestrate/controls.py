@@ -153,11 +153,11 @@ def spawn(
         name = actions.safe_name(asked, [child.name for child in run.children])
         start = run.child(parent).tip if parent else run.base
         orchestrations.add_child(tx, run_id, Child(name, agent, task, asked, parent, start=start))
-        renamed = f', which was asked for as "{one_line(asked, 60)}",' * (asked != name)
+        renamed = f', which was asked for as "{one_line(asked, 60)}",' if asked != name else ""
         orchestrations.note(
             tx,
             run_id,
-            f"{by} spawned {name}{renamed} on {agent}{f', from {parent}' * bool(parent)}.",
+            f"{by} spawned {name}{renamed} on {agent}{f', from {parent}' if parent else ''}.",
         )
 
 

@@ -152,4 +152,5 @@ def _land(git: Git, branch: str, head: str, merged: str) -> None:
 
 def _hand_back(run: Run, child: Child, text: str, merge: str = "") -> str:
     words = ["agentroom", "orchestrate", "steer", str(run.id), child.name, text]
-    return f"{_UNCHANGED} Hand it back with: {shlex.join(words + ['--merge', merge] * bool(merge))}"
+    words += ["--merge", merge] if merge else []
+    return f"{_UNCHANGED} Hand it back with: {shlex.join(words)}"

@@ -78,7 +78,7 @@ def _report(child: Child) -> str:
         "\n",
         [
             f"Agent: {child.agent}. State: {child.state}."
-            + " New since your last turn." * child.is_news,
+            + (" New since your last turn." if child.is_news else ""),
             f"Task: {one_line(child.task, 500)}",
             *findings(child),
             child.diffstat.table,

@@ -3,12 +3,12 @@
 import os
 import signal
 import subprocess
-import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL, PIPE
-from typing import Any, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from agentroom.engine.values.text import MIB
 
@@ -59,13 +59,9 @@ def run(
 ) -> Finished:
     """`go_on` is called often, and raises to end the run. Its process group then ends with it."""
     with ExitStack() as stack:
-        # Not a pipe, since `communicate` writes no more input once it has timed out.
-        source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
-        if source:
-            source.write(stdin)
-            source.seek(0)
+        source = stack.enter_context(_pipe_with(stdin)) if stdin else DEVNULL
         process = stack.enter_context(
-            _shell(_IN_FOLDER, cwd, *argv, env=env, stdin=source or DEVNULL, output=PIPE)
+            _shell(_IN_FOLDER, cwd, *argv, env=env, stdin=source, output=PIPE)
         )
         if not may_outlive_us:
             stack.enter_context(_shell(_WATCHDOG, str(process.pid), env={}, stdin=PIPE))
@@ -77,9 +73,21 @@ def run(
             _output(process, _LOOK_SECONDS)
 
 
+def _pipe_with(data: bytes) -> BinaryIO:
+    """A thread fills it, since `communicate` writes no more input once it has timed out."""
+    source, sink = os.pipe()
+
+    def fill() -> None:
+        with suppress(BrokenPipeError), open(sink, "wb") as file:
+            file.write(data)
+
+    threading.Thread(target=fill, daemon=True).start()
+    return open(source, "rb")
+
+
 @contextmanager
 def _shell(
-    script: str, *words: str, env: Mapping[str, str], stdin: Any, output: int = DEVNULL
+    script: str, *words: str, env: Mapping[str, str], stdin: BinaryIO | int, output: int = DEVNULL
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """In a session of its own, where it can ask nothing on the user's terminal."""
     argv = ["sh", "-c", script, "sh", *words]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import events
+from agentroom.engine.store import events, messages, threads
 from agentroom.engine.store.events import EventKind
-from agentroom.engine.store.messages import COUNTS
+from agentroom.engine.store.messages import COUNTS, Draft
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member, Role, name_key
 from agentroom.engine.values.messages import Drop, DropReason, Message
-from agentroom.engine.values.tasks import StepKind, TaskStep
+from agentroom.engine.values.tasks import StepKind, TaskStep, Verdict
 
 
 class Recipient(NamedTuple):
@@ -159,3 +159,23 @@ def thread_in_hand(tx: Transaction, agent: Member) -> int | None:
 
 def messages_in_hand(tx: Transaction, runner: str) -> list[int]:
     return [row[0] for row in tx.execute("SELECT message FROM tasks WHERE runner = ?", runner)]
+
+
+def end_task(
+    tx: Transaction, message: Message, ending: Reply | Drop, verdict: Verdict | None
+) -> None:
+    """Where there is no reply to carry the verdict, the message itself does."""
+    if isinstance(ending, Drop):
+        messages.drop(tx, message.id, ending)
+    elif ending.body:
+        messages.complete(tx, message.id, has_reply=True)
+        draft = Draft(message.thread, message.recipient, ending.body, ending.turn, verdict=verdict)
+        posted = messages.post(tx, draft, [(to.member, to.drop) for to in ending.recipients])
+        link_reply(tx, message, posted[0])
+    else:
+        messages.complete(tx, message.id, has_reply=False)
+        link_reply(tx, message, message)
+        if verdict and not message.verdict:
+            messages.set_verdict(tx, message.id, verdict)
+    unlock_agent(tx, message.recipient)
+    threads.settle(tx, message.thread)

@@ -8,7 +8,6 @@ from agentroom.engine.store import (
 )
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.reply import end_task
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.tasks import StepKind, TaskStep, Verdict
 
@@ -31,11 +30,11 @@ def _interrupt_task(tx: Transaction, message: Message) -> None:
     reply = tasks.held(tx, message)
     if reply is None:
         detail = f"Turn {message.handled_by} of {message.recipient.name}: {_DIED}"
-        end_task(tx, message, Drop(DropReason.INTERRUPTED, detail), None)
+        tasks.end_task(tx, message, Drop(DropReason.INTERRUPTED, detail), None)
         return
     steps = tx.all(tasks.steps_for(message.id))
     has_failed = any(step.kind is StepKind.CHECK_FAILED for step in steps)
     verdict = Verdict.FAILED if has_failed else Verdict.UNVERIFIED
     text = f"{verdict.label}: the agentroom process that ran it died"
     tasks.add_step(tx, message, TaskStep(tx.now, StepKind.STOPPED, text), is_logged=True)
-    end_task(tx, message, reply, verdict)
+    tasks.end_task(tx, message, reply, verdict)

@@ -3,13 +3,12 @@
 from agentroom.engine import guards
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation import routes
-from agentroom.engine.store import mailboxes, messages, tasks, threads, usage
-from agentroom.engine.store.messages import Draft
+from agentroom.engine.store import mailboxes, tasks, threads, usage
 from agentroom.engine.store.tasks import Recipient, Reply
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn
 from agentroom.engine.turns import admission
-from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, Message, too_large
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, too_large
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import first_bytes
@@ -47,24 +46,6 @@ def end_after_turn(
     agent = turn.order.agent
     admission.count_task(tx, agent, TurnResult(Outcome.OK) if reply else result)
     detail = f"Turn {turn.id} of {agent.name}: {result.error}"
-    end_task(tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict)
-
-
-def end_task(
-    tx: Transaction, message: Message, ending: Reply | Drop, verdict: Verdict | None
-) -> None:
-    """Where there is no reply to carry the verdict, the message itself does."""
-    if isinstance(ending, Drop):
-        messages.drop(tx, message.id, ending)
-    elif ending.body:
-        messages.complete(tx, message.id, has_reply=True)
-        draft = Draft(message.thread, message.recipient, ending.body, ending.turn, verdict=verdict)
-        posted = messages.post(tx, draft, [(to.member, to.drop) for to in ending.recipients])
-        tasks.link_reply(tx, message, posted[0])
-    else:
-        messages.complete(tx, message.id, has_reply=False)
-        tasks.link_reply(tx, message, message)
-        if verdict and not message.verdict:
-            messages.set_verdict(tx, message.id, verdict)
-    tasks.unlock_agent(tx, message.recipient)
-    threads.settle(tx, message.thread)
+    tasks.end_task(
+        tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict
+    )

@@ -25,7 +25,7 @@ def usd_text(usd: float | None) -> str:
 
 
 def dollars_text(spent: Cost | Totals) -> str:
-    return "≈" * spent.is_list_price + usd_text(spent.usd)
+    return ("≈" if spent.is_list_price else "") + usd_text(spent.usd)
 
 
 def totals_text(totals: Totals) -> str:
@@ -61,7 +61,8 @@ def turn_summary(turn: Turn, now: float) -> str:
         f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
         turn.tool_calls and counted(turn.tool_calls, "tool call"),
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
-        turn.cost.usd and usd_text(turn.cost.usd) + " at list price" * turn.cost.is_list_price,
+        turn.cost.usd
+        and usd_text(turn.cost.usd) + (" at list price" if turn.cost.is_list_price else ""),
     ]
     return joined(", ", facts)
 

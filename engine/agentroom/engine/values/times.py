@@ -3,8 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime
 
 Clock = Callable[[], float]
 
@@ -23,8 +22,6 @@ _UNITS = {
 }
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
 _PART = rf"({_NUMBER})\s*+([a-z]++)\s*+"
-
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def parse_duration(text: str) -> float | None:
@@ -79,19 +76,3 @@ def local_time(at: float, now: float, *, seconds: bool = False) -> str:
     moment = datetime.fromtimestamp(at)
     date = "" if moment.date() == datetime.fromtimestamp(now).date() else "%b %d "
     return moment.strftime(date + ("%H:%M:%S" if seconds else "%H:%M"))
-
-
-def zone(name: str) -> tzinfo | None:
-    if not name:
-        return None
-    return ZoneInfo(name)
-
-
-def wall_time(at: float, zone_name: str) -> datetime:
-    """With no zone attached, so that sums with it follow the clock on the wall."""
-    return datetime.fromtimestamp(at, zone(zone_name)).replace(tzinfo=None)
-
-
-def instant(moment: datetime, zone_name: str) -> float:
-    """A moment that names a zone of its own keeps it."""
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone(zone_name))).timestamp()

@@ -4,16 +4,13 @@ import asyncio
 import os
 from contextlib import closing
 
-from agentroom.cli.commands.demo import demo
 from agentroom.cli.input import require_terminal
 from agentroom.cli.invocation import Invocation
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.engine import Engine
-from agentroom.engine.setup.init import find_agents, write_config
 from agentroom.engine.store.room import Room
 from agentroom.tui.app import run_control_room
-from agentroom.tui.welcome import TrustQuestion, Welcome, WelcomeChoice
 
 
 def open_room(call: Invocation) -> int:
@@ -28,6 +25,11 @@ def open_room(call: Invocation) -> int:
 
 
 def _first_run(call: Invocation) -> int:
+    # Here, since a room that is set up has no time to load httpx before its first screen.
+    from agentroom.cli.commands.demo import demo
+    from agentroom.engine.setup.init import find_agents, write_config
+    from agentroom.tui.welcome import Welcome, WelcomeChoice
+
     found = asyncio.run(find_agents(os.environ))
     choice = Welcome(call.places, found).run()
     if choice is WelcomeChoice.YES:
@@ -40,6 +42,8 @@ def _trusted_config(call: Invocation) -> Config:
     try:
         return call.config
     except UntrustedConfigError as untrusted:
+        from agentroom.tui.welcome import TrustQuestion, WelcomeChoice
+
         if TrustQuestion(untrusted, call.places).run() is not WelcomeChoice.YES:
             raise
         grant_trust(call.places, untrusted.file)

@@ -101,7 +101,7 @@ def show_fusion(call: Invocation, fusion: Fusion, told: tuple[str, ...] = ()) ->
     elif any(parts):
         if os.isatty(1):
             note("")
-        show_answer(joined("\n\n", parts) + "\n" * os.isatty(1))
+        show_answer(joined("\n\n", parts) + ("\n" if os.isatty(1) else ""))
     if args.json or not (parts[1] and os.isatty(1)):
         for caveat in caveats(fusion):
             if caveat not in told:

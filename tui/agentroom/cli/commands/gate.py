@@ -39,7 +39,8 @@ from agentroom.engine.values.gates import TONE_SHAPES, Decision, GateCheck, Tone
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, joined, quoted
-from agentroom.engine.values.times import DAY, MINUTE, duration_text, local_time, wall_time
+from agentroom.engine.values.times import DAY, MINUTE, duration_text, local_time
+from agentroom.engine.values.zones import wall_time
 
 _USUAL_TICK = 5 * MINUTE
 _MOST_DAYS = 366

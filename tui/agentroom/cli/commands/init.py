@@ -47,7 +47,7 @@ def _chosen_team(project: str) -> str | None:
         return None
     note("agmsg has these teams. A linked team can write to your agents, under the guards.")
     for number, team in enumerate(teams, start=1):
-        here = ", in this project" * (project in team.projects)
+        here = ", in this project" if project in team.projects else ""
         note(f"  {number}  {team.name} ({counted(len(team.members), 'member')}{here})")
     choices = {team.name.lower(): team.name for team in teams}
     choices |= {str(number): team.name for number, team in enumerate(teams, start=1)}

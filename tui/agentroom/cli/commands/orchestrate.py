@@ -125,7 +125,10 @@ def ask_about_plan(config: Config, run: Run, room: Room) -> None:
     while room.read(orchestrations.read, run.id).awaits_approval:
         answer = answer_to("Start these children? y: yes, e: edit the plan, n: no")
         if answer in (None, "n", "no"):
-            note("The plan is not approved." + " --yes approves it unseen." * (answer is None))
+            note(
+                "The plan is not approved."
+                + (" --yes approves it unseen." if answer is None else "")
+            )
             room.write(controls.stop, run.id)
             return
         try:

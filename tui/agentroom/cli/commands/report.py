@@ -43,12 +43,12 @@ def _report_lines(report: PeriodReport, now: float) -> Iterator[str]:
             right = map(str.rjust, figures, widths[3:])
             yield f"  {'  '.join([*left, *right, title])}".rstrip()
     for title, shares in (("By agent", report.agents), ("By cause", report.causes)):
-        yield from [f"\n{title}"] * bool(shares)
+        yield from [f"\n{title}"] if shares else []
         width = max((cells(share.name) for share in shares), default=0)
         yield from (f"  {filled(s.name, width)}  {totals_text(s.totals)}" for s in shares)
-    yield from ["\nRefused"] * bool(report.refused)
+    yield from ["\nRefused"] if report.refused else []
     yield from (f"  {each.times:>5}  {each.label}" for each in report.refused)
-    yield from [f"\n{LIST_PRICE_LEGEND}."] * report.totals.is_list_price
+    yield from [f"\n{LIST_PRICE_LEGEND}."] if report.totals.is_list_price else []
 
 
 def _work_cells(work: Work, now: float) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from agentroom.cli.commands.send import acknowledge
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note
-from agentroom.engine.bridge.send import resend_message
+from agentroom.engine.bridge.resend import resend_message
 
 
 def resend(call: Invocation) -> int:

@@ -87,11 +87,11 @@ def _table(rows: list[_Row]) -> Iterator[str]:
             day.turns if row.day else "–",
             tokens_text(day.tokens),
             dollars_text(day),
-            one_line(project, 2000) + " (gone)" * row.project_is_gone,
+            one_line(project, 2000) + (" (gone)" if row.project_is_gone else ""),
         )
         if row.error:
             yield f"  ! {one_line(row.error, 2000)}"
         elif row.room.project and sum(each.room.project == project for each in rows) > 1:
             yield f"  in {one_line(row.room.db, 2000)}"
     is_list_price = any(row.day and row.day.is_list_price for row in rows)
-    yield "Figures are for the last 24 hours." + f" {LIST_PRICE_LEGEND}." * is_list_price
+    yield "Figures are for the last 24 hours." + (f" {LIST_PRICE_LEGEND}." if is_list_price else "")

@@ -66,7 +66,7 @@ def thread_markdown(transcript: Transcript, now: float) -> str:
     drops = sum(bool(message.drop) for message in messages)
     facts = [
         inline(listed(list(members))),
-        counted(len(messages), "message") + f", {drops} dropped" * bool(drops),
+        counted(len(messages), "message") + (f", {drops} dropped" if drops else ""),
         totals_text(_totals(turns, now)),
     ]
     parts = [f"# Thread {transcript.thread}", joined(" · ", facts)]

@@ -22,7 +22,7 @@ def stacked_bars(
     """Top line first. A cell has the colour of the series that fills its middle."""
     columns = [list(accumulate(slices)) for slices in zip(*(s for s, _ in series), strict=True)]
     most = max((tops[-1] for tops in columns), default=0) or 1
-    gap = " " * (bar_width > 2)
+    gap = " " if bar_width > 2 else ""
 
     def cell(tops: list[float], line: int) -> Span:
         eighths = max(tops[-1] > 0, round(8 * height * tops[-1] / most))

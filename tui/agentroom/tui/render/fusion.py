@@ -105,7 +105,7 @@ class _Grid:
             for side in sides:
                 is_likelier = likely_right in side.by
                 mark = ("★", palette.good) if is_likelier else ("●", palette.warning)
-                yield self._claim(side.claim, side.by, mark, "likelier" * is_likelier)
+                yield self._claim(side.claim, side.by, mark, "likelier" if is_likelier else "")
                 yield self._remark(
                     quote_text(side), palette.muted if side.quote_found else palette.bad
                 )

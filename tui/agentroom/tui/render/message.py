@@ -84,7 +84,7 @@ def _body(item: Preview, frame: Frame) -> list[Strip]:
     while shown[1:] and not shown[-1][0].text:
         shown.pop()
     lines = [paragraph_row(each, line, width, number) for each, number, line in shown]
-    return lines + [row(width, [bar, (frame.fold_note, palette.muted)])] * is_folded
+    return lines + ([row(width, [bar, (frame.fold_note, palette.muted)])] if is_folded else [])
 
 
 def _around_matches(body: str, bar: Span, frame: Frame) -> Iterator[Paragraph]:

@@ -122,7 +122,7 @@ def paragraph_row(paragraph: Paragraph, line: Sequence[Span], width: int, number
 def plain_text(paragraphs: Iterable[Paragraph]) -> str:
     def start(paragraph: Paragraph) -> str:
         words = "".join(text for text, _ in paragraph.lead or [paragraph.margin])
-        return words.replace("┃ ", "").lstrip(" " * (not paragraph.runs))
+        return words.replace("┃ ", "").lstrip(" " if not paragraph.runs else "")
 
     return "\n".join(start(each) + each.text for each in paragraphs).strip("\n")
 

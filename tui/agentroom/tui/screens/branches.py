@@ -157,9 +157,12 @@ class BranchesView(View):
     def action_steer(self) -> None:
         (run, child), state = self._selected(), self.state
         if child:
-            words = f"What is {child.name} to do{' when its turn has ended' * child.state.is_busy}?"
+            when = " when its turn has ended" if child.state.is_busy else ""
+            words = f"What is {child.name} to do{when}?"
             rival = next(iter(child.conflicts), "")
-            words += f" {rival} is merged into its branch first, for it to resolve." * bool(rival)
+            words += (
+                f" {rival} is merged into its branch first, for it to resolve." if rival else ""
+            )
             steer = partial(state.engine.runs.steer, run.id, child.name, merge=rival)
             self.app.push_screen(TextForm(state, f"Steer {child.name}", words, "steer", steer))
         else:

@@ -89,7 +89,7 @@ class Question(Lines):
         key, text = self.palette.accent, self.palette.text
         answers = [row(width, [(f" {k} ", key), (words, text)]) for k, words, _ in self._answers]
         question = paragraph_rows(Paragraph(self._text, text, (" ", text)), width)
-        return [*question, *[Strip.blank(width)] * bool(answers), *answers]
+        return [*question, *([Strip.blank(width)] if answers else []), *answers]
 
 
 class TextReader(ModalScreen[None], TextActions, inherit_bindings=False):

@@ -80,7 +80,7 @@ class RoomView(View):
             *([hint("pause", "resume" if own.has_own_pause else None)] if own else []),
             *([hint("force")] if self.gates.selected else []),
         ]
-        unfold = hint("unfold", "fold" * self.inbox.is_unfolded)
+        unfold = hint("unfold", "fold" if self.inbox.is_unfolded else "")
         about_messages = (
             [hint("open"), hint("only_thread"), hint("copy"), unfold] if preview else []
         )
@@ -88,7 +88,11 @@ class RoomView(View):
         return [
             *([hint("go_back", "show all")] if self.inbox.matches else []),
             hint("write"),
-            *([hint("reply", "resend" * preview.message.can_be_resent)] if preview else []),
+            *(
+                [hint("reply", "resend" if preview.message.can_be_resent else "")]
+                if preview
+                else []
+            ),
             *(about_messages if is_reading else about_agents),
             hint("search"),
             hint("ask_panel"),

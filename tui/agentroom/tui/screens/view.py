@@ -9,9 +9,11 @@ from typing import Any, ClassVar, TypeVar
 from textual.app import ComposeResult
 
 from agentroom.engine import controls
-from agentroom.engine.bridge import send
+from agentroom.engine.bridge.resend import resend_message
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
+from agentroom.engine.fusion.plan import current_cast
+from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
@@ -89,7 +91,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
     def _all_hints(self) -> list[Hint]:
         if self.places == WHILE_WRITING:
             return self.hints()
-        need = [hint("next_need")] * bool(self.state.status.needs)
+        need = [hint("next_need")] if self.state.status.needs else []
         return [*need, *self.hints(), hint("commands"), hint("help"), hint("quit")]
 
     async def show(self, has_changed: bool) -> None:
@@ -144,7 +146,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             self.key_bar.tell(said)
 
     async def resend(self, message: Message) -> None:
-        resending = self.state.room.write(send.resend_message, self.state.config, message.id)
+        resending = self.state.room.write(resend_message, self.state.config, message.id)
         if resent := await self.attempt(resending):
             sent, warning = resent
             said = f"Resent {sent.route} in thread #{sent.thread}, as id {sent.id}."
@@ -197,7 +199,6 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         return None, False
 
     async def action_ask_panel(self) -> None:
-        from agentroom.engine.fusion.plan import current_cast
         from agentroom.tui.screens.ask_panel import AskPanel
 
         async def show_if(is_asked: bool | None) -> None:
@@ -214,7 +215,6 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             )
 
     async def action_orchestrate(self) -> None:
-        from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
         from agentroom.tui.screens.form import TextForm
 
         state = self.state

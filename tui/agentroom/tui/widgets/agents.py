@@ -39,7 +39,7 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
     def _guest_line(self, guest: GuestStatus, width: int) -> Strip:
         palette, seen_at = self.palette, guest.seen_at
         age = "unseen" if seen_at is None else age_text(self.state.now - seen_at)
-        unread = f"{guest.unread} unread " * bool(guest.unread)
+        unread = f"{guest.unread} unread " if guest.unread else ""
         if cell_len(f"◇ {guest.name} {unread}{age}") > width:
             unread, age = unread.replace("unread", "new"), age.removesuffix(" ago").split()[-1]
         left = [("◇ ", palette.muted), (guest.name, palette.member(guest.name))]

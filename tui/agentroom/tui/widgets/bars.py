@@ -72,21 +72,22 @@ class TopBar(Bar):
         spare -= sum(map(_cells, right))
         name = os.path.basename(self._state.config.project)
         project = padded(name, min(width // 5, spare - 2)).rstrip() if spare > 5 else ""
-        brand = " agentroom " * (spare >= cell_len(project) + 14)
+        brand = " agentroom " if spare >= cell_len(project) + 14 else ""
         title = [
             (brand, palette.strong),
-            (f" {project} " * bool(project) + " " * bool(brand), palette.muted),
+            ((f" {project} " if project else "") + (" " if brand else ""), palette.muted),
         ]
         return [self._line(width, [Part(title), *tabs], right)]
 
     def _tab(self, view: Place) -> Part:
         palette, status, action = self.palette, self._state.status, f"show_{view.name.lower()}"
-        drops = f"({status.drops}{'+' * (status.drops == DROPS_COUNTED)})" * bool(status.drops)
+        more = "+" if status.drops == DROPS_COUNTED else ""
+        drops = f"({status.drops}{more})" if status.drops else ""
         has_plan = any(run.awaits_approval for run in status.active_runs)
         mark = {
             Place.DROPS: drops,
-            Place.GATES: "!" * any(gate.failing for gate in status.gates),
-            Place.BRANCHES: "?" if has_plan else "▶" * bool(status.active_runs),
+            Place.GATES: "!" if any(gate.failing for gate in status.gates) else "",
+            Place.BRANCHES: "?" if has_plan else ("▶" if status.active_runs else ""),
         }.get(view)
         title = joined(" ", [*keymap().shown(action)[-1:], view.name.title(), mark])
         ink = palette.accent + _BADGE if view is self._view else palette.text
@@ -100,7 +101,7 @@ class TopBar(Bar):
         words = f"{count} {'need' if status.needs[1:] else 'needs'} you"
         short = service[:2] if is_serving else service
         ways = [(f" ◆ {words} ", service), (f" {words} ", short)]
-        ways += [(f" {words} ", "")] * is_serving
+        ways += [(f" {words} ", "")] if is_serving else []
         ways += [(f" ◆ {count} ", short), (f" ◆ {count} ", service[:2])]
         return [
             [
@@ -108,7 +109,7 @@ class TopBar(Bar):
                 Part(
                     [
                         (
-                            " " * bool(status.needs and serves) + serves,
+                            (" " if status.needs and serves else "") + serves,
                             palette.good if is_serving else palette.muted,
                         )
                     ]

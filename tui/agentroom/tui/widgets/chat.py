@@ -54,7 +54,7 @@ class Envelope(Lines):
             others = padded(
                 " ".join(f"@{name}" for name in names[1:]), max(0, width - 28 - len(names[0]))
             )
-            others = others.rstrip() + " " * bool(others.strip())
+            others = others.rstrip() + (" " if others.strip() else "")
             left = [
                 (f" {key_of('complete')}: @{names[0]} ", palette.accent),
                 (others, palette.muted),
@@ -213,7 +213,7 @@ class Chat(Vertical):
             line.display, box.can_focus = shows_search, self.is_typing_a_search
         self.envelope.shows_search = shows_search
         self.envelope.redraw()
-        found = matches and f"{len(matches.ids)}{'+' * (not matches.is_whole)} found"
+        found = matches and f"{len(matches.ids)}{'+' if not matches.is_whole else ''} found"
         retitle(self, joined(", ", ["Inbox", found]))
         below = f"{inbox.arrivals} new below" if inbox.arrivals > 0 else "newer below"
         subtitle = "" if inbox.is_at_newest else f"{below}: {key_of('last')}".replace("[", "\\[")

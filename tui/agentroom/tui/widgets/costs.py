@@ -146,7 +146,7 @@ class Spending(Lines):
         since, length = self.spent.since, self.spent.until - self.spent.since
         form, ticks = ("%b %d", 7 if length < 8 * DAY else 6) if length > 2 * DAY else ("%H:%M", 6)
         ticks = ticks if width >= 10 * ticks else 2
-        form += ":%S" * (length < HOUR / 2)
+        form += ":%S" if length < HOUR / 2 else ""
         text = ""
         for tick in range(ticks):
             at = datetime.fromtimestamp(since + length * tick / ticks)

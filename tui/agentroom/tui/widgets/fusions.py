@@ -114,7 +114,7 @@ class Seats(Lines):
                 left = job.frees_at and stopwatch_text(job.frees_at - self._state.now)
                 return joined(": ", ["‖ Waiting for the window", left])
         if turns := fusion.turns_of(Cause.JUDGE):
-            again = " again" * (len(turns) > 1)
+            again = " again" if len(turns) > 1 else ""
             clock = stopwatch_text(turns[-1].elapsed(self._state.now))
             return f"▶ The judge, {fusion.judge}, is reading{again}  {clock}"
         return f"Next, {fusion.judge} judges." if len(fusion.seats) > 1 else ""
@@ -128,7 +128,7 @@ class Seats(Lines):
         state = (
             (f"✕ {seat.outcome}", ink)
             if seat.problem
-            else (f"✓ {clock}" * bool(turn), palette.good)
+            else (f"✓ {clock}" if turn else "", palette.good)
         )
         if turn and turn.outcome is Outcome.RUNNING:
             activity = f"\n{turn.activity} " if turn.activity else ""
@@ -136,7 +136,7 @@ class Seats(Lines):
             state = f"▶ {clock}", palette.accent
         body = Paragraph(text[-width * height :], ink, ("┃ ", palette.member(seat.agent)))
         tail = list(paragraph_lines(body, width))[-(height - 2) :] if height > 2 and text else []
-        lines = [Strip.blank(width)] * (height > 2)
+        lines = [Strip.blank(width)] if height > 2 else []
         lines.append(row(width, [(seat.name, palette.member(seat.agent))], [state]))
         lines += [paragraph_row(body, line, width) for line in tail]
         return lines + [Strip.blank(width)] * (height - len(lines))

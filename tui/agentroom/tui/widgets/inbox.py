@@ -198,11 +198,11 @@ class Inbox(PagedList[Preview]):
         marks: list[Span] = []
         if day != (date.fromtimestamp(before.message.at) if before else today):
             name = {0: "Today", 1: "Yesterday"}.get((today - day).days)
-            year = f" {day.year}" * (day.year != today.year)
+            year = f" {day.year}" if day.year != today.year else ""
             marks.append((f" {name or f'{day:%a %b} {day.day}{year}'} ", palette.muted))
         read_up_to = -1 if self.matches else self.state.read_up_to
         is_first_new = before is not None and before.id <= read_up_to < item.id
-        marks += [(" new ", palette.strong + palette.warning)] * is_first_new
+        marks += [(" new ", palette.strong + palette.warning)] if is_first_new else []
         if not marks:
             return [Strip.blank(width)]
         ink = palette.warning if is_first_new else palette.faint

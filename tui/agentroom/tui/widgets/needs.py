@@ -34,7 +34,7 @@ class NeedList(Lines):
         for need in self._state.status.needs[: max(1, self.app.size.height // 10)]:
             title = f"{_SHAPES[need.kind]} {need.kind.label}", _ink(need.kind, palette)
             lines.append(
-                row(width, [title], [(f"#{need.thread}" * bool(need.thread), palette.muted)])
+                row(width, [title], [(f"#{need.thread}" if need.thread else "", palette.muted)])
             )
             lines.append(row(width, [(f"  {need.text}", palette.text)]))
         return lines or [row(width, [("Nothing.", palette.muted)])]

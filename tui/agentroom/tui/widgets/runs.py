@@ -69,7 +69,7 @@ class RunTree(Picker[Node]):
             min(most, max(cell_len(getattr(each, field)) for each in run.children))
             for field, most in (("name", 16), ("agent", 10))
         )
-        clock = f" {stopwatch_text(self.state.now - child.since)}" * child.state.is_busy
+        clock = f" {stopwatch_text(self.state.now - child.since)}" if child.state.is_busy else ""
         left: list[Span] = [
             ("  └ " if child == run.children[-1] else "  ├ ", palette.faint),
             (f"{SHAPES[child.state]} ", ink),
@@ -77,7 +77,7 @@ class RunTree(Picker[Node]):
             (padded(child.agent, agents + 2), palette.member(child.agent)),
             (child.state + clock, ink),
         ]
-        right: list[Span] = [("conflicts  " * bool(child.conflicts), palette.warning)]
+        right: list[Span] = [("conflicts  " if child.conflicts else "", palette.warning)]
         if child.check:
             right.append(
                 ("✓ check  ", palette.good) if child.check.passed else ("✕ check  ", palette.bad)

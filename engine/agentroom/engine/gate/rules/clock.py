@@ -6,7 +6,8 @@ from datetime import datetime, time, timedelta
 from agentroom.engine.config.schema import GateConfig, Rule
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.values.text import counted
-from agentroom.engine.values.times import DAY, duration_text, instant, wall_time, zone
+from agentroom.engine.values.times import DAY, duration_text
+from agentroom.engine.values.zones import instant, wall_time, zone
 
 # A timer's ticks are never exactly even, and a tick that is a moment early must not cost a whole
 # period more.

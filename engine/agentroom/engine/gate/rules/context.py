@@ -39,6 +39,12 @@ class GateSite(NamedTuple):
     def environment(self) -> dict[str, str]:
         return child_environment(self.config.way_back, {"AGENTROOM_GATE": self.gate.name})
 
+    def catch_up(self) -> None:
+        # Here, since a `gate check` that does not need the bridge has no time to load it.
+        from agentroom.engine.bridge import upkeep
+
+        upkeep.catch_up(self.room, self.config)
+
 
 class RuleContext:
     def __init__(self, site: GateSite, rule: Rule, *, is_second: bool = False) -> None:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from agentroom.engine.bridge.upkeep import catch_up
 from agentroom.engine.gate.rules.context import OUTPUT_KEPT, GateSite, RuleContext
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.store import gates, mailboxes
@@ -17,7 +16,7 @@ from agentroom.engine.values.text import counted, quoted
 def inbox(context: RuleContext, state: GateState) -> tuple[bool, str]:
     """An agent cannot fetch another's mail, so its session is handed each message, once."""
     rule, site = context.rule, context.site
-    catch_up(site.room, site.config)
+    site.catch_up()
     handed_over = mark if type(mark := context.mark_before(state)) is int else 0
     mail = [
         message for message in site.room.read(_mail, site, rule.member) if message.id > handed_over

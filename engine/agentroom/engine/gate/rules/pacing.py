@@ -12,7 +12,7 @@ from agentroom.engine.values.commands import argv_of
 from agentroom.engine.values.figures import usd_text
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import counted, quoted
-from agentroom.engine.values.times import instant, wall_time
+from agentroom.engine.values.zones import instant, wall_time
 
 
 def pacing(context: RuleContext, state: GateState) -> tuple[bool, str]:
