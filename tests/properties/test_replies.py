@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentroom.engine.conversation.control_words import NO_REPLY, spoken, spoken_so_far
-from agentroom.engine.conversation.routes import leading_mentions, mentioned_names
+from agentroom.engine.conversation.routes import addressed, leading_mentions
 from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_names
 from agentroom.engine.orchestrate.actions import (
     ChildLimits,
@@ -17,7 +17,7 @@ from agentroom.engine.orchestrate.actions import (
     safe_name,
 )
 from agentroom.engine.store import fusions
-from agentroom.engine.values.members import is_name_character
+from agentroom.engine.values.members import Member, Role, Roster, is_name_character
 from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState
 from tests.support.near_misses import (
     any_text,
@@ -115,22 +115,25 @@ def test_any_name_of_a_child_is_fit_for_a_branch(asked):
 
 
 lines = made_of("@", "@ann", "@日本", " ", ",", " and ", "**", "_", "\n", "```", "~~~", "/", ".")
+AUTHOR, ANN, BOB = (Member(name, Role.AGENT) for name in ("cy", "ann", "bob"))
+ROSTER = Roster([AUTHOR, ANN, BOB])
 
 
 @given(lines)
 def test_each_mention_is_a_name_in_the_text(text):
-    for name in mentioned_names(text):
+    names, rest = leading_mentions(text, ROSTER)
+    for name in names:
         assert name
         assert all(map(is_name_character, name))
         assert f"@{name}" in text
-    assert text.endswith(leading_mentions(text)[1])
+    assert text.endswith(rest)
 
 
 @settings(max_examples=50)
 @given(lines)
 def test_nothing_inside_a_code_block_is_a_mention(text):
     fence = "`" * (text.count("`") + 3)
-    assert mentioned_names(f"{fence}\n@cy\n{text}\n{fence}\n@bob") == ["bob"]
+    assert addressed(f"{fence}\n@ann\n{text}\n{fence}\n@bob", AUTHOR, ROSTER) == [BOB]
 
 
 @given(made_of(NO_REPLY, "NO\\_REPLY", "NO_", " ", "\n", "*", "`", ".", "_", "word"))
@@ -139,6 +142,6 @@ def test_no_reply_takes_away_nothing_but_itself(reply):
         return list(filter(str.isalnum, text.replace("\\", "").replace(NO_REPLY, "")))
 
     said = spoken(reply)
-    assert reply.rstrip().endswith(said)
+    assert said in reply
     assert words(said) == words(reply)
-    assert spoken_so_far(reply) in ("", said)
+    assert spoken_so_far(reply) in reply

@@ -185,8 +185,7 @@ def behind_ssh(project, folder):
     """Like ssh, the stand-in passes on one shell line, and none of our variables."""
     stand_in = folder / "ssh"
     stand_in.write_text(
-        "#!/bin/sh\nunset OPENCODE_PERMISSION CLAUDE_CODE_DISABLE_ATTACHMENTS\n"
-        f'shift\nexec {shutil.which("sh")} -c "$*"\n'
+        f'#!/bin/sh\nunset OPENCODE_PERMISSION\nshift\nexec {shutil.which("sh")} -c "$*"\n'
     )
     stand_in.chmod(0o755)
     before = f'command = [\n    "{stand_in}", "host",'

@@ -6,7 +6,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 
-from agentroom.engine.agents.interface import AgentError, TurnRequest, load_kind
+from agentroom.engine.agents.interface import AgentError, TurnRequest, load_kind, reply_of
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.turns import Failure, Trace
@@ -26,7 +26,7 @@ def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=
     request = TurnRequest(agent, prompt, session, {**os.environ, **(env or {})}, lambda: NOON)
     progress = TurnProgress(agent, [])
     try:
-        reply = asyncio.run(load_kind(kind)(request, progress.apply))
+        reply = asyncio.run(reply_of(load_kind(kind), request, progress.apply))
     except AgentError as error:
         return Ran(progress.final(), failure=error.failure)
     return Ran(progress.final(), reply)

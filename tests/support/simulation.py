@@ -162,7 +162,7 @@ class SimulatedRoom:
         return list(iter(lambda: self.write(mail.fetch_one, name), None))
 
     def resend(self, message):
-        return self.write(resend_message, message.id).message
+        return self.write(resend_message, message.id).messages[0]
 
     def pause(self, agent=None):
         return self.write(controls.pause, agent)

@@ -6,7 +6,7 @@ from agentroom.engine.config.schema import Limits
 from agentroom.engine.values.figures import dollars_text, usd_text
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome, Pause
-from agentroom.engine.values.text import counted, one_line
+from agentroom.engine.values.text import counted, joined, one_line
 from agentroom.engine.values.times import DAY, HOUR, duration_text
 from agentroom.engine.values.turns import FailureKind, TurnResult, Usage, Window
 
@@ -35,7 +35,8 @@ def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
         text = f"{window.used} of {limit} {noun} used in the last {duration_text(limits.window)}."
         if window.frees_at is None or limit == 0:
             return text
-        return f"{text} Next slot in {duration_text(window.frees_at - usage.now)}."
+        text = f"{text} Next slot in {duration_text(window.frees_at - usage.now)}."
+        return joined(" ", [text, clock_problem(usage)])
 
     if request.starts_turn and (spent := daily_limit_reached(usage, limits)):
         return drop(DropReason.DAILY_LIMIT, spent)
@@ -71,7 +72,18 @@ def daily_limit_reached(usage: Usage, limits: Limits) -> str | None:
     else:
         return None
     besides = f", besides {counted(unknown, 'turn')} that could not be measured" if unknown else ""
-    return f"{spent} used in the last 24h{besides} (limits.{key})."
+    text = f"{spent} used in the last 24h{besides} (limits.{key})."
+    return joined(" ", [text, clock_problem(usage)])
+
+
+def clock_problem(usage: Usage) -> str | None:
+    """Such turns still count, or else setting the clock back would refill every limit."""
+    if (ahead := (usage.latest_start or 0) - usage.now) < HOUR:
+        return None
+    return (
+        f"Some turns are dated {duration_text(ahead)} in the future, and count until then. "
+        "Correct the clock or, if it is right, run: agentroom restamp"
+    )
 
 
 def counts(thread_hops: int, usage: Usage, limits: Limits) -> Counts:

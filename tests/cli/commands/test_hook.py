@@ -53,7 +53,7 @@ def test_two_sessions_that_always_answer_each_other_are_stopped(project):
         if not stop(project, listener):
             break
         speaker, listener, handed_over = listener, speaker, handed_over + 1
-    assert (handed_over, [drop["reason"] for drop in project.json("drops")]) == (6, ["hop_window"])
+    assert (handed_over, project.json("log")[-1]["state"]) == (6, "waiting")
 
 
 def test_mail_waits_once_the_cli_would_ignore_the_hook_and_while_the_room_is_paused(project):

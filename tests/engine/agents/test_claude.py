@@ -1,9 +1,11 @@
+import json
+
 import pytest
 
 from agentroom.engine.agents.claude import arguments
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import Session
-from tests.support.agents import play, recorded_lines, replay, run_agent
+from tests.support.agents import play, recorded_lines, replay
 
 
 def result(text, **fields):
@@ -39,16 +41,10 @@ def test_a_limit_that_extra_usage_covers_is_no_failure():
     assert play("claude", limit, overloaded).failure.kind == "crash"
 
 
-def test_an_at_sign_stays_as_it_is_and_inlines_no_file():
-    then = 'echo "$CLAUDE_CODE_DISABLE_ATTACHMENTS $(cat)" >&2'
-    assert replay("claude", "plain", then, prompt="@../secret").trace.stderr == "1 @../secret\n"
-
-
-def test_where_no_variable_can_reach_it_an_at_sign_is_escaped():
-    container = ("sh", "-c", "cat >&2", "ssh", "host", "a-script")
-    assert run_agent("claude", "@../secret", command=container).trace.stderr.endswith(
-        "\n\\@../secret"
-    )
+def test_an_at_sign_stays_as_it_is_and_is_not_in_the_last_block():
+    stdin = replay("claude", "plain", "cat >&2", prompt="@../secret").trace.stderr
+    first, last = (block["text"] for block in json.loads(stdin)["message"]["content"])
+    assert (first, "@" in last) == ("@../secret", False)
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_an_empty_reply_is_no_failure(kind):
         ("claude", "sigint", "exit 0", "crash", "stop_reason=tool_use"),
         ("claude", "http_429", "exit 0", "crash", "It exited before its turn ended."),
         ("claude", "plain", "exit 1", "crash", "It exited with code 1."),
-        ("codex", "http_401", "sleep 600", "login", "Reconnecting... 1/5"),
+        ("codex", "http_401", "sleep 600", "login", "Reconnecting... 2/5"),
         ("codex", "resume_unknown", "exit 1", "lost_session", "no rollout found"),
         ("codex", "no_git", "exit 1", "untrusted_folder", "Run `codex` in / once"),
         ("gemini", "http_401", "exit 145", "login", "mock says 401"),
@@ -209,4 +209,4 @@ def test_the_prompt_is_on_stdin_alone_and_model_and_args_are_passed(kind):
     ran = replay(kind, "plain", then, prompt="the prompt", model="m1", args=("--extra",))
     argv, _, stdin = ran.trace.stderr.partition(" stdin:")
     assert {"--model=m1", "--extra"} <= set(argv.split())
-    assert ("the prompt" in argv, stdin.endswith("the prompt\n")) == (False, True)
+    assert ("the prompt" in argv, "the prompt" in stdin) == (False, True)

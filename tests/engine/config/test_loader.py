@@ -45,7 +45,7 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
         ("anthropic", 120),
         ("command", 150),
     ]
-    assert config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None)
+    assert config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None, False)
 
 
 def test_the_sample_configs_commented_keys_load_too(places):

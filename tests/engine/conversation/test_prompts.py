@@ -25,8 +25,7 @@ def test_the_header_tells_an_agent_where_it_is(room):
         "Also here: bob (agent), user (human).\n"
         "Your reply goes to user. To send it to others instead, begin a line with @name; "
         "@all is every other agent.\n"
-        "Hops left: 6. Each message from bot to bot uses one.\n"
-        "If you have nothing to add, reply only NO_REPLY.\n\n"
+        "Hops left: 6. Each message from bot to bot uses one.\n\n"
         "Your role: Review.\n\n"
         "--- New message from user: all that follows ---\nIs it safe?"
     ]

@@ -139,7 +139,17 @@ def test_any_shape_gives_a_report_that_can_be_stored_or_a_clear_error(fields):
         ("PASS", "pass"),
         ("VERDICT: pass\nBut on second thought, no.", None),
         ("It does not pass", None),
-        ("VERDICT: fail\ntry: x\nexcept E:\n    pass", None),
+        ("VERDICT: fail\ntry: x\nexcept E:\n    pass", "fail"),
+        ("**VERDICT: pass**\nNo findings.", "pass"),
+        ("VERDICT: pass — nothing blocks it", "pass"),
+        ("## Verdict\n\n**PASS** ✅\nAll good.", "pass"),
+        ("Verdict: FAIL (two bugs)\nBut both are small.", "fail"),
+        ("> VERDICT: pass\nThat was Answer A.\nVERDICT: fail", "fail"),
+        ("VERDICT: pass\n\nVERDICT: fail", None),
+        ("```\nVERDICT: pass\n```\nDone.", None),
+        ("`VERDICT: pass` is what one said", None),
+        ("VERDICT: pass, but only if it is tested", None),
+        ("VERDICT: pass/fail", None),
         ("VERDICT: fail\npass", None),
         ("```python\npass", None),
         ("> VERDICT: pass", None),
@@ -147,5 +157,5 @@ def test_any_shape_gives_a_report_that_can_be_stored_or_a_clear_error(fields):
         ("VERDICT: pass or fail", None),
     ],
 )
-def test_only_the_last_line_gives_a_verdict(answer, verdict):
+def test_a_verdict_counts_only_if_it_is_plain_and_its_own(answer, verdict):
     assert verdict_in(answer) == verdict

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from agentroom.engine import controls
 from agentroom.engine.agents.interface import AgentError, ToolEnded, ToolStarted
 from agentroom.engine.config.schema import FusionConfig, NudgeConfig
-from agentroom.engine.store import tasks
+from agentroom.engine.store import listings, search, tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.turns import FailureKind, Session, ToolState
 from tests.support.simulation import SimulatedRoom
@@ -39,6 +39,10 @@ def causes(room):
 
 def ending(room):
     return room.store.read(Transaction.all, tasks.steps_behind(room.messages[-1]))[-1].text
+
+
+def why_it_ended(room):
+    return ending(room).removesuffix("; the task changed no file")
 
 
 def calls(subject, state=ToolState.OK):
@@ -70,10 +74,49 @@ def test_the_reply_is_held_and_done_alone_delivers_it(room):
     assert (request.state, request.verdict, causes(room)) == ("done", None, "mn")
 
 
-def test_the_sender_gets_one_reply_the_latest(room):
-    assert task(room, [EARLY, "They pass. DONE", "NO_REPLY"]) == ("They pass. DONE", "unverified")
+def test_nudges_that_changed_no_file_leave_the_first_answer_in_the_one_reply(room):
+    reply = "It adds a suffix.\n\nAfter a nudge:\n\nAs you asked, I only explained."
+    says = ["It adds a suffix.", "I stand by 序数.", "As you asked, I only explained."]
+    assert task(room, says) == (reply, "unverified")
     assert (causes(room), len(room.messages)) == ("mnn", 2)
-    assert ending(room) == "unverified: 2 nudges with no progress is the limit (nudge.max_nudges)"
+    assert ending(room) == (
+        "unverified: 2 nudges with no progress is the limit (nudge.max_nudges); "
+        "the task changed no file"
+    )
+    found = search.parse("序数").narrow(listings.MESSAGES).oldest_first()
+    (message,) = room.store.read(Transaction.all, found)
+    steps = room.store.read(Transaction.all, tasks.steps_behind(message))
+    assert steps[1].details.endswith("I stand by 序数.")
+
+
+@pytest.mark.parametrize(
+    "confirmation",
+    [
+        "I compared each part, and all of it holds.\nDONE",
+        "All holds.\n\n**Done.**",
+        "All of it holds. DONE",
+        "DONE — all of it holds.",
+        "DONE\n\nAll of it holds.",
+    ],
+)
+def test_done_amid_prose_confirms_the_answer(room, confirmation):
+    assert task(room, ["The answer.", confirmation]) == ("The answer.", "confirmed")
+    assert causes(room) == "mn"
+
+
+@pytest.mark.parametrize("text", ["It is NOT DONE", "You wrote:\n> DONE", "```\nx\nDONE\n```"])
+def test_done_that_is_only_talked_of_confirms_nothing(room, text):
+    assert task(room, ["The answer.", text])[1] == "unverified"
+
+
+def test_what_is_said_with_done_after_more_work_is_delivered_too(room):
+    def says(request, emit):
+        if request.env["AGENTROOM_CAUSE"] == "message":
+            return EARLY
+        calls("pytest")(request, emit)
+        return "They pass.\nDONE"
+
+    assert task(room, says) == (f"{EARLY}\n\nAfter a nudge:\n\nThey pass.", "confirmed")
 
 
 def test_the_first_prompt_has_the_rules_and_a_nudge_has_the_message_and_the_request(room, tmp_path):
@@ -123,14 +166,19 @@ def test_a_handover_a_hop_an_ask_and_a_fusion_are_not_nudged_and_a_gates_session
     "says", [["Which cart?\n\nNEEDS_INPUT\n"], [EARLY, "Which cart?\n`NEEDS_INPUT`"]]
 )
 def test_a_question_goes_to_the_human(room, says):
-    assert task(room, says) == ("Which cart?", "needs_input")
+    body, verdict = task(room, says)
+    assert (body.split("\n")[0], EARLY in body, verdict) == (
+        "Which cart?",
+        EARLY in says,
+        "needs_input",
+    )
     assert room.turn_count == len(says)
 
 
 def test_a_new_tool_call_is_progress_and_nothing_resets_the_total(room):
     numbers = itertools.count()
     assert task(room, calls(lambda: f"step {next(numbers)}")) == (EARLY, "unverified")
-    assert (causes(room), ending(room)) == (
+    assert (causes(room), why_it_ended(room)) == (
         "mnnnnnn",
         "unverified: 6 nudges in all is the limit (nudge.max_total)",
     )
@@ -209,7 +257,7 @@ def test_a_stop_a_pause_or_the_switch_delivers_the_reply(room, interruption, why
     room.run_for(seconds=15)
     interruption(room)
     room.run_for(minutes=5)
-    assert (room.messages[-1].body, causes(room), ending(room)) == (
+    assert (room.messages[-1].body, causes(room), why_it_ended(room)) == (
         EARLY,
         "mn",
         f"unverified: {why}",
@@ -220,7 +268,7 @@ def test_a_nudge_is_a_turn_under_the_guards_and_no_hop(room):
     room.limit(dispatches=2, hops=0, thread_hops=0)
     assert task(room, EARLY) == (EARLY, "unverified")
     assert (causes(room), room.messages[-1].at) == ("mn", room.turns[-1].ended_at)
-    assert "2 of 2 turns used" in ending(room)
+    assert "2 of 2 turns used" in why_it_ended(room)
 
 
 def test_an_agent_that_says_nothing_leaves_the_verdict_on_the_request(room):

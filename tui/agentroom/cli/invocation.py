@@ -36,11 +36,13 @@ class Invocation:
         return config
 
     @contextmanager
-    def room(self) -> Iterator[Room]:
+    def room(self, *, is_urgent: bool = False) -> Iterator[Room]:
+        """An urgent command does not wait for what has come from outside, which may be a flood."""
         with closing(Room(self.config.db)) as room:
             if not self.config.is_set_up:
                 remember_room(self.places, self.config.db)
-            self.catch_up(room)
+            if not is_urgent:
+                self.catch_up(room)
             try:
                 yield room
             except UnknownNameError as error:
@@ -73,8 +75,8 @@ class Invocation:
         return int(turn)
 
     def text(self) -> str:
-        """The argument TEXT, or else stdin."""
-        if self.args.text is not None:
+        """The argument TEXT, or else stdin, for which "-" stands too."""
+        if self.args.text not in (None, "-"):
             if _stdin_has_data() and not os.environ.get("AGENTROOM_TURN"):
                 note("Stdin is not read, since TEXT is given. To send both, pipe in both.")
             return str(self.args.text)

@@ -30,7 +30,7 @@ def _switch(name: str, help: str) -> Argument:
 
 
 _JSON = _switch("--json", "print one JSON object a line")
-_TEXT = _argument("text", "read from stdin if left out", metavar="TEXT", nargs="?")
+_TEXT = _argument("text", "read from stdin if left out, or -", metavar="TEXT", nargs="?")
 _AGENT = _argument("agent", "an agent's name", metavar="AGENT")
 _AGENT_OR_ROOM = _argument("agent", "the whole room if left out", metavar="AGENT", nargs="?")
 _RECENT = (
@@ -176,9 +176,22 @@ COMMANDS = {
         (_argument("--as", "default: the first human", metavar="NAME", dest="member"), _JSON),
     ),
     "resend": CliCommand(
-        "send a dropped message anew",
+        "send dropped messages anew; several wait for the window",
         "resend.resend",
-        (_argument("id", "as `drops` shows it", metavar="ID", type=types.identifier), _JSON),
+        (
+            _argument("id", "as `drops` shows it", metavar="ID", type=types.identifier, nargs="*"),
+            _switch("--all", "every drop that can be resent"),
+            _JSON,
+        ),
+    ),
+    "forward": CliCommand(
+        "pass a message on to members who did not get it",
+        "forward.forward",
+        (
+            _argument("id", "as `log` shows it", metavar="ID", type=types.identifier),
+            _argument("to", "default: those whom it mentions", metavar="NAME", nargs="*"),
+            _JSON,
+        ),
     ),
     "log": CliCommand(
         "show messages",
@@ -301,7 +314,7 @@ COMMANDS = {
         "have the coordinator split a goal among children, and sum up",
         "orchestrate.start",
         (
-            _argument("text", "read from stdin if left out", metavar="GOAL", nargs="?"),
+            _argument("text", "read from stdin if left out, or -", metavar="GOAL", nargs="?"),
             _argument(
                 "--task",
                 "a child of a plan by hand; may be repeated",
@@ -406,6 +419,21 @@ COMMANDS = {
         "rooms.list_rooms",
         (_JSON,),
         works_in_a_turn=True,
+    ),
+    "adopt": CliCommand(
+        "take over the room of a project folder that was renamed or moved",
+        "adopt.adopt",
+        (
+            _argument(
+                "old",
+                "where the project was; needed if several are gone",
+                metavar="FOLDER",
+                nargs="?",
+            ),
+        ),
+    ),
+    "restamp": CliCommand(
+        "date now the turns that a wrong clock put in the future", "restamp.restamp"
     ),
     "connect": CliCommand(
         "show or write what lets a live session of a CLI join the room",

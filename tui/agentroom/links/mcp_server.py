@@ -61,7 +61,7 @@ def _server(visit: Visit) -> MCPServer:
 
     @acts
     async def inbox(context: Context, wait_seconds: Seconds = 0) -> str:
-        """Take your new mail. If there is none, wait up to `wait_seconds` for some."""
+        """Take your new mail, or a long result's next page. Else wait `wait_seconds` for mail."""
         return await _result(context, visit.inbox(wait_seconds))
 
     @reads

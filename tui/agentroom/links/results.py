@@ -57,7 +57,9 @@ def receipt(tx: Transaction, config: Config, sent: list[Message]) -> str:
     names = ", ".join(message.recipient.name for message in sent)
     lines: list[str | None] = [f"Sent to {names}, in thread {sent[0].thread}."]
     for message in sent:
-        if message.recipient.is_bot and (drop := admission.refusal(tx, config.limits, message)):
+        can_wait = admission.waits_for_window(config.limits, message)
+        drop = admission.refusal(tx, config.limits, message, can_wait=can_wait)
+        if message.recipient.is_bot and drop:
             lines.append(
                 f"As the guards stand, it will be dropped before {message.recipient.name} sees it "
                 f"({drop.reason}). {drop.detail} {mail.DO_NOT_RETRY}"

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agentroom.engine.agmsg import reader
 from agentroom.engine.bridge import send, wait
-from agentroom.engine.bridge.mail import arrive
+from agentroom.engine.bridge.mail import arrive, next_for
 from agentroom.engine.bridge.send import Placement
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import Places
@@ -22,6 +22,7 @@ from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.links import results
+from agentroom.links.pages import Pages
 
 T = TypeVar("T")
 
@@ -33,6 +34,7 @@ class Visit:
         self.name = name
         self._places = places
         self._turn = turn
+        self._pages = Pages()
         self._engines: dict[Engine, asyncio.Task[object]] = {}
 
     async def members(self) -> str:
@@ -45,16 +47,18 @@ class Visit:
     async def thread(self, thread: int) -> str:
         async def work(engine: Engine, me: Member) -> str:
             if text := await engine.room.read(mail.thread_text, me, thread):
-                return text
+                return self._pages.first_of(text)
             raise UsageError(f"There is no thread {thread}. Each message names its own.")
 
         return await self._with_engine(work)
 
     async def inbox(self, wait_seconds: float) -> str:
         async def work(engine: Engine, me: Member) -> str:
-            await _until(engine, wait_seconds, lambda tx: tx.first(mailboxes.waiting_for(me)))
-            return await _unless_gone(engine, results.inbox, me)
+            await _until(engine, wait_seconds, lambda tx: next_for(tx, engine.config, me))
+            return await self._unless_gone(engine, results.inbox, me)
 
+        if page := self._pages.next():
+            return page
         self._refuse_in_a_turn("take mail")
         return await self._with_engine(work)
 
@@ -77,7 +81,7 @@ class Visit:
                 # In an engine of its own, since the thread goes on when the wait ends.
                 self._start(lambda runner, _: runner.run_thread(sent[0].thread))
             await _until(engine, wait_seconds, lambda tx: _is_answered(tx, sent))
-            return await _unless_gone(engine, results.answer, sent)
+            return await self._unless_gone(engine, results.answer, sent)
 
         if wait_seconds:
             self._refuse_in_a_turn("wait for its own thread")
@@ -89,7 +93,7 @@ class Visit:
             turn, result = await _final(engine.ask(agent, question, asker=me.name))
             if result.outcome is not Outcome.OK:
                 raise results.refusal(f"Turn {turn} of {agent} ({result.outcome}): {result.error}")
-            return result.reply.strip() or f"{agent} gave no answer."
+            return self._pages.first_of(result.reply.strip() or f"{agent} gave no answer.")
 
         self._refuse_in_a_turn("start other turns")
         return await self._with_engine(work)
@@ -97,7 +101,7 @@ class Visit:
     async def ask_panel(self, task: str) -> str:
         async def work(engine: Engine, me: Member) -> str:
             _, running = await _final(engine.fuse(FusionRequest(task, asker=me.name)))
-            return results.fusion(await running)
+            return self._pages.first_of(results.fusion(await running))
 
         self._refuse_in_a_turn("start other turns")
         return await self._with_engine(work)
@@ -108,10 +112,25 @@ class Visit:
             engine.shut_down()
         if self._engines:
             await asyncio.wait(self._engines.values())
+        if unfinished := self._pages.unfinished_mail:
+            await self._with_engine(lambda engine, _: engine.room.write(mail.lose, unfinished))
 
     def _refuse_in_a_turn(self, action: str) -> None:
         if self._turn is not None:
             raise results.refusal(f"Inside its turn, an agent cannot {action}.")
+
+    async def _unless_gone(
+        self, engine: Engine, take: Callable[..., results.Taken], whose: object
+    ) -> str:
+        """Mail stays waiting once the caller has left, who would never see it."""
+        if engine.is_shutting_down:
+            return ""
+        taken = await engine.room.write(take, engine.config, whose)
+        if engine.is_shutting_down:
+            await engine.room.write(mail.lose, taken.given)
+        if taken.is_refusal:
+            raise results.refusal(taken.text)
+        return self._pages.first_of(taken.text, taken.given)
 
     async def _with_engine(self, work: Callable[[Engine, Member], Awaitable[T]]) -> T:
         engine, task = self._start(work)
@@ -162,18 +181,6 @@ async def _until(engine: Engine, seconds: float, holds: Callable[[Transaction], 
                 return
             await changes.wait(min(left, 1))
             await engine.catch_up()
-
-
-async def _unless_gone(engine: Engine, take: Callable[..., results.Taken], whose: object) -> str:
-    """Mail stays waiting once the caller has left, who would never see it."""
-    if engine.is_shutting_down:
-        return ""
-    taken = await engine.room.write(take, engine.config, whose)
-    if engine.is_shutting_down:
-        await engine.room.write(mail.lose, taken.given)
-    if taken.is_refusal:
-        raise results.refusal(taken.text)
-    return taken.text
 
 
 def _is_answered(tx: Transaction, sent: list[Message]) -> bool:

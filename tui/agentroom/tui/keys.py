@@ -93,6 +93,7 @@ _TABLE = {
     ],
     Place.ROOM: [
         ("reply", "r", "reply", "reply to the selected message, or resend a drop"),
+        ("forward", "F", "forward", "pass the selected message on to whom it mentions"),
         ("pause", "p", "pause", "pause or resume the selected agent"),
         ("stop", "x", "stop", "stop the selected agent's task, after asking"),
         ("force", "f", "force gate", "run the selected gate's session now"),
@@ -165,7 +166,7 @@ _TABLE = {
 KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
 # Their keys yield to a config that uses them. Every new action belongs here, since a config that
 # was written before it must still load.
-GIVE_WAY = ("write_to",)
+GIVE_WAY = ("write_to", "forward")
 # It works everywhere, and no config can take it away.
 ALWAYS_QUITS = "ctrl+c"
 

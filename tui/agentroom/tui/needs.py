@@ -16,6 +16,7 @@ from agentroom.tui.state import AppState
 _ADVICE = {
     NeedKind.PLAN: "{approve} approves it, {edit_plan} edits it",
     NeedKind.QUESTION: "{reply} answers it",
+    NeedKind.RUN: "{steer} resumes it, {discard} discards it",
     NeedKind.PAUSE: "{pause} resumes it",
     NeedKind.TRIGGER: "the check shows why",
     NeedKind.GUARD: "{reply} resends the message",

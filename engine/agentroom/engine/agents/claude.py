@@ -1,5 +1,6 @@
 """Kind `claude`: Claude Code, run headlessly."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,34 +15,35 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.streams import Json, anthropic_input_tokens
+from agentroom.engine.agents.streams import Json, anthropic_input_tokens, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
     CliRefusal,
     run_cli,
     tool_started,
-    without_file_mentions,
 )
-from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.values.turns import Basis, Cost, FailureKind, Session, ToolState
+from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
 
 _MODES = {Access.READ: "dontAsk", Access.EDIT: "acceptEdits", Access.FULL: "bypassPermissions"}
+_LAST_BLOCK = "(End of the message.)"
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
-    # Otherwise "@../secret" in a message puts that file into the prompt, at any access level.
-    variables = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+    # It reads "@path" and "/command" only in a message's last block. Otherwise "@../secret" in a
+    # message would put that file into the prompt, at any access level.
+    blocks = [{"type": "text", "text": text} for text in (request.prompt, _LAST_BLOCK)]
+    line = {"type": "user", "message": {"role": "user", "content": blocks}}
     # Set if agentroom was started from Claude Code, whose older versions then refuse to start.
-    request = replace(request, env={k: v for k, v in request.env.items() if k != "CLAUDECODE"})
-    if not route_of(request.agent).carries_variables:
-        request = replace(request, prompt=without_file_mentions(request.prompt))
+    env = {name: value for name, value in request.env.items() if name != "CLAUDECODE"}
+    request = replace(request, env=env, prompt=json.dumps(line, ensure_ascii=False) + "\n")
     args = arguments(request.agent, request.session)
-    return await run_cli(request, emit, ClaudeParser(request), args, variables)
+    return await run_cli(request, emit, ClaudeParser(request), args)
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
     args = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
+    args += ["--input-format", "stream-json"]
     # A resumed session does not remember its mode.
     args += ["--permission-mode", _MODES[agent.access]]
     if agent.access is Access.READ:
@@ -61,6 +63,8 @@ class ClaudeParser(CliParser):
         self._input_tokens = self._output_tokens = 0
         self._api_error = ""
         self._used_up_quota = Json()
+        self._results: list[Json] = []
+        self._background_tasks: set[str] = set()
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         match event["type"].text:
@@ -81,8 +85,17 @@ class ClaudeParser(CliParser):
 
     def _system(self, event: Json) -> Iterator[AgentEvent]:
         match event["subtype"].text:
+            case "init" if self._results:
+                # The end of a background task makes it call its model again.
+                self.is_still_working = True
             case "init" if session_id := event["session_id"].text:
                 yield Session(session_id, {"usd": self.before("usd")})
+            case "background_tasks_changed":
+                self._background_tasks = {task["task_id"].text for task in event["tasks"].items}
+            case "task_started":
+                self._background_tasks.add(event["task_id"].text)
+            case "task_notification":
+                self._background_tasks.discard(event["task_id"].text)
             case "permission_denied":
                 yield ToolEnded(event["tool_use_id"].text, ToolState.DENIED)
             case "api_retry":
@@ -119,16 +132,19 @@ class ClaudeParser(CliParser):
                 yield Text(block["text"].text)
 
     def _result(self, event: Json) -> Iterator[AgentEvent]:
-        usage, spent = event["usage"], event["total_cost_usd"].number
-        # The tokens are this turn's, but the price is the session's running total.
-        usd = self.own_share("usd", spent)
-        yield Cost(anthropic_input_tokens(usage), usage["output_tokens"].count, usd, Basis.LIST)
+        self._results.append(event["usage"])
+        self.is_still_working = bool(self._background_tasks)
+        # The tokens are this result's own, but the price is the session's running total.
+        spent = event["total_cost_usd"].number
+        tokens_out = total(*(usage["output_tokens"] for usage in self._results))
+        tokens_in = anthropic_input_tokens(*self._results)
+        yield Cost(tokens_in, tokens_out, self.own_share("usd", spent), Basis.LIST)
         if session_id := event["session_id"].text:
             yield Session(session_id, {"usd": spent or self.before("usd")})
         for denial in event["permission_denials"].items:
             yield ToolEnded(denial["tool_use_id"].text, ToolState.DENIED)
         if not event["is_error"] and event["subtype"].text == "success":
-            self.reply = event["result"].text
+            self.reply = event["result"].text or self.reply or ""
             return
         errors = "; ".join(error.text for error in event["errors"].items)
         said = event["result"].text or errors or event["subtype"].text
@@ -136,13 +152,11 @@ class ClaudeParser(CliParser):
             event["api_error_status"].count in (402, 429) or self._api_error == "rate_limit"
         )
         if is_about_limits and (resets_at := self._used_up_quota["resetsAt"].number):
-            raise AgentError(
-                str(diagnose(self.agent, said, self.now, 402)), FailureKind.QUOTA, resets_at
-            )
+            kind, text, _ = diagnose(self.agent, said, self.now, 402).failure
+            raise AgentError(text, kind, resets_at)
         statuses = {"authentication_failed": 401, "billing_error": 402}
-        self.refusal = CliRefusal(
-            said, statuses.get(self._api_error, event["api_error_status"].count)
-        )
+        status = statuses.get(self._api_error, event["api_error_status"].count)
+        self.refusal = CliRefusal(said, status, event["terminal_reason"].text)
 
 
 def _tool_results(event: Json) -> Iterator[AgentEvent]:

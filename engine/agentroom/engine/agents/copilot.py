@@ -95,9 +95,9 @@ class CopilotParser(CliParser):
             case "assistant.message":
                 self._last_message = data["content"].text
             case "model.call_failure":
-                status, said = data["statusCode"].count, data["errorMessage"].text
-                said = f"The API answered {status}: {Json.parse(said)['message'].text or said}"
-                yield from self.retrying(said, status)
+                status, body = data["statusCode"].count, data["errorMessage"].text
+                said = f"The API answered {status}: {Json.parse(body)['message'].text or body}"
+                yield from self.retrying(said, status, body)
             case "session.error":
                 statuses = {"authentication": 401, "quota": 402, "rate_limit": 429}
                 status = statuses.get(data["errorType"].text, data["statusCode"].count)

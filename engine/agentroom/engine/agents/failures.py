@@ -1,40 +1,93 @@
-"""What kind of failure a CLI's words describe, and what to do about it."""
+"""What kind of failure the words of a CLI or an API describe, and what to do about it."""
 
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.config.kinds import KINDS
+from agentroom.engine.config.kinds import GEMINI_LOGINS, KINDS
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import parse_duration
 from agentroom.engine.values.turns import FailureKind
 
-# In this order: a quota's notice may also mention a rate limit or a login.
-_SIGNS = {
-    FailureKind.LOST_SESSION: "no conversation found|no rollout found|session not found"
-    "|error resuming session|no session, task, or name matched",
-    FailureKind.UNTRUSTED_FOLDER: "not (inside|running in) a trusted directory",
-    FailureKind.QUOTA: "usage limit|hit your .{0,20}limit|credit balance|spend.limit|billing_error"
-    "|insufficient_quota|out of extra usage|exhausted your (daily quota|capacity)"
-    "|quota.exceeded(?! for)"
-    "|(have no|out of) (quota|credits)|(status|http) 402",
-    FailureKind.LOGIN: "(status|http|error:) 401|authentication.(failed|error)|not logged in"
-    "|no authentication information|set an auth method|api.key.(is )?(not valid|invalid|missing)"
-    "|invalid.api.key|(log|sign) in again|ProviderAuthError",
-    FailureKind.RATE_LIMIT: "(status|http|error:|status:) 429|rate.limit|too many requests",
-}
-_STATUSES = {401: FailureKind.LOGIN, 402: FailureKind.QUOTA, 429: FailureKind.RATE_LIMIT}
+
+class Sign(NamedTuple):
+    kind: FailureKind
+    words: str
+    status: int | None = None
+    # In place of the kind's usual advice.
+    advice: str = ""
+    # Stderr is full of other things, such as an MCP server that is not logged in.
+    counts_in_stderr: bool = False
+
+
+TOO_LONG = Sign(
+    FailureKind.LOST_SESSION,
+    "prompt.is.too.long|prompt_too_long|exceed_context_size|context.length.exceeded|ContextOverflow"
+    "|ran out of room in the model|exceeds the (context window|maximum number of tokens)"
+    "|maximum context length",
+)
+# The first that fits counts: a quota's notice may also mention a rate limit or a login.
+_SIGNS = (
+    Sign(
+        FailureKind.LOST_SESSION,
+        "no conversation found|no rollout found|session not found|error resuming session"
+        "|no session, task, or name matched",
+        counts_in_stderr=True,
+    ),
+    Sign(
+        FailureKind.UNTRUSTED_FOLDER,
+        "not (inside|running in) a trusted directory",
+        counts_in_stderr=True,
+    ),
+    TOO_LONG,
+    Sign(FailureKind.RATE_LIMIT, "not your usage limit|temporarily limiting requests"),
+    Sign(
+        FailureKind.LOGIN,
+        "IneligibleTier|no longer (supported|serves?|serving).{0,60}individuals",
+        advice=GEMINI_LOGINS,
+        counts_in_stderr=True,
+    ),
+    Sign(
+        FailureKind.LOGIN,
+        "can.t use your Claude subscription|to use Codex with your ChatGPT plan",
+        advice="Check that the plan is paid for and allows this CLI, or give it an API key.",
+    ),
+    Sign(
+        FailureKind.QUOTA,
+        "usage limit|hit your .{0,20}limit|(weekly|monthly|daily|session|5-hour) limit reached"
+        "|credit balance|spend(ing)?.(limit|cap)|billing_(error|not_active|hard_limit)"
+        "|account is not active|insufficient.(quota|credits|balance)|out of extra usage"
+        "|usage allocation has been disabled|exhausted your (daily quota|capacity)"
+        "|quota.exceeded(?! for)|key limit exceeded|per.?day|(have no|out of) (quota|credits)"
+        "|(status|http) 402",
+        402,
+    ),
+    Sign(
+        FailureKind.LOGIN,
+        "(status|http|error:) 401|authentication.(failed|error)|not logged in"
+        "|no authentication information|set an auth method"
+        "|api.key.(is )?(not valid|invalid|missing|expired)"
+        "|(invalid|incorrect|pass a valid).api.key|(log|sign) in again"
+        "|please run /login|ProviderAuthError",
+        401,
+    ),
+    Sign(
+        FailureKind.RATE_LIMIT, "(status|http|error:|status:) 429|rate.limit|too many requests", 429
+    ),
+)
+_UNKNOWN = Sign(FailureKind.CRASH, "")
+_EVIDENCE = 8000
 _NOTICE = re.compile(
     r"(you['’]ve (hit|reached) your ((usage|session|weekly|5-hour|opus|sonnet) )?limit"
-    r"|you['’]re out of extra usage|(claude (ai )?usage|5-hour|weekly|session) limit reached)"
+    r"|you['’]re out of extra usage|(claude (ai )?usage|5-hour|weekly|session) limit reached"
+    r"|your usage allocation has been disabled by your admin)"
     r"\s*([.·|∙]|$)",
     re.I,
 )
-# Stderr is full of other things, such as an MCP server that is not logged in.
-_FOUND_IN_STDERR = (FailureKind.LOST_SESSION, FailureKind.UNTRUSTED_FOLDER)
 
 _WAIT = re.compile(r"(?:again in|resets? (?:after|in)) ((?:[0-9.]++ ?[a-z]++ ?)++)")
 _CLOCK = re.compile(
@@ -43,30 +96,43 @@ _CLOCK = re.compile(
     r"(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))? ?(?P<half>[AaPp])[Mm]"
     r"(?: \((?P<zone>[\w/+-]+)\))?"
 )
+_DATE = re.compile(r"(?:access|resets?|again) (?:on|at) ([0-9-]{10})(?:(?: at |[T ])([0-9:]{5}))?")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
+def sign_in(said: str, status: int | None = None, stderr: str = "") -> Sign:
+    def fits(sign: Sign) -> bool:
+        evidence = said[:_EVIDENCE] + (stderr[-_EVIDENCE:] if sign.counts_in_stderr else "")
+        return bool((status and status == sign.status) or re.search(sign.words, evidence, re.I))
+
+    return next(filter(fits, _SIGNS), _UNKNOWN)
+
+
 def diagnose(
-    agent: AgentConfig, said: str, now: float, status: int | None = None, stderr: str = ""
+    agent: AgentConfig,
+    said: str,
+    now: float,
+    status: int | None = None,
+    unshown: str = "",
+    stderr: str = "",
 ) -> AgentError:
-    evidence = said[:4000]
-    kinds = (
-        kind
-        for kind, signs in _SIGNS.items()
-        if _STATUSES.get(status or 0) is kind
-        or re.search(signs, evidence + stderr[-4000:] * (kind in _FOUND_IN_STDERR), re.I)
+    """For a CLI. `unshown` is further evidence, such as the body that its API sent."""
+    sign = sign_in(f"{said} {unshown}", status, stderr)
+    kind, login = sign.kind, KINDS[agent.kind].login_command
+    advice = (
+        sign.advice
+        or {
+            FailureKind.LOST_SESSION: "Its next turn starts a new one, with the transcript.",
+            FailureKind.UNTRUSTED_FOLDER: f"Run `{agent.kind}` in {agent.cwd} once, and trust it.",
+            FailureKind.QUOTA: "Wait until it resets, or raise the account's limit.",
+            FailureKind.LOGIN: f"Log in with `{login}`, or correct its API key.",
+            FailureKind.RATE_LIMIT: "Wait a little, then resend.",
+            FailureKind.CRASH: "The turn's stderr on the ledger may say more.",
+        }[kind]
     )
-    kind = next(kinds, FailureKind.CRASH)
-    advice = {
-        FailureKind.LOST_SESSION: "Its next turn starts a new one, with the transcript.",
-        FailureKind.UNTRUSTED_FOLDER: f"Run `{agent.kind}` in {agent.cwd} once, and trust it.",
-        FailureKind.QUOTA: "Wait until it resets, or raise the account's limit.",
-        FailureKind.LOGIN: f"Log in with `{KINDS[agent.kind].login_command}`, or correct its API "
-        f"key. Then: agentroom resume {agent.name}",
-        FailureKind.RATE_LIMIT: "Wait a little, then resend.",
-        FailureKind.CRASH: "The turn's stderr on the ledger may say more.",
-    }[kind]
-    resets_at = reset_time(evidence, now) if kind is FailureKind.QUOTA else None
+    if kind is FailureKind.LOGIN:
+        advice += f" Then: agentroom resume {agent.name}"
+    resets_at = reset_time(said[:_EVIDENCE], now) if kind is FailureKind.QUOTA else None
     return AgentError(f"{one_line(said, 400).rstrip('. ')}. {advice}", kind, resets_at)
 
 
@@ -80,8 +146,10 @@ def reset_time(notice: str, now: float) -> float | None:
         return float(epoch[1])
     if (wait := _WAIT.search(notice)) and (seconds := parse_duration(wait[1])):
         return now + seconds
-    if clock := _CLOCK.search(notice):
-        with suppress(ValueError, KeyError, OSError):
+    with suppress(ValueError, KeyError, OSError):
+        if date := _DATE.search(notice):
+            return datetime.fromisoformat(f"{date[1]}T{date[2] or '00:00'}Z").timestamp()
+        if clock := _CLOCK.search(notice):
             return _next_occurrence(clock, now)
     return None
 

@@ -110,8 +110,11 @@ class GeminiParser(CliParser):
                 yield from self._result(event)
 
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
-        if retry := re.match("Attempt [0-9]+ failed with status ([0-9]{3})", line):
-            yield Setback(self.end_if_hopeless(f"The API answered {retry[1]}", int(retry[1])))
+        if retry := re.match(r"Attempt \d+ failed(?: with (?:status )?(\d{3})|: (.*))", line):
+            # It gives the API's words in place of a status only for a 429.
+            status = int(retry[1] or 429)
+            said = retry[2] or f"The API answered {status}"
+            yield Setback(self.end_if_hopeless(said, status, line))
 
     def status_of_exit(self, code: int) -> int | None:
         return _STATUS_OF_EXIT.get(code)

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 import httpx
 
+from agentroom.engine.agents.failures import TOO_LONG, reset_time, sign_in
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
@@ -21,7 +22,7 @@ from agentroom.engine.agents.interface import (
 from agentroom.engine.agents.streams import EventStream, Json
 from agentroom.engine.config.kinds import http_headers
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.http import client_for
+from agentroom.engine.http import CONNECTION_ERRORS, client_for, connection_advice, endpoint
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import FailureKind
@@ -38,11 +39,6 @@ _STATUS_OF_TYPE = {
     "rate_limit_error": 429,
     "overloaded_error": 529,
 }
-_NO_CREDIT = re.compile(
-    r"insufficient_quota|spend_limit_reached|credit balance is too low|API usage limits"
-)
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
-_TOO_LONG = re.compile(r"exceed_context_size_error|context_length_exceeded|prompt is too long")
 
 
 class _Call(NamedTuple):
@@ -83,7 +79,7 @@ async def run_http(
     schema_fields: Mapping[str, object] | None = None,
 ) -> str:
     """`schema_fields` go in the body too, unless the server turns out not to know them."""
-    headers = http_headers(request.agent.kind, _api_key(request))
+    headers = http_headers(request.agent, _api_key(request))
     call = _Call(path, headers, {**body, **(schema_fields or {})})
     deadline = request.clock() + request.agent.timeout
     meter = OutputMeter()
@@ -120,7 +116,7 @@ async def _attempt(
 ) -> str:
     agent = request.agent
     try:
-        url = httpx.URL(agent.base_url + call.path)
+        url = endpoint(agent.base_url, call.path)
         async with (
             await asyncio.to_thread(client_for, url, _TIMEOUT) as client,
             client.stream("POST", url, headers=call.headers, json=call.body) as response,
@@ -135,11 +131,10 @@ async def _attempt(
                     emit(ours)
     except httpx.InvalidURL as error:
         raise AgentError(f"{error}. Correct agents.{agent.name}.base_url.") from None
-    except httpx.ConnectError as error:
-        raise PassingError(
-            f"Cannot connect to {url.netloc.decode()}: {error}. "
-            f"Start the server, or correct agents.{agent.name}.base_url."
-        ) from None
+    except CONNECTION_ERRORS as error:
+        advice = connection_advice(url, f"agents.{agent.name}.base_url")
+        why = str(error).rstrip(".") or "no answer"
+        raise PassingError(f"Cannot connect to {url.netloc.decode()}: {why}. {advice}") from None
     except httpx.RequestError as error:
         if parser.reply() is None:
             raise PassingError(f"The connection broke: {str(error) or repr(error)}.") from None
@@ -195,15 +190,19 @@ def refusal(
         error["message"].text or error.text or re.sub("<[^<>]*>", " ", body), 200
     ).rstrip(".")
     text = f"HTTP {status}: {said}." if said else f"HTTP {status}."
-    if status == 401 or _BAD_KEY.search(body):
-        return AgentError(f"{text} {key_advice(agent)}", FailureKind.LOGIN)
-    if status == 402 or _NO_CREDIT.search(body):
-        return AgentError(f"{text} Add credit, or raise the account's limit.", FailureKind.QUOTA)
-    if _TOO_LONG.search(body):
+    sign, delay = sign_in(body, status), _asked_delay(headers, body, now)
+    if sign.kind is FailureKind.LOGIN:
+        return AgentError(f"{text} {key_advice(agent)}", sign.kind)
+    if sign.kind is FailureKind.QUOTA:
+        resets_at = reset_time(error["message"].text[:4000], now)
+        return AgentError(f"{text} Add credit, or raise the account's limit.", sign.kind, resets_at)
+    if sign is TOO_LONG:
         return AgentError(f"{text} Start a new thread, or give the model a larger context.")
     if status in (408, 409, 429) or status >= 500:
-        kind = FailureKind.RATE_LIMIT if status == 429 else FailureKind.CRASH
-        return PassingError(f"{text} Resend later.", kind, _asked_delay(headers, body, now))
+        kind = sign.kind if sign.kind is FailureKind.RATE_LIMIT else FailureKind.CRASH
+        if headers.get("x-should-retry", "").lower() == "false":
+            return AgentError(f"{text} Resend later.", kind)
+        return PassingError(f"{text} Resend later.", kind, delay)
     failure = BadRequestError if status in (400, 404, 422) else AgentError
     return failure(f"{text} Check base_url and model in agents.{agent.name}.")
 

@@ -6,11 +6,13 @@ from enum import Enum, auto
 from importlib import import_module
 
 from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.conversation.reasoning import without_reasoning
 from agentroom.engine.values.text import MIB
 from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session, ToolState
 
 MAX_OUTPUT_BYTES = 64 * MIB
+ONLY_REASONING = "The model wrote only reasoning: it may have used up its tokens. Raise its limit."
 
 
 @dataclass(frozen=True)
@@ -118,3 +120,15 @@ class OutputMeter:
 def load_kind(kind: str) -> RunAgent:
     run: RunAgent = import_module(f"agentroom.engine.agents.{kind}").run
     return run
+
+
+async def reply_of(run: RunAgent, request: TurnRequest, emit: Emit) -> str:
+    """The reply, without the model's reasoning."""
+    text = await run(request, emit)
+    reply = without_reasoning(text)
+    if text.strip() and not reply.strip():
+        raise AgentError(ONLY_REASONING)
+    # A command may well have nothing to print. A model chooses silence with NO_REPLY.
+    if not text.strip() and request.agent.kind != "command":
+        emit(Caution("It ended its turn without a reply."))
+    return reply

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from agentroom.engine.agents.http_model import run_http
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
+    ONLY_REASONING,
     AgentError,
     AgentEvent,
     Caution,
@@ -17,8 +18,8 @@ from agentroom.engine.values.text import GrowingText, estimated_tokens
 from agentroom.engine.values.turns import Basis, Cost
 
 _REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
-
-_OPEN, _CLOSE = "<think>", "</think>"
+_REASONING_PARTS = ("thinking", "reasoning", "thought")
+_UNREADABLE = "Part of the reply came in a shape that agentroom cannot read, and is left out."
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
@@ -44,23 +45,33 @@ class ChatParser:
         self._sent_tokens = sent_tokens
         self.has_output = False
         self._text = GrowingText()
-        self._reasoning = ReasoningFilter()
+        self._has_reasoning = self._has_unreadable = False
         self._finish_reason = ""
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         choice, usage = event["choices"][0], event["usage"]
         part = choice["delta"] or choice["message"]
-        content = part["content"].text or part["refusal"].text
-        self.has_output |= bool(content) or any(part[key] for key in _REASONING_KEYS)
-        if text := self._reasoning.feed(content):
-            self._text.append(text)
-            yield Text(text)
+        content = part["content"] or part["refusal"] or choice["text"]
+        self._has_reasoning |= any(part[key] for key in _REASONING_KEYS)
+        for piece in filter(None, [*(content.items or [content]), part["tool_calls"]]):
+            yield from self._piece(piece)
+        self.has_output |= bool(content) or self._has_reasoning
         if usage:
             yield from self._usage(usage)
         if reason := choice["finish_reason"].text:
             self._finish_reason = reason
             if reason == "length":
                 yield CUT_SHORT
+
+    def _piece(self, piece: Json) -> Iterator[AgentEvent]:
+        if piece["type"].text in _REASONING_PARTS or piece["thought"]:
+            self._has_reasoning = True
+        elif text := piece.text or piece["text"].text or piece["refusal"].text:
+            self._text.append(text)
+            yield Text(text)
+        elif piece["text"].value != "":
+            self._has_unreadable = True
+            yield Caution(_UNREADABLE)
 
     def _usage(self, usage: Json) -> Iterator[AgentEvent]:
         read = usage["prompt_tokens"].count
@@ -69,51 +80,26 @@ class ChatParser:
         if read and in_all:
             written = max(written or 0, in_all - read)
         yield Cost(read, written, usage["cost"].number, Basis.CHARGED)
-        # Ollama cuts a long prompt in silence.
-        if read and self._sent_tokens > 2000 and read < 0.6 * self._sent_tokens:
+        if read and _seems_cut(self._sent_tokens, read):
             yield Caution(
                 f"The server read {read:,} tokens of a prompt of about {self._sent_tokens:,}, "
                 "so it may have cut it. Enlarge the model's context, and set the agent's `context`."
             )
 
     def reply(self) -> str | None:
-        text = str(self._text) + self._reasoning.rest()
-        # Some models' templates open the block in the prompt, so that only its end is streamed.
-        thought, closed, answer = text.partition("\n</think>\n")
-        text = answer if closed and "<think>" not in thought else text
+        text = str(self._text)
         if self._finish_reason in ("error", "content_filter"):
             raise AgentError(f'The server ended the answer with "{self._finish_reason}".')
         if self._finish_reason == "length" and not text.strip():
             raise AgentError("The model used up its tokens before it answered. Raise its limit.")
+        if self._finish_reason and not text.strip() and self._has_unreadable:
+            raise AgentError(f"{_UNREADABLE} Nothing else came. Try another model or server.")
+        if self._finish_reason and not text.strip() and self._has_reasoning:
+            raise AgentError(ONLY_REASONING)
         return text if self._finish_reason else None
 
 
-class ReasoningFilter:
-    """Only a block at the very start counts: further on, the tag is something that is said."""
-
-    def __init__(self) -> None:
-        self._held = ""
-        self._is_inside = False
-        self._is_past = False
-
-    def feed(self, text: str) -> str:
-        """The part that belongs to the reply."""
-        if self._is_past:
-            return text
-        text = self._held + text
-        if not self._is_inside and text.lstrip().startswith(_OPEN):
-            self._is_inside = True
-        if self._is_inside:
-            _, closed, after = text.partition(_CLOSE)
-            self._held = "" if closed else text[-len(_CLOSE) :]
-            self._is_past = bool(closed)
-            return after
-        if _OPEN.startswith(text.lstrip()) and len(text) < 100:
-            self._held = text
-            return ""
-        self._held, self._is_past = "", True
-        return text
-
-    def rest(self) -> str:
-        """What was held back as the possible start of a tag."""
-        return "" if self._is_inside else self._held
+def _seems_cut(estimated: int, read: int) -> bool:
+    """Ollama cuts a long prompt in silence, to its context: 4,096 tokens unless that is raised."""
+    fills_a_context = read > 2000 and -read % 2048 <= 16 and estimated > 0.9 * read
+    return fills_a_context or (estimated > 2000 and read < 0.6 * estimated)

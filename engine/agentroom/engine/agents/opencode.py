@@ -8,6 +8,7 @@ from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
     AgentEvent,
+    Caution,
     Emit,
     NewPassage,
     Permission,
@@ -67,6 +68,9 @@ class OpenCodeParser(CliParser):
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self._passages: list[str] = []
+        # Of the steps that ended with no tool call, since the last one that made any. The first
+        # is the reply: the others only say that nothing is left to do.
+        self._answers: list[str] = []
         self._input_tokens = self._output_tokens = 0
         self._usd = 0.0
 
@@ -78,20 +82,33 @@ class OpenCodeParser(CliParser):
                 self._passages.clear()
                 yield Session(event["sessionID"].text, {})
                 yield Step()
+            case "text" if part["synthetic"]:
+                # After a compaction it tells its model to go on. What came before was the summary.
+                self.reply = None
+                self._answers[-1:] = []
             case "text":
                 self._passages.append(part["text"].text)
                 yield NewPassage()
                 yield Text(part["text"].text)
             case "tool_use":
+                self._answers.clear()
+                self._passages.clear()
                 yield from _tool(part)
                 self._require_access_held(part)
             case "step_finish":
                 yield from self._step_finished(part)
             case "error":
-                error = event["error"]
-                said = f"{error['name'].text}: {error['data']['message'].text}"
-                self.refusal = CliRefusal(said, error["data"]["statusCode"].count)
-                self.end_if_hopeless(*self.refusal, error["data"]["responseBody"].text)
+                error, data = event["error"], event["error"]["data"]
+                said = f"{error['name'].text}: {data['message'].text}"
+                self.refusal = CliRefusal(said, data["statusCode"].count, data["responseBody"].text)
+                self.end_if_hopeless(*self.refusal)
+
+    def at_clean_exit(self) -> Iterator[AgentEvent]:
+        """It sometimes exits before it has told of its last step's end."""
+        if self.reply is None and (self._answers or self._passages):
+            self.reply = self._answers[0] if self._answers else "\n\n".join(self._passages)
+            yield Cost()
+            yield Caution("It exited without telling what its last step used.")
 
     def _require_access_held(self, part: Json) -> None:
         """A wrapper that we do not know may have dropped the variable. It shows only afterwards."""
@@ -116,7 +133,9 @@ class OpenCodeParser(CliParser):
             usd = round(self._usd, 9) or None
             yield Cost(self._input_tokens, self._output_tokens, usd, Basis.LIST)
         if part["reason"].text in ("stop", "length") and self.reply is None:
-            self.reply = "\n\n".join(self._passages)
+            self._answers.append("\n\n".join(self._passages))
+            self.reply = next(filter(None, self._answers), "")
+        self._passages.clear()
         if part["reason"].text == "length":
             yield CUT_SHORT
 

@@ -114,7 +114,7 @@ def total(*counts: Json) -> int | None:
     return sum(known) if known else None
 
 
-def anthropic_input_tokens(usage: Json) -> int | None:
+def anthropic_input_tokens(*usages: Json) -> int | None:
     """Its own `input_tokens` leaves out what was read from the cache or written to it."""
-    cached = usage["cache_read_input_tokens"], usage["cache_creation_input_tokens"]
-    return total(usage["input_tokens"], *cached)
+    keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    return total(*(usage[key] for usage in usages for key in keys))

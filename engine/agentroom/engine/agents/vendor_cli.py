@@ -10,11 +10,13 @@ from agentroom.engine.agents.failures import diagnose, is_limit_notice
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
+    Caution,
     Emit,
     Permission,
     Setback,
     Stderr,
     Step,
+    Text,
     ToolStarted,
     TurnRequest,
 )
@@ -42,11 +44,17 @@ _GRACE_SECONDS = 5
 LINGER_SECONDS = 10.0
 # A model is called again only for a tool's result or after an error, so this many is a loop.
 STEPS_WITHOUT_A_TOOL = 10
+_BACKGROUND_ENDED = (
+    "Its work in the background outlasted the turn and was ended, so this reply is from before "
+    "that work's result. To allow more, set agents.{}.timeout."
+)
 
 
 class CliRefusal(NamedTuple):
     said: str
     status: int | None = None
+    # Evidence that is not for a human to read.
+    unshown: str = ""
 
 
 class CliParser:
@@ -57,6 +65,10 @@ class CliParser:
         # One of these is set once the CLI has said how its turn ended.
         self.reply: str | None = None
         self.refusal: CliRefusal | None = None
+        # Whether more is to come after the reply, which it may then replace.
+        self.is_still_working = False
+        # Since the model last answered.
+        self.refused_logins = 0
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         raise NotImplementedError
@@ -64,21 +76,29 @@ class CliParser:
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
         return iter(())
 
+    def at_clean_exit(self) -> Iterator[AgentEvent]:
+        return iter(())
+
     def status_of_exit(self, code: int) -> int | None:
         """The HTTP status that an exit code stands for."""
         return None
 
-    def end_if_hopeless(self, said: str, status: int | None = None, body: str = "") -> Failure:
+    def end_if_hopeless(self, said: str, status: int | None = None, unshown: str = "") -> Failure:
         """A CLI would go on retrying a refused login or a used-up quota for minutes."""
-        error = diagnose(
-            self.agent, said, self.now, 402 if "insufficient_quota" in body else status
-        )
+        error = diagnose(self.agent, said, self.now, status, unshown)
+        if error.failure.kind is FailureKind.LOGIN:
+            self.refused_logins += 1
+            # A token that has just expired is refused once, and then renewed.
+            if self.refused_logins == 1:
+                return Failure(FailureKind.CRASH, said)
         if error.failure.kind in (FailureKind.LOGIN, FailureKind.QUOTA):
             raise error
         return error.failure
 
-    def retrying(self, said: str, status: int | None = None) -> Iterator[AgentEvent]:
-        yield Setback(self.end_if_hopeless(said, status))
+    def retrying(
+        self, said: str, status: int | None = None, unshown: str = ""
+    ) -> Iterator[AgentEvent]:
+        yield Setback(self.end_if_hopeless(said, status, unshown))
         yield Stderr(f"agentroom: {self.agent.kind} tries again after: {said}\n")
 
     def before(self, figure: str) -> float:
@@ -143,19 +163,23 @@ async def run_cli(
         if parser.reply is None and parser.refusal is None:
             raise
         ended = Exit(0, "")
-    stream.finish()
+        if parser.is_still_working:
+            emit(Caution(_BACKGROUND_ENDED.format(request.agent.name)))
+    stream.finish(ended.code)
     return _reply(request, parser, ended, stream)
 
 
 def _reply(request: TurnRequest, parser: CliParser, ended: Exit, stream: "_Stream") -> str:
     agent, now = request.agent, request.clock()
     if parser.refusal:
-        said, status = parser.refusal
-        raise diagnose(agent, said, now, status or parser.status_of_exit(ended.code))
+        said, status, unshown = parser.refusal
+        raise diagnose(agent, said, now, status or parser.status_of_exit(ended.code), unshown)
     if ended.is_missing_program:
         raise ended.error(agent)
     if ended.code != 0:
-        raise diagnose(agent, ended.text, now, parser.status_of_exit(ended.code), ended.stderr)
+        raise diagnose(
+            agent, ended.text, now, parser.status_of_exit(ended.code), stderr=ended.stderr
+        )
     if parser.reply is None and request.session and not stream.has_events:
         raise diagnose(agent, "Session not found: it exited without a word", now)
     if parser.reply is None:
@@ -176,20 +200,31 @@ class _Stream:
         self._parser = parser
         self._stdout, self._stderr = LineSplitter(), LineSplitter()
         self._steps = self._steps_without_a_tool = 0
+        self._was_last_seen = (False, False)
+        # Early enough to end the CLI before the turn's own clock does, which would lose the reply.
+        spare = min(_GRACE_SECONDS + 1, request.agent.timeout / 4)
+        self._last_moment = asyncio.get_running_loop().time() + request.agent.timeout - spare
 
     def on_stdout(self, text: str) -> None:
         self._parse(self._stdout.feed(text))
-        has_ended = self._parser.reply is not None or self._parser.refusal is not None
-        if has_ended != (self.lingering.when() is not None) and not self.lingering.expired():
-            until = asyncio.get_running_loop().time() + LINGER_SECONDS
-            self.lingering.reschedule(until if has_ended else None)
+        parser = self._parser
+        has_ended = parser.reply is not None or parser.refusal is not None
+        seen = has_ended, parser.is_still_working and parser.refusal is None
+        if seen != self._was_last_seen and not self.lingering.expired():
+            self._was_last_seen = seen
+            soon = asyncio.get_running_loop().time() + LINGER_SECONDS
+            self.lingering.reschedule(
+                (self._last_moment if seen[1] else soon) if has_ended else None
+            )
 
     def on_stderr(self, text: str) -> None:
         for line in self._stderr.feed(text):
             self._pass_on(self._parser.feed_stderr(line))
 
-    def finish(self) -> None:
+    def finish(self, exit_code: int) -> None:
         self._parse(self._stdout.finish())
+        if exit_code == 0:
+            self._pass_on(self._parser.at_clean_exit())
 
     def _parse(self, lines: list[str]) -> None:
         for event in map(Json.parse, lines):
@@ -203,6 +238,8 @@ class _Stream:
                 said = "Session not found: it began another, without the thread's history"
                 raise diagnose(self._request.agent, said, self._request.clock())
             self._emit(event)
+            if isinstance(event, Text | ToolStarted):
+                self._parser.refused_logins = 0
             if isinstance(event, ToolStarted):
                 self._steps_without_a_tool = 0
             elif isinstance(event, Cost):

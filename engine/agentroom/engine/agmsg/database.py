@@ -205,8 +205,10 @@ class Database:
         return mark and str(mark[0])
 
     def _read_position(self, team: str, reader: str) -> int:
+        """One beyond the log's end is left from an earlier log, and would hide all new mail."""
         sql = (
-            "SELECT CAST(local_position AS INTEGER) FROM read_cursors WHERE team = ? AND agent = ?"
+            "SELECT CAST(local_position AS INTEGER) AS position FROM read_cursors"
+            " WHERE team = ? AND agent = ? AND position <= (SELECT max(seq) FROM events)"
         )
         return self._value(sql, team, reader)
 

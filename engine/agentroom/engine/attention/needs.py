@@ -36,6 +36,10 @@ def gather(
             for run in runs
             if run.awaits_approval
         ),
+        *(
+            Need(NeedKind.RUN, f"run {run.id}: {one_line(run.goal, _TEXT)}", run.at, run=run.id)
+            for run in orchestrations.interrupted(tx)
+        ),
         *_pauses(tx, config),
         *(
             Need(
@@ -65,6 +69,8 @@ def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
 
 
 def see_all(tx: Transaction, config: Config) -> None:
+    """Of the questions, only those that are listed."""
+    see(tx, config, [need for need in _of_messages(tx, config) if need.kind is NeedKind.QUESTION])
     read_marks.see_all(tx, name_key(config.humans[0]))
 
 

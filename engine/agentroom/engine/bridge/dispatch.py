@@ -12,6 +12,7 @@ from agentroom.engine.store.tasks import forget_outdated_switch
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import Task, TaskTurn, claim
 from agentroom.engine.tasks.run import carry_out
+from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
 
 # No commit announces that a process has died, so the others must look.
@@ -36,7 +37,9 @@ class Dispatcher:
         if runner.is_shutting_down:
             return None
         # Looking takes no write lock, and most changes to the room call for no dispatch.
-        survey = await runner.room.read(_survey, runner.locks, runner.name, only_thread)
+        survey = await runner.room.read(
+            _survey, runner.config, runner.locks, runner.name, only_thread
+        )
         if survey.has_work:
             runner.refresh_config()
         if only_thread is None and self._checked_config is not (config := runner.config):
@@ -48,17 +51,25 @@ class Dispatcher:
                 _claim_batch, runner.config, runner.locks, runner.name, only_thread
             )
             for task in tasks:
-                self.work.start(carry_out(runner, task, door.admit_all))
+                self.work.start(carry_out(runner, task, door.admit_after_turn))
         return survey.look_again_in
 
 
-def _survey(tx: Transaction, locks: Locks, runner: str, only_thread: int | None) -> _Survey:
-    if mailboxes.next_to_dispatch(tx, only_thread) or upkeep.is_due(tx, locks, minds_door=True):
+def _survey(
+    tx: Transaction, config: Config, locks: Locks, runner: str, only_thread: int | None
+) -> _Survey:
+    if upkeep.is_due(tx, locks, minds_door=True):
         return _Survey(has_work=True)
+    times = [pauses.next_lift(tx)]
+    if oldest := mailboxes.next_to_dispatch(tx, only_thread):
+        pacing, frees_at = admission.pacing(tx, config.limits)
+        if not frees_at or mailboxes.next_to_dispatch(tx, only_thread, oldest - 1, pacing):
+            return _Survey(has_work=True)
+        times.append(frees_at)
     if any(other != runner for other in jobs.busy_runners(tx)):
         return _Survey(look_again_in=WATCH_SECONDS)
-    lift_at = pauses.next_lift(tx)
-    return _Survey(look_again_in=lift_at and min(lift_at - tx.now, LONGEST_WAIT))
+    due_at = min(filter(None, times), default=None)
+    return _Survey(look_again_in=due_at and min(max(due_at - tx.now, 0.001), LONGEST_WAIT))
 
 
 def _claim_batch(
@@ -69,9 +80,10 @@ def _claim_batch(
     tasks = []
     message_id: int | None = 0
     for _ in range(_BATCH):
-        message_id = mailboxes.next_to_dispatch(tx, only_thread, after=message_id or 0)
+        pacing, _ = admission.pacing(tx, config.limits)
+        message_id = mailboxes.next_to_dispatch(tx, only_thread, message_id or 0, pacing)
         if message_id is None:
             break
         if task := claim(tx, config, Task(tx.one(messages.by_id(message_id)), runner)):
             tasks.append(task)
-    return tasks, _survey(tx, locks, runner, only_thread)
+    return tasks, _survey(tx, config, locks, runner, only_thread)

@@ -15,15 +15,17 @@ from agentroom.engine.values.text import first_bytes, one_line
 BATCH = 200
 
 
-def admit_batch(tx: Transaction, config: Config) -> None:
+def admit_batch(tx: Transaction, config: Config, only_from: str | None = None) -> None:
     roster = mailboxes.roster(tx, config)
-    for arrival in door.take(tx, BATCH):
+    for arrival in door.take(tx, BATCH, only_from):
         _admit(tx, config, roster, arrival)
 
 
-def admit_all(tx: Transaction, config: Config) -> None:
-    while door.has_arrivals(tx):
-        admit_batch(tx, config)
+def admit_after_turn(tx: Transaction, config: Config, agent: str) -> None:
+    """The agent's own rows too, however many others are before them."""
+    for only_from in (None, agent):
+        if door.has_arrivals(tx):
+            admit_batch(tx, config, only_from)
 
 
 def _admit(tx: Transaction, config: Config, roster: Roster, arrival: Arrival) -> None:

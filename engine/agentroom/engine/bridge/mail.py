@@ -1,12 +1,14 @@
 """Guests and humans: the members that fetch their own mail."""
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import mailboxes, messages, threads
+from agentroom.engine.store import mailboxes, messages, threads, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.members import Member, Role, Roster, name_problem
+from agentroom.engine.values.members import Member, Role, Roster, name_key, name_problem
 from agentroom.engine.values.messages import Message
+from agentroom.engine.values.text import counted
+from agentroom.engine.values.times import duration_text
 
 
 def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
@@ -23,8 +25,34 @@ def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
     if member.role is Role.HUMAN:
         return mailboxes.take_unread(tx, member, is_first=member == roster.thread_human(None))
     mailboxes.note_seen(tx, member)
-    waiting = tx.first(mailboxes.waiting_for(member))
+    waiting = next_for(tx, config, member)
     return waiting and hand_over(tx, config, waiting)
+
+
+def next_for(
+    tx: Transaction, config: Config, guest: Member, thread: int | None = None
+) -> Message | None:
+    """Mail that only the full window of hops keeps from a guest stays waiting."""
+    oldest = tx.first(mailboxes.waiting_for(guest, thread))
+    if (
+        oldest
+        and admission.refusal(tx, config.limits, oldest)
+        and not admission.refusal(tx, config.limits, oldest, can_wait=True)
+    ):
+        return tx.first(mailboxes.first_from_a_human(guest, thread))
+    return oldest
+
+
+def held_back_text(tx: Transaction, config: Config, name: str) -> str | None:
+    """For a guest who has been given all that can be given now."""
+    count = mailboxes.queue_lengths(tx, role=Role.GUEST).get(name_key(name))
+    window = usage.hop_window(tx, config.limits)
+    if not count or not window.frees_at or window.used < config.limits.hops:
+        return None
+    return (
+        f"The window of hops is full, so more mail waits: {counted(count, 'message')}. "
+        f"The next can be fetched in {duration_text(window.frees_at - tx.now)}."
+    )
 
 
 def hand_over(tx: Transaction, config: Config, message: Message) -> Message:

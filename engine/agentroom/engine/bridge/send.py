@@ -87,7 +87,7 @@ def identify(tx: Transaction, roster: Roster, name: str) -> Member:
 
 def find_recipients(roster: Roster, sender: Member, names: Sequence[str]) -> list[Member]:
     recipients: list[Member] = []
-    for name in (name.removeprefix("@") for name in names):
+    for name in (name.lstrip("@＠") for name in names):
         is_everyone = name_key(name) == EVERYONE
         recipients += roster.agents_besides(sender) if is_everyone else [roster.require(name)]
     if not recipients:

@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
+from agentroom.engine import guards
 from agentroom.engine.bridge.mail import hand_over
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import door, jobs, listings, mailboxes, messages, pauses, threads
+from agentroom.engine.store import door, jobs, listings, mailboxes, messages, pauses, threads, usage
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import admission
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Message, MessageState
+from agentroom.engine.values.text import joined
+from agentroom.engine.values.times import duration_text
 
 
 class ThreadEnd(NamedTuple):
@@ -56,3 +60,19 @@ def holds(tx: Transaction, config: Config, thread: int) -> list[str]:
         for key in mailboxes.queue_lengths(tx, thread)
     )
     return list(dict.fromkeys(filter(None, texts)))
+
+
+def window_text(tx: Transaction, config: Config, sent: Message) -> str | None:
+    """If a human's message has to wait for the window."""
+    if not config.limits.humans_wait or sent.sender.is_bot or sent.recipient.role is not Role.AGENT:
+        return None
+    pacing, frees_at = admission.pacing(tx, config.limits)
+    if not pacing.turns_are_full or not frees_at:
+        return None
+    return joined(
+        " ",
+        [
+            f"The window of turns is full, so it waits {duration_text(frees_at - tx.now)} or more.",
+            guards.clock_problem(usage.current(tx, config.limits)),
+        ],
+    )

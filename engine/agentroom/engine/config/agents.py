@@ -111,10 +111,11 @@ def _base_url(value: object) -> str:
     url = read.word(value)
     if url.lower() in PRESETS:
         return url.lower()
-    if not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url, re.IGNORECASE):
+    if not re.fullmatch(r"https?://[^\s/?#]+([/?][^\s#]*)?", url, re.IGNORECASE):
         presets = ", ".join(PRESETS)
         raise read.expected(f'an address, such as "http://127.0.0.1:11434/v1", or {presets}', value)
-    return re.sub("/(chat/completions|messages)$", "", url.rstrip("/"))
+    address, mark, query = url.partition("?")
+    return re.sub("/(chat/completions|messages)$", "", address.rstrip("/")) + mark + query
 
 
 def _with_server(table: Table, values: dict[str, Any]) -> dict[str, Any]:
@@ -127,6 +128,7 @@ def _with_server(table: Table, values: dict[str, Any]) -> dict[str, Any]:
         implied = {"api_key_env": preset.api_key_env, "vendor": preset.vendor}
         return {**implied, **values, "base_url": preset.base_url}
     # Anthropic's SDKs take the address without its version.
-    if url and kind == "anthropic" and not url.endswith("/v1"):
-        return {**values, "base_url": f"{url}/v1"}
+    address, mark, query = url.partition("?")
+    if url and kind == "anthropic" and not address.endswith("/v1"):
+        return {**values, "base_url": f"{address}/v1{mark}{query}"}
     return values

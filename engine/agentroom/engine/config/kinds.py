@@ -27,7 +27,14 @@ class AgentKind(NamedTuple):
     reports_dollars: bool = False
     # It may do anything, unless a variable says otherwise.
     limited_by_variable: bool = False
+    # For a user who exports none of its keys.
+    login_note: str = ""
 
+
+GEMINI_LOGINS = (
+    "Since June 2026, Gemini CLI serves no individual's Google login. An API key in "
+    "GEMINI_API_KEY still works, as do Vertex AI and Code Assist Standard or Enterprise."
+)
 
 # Each kind is run by the module of its name in agentroom.engine.agents.
 KINDS = {
@@ -55,6 +62,7 @@ KINDS = {
         "gemini",
         ("--resume",),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        login_note=GEMINI_LOGINS,
     ),
     "copilot": AgentKind(
         Family.VENDOR_CLI,
@@ -114,14 +122,19 @@ PRESETS = {
     "llama.cpp": Preset("openai", "http://127.0.0.1:8080/v1"),
 }
 
+
 ANTHROPIC_VERSION = "2023-06-01"
 
 
-def http_headers(kind: str, key: str | None) -> dict[str, str]:
-    if kind == "anthropic":
+def http_headers(agent: AgentConfig, key: str | None) -> dict[str, str]:
+    if agent.kind == "anthropic":
         # The older version, which gateways know too. Nothing that we send differs in the newer.
         return {"anthropic-version": ANTHROPIC_VERSION, **({"x-api-key": key} if key else {})}
-    return {"authorization": f"Bearer {key}"} if key else {}
+    if not key:
+        return {}
+    # Azure's dated API takes the key in a header of its own.
+    azure = {"api-key": key} if "api-version=" in agent.base_url else {}
+    return {"authorization": f"Bearer {key}", **azure}
 
 
 def install_advice(agent: AgentConfig) -> str:

@@ -44,6 +44,7 @@ _LIMIT_READERS = {
     "thread_hops": read.whole_number(0),
     "thread_idle": read.duration,
     "echo": read.flag,
+    "humans_wait": read.flag,
     "daily_turns": read.whole_number(0),
     "daily_tokens": read.whole_number(0),
     "daily_usd": read.dollars,
@@ -85,7 +86,7 @@ def load_config(places: Places) -> Config:
 
 def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     """Later files win: tables merge by key, and a list, an agent or a gate is replaced whole."""
-    room: dict[str, Any] = {"db": os.path.join(places.room_folder, "room.db")}
+    room: dict[str, Any] = {"db": places.usual_db}
     limits: dict[str, Any] = {}
     nudge: dict[str, Any] = {}
     notify: dict[str, Any] = {}

@@ -44,6 +44,10 @@ class Places(NamedTuple):
         return os.path.join(self.data_dir, _ROOMS, f"{name}-{digest}")
 
     @property
+    def usual_db(self) -> str:
+        return os.path.join(self.room_folder, "room.db")
+
+    @property
     def variables(self) -> dict[str, str]:
         """The environment in which `find_places` finds these again."""
         return {

@@ -122,7 +122,7 @@ class AgentConfig(NamedTuple):
     allow: tuple[str, ...] = ()
     max_steps: int = 200
     base_url: str = ""
-    max_tokens: int = 8192
+    max_tokens: int | None = None
     api_key_env: str = ""
     # None leaves each to its kind, and to [nudge].
     nudge: bool | None = None
@@ -202,6 +202,7 @@ class Limits(NamedTuple):
     daily_turns: int = 300
     daily_tokens: int | None = None
     daily_usd: float | None = None
+    humans_wait: bool = False
 
 
 class Config(NamedTuple):

@@ -1,27 +1,132 @@
-"""Finds the JSON that a model was asked for, in a fence or amid prose."""
+"""Finds the JSON that a model was asked for, in a fence or amid prose, and forgives its slips."""
 
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
-_OPENING = re.compile(r'\{\s*+"')
-# Each false start may read the whole text, so their number is what keeps the time linear.
+import json_repair
+
+JsonObject = dict[str, Any]
+
+_GAP = r"(?:\s|//[^\n{]*+|/\*[^*{]*+\*/)*+"
+_OPENING = re.compile(rf"""\{{{_GAP}(?:["']|(\w++)\s*+:)""")
+_TOKEN = re.compile(r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|\.\.\.|[{}\[\]:,"'…]""", re.S)
+_KEY = r"""(?:"[^"\n]{1,80}+"|'[^'\n]{1,80}+'|[a-z_]\w{0,80}+)\s*+:"""
+# Models leave quotes unescaped, so a quote ends a string only before what may follow one there.
+_AFTER = {
+    "key": r"\s*+:",
+    "value": rf"{_GAP}(?:,?{_GAP}(?:\}}(?!`[^`]|[\"')])|\.\.\.|…|\Z)|[,\s]?{_GAP}{_KEY})",
+    "item": rf"{_GAP}(?:[,\]}}]|\Z)|\s++[\"']",
+}
+_STRINGS = {
+    (quote, role): re.compile(rf"(?:[^\\{quote}]++|\\.|{quote}(?!{after}))*+", re.S)
+    for quote in "\"'"
+    for role, after in _AFTER.items()
+}
+_ESCAPES = re.compile(r"""\\u[0-9a-fA-F]{4}|\\["'\\/bfnrt]|["\\]""")
+_MENDED_ESCAPES = {"\\'": "'", '"': '\\"', "\\": "\\\\"}
+# These bound the time: the characters read in broken objects, and those given to the library.
+_MOST_READ = 2_000_000
 _MOST_FALSE_STARTS = 100
+_LONGEST_OUTLINE = 20_000
 # Models put real line breaks in strings.
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def objects_with(keys: Collection[str], text: str) -> Iterator[dict[str, Any]]:
+def objects_with(keys: Collection[str], text: str) -> list[JsonObject]:
     """Each object that has one of the keys, or is wrapped around one."""
-    place = false_starts = 0
-    while false_starts < _MOST_FALSE_STARTS and (opening := _OPENING.search(text, place)):
-        try:
-            found, place = _DECODER.raw_decode(text, opening.start())
-        except (ValueError, RecursionError):
-            place, false_starts = opening.start() + 1, false_starts + 1
+    return [found for found in _findings(keys, text) if isinstance(found, dict)]
+
+
+def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], str | None]:
+    """Those after the last broken one, and its fault. What came before it was only a draft."""
+    objects: list[JsonObject] = []
+    fault = None
+    for found in _findings(keys, reply):
+        if isinstance(found, dict):
+            objects.append(found)
+        else:
+            objects, fault = [], found
+    return objects, fault
+
+
+def _findings(keys: Collection[str], text: str) -> Iterator[JsonObject | str]:
+    """An object, or the fault of one that cannot be read."""
+    place = false_starts = read = repaired = 0
+    while opening := _OPENING.search(text, place):
+        start, place = opening.start(), opening.start() + 1
+        if opening[1] and opening[1] not in keys:
             continue
-        for each in (found, *found.values()):
-            if isinstance(each, dict) and any(key in each for key in keys):
-                yield each
+        try:
+            found, place = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            if (false_starts := false_starts + 1) > _MOST_FALSE_STARTS or read > _MOST_READ:
+                yield "It holds too much that only looks like JSON."
+                return
+            outline, strings, end = _outline(text, start)
+            read += (end or len(text)) - start
+            if end is None:
+                line = text.count("\n", 0, start) + 1
+                yield f"The JSON object that starts on line {line} is never closed."
+                continue
+            is_sketch = "..." in outline or "…" in outline
+            if is_sketch or not any(key in text[start:end] for key in keys):
+                continue
+            repaired += len(outline)
+            found = _repair(outline, strings) if repaired <= _LONGEST_OUTLINE else {}
+            if not _having(keys, found):
+                yield f"Its JSON is not valid: {error}."
+                continue
+            place = end
+        yield from _having(keys, found)
+
+
+def _outline(text: str, start: int) -> tuple[str, list[str], int | None]:
+    """An object with a number for each string; the strings; and its end, unless it is cut off.
+
+    The library would complete an object that is cut off, and trim or drop parts of its strings.
+    """
+    outline: list[str] = []
+    strings: list[str] = []
+    open_brackets: list[str] = []
+    place, previous = start, ""
+    while token := _TOKEN.search(text, place):
+        sign = token[0]
+        outline.append(text[place : token.start()])
+        place = token.end()
+        if sign in ('"', "'"):
+            role = "item" if open_brackets[-1] == "[" else "value" if previous == ":" else "key"
+            string = _STRINGS[sign, role].match(text, place)
+            assert string
+            if role == "key" and "{" in string[0]:
                 break
+            sign, place = f'"#{len(strings)}"', string.end() + 1
+            strings.append(_ESCAPES.sub(lambda e: _MENDED_ESCAPES.get(e[0], e[0]), string[0]))
+        elif sign in ("{", "["):
+            open_brackets.append(sign)
+        elif sign == "]" and open_brackets[-1] == "[":
+            open_brackets.pop()
+        elif sign == "}":
+            while open_brackets.pop() != "{":
+                outline.append("]")
+        if not sign.startswith("/"):
+            outline.append(previous := sign)
+        if not open_brackets:
+            return "".join(outline), strings, place
+    return "", [], None
+
+
+def _repair(outline: str, strings: list[str]) -> JsonObject:
+    with suppress(ValueError, RecursionError, IndexError):
+        mended = str(json_repair.repair_json(outline))
+        found = _DECODER.decode(re.sub('"#([0-9]+)"', lambda n: f'"{strings[int(n[1])]}"', mended))
+        if isinstance(found, dict):
+            return found
+    return {}
+
+
+def _having(keys: Collection[str], found: JsonObject) -> list[JsonObject]:
+    candidates = (each for each in (found, *found.values()) if isinstance(each, dict))
+    return [each for each in candidates if any(key in each for key in keys)][:1]

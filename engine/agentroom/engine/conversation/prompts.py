@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.control_words import NO_REPLY
 from agentroom.engine.conversation.routes import default_recipient
-from agentroom.engine.values.members import MEMBERS_LISTED, Member, Roster
+from agentroom.engine.values.members import MEMBERS_LISTED, Member, Role, Roster
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_bytes, joined
@@ -79,11 +79,12 @@ def _header(agent: AgentConfig, sender: Member, scene: Situation) -> str:
             "Hops left: 0. Address no agent or guest: that message would be dropped.\n"
             f"Give your conclusion now. Your reply goes to {recipient.name}."
         )
+    # A small model takes up the offer even for a human's direct question.
+    if sender.role is not Role.HUMAN:
+        addressing += f"\nIf you have nothing to add, reply only {NO_REPLY}."
     return (
         f"You are {agent.name}, an agent in an agentroom. {sender.name} wrote to you.\n"
-        f"Also here: {listed}.\n"
-        f"{addressing}\n"
-        f"If you have nothing to add, reply only {NO_REPLY}."
+        f"Also here: {listed}.\n{addressing}"
     )
 
 
@@ -97,7 +98,12 @@ def _transcript(newest_first: Iterable[Message], room_left: int) -> str:
         copies = list(group)
         recipients = ", ".join(copy.recipient.name for copy in reversed(copies))
         verdict = f" ({Verdict(copies[0].verdict).label})" if copies[0].verdict else ""
-        title = f"Earlier, {copies[0].sender.name} to {recipients}{verdict}"
+        stops = "".join(
+            f" ({copy.recipient.name} was stopped before it replied: {copy.drop.reason.label})"
+            for copy in copies
+            if copy.drop
+        )
+        title = f"Earlier, {copies[0].sender.name} to {recipients}{verdict}{stops}"
         entry = quoted_block(title, copies[0].body)
         if len(entry.encode()) > room_left:
             if not entries and room_left:

@@ -3,14 +3,13 @@
 import random
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 
-from agentroom.engine.conversation.embedded_json import objects_with
+from agentroom.engine.conversation.embedded_json import final_objects, objects_with
 from agentroom.engine.fusion.panel import LABELS
 from agentroom.engine.fusion.prompts import REPORT_SHAPE
 from agentroom.engine.values.fusions import Claim, Contradiction, JudgeReport, Side
-from agentroom.engine.values.text import encodable, quoted
+from agentroom.engine.values.text import encodable, joined, quoted
 
 # More than any report needs, and few enough that looking up the quotes stays quick.
 _MOST_ENTRIES = 200
@@ -59,7 +58,8 @@ def report_schema(labels: Sequence[str]) -> dict[str, Any]:
 
 def read_report(reply: str, answers: Mapping[str, str], task: str = "") -> JudgeReport:
     """`answers` is by label. Of several reports the last counts, but not one that it was shown."""
-    found = _reports_in(reply)
+    found, fault = final_objects(JudgeReport._fields, reply)
+    found = found[-_MOST_ENTRIES:]
     given = _reports_in(f"{REPORT_SHAPE}\n{task}")
     in_answers = [_reports_in(answer) for answer in answers.values()]
     unplanted = [each for each in found if each not in given]
@@ -70,14 +70,14 @@ def read_report(reply: str, answers: Mapping[str, str], task: str = "") -> Judge
         raise InvalidReportError(
             "Its report was copied from its prompt."
             if found
-            else "It holds no complete JSON report."
+            else joined(" ", ["It holds no complete JSON report.", fault])
         )
     whole = [fields for fields in own if "agreements" in fields and "contradictions" in fields]
     return _ReportReader(answers).report((whole or own)[-1])
 
 
 def _reports_in(text: str) -> list[dict[str, Any]]:
-    return list(islice(objects_with(JudgeReport._fields, text), _MOST_ENTRIES))
+    return objects_with(JudgeReport._fields, text)[:_MOST_ENTRIES]
 
 
 def with_names(report: JudgeReport, names: Mapping[str, str]) -> JudgeReport:

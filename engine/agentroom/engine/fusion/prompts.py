@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.prompts import Fence, paragraphs, role_text
+from agentroom.engine.conversation.routes import lines_outside_code
 from agentroom.engine.values.fusions import JudgeReport
 from agentroom.engine.values.text import listed
 
@@ -16,8 +17,15 @@ REPORT_SHAPE = """\
  "unique": [{"claim": "…", "by": ["B"]}],
  "missed": ["…"],
  "risks": ["…"]}"""
-_VERDICT_LINE = re.compile(
-    r"(?:#++ )?[*_`]*+((?:final )?verdict[*_`: -]*+)?(pass|fail)[*_`.!]*+\s*+", re.IGNORECASE
+_SPELLED_OUT = re.compile(
+    r"(?:#++ |[-*] )?[*_`]*+(?:final |overall )?verdict[*_`:： -]*+(?:[✅❌] ?[*_]*+)?"
+    r"(pass|fail)(?:ed)?[*_`]*+(?:\s*+[.!,;:(—–]|\s++- |[^\w?/]*+$)",
+    re.I,
+)
+_BARE_WORD = re.compile(r"(?:#++ )?[*_`]*+(pass|fail)[*_`.!]*+\s*+", re.I)
+_HEADING = re.compile(r"(?im)^((?:#++ )?[*_]*+verdict[*_:]*+)\s*+\n")
+_SECOND_THOUGHT = re.compile(
+    r"(?im)^\W*+(but|however|actually|wait|unless|only if|on second thought)\b"
 )
 
 
@@ -96,14 +104,16 @@ def synthesis_prompt(
 
 
 def verdict_in(answer: str) -> str | None:
-    """Only the last line counts, and not if it is quoted, indented or code."""
-    *earlier, last = answer.rstrip().split("\n")
-    found = _VERDICT_LINE.fullmatch(last)
-    if not found or sum(line.lstrip().startswith("```") for line in earlier) % 2:
-        return None
-    # The bare word must not overrule a verdict that was spelled out.
-    spelled_out = (each for each in map(_VERDICT_LINE.fullmatch, earlier) if each and each[1])
-    return None if not found[1] and any(spelled_out) else found[2].lower()
+    """None if verdicts differ, or a pass is taken back. Quotes and code do not count."""
+    answer = _HEADING.sub(r"\1 ", answer.rstrip())
+    verdicts, end = set(), len(answer)
+    for start, line in lines_outside_code(answer):
+        is_last = start + len(line) == len(answer)
+        if found := _SPELLED_OUT.match(line) or (is_last and _BARE_WORD.fullmatch(line)):
+            verdicts.add(found[1].lower())
+            end = start + found.end()
+    is_taken_back = verdicts == {"pass"} and _SECOND_THOUGHT.search(answer[end:])
+    return verdicts.pop() if len(verdicts) == 1 and not is_taken_back else None
 
 
 def _fenced(

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from agentroom.engine.gate import decision
@@ -10,13 +11,14 @@ from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.gate.rules.table import Observation, observe_all
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.gate.state_file import StateFile, StateFileError
-from agentroom.engine.store import events, gates, pauses
+from agentroom.engine.store import events, gates, pauses, read_marks
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import SESSION_RUNNING, Decision, GateCheck, Reading, Result
+from agentroom.engine.values.members import name_key
 
 _PATIENCE = 300
 
@@ -99,11 +101,16 @@ def _decide(
     findings: Sequence[Observation],
 ) -> Checked:
     looked = {finding.rule.key: finding.reading for finding in findings}
-    own = decision.decide(site.gate, state, looked, forced_by=request.forced_by)
+    human = name_key(site.config.humans[0])
+    asked = read_marks.thread_with_open_question(tx, human, site.gate.name)
+    decide = partial(
+        decision.decide, site.gate, state, looked, forced_by=request.forced_by, open_question=asked
+    )
+    own = decide()
     stop = _hard_stop(tx, site)
     if stop is None:
         return Checked(own, findings)
-    stopped = decision.decide(site.gate, state, looked, forced_by=request.forced_by, stop=stop)
+    stopped = decide(stop=stop)
     return Checked(stopped, findings, stop.reason if own.decision is Decision.RUN else None)
 
 

@@ -17,11 +17,18 @@ def decide(
     *,
     forced_by: str | None = None,
     stop: Reading | None = None,
+    open_question: int | None = None,
 ) -> GateCheck:
-    """`looked` has the rules that look outside, by key. Nothing passes a `stop`."""
+    """`looked` has the rules that look outside, by key. Nothing passes a `stop`.
+
+    `open_question` is the thread in which an earlier session still waits for a human.
+    """
     suppressors = [
         _read(gate, rule, state, looked, is_trigger=False) for rule in _suppressors(gate)
     ]
+    if open_question:
+        why = f"its question in #{open_question} is not yet answered or dismissed"
+        suppressors.append(Reading("needs_input", Result.ACTIVE, why, is_trigger=False))
     is_suppressed = not forced_by and any(each.result is Result.ACTIVE for each in suppressors)
     triggers = [
         (_read(gate, rule, state, looked, is_trigger=True), rule.suppressible)

@@ -121,7 +121,7 @@ class GateScheduler:
         """With the triggers whose changes since the check are not the session's; None is all."""
         runner = self._runner
         moved = await self._aside(gate, session.moved_since, checked)
-        await carry_out(runner, first, door.admit_all)
+        await carry_out(runner, first, door.admit_after_turn)
         # What the agents do whom it hands the work to is the session's doing too.
         await self._rest(first.task.message.thread)
         ending = await runner.look(lambda tx: agent_session.ending(tx, first))

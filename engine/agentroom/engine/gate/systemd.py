@@ -23,6 +23,9 @@ def service(
     agentroom: Sequence[str],
     variables: Mapping[str, str],
     command: Sequence[str],
+    keys_file: str,
+    *,
+    needs_keys: bool,
 ) -> str:
     """With no command and no agent, the session is a line for the user to fill in."""
     if command or (gate.agent and gate.prompt):
@@ -42,6 +45,8 @@ def service(
         "Type=oneshot",
         f"WorkingDirectory={_plain_path(project)}",
         *(f"Environment={_word(f'{name}={value}')}" for name, value in variables.items()),
+        # A unit file is no place for a key. Without one that it needs, the service must not start.
+        f"EnvironmentFile={'' if needs_keys else '-'}{_plain_path(keys_file)}",
         *steps,
     )
 

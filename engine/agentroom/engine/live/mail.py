@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from agentroom.engine import guards
-from agentroom.engine.bridge.mail import hand_over
+from agentroom.engine.bridge.mail import hand_over, held_back_text, next_for
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import TRANSCRIPT_BYTES, paragraphs, quoted_block
-from agentroom.engine.store import mailboxes, messages, threads, usage
+from agentroom.engine.store import messages, threads, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Member
 from agentroom.engine.values.messages import Drop, DropReason, Message, MessageState
@@ -29,19 +29,20 @@ def take(tx: Transaction, config: Config, guest: Member, thread: int | None = No
     given: list[Message] = []
     dropped: list[Message] = []
     room_left = _CHARACTERS_AT_ONCE
-    while waiting := tx.first(mailboxes.waiting_for(guest, thread)):
+    while waiting := next_for(tx, config, guest, thread):
         if given and len(waiting.body) > room_left:
             break
         message = hand_over(tx, config, waiting)
         (dropped if message.drop else given).append(message)
         room_left -= 0 if message.drop else len(message.body) + 100
     blocks = [message_block(message, _hops_note(tx, config, message)) for message in given]
-    return Mail(given, dropped, paragraphs(*blocks, waiting and "More mail waits."))
+    more = "More mail waits." if waiting else held_back_text(tx, config, guest.name)
+    return Mail(given, dropped, paragraphs(*blocks, more))
 
 
 def lose(tx: Transaction, given: list[Message]) -> None:
     """For mail that was handed over and cannot have arrived."""
-    why = Drop(DropReason.INTERRUPTED, "The session had stopped listening as it was handed over.")
+    why = Drop(DropReason.INTERRUPTED, "The session stopped listening before it had all of it.")
     for message in given:
         threads.drop_waiting(tx, message, why)
 

@@ -86,13 +86,13 @@ def answer(room: Room, config: Config, name: str, stopping: StopEvent) -> Hold |
     terms = Terms(True, bool(command), config.nudge.max_nudges, config.nudge.max_total)
     stop, _ = turn_end.read_stop(
         TurnResult(Outcome.OK, reply=stopping.read_reply()),
-        may_confirm=due.standing.is_nudged and not command,
+        is_nudged=due.standing.is_nudged,
     )
     tree, check = working_tree.fingerprint(config.project, config), None
     standing = due.standing.after_turn(stop, changed_tree=tree != due.tree, made_new_call=False)
     if policy.next_step(terms, standing).action is Action.CHECK:
         check = _run_check(room, config, command)
-        standing = standing.after_check(passed=check.passed)
+        standing = standing.after_check(check)
         # What a check writes is no progress.
         tree = working_tree.fingerprint(config.project, config)
     task = _LiveTask(standing, tree, stops=due.stops)
@@ -127,7 +127,7 @@ def _decide(
     task: _LiveTask,
     check: CheckResult | None,
 ) -> Hold | None:
-    standing = task.standing._replace(obstacle=_obstacle(tx, config))
+    standing = task.standing._replace(obstacle=task.standing.obstacle or _obstacle(tx, config))
     step = policy.next_step(terms, standing)
     if step.action is not Action.NUDGE:
         _save(tx, guest, session, task._replace(has_verdict=True))

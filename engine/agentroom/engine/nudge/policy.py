@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from agentroom.engine.values.tasks import Verdict
+from agentroom.engine.values.tasks import CheckResult, Verdict
 from agentroom.engine.values.text import counted
 
 
@@ -11,7 +11,7 @@ class Stop(Enum):
     """How a turn ended."""
 
     REPLY = auto()
-    # That word alone, to a nudge in a task with no check.
+    # That word, to a nudge.
     DONE = auto()
     QUESTION = auto()
     HANDOVER = auto()
@@ -59,8 +59,9 @@ class Standing(NamedTuple):
     def after_nudge(self) -> "Standing":
         return self._replace(is_nudged=True)
 
-    def after_check(self, *, passed: bool) -> "Standing":
-        return self._replace(passed=passed, is_checked=True)
+    def after_check(self, check: CheckResult) -> "Standing":
+        obstacle = None if check.has_started else "the check cannot be started"
+        return self._replace(passed=check.passed, is_checked=True, obstacle=obstacle)
 
 
 class Action(Enum):
@@ -90,7 +91,7 @@ def next_step(terms: Terms, now: Standing) -> NextStep:
     if is_passed_on:
         why = "the work is handed over" if terms.is_top_level else "a hop is not nudged"
         return NextStep(Action.END, why, None if now.passed is None else Verdict.FAILED)
-    if now.stop is Stop.DONE:
+    if now.stop is Stop.DONE and not terms.has_check:
         return NextStep(Action.END, "the agent says that it is done", Verdict.CONFIRMED)
     if limit := _limit(terms, now):
         verdict = Verdict.UNVERIFIED if now.passed is None else Verdict.FAILED

@@ -1,7 +1,7 @@
 """What an agent is told of nudging: before its task, and when it is sent back."""
 
+from agentroom.engine.conversation.control_words import DONE, NEEDS_INPUT
 from agentroom.engine.conversation.prompts import Fence, paragraphs
-from agentroom.engine.nudge.turn_end import DONE, NEEDS_INPUT
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import CheckResult, StepKind, TaskStep
 

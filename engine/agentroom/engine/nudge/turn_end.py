@@ -1,18 +1,18 @@
 """Whom the rules apply to, and how a turn's end reads under them."""
 
-import re
-
 from agentroom.engine.config.kinds import KINDS, Family
 from agentroom.engine.config.schema import Access, AgentConfig, GateConfig, NudgeConfig
-from agentroom.engine.conversation.control_words import spoken
+from agentroom.engine.conversation.control_words import (
+    NEEDS_INPUT,
+    before_ending,
+    besides_done,
+    spoken,
+)
 from agentroom.engine.nudge.policy import Stop
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import FailureKind, TurnResult
 
-DONE, NEEDS_INPUT = "DONE", "NEEDS_INPUT"
-
-_DRESS = r"[\s*_`~\"'.!:()\[\]<>]*+"
 _MAY_PASS = (FailureKind.CRASH, FailureKind.LOST_SESSION)
 
 
@@ -31,7 +31,7 @@ def check_for(agent: AgentConfig, gate: GateConfig | None, nudge: NudgeConfig) -
     return next((check for check in nearest_first if check is not None), ())
 
 
-def read_stop(result: TurnResult, *, may_confirm: bool) -> tuple[Stop, str]:
+def read_stop(result: TurnResult, *, is_nudged: bool) -> tuple[Stop, str]:
     """With the reply's own words. Whether they hand the work over is for routing to say."""
     if result.outcome is Outcome.CANCELLED:
         return Stop.CANCEL, ""
@@ -41,9 +41,8 @@ def read_stop(result: TurnResult, *, may_confirm: bool) -> tuple[Stop, str]:
         )
         return Stop.CRASH if may_pass else Stop.FAILURE, ""
     reply = spoken(result.reply)
-    if may_confirm and re.fullmatch(f"{_DRESS}{DONE}{_DRESS}", reply, re.IGNORECASE):
-        return Stop.DONE, reply
-    before, _, last_line = reply.rpartition("\n")
-    if re.fullmatch(rf"{_DRESS}NEEDS\\?_INPUT{_DRESS}", last_line):
-        return Stop.QUESTION, before.rstrip() or reply
+    if is_nudged and (remark := besides_done(reply)) is not None:
+        return Stop.DONE, remark
+    if (question := before_ending(NEEDS_INPUT, reply)) is not None:
+        return Stop.QUESTION, question or reply
     return Stop.REPLY, reply

@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from agentroom.engine.conversation.embedded_json import objects_with
+from agentroom.engine.conversation.embedded_json import final_objects, objects_with
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.orchestrations import ChildState, Run, Spawn
-from agentroom.engine.values.text import counted, encodable, quoted
+from agentroom.engine.values.text import counted, encodable, joined, quoted
 
 _LONGEST_NAME = 32
 # Each is compared with all that the children wrote, so their number is what keeps the time linear.
@@ -40,14 +40,17 @@ class ChildLimits(NamedTuple):
 
 def read_actions(reply: str, run: Run, allowed: ChildLimits) -> Actions:
     """`run` counts the turn that wrote the reply. Of several lists the last counts."""
-    found = list(objects_with(["actions"], reply))[-_MOST_LISTS:]
+    found, fault = final_objects(["actions"], reply)
+    found = found[-_MOST_LISTS:]
     # One that it quotes from a child's report is not its own.
     planted = [each for child in run.children for each in objects_with(["actions"], child.words)]
     if reply.strip().startswith("{") and len(found) == 1:
         planted = []
     own = [each for each in found if each not in planted and "…" not in _texts(each)]
     if not own:
-        raise InvalidActionError('The reply holds no JSON object of its own with "actions".')
+        raise InvalidActionError(
+            joined(" ", ['The reply holds no JSON object of its own with "actions".', fault])
+        )
     return checked(own[-1]["actions"], run, allowed)
 
 

@@ -1,6 +1,7 @@
 """Commits a child's work on its own branch, wherever it has left HEAD, and reads what is there."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +14,10 @@ from agentroom.engine.values.text import encodable, first_bytes, one_line
 _FILES_LISTED = 40
 _PLAIN_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv")
 _LINK_TO_A_REPOSITORY = "160000"
+_TEST_OR_DOC = re.compile(
+    r"(?i)(^|[/_.-])(tests?|specs?|fixtures?|testdata|samples?|examples?|docs?)[/_.-]"
+    r"|\.(md|rst|diff|patch|snap)$"
+)
 
 
 class Saved(NamedTuple):
@@ -70,8 +75,10 @@ def _carry_back(git: Git, child: Child, head: str, subject: str) -> str:
 
 def _commit_all(git: Git, child: Child, subject: str) -> bool:
     """False if there was nothing to commit."""
-    leavings = dict(untracked(child).items() & child.leavings.items())
-    never = "".join(f":(literal,top){path}\0" for path in [*child.copied, *leavings])
+    new = untracked(child)
+    leavings = dict(new.items() & child.leavings.items())
+    links = [name for name in new if _stands_for_an_ignored_folder(git, name)]
+    never = "".join(f":(literal,top){path}\0" for path in [*child.copied, *leavings, *links])
     assumed = [entry[2:] for entry in git.names("ls-files", "-v", "-z") if entry[0] == "h"]
     if assumed:
         git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="\0".join(assumed))
@@ -100,6 +107,20 @@ def _commit_all(git: Git, child: Child, subject: str) -> bool:
         return False
     git("commit", "--quiet", "--file=-", stdin=f"{child.name}: {one_line(subject, 60)}")
     return True
+
+
+def _stands_for_an_ignored_folder(git: Git, name: str) -> bool:
+    """A rule such as "node_modules/" is for folders, and git takes a link to one for a file."""
+    path = f"{git.folder}/{name}"
+    if not os.path.islink(path) or os.path.isfile(path):
+        return False
+    # Git refuses to say anything of a path through a link.
+    target = os.readlink(path)
+    os.unlink(path)
+    try:
+        return git.ask("check-ignore", "--", f"./{name}/") is not None
+    finally:
+        os.symlink(target, path)
 
 
 def untracked(child: Child) -> dict[str, str]:
@@ -172,13 +193,18 @@ def unmerged(git: Git) -> list[str]:
 
 
 def files_with_markers(git: Git, start: str, tip: str) -> list[str]:
-    """Those that have gained a line that opens a conflict."""
+    """Those that have gained a line that opens a conflict, unless they are only examples of one."""
     touched = set(git.names(*_PLAIN_DIFF, "--name-only", "-z", "-G^<<<<<<< ", start, tip))
     found = (
         git.attempt("grep", "--full-name", "-lz", "^<<<<<<< ", tip, "--", ":/") if touched else None
     )
     names = os.fsdecode(found.stdout).split("\0") if found else []
-    return sorted(touched & {name.removeprefix(f"{tip}:") for name in names})
+    marked = touched & {name.removeprefix(f"{tip}:") for name in names}
+    examples = set(filter(_TEST_OR_DOC.search, marked))
+    if examples:
+        in_merges = ("log", "--merges", "-c", "--format=", "--name-only", "-z", f"{start}..{tip}")
+        examples -= set(git.names(*in_merges))
+    return sorted(marked - examples)
 
 
 def diffstat(git: Git, start: str, tip: str) -> Diffstat:

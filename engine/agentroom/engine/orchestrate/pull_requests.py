@@ -1,5 +1,6 @@
 """Pushes children's branches, and opens a pull request for each through `gh`."""
 
+import re
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -40,8 +41,11 @@ def _open(project: str, remote: str, run: Run, child: Child) -> str:
     if child.pull_request:
         return child.pull_request
     parent = run.find(child.parent) if child.parent else None
-    base = parent.branch if parent and parent.pull_request else run.base_branch
-    create = ["gh", "pr", "create", "--head", child.branch, *(["--base", base] if base else [])]
+    # From a fork, gh asks the repository that it was forked from, which has none of our branches.
+    owner = _owner_of_fork(Git(project), remote)
+    head = f"{owner}:{child.branch}" if owner else child.branch
+    base = parent.branch if parent and parent.pull_request and not owner else run.base_branch
+    create = ["gh", "pr", "create", "--head", head, *(["--base", base] if base else [])]
     create += ["--title", one_line(child.task, 72), "--body-file", "-"]
     facts = "\n".join(f"- {line}" for line in findings(child._replace(notes=())))
     body = joined(
@@ -51,3 +55,14 @@ def _open(project: str, remote: str, run: Run, child: Child) -> str:
         f"{child.branch} is pushed, but gh pr create", run_program(create, project, body)
     )
     return one_line(printed.strip().rpartition("\n")[2]) or "opened"
+
+
+def _owner_of_fork(git: Git, remote: str) -> str | None:
+    """None unless another remote, which gh prefers, has another owner."""
+
+    def owner(name: str) -> str | None:
+        found = re.search("([^:/]+)/[^/]+/?$", git.ask("config", f"remote.{name}.url") or "")
+        return found[1] if found else None
+
+    preferred = next(filter(None, map(owner, ("upstream", "github", "origin"))), None)
+    return owner(remote) if preferred not in (None, owner(remote)) else None

@@ -1,8 +1,10 @@
 """Runs one process under a warden, and streams its output."""
 
 import asyncio
+import functools
 import marshal
 import os
+import resource
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -19,6 +21,7 @@ Sink = Callable[[bytes], None]
 _DRAIN_SECONDS = 1
 # Beyond the grace, for the warden to use force and to report.
 _WARDEN_SECONDS = 5
+_OPEN_FILES = 1024
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
     However this ends (a return, TimeoutError, an error of a sink, or cancellation), the process
     and all its descendants have ended first.
     """
+    _allow_enough_open_files()
     loop = asyncio.get_running_loop()
     tag = os.urandom(12).hex()
     line, line_of_warden = socket.socketpair()
@@ -75,6 +79,15 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
         case "not started", errno:
             raise NotStartedError(errno, os.strerror(errno))
     return -15
+
+
+@functools.cache
+def _allow_enough_open_files() -> None:
+    """Each process takes several, and macOS starts a shell with room for only 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _orders(launch: Launch, tag: str) -> bytes:

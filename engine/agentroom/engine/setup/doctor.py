@@ -5,8 +5,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
+
+import httpx
 
 from agentroom.engine.config.kinds import (
     KINDS,
@@ -17,6 +20,7 @@ from agentroom.engine.config.kinds import (
 )
 from agentroom.engine.config.remote import remote_tool, route_of
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
+from agentroom.engine.http import connection_advice
 from agentroom.engine.nudge.turn_end import check_for, has_tools
 from agentroom.engine.processes import capture, supervised
 from agentroom.engine.processes.environment import child_environment
@@ -116,12 +120,13 @@ async def _check_server(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis
     key = env.get(variable, "").strip()
     if variable and not key:
         return Diagnosis(Level.ERROR, f"{variable} is not set. Export the key under that name.")
-    status, names = await list_models(agent.base_url, http_headers(agent.kind, key), _SECONDS)
-    server = re.sub("//[^/]*@", "//", agent.base_url)
+    status, names = await list_models(agent.base_url, http_headers(agent, key), _SECONDS)
+    server = re.sub("//[^/]*@", "//", agent.base_url.partition("?")[0])
     if status is None:
-        return Diagnosis(
-            Level.ERROR, f"{server} does not answer. Start it, or correct {table}.base_url."
-        )
+        advice = f"Correct {table}.base_url."
+        with suppress(httpx.InvalidURL):
+            advice = connection_advice(httpx.URL(server), f"{table}.base_url")
+        return Diagnosis(Level.ERROR, f"{server} does not answer. {advice}")
     if status == 401:
         fix = f"Export a valid key as {variable}." if variable else f"Set {table}.api_key_env."
         return Diagnosis(Level.ERROR, f"{server} refuses the login. {fix}")
@@ -148,6 +153,8 @@ def _warnings(agent: AgentConfig, env: Mapping[str, str]) -> Iterator[str]:
                     f"{variable} is exported, so {agent.kind} may bill that key and not your plan. "
                     f"To hide it, set agents.{agent.name}.env = {{ {variable} = false }}"
                 )
+        if kind.login_note and not any(map(env.get, kind.billing_variables)):
+            yield kind.login_note
     if agent.nudge and kind.family is Family.HTTP:
         yield "It has no tools, so it is never nudged, whatever `nudge` says."
     if agent.check and not has_tools(agent):

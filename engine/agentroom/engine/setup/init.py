@@ -23,6 +23,11 @@ _PREFACE = """\
 # A vendor's CLI only reads, unless you give it: access = "edit"
 
 """
+_LIMITS = """
+[limits]
+# While the window of turns is full, your messages wait. With false they are dropped.
+humans_wait = true
+"""
 
 
 class Found(NamedTuple):
@@ -87,7 +92,7 @@ def write_config(
 ) -> None:
     tables = tomli_w.dumps({"agents": {agent.name: agent.settings for agent in agents}})
     tables += "\n" + tomli_w.dumps({"agmsg": {"team": team}}) if team else ""
-    content = (_PREFACE + tables).encode()
+    content = (_PREFACE + tables + _LIMITS).encode()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with open(path, "xb") as file:

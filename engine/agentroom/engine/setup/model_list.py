@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import httpx
 
-from agentroom.engine.http import client_for
+from agentroom.engine.http import CONNECTION_ERRORS, client_for, endpoint
+
+_MOST_PAGES = 50
 
 
 class ModelList(NamedTuple):
@@ -17,13 +19,26 @@ class ModelList(NamedTuple):
 
 
 async def list_models(base_url: str, headers: Mapping[str, str], seconds: float) -> ModelList:
+    names: list[str] = []
     try:
-        url = httpx.URL(f"{base_url}/models")
+        url = endpoint(base_url, "/models")
         async with asyncio.timeout(seconds), client_for(url, httpx.Timeout(None)) as client:
-            response = await client.get(url, headers=headers)
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError):
+            for _ in range(_MOST_PAGES):
+                response = await client.get(url, headers=headers)
+                listed, last_id = _page(response)
+                names += listed
+                if not last_id:
+                    break
+                url = url.copy_set_param("after_id", last_id)
+    except (*CONNECTION_ERRORS, httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError):
         return ModelList(None, [])
-    names = []
-    with suppress(ValueError, LookupError, TypeError):
-        names = [str(model["id"]).removeprefix("models/") for model in response.json()["data"]]
     return ModelList(response.status_code, names)
+
+
+def _page(response: httpx.Response) -> tuple[list[str], str | None]:
+    """Its names and, if another page follows, the id after which that starts."""
+    with suppress(ValueError, LookupError, TypeError):
+        page = response.json()
+        names = [str(model["id"]).removeprefix("models/") for model in page["data"]]
+        return names, page.get("last_id") if page.get("has_more") else None
+    return [], None

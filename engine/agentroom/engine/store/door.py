@@ -19,9 +19,10 @@ def has_arrivals(tx: Transaction) -> bool:
     return bool(tx.value("SELECT 1 FROM inbox"))
 
 
-def take(tx: Transaction, limit: int) -> Iterator[Arrival]:
+def take(tx: Transaction, limit: int, only_from: str | None = None) -> Iterator[Arrival]:
     """Removes the oldest rows. Read as bytes, since they need not be UTF-8, or text at all."""
-    for (row_id,) in tx.execute("SELECT id FROM inbox ORDER BY id LIMIT ?", limit).fetchall():
+    oldest = "SELECT id FROM inbox WHERE ?1 IS NULL OR from_agent = ?1 COLLATE NOCASE ORDER BY id"
+    for (row_id,) in tx.execute(f"{oldest} LIMIT ?2", only_from, limit).fetchall():
         *parts, size = tx.execute(
             "SELECT substr(CAST(from_agent AS BLOB), 1, 1000),"
             " substr(CAST(to_agent AS BLOB), 1, 1000),"

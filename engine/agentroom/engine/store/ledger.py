@@ -192,6 +192,13 @@ def close_turn(tx: Transaction, turn: int, result: TurnResult) -> bool:
     return True
 
 
+def add_warning(tx: Transaction, turn: int, warning: str) -> None:
+    sql = (
+        "UPDATE turns SET warnings = json_insert(coalesce(warnings, '[]'), '$[#]', ?) WHERE id = ?"
+    )
+    tx.execute(sql, warning, turn)
+
+
 def interrupt_turns(tx: Transaction, runner: str, error: str) -> None:
     sql = "SELECT id FROM turns WHERE outcome = 'running' AND runner = ?"
     for (turn,) in tx.execute(sql, runner).fetchall():

@@ -1,5 +1,7 @@
 """Who the members are, and what waits for each."""
 
+from typing import NamedTuple
+
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import messages, pauses
 from agentroom.engine.store.threads import FIRST_HUMAN
@@ -36,7 +38,17 @@ def last_seen(tx: Transaction) -> dict[str, float]:
     return dict(tx.execute("SELECT key, seen_at FROM guests WHERE seen_at IS NOT NULL").fetchall())
 
 
-def next_to_dispatch(tx: Transaction, thread: int | None = None, after: int = 0) -> int | None:
+class Pacing(NamedTuple):
+    """Which windows are full now, for the messages that wait for one."""
+
+    turns_are_full: bool = False
+    hops_are_full: bool = False
+    humans_wait: bool = False
+
+
+def next_to_dispatch(
+    tx: Transaction, thread: int | None = None, after: int = 0, pacing: Pacing | None = None
+) -> int | None:
     """The oldest message whose agent is free to take it."""
     if pauses.current(tx, pauses.ROOM):
         return None
@@ -44,14 +56,25 @@ def next_to_dispatch(tx: Transaction, thread: int | None = None, after: int = 0)
         f"SELECT id FROM {_WAITING} AND id > ? AND thread = coalesce(?, thread)"
         " AND recipient_key NOT IN (SELECT agent_key FROM tasks)"
         " AND recipient_key NOT IN (SELECT agent_key FROM pauses WHERE until IS NULL OR until > ?)"
+        " AND NOT (?5 AND (is_paced OR ?7 AND sender_role = 'human'))"
+        " AND NOT (?6 AND is_paced AND sender_role != 'human')"
         " AND NOT EXISTS (SELECT 1 FROM jobs WHERE is_waiting AND busy_agent_key = recipient_key"
         " AND jobs.at < messages.at) ORDER BY id LIMIT 1",
         Role.AGENT,
         after,
         thread,
         tx.now,
+        *(pacing or Pacing()),
     )
     return message_id
+
+
+def first_from_a_human(guest: Member, thread: int | None) -> Query[Message]:
+    sql = (
+        f"SELECT * FROM {_WAITING} AND recipient_key = ? AND thread = coalesce(?, thread)"
+        " AND sender_role = 'human' ORDER BY id LIMIT 1"
+    )
+    return Query(messages.from_row, sql, [guest.role, guest.key, thread])
 
 
 def queue_lengths(

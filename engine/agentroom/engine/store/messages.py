@@ -39,6 +39,8 @@ class Draft(NamedTuple):
     verdict: str | None = None
     # When it was written, if not now.
     at: float | None = None
+    # It waits for a full window, and is not dropped by one.
+    is_paced: bool = False
 
 
 def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
@@ -86,6 +88,10 @@ def drops_since(first: Message) -> Query[Message]:
     return select(
         "thread = ? AND id >= ? AND state = 'dropped' ORDER BY id", first.thread, first.id
     )
+
+
+def unresent_drops() -> Query[Message]:
+    return select("state = 'dropped' AND resent_as IS NULL ORDER BY id")
 
 
 def missing(ids: Sequence[int]) -> Query[int]:
@@ -153,6 +159,7 @@ def _insert(tx: Transaction, draft: Draft, recipient: Member, copy_of: int | Non
         written_by=draft.written_by,
         resend_of=draft.resend_of,
         verdict=draft.verdict,
+        is_paced=draft.is_paced,
         body=draft.body,
     )
     if draft.resend_of:

@@ -383,6 +383,19 @@ UPDATE pauses SET is_by_a_human = agent_key = '' OR instr(reason, 'paused by ') 
 ALTER TABLE events ADD COLUMN job INTEGER
 """
 
+_NOTHING_BURIED = """
+CREATE INDEX task_steps_replaced ON task_steps (reply) WHERE kind = 'nudge' AND output != '';
+
+ALTER TABLE messages ADD COLUMN is_paced INTEGER NOT NULL DEFAULT 0;
+
+-- One for each kind of need, so that no kind is buried under another.
+CREATE INDEX messages_questions ON messages (id) WHERE verdict = 'needs_input';
+CREATE INDEX messages_guard_drops ON messages (drop_order) WHERE resent_as IS NULL AND reason IN
+    ('daily_limit', 'dispatch_window', 'hop_window', 'thread_budget', 'echo', 'timeout');
+CREATE INDEX turns_with_denials ON turns (id) WHERE denial IS NOT NULL;
+DROP INDEX turns_with_warnings
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
@@ -393,4 +406,5 @@ MIGRATIONS: list[list[str]] = [
     _GUESTS.split(";"),
     _ATTENTION.split(";"),
     _NAMED_FIELDS.split(";"),
+    _NOTHING_BURIED.split(";"),
 ]

@@ -5,10 +5,11 @@ from typing import Any
 
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
-from agentroom.engine.store.listings import Listing
+from agentroom.engine.store.listings import END, Listing
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.orchestrations import Child, ChildState, Diffstat, Run, RunState, Spawn
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
@@ -21,7 +22,12 @@ _SPAWN = Record(Spawn, name="name", agent="agent", task="task", parent="parent")
 _SESSION = Record(Session, id="id", totals=Field("totals", dict))
 _DIFFSTAT = Record(Diffstat, files="files", added="added", removed="removed", table="table")
 _CHECK = Record(
-    CheckResult, command="command", failure="failure", seconds="seconds", output="output"
+    CheckResult,
+    ["has_started"],
+    command="command",
+    failure="failure",
+    seconds="seconds",
+    output="output",
 )
 _RUN = Record(
     Run,
@@ -152,6 +158,11 @@ def interrupt(tx: Transaction, run: int, error: str) -> None:
 def active(tx: Transaction) -> list[Run]:
     sql = f"SELECT id FROM orchestrations WHERE {IS_ACTIVE}"
     return [read(tx, run) for (run,) in tx.execute(sql).fetchall()]
+
+
+def interrupted(tx: Transaction) -> list[Run]:
+    ids = IDS.where("state = ?", RunState.INTERRUPTED).newest_first(END, NEEDS_COUNTED)
+    return [read(tx, run) for run in tx.all(ids)]
 
 
 def log(tx: Transaction, run: int, text: str) -> None:

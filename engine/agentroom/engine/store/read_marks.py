@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from agentroom.engine.store.threads import FIRST_HUMAN
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.messages import GUARD_REASONS
 from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.tasks import Verdict
@@ -11,9 +12,17 @@ from agentroom.engine.values.turns import Cause
 
 _WORD = "id, thread, coalesce(dropped_at, at) AS at, sender, recipient, verdict, detail"
 _NEWEST = f"DESC LIMIT {NEEDS_COUNTED}"
-_NEWEST_DROPS = f"SELECT id FROM messages WHERE state = 'dropped' ORDER BY drop_order {_NEWEST}"
-_NEWEST_WARNED = f"SELECT id FROM turns WHERE warnings IS NOT NULL ORDER BY id {_NEWEST}"
-_NEWEST_UNREAD = f"SELECT message FROM unread WHERE human_key = ? ORDER BY message {_NEWEST}"
+_NEWEST_DROPS = (
+    "SELECT id FROM messages INDEXED BY messages_guard_drops WHERE resent_as IS NULL AND reason IN"
+    f" ({', '.join(repr(reason.value) for reason in GUARD_REASONS)}) ORDER BY drop_order {_NEWEST}"
+)
+_NEWEST_DENIED = f"SELECT id FROM turns WHERE denial IS NOT NULL ORDER BY id {_NEWEST}"
+_OPEN_QUESTIONS = (
+    "SELECT id FROM messages AS asked INDEXED BY messages_questions WHERE verdict = 'needs_input'"
+    " AND EXISTS (SELECT 1 FROM unread WHERE human_key IN (?1, ?2) AND message = asked.id)"
+)
+_NEWEST_QUESTIONS = f"{_OPEN_QUESTIONS} ORDER BY id {_NEWEST}"
+_NEWEST_UNREAD = f"SELECT message FROM unread WHERE human_key = ?{{}} ORDER BY message {_NEWEST}"
 _IS_QUIET = (
     "thread NOT IN (SELECT thread FROM tasks) AND NOT EXISTS"
     " (SELECT 1 FROM messages AS other INDEXED BY messages_waiting_in_thread WHERE"
@@ -49,10 +58,11 @@ class Denial(NamedTuple):
 
 def words(tx: Transaction, human_key: str) -> list[Word]:
     """Questions, and mail in threads that are quiet. Newest first."""
+    newest = [_NEWEST_QUESTIONS, _NEWEST_UNREAD.format(1), _NEWEST_UNREAD.format(2)]
     rows = tx.execute(
         f"SELECT {_WORD}, substr(body, 1, 200) AS start FROM messages WHERE id IN"
-        f" (SELECT * FROM ({_NEWEST_UNREAD}) UNION SELECT * FROM ({_NEWEST_UNREAD}))"
-        f" AND (verdict = ? OR {_IS_QUIET}) ORDER BY id DESC",
+        f" ({' UNION '.join(f'SELECT * FROM ({each})' for each in newest)})"
+        f" AND (verdict = ?3 OR {_IS_QUIET}) ORDER BY id DESC",
         human_key,
         FIRST_HUMAN,
         Verdict.NEEDS_INPUT,
@@ -60,12 +70,24 @@ def words(tx: Transaction, human_key: str) -> list[Word]:
     return [Word(**row) for row in rows]
 
 
+def thread_with_open_question(tx: Transaction, human_key: str, gate: str) -> int | None:
+    """Of a gate's sessions: one whose question no human has answered or dismissed."""
+    thread: int | None = tx.value(
+        f"SELECT thread FROM messages AS question WHERE id IN ({_OPEN_QUESTIONS})"
+        " AND (SELECT sender_key FROM messages WHERE thread = question.thread ORDER BY id) = ?3"
+        " AND NOT EXISTS (SELECT 1 FROM messages WHERE thread = question.thread"
+        " AND id > question.id AND sender_role = 'human') ORDER BY id DESC",
+        human_key,
+        FIRST_HUMAN,
+        name_key(f"gate:{gate}"),
+    )
+    return thread
+
+
 def guard_drops(tx: Transaction) -> list[Word]:
     rows = tx.execute(
-        f"SELECT {_WORD} FROM messages WHERE id IN ({_NEWEST_DROPS}) AND resent_as IS NULL"
-        f" AND reason IN ({', '.join('?' * len(GUARD_REASONS))})"
-        " AND id NOT IN (SELECT message FROM seen_drops) ORDER BY id DESC",
-        *GUARD_REASONS,
+        f"SELECT {_WORD} FROM messages WHERE id IN ({_NEWEST_DROPS})"
+        " AND id NOT IN (SELECT message FROM seen_drops) ORDER BY id DESC"
     )
     return [Word(**row) for row in rows]
 
@@ -76,7 +98,7 @@ def denials(tx: Transaction) -> list[Denial]:
     rows = tx.execute(
         "SELECT id AS turn, started_at AS at, agent, thread, denial AS text, (SELECT max(id) FROM"
         " messages WHERE thread = turns.thread AND turns.id IN (written_by, handled_by)) AS message"
-        f" FROM turns WHERE id IN ({_NEWEST_WARNED}) AND denial IS NOT NULL"
+        f" FROM turns WHERE id IN ({_NEWEST_DENIED})"
         " AND id NOT IN (SELECT turn FROM seen_denials)"
         f" AND cause IN ({', '.join('?' * len(causes))}) AND outcome != 'running' ORDER BY id DESC",
         *causes,
@@ -101,6 +123,8 @@ def see_denial(tx: Transaction, turn: int) -> None:
 
 
 def see_all(tx: Transaction, human_key: str) -> None:
-    tx.execute("DELETE FROM unread WHERE human_key IN (?, ?)", human_key, FIRST_HUMAN)
+    """But for questions, each of which has to be seen."""
+    sql = f"DELETE FROM unread WHERE human_key IN (?1, ?2) AND message NOT IN ({_OPEN_QUESTIONS})"
+    tx.execute(sql, human_key, FIRST_HUMAN)
     tx.execute(f"INSERT OR IGNORE INTO seen_drops {_NEWEST_DROPS}")
-    tx.execute(f"INSERT OR IGNORE INTO seen_denials {_NEWEST_WARNED}")
+    tx.execute(f"INSERT OR IGNORE INTO seen_denials {_NEWEST_DENIED}")

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # Python cannot act on Ctrl-C while SQLite waits, so a long wait is made of short ones.
 _BUSY_SECONDS = 0.5
+_LONG_WRITE_SECONDS = 0.02
 _CHECKPOINT_BYTES = 2 * MIB
 # A check of every page would slow each command in a larger file. Its damage shows when read.
 _CHECKED_WHOLE_BYTES = 2 * MIB
@@ -32,6 +33,7 @@ class Room:
         self.path = path
         self.clock = clock
         self.patience = patience
+        self._rests_until = 0.0
         _create_private(path)
         with errors.explained(path):
             self._connection, version = self._patiently(self._open)
@@ -51,11 +53,17 @@ class Room:
     def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        if (rest := self._rests_until - time.monotonic()) > 0:
+            time.sleep(rest)
         with self._transaction("BEGIN IMMEDIATE") as tx:
+            began = time.monotonic()
             if tx.value("PRAGMA user_version") > len(MIGRATIONS):
                 raise errors.too_new(self.path)
             result = change(tx, *args, **kwargs)
         self._checkpoint_if_due()
+        # SQLite has no queue for its lock, so long writes with no gap would shut out a `pause`.
+        if (held := time.monotonic() - began) > _LONG_WRITE_SECONDS:
+            self._rests_until = time.monotonic() + min(held / 4, _BUSY_SECONDS)
         return result
 
     def version(self) -> tuple[int, int]:

@@ -20,6 +20,8 @@ T = TypeVar("T")
 _LONGEST = 500
 _MOST_TERMS = 20
 _TERM = re.compile(r'"([^"]*)"?|(\S+)')
+# A reply is also found by the words of those that it replaced after a nudge.
+_REPLACED = "SELECT reply FROM task_steps WHERE kind = 'nudge' AND output != ''"
 _CONDITIONS = {
     "from": "sender_key = ?",
     "to": "recipient_key = ?",
@@ -47,7 +49,10 @@ class Search(NamedTuple):
         for condition, parameter in self.conditions:
             listing = listing.where(condition, parameter)
         for word in self.words:
-            listing = listing.where(*_containing(word))
+            test, pattern = _containing(word)
+            listing = listing.where(
+                f"(body {test} OR id IN ({_REPLACED} AND output {test}))", pattern, pattern
+            )
         return listing
 
 
@@ -86,8 +91,8 @@ def _condition(field: str, value: str) -> tuple[str, object]:
 def _containing(word: str) -> tuple[str, str]:
     """LIKE is the quicker, but ignores case only in ASCII."""
     if all(c.isascii() or c.lower() == c.upper() for c in word):
-        return "body LIKE ? ESCAPE '\\'", "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
-    return "body GLOB ?", f"*{''.join(map(_any_case, word))}*"
+        return "LIKE ? ESCAPE '\\'", "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
+    return "GLOB ?", f"*{''.join(map(_any_case, word))}*"
 
 
 def _any_case(character: str) -> str:

@@ -91,6 +91,11 @@ def held(tx: Transaction, message: Message) -> Reply | None:
     return None if stored is None else _REPLY.loads(stored)
 
 
+def keep_replaced(tx: Transaction, message: Message, nudge_turn: int, reply: str) -> None:
+    step = {"message": message.id, "turn": nudge_turn, "kind": StepKind.NUDGE}
+    tx.update("task_steps", step, output=reply)
+
+
 def add_step(tx: Transaction, message: Message, step: TaskStep, *, is_logged: bool) -> None:
     tx.insert(
         "task_steps",
@@ -163,8 +168,9 @@ def messages_in_hand(tx: Transaction, runner: str) -> list[int]:
 
 def end_task(
     tx: Transaction, message: Message, ending: Reply | Drop, verdict: Verdict | None
-) -> None:
-    """Where there is no reply to carry the verdict, the message itself does."""
+) -> list[Message]:
+    """Gives what it posted. Where there is no reply to carry the verdict, the message does."""
+    posted = []
     if isinstance(ending, Drop):
         messages.drop(tx, message.id, ending)
     elif ending.body:
@@ -179,3 +185,4 @@ def end_task(
             messages.set_verdict(tx, message.id, verdict)
     unlock_agent(tx, message.recipient)
     threads.settle(tx, message.thread)
+    return posted

@@ -11,6 +11,11 @@ from agentroom.engine.values.text import one_line
 
 # In `unread`, stands for whoever the config lists first.
 FIRST_HUMAN = ""
+# Also a request whose turn was cut short, for its agent: without it, "go on" would mean nothing.
+_IS_REMEMBERED = (
+    "thread = ?1 AND (state IN ('running', 'done')"
+    " OR recipient_key = ?2 AND handled_by IS NOT NULL AND resent_as IS NULL)"
+)
 
 
 class Thread(NamedTuple):
@@ -72,19 +77,19 @@ def last_between(tx: Transaction, one: Member, others: list[Member]) -> int | No
     return thread
 
 
-def memory(thread: int) -> Query[Message]:
+def memory(thread: int, agent: Member) -> Query[Message]:
     """What an agent may know of a thread, newest first."""
-    return messages.select("thread = ? AND state IN ('running', 'done') ORDER BY id DESC", thread)
+    return messages.select(f"{_IS_REMEMBERED} ORDER BY id DESC", thread, agent.key)
 
 
 def unseen(thread: int, agent: Member, seen_delivery: int) -> Query[Message]:
     """The part of the memory that an agent's own session lacks."""
     return messages.select(
-        "thread = ? AND state IN ('running', 'done') AND delivery > ?"
-        " AND NOT (sender_key = ? AND written_by IS NOT NULL) ORDER BY id DESC",
+        f"{_IS_REMEMBERED} AND delivery > ?3"
+        " AND NOT (sender_key = ?2 AND written_by IS NOT NULL) ORDER BY id DESC",
         thread,
-        seen_delivery,
         agent.key,
+        seen_delivery,
     )
 
 

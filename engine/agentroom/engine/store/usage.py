@@ -30,7 +30,8 @@ def current(tx: Transaction, limits: Limits) -> Usage:
         tx.now,
         total(tx, tx.now - DAY),
         dispatches=dispatch_window(tx, limits.window, limits.dispatches),
-        hops=_window(tx, *_HOPS, limits.window, limits.hops),
+        hops=hop_window(tx, limits),
+        latest_start=tx.value("SELECT max(started_at) FROM turns"),
     )
 
 
@@ -70,6 +71,20 @@ def _totals(row: sqlite3.Row) -> Totals:
 
 def dispatch_window(tx: Transaction, length: float, slots: int) -> Window:
     return _window(tx, *_TURNS, length, slots)
+
+
+def hop_window(tx: Transaction, limits: Limits) -> Window:
+    return _window(tx, *_HOPS, limits.window, limits.hops)
+
+
+def restamp(tx: Transaction) -> int:
+    """Dates now what a wrong clock has dated in the future. Gives the number of such turns."""
+    tx.execute("UPDATE messages SET delivered_at = ?1 WHERE delivered_at > ?1", tx.now)
+    return tx.execute(
+        "UPDATE turns SET ended_at = ?1, started_at = ?1 - (ended_at - started_at)"
+        " WHERE started_at > ?1 AND ended_at IS NOT NULL",
+        tx.now,
+    ).rowcount
 
 
 def _window(tx: Transaction, rows: str, time: str, length: float, slots: int) -> Window:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _OUTPUT_KEPT = 4000
 _GRACE_SECONDS = 2
+_SHELL_CANNOT_RUN = (126, 127)
 
 
 class CheckCommand(NamedTuple):
@@ -42,21 +43,22 @@ async def run_check(
         del tail[: -8 * _OUTPUT_KEPT]
 
     launch = supervised.Launch(argv_of(command), folder, env, stdin, timeout, _GRACE_SECONDS, lock)
-    began = clock()
+    began, has_started = clock(), True
     try:
         code = await supervised.run(launch, keep, keep)
+        has_started = code not in _SHELL_CANNOT_RUN
         failure = (
             f"exited {code}" if code > 0 else f"was killed by signal {-code}" if code else None
         )
     except TimeoutError:
         failure = "timed out"
     except OSError as error:
-        failure = f"could not start ({error.strerror})"
+        failure, has_started = f"could not start ({error.strerror})", False
     secrets = secrets_in(os.environ, config)
     output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
     output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
     shown = one_line(without(secrets, command_text(command)), 80)
-    return CheckResult(shown, failure, clock() - began, output)
+    return CheckResult(shown, failure, clock() - began, output, has_started)
 
 
 async def unless_stopped(

@@ -58,6 +58,8 @@ class TaskTurn(NamedTuple):
     # After the task's earlier turns, with the name and the subject of each of their tool calls.
     standing: Standing = Standing()
     calls: frozenset[tuple[str, str]] = frozenset()
+    # Its first answer, or the last that came with a change to the files.
+    answer: str = ""
 
 
 def claim(tx: Transaction, config: Config, task: Task) -> TaskTurn | None:
@@ -91,7 +93,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
     earlier = (
         threads.unseen(message.thread, agent.member, saved.seen_delivery)
         if saved
-        else threads.memory(message.thread)
+        else threads.memory(message.thread, agent.member)
     )
     order = Order(
         agent,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.control_words import spoken
+from agentroom.engine.conversation.control_words import spoken, wants_no_answer
 from agentroom.engine.conversation.prompts import context_problem, paragraphs, quoted_block
 from agentroom.engine.nudge import policy, prompts, turn_end
 from agentroom.engine.nudge.policy import Action, NextStep, Standing, Stop
@@ -14,11 +14,14 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn, obstacle_to, open_turn, prepare_turn
 from agentroom.engine.tasks.reply import end_after_turn, route_reply
 from agentroom.engine.turns import admission
-from agentroom.engine.values.messages import Drop, DropReason
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.tasks import CheckResult, StepKind, TaskStep
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.tasks import CheckResult, StepKind, TaskStep, Verdict
+from agentroom.engine.values.text import first_bytes, joined
 from agentroom.engine.values.turns import Cause, ToolState, TurnResult
+
+_BEFORE_A_NUDGE = "\n\nBefore a nudge:\n\n"
+_AFTER_A_NUDGE = "\n\nAfter a nudge:\n\n"
 
 
 class Ended(NamedTuple):
@@ -36,10 +39,11 @@ def after_turn(
     if turn.order.cause is Cause.NUDGE and result.outcome in (Outcome.FAILED, Outcome.TIMEOUT):
         text = f"turn {turn.id} ({result.outcome}), so any reply is from before it: {result.error}"
         _add_step(tx, config, turn, TaskStep(tx.now, StepKind.ERROR, text, turn.id))
-    stop = _hold_reply(tx, config, turn, result)
     calls = {(tool.name, tool.subject) for tool in result.trace.tools if tool.state is ToolState.OK}
+    made_new_call = bool(calls - turn.calls)
+    stop, turn = _hold_reply(tx, config, turn, result, changed_tree, changed_tree or made_new_call)
     standing = turn.standing.after_turn(
-        stop, changed_tree=changed_tree, made_new_call=bool(calls - turn.calls)
+        stop, changed_tree=changed_tree, made_new_call=made_new_call
     )
     return _go_on(tx, config, Ended(turn, result, standing), None)
 
@@ -57,7 +61,7 @@ def after_check(
             ended.turn,
             TaskStep(tx.now, kind, f"check {check.text}", output=check.output),
         )
-        standing = ended.standing.after_check(passed=check.passed)
+        standing = ended.standing.after_check(check)
     following = _go_on(tx, config, ended._replace(standing=standing), check)
     assert not isinstance(following, Ended)
     return following
@@ -88,23 +92,45 @@ def _go_on(
     if step.verdict or standing.turns > 1:
         kind = StepKind.STOPPED if standing.stop is Stop.CANCEL else StepKind.END
         text = joined(": ", [step.verdict and step.verdict.label, step.why])
+        if step.verdict not in (None, Verdict.NEEDS_INPUT) and not standing.has_changed_tree:
+            text += "; the task changed no file"
         _add_step(tx, config, turn, TaskStep(tx.now, kind, text))
-    end_after_turn(tx, turn, result, reply, step.verdict)
+    end_after_turn(tx, config, turn, result, reply, step.verdict)
     return None
 
 
-def _hold_reply(tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult) -> Stop:
-    """The latest words are kept: silence, or DONE alone, replaces nothing."""
-    may_confirm = turn.order.cause is Cause.NUDGE and not turn.task.check
-    stop, text = turn_end.read_stop(result, may_confirm=may_confirm)
+def _hold_reply(
+    tx: Transaction,
+    config: Config,
+    turn: TaskTurn,
+    result: TurnResult,
+    changed_tree: bool,
+    has_worked: bool,
+) -> tuple[Stop, TaskTurn]:
+    """Only new work replaces an answer. Other words are added to it, and silence adds nothing."""
+    stop, text = turn_end.read_stop(result, is_nudged=turn.order.cause is Cause.NUDGE)
     if result.outcome is not Outcome.OK:
-        return stop
-    message, reply = turn.task.message, route_reply(tx, config, turn, text)
-    before = tasks.held(tx, message)
-    if before is None or (text and stop is not Stop.DONE):
-        tasks.hold(tx, message, reply)
-    is_handover = any(to.member.is_bot for to in reply.recipients)
-    return Stop.HANDOVER if is_handover and stop is not Stop.QUESTION else stop
+        return stop, turn
+    message, is_last_word = turn.task.message, wants_no_answer(result.reply)
+    before, is_remark = tasks.held(tx, message), stop is Stop.DONE or is_last_word
+    if before and (not text or (before.body and is_remark and not has_worked)):
+        return stop, turn
+    reply = route_reply(tx, config, turn, text or spoken(result.reply), wakes_bots=not is_remark)
+    is_new_answer = not turn.answer or (changed_tree and not is_remark) or turn.answer in text
+    if not is_new_answer:
+        room = max(0, MAX_BODY_BYTES - len(reply.body.encode()) - len(_BEFORE_A_NUDGE))
+        kept = first_bytes(turn.answer, room)
+        # A list of needs shows only how a question begins.
+        if stop is Stop.QUESTION:
+            reply = reply._replace(body=joined(_BEFORE_A_NUDGE, [reply.body, kept]))
+        else:
+            reply = reply._replace(body=joined(_AFTER_A_NUDGE, [kept, reply.body]))
+    if before and before.body not in reply.body:
+        tasks.keep_replaced(tx, message, turn.id, before.body)
+    tasks.hold(tx, message, reply)
+    if any(to.member.is_bot for to in reply.recipients) and stop is not Stop.QUESTION:
+        stop = Stop.HANDOVER
+    return stop, turn._replace(answer=reply.body) if is_new_answer or changed_tree else turn
 
 
 def _not_handed_over(reply: Reply) -> Reply:
@@ -141,7 +167,11 @@ def _prepare_nudge(
     # A resumed session is told nothing of what the thread has gained meanwhile.
     seen = turn.seen_delivery if session else fresh.seen_delivery
     return fresh._replace(
-        order=order, seen_delivery=seen, standing=standing.after_nudge(), calls=calls
+        order=order,
+        seen_delivery=seen,
+        standing=standing.after_nudge(),
+        calls=calls,
+        answer=turn.answer,
     )
 
 
@@ -180,9 +210,11 @@ def finish_turn(
         return open_turn(tx, again._replace(standing=Standing(turns=1)))
     if task.terms:
         return after_turn(tx, config, turn, result, changed_tree=changed_tree)
-    is_ok = result.outcome is Outcome.OK
-    reply = route_reply(tx, config, turn, spoken(result.reply)) if is_ok else None
-    end_after_turn(tx, turn, result, reply)
+    reply = None
+    if result.outcome is Outcome.OK:
+        wakes_bots = not wants_no_answer(result.reply)
+        reply = route_reply(tx, config, turn, spoken(result.reply), wakes_bots=wakes_bots)
+    end_after_turn(tx, config, turn, result, reply)
     return None
 
 

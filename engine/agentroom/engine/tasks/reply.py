@@ -3,29 +3,32 @@
 from agentroom.engine import guards
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation import routes
-from agentroom.engine.store import mailboxes, tasks, threads, usage
+from agentroom.engine.store import ledger, mailboxes, tasks, threads, usage
 from agentroom.engine.store.tasks import Recipient, Reply
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn
 from agentroom.engine.turns import admission
-from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, too_large
+from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, Message, too_large
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import Verdict
-from agentroom.engine.values.text import first_bytes
+from agentroom.engine.values.text import first_bytes, joined, listed, one_line
 from agentroom.engine.values.turns import TurnResult
 
 
-def route_reply(tx: Transaction, config: Config, turn: TaskTurn, text: str) -> Reply:
+def route_reply(
+    tx: Transaction, config: Config, turn: TaskTurn, text: str, *, wakes_bots: bool
+) -> Reply:
     message, no_hop_left = turn.task.message, turn.no_hop_left
     if not text:
         return Reply(turn.id, "", [])
     body = first_bytes(text, MAX_BODY_BYTES)
     roster = mailboxes.roster(tx, config)
-    recipients = routes.addressed(body, message.recipient, roster)
+    addressed = routes.addressed(body, message.recipient, roster)
+    recipients = [member for member in addressed if wakes_bots or not member.is_bot]
     if not recipients:
         thread = tx.one(threads.by_id(message.thread))
         sender, limits = roster.find(message.sender.name) or message.sender, config.limits
-        may_hop = sender.is_bot and not no_hop_left
+        may_hop = wakes_bots and sender.is_bot and not no_hop_left
         hop_is_left = (
             may_hop and guards.hops_left(thread.hops, usage.current(tx, limits), limits) > 0
         )
@@ -38,6 +41,7 @@ def route_reply(tx: Transaction, config: Config, turn: TaskTurn, text: str) -> R
 
 def end_after_turn(
     tx: Transaction,
+    config: Config,
     turn: TaskTurn,
     result: TurnResult,
     reply: Reply | None,
@@ -46,6 +50,23 @@ def end_after_turn(
     agent = turn.order.agent
     admission.count_task(tx, agent, TurnResult(Outcome.OK) if reply else result)
     detail = f"Turn {turn.id} of {agent.name}: {result.error}"
-    tasks.end_task(
+    posted = tasks.end_task(
         tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict
+    )
+    if reply and posted and (warning := _unreached_warning(tx, config, posted[0])):
+        ledger.add_warning(tx, reply.turn, warning)
+
+
+def _unreached_warning(tx: Transaction, config: Config, reply: Message) -> str:
+    """A summary names members too, so a mention inside a line is left for a human to judge."""
+    roster = mailboxes.roster(tx, config)
+    members, unknown = routes.unreached(reply.body, reply.sender, reply.recipient, roster)
+    names = one_line(listed([member.name for member in members]), 200) if members else ""
+    return joined(
+        " ",
+        [
+            unknown and f"No member is called @{one_line(', @'.join(unknown), 200)}.",
+            names and f"It mentions {names}, who did not get it.",
+            names and f"To pass it on: agentroom forward {reply.id}",
+        ],
     )

@@ -16,13 +16,13 @@ from agentroom.engine.values.turns import TurnResult
 
 
 async def carry_out(
-    runner: Runner, first: TaskTurn, admit_mail: Callable[[Transaction, Config], None]
+    runner: Runner, first: TaskTurn, admit_mail: Callable[[Transaction, Config, str], None]
 ) -> None:
     def end_turn(
         turn: TaskTurn, result: TurnResult, changed_tree: bool, tx: Transaction
     ) -> TaskTurn | Ended | None:
         # First, so that what the agent left at the door still finds the thread of its turn.
-        admit_mail(tx, runner.config)
+        admit_mail(tx, runner.config, turn.order.agent.name)
         return finish_turn(tx, runner.config, turn, result, changed_tree=changed_tree)
 
     turn: TaskTurn | None = first

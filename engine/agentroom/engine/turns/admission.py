@@ -3,25 +3,50 @@
 from agentroom.engine import guards
 from agentroom.engine.config.schema import AgentConfig, Limits
 from agentroom.engine.store import ledger, messages, pauses, threads, usage
+from agentroom.engine.store.mailboxes import Pacing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
-from agentroom.engine.values.turns import TurnResult
+from agentroom.engine.values.turns import TurnResult, Window
 
 
-def refusal(tx: Transaction, limits: Limits, message: Message) -> Drop | None:
-    """Why the guards refuse to deliver this message now, to an agent or to a guest."""
+def refusal(
+    tx: Transaction, limits: Limits, message: Message, *, can_wait: bool = False
+) -> Drop | None:
+    """Why the guards refuse to deliver this message now, to an agent or to a guest.
+
+    For one that can wait, a window that is only full for now is no reason.
+    """
+    used = usage.current(tx, limits)
+    if can_wait:
+        used = used._replace(dispatches=Window(), hops=Window())
     request = guards.Delivery(
         starts_turn=message.recipient.role is Role.AGENT,
         is_hop=message.is_hop,
         thread_hops=tx.one(threads.by_id(message.thread)).hops,
         is_echo=message.is_hop and not message.resend_of and messages.is_echo(tx, message),
     )
-    drop = guards.refusal(request, usage.current(tx, limits), limits)
+    drop = guards.refusal(request, used, limits)
     is_about_thread = drop and drop.reason in (DropReason.THREAD_BUDGET, DropReason.ECHO)
     if drop and is_about_thread and message.sender.role is Role.GUEST:
         return drop._replace(detail=f"{drop.detail} For an unrelated question, use: agentroom ask")
     return drop
+
+
+def pacing(tx: Transaction, limits: Limits) -> tuple[Pacing, float | None]:
+    """With the time at which a full window next has room. One with no slots is not waited for."""
+    windows = [
+        (usage.dispatch_window(tx, limits.window, limits.dispatches), limits.dispatches),
+        (usage.hop_window(tx, limits), limits.hops),
+    ]
+    turns, hops = (each.frees_at if 0 < slots <= each.used else None for each, slots in windows)
+    frees_at = min(filter(None, [turns, hops]), default=None)
+    return Pacing(bool(turns), bool(hops), limits.humans_wait), frees_at
+
+
+def waits_for_window(limits: Limits, message: Message) -> bool:
+    is_a_humans = message.sender.role is Role.HUMAN and limits.humans_wait
+    return is_a_humans or message.recipient.role is Role.GUEST
 
 
 def daily_refusal(tx: Transaction, limits: Limits) -> str | None:

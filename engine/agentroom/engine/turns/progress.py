@@ -18,6 +18,7 @@ from agentroom.engine.agents.interface import (
 from agentroom.engine.config.schema import Access, AgentConfig, Price
 from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.control_words import spoken_so_far
+from agentroom.engine.conversation.reasoning import ReasoningFilter
 from agentroom.engine.values.text import MIB, GrowingText, encodable, one_line
 from agentroom.engine.values.turns import (
     Basis,
@@ -51,6 +52,7 @@ class TurnProgress:
         self._output_length = 0
         self._earlier_passages = ""
         self._passage = ""
+        self._reasoning = ReasoningFilter()
         self._stderr = ""
         self._tools: dict[str, ToolCall] = {}
         self._cost = Cost()
@@ -63,7 +65,8 @@ class TurnProgress:
 
     def _gather(self, event: AgentEvent) -> None:
         match event:
-            case Text(text):
+            case Text(written):
+                text = self._reasoning.feed(written)
                 self._passage = (self._passage + text)[-_LIVE_KEPT:]
                 self._keep(text)
             case NewPassage() if self._passage:
@@ -89,7 +92,7 @@ class TurnProgress:
         return self._trace(output, stderr[-_LIVE_KEPT:])
 
     def final(self) -> Trace:
-        output = str(self._output)
+        output = str(self._output) + self._reasoning.rest()
         if len(output) > _OUTPUT_KEPT:
             output = f"{output[:_OUTPUT_KEPT]}\n[agentroom: the rest was not kept]"
         return self._trace(output, self._stderr)

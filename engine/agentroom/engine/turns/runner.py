@@ -1,6 +1,7 @@
 """Runs turns that are on the ledger: under their clock, in view, and open to a stop."""
 
 import asyncio
+import errno
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from agentroom.engine.agents.interface import (
     RunAgent,
     TurnRequest,
     load_kind,
+    reply_of,
 )
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
@@ -214,8 +216,7 @@ class Runner:
             running.has_news = True
             self._news.set()
 
-        run = await self._kinds(request.agent.kind)
-        return await run(request, emit)
+        return await reply_of(await self._kinds(request.agent.kind), request, emit)
 
 
 def _result_of(work: "asyncio.Task[str]") -> TurnResult:
@@ -223,7 +224,12 @@ def _result_of(work: "asyncio.Task[str]") -> TurnResult:
     error = work.exception()
     if error is None:
         return TurnResult(Outcome.OK, reply=work.result())
-    if not isinstance(error, AgentError):
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+        error = AgentError(
+            "Too many files are open to start it. Run fewer agents at once, or raise the limit "
+            "before you start agentroom, as with: ulimit -n 4096"
+        )
+    elif not isinstance(error, AgentError):
         error = AgentError(f"agentroom could not run it: {error!r}")
     return TurnResult(Outcome.FAILED, error=error.failure.text, failure=error.failure)
 

@@ -12,6 +12,7 @@ class NeedKind(StrEnum):
 
     PLAN = "plan"
     QUESTION = "question"
+    RUN = "run"
     PAUSE = "pause"
     TRIGGER = "trigger"
     GUARD = "guard"
@@ -22,6 +23,7 @@ class NeedKind(StrEnum):
     def label(self) -> str:
         return {
             NeedKind.PLAN: "plan to approve",
+            NeedKind.RUN: "interrupted run",
             NeedKind.PAUSE: "paused agent",
             NeedKind.TRIGGER: "broken trigger",
             NeedKind.GUARD: "tripped guard",
@@ -31,7 +33,7 @@ class NeedKind(StrEnum):
     @property
     def ends_when_seen(self) -> bool:
         """The others end when their cause does."""
-        return self not in (NeedKind.PLAN, NeedKind.PAUSE, NeedKind.TRIGGER)
+        return self not in (NeedKind.PLAN, NeedKind.RUN, NeedKind.PAUSE, NeedKind.TRIGGER)
 
 
 class Need(NamedTuple):

@@ -25,6 +25,7 @@ class CheckResult(NamedTuple):
     seconds: float
     # Only its end.
     output: str
+    has_started: bool = True
 
     @property
     def passed(self) -> bool:
@@ -56,8 +57,14 @@ class TaskStep(NamedTuple):
     text: str
     # Of a nudge.
     turn: int | None = None
-    # Of a check.
+    # A check's output, or the reply that a nudge's turn replaced.
     output: str = ""
+
+    @property
+    def details(self) -> str:
+        if self.output and self.kind is StepKind.NUDGE:
+            return f"Its reply before this nudge:\n{self.output}"
+        return self.output
 
     @property
     def line(self) -> str:

@@ -188,6 +188,7 @@ class Usage(NamedTuple):
     day: Totals = Totals()
     dispatches: Window = Window()
     hops: Window = Window()
+    latest_start: float | None = None
 
     def with_one_more_turn(self) -> "Usage":
         return self._replace(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from agentroom.cli.engine import run_engine, show_wait
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
+from agentroom.engine import guards
 from agentroom.engine.agmsg import notices
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
@@ -14,8 +15,9 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.gate.rules.clock import seconds_to_floor
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.gate.status import GateStatus, gate_status
+from agentroom.engine.setup import adoption
 from agentroom.engine.setup.doctor import Diagnosis, Level, bounds_text, check_agent
-from agentroom.engine.store import agmsg, pauses, tasks
+from agentroom.engine.store import agmsg, pauses, tasks, usage
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, ConfigError
@@ -44,6 +46,11 @@ def doctor(call: Invocation) -> int:
         room.check_every_page()
         nudges = config.nudge.max_total * room.read(tasks.nudging_is_on, config)
         report.add("room", Diagnosis(Level.OK, config.db))
+        problems = [
+            *room.read(adoption.pointers, call.places),
+            guards.clock_problem(room.read(usage.current, config.limits)),
+        ]
+        report.add("room", *(Diagnosis(Level.WARNING, text) for text in problems if text))
         for agent, findings in zip(
             config.agents.values(), asyncio.run(_check(config)), strict=True
         ):

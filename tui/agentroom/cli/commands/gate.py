@@ -23,7 +23,8 @@ from agentroom.cli.formats.text import drop_note
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.listings import show_all
 from agentroom.cli.output import note, show, show_answer, show_json
-from agentroom.engine.config.schema import GateConfig
+from agentroom.engine.config.kinds import KINDS
+from agentroom.engine.config.schema import Config, GateConfig
 from agentroom.engine.engine import Engine
 from agentroom.engine.gate import command_session, schedule, systemd
 from agentroom.engine.gate.block import block_gate, unblock_gate
@@ -238,8 +239,18 @@ def units(call: Invocation) -> int:
     variables = {name: value for name, value in variables.items() if value}
     agentroom = [sys.executable, "-P", "-m", "agentroom.cli"]
     name = systemd.unit_name(gate, os.path.basename(places.project))
+    keys_file, config = os.path.join(places.config_dir, "service.env"), call.config
+    if keys := _key_variables(config):
+        note(
+            f"A service has none of your shell's keys. Write those that it needs to {keys_file}, "
+            f"one NAME=VALUE a line, readable only by you: {', '.join(keys)}"
+        )
+    needs_keys = bool(gate.agent and not command and config.agent(gate.agent).api_key_env)
+    service = systemd.service(
+        gate, places.project, agentroom, variables, command, keys_file, needs_keys=needs_keys
+    )
     files = {
-        f"{name}.service": systemd.service(gate, places.project, agentroom, variables, command),
+        f"{name}.service": service,
         f"{name}.timer": systemd.timer(gate),
     }
     if call.args.write is None:
@@ -248,6 +259,13 @@ def units(call: Invocation) -> int:
         _write(call.args.write, files)
         note(f"Start it with: systemctl --user enable --now {shlex.quote(f'{name}.timer')}")
     return 0
+
+
+def _key_variables(config: Config) -> list[str]:
+    agents = config.agents.values()
+    of_clis = (name for agent in agents for name in KINDS[agent.kind].billing_variables)
+    names = {*(agent.api_key_env for agent in agents), *filter(os.environ.get, of_clis)}
+    return sorted(filter(None, names))
 
 
 def _write(folder: str, files: dict[str, str]) -> None:

@@ -6,7 +6,7 @@ from agentroom.cli.formats.json import message_fields
 from agentroom.cli.formats.text import drop_note, message_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import OutputError, note, show, show_json
-from agentroom.engine.bridge.mail import fetch_one
+from agentroom.engine.bridge.mail import fetch_one, held_back_text
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.members import name_key
 
@@ -30,6 +30,9 @@ def inbox(call: Invocation) -> int:
                     f"{error} Message {message.id} was fetched and may not have been shown. "
                     f"See it with: agentroom log --thread {message.thread}"
                 ) from None
-    if not has_mail and not call.args.json:
+        held_back = room.read(held_back_text, call.config, name)
+    if held_back:
+        note(held_back)
+    elif not has_mail and not call.args.json:
         note(f"No new mail for {name}.")
     return 0

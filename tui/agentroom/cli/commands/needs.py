@@ -27,6 +27,7 @@ def needs(call: Invocation) -> int:
 def need_text(need: Need) -> str:
     command = {
         NeedKind.PLAN: f"orchestrate approve {need.run}",
+        NeedKind.RUN: f"orchestrate show {need.run}",
         NeedKind.PAUSE: f"resume {need.name}",
         NeedKind.TRIGGER: f"gate check {need.name} --dry-run",
         NeedKind.DENIAL: f"turns {need.turn}",

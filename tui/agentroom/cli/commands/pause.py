@@ -12,7 +12,7 @@ from agentroom.engine.values.errors import ConfigError
 
 def pause(call: Invocation) -> int:
     do_without_a_bad_config(call)
-    with call.room() as room:
+    with call.room(is_urgent=True) as room:
         show(room.write(controls.pause, call.config, call.args.agent))
     return 0
 
@@ -30,7 +30,7 @@ def do_without_a_bad_config(call: Invocation) -> None:
             raise
         call.config = Config(places.project, in_use[0], agents={})
         if call.args.agent is not None:
-            with call.room() as room:
+            with call.room(is_urgent=True) as room:
                 name = room.read(ledger.spelling_of, call.args.agent)
             if name is None:
                 raise ConfigError(f"{problem}\nMeanwhile, hold the room: agentroom pause") from None

@@ -6,7 +6,7 @@ from agentroom.cli.formats.json import message_fields
 from agentroom.cli.formats.text import drop_note, steps_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_answer, show_json
-from agentroom.engine.bridge import upkeep
+from agentroom.engine.bridge import upkeep, wait
 from agentroom.engine.bridge.send import Placement, send_from_turn, send_message
 from agentroom.engine.bridge.wait import collect_end
 from agentroom.engine.store import pauses, tasks
@@ -56,6 +56,8 @@ def acknowledge(call: Invocation, room: Room, sent: list[Message], *, hints: boo
         return
     for hold in dict.fromkeys(filter(None, (room.read(pauses.hold_text, a) for a in agents))):
         note(hold)
+    if agents and (waiting := room.read(wait.window_text, call.config, sent[0])):
+        note(waiting)
     if room.read(upkeep.needs_serving, call.config, sent):
         note("Nothing serves this room, so it waits. Start agentroom, or: agentroom serve")
 
@@ -72,6 +74,8 @@ def _wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
         return not engine.is_shutting_down
 
     with call.room() as room:
+        if waiting := room.read(wait.window_text, call.config, first):
+            note(waiting)
         log = room.read(EventLog, first.thread) if os.isatty(2) else None
         if not run_engine(call, came_to_rest, log):
             raise AgentroomError(

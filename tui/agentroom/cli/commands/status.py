@@ -3,9 +3,10 @@
 from agentroom.cli.formats.gate import gate_fields, gate_text
 from agentroom.cli.formats.json import Fields, time_field
 from agentroom.cli.invocation import Invocation
-from agentroom.cli.output import show, show_json
+from agentroom.cli.output import note, show, show_json
 from agentroom.engine.config.schema import Config
 from agentroom.engine.orchestrate.summary import state_text
+from agentroom.engine.setup import adoption
 from agentroom.engine.status import AgentStatus, GuestStatus, Status, read_status
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
 from agentroom.engine.values.text import cells, counted, filled, joined, one_line, quoted
@@ -16,10 +17,13 @@ from agentroom.engine.values.turns import Window
 def status(call: Invocation) -> int:
     with call.room() as room:
         found = room.read(read_status, call.config)
+        pointers = room.read(adoption.pointers, call.places)
     if call.args.json:
         show_json(_status_fields(found, call.config))
     else:
         show("\n".join(_status_lines(found, call.config)))
+    for pointer in pointers:
+        note(pointer)
     return 0
 
 

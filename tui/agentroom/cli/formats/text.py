@@ -29,7 +29,7 @@ def message_text(message: Message, now: float) -> str:
 
 def steps_text(steps: list[TaskStep]) -> str:
     return "\n".join(
-        joined("\n", [f"  {step.line}", step.output and quote(step.output)]) for step in steps
+        joined("\n", [f"  {step.line}", step.output and quote(step.details)]) for step in steps
     )
 
 

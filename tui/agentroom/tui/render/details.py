@@ -81,7 +81,7 @@ def steps_detail(steps: list[TaskStep], palette: Palette) -> list[Paragraph]:
         turn = step.turn and f"(turn {step.turn})"
         paragraphs.append(Paragraph(joined(" ", [step.line, turn]), step_ink(step, palette)))
         if step.output:
-            paragraphs.append(Paragraph(step.output, palette.text, ("  ┃ ", palette.faint)))
+            paragraphs.append(Paragraph(step.details, palette.text, ("  ┃ ", palette.faint)))
     return paragraphs
 
 

@@ -11,13 +11,17 @@ from textual.widget import Widget
 from agentroom.engine import controls
 from agentroom.engine.attention import needs
 from agentroom.engine.bridge import send
+from agentroom.engine.bridge.resend import forward_message
 from agentroom.engine.bridge.send import Placement
+from agentroom.engine.conversation import routes
 from agentroom.engine.status import AgentState, AgentStatus
 from agentroom.engine.store import messages, tasks
+from agentroom.engine.store.listings import Preview
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.members import Roster
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
@@ -88,6 +92,7 @@ class RoomView(View):
         return [
             *([hint("go_back", "show all")] if self.inbox.matches else []),
             hint("write"),
+            *self._forward_hints(preview),
             *(
                 [hint("reply", "resend" if preview.message.can_be_resent else "")]
                 if preview
@@ -204,6 +209,20 @@ class RoomView(View):
             return
         other = message.sender if message.sender.is_bot else message.recipient
         (await self._begin_writing()).address(other.name, message.thread, continues=True)
+
+    async def action_forward(self) -> None:
+        message, state = await self._message_to("forward"), self.state
+        forwarding = state.room.write(forward_message, state.config, message.id, ())
+        await self.tell_of_sending("Forwarded", forwarding)
+
+    def _forward_hints(self, preview: Preview | None) -> list[Hint]:
+        """The key spends turns, so it names who gets them."""
+        if not preview or not preview.warnings:
+            return []
+        said, roster = preview.message, Roster(self.state.config.members)
+        members = routes.unreached(said.body, said.sender, said.recipient, roster).members
+        names = one_line(", ".join(member.name for member in members), 24)
+        return [hint("forward", f"forward to {names}")] if members else []
 
     async def _begin_writing(self) -> "Composer":
         self._focus_before_writing = (

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 from textual.app import ComposeResult
 
 from agentroom.engine import controls
-from agentroom.engine.bridge.resend import resend_message
+from agentroom.engine.bridge.resend import Resent, resend_message
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.fusion.plan import current_cast
@@ -17,6 +17,7 @@ from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coor
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
+from agentroom.engine.values.text import joined
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, key_of, keymap
 from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
@@ -147,10 +148,13 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
 
     async def resend(self, message: Message) -> None:
         resending = self.state.room.write(resend_message, self.state.config, message.id)
-        if resent := await self.attempt(resending):
+        await self.tell_of_sending("Resent", resending)
+
+    async def tell_of_sending(self, verb: str, sending: Awaitable[Resent]) -> None:
+        if resent := await self.attempt(sending):
             sent, warning = resent
-            said = f"Resent {sent.route} in thread #{sent.thread}, as id {sent.id}."
-            self.key_bar.tell(f"{said} {warning or ''}", is_error=bool(warning))
+            said = (f"{verb} {m.route} in thread #{m.thread}, as id {m.id}." for m in sent)
+            self.key_bar.tell(joined(" ", [*said, warning]), is_error=bool(warning))
 
     def on_descendant_focus(self) -> None:
         self.key_bar.redraw()

@@ -3,7 +3,7 @@
 import re
 
 from agentroom.engine.conversation.routes import leading_mentions
-from agentroom.engine.values.members import EVERYONE, name_key
+from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.editor import Editor
 from agentroom.tui.widgets.lines import Lines
@@ -34,10 +34,11 @@ class Composer(Editor):
 
     def addressed(self) -> tuple[list[str], str]:
         """The recipients' names, and the body."""
-        names, rest = leading_mentions(self.text) if self.text.startswith("@") else ([], "")
-        if not names:
+        roster = Roster(Member(each.name, Role.GUEST) for each in self._state.status.members)
+        names, rest = leading_mentions(self.text, roster)
+        if not names or self.text[0] not in "@＠":
             return [self._recipient] if self._recipient else [], self.text
-        return names, re.sub(r"\A[:,]?[ \t]*\n?", "", rest)
+        return names, re.sub(r"\A[:,：，、]?[ \t　]*\n?", "", rest)
 
     def completions(self) -> list[str]:
         typed = self._name_being_typed()
@@ -50,7 +51,7 @@ class Composer(Editor):
     def _name_being_typed(self) -> str | None:
         line, column = self.cursor_location
         before = self.document[line][max(0, column - 80) : column]
-        found = re.search(r"(?:^|[\s,])@([^\s@,:]*)$", before)
+        found = re.search(r"(?:^|[\s,])[@＠]([^\s@＠,:]*)$", before)
         return found[1] if found else None
 
     def action_complete(self) -> None:
