@@ -45,6 +45,7 @@ READING = {
 WORKING = {
     "gate check": "triage",
     "gate run": "triage --force -- true",
+    "forward": "1 cat",
     "fuse": "Why?",
     "orchestrate start": "Build. --yes",
     "orchestrate steer": "{run} api More.",

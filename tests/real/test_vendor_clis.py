@@ -1,8 +1,10 @@
 """Each real CLI, through the real engine, against a scripted model."""
 
 import json
+import os
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -11,7 +13,7 @@ import tomli_w
 
 from tests.real.vendors import VENDORS, agent_table
 from tests.support.model_apis import Call, chunk
-from tests.support.model_server import Answer, ModelServer, Say, error
+from tests.support.model_server import Answer, ModelServer, Say, chat, error
 from tests.support.project import AGENTROOM, is_alive, wait_until
 from tests.support.runs import spawn
 
@@ -292,3 +294,108 @@ def test_a_seat_in_a_pre_commit_hook_leaves_the_commit_as_it_was_staged(agent, r
     repo.commit({"staged.txt": "Staged."})
     assert (repo.files("HEAD"), len(server.received) > 0) == (["staged.txt"], True)
     assert "?? private.txt" in repo.git("status", "--porcelain")
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex", "copilot"])
+def test_one_401_that_the_cli_retries_is_no_failure(agent, project, server, kind):
+    agent(kind)
+    server.will_answer(error(401, type="authentication_error", code=401), Say("Fine."))
+    assert send(project).stdout == "Fine.\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "failure"),
+    [
+        ("claude", error(429, {"x-should-retry": "false"}, type="rate_limit_error"), "rate_limit"),
+        (
+            "claude",
+            error(400, message="You have reached your specified API usage limits."),
+            "quota",
+        ),
+        ("codex", error(429, type="insufficient_quota", code="insufficient_quota"), "quota"),
+        ("gemini", error(429, code=429, message="Slow down. Please retry in 9s."), "rate_limit"),
+        ("gemini", error(429, code=429, message="It exceeded its monthly spending cap."), "quota"),
+        ("gemini", error(400, code=400, message="Please pass a valid API key"), "login"),
+        ("copilot", error(403, message="Key limit exceeded"), "quota"),
+        ("opencode", error(403, message="Key limit exceeded"), "quota"),
+    ],
+)
+def test_a_refusal_gets_its_true_kind(agent, project, server, kind, answer, failure):
+    agent(kind, timeout=30)
+    server.will_answer(answer)
+    send(project, exits=1)
+    assert [turn["failure"] for turn in project.json("turns")] == [failure]
+
+
+def test_claudes_background_command_is_waited_for(agent, project, server):
+    agent("claude", access="full")
+    tests = Call("Bash", {"command": "sleep 14", "run_in_background": True})
+    server.will_answer(Say("", tests), Say("They are running; I will report."), Say("They pass."))
+    assert send(project).stdout == "They pass.\n"
+    assert project.json("turns")[0]["input_tokens"] == 300
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_session_that_has_outgrown_its_context_is_replaced(agent, project, server, kind):
+    agent(kind)
+    said = "prompt is too long: 250000 tokens > 200000 maximum"
+    too_long = error(
+        400, type="invalid_request_error", code="context_length_exceeded", message=said
+    )
+    server.will_answer(Say("First."))
+    send(project)
+    server.will_answer(
+        lambda sent: Say("Anew.") if "> First." in json.dumps(sent.body) else too_long
+    )
+    assert send(project, "Again.").stdout == "Anew.\n"
+    assert [turn["failure"] for turn in project.json("turns")] == [None, "lost_session", None]
+
+
+def test_what_opencode_says_after_a_compaction_does_not_replace_its_answer(agent, project, server):
+    agent("opencode")
+    limit = {"limit": {"context": 10_000, "output": 1000}}
+    (project.folder / "opencode.json").write_text(
+        json.dumps({"provider": {"scripted": {"models": {"model": limit}}}})
+    )
+    long = chat("The answer.", prompt_tokens=9500)
+    long.headers = {"content-type": "text/event-stream"}
+    server.will_answer(long, Say("A summary."), Say("Nothing further to do."))
+    assert send(project).stdout == "The answer.\n"
+    assert len(server.received) == 3
+
+
+RULE_FILES = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}
+WITHOUT_US = {
+    "claude": ["-p"],
+    "codex": ["exec", "-"],
+    "gemini": ["--skip-trust"],
+    "copilot": [],
+    "opencode": ["run", "--title=plain"],
+}
+
+
+@each_cli
+def test_a_projects_instruction_files_reach_the_model_as_they_do_without_us(
+    repo, server, tmp_path, kind
+):
+    project, name = repo.project, RULE_FILES.get(kind, "AGENTS.md")
+    repo.commit({name: "rule-of-the-root", f"api/{name}": "rule-of-the-api", "api/a.py": "a = 1"})
+    table = agent_table(kind, tmp_path, server.url)
+    project.configure(tomli_w.dumps({"agents": {"ann": table}}))
+
+    def rules_seen(run):
+        server.will_answer(*calling(VENDORS[kind].read(f"{project.folder}/api/a.py")))
+        run()
+        return [rule for rule in ("root", "api") if f"rule-of-the-{rule}" in sent_to_model(server)]
+
+    model = [f"--model={table['model']}"] if "model" in table else []
+    argv = [*table["command"], *WITHOUT_US[kind], *model]
+    env = {"PATH": os.environ["PATH"], "PWD": str(project.folder), **table["env"]}
+    plain = rules_seen(
+        lambda: subprocess.run(
+            argv, input=b"Go.", cwd=project.folder, env=env, timeout=90, check=True
+        )
+    )
+    print("RULES", kind, plain)
+    assert rules_seen(lambda: send(project)) == plain
+    assert "root" in plain

@@ -46,14 +46,14 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
-        # What GET /v1/models answers: the names, or an error.
+        # What GET /v1/models answers: the names, an error, or a function of the path.
         self.models = []
         # What any other GET answers.
         self.page = error(404)
         self._answers = []
 
     def will_answer(self, *answers):
-        """In this order, and with the last from then on."""
+        """In this order, and with the last from then on. One may be a function of the request."""
         self._answers = list(answers)
 
     def answer_to(self, received):
@@ -62,6 +62,7 @@ class ModelServer(ThreadingHTTPServer):
             return error(404)
         self.received.append(received)
         answer = self._answers.pop(0) if self._answers[1:] else self._answers[0]
+        answer = answer(received) if callable(answer) else answer
         if isinstance(answer, Say):
             pieces = api(answer.text, call=answer.call)
             return Answer(pieces, headers={"content-type": "text/event-stream"})
@@ -83,6 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.last_authorization = self.headers["authorization"]
         wants_models = self.path.split("?")[0].endswith("/models")
         models = self.server.models if wants_models else self.server.page
+        models = models(self.path) if callable(models) else models
         if isinstance(models, list):
             models = Answer([json.dumps({"data": [{"id": name} for name in models]}).encode()])
         self._send(models)

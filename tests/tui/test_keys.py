@@ -382,3 +382,20 @@ def test_a_key_that_waits_for_a_locked_room_says_so(room):
         assert "Waiting" not in user.screen
 
     drive(control_room(room), scenario)
+
+
+def test_one_key_forwards_a_reply_to_whom_it_mentions_and_the_composer_needs_no_space(room):
+    room.add_agent("ann", ["I'd like @bob to look."], turn_takes=0)
+    room.add_agent("bob", "NO_REPLY", turn_takes=0)
+    room.send("ann")
+    room.run_for(seconds=1)
+
+    async def scenario(user):
+        await user.sees("F forward to bob")
+        await user.presses("F")
+        await user.sees("Forwarded ann → bob")
+        await user.presses("m", *"@bob请看", "enter")
+        await user.sees("user → bob")
+
+    drive(control_room(room), scenario)
+    assert (room.routes[2:], room.messages[-1].body) == (["ann → bob", "user → bob"], "请看")

@@ -1,10 +1,11 @@
+import json
 import os
 import tomllib
 from itertools import starmap
 
 import pytest
 
-from tests.support.model_server import chat, error
+from tests.support.model_server import Answer, Say, chat, error
 from tests.support.project import CAT, command_agent
 
 KEY = "sk-planted-0123456789"
@@ -187,3 +188,22 @@ def test_doctor_looks_for_the_program_of_a_shell_line_and_of_a_check(project):
         "lint": '"nosuch" is',
     }
     assert os.listdir(project.folder) == ["agentroom.toml"]
+
+
+def test_an_azure_address_keeps_its_query_and_every_page_of_models_is_read(
+    project, server, monkeypatch
+):
+    monkeypatch.setenv("MY_KEY", "dummy")
+    url = f"{server.url}/deployments/d/chat/completions?api-version=2024-10-21"
+    project.configure(
+        f'[agents.az]\nkind = "openai"\nbase_url = "{url}"\nmodel = "late"\napi_key_env = "MY_KEY"'
+    )
+    first = {"data": [{"id": "early"}], "has_more": True, "last_id": "early"}
+    server.models = lambda path: (
+        ["late"] if "after_id=early" in path else Answer([json.dumps(first).encode()])
+    )
+    server.will_answer(Say("Hello."))
+    assert "has late" in project.run("doctor").stdout
+    assert project.run("ask", "az", "Well?").stdout == "Hello.\n"
+    (request,) = server.received
+    assert (server.url + request.path, request.headers["api-key"]) == (url, "dummy")

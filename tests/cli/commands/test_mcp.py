@@ -164,3 +164,19 @@ def test_without_the_sdk_it_says_how_to_install_it(project, tmp_path):
     (tmp_path / "mcp.py").touch()
     env = {**os.environ, "PYTHONPATH": str(tmp_path)}
     assert "pipx install --force '.[mcp]'" in project.refuses("mcp", "--as", "live", env=env)
+
+
+@runs
+async def test_long_mail_comes_in_pages_and_is_a_drop_if_they_are_not_all_fetched(project):
+    project.configure('room.guests = ["live"]')
+    lines = [f"行 {number:05} " + "x" * 50 for number in range(1000)]
+    for _ in range(2):
+        project.run("send", "live", stdin="\n".join(lines).encode())
+    async with session(project) as call:
+        pages = [await call("inbox")]
+        while "Call `inbox` for the next" in pages[-1]:
+            pages.append(await call("inbox"))
+        assert max(len(page.encode()) for page in pages) < 10_000
+        assert [row[2:] for page in pages for row in page.split("\n") if row[:1] == ">"] == lines
+        assert "[Page 1 of" in await call("inbox")
+    assert [message["state"] for message in project.json("log")] == ["done", "dropped"]

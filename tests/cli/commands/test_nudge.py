@@ -239,3 +239,12 @@ def test_a_nudged_agent_may_send(project):
 def test_with_a_check_done_confirms_nothing_and_replaces_no_answer(project, check, verdict):
     configure(project, check, FORGETFUL.replace("It is there.", "DONE"))
     assert reply(project, exits=verdict == "failed") == ("I will now write it.", verdict)
+
+
+@pytest.mark.parametrize("check", ["no-such-program -q", ["no-such-program"]])
+def test_a_check_that_cannot_be_started_spends_no_nudge(project, check):
+    project.configure(
+        "nudge.enabled = true", command_agent("ann", "echo Mended.", nudge=True, check=check)
+    )
+    assert "cannot be started" in project.run("send", "ann", "Go.", "--wait", exits=1).stderr
+    assert len(project.json("turns")) == 1

@@ -116,3 +116,29 @@ def test_a_reader_that_leaves_loses_no_mail_in_silence(project):
     os.close(pipe)
     assert (done.returncode, b"Message 1 was fetched" in done.stderr) == (1, True)
     assert [message["body"] for message in project.json("inbox", "--as", "ci")] == ["two"]
+
+
+def test_a_dash_stands_for_stdin(project):
+    project.configure(CAT)
+    assert project.run("send", "cat", "-", "--wait", stdin=b"piped").stdout == "piped\n"
+
+
+def test_several_drops_are_resent_together_or_not_at_all(project):
+    project.configure("limits.daily_turns = 0", CAT)
+    for text in "abc":
+        project.run("send", "cat", text, "--wait", exits=1)
+    assert "no message 9" in project.refuses("resend", 1, 9)
+    assert "--all" in project.refuses("resend")
+    assert [sent["resend_of"] for sent in project.json("resend", 1, 2)] == [1, 2]
+    assert [sent["resend_of"] for sent in project.json("resend", "--all")] == [3]
+
+
+@pytest.mark.parametrize("hard_limit", [False, True])
+def test_many_agents_under_a_low_limit_of_files_run_or_say_why(project, hard_limit):
+    agents = (command_agent(f"a{number}", "echo ok") for number in range(12))
+    project.configure(*agents)
+    limit = f'ulimit {"" if hard_limit else "-S"} -n 64; exec "$@"'
+    argv = ["sh", "-c", limit, "sh", *AGENTROOM, "send", "all", "Go.", "--wait"]
+    subprocess.run(argv, cwd=project.folder, capture_output=True, timeout=90)
+    errors = [turn["error"] for turn in project.json("turns") if turn["error"]]
+    assert (bool(errors), all("ulimit -n" in error for error in errors)) == (hard_limit, True)

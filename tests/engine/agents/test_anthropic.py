@@ -84,3 +84,22 @@ def test_an_overloaded_server_is_tried_again(ask, overloaded):
 )
 def test_a_spend_limit_or_a_failure_after_output_is_not_retried(ask, server, answer, kind):
     assert (ask(answer).failure.kind, len(server.received)) == (kind, 1)
+
+
+HIDDEN = typed("content_block_start", content_block={"type": "thinking", "thinking": ""})
+
+
+def test_hidden_thinking_is_paid_for_and_so_is_not_retried(ask, server):
+    assert ask(failing_with("overloaded_error", after=[HIDDEN])).failure
+    assert len(server.received) == 1
+
+
+def test_an_ending_that_is_no_answer_is_never_silence(ask):
+    assert "only reasoning" in ask(Answer([HIDDEN, *messages()])).failure.text
+    assert "schema" in ask(streamed("{", stop="schema_enforcement_failed")).failure.text
+    assert "may not be whole" in ask(streamed("So", stop="something_new")).trace.warnings[0]
+
+
+def test_thinking_has_room_unless_the_model_allows_less(ask, server):
+    assert ask(error(400, message="max_tokens: 32000 > 8192"), streamed("ok")).reply == "ok"
+    assert [request.body["max_tokens"] for request in server.received] == [32_000, 8192]

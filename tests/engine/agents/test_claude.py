@@ -62,3 +62,12 @@ def test_an_at_sign_stays_as_it_is_and_is_not_in_the_last_block():
 def test_access_is_passed_on_a_resumed_turn_too(settings, flags):
     args = arguments(AgentConfig("ann", "claude", "/", 1, **settings), Session("s", {}))
     assert args[args.index("--permission-mode") + 1 :] == [*flags, "--resume=s"]
+
+
+def test_a_background_task_that_outlasts_the_turn_leaves_the_reply_and_a_warning(monkeypatch):
+    monkeypatch.setattr("agentroom.engine.agents.vendor_cli.LINGER_SECONDS", 0)
+    started = {"type": "system", "subtype": "task_started", "task_id": "1"}
+    result = {"type": "result", "subtype": "success", "result": "The server is up."}
+    ran = play("claude", started, result, "", then="sleep 600", timeout=4)
+    assert ran.reply == "The server is up."
+    assert "in the background" in ran.trace.warnings[0]

@@ -168,3 +168,34 @@ def test_thinking_that_shows_only_in_the_total_counts_as_output(ask):
 
 def test_reasoning_whose_opening_tag_was_in_the_prompt_is_no_part_of_the_reply(ask):
     assert ask(chat("hm\n</think>\nYes")).reply == "Yes"
+
+
+def test_content_in_parts_is_read_whole_and_without_its_thinking(ask):
+    parts = [
+        {"type": "thinking", "thinking": [{"text": "hm"}]},
+        {"type": "text", "text": "Do NOT "},
+    ]
+    ran = ask(chat(parts, "merge it."))
+    assert (ran.reply, ran.trace.warnings) == ("Do NOT merge it.", ())
+
+
+def test_what_cannot_be_read_is_never_silence(ask):
+    image = [{"type": "image_url", "image_url": {}}]
+    assert "cannot read" in ask(chat(image, "See above.")).trace.warnings[0]
+    assert "cannot read" in ask(chat(image)).failure.text
+    assert (
+        "only reasoning" in ask(Answer([chunk(reasoning="hm"), chunk(finish="stop")])).failure.text
+    )
+    assert "without a reply" in ask(chat()).trace.warnings[0]
+
+
+@pytest.mark.parametrize(("read", "is_told"), [(4096, True), (4095, True), (4500, False)])
+def test_a_prompt_that_just_fills_a_context_may_have_been_cut(ask, read, is_told):
+    assert (
+        bool(ask(chat("ok", prompt_tokens=read), prompt="word " * 3600).trace.warnings) == is_told
+    )
+
+
+def test_a_server_that_says_not_to_retry_is_obeyed(ask, server):
+    assert ask(error(500, {"x-should-retry": "false"})).failure.kind == "crash"
+    assert len(server.received) == 1

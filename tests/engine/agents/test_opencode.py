@@ -50,3 +50,10 @@ def test_a_used_up_quota_that_only_the_body_tells_of():
 def test_usage_that_is_all_zeros_is_unknown():
     step = {"type": "step_finish", "part": {"reason": "stop", "tokens": {"input": 0}, "cost": 0}}
     assert play("opencode", step).trace.cost.tokens is None
+
+
+def test_whole_text_with_no_last_step_is_kept_with_its_usage_unknown():
+    events = [{"type": "step_start", "sessionID": "s"}, {"type": "text", "part": {"text": "Yes."}}]
+    ran = play("opencode", *events)
+    assert (ran.reply, ran.trace.cost.tokens) == ("Yes.", None)
+    assert play("opencode", *events, then="exit 1").failure

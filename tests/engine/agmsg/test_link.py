@@ -419,3 +419,9 @@ def test_init_offers_the_teams_and_links_the_one_that_is_chosen(project, team, m
     os.close(keyboard)
     os.close(terminal)
     assert project.status["agmsg"]["team"] == "webapp"
+
+
+def test_a_read_cursor_beyond_the_logs_end_hides_no_new_mail(project, linked):
+    linked.sql("INSERT INTO read_cursors VALUES ('webapp', 'cat', 5000)")
+    linked.send("alice", "cat", "hello")
+    assert log(project, "state") == [("waiting",)]

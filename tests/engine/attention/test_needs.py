@@ -83,3 +83,22 @@ def test_seeing_a_later_word_of_its_thread_does_not_end_a_question(room):
         assert [need.text.split()[0] for need in room.status.needs] == left
         room.write(needs.see, room.status.needs[-1:])
     assert kinds(room) == []
+
+
+def test_no_need_is_buried_under_others_and_none_is_cleared_unlisted(room):
+    room.configure(nudge=NudgeConfig(enabled=True))
+    room.limit(dispatches=999)
+    room.add_agent("asker", "Which one?\nNEEDS_INPUT", nudge=True)
+    room.add_agent("meek", is_denied)
+    room.add_agent("slow", turn_takes=999, timeout=1)
+    room.add_agent("chatty", "Ask @meek.")
+    for agent in ["meek", "slow", *["asker"] * 103]:
+        room.send(agent)
+    room.run_for(minutes=2)
+    for _ in range(110):
+        room.send("chatty")
+        room.insert_at_the_door("ci", "nobody", "lost")
+    room.run_for(minutes=3)
+    assert [kinds(room).count(kind) for kind in ("question", "guard", "denial")] == [100, 1, 1]
+    room.write(needs.see_all)
+    assert kinds(room) == ["question"] * 3

@@ -1,5 +1,6 @@
 import pytest
 
+from agentroom.engine.bridge import door
 from agentroom.engine.bridge.door import BATCH
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.messages import MAX_BODY_BYTES
@@ -81,3 +82,11 @@ def test_agents_who_loop_through_sql_stop(room, turn_takes):
     room.send("ann")
     room.run_for(hours=24)
     assert (room.turn_count, room.drop_reasons) == (9, ["thread_budget"])
+
+
+def test_a_turns_end_takes_its_own_rows_and_not_a_whole_flood(room):
+    room.add_agent("ann")
+    for sender in ["ci"] * 3 * door.BATCH + ["Ann"]:
+        room.insert_at_the_door(sender, "user", "hello")
+    room.write(door.admit_after_turn, "ann")
+    assert (len(room.messages), room.routes[-1]) == (door.BATCH + 1, "ann → user")

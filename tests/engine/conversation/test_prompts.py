@@ -180,3 +180,16 @@ def test_the_turn_after_a_lost_session_has_the_config_of_its_own_time(room):
     room.send("ann", thread=1)
     room.run_for(minutes=1)
     assert [request.agent.role for request in room.requests] == ["", "", "Changed."]
+
+
+@pytest.mark.parametrize(("takes", "reason"), [(5, "cancelled"), (999, "timeout"), (0, "failed")])
+def test_a_request_whose_turn_was_cut_short_is_remembered_as_stopped(room, takes, reason):
+    room.add_agent("ann", AgentError("crashed"), turn_takes=takes)
+    room.send("ann", "Mend the cart.")
+    room.run_for(seconds=1)
+    if reason == "cancelled":
+        room.stop("ann")
+    room.run_for(minutes=5)
+    room.send("ann", "Go on.", thread=1)
+    room.run_for(seconds=1)
+    assert f"stopped before it replied: {reason}) ---\n> Mend the cart." in room.prompts[-1]

@@ -18,6 +18,10 @@ ROSTER = Roster(
     ("reply", "names"),
     [
         ("@bob look", ["Bob"]),
+        ("＠bob 確認して", ["Bob"]),
+        ("@bob请检查", ["Bob"]),
+        ("＠ｂｏｂ、＠太郎さん、見て", ["Bob", "太郎"]),
+        ("@bob-2和@ci请检查", ["bob-2", "ci"]),
         ("@BOB-2: look", ["bob-2"]),
         ("First this.\r\n@ci run it\r\n@user done.", ["ci", "user"]),
         ("@bob, @user and @太郎 look", ["Bob", "user", "太郎"]),

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.config.schema import Access, Rule
+from agentroom.engine.attention import needs
+from agentroom.engine.config.schema import Access, NudgeConfig, Rule
 from agentroom.engine.store import gates, mailboxes
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.turns import Cost
@@ -303,3 +304,26 @@ def test_pacing_counts_only_this_period_in_the_gates_zone(room, measure, used):
         f": {used} of 2,400 {measure} a day, where 300 is even"
         in room.checks("g")[-1].readings[-1].reason
     )
+
+
+@pytest.mark.parametrize(
+    "human", [lambda room: room.send("ann", "B.", thread=1), lambda room: room.write(needs.see_all)]
+)
+def test_an_open_question_holds_the_triggers_until_it_is_answered_or_dismissed(room, human):
+    room.configure(nudge=NudgeConfig(enabled=True))
+    room.add_agent("ann", ["A or B?\nNEEDS_INPUT"], nudge=True)
+    room.add_gate("g", ALWAYS._replace(suppressible=True), agent="ann", every=300)
+    room.run_for(minutes=31)
+    assert len(runs(room)) == 1
+    assert "question in #1" in room.checks("g")[-1].summary
+    human(room)
+    room.run_for(minutes=5)
+    assert len(runs(room)) == 2
+
+
+def test_the_floor_runs_past_an_open_question(room):
+    room.configure(nudge=NudgeConfig(enabled=True))
+    room.add_agent("ann", "A or B?\nNEEDS_INPUT", nudge=True)
+    room.add_gate("g", ALWAYS._replace(suppressible=True), agent="ann", every=300, max_skip=3)
+    room.run_for(minutes=31)
+    assert causes(room) == [["interval"], ["max_skip"]]

@@ -63,7 +63,8 @@ def forward_message(tx: Transaction, config: Config, message_id: int, to: Sequen
             f"Message {message_id} mentions nobody who did not get it. "
             f"Name someone: agentroom forward {message_id} NAME"
         )
-    return _send_anew(tx, config, message, to)
+    # Without its turn, whose warning is about the first copy.
+    return _send_anew(tx, config, message._replace(written_by=None), to)
 
 
 def _stored(tx: Transaction, message_id: int) -> Message:

@@ -53,9 +53,10 @@ def before_ending(word: str, reply: str) -> str | None:
     None if the reply does not end so. A word in a quote or in indented code is only text.
     """
     reply, spelled = reply.rstrip(), word.replace("_", r"\\?_")
-    dressed = rf"(?:[{_OPENING}]*+{spelled}[{_CLOSING}]*+\s*+)++[^\w?]{{0,4}}"
+    dressed = rf"[{_OPENING}]*+{spelled}[{_CLOSING}]*+"
     start = r"(?:^ {0,3}(?:#+ )?|(?<=[.!?]) +|(?<=[。！？]) *| [—–] )"
-    found = re.compile(rf"{start}{dressed}\Z", re.M).search(reply, max(0, len(reply) - _ENDING))
+    ending = re.compile(rf"{start}{dressed}(?:\s*+{dressed})*+[^\w?\n]{{0,4}}\Z", re.M)
+    found = ending.search(reply, max(0, len(reply) - _ENDING))
     if not found or re.match(r" {0,3}>", reply[reply.rfind("\n") + 1 :]):
         return None
     return reply[: found.start()].rstrip()

@@ -10,7 +10,7 @@ import json_repair
 
 JsonObject = dict[str, Any]
 
-_GAP = r"(?:\s|//[^\n{]*+|/\*[^*{]*+\*/)*+"
+_GAP = r"(?:\s|//[^\n]{0,300}+|/\*[^*]{0,300}+\*/){0,300}+"
 _OPENING = re.compile(rf"""\{{{_GAP}(?:["']|(\w++)\s*+:)""")
 _TOKEN = re.compile(r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|\.\.\.|[{}\[\]:,"'…]""", re.S)
 _KEY = r"""(?:"[^"\n]{1,80}+"|'[^'\n]{1,80}+'|[a-z_]\w{0,80}+)\s*+:"""
@@ -28,7 +28,7 @@ _STRINGS = {
 _ESCAPES = re.compile(r"""\\u[0-9a-fA-F]{4}|\\["'\\/bfnrt]|["\\]""")
 _MENDED_ESCAPES = {"\\'": "'", '"': '\\"', "\\": "\\\\"}
 # These bound the time: the characters read in broken objects, and those given to the library.
-_MOST_READ = 2_000_000
+_MOST_READ = 500_000
 _MOST_FALSE_STARTS = 100
 _LONGEST_OUTLINE = 20_000
 # Models put real line breaks in strings.
@@ -48,7 +48,7 @@ def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], 
         if isinstance(found, dict):
             objects.append(found)
         else:
-            objects, fault = [], found
+            objects, fault = [], found if objects or not fault else fault
     return objects, fault
 
 

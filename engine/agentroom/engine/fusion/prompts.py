@@ -23,7 +23,7 @@ _SPELLED_OUT = re.compile(
     re.I,
 )
 _BARE_WORD = re.compile(r"(?:#++ )?[*_`]*+(pass|fail)[*_`.!]*+\s*+", re.I)
-_HEADING = re.compile(r"(?im)^((?:#++ )?[*_]*+verdict[*_:]*+)\s*+\n")
+_HEADING = re.compile(r"(?im)^((?:#++ )?[*_]*+verdict[*_:]*+)[ \t\r]*+\n\s*+")
 _SECOND_THOUGHT = re.compile(
     r"(?im)^\W*+(but|however|actually|wait|unless|only if|on second thought)\b"
 )

@@ -98,3 +98,13 @@ def test_a_cron_line_becomes_calendar_events(gate, cron, events):
 def test_a_cron_line_that_is_not_translated_is_refused(gate, cron):
     gate.configure(cron=cron)
     assert "--every" in gate.project.refuses("gate", "systemd", "g", "--", "true")
+
+
+def test_a_unit_reads_the_keys_from_a_file_and_never_holds_one(gate, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "dummy-key-value")
+    api = '[agents.api]\nkind = "openai"\nbase_url = "ollama"\nmodel = "m"\napi_key_env = "MY_KEY"'
+    gate.configure(beside=api, every="5m", agent="api", prompt="Work.")
+    ran = gate.command("systemd")
+    assert "\nEnvironmentFile=/" in ran.stdout
+    assert ("service.env" in ran.stderr, "MY_KEY" in ran.stderr) == (True, True)
+    assert "dummy-key-value" not in ran.stdout + ran.stderr

@@ -170,3 +170,45 @@ def test_conflict_markers_do_not_land_by_way_of_another_child(repo):
     marks = spawn("api", "echo '<<<<<<< ours' > base.txt")
     repo.run([marks], [spawn("ui", "touch ui", **{"from": "api"})])
     assert "conflict markers in base.txt" in refused_merge(repo, "ui")
+
+
+def test_a_link_that_stands_for_an_ignored_folder_is_not_committed(repo):
+    repo.commit({".gitignore": "node_modules/\n"})
+    (repo.folder / "node_modules").mkdir()
+    child = repo.child(f"ln -s {repo.folder}/node_modules node_modules; ln -s . here")
+    assert repo.files(child["branch"]) == ["here"]
+    assert Path(child["worktree"], "node_modules").is_symlink()
+    repo.command("merge", 1)
+
+
+def test_conflict_markers_in_a_fixture_do_not_block_the_merge(repo):
+    repo.child("mkdir tests; printf '<<<<<<< HEAD\\na\\n=======\\n>>>>>>> x\\n' > tests/case.txt")
+    repo.command("merge", 1)
+    assert repo.files("main") == ["tests/case.txt"]
+
+
+def test_markers_that_a_merge_left_in_a_test_do_block_it(repo):
+    api, ui = (spawn(name, f"mkdir -p tests; echo {name} > tests/a.py") for name in ("api", "ui"))
+    repo.run([api, ui], [{"do": "steer", "name": "ui", "text": "true", "merge": "api"}])
+    assert "conflict markers in tests/a.py" in refused_merge(repo, "ui")
+
+
+def test_a_pull_request_from_a_fork_names_the_forks_owner(repo, monkeypatch, tmp_path):
+    for remote, owner in (("origin", "ann"), ("upstream", "acme")):
+        repo.git("init", "--bare", str(tmp_path / owner / "shop.git"))
+        repo.git("remote", "add", remote, str(tmp_path / owner / "shop.git"))
+    repo.install(monkeypatch, "gh", f'echo "$@" > {repo.desk}/gh')
+    branch = repo.child("touch api")["branch"]
+    repo.command("pr", 1)
+    assert f"--head ann:{branch} --base main" in (repo.desk / "gh").read_text()
+
+
+def test_an_interrupted_run_needs_a_human_until_it_is_dealt_with(repo):
+    process = repo.start_hanging()
+    process.kill()
+    wait_until(lambda: repo.latest["state"] == "interrupted")
+    assert [(need["kind"], need["run"]) for need in repo.project.json("needs", "--clear")] == [
+        ("run", 1)
+    ]
+    repo.command("discard", 1, "--yes")
+    assert repo.project.json("needs") == []
