@@ -396,6 +396,5 @@ def test_a_projects_instruction_files_reach_the_model_as_they_do_without_us(
             argv, input=b"Go.", cwd=project.folder, env=env, timeout=90, check=True
         )
     )
-    print("RULES", kind, plain)
     assert rules_seen(lambda: send(project)) == plain
     assert "root" in plain

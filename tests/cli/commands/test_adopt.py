@@ -31,3 +31,13 @@ def test_a_room_that_is_in_use_is_not_moved(project):
     rename(project)
     project.serve()
     assert "is in use by process" in project.refuses("adopt", exits=1)
+
+
+def test_an_adopted_rooms_children_can_still_be_steered_and_merged(repo):
+    repo.child("touch api")
+    rename(repo.project)
+    repo.folder = repo.project.folder
+    repo.project.run("adopt")
+    repo.command("steer", 1, "api", "touch more")
+    repo.command("merge", 1)
+    assert repo.files("main") == ["api", "more"]

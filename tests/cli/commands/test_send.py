@@ -135,9 +135,9 @@ def test_several_drops_are_resent_together_or_not_at_all(project):
 
 @pytest.mark.parametrize("hard_limit", [False, True])
 def test_many_agents_under_a_low_limit_of_files_run_or_say_why(project, hard_limit):
-    agents = (command_agent(f"a{number}", "echo ok") for number in range(12))
+    agents = (command_agent(f"a{number}", "sleep 2") for number in range(12))
     project.configure(*agents)
-    limit = f'ulimit {"" if hard_limit else "-S"} -n 64; exec "$@"'
+    limit = f'ulimit {"" if hard_limit else "-S"} -n 36; exec "$@"'
     argv = ["sh", "-c", limit, "sh", *AGENTROOM, "send", "all", "Go.", "--wait"]
     subprocess.run(argv, cwd=project.folder, capture_output=True, timeout=90)
     errors = [turn["error"] for turn in project.json("turns") if turn["error"]]

@@ -86,7 +86,7 @@ def answer(room: Room, config: Config, name: str, stopping: StopEvent) -> Hold |
     terms = Terms(True, bool(command), config.nudge.max_nudges, config.nudge.max_total)
     stop, _ = turn_end.read_stop(
         TurnResult(Outcome.OK, reply=stopping.read_reply()),
-        is_nudged=due.standing.is_nudged,
+        may_confirm=due.standing.is_nudged,
     )
     tree, check = working_tree.fingerprint(config.project, config), None
     standing = due.standing.after_turn(stop, changed_tree=tree != due.tree, made_new_call=False)

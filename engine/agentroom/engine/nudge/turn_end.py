@@ -31,7 +31,7 @@ def check_for(agent: AgentConfig, gate: GateConfig | None, nudge: NudgeConfig) -
     return next((check for check in nearest_first if check is not None), ())
 
 
-def read_stop(result: TurnResult, *, is_nudged: bool) -> tuple[Stop, str]:
+def read_stop(result: TurnResult, *, may_confirm: bool) -> tuple[Stop, str]:
     """With the reply's own words. Whether they hand the work over is for routing to say."""
     if result.outcome is Outcome.CANCELLED:
         return Stop.CANCEL, ""
@@ -41,7 +41,7 @@ def read_stop(result: TurnResult, *, is_nudged: bool) -> tuple[Stop, str]:
         )
         return Stop.CRASH if may_pass else Stop.FAILURE, ""
     reply = spoken(result.reply)
-    if is_nudged and (remark := besides_done(reply)) is not None:
+    if may_confirm and (remark := besides_done(reply)) is not None:
         return Stop.DONE, remark
     if (question := before_ending(NEEDS_INPUT, reply)) is not None:
         return Stop.QUESTION, question or reply

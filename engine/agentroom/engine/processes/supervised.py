@@ -8,9 +8,10 @@ import resource
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from agentroom.engine.processes import warden
 
@@ -22,6 +23,7 @@ _DRAIN_SECONDS = 1
 # Beyond the grace, for the warden to use force and to report.
 _WARDEN_SECONDS = 5
 _OPEN_FILES = 1024
+_STARTING = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,19 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
     _allow_enough_open_files()
     loop = asyncio.get_running_loop()
     tag = os.urandom(12).hex()
-    line, line_of_warden = socket.socketpair()
-    line.setblocking(False)
-    with line:
-        with line_of_warden:
-            files = [line_of_warden.fileno(), *([] if launch.lock is None else [launch.lock])]
-            transport, pipes = await loop.subprocess_exec(
-                lambda: _Pipes(on_stdout, on_stderr),
-                *[sys.executable, "-I", "-S", warden.__file__, *map(str, files)],
-                pass_fds=files,
-                start_new_session=True,
-            )
+    with ExitStack() as opened:
+        # A start takes twice the files that a running process does.
+        async with _STARTING.setdefault(loop, asyncio.Lock()):
+            line, line_of_warden = socket.socketpair()
+            opened.enter_context(line).setblocking(False)
+            with line_of_warden:
+                files = [line_of_warden.fileno(), *([] if launch.lock is None else [launch.lock])]
+                transport, pipes = await loop.subprocess_exec(
+                    lambda: _Pipes(on_stdout, on_stderr),
+                    *[sys.executable, "-I", "-S", warden.__file__, *map(str, files)],
+                    pass_fds=files,
+                    start_new_session=True,
+                )
         with closing(transport):
             try:
                 with suppress(ConnectionError):

@@ -108,7 +108,9 @@ def _hold_reply(
     has_worked: bool,
 ) -> tuple[Stop, TaskTurn]:
     """Only new work replaces an answer. Other words are added to it, and silence adds nothing."""
-    stop, text = turn_end.read_stop(result, is_nudged=turn.order.cause is Cause.NUDGE)
+    # After a failed check and a mend, even "Done." is newer than the answer that failed.
+    may_confirm = turn.order.cause is Cause.NUDGE and not (turn.task.check and changed_tree)
+    stop, text = turn_end.read_stop(result, may_confirm=may_confirm)
     if result.outcome is not Outcome.OK:
         return stop, turn
     message, is_last_word = turn.task.message, wants_no_answer(result.reply)
