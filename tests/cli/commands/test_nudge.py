@@ -238,7 +238,7 @@ def test_a_nudged_agent_may_send(project):
 @pytest.mark.parametrize(("check", "verdict"), [("test -e out", "verified"), ("false", "failed")])
 def test_with_a_check_done_confirms_nothing_and_is_the_latest_reply(project, check, verdict):
     configure(project, check, FORGETFUL.replace("It is there.", "DONE"))
-    assert reply(project, exits=verdict == "failed") == ("I will now write it.", verdict)
+    assert reply(project, exits=verdict == "failed") == ("DONE", verdict)
 
 
 @pytest.mark.parametrize("check", ["no-such-program -q", ["no-such-program"]])
