@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-import json_repair
-
 JsonObject = dict[str, Any]
 
 _GAP = r"(?:\s|//[^\n]{0,300}+|/\*[^*]{0,300}+\*/){0,300}+"
@@ -119,6 +117,9 @@ def _outline(text: str, start: int) -> tuple[str, list[str], int | None]:
 
 
 def _repair(outline: str, strings: list[str]) -> JsonObject:
+    # Here, since the first screen has no time to load it.
+    import json_repair
+
     with suppress(ValueError, RecursionError, IndexError):
         mended = str(json_repair.repair_json(outline))
         found = _DECODER.decode(re.sub('"#([0-9]+)"', lambda n: f'"{strings[int(n[1])]}"', mended))

@@ -1,11 +1,11 @@
 """Who gets a reply: the members whose @names begin its lines, or else the default."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice, takewhile
 from typing import NamedTuple
-from unicodedata import normalize
 
 from agentroom.engine.values.members import (
     EVERYONE,
@@ -21,8 +21,8 @@ _FENCE = re.compile(r"[ \t]*+(?:[-*+] |\d++\. )?(`{3,}+(?=[^`]*+$)|~{3,}+)(.*)")
 _BEFORE_FIRST = re.compile(r" {0,3}+[*_]{0,3}+[@＠]")
 _BETWEEN = re.compile(r"[*_]{0,3}+[ \t,&、，　]*+(?:and[ \t]++|[和と])?[*_]{0,3}+[@＠]")
 _ANYWHERE = re.compile(r"`[^`]*+`|(?<![A-Za-z0-9./\\])([@＠])")
-# Scripts that put no space after a name.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
+# Scripts that put no space after a name, as Unicode names their letters.
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 _MOST_MENTIONS = 200
 _PATH_OR_ADDRESS = re.compile(r"[/.@]\w")
 
@@ -87,7 +87,8 @@ def _leading_names(text: str, roster: Roster) -> Iterator[str]:
 def _name_at(line: str, start: int, roster: Roster) -> str:
     """Empty where the sign begins a path or an address."""
     run = "".join(takewhile(is_name_character, line[start : start + MAX_NAME_LENGTH + 1]))
-    ends = [len(run), *reversed([letter.start() for letter in _UNSPACED.finditer(run)])]
+    breaks = [n for n, each in enumerate(run) if unicodedata.name(each, "").startswith(_UNSPACED)]
+    ends = [len(run), *reversed(breaks)]
     known = (run[:end] for end in ends if roster.find(run[:end]) or name_key(run[:end]) == EVERYONE)
     name = next(known, run)
     return "" if _PATH_OR_ADDRESS.match(line, start + len(name)) else name
@@ -95,7 +96,7 @@ def _name_at(line: str, start: int, roster: Roster) -> str:
 
 def _members_called(name: str, author: Member, roster: Roster) -> list[Member]:
     # In "_@ann_" and "@ann- look", the name's last character is punctuation.
-    bare = normalize("NFKC", name).rstrip("_-")
+    bare = unicodedata.normalize("NFKC", name).rstrip("_-")
     if member := roster.find(name) or roster.find(bare):
         return [member]
     return roster.agents_besides(author) if name_key(bare) == EVERYONE else []
