@@ -367,3 +367,11 @@ def test_no_behaviour_gets_more_than_one_turn_and_max_total(script, max_nudges, 
                 assert room.messages[request.id - 1].state in ("done", "dropped")
         finally:
             room.close()
+
+
+@pytest.mark.parametrize(
+    "text", ["@bob Check me.", "On reflection it is otherwise. " * 20 + "Sorry."]
+)
+def test_a_handover_or_a_whole_answer_beside_done_is_not_lost(room, text):
+    room.add_agent("bob", "NO_REPLY")
+    assert task(room, [EARLY, f"{text}\nDONE"])[0] == f"{EARLY}\n\nAfter a nudge:\n\n{text}"

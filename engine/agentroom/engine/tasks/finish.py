@@ -5,23 +5,20 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.control_words import spoken, wants_no_answer
 from agentroom.engine.conversation.prompts import context_problem, paragraphs, quoted_block
-from agentroom.engine.nudge import policy, prompts, turn_end
+from agentroom.engine.nudge import policy, prompts
 from agentroom.engine.nudge.policy import Action, NextStep, Standing, Stop
 from agentroom.engine.store import sessions, tasks
 from agentroom.engine.store.sessions import SavedSession
 from agentroom.engine.store.tasks import Reply
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn, obstacle_to, open_turn, prepare_turn
-from agentroom.engine.tasks.reply import end_after_turn, route_reply
+from agentroom.engine.tasks.reply import end_after_turn, hold_reply, route_reply
 from agentroom.engine.turns import admission
-from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason
+from agentroom.engine.values.messages import Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import CheckResult, StepKind, TaskStep, Verdict
-from agentroom.engine.values.text import first_bytes, joined
+from agentroom.engine.values.text import joined
 from agentroom.engine.values.turns import Cause, ToolState, TurnResult
-
-_BEFORE_A_NUDGE = "\n\nBefore a nudge:\n\n"
-_AFTER_A_NUDGE = "\n\nAfter a nudge:\n\n"
 
 
 class Ended(NamedTuple):
@@ -41,7 +38,9 @@ def after_turn(
         _add_step(tx, config, turn, TaskStep(tx.now, StepKind.ERROR, text, turn.id))
     calls = {(tool.name, tool.subject) for tool in result.trace.tools if tool.state is ToolState.OK}
     made_new_call = bool(calls - turn.calls)
-    stop, turn = _hold_reply(tx, config, turn, result, changed_tree, changed_tree or made_new_call)
+    stop, turn = hold_reply(
+        tx, config, turn, result, changed_tree=changed_tree, made_new_call=made_new_call
+    )
     standing = turn.standing.after_turn(
         stop, changed_tree=changed_tree, made_new_call=made_new_call
     )
@@ -97,42 +96,6 @@ def _go_on(
         _add_step(tx, config, turn, TaskStep(tx.now, kind, text))
     end_after_turn(tx, config, turn, result, reply, step.verdict)
     return None
-
-
-def _hold_reply(
-    tx: Transaction,
-    config: Config,
-    turn: TaskTurn,
-    result: TurnResult,
-    changed_tree: bool,
-    has_worked: bool,
-) -> tuple[Stop, TaskTurn]:
-    """Only new work replaces an answer. Other words are added to it, and silence adds nothing."""
-    # After a failed check and a mend, even "Done." is newer than the answer that failed.
-    may_confirm = turn.order.cause is Cause.NUDGE and not (turn.task.check and changed_tree)
-    stop, text = turn_end.read_stop(result, may_confirm=may_confirm)
-    if result.outcome is not Outcome.OK:
-        return stop, turn
-    message, is_last_word = turn.task.message, wants_no_answer(result.reply)
-    before, is_remark = tasks.held(tx, message), stop is Stop.DONE or is_last_word
-    if before and (not text or (before.body and is_remark and not has_worked)):
-        return stop, turn
-    reply = route_reply(tx, config, turn, text or spoken(result.reply), wakes_bots=not is_remark)
-    is_new_answer = not turn.answer or (changed_tree and not is_remark) or turn.answer in text
-    if not is_new_answer:
-        room = max(0, MAX_BODY_BYTES - len(reply.body.encode()) - len(_BEFORE_A_NUDGE))
-        kept = first_bytes(turn.answer, room)
-        # A list of needs shows only how a question begins.
-        if stop is Stop.QUESTION:
-            reply = reply._replace(body=joined(_BEFORE_A_NUDGE, [reply.body, kept]))
-        else:
-            reply = reply._replace(body=joined(_AFTER_A_NUDGE, [kept, reply.body]))
-    if before and before.body not in reply.body:
-        tasks.keep_replaced(tx, message, turn.id, before.body)
-    tasks.hold(tx, message, reply)
-    if any(to.member.is_bot for to in reply.recipients) and stop is not Stop.QUESTION:
-        stop = Stop.HANDOVER
-    return stop, turn._replace(answer=reply.body) if is_new_answer or changed_tree else turn
 
 
 def _not_handed_over(reply: Reply) -> Reply:

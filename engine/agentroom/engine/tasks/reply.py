@@ -1,8 +1,11 @@
-"""A task's one reply: who gets it, and its posting."""
+"""A task's one reply: what it holds, who gets it, and its posting."""
 
 from agentroom.engine import guards
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation import routes
+from agentroom.engine.conversation.control_words import spoken, wants_no_answer
+from agentroom.engine.nudge import turn_end
+from agentroom.engine.nudge.policy import Stop
 from agentroom.engine.store import ledger, mailboxes, tasks, threads, usage
 from agentroom.engine.store.tasks import Recipient, Reply
 from agentroom.engine.store.transaction import Transaction
@@ -12,7 +15,11 @@ from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, M
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import first_bytes, joined, listed, one_line
-from agentroom.engine.values.turns import TurnResult
+from agentroom.engine.values.turns import Cause, TurnResult
+
+_BEFORE_A_NUDGE, _AFTER_A_NUDGE = "\n\nBefore a nudge:\n\n", "\n\nAfter a nudge:\n\n"
+# More than this beside DONE or NO_REPLY is an answer, and not only "all of it holds".
+_LONGEST_REMARK = 400
 
 
 def route_reply(
@@ -37,6 +44,48 @@ def route_reply(
     oversize = too_large(len(text.encode())) if len(body) < len(text) else None
     drops = {to: oversize or (no_hop_left if to.is_bot else None) for to in recipients}
     return Reply(turn.id, body, [Recipient(to.name, to.role, drop) for to, drop in drops.items()])
+
+
+def hold_reply(
+    tx: Transaction,
+    config: Config,
+    turn: TaskTurn,
+    result: TurnResult,
+    *,
+    changed_tree: bool,
+    made_new_call: bool,
+) -> tuple[Stop, TaskTurn]:
+    """Only new work replaces an answer. Other words are added to it, and silence adds nothing."""
+    # After a failed check and a mend, even "Done." is newer than the answer that failed.
+    may_confirm = turn.order.cause is Cause.NUDGE and not (turn.task.check and changed_tree)
+    stop, text = turn_end.read_stop(result, may_confirm=may_confirm)
+    if result.outcome is not Outcome.OK:
+        return stop, turn
+    message, wakes_bots = turn.task.message, not wants_no_answer(result.reply)
+    reply = route_reply(tx, config, turn, text or spoken(result.reply), wakes_bots=wakes_bots)
+    if any(to.member.is_bot for to in reply.recipients) and stop is not Stop.QUESTION:
+        stop = Stop.HANDOVER
+    before, is_remark = tasks.held(tx, message), stop is Stop.DONE or not wakes_bots
+    is_news = not is_remark or changed_tree or made_new_call or len(text) > _LONGEST_REMARK
+    if before and (not text or (before.body and not is_news)):
+        return stop, turn
+    replaces = not turn.answer or (changed_tree and not is_remark) or turn.answer in text
+    if not replaces:
+        reply = reply._replace(body=_together(turn.answer, reply.body, stop))
+    if before and before.body not in reply.body:
+        tasks.keep_replaced(tx, message, turn.id, before.body)
+    tasks.hold(tx, message, reply)
+    return stop, turn._replace(answer=reply.body) if replaces or changed_tree else turn
+
+
+def _together(answer: str, later: str, stop: Stop) -> str:
+    answer = first_bytes(
+        answer, max(0, MAX_BODY_BYTES - len(later.encode()) - len(_BEFORE_A_NUDGE))
+    )
+    # A list of needs shows only how a question begins.
+    if stop is Stop.QUESTION:
+        return joined(_BEFORE_A_NUDGE, [later, answer])
+    return joined(_AFTER_A_NUDGE, [answer, later])
 
 
 def end_after_turn(
