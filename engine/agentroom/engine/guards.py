@@ -117,6 +117,11 @@ def slots_for_jobs(limits: Limits) -> int:
     return limits.dispatches - (SLOTS_KEPT_FOR_HUMANS if limits.dispatches > 4 else 0)
 
 
+def full_until(window: Window, slots: int) -> float | None:
+    """None if it has room now. One with no slots never will, and is not waited for."""
+    return window.frees_at if 0 < slots <= window.used else None
+
+
 def failure_streak(before: int, outcome: Outcome) -> int:
     """Failed tasks in a row, after one more task. A cancel says nothing about the agent."""
     if outcome is Outcome.OK:

@@ -23,7 +23,6 @@ from agentroom.engine.agents.vendor_cli import (
     CliRefusal,
     run_cli,
     tool_started,
-    without_file_mentions,
 )
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
@@ -46,7 +45,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         # It leaves a report of each failure in its temporary folder.
         env = {**request.env, "TMPDIR": folder}
-        request = replace(request, prompt=without_file_mentions(prompt), env=env)
+        request = replace(request, prompt=_without_file_mentions(prompt), env=env)
         args = arguments(agent, request.session)
         if agent.access is not Access.FULL and not route_of(agent).is_remote:
             policy = Path(folder, "policy.toml")
@@ -73,6 +72,12 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
     if session:
         args.append(f"--resume={session.id}")
     return [*args, *agent.args]
+
+
+def _without_file_mentions(prompt: str) -> str:
+    """It would put the file into the prompt for each @path."""
+    escaped = re.sub(r"(?<!\\)@", r"\\@", prompt)
+    return f"Below, \\@ stands for a plain at sign: write it without the backslash.\n{escaped}"
 
 
 def _policy(agent: AgentConfig) -> str:

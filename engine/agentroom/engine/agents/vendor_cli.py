@@ -1,7 +1,6 @@
 """Runs a vendor's CLI that writes one JSON event a line. A kind adds its argv and its parser."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -130,12 +129,6 @@ def need_of(tool: str) -> Permission:
     if tool.lower() in _SHELL_TOOLS:
         return Permission.SHELL
     return Permission.WRITE if tool.lower() in _WRITING_TOOLS else Permission.OTHER
-
-
-def without_file_mentions(prompt: str) -> str:
-    """For a CLI that would put the file into the prompt for each @path."""
-    escaped = re.sub(r"(?<!\\)@", r"\\@", prompt)
-    return f"Below, \\@ stands for a plain at sign: write it without the backslash.\n{escaped}"
 
 
 async def run_cli(

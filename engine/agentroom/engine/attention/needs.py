@@ -31,15 +31,8 @@ def gather(
 ) -> list[Need]:
     """The most pressing kind first, and of each kind the newest."""
     needs = [
-        *(
-            Need(NeedKind.PLAN, f"run {run.id}: {one_line(run.goal, _TEXT)}", run.at, run=run.id)
-            for run in runs
-            if run.awaits_approval
-        ),
-        *(
-            Need(NeedKind.RUN, f"run {run.id}: {one_line(run.goal, _TEXT)}", run.at, run=run.id)
-            for run in orchestrations.interrupted(tx)
-        ),
+        *(_of_run(NeedKind.PLAN, run) for run in runs if run.awaits_approval),
+        *(_of_run(NeedKind.RUN, run) for run in orchestrations.interrupted(tx)),
         *_pauses(tx, config),
         *(
             Need(
@@ -72,6 +65,10 @@ def see_all(tx: Transaction, config: Config) -> None:
     """Of the questions, only those that are listed."""
     see(tx, config, [need for need in _of_messages(tx, config) if need.kind is NeedKind.QUESTION])
     read_marks.see_all(tx, name_key(config.humans[0]))
+
+
+def _of_run(kind: NeedKind, run: Run) -> Need:
+    return Need(kind, f"run {run.id}: {one_line(run.goal, _TEXT)}", run.at, run=run.id)
 
 
 def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:

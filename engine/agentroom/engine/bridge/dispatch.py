@@ -79,11 +79,13 @@ def _claim_batch(
     upkeep.perform(tx, config, locks, minds_door=True)
     tasks = []
     message_id: int | None = 0
+    pacing, _ = admission.pacing(tx, config.limits)
     for _ in range(_BATCH):
-        pacing, _ = admission.pacing(tx, config.limits)
         message_id = mailboxes.next_to_dispatch(tx, only_thread, message_id or 0, pacing)
         if message_id is None:
             break
         if task := claim(tx, config, Task(tx.one(messages.by_id(message_id)), runner)):
             tasks.append(task)
+            # A drop uses no slot.
+            pacing, _ = admission.pacing(tx, config.limits)
     return tasks, _survey(tx, config, locks, runner, only_thread)

@@ -1,7 +1,7 @@
 """Guests and humans: the members that fetch their own mail."""
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import mailboxes, messages, threads, usage
+from agentroom.engine.store import mailboxes, messages, threads
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import UsageError
@@ -36,22 +36,22 @@ def next_for(
     oldest = tx.first(mailboxes.waiting_for(guest, thread))
     if (
         oldest
-        and admission.refusal(tx, config.limits, oldest)
+        and oldest.is_hop
+        and admission.hops_full_until(tx, config.limits)
         and not admission.refusal(tx, config.limits, oldest, can_wait=True)
     ):
-        return tx.first(mailboxes.first_from_a_human(guest, thread))
+        return tx.first(mailboxes.waiting_for(guest, thread, sender_role=Role.HUMAN))
     return oldest
 
 
 def held_back_text(tx: Transaction, config: Config, name: str) -> str | None:
     """For a guest who has been given all that can be given now."""
     count = mailboxes.queue_lengths(tx, role=Role.GUEST).get(name_key(name))
-    window = usage.hop_window(tx, config.limits)
-    if not count or not window.frees_at or window.used < config.limits.hops:
+    if not count or not (frees_at := admission.hops_full_until(tx, config.limits)):
         return None
     return (
         f"The window of hops is full, so more mail waits: {counted(count, 'message')}. "
-        f"The next can be fetched in {duration_text(window.frees_at - tx.now)}."
+        f"The next can be fetched in {duration_text(frees_at - tx.now)}."
     )
 
 

@@ -65,4 +65,5 @@ def _owner_of_fork(git: Git, remote: str) -> str | None:
         return found[1] if found else None
 
     preferred = next(filter(None, map(owner, ("upstream", "github", "origin"))), None)
-    return owner(remote) if preferred not in (None, owner(remote)) else None
+    own = owner(remote)
+    return own if preferred not in (None, own) else None

@@ -69,14 +69,6 @@ def next_to_dispatch(
     return message_id
 
 
-def first_from_a_human(guest: Member, thread: int | None) -> Query[Message]:
-    sql = (
-        f"SELECT * FROM {_WAITING} AND recipient_key = ? AND thread = coalesce(?, thread)"
-        " AND sender_role = 'human' ORDER BY id LIMIT 1"
-    )
-    return Query(messages.from_row, sql, [guest.role, guest.key, thread])
-
-
 def queue_lengths(
     tx: Transaction, thread: int | None = None, role: Role = Role.AGENT
 ) -> dict[str, int]:
@@ -100,13 +92,19 @@ def awaited(tx: Transaction) -> list[Member]:
 
 
 def waiting_for(
-    member: Member, thread: int | None = None, *, since: int = 0, sender: Member | None = None
+    member: Member,
+    thread: int | None = None,
+    *,
+    since: int = 0,
+    sender: Member | None = None,
+    sender_role: Role | None = None,
 ) -> Query[Message]:
     sql = (
         f"SELECT * FROM {_WAITING} AND recipient_key = ? AND thread = coalesce(?, thread)"
-        " AND id >= ? AND sender_key = coalesce(?, sender_key) ORDER BY id"
+        " AND id >= ? AND sender_key = coalesce(?, sender_key)"
+        " AND sender_role = coalesce(?, sender_role) ORDER BY id"
     )
-    values = [member.role, member.key, thread, since, sender and sender.key]
+    values = [member.role, member.key, thread, since, sender and sender.key, sender_role]
     return Query(messages.from_row, sql, values)
 
 

@@ -34,14 +34,15 @@ def refusal(
 
 
 def pacing(tx: Transaction, limits: Limits) -> tuple[Pacing, float | None]:
-    """With the time at which a full window next has room. One with no slots is not waited for."""
-    windows = [
-        (usage.dispatch_window(tx, limits.window, limits.dispatches), limits.dispatches),
-        (usage.hop_window(tx, limits), limits.hops),
-    ]
-    turns, hops = (each.frees_at if 0 < slots <= each.used else None for each, slots in windows)
+    """With the time at which a full window next has room."""
+    window = usage.dispatch_window(tx, limits.window, limits.dispatches)
+    turns, hops = guards.full_until(window, limits.dispatches), hops_full_until(tx, limits)
     frees_at = min(filter(None, [turns, hops]), default=None)
     return Pacing(bool(turns), bool(hops), limits.humans_wait), frees_at
+
+
+def hops_full_until(tx: Transaction, limits: Limits) -> float | None:
+    return guards.full_until(usage.hop_window(tx, limits), limits.hops)
 
 
 def waits_for_window(limits: Limits, message: Message) -> bool:
