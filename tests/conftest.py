@@ -8,6 +8,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.checkout import Checkout
 from tests.support.gates import Gate
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
@@ -56,6 +57,11 @@ def room(tmp_path):
     simulated = SimulatedRoom(tmp_path)
     yield simulated
     simulated.close()
+
+
+@pytest.fixture
+def checkout(room):
+    return Checkout(room)
 
 
 @pytest.fixture

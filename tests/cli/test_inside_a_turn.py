@@ -22,7 +22,7 @@ def test_agents_who_loop_through_send_stop(project):
 @pytest.mark.parametrize(
     ("command", "error"),
     [
-        ("resume", "only these commands work: send, fusions, log, drops, turns, status,"),
+        ("resume", "only these commands work: send, fusions, log, drops, turns, diff, status,"),
         ("ask cat hi", "only these commands work"),
         ("trust", "only these commands work"),
         ("inbox --as user", "only these commands work"),

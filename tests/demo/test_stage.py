@@ -33,8 +33,10 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
             "gate:triage → reviewer",
             "reviewer → user",
         ]
-        assert "One new report" in played[-3].body
-        assert (played[-1].verdict, played[-1].body[:5]) == ("verified", "Sorry")
+        assert "One new report" in played[-5].body
+        assert (played[-3].verdict, played[-3].body[:5]) == ("verified", "Sorry")
+        turns = await app.state.reader.all(listings.TURNS.in_thread(6).oldest_first())
+        assert turns[0].change.text == "1 file +0 −2, undone"
         await user.sees("finished", "api   coder     done", "✓ check     +3   −0")
         await user.presses("M", "y")
         await user.sees("Merged api and docs into main.")

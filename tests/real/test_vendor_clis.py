@@ -398,3 +398,21 @@ def test_a_projects_instruction_files_reach_the_model_as_they_do_without_us(
     )
     assert rules_seen(lambda: send(project)) == plain
     assert "root" in plain
+
+
+def test_claudes_edits_by_tool_and_by_shell_reach_a_gemini_that_only_reads(repo, server, tmp_path):
+    project, claude = repo.project, VENDORS["claude"]
+    tables = {
+        "claude": agent_table("claude", tmp_path, server.url, access="edit", allow=["sh *"]),
+        "gemini": agent_table("gemini", tmp_path, server.url),
+    }
+    project.configure(tomli_w.dumps({"agents": tables}))
+    repo.commit({"edit.sh": "echo by the shell >> base.txt"})
+    calls = claude.write(f"{project.folder}/out.txt"), claude.shell("sh edit.sh")
+    server.will_answer(*calling(*calls)[:-1], Say("@gemini Look."), Say("@user Fine."))
+    assert project.run("send", "claude", "Go.", "--wait").stdout == "@user Fine.\n"
+    assert [turn["changes"] for turn in project.json("turns")] == [
+        {"files": 2, "added": 2, "removed": 0},
+        None,
+    ]
+    assert all(line in sent_to_model(server) for line in ("+hi", "+by the shell"))

@@ -28,7 +28,7 @@ class Auditor:
             "SELECT events.id, kind, text, turns.id AS turn, agent, cause, turns.job, started_at,"
             " outcome, sender_role, resend_of, messages.thread, reason, recipient FROM events"
             " LEFT JOIN turns ON turns.id = turn LEFT JOIN (SELECT id, sender_role, resend_of,"
-            " thread, reason, recipient FROM messages) AS messages ON messages.id = message"
+            " thread, reason, recipient FROM messages) AS messages ON messages.id = events.message"
             " WHERE events.id > ? ORDER BY 1",
             self._event,
         )

@@ -64,7 +64,7 @@ def play(seed):
             "agentroom.engine.store.room._CHECKED_WHOLE_BYTES": 0,
             "os.fsync": lambda _: None,
             "agentroom.engine.tasks.run.run_check": story.cast.check,
-            "agentroom.engine.tasks.working_tree.fingerprint": lambda *_: str(story.cast.edits),
+            "agentroom.engine.changes.stamps.stamp": lambda *_: str(story.cast.edits),
         }.items():
             stack.enter_context(patch(name, stand_in))
         story.unfold()

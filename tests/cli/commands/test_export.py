@@ -28,7 +28,7 @@ def test_a_thread_reads_as_a_conversation_with_its_drops_verdicts_and_cost(proje
     page = re.sub(r"\b[\d.]+m?s\b", "1s", re.sub(r"[\d-]{10} [\d:]{8} UTC", "TIME", page))
     assert page.split("\n\n")[:8] == [
         "# Thread 1",
-        "user, ann and cat · 3 messages, 1 dropped · 1 turn, 1.2k tokens, $0.50",
+        "user, ann and cat · 3 messages, 1 dropped · 1 turn, 1.2k tokens, $0.50 · check passed",
         "## user → ann",
         "TIME · id 1",
         "> go",
@@ -54,6 +54,8 @@ def test_no_message_forges_a_heading_or_reaches_the_terminal_and_json_is_exact(p
             "turns": project.json("turns"),
             "tokens": None,
             "cost_usd": None,
+            "changes": None,
+            "diff": None,
         }
     ]
 

@@ -90,6 +90,9 @@ def test_turns_has_the_contracts_fields_and_an_unknown_figure_is_null(project):
         "cost_basis": None,
         "failure": None,
         "warnings": [],
+        "changes": None,
+        "changes_note": "Its folder is in no git repository.",
+        "undo": None,
     }
 
 

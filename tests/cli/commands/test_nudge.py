@@ -122,9 +122,11 @@ def test_after_a_handover_or_a_hop_that_changed_the_tree_both_sides_see_the_chec
     assert "\nbad\n<<<END OUTPUT" in seen
 
 
-def test_a_commit_is_a_change(project):
+def test_an_edit_that_is_committed_is_a_change(project):
     subprocess.run(["git", "init", "--quiet"], cwd=project.folder, check=True)
-    commits = "git -c user.name=A -c user.email=a@b commit -q --allow-empty -m m; echo Soon."
+    commits = (
+        "echo x >> a; git add a; git -c user.name=A -c user.email=a@b commit -qm m; echo Soon."
+    )
     configure(project, "", commits, nudge="max_total = 4")
     assert (reply(project)[1], len(causes(project))) == ("unverified", 5)
 

@@ -14,7 +14,7 @@ def test_the_report_has_what_needs_you_and_then_each_thread_and_job(project, ser
     server.will_answer(chat("Fine."))
     paid = f'[agents.paid]\nkind = "openai"\nbase_url = "{server.url}/v1"\nmodel = "m"'
     project.configure(LOOP, paid, "price = { input = 1000, output = 0 }", "[gates.g]")
-    project.run("send", "ann", "Begin.", "--wait", exits=1)
+    project.run("send", "ann", "Begin.", "--wait")
     project.run("send", "paid", "Well?", "--wait")
     project.run("ask", "paid", "Sure?")
     project.run("fuse", "Is it safe?", "--panel", "paid")
@@ -22,13 +22,13 @@ def test_the_report_has_what_needs_you_and_then_each_thread_and_job(project, ser
     project.run("gate", "check", "g")
     (report,) = project.json("report", "--since", "12h")
     assert [(w["kind"], w["outcome"], w["turns"], w["cost_usd"]) for w in report["work"]] == [
-        ("thread", "dropped: echo", 3, None),
+        ("thread", "answered", 3, None),
         ("thread", "answered", 1, 0.1),
         ("ask", "ok", 1, 0.1),
         ("fusion", "one answer, unchecked", 1, 0.1),
         ("gate", "ok", 0, None),
     ]
-    assert [(need["kind"], need["thread"]) for need in report["needs"]] == [("guard", 1)]
+    assert [(need["kind"], need["thread"]) for need in report["needs"]] == []
     assert [(a["name"], a["turns"]) for a in report["agents"]] == [
         ("paid", 3),
         ("ann", 2),
@@ -39,7 +39,7 @@ def test_the_report_has_what_needs_you_and_then_each_thread_and_job(project, ser
         ("g", "skipped", 1),
     ]
     text = project.run("report").stdout
-    assert text.index("tripped guard in #1") < text.index("$0.10  user: Well?")
+    assert text.index("Nothing needs you") < text.index("$0.10  user: Well?")
     assert "No thread or job." in project.run("report", "--since", "2999-01-01").stdout
 
 

@@ -139,7 +139,7 @@ def test_only_a_preset_implies_a_key(places, settings, url, key):
         (CLAUDE + "timout = 5", 'agents.a: unknown key "timout". Did you mean "timeout"?'),
         (CLAUDE + "cmd = 'x'", 'agents.a: unknown key "cmd". Did you mean "command"?'),
         ("[agent.a]", 'unknown key "agent". Did you mean "agents"?'),
-        ("[room]\nzzz = 1", 'room: unknown key "zzz". Choose from: humans, guests, db.'),
+        ("[room]\nzzz = 1", 'room: unknown key "zzz". Choose from: humans, guests, db, check.'),
         ("[agents.a]\nknd = 'claude'", 'agents.a: unknown key "knd". Did you mean "kind"?'),
         ("[agents.a]", 'agents.a: the key "kind" is missing. Add one of: claude'),
         ("agents.a.kind = 'claud'", 'agents.a.kind: unknown value "claud". Did you mean "claude"?'),

@@ -65,12 +65,15 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
         f"INSERT INTO task_steps VALUES (1, {message.id}, NULL, 0, 'end', NULL, '', '')",
         f"INSERT INTO seen_drops VALUES ({message.id})",
         f"INSERT INTO seen_denials VALUES ({turn})",
+        f"INSERT INTO changes VALUES ({turn}, '.', NULL, '[]', '[]', NULL)",
         "INSERT INTO jobs VALUES (99, 'coordinator', 'ann', '', 0, 0, NULL, NULL)",
         "INSERT INTO orchestrations VALUES (99, 0, 'discarded', '', '{}')",
         "INSERT INTO children VALUES (99, 'api', '{}')",
     ):
         sql(room, statement)
     room.run_for(hours=25)
+    room.stop_engine()
+    sql(room, f"INSERT INTO recordings VALUES ({turn}, '.', '[]', '{{}}')")
     names = {name for (name,) in sql(room, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
 
     def filled():

@@ -68,7 +68,7 @@ def looks_right(snap_compare, app, room, size):
 
 def test_room(looks_right):
     texts = ["claude is answering user", "paused, 1 wait", "5/12", "2/6", "next frees in 1:19"]
-    assert looks_right([], [*texts, "2 Drops (2)", "3 need you"])
+    assert looks_right([], [*texts, "2 Drops (2)", "2 need you"])
 
 
 def test_composer(looks_right):

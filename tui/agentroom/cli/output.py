@@ -30,13 +30,21 @@ def show_answer(text: str) -> None:
     _write((printable(text) if os.isatty(1) else text) + "\n", flush=True)
 
 
+def show_bytes(line: bytes) -> None:
+    """As `show_answer`, for a line that need not be text."""
+    _write(printable(line.decode(errors="replace")) if os.isatty(1) else line, flush=False)
+
+
 def flush_output() -> None:
     _write("", flush=True)
 
 
-def _write(text: str, flush: bool) -> None:
+def _write(text: str | bytes, flush: bool) -> None:
     try:
-        print(text, end="", flush=flush)
+        if isinstance(text, bytes):
+            sys.stdout.buffer.write(text)
+        else:
+            print(text, end="", flush=flush)
     except OSError as error:
         # Python would otherwise complain again, as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -52,6 +52,10 @@ _RUN = _argument("id", "as `orchestrate list` shows it", metavar="ID", type=type
 _CHILD_OR_ALL = _argument("child", "all of them if left out", metavar="CHILD", nargs="?")
 _GUEST = _argument("--as", "the session's name", metavar="NAME", dest="member", required=True)
 _YES = _switch("--yes", "do not ask")
+_CHANGE = (
+    _argument("turn", "as `turns` shows it", metavar="TURN", nargs="?", type=types.identifier),
+    _argument("--thread", "all the turns of this thread", metavar="N", type=types.identifier),
+)
 _EXPORT = (
     _switch("--json", "one JSON object, in place of Markdown"),
     _argument("--output", "write a new file, in place of stdout", metavar="FILE"),
@@ -222,6 +226,16 @@ COMMANDS = {
         ),
         works_in_a_turn=True,
     ),
+    "diff": CliCommand(
+        "print what a turn or a thread changed, as a patch",
+        "diff.diff",
+        _CHANGE,
+        works_in_a_turn=True,
+    ),
+    "undo": CliCommand(
+        "take back what a turn or a thread changed, after asking", "undo.undo", (*_CHANGE, _YES)
+    ),
+    "redo": CliCommand("bring back what was undone, after asking", "redo.redo", (*_CHANGE, _YES)),
     "status": CliCommand("show the room now", "status.status", (_JSON,), works_in_a_turn=True),
     "needs": CliCommand(
         "show what needs a human",

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 from runpy import run_path
 
 REVIEW_REQUEST = "Checkout sometimes charges twice. Fix it, and have reviewer check you."
@@ -10,6 +11,17 @@ POLITE_REQUEST = "Please thank gaston for the release notes."
 HANGING_REQUEST = "Run the database migration."
 TEST_REQUEST = "Add a test for the double charge."
 TEST_FILE = "test_charge.py"
+TIDY_REQUEST = "Tidy up charge.py."
+CODE_FILE = "charge.py"
+CODE = """def charge(order):
+    if order.is_paid:
+        return
+    for _ in range(3):
+        if pay(order):
+            order.is_paid = True
+            return
+    raise PaymentError(order)
+"""
 GATE_PROMPT = "Triage the new bug reports."
 
 _TRIAGE = (
@@ -41,6 +53,7 @@ _SCRIPT = {
     "coder": {
         REVIEW_REQUEST: _FIRST_FIX,
         _REVIEW: _SECOND_FIX,
+        TIDY_REQUEST: "Done. I removed some lines that looked unused.",
         TEST_REQUEST: "Good idea. I will now write the test.",
     },
     "reviewer": {_FIRST_FIX: _REVIEW},
@@ -49,6 +62,12 @@ _SCRIPT = {
     "sleeper": {},
 }
 AGENTS = list(_SCRIPT)
+# What coder hears, and the text that it then replaces in the code.
+_EDITS = {
+    REVIEW_REQUEST: ("pay(order)", "pay(order, key=uuid4())"),
+    _REVIEW: ("key=uuid4()", "key=order.id"),
+    TIDY_REQUEST: ("    if order.is_paid:\n        return\n", ""),
+}
 
 
 def improvise(agent: str, sender: str, heard: str) -> str:
@@ -94,6 +113,9 @@ def main(seconds_a_word: float) -> None:
         reply = run_path(os.path.join(os.path.dirname(__file__), script))["reply"]
         say(reply(agent, cause, heard), seconds_a_word / (1 if cause in ("panel", "child") else 6))
         return
+    if agent == "coder" and heard in _EDITS:
+        code = Path(CODE_FILE)
+        code.write_text(code.read_text().replace(*_EDITS[heard]))
     say(_SCRIPT[agent].get(heard) or improvise(agent, sender, heard), seconds_a_word)
 
 

@@ -2,17 +2,22 @@
 
 import shutil
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from agentroom.demo import actor, panel, team
 from agentroom.engine.bridge import send
+from agentroom.engine.changes.selection import Selection
+from agentroom.engine.changes.undo import undo
 from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.orchestrate import controls
 from agentroom.engine.processes.git import Git
-from agentroom.engine.store import gates, threads
+from agentroom.engine.store import gates, listings, threads
+from agentroom.engine.store.listings import END
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.tui.state import AppState
 
 Play = Callable[[AppState], Awaitable[None]]
@@ -42,24 +47,39 @@ async def _bug_report(state: AppState) -> None:
 
 async def _disagreement(state: AppState) -> None:
     _, running = await state.engine.fuse(FusionRequest(panel.TASK))
-    state.show_view("fusion")
+    state.perform("show_fusion")
     await running
 
 
 async def _team(state: AppState) -> None:
     if not shutil.which("git"):
         return
-    await state.room.elsewhere(partial(_make_repository, state.config.project))
+    await state.room.elsewhere(partial(commit_all, state.config.project))
     _, running = await state.engine.runs.start(controls.RunRequest(team.GOAL, is_approved=True))
-    state.show_view("branches")
+    state.perform("show_branches")
     await running
 
 
-def _make_repository(folder: str) -> None:
+def commit_all(folder: str) -> None:
     git = Git(folder)
     git("-c", "init.defaultBranch=main", "init", "--quiet")
     git("add", "--all")
     git("commit", "--quiet", "--allow-empty", "--message", "Open the shop")
+
+
+async def _diff(state: AppState) -> None:
+    await _message("coder", actor.TIDY_REQUEST)(state)
+    await state.read_status()
+    state.perform("show_diff")
+
+
+async def _undo(state: AppState) -> None:
+    state.perform("close")
+    tidying = listings.TURNS.newest_first(END, 50)
+    turns = [t.id for t in await state.room.read(Transaction.all, tidying) if t.change.has_files]
+    # The user may have undone it already, or git may be missing.
+    with suppress(AgentroomError):
+        await state.room.aside(lambda room: undo(room, state.config, Selection(tuple(turns[:1]))))
 
 
 async def _until(state: AppState, condition: Callable[[Transaction], object]) -> None:
@@ -76,6 +96,8 @@ SCENES = (
     Scene("A turn hangs, so its clock ends it", _message("sleeper", actor.HANGING_REQUEST)),
     Scene("A gate skips for free until a bug report comes", _bug_report),
     Scene("An agent stops early, and is sent back", _message("coder", actor.TEST_REQUEST)),
+    Scene("An agent deletes too much, and V shows the diff", _diff),
+    Scene("U takes that turn back", _undo),
     Scene("A panel disagrees, and a judge shows where", _disagreement),
     Scene("Two children work, each on its own branch", _team),
 )

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from agentroom.demo import actor, panel, team
-from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
+from agentroom.demo.scenes import CLOSING_CAPTION, SCENES, commit_all
 from agentroom.engine.config.schema import (
     AgentConfig,
     Config,
@@ -40,6 +42,9 @@ def run_demo() -> int:
 def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
     project = os.path.join(folder, "shop")
     os.mkdir(project)
+    Path(project, actor.CODE_FILE).write_text(actor.CODE)
+    if shutil.which("git"):
+        commit_all(project)
     agents = {
         name: AgentConfig(
             name,

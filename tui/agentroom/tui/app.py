@@ -81,7 +81,7 @@ class ControlRoom(BaseApp[None]):
         if self.themes.problems:
             self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
         if self._director:
-            state.show_view = self._lead_to
+            state.perform = self._lead
             self.run_worker(self._director(state))
         self.run_worker(self._serve())
         self.run_worker(state.follow(self._show))
@@ -162,9 +162,9 @@ class ControlRoom(BaseApp[None]):
         except ConfigError as problem:
             self.state.keys_problem = str(problem)
 
-    def _lead_to(self, name: str) -> None:
+    def _lead(self, action: str) -> None:
         if not self._is_in_use:
-            self.call_later(self.show_view, Place[name.upper()])
+            self.call_later(self.perform, action)
 
     async def show_view(self, place: Place) -> View:
         if place.name != self.current_mode:

@@ -36,18 +36,20 @@ class Place(Enum):
     LIST = "In a list or a text"
     WRITING = "While typing"
     READER = "In a text that is open"
+    DIFF = "In the diff view"
     QUESTION = "At a question"
 
 
 VIEW_PLACES = (Place.ROOM, Place.DROPS, Place.GATES, Place.FUSION, Place.BRANCHES, Place.LEDGER)
 IN_EVERY_VIEW = (Place.ANYWHERE, Place.TEXT, Place.LIST)
 IN_A_READER = (Place.READER, Place.TEXT, Place.LIST)
+IN_A_DIFF = (Place.DIFF, *IN_A_READER)
 AT_A_QUESTION = (Place.QUESTION, Place.LIST)
 WHILE_WRITING = (Place.WRITING,)
 # The places whose keys are live at the same time.
 TOGETHER = (
     *((view, *IN_EVERY_VIEW) for view in VIEW_PLACES),
-    IN_A_READER,
+    IN_A_DIFF,
     AT_A_QUESTION,
     WHILE_WRITING,
 )
@@ -74,6 +76,8 @@ _TABLE = {
         ("ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
         ("orchestrate", "o", "orchestrate", "give a coordinator a goal"),
         ("open", "enter", "open", "read the selected item whole"),
+        ("show_diff", "V", "diff", "show what the selected reply, turn or child changed"),
+        ("undo", "U", "undo", "undo that change, or bring it back, after asking"),
         ("next_pane", "tab", "pane", "go to the next pane"),
         ("previous_pane", "shift+tab", "pane", "go to the pane before"),
         ("go_back", "esc", "back", "end a search, or go back to the newest message"),
@@ -115,8 +119,8 @@ _TABLE = {
         ("stop", "x", "stop", "stop the selected fusion, after asking"),
     ],
     Place.BRANCHES: [
-        ("next_tab", "right l", "diff", "show the diff, or the report"),
-        ("previous_tab", "left h", "report", "show the report, or the diff"),
+        ("next_tab", "right l", "diff", "show the diff"),
+        ("previous_tab", "left h", "since steer", "show the diff since your last steer, if any"),
         ("approve", "y", "approve", "approve the plan"),
         ("edit_plan", "e", "edit", "edit the plan, and approve that"),
         ("steer", "s", "steer", "steer the selected child, or resume the run"),
@@ -160,13 +164,25 @@ _TABLE = {
         ("leave", "esc", "leave", "leave, and keep a draft"),
     ],
     Place.READER: [("close", "esc q enter ?", "close", "close it")],
+    Place.DIFF: [
+        ("next_file", "n tab", "file", "go to the next file"),
+        ("previous_file", "p shift+tab", "file", "go to the file before"),
+        ("next_hunk", "] space", "hunk", "go to the next hunk"),
+        ("previous_hunk", "[", "hunk", "go to the hunk before"),
+        ("next_diff", "right l", "next", "show the next diff, such as the whole thread's"),
+        ("previous_diff", "left h", "previous", "show the diff before"),
+        ("undo", "U", "undo", "undo this change, or bring it back, after asking"),
+    ],
     Place.QUESTION: [("yes", "y", "yes", "go ahead"), ("no", "n esc", "go back", "go back")],
 }
 
 KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
 # Their keys yield to a config that uses them. Every new action belongs here, since a config that
 # was written before it must still load.
-GIVE_WAY = ("write_to", "forward")
+GIVE_WAY = (
+    *("write_to", "forward", "show_diff"),
+    *(key.action for key in KEYS if key.place is Place.DIFF),
+)
 # It works everywhere, and no config can take it away.
 ALWAYS_QUITS = "ctrl+c"
 

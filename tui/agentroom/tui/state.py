@@ -26,8 +26,8 @@ class AppState:
         self.reader = ScreenReader(engine.config.db)
         # Set by the demo: what is on show.
         self.caption: str | None = None
-        # Set by the app, for the demo: it leads to a view, unless the user has taken over.
-        self.show_view: Callable[[str], None] = lambda _: None
+        # Set by the app, for the demo: it acts as a key would, unless the user has taken over.
+        self.perform: Callable[[str], None] = lambda _: None
         # The name keys of the selected "agent", "gate" and "run".
         self.selected: dict[str, str] = {}
         # What was typed into a dialog and not sent, by its title.

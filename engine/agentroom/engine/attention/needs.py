@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.gate.status import GateStatus, gate_status
-from agentroom.engine.store import orchestrations, pauses, read_marks
+from agentroom.engine.store import orchestrations, pauses, read_marks, threads
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.needs import Need, NeedKind
@@ -93,6 +93,8 @@ def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
         if group not in found:
             said = f"dropped. {word.detail}" if word.detail else word.start
             text = f"{word.sender} → {word.recipient}: {one_line(said, _TEXT)}"
+            if kind is NeedKind.LAST_WORD and (result := threads.result(tx, word.thread)).stat:
+                text += f" ({result.text})"
             found[group] = Need(kind, text, word.at, word.thread, word.id)
     return iter(found.values())
 

@@ -11,8 +11,10 @@ from agentroom.engine.store import fusions, gates, orchestrations, threads, usag
 from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import RefusalCount, Share
+from agentroom.engine.values.changes import Diffstat, ThreadResult
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.needs import Need
+from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import Totals
@@ -28,6 +30,7 @@ class Work(NamedTuple):
     outcome: str
     # Within the period.
     totals: Totals
+    changes: Diffstat | None = None
 
 
 class PeriodReport(NamedTuple):
@@ -58,10 +61,12 @@ def _threads(tx: Transaction, since: float) -> Iterator[Work]:
     for first in threads.openings_since(tx, since):
         thread, title = first.thread, f"{first.sender.name}: {threads.title(tx, first.thread)}"
         kind = "gate" if first.sender.role is Role.GATE else "thread"
-        yield Work(first.at, kind, thread, title, _outcome(tx, thread), spent.get(thread, Totals()))
+        result, totals = threads.result(tx, thread), spent.get(thread, Totals())
+        outcome = _outcome(tx, thread, result)
+        yield Work(first.at, kind, thread, title, outcome, totals, result.stat)
 
 
-def _outcome(tx: Transaction, thread: int) -> str:
+def _outcome(tx: Transaction, thread: int, result: ThreadResult) -> str:
     if not threads.is_quiet(tx, thread):
         return "running" if threads.is_running(tx, thread) else "waiting"
     word = tx.one(threads.last_word(thread))
@@ -69,6 +74,8 @@ def _outcome(tx: Transaction, thread: int) -> str:
         return f"dropped: {word.drop.reason.label}"
     if word.verdict:
         return Verdict(word.verdict).label
+    if result.has_passed is False:
+        return Verdict.FAILED.label
     return "answered" if word.written_by else "no reply" if word.had_no_reply else word.state
 
 
@@ -79,7 +86,7 @@ def _jobs(tx: Transaction, since: float) -> Iterator[Work]:
         yield Work(each.at, "fusion", each.id, each.task, headline_text(each), totals)
     for job in tx.all(orchestrations.IDS.active_since(since).oldest_first()):
         run, totals = orchestrations.read(tx, job), spent.pop(job, Totals())
-        yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals)
+        yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals, _sum(run))
     # Any other kind of job, such as an ask, is told by its last turn.
     for job, totals in spent.items():
         turn = tx.one(TURNS.of_job(job).newest_first(END, 1))
@@ -98,3 +105,14 @@ def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator
             )
     for at, guest, totals in usage.live_nudges(tx, since):
         yield Work(at, "live", None, guest, "nudged", totals)
+
+
+def _sum(run: Run) -> Diffstat | None:
+    stats = [child.diffstat for child in run.children if child.tip]
+    return (
+        Diffstat(
+            sum(s.files for s in stats), sum(s.added for s in stats), sum(s.removed for s in stats)
+        )
+        if stats
+        else None
+    )

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from agentroom.engine.background import Background
 from agentroom.engine.bridge import door, upkeep
+from agentroom.engine.changes import recording
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import jobs, mailboxes, messages, pauses
+from agentroom.engine.store import changes, jobs, mailboxes, messages, pauses
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.tasks import forget_outdated_switch
@@ -23,6 +24,7 @@ _BATCH = 200
 class _Survey(NamedTuple):
     has_work: bool = False
     look_again_in: float | None = None
+    has_abandoned_recording: bool = False
 
 
 class Dispatcher:
@@ -52,6 +54,8 @@ class Dispatcher:
             )
             for task in tasks:
                 self.work.start(carry_out(runner, task, door.admit_after_turn))
+        if survey.has_abandoned_recording:
+            await runner.room.aside(lambda room: recording.end_abandoned(room, runner.config))
         return survey.look_again_in
 
 
@@ -66,6 +70,8 @@ def _survey(
         if not frees_at or mailboxes.next_to_dispatch(tx, only_thread, oldest - 1, pacing):
             return _Survey(has_work=True)
         times.append(frees_at)
+    if tx.first(changes.abandoned()):
+        return _Survey(look_again_in=WATCH_SECONDS, has_abandoned_recording=True)
     if any(other != runner for other in jobs.busy_runners(tx)):
         return _Survey(look_again_in=WATCH_SECONDS)
     due_at = min(filter(None, times), default=None)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from agentroom.engine.bridge.door import admit_batch
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import door, mailboxes, pauses, threads
+from agentroom.engine.store import changes, door, mailboxes, pauses, threads
 from agentroom.engine.store.agmsg import team_members
 from agentroom.engine.store.locks import SERVE, Locks
 from agentroom.engine.store.room import Room
@@ -62,3 +62,8 @@ def catch_up(room: Room, config: Config) -> None:
     minds_door = door_is_unminded(config, locks)
     while room.read(is_due, locks, minds_door=minds_door):
         room.write(perform, config, locks, minds_door=minds_door)
+    if room.read(Transaction.first, changes.abandoned()):
+        # Here, since a `send` has no time to load it.
+        from agentroom.engine.changes import recording
+
+        recording.end_abandoned(room, config)

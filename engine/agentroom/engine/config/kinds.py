@@ -126,6 +126,17 @@ PRESETS = {
 ANTHROPIC_VERSION = "2023-06-01"
 
 
+def runs_a_program(agent: AgentConfig) -> bool:
+    return KINDS[agent.kind].family is not Family.HTTP
+
+
+def may_write(agent: AgentConfig) -> bool:
+    """Nothing can hold a command to its `access`."""
+    if KINDS[agent.kind].family is Family.VENDOR_CLI:
+        return agent.access is not Access.READ or bool(agent.allow)
+    return runs_a_program(agent)
+
+
 def http_headers(agent: AgentConfig, key: str | None) -> dict[str, str]:
     if agent.kind == "anthropic":
         # The older version, which gateways know too. Nothing that we send differs in the newer.

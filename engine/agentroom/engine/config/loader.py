@@ -96,7 +96,12 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     for table in tables:
         table.allow_only(_TABLES)
         room |= table.table("room").read(
-            {"humans": _humans, "guests": read.names, "db": table.path}
+            {
+                "humans": _humans,
+                "guests": read.names,
+                "db": table.path,
+                "check": read.command_or_none,
+            }
         )
         limits |= table.table("limits").read(_LIMIT_READERS)
         nudge |= table.table("nudge").read({**_NUDGE_READERS, "rules": table.existing_file})
@@ -109,7 +114,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         folder=places.room_folder,
         agents=agents,
         limits=Limits(**limits),
-        nudge=NudgeConfig(**nudge),
+        nudge=NudgeConfig(**{"check": room.get("check", ()), **nudge}),
         notify=NotifyConfig(**notify),
         keys=keys,
         agmsg=_agmsg(places, tables),
@@ -155,7 +160,7 @@ def _agmsg(places: Places, files: Sequence[Table]) -> AgmsgConfig | None:
 def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) -> Config:
     """The tables that name agents."""
     fusion: dict[str, Any] = {}
-    orchestrate: dict[str, Any] = {}
+    orchestrate: dict[str, Any] = {"check": config.check}
     for file in files:
         agent = read.agent_of(None if file.file == user_file else config)
         fusion |= file.table("fusion").read(

@@ -92,7 +92,7 @@ class Access(StrEnum):
 
 
 # How the names go on of what is kept beside the database and a gate's state.
-_BESIDE = ("-wal", "-shm", "-journal", ".lock", ".gate-", ".draft", ".corrupt-")
+_BESIDE = ("-wal", "-shm", "-journal", ".lock", ".gate-", ".draft", ".corrupt-", ".changes")
 
 
 class Price(NamedTuple):
@@ -212,6 +212,8 @@ class Config(NamedTuple):
     agents: Mapping[str, AgentConfig]
     humans: tuple[str, ...] = ("user",)
     guests: tuple[str, ...] = ()
+    # The default wherever a check is run.
+    check: Command = ()
     limits: Limits = Limits()
     files: tuple[str, ...] = ()
     # The variables that lead `agentroom`, run by an agent, to this same room.

@@ -1,6 +1,6 @@
 """What an agent is given: a header, the thread so far, and the message."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 from itertools import groupby
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_bytes, joined
 
 TRANSCRIPT_BYTES = 48_000
+CHANGES_BYTES = 32_000
 # The rest of an agent's context is left for its reply, and for the error in our estimate.
 _CONTEXT_FILLED = 0.7
 
@@ -26,6 +27,8 @@ class Situation(NamedTuple):
     hops_left: int
     # What else the agent is to know for this task.
     notes: str = ""
+    # The changes that it has not seen, in about so many bytes.
+    changes: Callable[[int], str] = lambda room: ""
 
 
 def message_prompt(
@@ -35,12 +38,16 @@ def message_prompt(
         return message.body
     opening = paragraphs(_header(agent, message.sender, scene), role_text(agent), scene.notes)
     ending = f"--- New message from {message.sender.name}: all that follows ---\n{message.body}"
-    room = TRANSCRIPT_BYTES
+    room = TRANSCRIPT_BYTES + CHANGES_BYTES
     if agent.context:
         fits = int(agent.context * _CONTEXT_FILLED) - estimated_tokens(opening + ending)
         room = max(0, min(room, fits * BYTES_A_TOKEN))
+    changes = scene.changes(min(CHANGES_BYTES, room * 2 // 3))
+    if agent.context and context_problem(agent, paragraphs(opening, changes, ending)):
+        changes = ""
+    room = max(0, min(TRANSCRIPT_BYTES, room - len(changes.encode())))
     earlier = (each for each in newest_first if each.word != message.word)
-    return paragraphs(opening, _transcript(earlier, room), ending)
+    return paragraphs(opening, _transcript(earlier, room), changes, ending)
 
 
 def context_problem(agent: AgentConfig, prompt: str) -> str | None:
@@ -74,6 +81,11 @@ def _header(agent: AgentConfig, sender: Member, scene: Situation) -> str:
             "with @name; @all is every other agent.\n"
             f"Hops left: {scene.hops_left}. Each message from bot to bot uses one."
         )
+        if recipient.is_bot:
+            addressing += (
+                f"\nIf the work is finished and {recipient.name} has nothing more to do, begin "
+                f"your reply with @{scene.thread_human.name}: that ends the thread."
+            )
     else:
         addressing = (
             "Hops left: 0. Address no agent or guest: that message would be dropped.\n"

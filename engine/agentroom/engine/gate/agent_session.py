@@ -1,8 +1,8 @@
 """A gate's session with its agent: a job that waits for the window and for the agent."""
 
 from agentroom.engine.bridge import wait
-from agentroom.engine.config.kinds import KINDS, Family
-from agentroom.engine.config.schema import Access, AgentConfig, Config, GateConfig
+from agentroom.engine.config.kinds import may_write
+from agentroom.engine.config.schema import Config, GateConfig
 from agentroom.engine.gate.session import SessionEnd, briefing
 from agentroom.engine.store import gates, listings, messages, tasks, threads
 from agentroom.engine.store.messages import Draft
@@ -59,11 +59,4 @@ def may_have_edited(tx: Transaction, config: Config, first: TaskTurn) -> bool:
     """Whether any agent that took a turn in the session's thread can change a file."""
     turns = listings.TURNS.in_thread(first.task.message.thread).oldest_first(first.id)
     agents = (config.agents.get(name_key(turn.agent)) for turn in tx.all(turns))
-    return any(agent is None or _may_edit(agent) for agent in agents)
-
-
-def _may_edit(agent: AgentConfig) -> bool:
-    family = KINDS[agent.kind].family
-    if family is Family.VENDOR_CLI:
-        return agent.access is not Access.READ or bool(agent.allow)
-    return family is Family.COMMAND
+    return any(agent is None or may_write(agent) for agent in agents)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.bridge.mail import arrive
+from agentroom.engine.changes import stamps
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.live import mail
@@ -16,7 +17,7 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Record
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks import claim, working_tree
+from agentroom.engine.tasks import claim
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.members import Member
 from agentroom.engine.values.messages import Message
@@ -88,13 +89,13 @@ def answer(room: Room, config: Config, name: str, stopping: StopEvent) -> Hold |
         TurnResult(Outcome.OK, reply=stopping.read_reply()),
         may_confirm=due.standing.is_nudged,
     )
-    tree, check = working_tree.fingerprint(config.project, config), None
+    tree, check = stamps.stamp(config.project, config), None
     standing = due.standing.after_turn(stop, changed_tree=tree != due.tree, made_new_call=False)
     if policy.next_step(terms, standing).action is Action.CHECK:
         check = _run_check(room, config, command)
         standing = standing.after_check(check)
         # What a check writes is no progress.
-        tree = working_tree.fingerprint(config.project, config)
+        tree = stamps.stamp(config.project, config)
     task = _LiveTask(standing, tree, stops=due.stops)
     return room.write(_decide, config, guest, stopping.session, terms, task, check)
 

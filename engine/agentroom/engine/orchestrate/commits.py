@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine.orchestrate import worktrees
+from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
-from agentroom.engine.values.orchestrations import Child, Diffstat
+from agentroom.engine.values.changes import Diffstat, diffstat_of
+from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.text import encodable, first_bytes, one_line
 
-_FILES_LISTED = 40
-_PLAIN_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv")
 _LINK_TO_A_REPOSITORY = "160000"
 _TEST_OR_DOC = re.compile(
     r"(?i)(^|[/_.-])(tests?|specs?|fixtures?|testdata|samples?|examples?|docs?)[/_.-]"
@@ -50,7 +50,7 @@ def save(project: str, child: Child, subject: str) -> Saved:
         _commit_all(git, child, subject)
     tip = git("rev-parse", "HEAD")
     notes += oddities(git, child, tip)
-    stat = diffstat(git, child.start, tip)
+    stat = diffstat_of(read_diff(git, child.start, tip))
     return Saved(tip, stat, [encodable(note) for note in notes], is_remade)
 
 
@@ -194,7 +194,7 @@ def unmerged(git: Git) -> list[str]:
 
 def files_with_markers(git: Git, start: str, tip: str) -> list[str]:
     """Those that have gained a line that opens a conflict, unless they are only examples of one."""
-    touched = set(git.names(*_PLAIN_DIFF, "--name-only", "-z", "-G^<<<<<<< ", start, tip))
+    touched = set(git.names(*PLAIN_DIFF, "--name-only", "-z", "-G^<<<<<<< ", start, tip))
     found = (
         git.attempt("grep", "--full-name", "-lz", "^<<<<<<< ", tip, "--", ":/") if touched else None
     )
@@ -207,24 +207,8 @@ def files_with_markers(git: Git, start: str, tip: str) -> list[str]:
     return sorted(marked - examples)
 
 
-def diffstat(git: Git, start: str, tip: str) -> Diffstat:
-    rows = [
-        line.split("\t", 2)
-        for line in git(*_PLAIN_DIFF, "--numstat", start, tip).splitlines()
-        if "\t" in line
-    ]
-    added, removed = (sum(int(row[n]) for row in rows if row[n].isdigit()) for n in (0, 1))
-    table = [
-        f"{name} | {f'+{plus} −{minus}' if plus.isdigit() else 'binary'}"
-        for plus, minus, name in rows
-    ]
-    if more := len(table[_FILES_LISTED:]):
-        table[_FILES_LISTED:] = [f"and {more} more"]
-    return Diffstat(len(rows), added, removed, encodable("\n".join(table)))
-
-
 def diff(project: str, child: Child, most_bytes: int) -> str:
-    text = encodable(Git(project)(*_PLAIN_DIFF, child.start, child.tip)) if child.tip else ""
+    text = encodable(Git(project)(*PLAIN_DIFF, child.start, child.tip)) if child.tip else ""
     kept = first_bytes(text, most_bytes)
     return (
         kept

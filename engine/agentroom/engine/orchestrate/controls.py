@@ -191,6 +191,7 @@ def steer_by_hand(tx: Transaction, run_id: int, name: str, text: str, merge: str
             f"Run {run_id} has no turn to spare. Steer {child.name} once it has ended."
         )
     steer(tx, run_id, child.name, text, merge, by="The human")
+    orchestrations.change_child(tx, run_id, child.name, steered_at=child.tip)
     when = "when its turn has ended" if child.state.is_busy else "next"
     return f"{child.name} gets that {when}."
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from agentroom.engine.changes.stamps import NOT_WORK
 from agentroom.engine.orchestrate import commits, worktrees
 from agentroom.engine.orchestrate.actions import unused
 from agentroom.engine.orchestrate.workspace import Workspace
@@ -14,7 +15,6 @@ from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.working_tree import NOT_WORK
 from agentroom.engine.values.orchestrations import Child, ChildState, RunState
 
 DISCARDED_REFS = "refs/agentroom/discarded"

@@ -115,7 +115,7 @@ def _combine(scratch: Git, run: Run, children: Sequence[Child], branch: str) -> 
 async def _check(workspace: Workspace, scratch: str, children: Sequence[Child]) -> str:
     config, run = workspace.runner.config, await workspace.read()
     if not config.orchestrate.check:
-        return "No check ran: orchestrate.check is not set."
+        return "No check ran: room.check is not set."
     await workspace.git(
         lambda: worktrees.bring_copies(config.project, worktrees.copies(config), scratch)
     )

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from agentroom.engine.values.orchestrations import Child, Diffstat, Run, RunState
-from agentroom.engine.values.text import counted
+from agentroom.engine.config.schema import Config
+from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.orchestrations import Child, Run, RunState
 
 SHAPES = {
     "planning": "▶",
@@ -22,11 +23,7 @@ SHAPES = {
 
 
 def diffstat_text(stat: Diffstat) -> str:
-    return (
-        f"{counted(stat.files, 'file')} +{stat.added} −{stat.removed}"
-        if stat.files
-        else "no committed changes"
-    )
+    return stat.text if stat.files else "no committed changes"
 
 
 def findings(child: Child) -> Iterator[str]:
@@ -59,3 +56,8 @@ def next_commands(run: Run) -> Iterator[str]:
     if run.has_work_to_land:
         yield f"Nothing has landed. Read it with: {command.format('diff')}"
         yield f"Land it with: {command.format('merge')}, or: {command.format('pr')}"
+
+
+def check_warning(config: Config) -> str | None:
+    """For a human who is about to merge."""
+    return None if config.orchestrate.check else "No check will run: room.check is not set."

@@ -26,10 +26,19 @@ class GitError(AgentroomError):
 
 
 class Git:
-    def __init__(self, folder: str, go_on: Callable[[], None] | None = None) -> None:
-        """`go_on` is for a caller that only reads: it raises to end a command that is too slow."""
+    def __init__(
+        self,
+        folder: str,
+        go_on: Callable[[], None] | None = None,
+        variables: Mapping[str, str] = {},
+    ) -> None:
+        """`go_on` raises to end a command that is too slow. It is not for one that writes work."""
         self.folder = folder
         self._go_on = go_on
+        self._variables = variables
+
+    def with_variables(self, **more: str) -> "Git":
+        return Git(self.folder, self._go_on, {**self._variables, **more})
 
     def __call__(self, *words: str, stdin: str = "") -> str:
         return output_of(f"git {words[0]}", self.attempt(*words, stdin=stdin))
@@ -37,7 +46,8 @@ class Git:
     def attempt(self, *words: str, stdin: str = "") -> capture.Finished:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         identity = self._identity if words[0] in ("commit", "merge", "cherry-pick") else {}
-        return run_program(["git", *settings, *words], self.folder, stdin, identity, self._go_on)
+        variables = {**identity, **self._variables}
+        return run_program(["git", *settings, *words], self.folder, stdin, variables, self._go_on)
 
     def ask(self, *words: str) -> str | None:
         """None if it fails."""

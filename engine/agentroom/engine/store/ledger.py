@@ -1,15 +1,18 @@
 """The ledger: one row a turn, written before its agent starts."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from agentroom.engine.config.kinds import runs_a_program
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.changes import Diffstat, TurnChange, UndoState
 from agentroom.engine.values.members import Member, name_key
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import is_encodable
@@ -50,6 +53,8 @@ class Order(NamedTuple):
     prompt: str
     thread: int | None = None
     job: int | None = None
+    # The message that its task handles.
+    message: int | None = None
     session: Session | None = None
     # The table whose `timeout` stands in for the agent's.
     timed_by: str = ""
@@ -85,7 +90,20 @@ def from_row(row: sqlite3.Row) -> Turn:
             row["cost_usd"],
             row["cost_basis"] and Basis(row["cost_basis"]),
         ),
+        change=change_from(
+            *(
+                row[name]
+                for name in ("changed_files", "added", "removed", "change_note", "undo_state")
+            )
+        ),
     )
+
+
+def change_from(
+    files: int | None, added: int, removed: int, note: str | None, undo: str | None
+) -> TurnChange:
+    stat = None if files is None else Diffstat(files, added, removed)
+    return TurnChange(stat, note, UndoState(undo) if undo else None)
 
 
 def _detail_from_row(row: sqlite3.Row) -> TurnDetail:
@@ -124,6 +142,8 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
         sender=order.sender,
         thread=order.thread,
         job=order.job,
+        message=order.message,
+        folder=os.fsencode(order.agent.cwd) if runs_a_program(order.agent) else None,
         runner=runner,
         started_at=tx.now,
         time_limit=order.agent.timeout,
@@ -187,6 +207,8 @@ def close_turn(tx: Transaction, turn: int, result: TurnResult) -> bool:
     if not record_trace(tx, turn, result.trace):
         return False
     _end(tx, turn, result.outcome, result.error)
+    if result.unrecorded:
+        tx.update("turns", {"id": turn}, change_note=result.unrecorded)
     if result.failure:
         tx.execute("UPDATE turns SET failure = ? WHERE id = ?", result.failure.kind, turn)
     return True

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
-from agentroom.engine.store import ledger, messages
+from agentroom.engine.store import ledger, messages, threads
 from agentroom.engine.store.transaction import Query
+from agentroom.engine.values.changes import ThreadResult, TurnChange
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import StepKind, TaskStep
 from agentroom.engine.values.turns import Cost, Turn
@@ -94,6 +95,10 @@ class Preview(NamedTuple):
     warnings: tuple[str, ...]
     # Of the task that handled it.
     steps: tuple[TaskStep, ...]
+    # By turn: those of the task that wrote it, or of one that handled it and wrote nothing.
+    changes: tuple[tuple[int, TurnChange], ...] = ()
+    # If it is its thread's latest last word, or an echo, which may stand below that.
+    result: ThreadResult = ThreadResult()
 
     @property
     def id(self) -> int:
@@ -109,6 +114,8 @@ def _preview(row: sqlite3.Row) -> Preview:
         tokens=Cost(row["input_tokens"], row["output_tokens"]).tokens,
         warnings=tuple(json.loads(row["warnings"] or "[]")),
         steps=tuple(TaskStep(0, StepKind(kind), text) for kind, text in json.loads(row["steps"])),
+        changes=tuple((t, ledger.change_from(*rest)) for t, *rest in json.loads(row["changes"])),
+        result=threads.result_from(row["result"]),
     )
 
 
@@ -128,6 +135,14 @@ _PREVIEW_COLUMNS = ", ".join(
         " (written_by, iif(had_no_reply OR state = 'dropped', handled_by, NULL))) AS warnings",
         "(SELECT json_group_array(json_array(kind, text)) FROM task_steps"
         " WHERE message = messages.id) AS steps",
+        # That nothing was recorded is worth a line only where an agent used its tools.
+        "(SELECT json_group_array(json_array(id, changed_files, added, removed, change_note,"
+        " undo_state)) FROM turns WHERE (changed_files OR change_note NOT NULL AND tool_calls)"
+        " AND message IN ((SELECT message FROM turns AS writer WHERE writer.id = written_by),"
+        " iif(had_no_reply OR state = 'dropped', messages.id, NULL))) AS changes",
+        "iif(reason IS 'echo' OR is_last_word AND NOT EXISTS (SELECT 1 FROM messages AS later WHERE later.thread ="
+        " messages.thread AND later.id > messages.id AND later.is_last_word),"
+        f" {threads.RESULT.format('messages.thread')}, NULL) AS result",
     ]
 )
 

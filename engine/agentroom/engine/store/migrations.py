@@ -396,6 +396,34 @@ CREATE INDEX turns_with_denials ON turns (id) WHERE denial IS NOT NULL;
 DROP INDEX turns_with_warnings
 """
 
+_CHANGES = """
+ALTER TABLE turns ADD COLUMN message INTEGER;
+ALTER TABLE turns ADD COLUMN folder BLOB;
+ALTER TABLE turns ADD COLUMN changed_files INTEGER;
+ALTER TABLE turns ADD COLUMN added INTEGER;
+ALTER TABLE turns ADD COLUMN removed INTEGER;
+ALTER TABLE turns ADD COLUMN change_note TEXT;
+ALTER TABLE turns ADD COLUMN undo_state TEXT;
+CREATE INDEX turns_by_message ON turns (message) WHERE message IS NOT NULL;
+ALTER TABLE threads ADD COLUMN changed_files INTEGER;
+ALTER TABLE threads ADD COLUMN added INTEGER;
+ALTER TABLE threads ADD COLUMN removed INTEGER;
+CREATE TABLE recordings (
+    turn INTEGER PRIMARY KEY,
+    top BLOB NOT NULL,
+    shared_with TEXT NOT NULL,
+    start TEXT NOT NULL
+);
+CREATE TABLE changes (
+    turn INTEGER PRIMARY KEY,
+    top BLOB NOT NULL,
+    delivery INTEGER,
+    excerpt TEXT NOT NULL,
+    files TEXT NOT NULL,
+    last_step TEXT
+)
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
@@ -407,4 +435,5 @@ MIGRATIONS: list[list[str]] = [
     _ATTENTION.split(";"),
     _NAMED_FIELDS.split(";"),
     _NOTHING_BURIED.split(";"),
+    _CHANGES.split(";"),
 ]

@@ -8,9 +8,10 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import END, Listing
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.needs import NEEDS_COUNTED
-from agentroom.engine.values.orchestrations import Child, ChildState, Diffstat, Run, RunState, Spawn
+from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState, Spawn
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session
@@ -78,6 +79,7 @@ _CHILD = Record(
     conflicts=Field("conflicts", dict),
     is_news="is_news",
     pull_request="pull_request",
+    steered_at="steered_at",
 )
 
 

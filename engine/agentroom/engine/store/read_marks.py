@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agentroom.engine.store.threads import FIRST_HUMAN
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.messages import GUARD_REASONS
+from agentroom.engine.values.messages import GUARD_REASONS, DropReason
 from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.turns import Cause
@@ -14,7 +14,9 @@ _WORD = "id, thread, coalesce(dropped_at, at) AS at, sender, recipient, verdict,
 _NEWEST = f"DESC LIMIT {NEEDS_COUNTED}"
 _NEWEST_DROPS = (
     "SELECT id FROM messages INDEXED BY messages_guard_drops WHERE resent_as IS NULL AND reason IN"
-    f" ({', '.join(repr(reason.value) for reason in GUARD_REASONS)}) ORDER BY drop_order {_NEWEST}"
+    f" ({', '.join(repr(reason.value) for reason in GUARD_REASONS)})"
+    # An echo lost nothing, and is how many a thread ends.
+    f" AND reason != '{DropReason.ECHO}' ORDER BY drop_order {_NEWEST}"
 )
 _NEWEST_DENIED = f"SELECT id FROM turns WHERE denial IS NOT NULL ORDER BY id {_NEWEST}"
 _OPEN_QUESTIONS = (

@@ -1,12 +1,14 @@
 """Threads: their hop budget, their human, their memory and their last word."""
 
+import json
 from typing import NamedTuple
 
 from agentroom.engine.store import events, messages
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.changes import Diffstat, ThreadResult
 from agentroom.engine.values.members import Member
-from agentroom.engine.values.messages import Drop, Message
+from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.text import one_line
 
 # In `unread`, stands for whoever the config lists first.
@@ -15,6 +17,14 @@ FIRST_HUMAN = ""
 _IS_REMEMBERED = (
     "thread = ?1 AND (state IN ('running', 'done')"
     " OR recipient_key = ?2 AND handled_by IS NOT NULL AND resent_as IS NULL)"
+)
+
+
+# Of the thread whose id is filled in.
+RESULT = (
+    "(SELECT json_array(changed_files, added, removed, (SELECT kind = 'check_passed' FROM"
+    " task_steps WHERE message IN (SELECT id FROM messages AS asked WHERE thread = threads.id)"
+    " AND kind IN ('check_passed', 'check_failed') ORDER BY id DESC)) FROM threads WHERE id = {})"
 )
 
 
@@ -37,6 +47,16 @@ def by_id(thread: int) -> Query[Thread]:
 def title(tx: Transaction, thread: int) -> str:
     sql = "SELECT substr(body, 1, 400) FROM messages WHERE thread = ? ORDER BY id LIMIT 1"
     return one_line(tx.value(sql, thread) or "", 100)
+
+
+def result(tx: Transaction, thread: int) -> ThreadResult:
+    return result_from(tx.value(f"SELECT {RESULT.format('?')}", thread))
+
+
+def result_from(stored: str | None) -> ThreadResult:
+    files, added, removed, has_passed = json.loads(stored or "[null, 0, 0, null]")
+    stat = None if files is None else Diffstat(files, added, removed)
+    return ThreadResult(stat, None if has_passed is None else bool(has_passed))
 
 
 def openings_since(tx: Transaction, since: float) -> list[Message]:
@@ -107,9 +127,10 @@ def is_quiet(tx: Transaction, thread: int) -> bool:
 
 
 def last_word(thread: int) -> Query[Message]:
-    """The newest message. Of several copies, one that arrived, and best one to a human."""
+    """The newest message but an echo. Of copies, one that arrived, and best one to a human."""
+    is_real = f"thread = ?1 AND reason IS NOT '{DropReason.ECHO}'"
     return messages.select(
-        "thread = ?1 AND id >= (SELECT coalesce(copy_of, id) FROM messages WHERE thread = ?1"
+        f"{is_real} AND id >= (SELECT coalesce(copy_of, id) FROM messages WHERE {is_real}"
         " ORDER BY id DESC LIMIT 1)"
         " ORDER BY state = 'dropped', recipient_role != 'human', id LIMIT 1",
         thread,

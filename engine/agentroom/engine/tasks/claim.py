@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine import guards
+from agentroom.engine.changes.prompts import changes_text
 from agentroom.engine.config.schema import AgentConfig, Config, GateConfig
 from agentroom.engine.conversation.prompts import (
     Situation,
@@ -15,6 +16,7 @@ from agentroom.engine.conversation.prompts import (
 from agentroom.engine.nudge import prompts, turn_end
 from agentroom.engine.nudge.policy import Standing, Terms
 from agentroom.engine.store import (
+    changes,
     ledger,
     mailboxes,
     messages,
@@ -83,13 +85,15 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
     thread = tx.one(threads.by_id(message.thread))
     used = usage.current(tx, config.limits).with_one_more_turn()
     roster = mailboxes.roster(tx, config)
+    saved = sessions.find(tx, agent, message.thread)
+    unseen = changes.unseen(message.thread, agent.key, saved.seen_delivery if saved else None)
     scene = Situation(
         roster,
         roster.thread_human(thread.human_key),
         guards.hops_left(thread.hops, used, config.limits),
         _notes(tx, config, task),
+        lambda room: changes_text(tx.each(unseen), room),
     )
-    saved = sessions.find(tx, agent, message.thread)
     earlier = (
         threads.unseen(message.thread, agent.member, saved.seen_delivery)
         if saved
@@ -102,6 +106,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
         message_prompt(agent, message, scene, tx.each(earlier)),
         thread=message.thread,
         job=task.job,
+        message=message.id,
         session=saved.session if saved else None,
     )
     if gate and gate.timeout:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from agentroom.engine.changes import snapshots, stamps
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import tasks
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks import working_tree
 from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
 from agentroom.engine.tasks.claim import TaskTurn
 from agentroom.engine.tasks.finish import Ended, after_check, finish_turn
@@ -27,13 +27,10 @@ async def carry_out(
 
     turn: TaskTurn | None = first
     while turn:
-        # Around the turn alone, so that what a check writes is no progress.
-        before = await _tree(runner, turn)
-        result = await runner.run(turn.id, turn.order)
-        after = await _tree(runner, turn)
+        result = await _run(runner, turn)
         runner.refresh_config()
-        # A tree that cannot be read may have changed, which is worth a check but is no progress.
-        changed_tree = before != after or (before is None and turn is first)
+        # Files that cannot be read may have changed, which is worth a check but is no progress.
+        changed_tree = turn is first if result.has_changed is None else result.has_changed
         following = await runner.record(partial(end_turn, turn, result, changed_tree))
         if isinstance(following, Ended):
             check = await _check(runner, turn)
@@ -43,13 +40,15 @@ async def carry_out(
         turn = following
 
 
-async def _tree(runner: Runner, turn: TaskTurn) -> str | None:
-    if turn.task.terms is None or runner.is_shutting_down:
-        return ""
-    config = runner.config
-    return await runner.room.elsewhere(
-        lambda: working_tree.fingerprint(turn.order.agent.cwd, config)
-    )
+async def _run(runner: Runner, turn: TaskTurn) -> TurnResult:
+    """Outside a repository no change is recorded, and nudging still needs a sign of progress."""
+    folder, config, elsewhere = turn.order.agent.cwd, runner.config, runner.room.elsewhere
+    if turn.task.terms is None or await elsewhere(lambda: bool(snapshots.top_of(folder))):
+        return await runner.run(turn.id, turn.order)
+    before = await elsewhere(lambda: stamps.stamp(folder, config))
+    result = await runner.run(turn.id, turn.order)
+    after = await elsewhere(lambda: stamps.stamp(folder, config))
+    return result._replace(has_changed=before != after if before and after else None)
 
 
 async def _check(runner: Runner, turn: TaskTurn) -> CheckResult | None:

@@ -16,6 +16,9 @@ from agentroom.engine.agents.interface import (
     load_kind,
     reply_of,
 )
+from agentroom.engine.changes import recording
+from agentroom.engine.changes.recording import Recorded
+from agentroom.engine.config.kinds import may_write
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in
@@ -23,10 +26,11 @@ from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.store import ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
+from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.progress import TurnProgress
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Trace, TurnResult
@@ -126,12 +130,15 @@ class Runner:
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
         try:
-            result = await self._supervise(request, running, order.timeout_key)
+            result, recorded = await self._run_recorded(turn, request, running, order.timeout_key)
         finally:
             del self._running[turn]
         clean = running.progress.clean
+        trace = running.progress.final()
         return result._replace(
-            trace=running.progress.final(),
+            trace=trace._replace(warnings=(*trace.warnings, *map(clean, recorded.warnings))),
+            has_changed=recorded.has_changed,
+            unrecorded=recorded.why_not and clean(recorded.why_not),
             reply=clean(result.reply),
             error=result.error and clean(result.error)[:_ERROR_KEPT],
         )
@@ -180,6 +187,28 @@ class Runner:
             with suppress(AgentroomError):
                 if traces:
                     await self.room.write(_record_traces, traces)
+
+    async def _run_recorded(
+        self, turn: int, request: TurnRequest, running: _Running, timeout_key: str
+    ) -> tuple[TurnResult, Recorded]:
+        agent, config = request.agent, self.config
+        recorded = recording.plain_obstacle(agent) if may_write(agent) else Recorded()
+        recorded = recorded or await self._try_to_record(
+            lambda room: recording.begin(room, config, turn, agent.cwd, running.stop.done)
+        )
+        if running.stop.done():
+            result = TurnResult(Outcome.CANCELLED, error=running.stop.result())
+        else:
+            result = await self._supervise(request, running, timeout_key)
+        return result, recorded or await self._try_to_record(
+            lambda room: recording.end(room, config, turn)
+        )
+
+    async def _try_to_record(self, work: Callable[[Room], T]) -> T | Recorded:
+        try:
+            return await self.room.aside(work)
+        except RoomUnavailableError as error:
+            return recording.failure(error)
 
     async def _supervise(
         self, request: TurnRequest, running: _Running, timeout_key: str

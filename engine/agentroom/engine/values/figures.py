@@ -60,6 +60,7 @@ def turn_summary(turn: Turn, now: float) -> str:
     facts = [
         f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
         turn.tool_calls and counted(turn.tool_calls, "tool call"),
+        turn.change.has_files and turn.change.text,
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
         turn.cost.usd
         and usd_text(turn.cost.usd) + (" at list price" if turn.cost.is_list_price else ""),

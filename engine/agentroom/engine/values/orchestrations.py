@@ -5,6 +5,7 @@ from enum import StrEnum
 from types import MappingProxyType
 from typing import NamedTuple
 
+from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import quoted
@@ -55,14 +56,6 @@ class Spawn(NamedTuple):
     parent: str = ""
 
 
-class Diffstat(NamedTuple):
-    files: int = 0
-    added: int = 0
-    removed: int = 0
-    # A line a file.
-    table: str = ""
-
-
 class Child(NamedTuple):
     # Safe in a ref and in a path, and unique in its run.
     name: str
@@ -89,6 +82,8 @@ class Child(NamedTuple):
     # The commit that it began at, and the last that agentroom saw on its branch.
     start: str = ""
     tip: str = ""
+    # Its tip when a human last steered it.
+    steered_at: str = ""
     # What its next turn is to be told, if one is due: empty for the first.
     order: str | None = ""
     # A branch to merge into its own before that turn.

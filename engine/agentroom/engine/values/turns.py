@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from agentroom.engine.values.changes import TurnChange
 from agentroom.engine.values.outcomes import Outcome
 
 
@@ -124,6 +125,9 @@ class TurnResult(NamedTuple):
     reply: str = ""
     error: str | None = None
     failure: Failure | None = None
+    # Whether it changed a file. None if that is unknown, and `unrecorded` then says why.
+    has_changed: bool | None = False
+    unrecorded: str | None = None
 
     @property
     def has_lost_session(self) -> bool:
@@ -151,6 +155,7 @@ class Turn(NamedTuple):
     # The tool that is running now.
     activity: str | None
     cost: Cost
+    change: TurnChange = TurnChange()
 
     def elapsed(self, now: float) -> float:
         return (now if self.ended_at is None else self.ended_at) - self.started_at

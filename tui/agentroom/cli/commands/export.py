@@ -11,8 +11,9 @@ from agentroom.cli.formats import transcripts
 from agentroom.cli.formats.json import Fields
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show_answer
+from agentroom.engine.config.schema import Config
 from agentroom.engine.store import fusions
-from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
 T = TypeVar("T")
@@ -25,12 +26,17 @@ def thread(call: Invocation) -> int:
 
 
 def fusion(call: Invocation) -> int:
-    return _export(call, fusions.read, transcripts.fusion_json, transcripts.fusion_markdown)
+    return _export(
+        call,
+        lambda room, _, job: room.read(fusions.read, job),
+        transcripts.fusion_json,
+        transcripts.fusion_markdown,
+    )
 
 
 def _export(
     call: Invocation,
-    read: Callable[[Transaction, int], T],
+    read: Callable[[Room, Config, int], T],
     as_json: Callable[[T, float], Fields],
     as_markdown: Callable[[T, float], str],
 ) -> int:
@@ -38,7 +44,7 @@ def _export(
     if path is not None and os.environ.get("AGENTROOM_TURN"):
         raise UsageError("Inside an agent's turn, export writes no file. Leave out --output.")
     with call.room() as room:
-        found, now = room.read(read, call.args.id), time.time()
+        found, now = read(room, call.config, call.args.id), time.time()
     text = json.dumps(as_json(found, now)) if call.args.json else as_markdown(found, now)
     if path is None:
         show_answer(text)

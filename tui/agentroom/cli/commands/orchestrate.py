@@ -17,7 +17,7 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.orchestrate import commits, controls, plans
 from agentroom.engine.orchestrate.controls import RunRequest, require_at_rest
 from agentroom.engine.orchestrate.runs import Started
-from agentroom.engine.orchestrate.summary import next_commands
+from agentroom.engine.orchestrate.summary import check_warning, next_commands
 from agentroom.engine.store import listings, orchestrations
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
@@ -190,6 +190,10 @@ def stop(call: Invocation) -> int:
 
 
 def merge(call: Invocation) -> int:
+    with call.room() as room:
+        room.read(orchestrations.read, call.args.id)
+    if warning := check_warning(call.config):
+        note(warning)
     show(run_engine(call, lambda engine: engine.runs.merge(call.args.id, call.args.child)))
     return 0
 

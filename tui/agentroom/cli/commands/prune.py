@@ -6,6 +6,7 @@ from datetime import datetime
 from agentroom.cli.input import answer_to
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
+from agentroom.engine.changes import copies, recording
 from agentroom.engine.orchestrate.discard import runs_with_remains
 from agentroom.engine.store import compaction
 from agentroom.engine.store.prune import PrunePlan, horizon, plan_prune, prune_room
@@ -21,15 +22,15 @@ def prune(call: Invocation) -> int:
         before = room.clock() - age
         kept_runs = runs_with_remains(room, call.config.project, before)
         plan = room.read(plan_prune, before, kept_runs, with_unread=args.include_unread)
-        size = compaction.bytes_on_disk(room.path)
+        size = _bytes_on_disk(room)
         tell = show if args.dry_run and not args.json else note
         tell(_proposal(plan, before, len(kept_runs), size))
-        if any(plan.tally.values()) and _may_take_long(room, size - plan.text_bytes):
+        if any(plan.tally.values()) and _may_take_long(room, plan):
             tell("The first prune also rewrites what stays, and all writers wait for that.")
         tally, new_size = plan.tally, None
         if not args.dry_run:
             tally = _carry_out(room, plan, is_approved=args.yes)
-            new_size = compaction.bytes_on_disk(room.path)
+            new_size = _bytes_on_disk(room)
     if args.json:
         show_json(
             {
@@ -56,7 +57,12 @@ def _age(call: Invocation) -> float:
     return max(seconds, float(call.args.older_than))
 
 
-def _may_take_long(room: Room, kept_bytes: int) -> bool:
+def _bytes_on_disk(room: Room) -> int:
+    return compaction.bytes_on_disk(room.path) + copies.bytes_on_disk(room.path)
+
+
+def _may_take_long(room: Room, plan: PrunePlan) -> bool:
+    kept_bytes = compaction.bytes_on_disk(room.path) - plan.text_bytes
     is_large = kept_bytes > compaction.QUICKLY_REWRITTEN_BYTES
     return is_large and not room.read(compaction.can_shrink_in_steps)
 
@@ -66,6 +72,7 @@ def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> Mapping[str
     if any(plan.tally.values()) and not is_approved and answer_to(question) not in ("y", "yes"):
         raise AgentroomError("Nothing was removed. --yes prunes without asking.")
     removed = prune_room(room, plan)
+    recording.free_unused(room)
     if any(removed.values()) or room.read(compaction.has_slack):
         try:
             compaction.compact(room)

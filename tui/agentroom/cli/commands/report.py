@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from agentroom.cli.commands.needs import NOTHING_NEEDED, need_fields, need_text
-from agentroom.cli.formats.json import Fields, time_field
+from agentroom.cli.formats.json import Fields, changes_field, time_field
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import show, show_json
 from agentroom.engine.attention.report import PeriodReport, Work, read
@@ -36,12 +36,15 @@ def _report_lines(report: PeriodReport, now: float) -> Iterator[str]:
     yield "\nThreads and jobs" if report.work else "\nNo thread or job."
     rows = [_work_cells(work, now) for work in report.work]
     if rows:
+        changes = [None, *(work.changes for work in report.work)]
         rows.insert(0, ("", "", "outcome", "turns", "tokens", "cost", ""))
         widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
-        for when, what, outcome, *figures, title in rows:
+        for (when, what, outcome, *figures, title), stat in zip(rows, changes, strict=True):
             left = map(filled, (when, what, outcome), widths)
             right = map(str.rjust, figures, widths[3:])
             yield f"  {'  '.join([*left, *right, title])}".rstrip()
+            if stat and stat.files:
+                yield f"  {'':{widths[0] + widths[1] + 4}}{stat.text}"
     for title, shares in (("By agent", report.agents), ("By cause", report.causes)):
         yield from [f"\n{title}"] if shares else []
         width = max((cells(share.name) for share in shares), default=0)
@@ -75,7 +78,8 @@ def _report_fields(report: PeriodReport) -> Fields:
         "work": [
             {"kind": kind, "id": number, "at": time_field(at), "title": title, "outcome": outcome}
             | spent(totals)
-            for at, kind, number, title, outcome, totals in report.work
+            | {"changes": changes_field(changes)}
+            for at, kind, number, title, outcome, totals, changes in report.work
         ],
         "agents": [{"name": share.name, **spent(share.totals)} for share in report.agents],
         "causes": [{"name": share.name, **spent(share.totals)} for share in report.causes],

@@ -9,7 +9,7 @@ from agentroom.cli.output import note, show, show_answer, show_json
 from agentroom.engine.bridge import upkeep, wait
 from agentroom.engine.bridge.send import Placement, send_from_turn, send_message
 from agentroom.engine.bridge.wait import collect_end
-from agentroom.engine.store import pauses, tasks
+from agentroom.engine.store import pauses, tasks, threads
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError, UsageError
@@ -86,6 +86,7 @@ def _wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
         check = tasks.last_check(
             room.read(Transaction.all, tasks.steps_in_thread(first.thread, first.id))
         )
+        result = room.read(threads.result, first.thread)
     if word.word != first.word:
         if call.args.json:
             show_json(message_fields(word))
@@ -99,6 +100,8 @@ def _wait_for_last_word(call: Invocation, sent: list[Message]) -> int:
     if shown := [*errors[-1:], *([check] if check and is_failing else []), *steps[-1:]]:
         note(steps_text(shown))
     has_failed_its_check = is_failing and check in steps and word.verdict != Verdict.NEEDS_INPUT
+    if result.stat and result.stat.files:
+        note(f"{result.text}. See it with: agentroom diff --thread {first.thread}")
     holds = [f"The thread, #{first.thread}, waits. {hold}" for hold in holds]
     for line in [*warnings, *map(drop_note, drops), *holds]:
         note(line)

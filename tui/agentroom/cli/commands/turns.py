@@ -29,7 +29,9 @@ def turns(call: Invocation) -> int:
         if headings:
             show(headings.pop())
         show(turn_row(turn_cells(turn, time.time()), name_width))
-        for remark in filter(None, [turn.error, *turn.warnings]):
+        for remark in filter(
+            None, [turn.change.text if turn.change.has_files else "", turn.error, *turn.warnings]
+        ):
             show(f"       {one_line(remark, 500)}")
         if turn.cost.is_list_price:
             legend[:] = [LIST_PRICE_LEGEND]

@@ -1,5 +1,6 @@
 """What `--json` prints. A release fixes each field: add freely, and never rename or remove."""
 
+from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import TaskStep
 from agentroom.engine.values.times import iso_time
@@ -10,6 +11,10 @@ Fields = dict[str, object]
 
 def time_field(at: float | None) -> str | None:
     return None if at is None else iso_time(at)
+
+
+def changes_field(stat: Diffstat | None) -> Fields | None:
+    return stat and {"files": stat.files, "added": stat.added, "removed": stat.removed}
 
 
 def message_fields(message: Message) -> Fields:
@@ -59,6 +64,9 @@ def turn_fields(turn: Turn) -> Fields:
         "cost_basis": turn.cost.basis,
         "failure": turn.failure,
         "warnings": turn.warnings,
+        "changes": changes_field(turn.change.stat),
+        "changes_note": turn.change.note,
+        "undo": turn.change.undo,
     }
 
 

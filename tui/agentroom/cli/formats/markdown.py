@@ -41,9 +41,9 @@ def block_quote(text: str) -> str:
     return _quoted(code_block(text))
 
 
-def code_block(text: str) -> str:
+def code_block(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{_lines(text)}\n{fence}"
+    return f"{fence}{language}\n{_lines(text)}\n{fence}"
 
 
 def _lines(text: str) -> str:

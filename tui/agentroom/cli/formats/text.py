@@ -77,6 +77,7 @@ def turn_detail_text(detail: TurnDetail, now: float) -> str:
     sections = {
         "Error": turn.error,
         "Warnings": "\n".join(turn.warnings),
+        "No diff": turn.change.note,
         "Prompt": detail.prompt,
         "Tool calls": "\n".join(f"{tool.label} ({tool.state})" for tool in detail.tools),
         "Output": detail.output,

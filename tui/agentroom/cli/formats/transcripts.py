@@ -6,11 +6,22 @@ from itertools import groupby
 from typing import NamedTuple
 
 from agentroom.cli.formats.fusion import Document, fusion_fields
-from agentroom.cli.formats.json import Fields, message_fields, step_fields, turn_fields
+from agentroom.cli.formats.json import (
+    Fields,
+    changes_field,
+    message_fields,
+    step_fields,
+    turn_fields,
+)
 from agentroom.cli.formats.markdown import block_quote, code_block, inline
+from agentroom.engine.changes.recording import redacted
+from agentroom.engine.changes.selection import Selection, read_diffs
+from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.summary import stage_text
-from agentroom.engine.store import listings, tasks
+from agentroom.engine.store import listings, tasks, threads
+from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.changes import FileDiff, ThreadResult
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import (
     LIST_PRICE_LEGEND,
@@ -22,9 +33,11 @@ from agentroom.engine.values.figures import (
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.tasks import TaskStep, Verdict
-from agentroom.engine.values.text import counted, joined, listed
+from agentroom.engine.values.text import MIB, counted, joined, listed
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Totals, Turn
+
+_LONGEST_PATCH = MIB
 
 
 class Transcript(NamedTuple):
@@ -33,15 +46,29 @@ class Transcript(NamedTuple):
     turns: list[Turn]
     # Behind each message, by its id.
     steps: dict[int, list[TaskStep]]
+    result: ThreadResult
+    diffs: Sequence[FileDiff] = ()
+
+    @property
+    def patch(self) -> str:
+        return "".join(each.patch or f"[Too large: {each.label}]\n" for each in self.diffs)
 
 
-def read_thread(tx: Transaction, thread: int) -> Transcript:
+def read_thread(room: Room, config: Config, thread: int) -> Transcript:
+    transcript = room.read(_read_thread, thread)
+    if not transcript.result.stat:
+        return transcript
+    diffs = read_diffs(room, Selection(thread=thread), _LONGEST_PATCH)
+    return transcript._replace(diffs=redacted(config, diffs))
+
+
+def _read_thread(tx: Transaction, thread: int) -> Transcript:
     messages = tx.all(listings.MESSAGES.in_thread(thread).oldest_first())
     if not messages:
         raise UsageError(f"There is no thread {thread}. See the threads with: agentroom log")
     turns = tx.all(listings.TURNS.in_thread(thread).oldest_first())
     steps = {message.id: tx.all(tasks.steps_behind(message)) for message in messages}
-    return Transcript(thread, messages, turns, steps)
+    return Transcript(thread, messages, turns, steps, threads.result(tx, thread))
 
 
 def thread_json(transcript: Transcript, now: float) -> Fields:
@@ -52,6 +79,8 @@ def thread_json(transcript: Transcript, now: float) -> Fields:
             for each in transcript.messages
         ],
         **_spending_fields(transcript.turns, now),
+        "changes": changes_field(transcript.result.stat),
+        "diff": transcript.patch or None,
     }
 
 
@@ -68,6 +97,7 @@ def thread_markdown(transcript: Transcript, now: float) -> str:
         inline(listed(list(members))),
         counted(len(messages), "message") + (f", {drops} dropped" if drops else ""),
         totals_text(_totals(turns, now)),
+        transcript.result.text,
     ]
     parts = [f"# Thread {transcript.thread}", joined(" · ", facts)]
     turns_by_id = {turn.id: turn for turn in turns}
@@ -75,6 +105,8 @@ def thread_markdown(transcript: Transcript, now: float) -> str:
         copies = list(group)
         writer = turns_by_id.get(copies[0].written_by or 0)
         parts += _word(copies, writer, transcript.steps[copies[0].id], now)
+    if transcript.diffs:
+        parts.append(f"## Change\n\n{code_block(transcript.patch, 'diff')}")
     return joined("\n\n", [*parts, *_ledger(turns, now)])
 
 
@@ -115,6 +147,7 @@ def _word(
         writer and duration_text(writer.elapsed(now)),
         writer and writer.cost.tokens is not None and f"{tokens_text(writer.cost.tokens)} tokens",
         writer and writer.cost.usd is not None and dollars_text(writer.cost),
+        writer and writer.change.has_files and writer.change.text,
         first.verdict and f"**{Verdict(first.verdict).label}**",
     ]
     yield joined(" · ", facts)

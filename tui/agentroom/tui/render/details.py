@@ -125,6 +125,8 @@ def turn_detail(detail: TurnDetail, now: float, palette: Palette) -> list[Paragr
     if turn.error:
         paragraphs.append(Paragraph(turn.error, palette.bad))
     paragraphs += [Paragraph(f"! {warning}", palette.warning) for warning in turn.warnings]
+    if turn.change.note:
+        paragraphs.append(Paragraph(turn.change.text, palette.muted))
     for title, text in (
         ("Output", detail.output),
         ("Tool calls", "\n".join(tools)),

@@ -10,9 +10,10 @@ from rich.style import Style
 from textual.strip import Strip
 
 from agentroom.engine.store.listings import Preview
+from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.figures import tokens_text
-from agentroom.engine.values.messages import MessageState
-from agentroom.engine.values.text import printable
+from agentroom.engine.values.messages import DropReason, Message, MessageState
+from agentroom.engine.values.text import counted, printable
 from agentroom.engine.values.times import duration_text, local_time
 from agentroom.tui.render import markdown
 from agentroom.tui.render.details import step_ink, verdict_span
@@ -51,7 +52,8 @@ class Frame(NamedTuple):
 def message_lines(item: Preview, frame: Frame) -> list[Strip]:
     palette, width, message = frame.palette, frame.width, item.message
     lines = [_heading(item, frame), *_body(item, frame)]
-    remarks = [(message.drop.detail, palette.bad)] if message.drop else []
+    lines += [row(width, [("  ", palette.text), *spans]) for spans in _changes(item, palette)]
+    remarks = [(message.drop.detail, _drop_ink(message, palette))] if message.drop else []
     remarks += [(f"! {warning}", palette.warning) for warning in item.warnings[:_WARNINGS]]
     for remark, ink in remarks:
         texts = islice(wrapped(remark, width - 2), _REASON_LINES)
@@ -61,9 +63,45 @@ def message_lines(item: Preview, frame: Frame) -> list[Strip]:
     return lines
 
 
+def _changes(item: Preview, palette: Palette) -> Iterator[list[Span]]:
+    def figures(stat: Diffstat) -> list[Span]:
+        if not stat.files:
+            return [(stat.text, palette.muted)]
+        files = counted(stat.files, "file"), palette.text
+        return [files, (f" +{stat.added}", palette.good), (f" −{stat.removed}", palette.bad)]
+
+    for turn, change in item.changes:
+        spans = figures(change.stat) if change.stat else [(change.text, palette.muted)]
+        undo = f"  {change.undo.label}" if change.undo else ""
+        yield [
+            *spans,
+            (undo, palette.warning),
+            (f"  turn {turn}" if item.changes[1:] else "", palette.muted),
+        ]
+    stat, has_passed = item.result
+    is_told_above = stat and any(c.stat == stat or c.is_undone for _, c in item.changes)
+    if stat and item.message.is_last_word and not is_told_above:
+        check = {True: ("  ✓ check passed", palette.good), False: ("  ✕ check failed", palette.bad)}
+        ending = [] if has_passed is None else [check[has_passed]]
+        yield [("thread: ", palette.muted), *figures(stat), *ending]
+
+
+def _is_echo(message: Message) -> bool:
+    return message.drop is not None and message.drop.reason is DropReason.ECHO
+
+
+def _drop_ink(message: Message, palette: Palette) -> Style:
+    """An echo is no failure: nothing is lost with it."""
+    return palette.muted if _is_echo(message) else palette.bad
+
+
 def _body(item: Preview, frame: Frame) -> list[Strip]:
     palette, width, most, message = frame.palette, frame.width, frame.body_lines, item.message
-    bar = ("┆ ", palette.bad) if message.drop else ("┃ ", palette.member(message.sender.name))
+    bar = (
+        ("┆ ", _drop_ink(message, palette))
+        if message.drop
+        else ("┃ ", palette.member(message.sender.name))
+    )
     whole = message.body.rstrip()
     # More than can show, though fences and blank lines take no room.
     start = "\n".join(whole[: 2 * most * width].split("\n")[: 3 * most])
@@ -107,8 +145,9 @@ def _heading(item: Preview, frame: Frame) -> Strip:
         padded(member.name, max(8, width // 4)).rstrip()
         for member in (message.sender, message.recipient)
     )
+    shape = "↻ " if message.resent_as else "= " if _is_echo(message) else "✕ "
     left: list[Span] = [
-        (("↻ " if message.resent_as else "✕ ") if message.drop else "", palette.bad),
+        (shape if message.drop else "", _drop_ink(message, palette)),
         (sender, palette.member(message.sender.name)),
         (" → ", palette.muted),
         (recipient, palette.member(message.recipient.name)),
@@ -116,7 +155,7 @@ def _heading(item: Preview, frame: Frame) -> Strip:
     if message.drop:
         word, label = "resent" if message.resent_as else "dropped", message.drop.reason.label
         fits = width_of(left) + cell_len(f"  {word}: {label} #{message.thread}") <= width
-        left.append((f"  {word}: {label}" if fits else f"  {label}", palette.bad))
+        left.append((f"  {word}: {label}" if fits else f"  {label}", _drop_ink(message, palette)))
     elif message.had_no_reply and not message.is_last_word:
         left.append(("  no reply", palette.muted))
     elif message.state is MessageState.WAITING:

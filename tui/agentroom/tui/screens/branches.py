@@ -7,29 +7,33 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from agentroom.engine.orchestrate import commits, controls, plans
-from agentroom.engine.orchestrate.summary import findings, state_text
+from agentroom.engine.orchestrate import controls, plans
+from agentroom.engine.orchestrate.summary import check_warning, findings, state_text
+from agentroom.engine.processes.diffs import read_diff
+from agentroom.engine.processes.git import Git
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.listings import END
+from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import Child, Run, RunState
-from agentroom.engine.values.text import MIB, one_line
+from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.hints import Hint, hint, key_of
 from agentroom.tui.keys import Place
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.dialogs import Confirm, TextReader
+from agentroom.tui.screens.diff import SHOWN_BYTES, DiffPage, DiffScreen
 from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
-from agentroom.tui.widgets.lines import Lines, retitle
+from agentroom.tui.widgets.diff import Diff
+from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.runs import Node, RunTree
 from agentroom.tui.widgets.text_pane import TextPane
 
 _RUNS_SHOWN = 20
-_DIFF_SHOWN = MIB // 4
 
 
 class BranchesView(View):
@@ -40,12 +44,10 @@ class BranchesView(View):
         super().__init__(state)
         self.runs = RunTree(state)
         self.detail = TextPane()
-        self._shows_diff = False
-        # With the commits that it is of.
-        self._diff: tuple[object, list[Paragraph]] = None, []
 
     def compose_panes(self) -> ComposeResult:
         self.runs.border_title = "Runs"
+        self.detail.border_title = "Report"
         yield Container(self.runs, self.detail, id="panes", classes="list-and-detail")
 
     def hints(self) -> list[Hint]:
@@ -57,7 +59,6 @@ class BranchesView(View):
         elif node and node.run.state is not RunState.DISCARDED:
             keys = ["next_tab", "steer", "merge", "pull_request", "discard", "orchestrate"]
         labels = {
-            "next_tab": "report" if self._shows_diff else "diff",
             "steer": "steer" if node and node.child else "resume",
         }
         if node and not node.child and node.run.state.is_active and "steer" in keys:
@@ -80,16 +81,12 @@ class BranchesView(View):
         self.key_bar.redraw()
         if (node := self.runs.selected) is None:
             return
-        pages = ("Report  [reverse] Diff [/]", "[reverse] Report [/]  Diff")
-        retitle(self.detail, pages[not self._shows_diff])
         run, child = node
-        if self._shows_diff:
-            paragraphs = await self._diff_of(node)
-        elif child:
+        if child:
             paragraphs = child_detail(child, self._live(run).get(child.name), self.palette)
         else:
             paragraphs = run_detail(run, self._live(run), self.palette)
-        self.detail.show((self.runs.name_of(node), self._shows_diff), paragraphs)
+        self.detail.show(self.runs.name_of(node), paragraphs)
 
     def _live(self, run: Run) -> dict[str, str]:
         """As much of the end of each running turn's output as the pane holds."""
@@ -102,38 +99,33 @@ class BranchesView(View):
                 tails[names.get(live.turn.id, "")] = f"{tail}▌"
         return tails
 
-    async def _diff_of(self, node: Node) -> list[Paragraph]:
-        children = [node.child] if node.child else node.run.children
-        subject, project = (
-            [self.palette, *((child.start, child.tip) for child in children)],
-            self.state.config.project,
-        )
-        if subject != self._diff[0]:
-            try:
-                diffs = await self.state.room.elsewhere(
-                    lambda: [commits.diff(project, c, _DIFF_SHOWN) for c in children]
-                )
-            except AgentroomError as error:
-                diffs = [str(error)]
-            self._diff = (
-                subject,
-                diff_detail(
-                    "\n".join(filter(None, diffs)) or "Nothing is committed yet.", self.palette
-                ),
-            )
-        return self._diff[1]
-
     def _selected(self) -> Node:
         if self.runs.selected is None:
             raise AgentroomError("There is no run.")
         return self.runs.selected
 
-    async def action_next_tab(self) -> None:
-        self._selected()
-        self._shows_diff = not self._shows_diff
-        await self._show_detail()
+    async def action_show_diff(self, page: int = 1) -> None:
+        run, child = self._selected()
+        children, project = [child] if child else run.children, self.state.config.project
 
-    action_previous_tab = action_next_tab
+        def page_from(title: str, start: Callable[[Child], str]) -> DiffPage:
+            def read(_: Room) -> Diff:
+                spans = [(start(each), each.tip) for each in children if start(each) and each.tip]
+                git = Git(project)
+                diffs = [d for span in spans for d in read_diff(git, *span, most_bytes=SHOWN_BYTES)]
+                return Diff(diffs, [] if spans else ["Nothing is committed yet."])
+
+            return DiffPage(title, read)
+
+        pages = [DiffPage("Report", None), page_from("Diff", lambda each: each.start)]
+        if any(each.steered_at for each in children):
+            pages.append(page_from("Since my last steer", lambda each: each.steered_at))
+        await self.app.push_screen(DiffScreen(self.state, pages, page % len(pages)))
+
+    action_next_tab = action_show_diff
+
+    async def action_previous_tab(self) -> None:
+        await self.action_show_diff(-1)
 
     def action_open(self) -> None:
         node = self.runs.selected
@@ -180,6 +172,7 @@ class BranchesView(View):
         node = self._selected()
         name = node.child and node.child.name
         question = f"Merge {name or 'every child that is done'} into your current branch?"
+        question = joined(" ", [check_warning(self.state.config), question])
         self._confirm(question, "merge", partial(self.state.engine.runs.merge, node.run.id, name))
 
     def action_pull_request(self) -> None:
@@ -269,22 +262,6 @@ def child_detail(child: Child, live: str | None, palette: Palette) -> list[Parag
     paragraphs += _section("Task", "\n\n".join([child.task, *child.earlier_orders]), palette)
     paragraphs += _section("Waits for its next turn", child.order, palette)
     return [*paragraphs, Paragraph(f"\n{child.worktree}", palette.muted)]
-
-
-def diff_detail(diff: str, palette: Palette) -> list[Paragraph]:
-    inks = {"+": palette.good, "-": palette.bad, "@": palette.accent, " ": palette.text}
-    paragraphs, is_heading = [], False
-    for line in diff.split("\n"):
-        is_heading = line.startswith("diff ") or (is_heading and not line.startswith("@@"))
-        ink = (
-            palette.strong
-            if line.startswith("diff ")
-            else palette.muted
-            if is_heading
-            else inks.get(line[:1], palette.muted)
-        )
-        paragraphs.append(Paragraph(line, ink))
-    return paragraphs
 
 
 def _section(title: str, text: str | bool | None, palette: Palette) -> Iterator[Paragraph]:

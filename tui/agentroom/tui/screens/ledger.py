@@ -10,6 +10,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from agentroom.engine.changes.selection import Selection
 from agentroom.engine.store import ledger
 from agentroom.engine.values.errors import RoomUnavailableError
 from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text
@@ -50,7 +51,9 @@ class LedgerView(View):
         yield Container(self.turns, self.detail, id="panes", classes="list-and-detail")
 
     def hints(self) -> list[Hint]:
+        turn = self.turns.selected
         return [
+            *([hint("show_diff")] if turn and turn.change.has_files else []),
             hint("next_tab", _after(Tab, self.spending.tab).value.lower()),
             hint("measure", _after(Measure, self.spending.measure).value),
             hint("period", _after(PERIODS, self._period)),
@@ -98,9 +101,15 @@ class LedgerView(View):
     @on(Lines.Moved)
     async def _show_detail(self) -> None:
         turn = self.turns.selected
+        self.key_bar.redraw()
         for detail in await self.state.reader.all(ledger.detail(turn.id)) if turn else ():
             retitle(self.detail, f"Turn {detail.turn.id}")
             self.detail.show(detail.turn.id, turn_detail(detail, self.state.now, self.palette))
+
+    async def selected_changes(self) -> list[Selection]:
+        if (turn := self.turns.selected) is None:
+            return []
+        return [Selection((turn.id,)), *([Selection(thread=turn.thread)] if turn.thread else [])]
 
     async def action_open(self) -> None:
         await self._show_detail()

@@ -13,6 +13,7 @@ from agentroom.engine.attention import needs
 from agentroom.engine.bridge import send
 from agentroom.engine.bridge.resend import forward_message
 from agentroom.engine.bridge.send import Placement
+from agentroom.engine.changes.selection import Selection
 from agentroom.engine.conversation import routes
 from agentroom.engine.status import AgentState, AgentStatus
 from agentroom.engine.store import messages, tasks
@@ -93,6 +94,7 @@ class RoomView(View):
             *([hint("go_back", "show all")] if self.inbox.matches else []),
             hint("write"),
             *self._forward_hints(preview),
+            *_change_hints(preview),
             *(
                 [hint("reply", "resend" if preview.message.can_be_resent else "")]
                 if preview
@@ -139,6 +141,12 @@ class RoomView(View):
         preview = self.inbox.selected
         found = await self.state.reader.all(messages.by_id(preview.id)) if preview else []
         return next(iter(found), None), self.inbox.has_focus
+
+    async def selected_changes(self) -> list[Selection]:
+        if (preview := self.inbox.selected) is None:
+            return []
+        turns = tuple(turn for turn, _ in preview.changes)
+        return [*([Selection(turns)] if turns else []), Selection(thread=preview.message.thread)]
 
     async def _message_to(self, verb: str) -> Message:
         message, _ = await self.selected_message()
@@ -308,3 +316,10 @@ def _writing_hints(thread: int | None, *, continues: bool) -> list[Hint]:
         hint("complete", "@name"),
         hint("leave"),
     ]
+
+
+def _change_hints(preview: Preview | None) -> list[Hint]:
+    own = [change for _, change in preview.changes if change.has_files] if preview else []
+    if own:
+        return [hint("show_diff"), hint("undo", "redo" if all(c.is_undone for c in own) else "")]
+    return [hint("show_diff")] if preview and preview.result.stat else []

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 
 from agentroom.engine import controls
 from agentroom.engine.bridge.resend import Resent, resend_message
+from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.fusion.plan import current_cast
@@ -201,6 +202,27 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
     async def selected_message(self) -> tuple[Message | None, bool]:
         """With whether the user has gone to it."""
         return None, False
+
+    async def selected_changes(self) -> list[Selection]:
+        """The narrowest first."""
+        return []
+
+    async def _changes_to(self, verb: str) -> list[Selection]:
+        if found := await self.selected_changes():
+            return found
+        raise AgentroomError(f"There is no change to {verb}. Select a reply or a turn.")
+
+    async def action_show_diff(self) -> None:
+        from agentroom.tui.screens.diff import DiffScreen, page_of
+
+        selections = await self._changes_to("show")
+        await self.state.room.read(select, selections[0])
+        await self.app.push_screen(DiffScreen(self.state, list(map(page_of, selections))))
+
+    async def action_undo(self) -> None:
+        from agentroom.tui.screens.diff import ask_to_undo
+
+        await ask_to_undo(self.base_app, self.state, (await self._changes_to("undo"))[0])
 
     async def action_ask_panel(self) -> None:
         from agentroom.tui.screens.ask_panel import AskPanel

@@ -1,0 +1,1 @@
+"""What each turn changed in its checkout, and taking that back."""

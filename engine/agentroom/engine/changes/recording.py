@@ -1,0 +1,164 @@
+"""Records a turn's change, from its checkout's files before it and after it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from agentroom.engine.changes import snapshots
+from agentroom.engine.changes.copies import MOST_SECONDS, Copies, folder_of, keep_only, open_copies
+from agentroom.engine.changes.merge import net_change
+from agentroom.engine.config.remote import remote_tool
+from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.conversation.prompts import CHANGES_BYTES
+from agentroom.engine.processes import capture
+from agentroom.engine.processes.git import GitError
+from agentroom.engine.store import changes, ledger
+from agentroom.engine.store.changes import Change, Recording
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.changes import FileChange, FileDiff, diffstat_of
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import encodable, listed
+
+_NO_REPOSITORY = "Its folder is in no git repository."
+_LATE = "Its change was read after agentroom had died, so it includes any edits made since."
+
+
+class Recorded(NamedTuple):
+    # None if that is unknown, and `why_not` then says why.
+    has_changed: bool | None = False
+    why_not: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def plain_obstacle(agent: AgentConfig) -> Recorded | None:
+    """What can be told without starting git."""
+    if remote_tool(agent.command) == "ssh":
+        return Recorded(None, "It runs on another machine.")
+    return None if snapshots.may_be_in_checkout(agent.cwd) else Recorded(None, _NO_REPOSITORY)
+
+
+def begin(
+    room: Room, config: Config, turn: int, folder: str, is_stopped: Callable[[], bool]
+) -> Recorded | None:
+    """None if the recording is on. The turn runs in any case."""
+    in_time = capture.time_limit(
+        MOST_SECONDS, GitError(f"Copying the files took more than {MOST_SECONDS} seconds.")
+    )
+
+    def go_on() -> None:
+        in_time()
+        if is_stopped():
+            raise GitError("It was stopped before it began.")
+
+    # First, or this turn's edits would count as theirs.
+    end_abandoned(room, config)
+    try:
+        if (top := snapshots.top_of(folder)) is None:
+            return Recorded(None, _NO_REPOSITORY)
+        with open_copies(config.db, go_on) as copies, copies.checkout(top) as base:
+            start = snapshots.take(copies, base, top, config)
+            room.write(changes.begin, turn, stored_top(config, top), start)
+    except GitError as error:
+        return Recorded() if is_stopped() else failure(error)
+    return None
+
+
+def end(room: Room, config: Config, turn: int) -> Recorded:
+    """Of two processes that both try, one does it."""
+    if (recording := room.read(Transaction.first, changes.recording(turn))) is None:
+        return Recorded()
+    top = real_top(config, recording.top)
+    try:
+        with open_copies(config.db) as copies, copies.checkout(top) as base:
+            if (recording := room.read(Transaction.first, changes.recording(turn))) is None:
+                return Recorded()
+            now = snapshots.take(copies, base, top, config)
+            files = snapshots.differences(copies, top, recording.start, now)
+            return _keep(room, config, copies, recording, files)
+    except GitError as error:
+        failed = failure(error)
+        room.write(changes.give_up, turn, failed.why_not or "")
+        return failed
+
+
+def end_abandoned(room: Room, config: Config) -> None:
+    for recording in room.read(Transaction.all, changes.abandoned()):
+        recorded = end(room, config, recording.turn)
+        for warning in [*recorded.warnings, *([_LATE] if recorded.has_changed else [])]:
+            room.write(ledger.add_warning, recording.turn, warning)
+
+
+def update_thread(room: Room, copies: Copies, thread: int) -> None:
+    """Works out anew what its turns have changed together."""
+    made = room.read(lambda tx: tx.all(changes.of_turns(changes.turns_in(tx, thread))))
+    diffs = [diff for _, files in together(copies, made) for diff in copies.diffs(files)]
+    room.write(changes.set_thread_stat, thread, diffstat_of(diffs))
+
+
+def together(copies: Copies, made: Sequence[Change]) -> Iterator[tuple[str, list[FileChange]]]:
+    """For each checkout, without the changes that are undone."""
+    for top in dict.fromkeys(each.top for each in made):
+        here = [each for each in made if each.top == top and not each.turn.change.is_undone]
+        yield top, net_change(copies, [each.files for each in here])
+
+
+def stored_top(config: Config, top: str) -> str:
+    """Relative where it would move with the project, so that `adopt` keeps its changes."""
+    moves_with_it = os.path.commonpath([top, config.project]) in (top, config.project)
+    return os.path.relpath(top, config.project) if moves_with_it else top
+
+
+def real_top(config: Config, stored: str) -> str:
+    return os.path.realpath(os.path.join(config.project, stored))
+
+
+def redacted(config: Config, diffs: Sequence[FileDiff]) -> list[FileDiff]:
+    secrets = secrets_in(os.environ, config)
+    return [
+        each._replace(
+            path=without(secrets, each.path),
+            old_path=without(secrets, each.old_path),
+            patch=each.patch and without(secrets, each.patch),
+        )
+        for each in diffs
+    ]
+
+
+def _keep(
+    room: Room, config: Config, copies: Copies, recording: Recording, files: Sequence[FileChange]
+) -> Recorded:
+    diffs = redacted(config, copies.diffs(files, CHANGES_BYTES))
+    stat = diffstat_of(diffs)
+
+    def write(tx: Transaction) -> tuple[int | None, list[str]]:
+        """Gives its thread if that has earlier changes, and the turns that it ran beside."""
+        changes.end(tx, recording, files, diffs, stat)
+        thread = tx.one(ledger.by_id(recording.turn)).thread if files else None
+        if thread and changes.turns_in(tx, thread) == [recording.turn]:
+            changes.set_thread_stat(tx, thread, stat)
+            thread = None
+        others = (tx.first(ledger.by_id(other)) for other in recording.shared_with)
+        return thread, [f"turn {other.id} of {other.agent}" for other in others if other]
+
+    thread, others = room.write(write)
+    if thread:
+        update_thread(room, copies, thread)
+    if not files or not others:
+        return Recorded(bool(files))
+    who = listed(others) if len(others) <= 3 else f"{others[0]} and {len(others) - 1} more"
+    warning = f"It shared its folder with {who}, so its change may include their edits."
+    return Recorded(True, warnings=(warning,))
+
+
+def failure(error: AgentroomError) -> Recorded:
+    why = encodable(str(error))
+    return Recorded(None, why, (f"Its change was not recorded. {why}",))
+
+
+def free_unused(room: Room) -> None:
+    """After a prune: frees the copies that no change needs."""
+    if os.path.isdir(folder_of(room.path)):
+        with open_copies(room.path, lambda: None, alone=True) as copies:
+            keep_only(copies, room.read(lambda tx: set(changes.objects_in_use(tx))))

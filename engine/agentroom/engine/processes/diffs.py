@@ -1,0 +1,54 @@
+"""Git's diff, a file at a time, and the same whatever the user has set."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from agentroom.engine.processes.git import Git
+from agentroom.engine.values.changes import FileDiff
+from agentroom.engine.values.text import encodable
+
+PLAIN_DIFF = (
+    *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"),
+    *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
+)
+_LONGEST_PIECE = 65536
+
+
+def read_diff(git: Git, *words: str, most_bytes: int = 0) -> list[FileDiff]:
+    """Each file has its patch if that fits in what the files before it leave of `most_bytes`."""
+    files = list(_figures(git.names(*PLAIN_DIFF, "--numstat", "-z", *words)))
+    if not files or not most_bytes:
+        return files
+    with tempfile.NamedTemporaryFile(prefix="agentroom-") as file:
+        git(*PLAIN_DIFF, f"--output={file.name}", *words)
+        patches = _patches(file, most_bytes)
+        return [each._replace(patch=next(patches, None)) for each in files]
+
+
+def _figures(fields: Sequence[str]) -> Iterator[FileDiff]:
+    rest = map(encodable, fields)
+    for field in rest:
+        added, removed, path = field.split("\t", 2)
+        old_path, path = (path, path) if path else (next(rest), next(rest))
+        is_binary = not added.isdigit()
+        lines = (0, 0) if is_binary else (int(added), int(removed))
+        yield FileDiff(path, old_path, *lines, is_binary)
+
+
+def _patches(file: IO[bytes], room: int) -> Iterator[str | None]:
+    heading, patch, starts_line = b"", bytearray(), True
+    while True:
+        piece = file.readline(_LONGEST_PIECE)
+        # A file that becomes a link has the same heading twice.
+        if not piece or (starts_line and piece.startswith(b"diff --git ") and piece != heading):
+            if heading:
+                fits = len(patch) <= room
+                yield patch.decode(errors="replace") if fits else None
+                room -= len(patch) if fits else 0
+            if not piece:
+                return
+            heading, patch = piece, bytearray()
+        if len(patch) <= room:
+            patch += piece
+        starts_line = piece.endswith(b"\n")

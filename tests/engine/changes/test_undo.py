@@ -1,0 +1,166 @@
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentroom.engine.changes import undo
+from agentroom.engine.values.errors import AgentroomError
+from tests.support.checkout import CART, Checkout
+from tests.support.simulation import SimulatedRoom
+
+
+@pytest.mark.parametrize(
+    ("agents", "users"),
+    [
+        ("s/line 5/five/", "s/line 15/mine/"),
+        ("s/line 5/five/", "s/line 6/mine/"),
+        ("$a added", "$a mine"),
+        ("5d", "1i mine"),
+    ],
+    ids=["far away", "the next line", "after its own lines", "above"],
+)
+def test_later_edits_to_other_lines_and_files_are_kept_and_an_undo_is_undone(
+    checkout, agents, users
+):
+    expected = checkout.shell(f"sed '{users}' cart.py")
+    turn = checkout.turn(f"sed -i '{agents}' cart.py")
+    checkout.shell(f"sed -i '{users}' cart.py; echo mine > other.txt")
+    before = checkout.files
+    checkout.undo(turn)
+    assert (checkout.text("cart.py"), checkout.text("other.txt")) == (expected, "mine\n")
+    checkout.undo(turn, redo=True)
+    assert checkout.files == before
+
+
+@pytest.mark.parametrize(
+    ("agents", "users", "name"),
+    [
+        ("sed -i 's/line 5/five/' cart.py", "sed -i 's/five/mine/' cart.py", "cart.py"),
+        ("echo a > new.txt", "echo mine >> new.txt", "new.txt"),
+        ("rm cart.py", "echo mine > cart.py", "cart.py"),
+        ("rm cart.py", "mkdir cart.py; echo mine > cart.py/a.log", "cart.py"),
+        ("echo a >> cart.py", "rm cart.py", "cart.py"),
+        ("rm -r lib", "mkdir ../outside; ln -s ../outside lib", "lib/a.py"),
+        (r"printf '\000\n' >> cart.py", "sed -i 1d cart.py", "cart.py"),
+    ],
+)
+def test_an_overlap_changes_nothing_and_names_the_file(checkout, agents, users, name):
+    checkout.commit({"lib/a.py": "a\n"})
+    turn = checkout.turn(f"echo x > also.txt; {agents}")
+    checkout.shell(users)
+    before = checkout.files
+    with pytest.raises(AgentroomError, match=f'overlaps the change of turn 1, in "{name}"'):
+        checkout.undo(turn)
+    assert checkout.files == before
+
+
+def test_a_thread_is_undone_whole_or_not_at_all(room, checkout):
+    checkout.turn("sed -i 's/line 2$/two/' cart.py")
+    checkout.turn("sed -i 's/two/TWO/' cart.py; echo x > new.txt", thread=1)
+    checkout.turn("echo y > last.txt", thread=1)
+    checkout.write({"new.txt": "mine\n"})
+    before = checkout.files
+    with pytest.raises(AgentroomError, match=r"new\.txt"):
+        checkout.undo(thread=1)
+    assert checkout.files == before
+    checkout.write({"new.txt": "x\n"})
+    assert checkout.undo(thread=1).text == "Undid thread #1: 3 files +1 −3."
+    assert (checkout.git("status", "--short"), checkout.patch(thread=1)) == ("", b"")
+    checkout.undo(thread=1, redo=True)
+    assert "TWO" in checkout.text("cart.py")
+    assert [turn.change.undo for turn in room.turns] == ["redone"] * 3
+
+
+def test_nothing_is_undone_while_a_turn_runs_in_the_folder(room, checkout):
+    room.add_agent("reader", kind="claude", turn_takes=60)
+    turn = checkout.turn("echo x > new.txt")
+    room.send("reader")
+    room.run_for(seconds=1)
+    with pytest.raises(AgentroomError, match="Turn 2 of reader is running in"):
+        checkout.undo(turn)
+    assert "new.txt" in checkout.files
+
+
+def test_a_second_undo_is_no_redo(checkout):
+    checkout.undo(turn := checkout.turn("echo x > new.txt"))
+    with pytest.raises(
+        AgentroomError, match=r"undone already\. To bring it back: agentroom redo 1"
+    ):
+        checkout.undo(turn)
+
+
+def test_a_private_file_comes_back_private(checkout):
+    checkout.shell("echo secret > key; chmod 600 key")
+    checkout.undo(checkout.turn("rm key"))
+    assert checkout.files["key"] == (0o100600, b"secret\n")
+
+
+@pytest.mark.parametrize("redo", [False, True])
+def test_an_undo_that_is_killed_halfway_can_be_finished_or_taken_back(room, checkout, redo):
+    turn = checkout.turn("sed -i 1d cart.py; echo a > a.txt; echo b > b.txt")
+    checkout.shell("echo mine >> cart.py")
+    before, write = checkout.files, undo._write
+
+    def dying(top, ready, file):
+        if file.path == "cart.py":
+            raise KeyboardInterrupt
+        write(top, ready, file)
+
+    with patch.object(undo, "_write", dying), pytest.raises(KeyboardInterrupt):
+        checkout.undo(turn)
+    assert room.turns[0].change.text == "3 files +2 −1, partly undone"
+    checkout.undo(turn, redo=redo)
+    if redo:
+        assert checkout.files == before
+    else:
+        assert (len(checkout.files), checkout.text("cart.py")) == (2, f"{CART}mine\n")
+
+
+_PATHS = st.sampled_from(["a", "b c", "d", "d/e", "d/f/g", "cart.py"])
+_CONTENTS = st.lists(st.sampled_from(["x\\n", "y\\r\\n", "z", "\\000", "\\377\\n"])).map("".join)
+_EDITS = st.one_of(
+    st.builds("printf '{1}' > '{0}'".format, _PATHS, _CONTENTS),
+    st.builds("printf '{1}' >> '{0}'".format, _PATHS, _CONTENTS),
+    st.builds("rm -rf '{0}'; mkdir -p '{0}'".format, _PATHS),
+    st.builds(
+        "mkdir -p d/f; printf new > '{0}'; chmod {1} '{0}'".format,
+        _PATHS,
+        st.sampled_from([700, 755]),
+    ),
+    st.builds("mv '{}' '{}'".format, _PATHS, _PATHS),
+    st.builds("rm -rf '{1}'; ln -s '{0}' '{1}'".format, _PATHS, _PATHS),
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=40)
+@given(st.lists(st.lists(_EDITS, min_size=1, max_size=4), min_size=1, max_size=4), st.booleans())
+def test_any_edits_undone_in_reverse_give_the_first_bytes_and_modes_back(turns, as_a_thread):
+    with tempfile.TemporaryDirectory() as folder, closing(SimulatedRoom(Path(folder))) as room:
+        checkout = Checkout(room, {"cart.py": CART, "d/e": "e\n"})
+        checkout.shell("echo private > a; chmod 600 a")
+        first = checkout.files
+        for edits in turns:
+            line = f"exec 2>/dev/null; {'; '.join(edits)}; true"
+            checkout.turn(line, **({"thread": 1} if room.turns else {}))
+        last, changed = checkout.files, [turn for turn in room.turns if turn.change.has_files]
+        targets = [{"thread": 1}] if as_a_thread and changed else [{"turn": t} for t in changed]
+        for target in reversed(targets):
+            checkout.undo(**target)
+        assert checkout.files == first
+        for target in targets:
+            checkout.undo(**target, redo=True)
+        assert checkout.files == last
+
+
+def test_a_large_file_counts_as_binary_and_comes_back_whole(checkout):
+    checkout.shell("seq 2000000 > big.txt")
+    before = checkout.files
+    assert checkout.turn("mv big.txt huge.txt").change.stat[:3] == (1, 0, 0)
+    assert checkout.turn("rm huge.txt", thread=1).change.stat[:3] == (1, 0, 0)
+    checkout.undo(thread=1)
+    assert checkout.files == before

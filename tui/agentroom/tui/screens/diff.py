@@ -1,0 +1,167 @@
+"""The diff view, for a turn, a thread or a child, and the question before an undo."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.screen import ModalScreen
+
+from agentroom.engine.changes.selection import Selection, read_diffs, select
+from agentroom.engine.changes.undo import undo
+from agentroom.engine.store.room import Room
+from agentroom.engine.values.changes import UndoState, diffstat_of
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.text import MIB
+from agentroom.tui.base_app import BaseApp
+from agentroom.tui.hints import Hint, hint, key_of, scrolling
+from agentroom.tui.keys import IN_A_DIFF
+from agentroom.tui.screens.dialogs import Confirm
+from agentroom.tui.screens.text_actions import TextActions
+from agentroom.tui.state import AppState
+from agentroom.tui.widgets.bars import KeyBar
+from agentroom.tui.widgets.diff import Diff, FileList, Hunks
+from agentroom.tui.widgets.lines import Lines, app_of, retitle
+
+SHOWN_BYTES = 16 * MIB
+
+
+class DiffPage(NamedTuple):
+    title: str
+    # It runs on a thread of its own. With none, the page stands for the view underneath.
+    read: Callable[[Room], Diff] | None
+    # If it can be undone.
+    selection: Selection | None = None
+
+
+def page_of(selection: Selection) -> DiffPage:
+    def read(room: Room) -> Diff:
+        made, gaps = room.read(select, selection)
+        remarks = [
+            f"Turn {turn.id} is {turn.change.undo.label}."
+            for turn, *_ in made
+            if turn.change.undo and turn.change.undo is not UndoState.REDONE
+        ]
+        return Diff(read_diffs(room, selection, SHOWN_BYTES), [*gaps, *remarks])
+
+    return DiffPage(selection.name.capitalize(), read, selection)
+
+
+class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
+    places = IN_A_DIFF
+
+    def __init__(self, state: AppState, pages: Sequence[DiffPage], first: int = 0) -> None:
+        super().__init__()
+        self._state = state
+        self._pages = pages
+        self._page = first
+        self._hunks = Hunks()
+        self._files = FileList(self._hunks)
+        self.key_bar = KeyBar(self._hints)
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self._files, self._hunks, id="panes")
+        yield self.key_bar
+
+    def on_mount(self) -> None:
+        self.set_focus(self._hunks)
+        self._turn_page(0)
+
+    def _hints(self) -> list[Hint]:
+        following = self._pages[(self._page + 1) % len(self._pages)]
+        return [
+            Hint(key_of("next_file") + key_of("previous_file"), "file", "next_file"),
+            Hint(key_of("next_hunk") + key_of("previous_hunk"), "hunk", "next_hunk"),
+            *([hint("next_diff", following.title.lower())] if self._pages[1:] else []),
+            *([hint("undo")] if self._pages[self._page].selection else []),
+            hint("close"),
+            scrolling(),
+            hint("copy"),
+            hint("pager"),
+        ]
+
+    def _turn_page(self, step: int) -> None:
+        self._page = (self._page + step) % len(self._pages)
+        if (read := self._pages[self._page].read) is None:
+            self.dismiss()
+            return
+        titles = (
+            f"[reverse] {page.title} [/]" if place == self._page else page.title
+            for place, page in enumerate(self._pages)
+        )
+        retitle(self._hunks, "  ".join(titles))
+        self._hunks.show(Diff(remarks=["Reading…"]))
+        self.key_bar.redraw()
+        work: Callable[[], Any] = partial(self._read, read)
+        self.run_worker(work, exclusive=True)
+
+    async def _read(self, read: Callable[[Room], Diff]) -> None:
+        try:
+            diff = await self._state.room.aside(read)
+        except AgentroomError as error:
+            diff = Diff(remarks=[str(error)])
+        self._hunks.show(diff if diff.lines else Diff(remarks=["No file has changed."]))
+        retitle(self._files, diffstat_of(diff.files).text)
+
+    @on(Lines.Moved)
+    def _follow_hunks(self) -> None:
+        self._files.redraw()
+
+    async def selected_text(self) -> str:
+        return "".join(file.patch or "" for file in self._hunks.diff.files)
+
+    def _jump(self, starts: Sequence[int], step: int, noun: str) -> None:
+        if not self._hunks.jump(starts, step):
+            self.key_bar.tell(f"That was the {'last' if step > 0 else 'first'} {noun}.")
+
+    def action_next_file(self) -> None:
+        self._jump(self._hunks.diff.file_starts, 1, "file")
+
+    def action_previous_file(self) -> None:
+        self._jump(self._hunks.diff.file_starts, -1, "file")
+
+    def action_next_hunk(self) -> None:
+        self._jump(self._hunks.diff.hunk_starts, 1, "hunk")
+
+    def action_previous_hunk(self) -> None:
+        self._jump(self._hunks.diff.hunk_starts, -1, "hunk")
+
+    def action_next_diff(self) -> None:
+        self._turn_page(1)
+
+    def action_previous_diff(self) -> None:
+        self._turn_page(-1)
+
+    async def action_undo(self) -> None:
+        if (selection := self._pages[self._page].selection) is None:
+            raise AgentroomError("Only the change of a turn or a thread can be undone.")
+        await ask_to_undo(app_of(self), self._state, selection, partial(self._turn_page, 0))
+
+    def action_close(self) -> None:
+        self.dismiss()
+
+
+async def ask_to_undo(
+    app: BaseApp[Any],
+    state: AppState,
+    selection: Selection,
+    afterwards: Callable[[], None] = lambda: None,
+) -> None:
+    """Or to bring it back, if all of it is undone."""
+    made = (await state.room.read(select, selection)).changes
+    redo = bool(made) and all(each.turn.change.is_undone for each in made)
+    change = partial(undo, config=state.config, selection=selection, redo=redo)
+    plan = await state.room.aside(partial(change, dry_run=True))
+
+    async def go_ahead_if(confirmed: bool | None) -> None:
+        if confirmed:
+            try:
+                done = await state.room.aside(change)
+                afterwards()
+                app.tell(f"{done.text} {key_of('undo')} takes that back.")
+            except AgentroomError as error:
+                app.tell(str(error), is_error=True)
+
+    await app.push_screen(Confirm(plan.question, yes="bring back" if redo else "undo"), go_ahead_if)
