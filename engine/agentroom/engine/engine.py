@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
@@ -27,6 +29,9 @@ from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import TurnResult
+
+if TYPE_CHECKING:
+    from agentroom.engine.review.reviews import Reviews
 
 
 class Engine:
@@ -99,6 +104,13 @@ class Engine:
     @property
     def config(self) -> Config:
         return self.live_config.current
+
+    @cached_property
+    def reviews(self) -> "Reviews":
+        # Here, since the first screen has no time to load it.
+        from agentroom.engine.review.reviews import Reviews
+
+        return Reviews(self._runner, self._jobs, self.runs.alone)
 
     @property
     def trouble(self) -> str | None:

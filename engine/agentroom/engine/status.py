@@ -10,13 +10,13 @@ from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.status import GateStatus, gate_status
 from agentroom.engine.store import (
     agmsg,
-    fusions,
     ledger,
     mailboxes,
     messages,
     orchestrations,
     pauses,
     queue,
+    reviews,
     usage,
 )
 from agentroom.engine.store.listings import END
@@ -138,7 +138,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         agents=agents,
         guests=_guests(tx, config, members),
         gates=gates,
-        latest_fusion=tx.first(fusions.HEADLINES.newest_first(END, 1)),
+        latest_fusion=tx.first(reviews.PANELS.newest_first(END, 1)),
         active_runs=runs,
         running=running,
         waiting_jobs=queue.waiting_jobs(tx),

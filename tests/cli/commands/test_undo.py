@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -105,3 +106,13 @@ def test_the_rooms_check_is_the_default_of_nudging_and_of_a_run(repo, project):
 def test_a_merge_with_no_check_says_so_first(repo):
     run = repo.run([spawn("api", "echo x > x.txt")])
     assert "No check will run" in repo.command("merge", run["id"]).stderr
+
+
+def test_with_the_copies_deleted_all_else_still_works(repo, project):
+    work(repo, "echo one > one.txt")
+    shutil.rmtree(project.status["db"] + ".changes")
+    (repo.folder / "one.txt").unlink()
+    work(repo, "echo two > two.txt", "--continue")
+    assert project.json("turns")[1]["changes_note"] is None
+    assert "are no longer in" in project.run("export", "thread", 1).stderr
+    project.run("prune", "--older-than", "2d")

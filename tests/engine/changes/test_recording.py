@@ -1,4 +1,5 @@
 import asyncio
+import re
 import shutil
 
 import pytest
@@ -265,3 +266,16 @@ def test_an_agent_is_told_of_an_undo_on_its_next_turn_and_only_then(room, checko
     checkout.undo(room.turns[0])
     assert "Turn 1 of ann changed 1 file +1 −0. The human has undone that" in told(room, "ann")
     assert "undone" not in told(room, "ann")
+
+
+def test_an_edit_counts_though_the_turn_then_has_git_ignore_the_file(checkout):
+    checkout.write({"local.cfg": "mine\n"})
+    checkout.undo(checkout.turn("echo theirs > local.cfg; echo local.cfg > .gitignore"))
+    assert checkout.text("local.cfg") == "mine\n"
+
+
+def test_no_line_of_a_key_that_has_several_reaches_the_next_agent(room, checkout, monkeypatch):
+    monkeypatch.setenv("APP_SECRET", "\n".join(letter * 30 for letter in "xyz"))
+    add_reviewer(room)
+    checkout.turn('echo "$APP_SECRET" > key.pem')
+    assert not re.search("xxx|yyy|zzz", told(room))

@@ -164,3 +164,50 @@ def test_a_large_file_counts_as_binary_and_comes_back_whole(checkout):
     assert checkout.turn("rm huge.txt", thread=1).change.stat[:3] == (1, 0, 0)
     checkout.undo(thread=1)
     assert checkout.files == before
+
+
+def test_a_file_that_is_saved_during_an_undo_is_not_written_over(checkout):
+    turn, write = checkout.turn("sed -i 1d cart.py; echo a > a.txt"), undo._write
+
+    def saving(*args):
+        checkout.shell("echo mine >> cart.py")
+        write(*args)
+
+    with (
+        patch.object(undo, "_write", saving),
+        pytest.raises(AgentroomError, match="saved just now"),
+    ):
+        checkout.undo(turn)
+    checkout.undo(turn)
+    assert checkout.text("cart.py") == f"{CART}mine\n"
+
+
+def test_a_change_that_git_took_away_and_brought_back_can_still_be_undone(checkout):
+    turn = checkout.turn("echo x >> cart.py")
+    checkout.git("stash", "--quiet")
+    with pytest.raises(AgentroomError, match="no longer have the change"):
+        checkout.undo(turn)
+    checkout.git("stash", "apply", "--quiet")
+    checkout.undo(turn)
+    checkout.git("stash", "apply", "--quiet")
+    checkout.undo(turn, redo=True)
+    checkout.undo(turn)
+    assert checkout.text("cart.py") == CART
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "kept"),
+    [
+        ("mkdir d; echo '*' > d/.gitignore; echo u > d/x", "echo y > d/.gitignore", "d/x"),
+        ("echo x > .git/info/exclude; echo u > x", ": > .git/info/exclude", "x"),
+        ("mkdir d; echo /d/x > .gitignore; echo u > d/x; echo t > d/t", "mv d e", "e/x"),
+        ("true", "git clone -q . dep", "dep/cart.py"),
+    ],
+    ids=["a rule of its own", "a rule outside the files", "a renamed folder", "a clone"],
+)
+def test_no_undo_deletes_what_the_turn_only_brought_into_view(checkout, before, line, kept):
+    checkout.shell(before)
+    turn = checkout.turn(f"{line}; echo new > new.txt")
+    checkout.undo(turn)
+    assert (kept in checkout.files, "new.txt" in checkout.files) == (True, False)
+    assert "Its change leaves out" in turn.warnings[0]

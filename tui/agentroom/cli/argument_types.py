@@ -21,6 +21,17 @@ def identifier(text: str) -> int:
     return count(text.removeprefix("#"))
 
 
+def identifiers(text: str) -> list[int]:
+    return [identifier(each) for each in text.replace(",", " ").split() or [text]]
+
+
+def child(text: str) -> tuple[int, str]:
+    run, _, name = text.partition("/")
+    if not name:
+        raise ArgumentTypeError(f"expected a run and a child, such as 4/api, not {quoted(text)}")
+    return identifier(run), name
+
+
 def names(text: str) -> list[str]:
     if listed := text.replace(",", " ").split():
         return listed

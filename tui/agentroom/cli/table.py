@@ -56,6 +56,16 @@ _CHANGE = (
     _argument("turn", "as `turns` shows it", metavar="TURN", nargs="?", type=types.identifier),
     _argument("--thread", "all the turns of this thread", metavar="N", type=types.identifier),
 )
+_PANEL = _argument(
+    "--panel", "such as claude,codex,codex", metavar="AGENTS", type=types.names, action="extend"
+)
+_FIX = (
+    _argument("--fix", "have this agent mend what blocks", metavar="AGENT"),
+    _argument(
+        "--rounds", "of fixing and checking again; default: 2", metavar="N", type=types.count
+    ),
+)
+_SARIF = _switch("--sarif", "print the findings as SARIF 2.1.0")
 _EXPORT = (
     _switch("--json", "one JSON object, in place of Markdown"),
     _argument("--output", "write a new file, in place of stdout", metavar="FILE"),
@@ -120,6 +130,63 @@ COMMANDS = {
     "ask": CliCommand(
         "put one question to an agent, fresh and read-only", "ask.ask", (_AGENT, _TEXT)
     ),
+    "review": CliCommand(
+        "have other models read a diff: by default, all that is uncommitted",
+        "review.review",
+        (
+            _switch("--staged", "review what is staged"),
+            _argument("--base", "review this branch against its base", metavar="REF"),
+            _argument("--commit", "review one commit", metavar="REV"),
+            _argument("--turn", "review a turn's change", metavar="ID", type=types.identifier),
+            _argument("--thread", "review a thread's change", metavar="N", type=types.identifier),
+            _argument("--child", "review a child's branch", metavar="RUN/NAME", type=types.child),
+            _PANEL,
+            _argument("--judge", "who groups the findings that are the same", metavar="AGENT"),
+            _argument("--focus", "what to look at above all", metavar="TEXT"),
+            _argument(
+                "--fail-on",
+                "the least that blocks; default: medium",
+                choices=("high", "medium", "low"),
+            ),
+            *_FIX,
+            _SARIF,
+            _JSON,
+        ),
+    ),
+    "reviews": CliCommand(
+        "list past reviews, show one again, or act on its findings",
+        "reviews.list_reviews",
+        (
+            _argument("id", "one review", metavar="ID", nargs="?", type=types.identifier),
+            _argument(
+                "--decline",
+                "it then blocks no review of the same code",
+                metavar="FINDING",
+                type=types.identifiers,
+                action="extend",
+            ),
+            _argument(
+                "--reopen",
+                "take a decline back",
+                metavar="FINDING",
+                type=types.identifiers,
+                action="extend",
+            ),
+            *_FIX,
+            _argument(
+                "--only",
+                "with --fix: these findings, such as 1,3",
+                metavar="FINDINGS",
+                type=types.identifiers,
+                action="extend",
+            ),
+            _switch("--stop", "stop that review, and keep what has come back"),
+            *_RECENT,
+            _SARIF,
+            _JSON,
+        ),
+        works_in_a_turn=True,
+    ),
     "fuse": CliCommand(
         "ask a panel, have a judge read the disagreement, and print one answer",
         "fuse.fuse",
@@ -137,17 +204,13 @@ COMMANDS = {
                 action="append",
                 dest="files",
             ),
-            _argument(
-                "--panel",
-                "such as claude,codex,codex",
-                metavar="AGENTS",
-                type=types.names,
-                action="extend",
-            ),
+            _switch("--diff", "all that is uncommitted goes with the task"),
+            _PANEL,
             _argument("--judge", "who compares the answers", metavar="AGENT"),
             _argument(
                 "--synthesizer", "who writes the answer; default: the judge", metavar="AGENT"
             ),
+            _switch("--escalate", "ask two seats, and the others only if those disagree"),
             _switch("--report", "also print the judge's report"),
             _ANSWERS,
             _switch("--verdict", "end with pass or fail, and exit 0 only on a pass"),
@@ -168,6 +231,7 @@ COMMANDS = {
             ),
             _ANSWERS,
             _switch("--agreement", "show how often each pair of agents has agreed"),
+            _argument("--send", "send that fusion's answer on to a member", metavar="NAME"),
             _switch("--stop", "stop that fusion, and keep what has come back"),
             *_RECENT,
             _JSON,

@@ -110,8 +110,11 @@ def main(seconds_a_word: float) -> None:
         return
     if cause != "message":
         script = "team.py" if cause in ("coordinator", "child") else "panel.py"
+        if cause in ("review", "fix", "recheck") or "<<<BEGIN FINDINGS" in heard:
+            script = "reviewers.py"
         reply = run_path(os.path.join(os.path.dirname(__file__), script))["reply"]
-        say(reply(agent, cause, heard), seconds_a_word / (1 if cause in ("panel", "child") else 6))
+        haste = {"panel": 1, "child": 1, "fix": 1, "review": 2}.get(cause, 6)
+        say(reply(agent, cause, heard), seconds_a_word / haste)
         return
     if agent == "coder" and heard in _EDITS:
         code = Path(CODE_FILE)

@@ -7,15 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom.demo import actor, panel, team
+from agentroom.demo import actor, panel, reviewers, team
 from agentroom.engine.bridge import send
 from agentroom.engine.changes.selection import Selection
 from agentroom.engine.changes.undo import undo
 from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.orchestrate import controls
 from agentroom.engine.processes.git import Git
+from agentroom.engine.review.plan import ReviewRequest
 from agentroom.engine.store import gates, listings, threads
 from agentroom.engine.store.listings import END
+from agentroom.engine.store.reviews import HEADLINES
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.tui.state import AppState
@@ -30,10 +32,27 @@ class Scene(NamedTuple):
 
 def _message(agent: str, text: str) -> Play:
     async def play(state: AppState) -> None:
+        state.perform("show_room")
         (sent,) = await state.room.write(send.send_message, state.config, [agent], text)
         await _until(state, lambda tx: threads.is_quiet(tx, sent.thread))
 
     return play
+
+
+async def _review(state: AppState) -> None:
+    if shutil.which("git"):
+        Path(state.config.project, reviewers.FILE).write_text(reviewers.CODE)
+        reviews = state.engine.reviews
+        _, running = await reviews.start(await reviews.prepare(ReviewRequest()))
+        state.perform("show_fusion")
+        await running
+
+
+async def _fix(state: AppState) -> None:
+    found = await state.room.read(Transaction.first, HEADLINES.oldest_first())
+    # The user may have declined the finding, or git may be missing.
+    with suppress(AgentroomError):
+        await (await state.engine.reviews.fix(found.id if found else 0, "coder"))[1]
 
 
 async def _bug_report(state: AppState) -> None:
@@ -89,6 +108,8 @@ async def _until(state: AppState, condition: Callable[[Transaction], object]) ->
 
 
 SCENES = (
+    Scene("Two reviewers read your diff, and find a bug", _review),
+    Scene("An agent fixes it, and they approve", _fix),
     Scene("One agent catches another's mistake", _message("coder", actor.REVIEW_REQUEST)),
     Scene(
         "Two agents won't stop, so a guard stops them", _message("alphonse", actor.POLITE_REQUEST)

@@ -9,9 +9,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from agentroom.demo import actor, panel, team
+from agentroom.demo import actor, panel, reviewers, team
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES, commit_all
 from agentroom.engine.config.schema import (
+    Access,
     AgentConfig,
     Config,
     FusionConfig,
@@ -20,6 +21,7 @@ from agentroom.engine.config.schema import (
     NotifyConfig,
     NudgeConfig,
     OrchestrateConfig,
+    ReviewConfig,
     Rule,
 )
 from agentroom.engine.engine import Engine
@@ -55,6 +57,7 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
             command=(sys.executable, "-I", "-S", actor.__file__, str(seconds_a_word)),
             raw=True,
             nudge=name == "coder",
+            access=Access.EDIT if name == "coder" else Access.READ,
         )
         for name in actor.AGENTS
     }
@@ -71,6 +74,7 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         folder=folder,
         orchestrate=OrchestrateConfig(team.COORDINATOR, team.CHILDREN, check=("true",)),
         nudge=_NUDGE,
+        review=ReviewConfig(reviewers.PANEL, panel.JUDGE, check=("true",)),
         notify=NotifyConfig(bell=False, desktop=False),
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )

@@ -85,6 +85,15 @@ def _server(visit: Visit) -> MCPServer:
         """
         return await _result(context, visit.ask_panel(task))
 
+    @acts
+    async def review(context: Context, focus: str = "", base: str = "") -> str:
+        """Have other vendors' models review all that is uncommitted, and get their findings.
+
+        With `base`, such as "main", the branch's commits are reviewed instead. `focus` says what
+        the change is for. It costs a turn a reviewer and one more, and can take minutes.
+        """
+        return await _result(context, visit.review(focus, base))
+
     return server
 
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from agentroom.engine.bridge import upkeep, wait
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.prompts import paragraphs, quoted_block
+from agentroom.engine.conversation.prompts import fenced, paragraphs, quoted_block
 from agentroom.engine.fusion.summary import caveats, stage_text
 from agentroom.engine.live import mail
+from agentroom.engine.review.prompts import findings_text
 from agentroom.engine.status import Status
 from agentroom.engine.store import mailboxes, messages, pauses, threads
 from agentroom.engine.store.transaction import Transaction
@@ -15,6 +16,7 @@ from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Message, MessageState
+from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text
 
@@ -114,3 +116,17 @@ def fusion(ended: Fusion) -> str:
         raise refusal(joined("\n", [summary, *notes]))
     answers = (quoted_block(f"Answer of {seat.name}", seat.answer or "") for seat in ended.answered)
     return paragraphs(ended.answer or paragraphs(*answers), joined("\n", [summary, *notes]))
+
+
+def review(ended: Review) -> str:
+    """The session is the author, so it gets no finding that is not located."""
+    check = ended.check
+    fence, data = fenced(
+        {
+            "FINDINGS": findings_text([each for each in ended.findings if each.is_open]),
+            "CHECK": check.output if check and not check.passed else "",
+        }
+    )
+    caveats = (f"Caveat: {caveat}" for caveat in ended.caveats)
+    summary = joined("\n", [f"Review {ended.id}: {ended.summary}.", *caveats])
+    return paragraphs(summary, data and f"A reviewer can be wrong. {fence.explanation}", data)

@@ -14,6 +14,8 @@ from agentroom.engine.config.places import Places
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.live import mail
+from agentroom.engine.review.plan import ReviewRequest
+from agentroom.engine.review.subject import Target
 from agentroom.engine.status import read_status
 from agentroom.engine.store import mailboxes, messages
 from agentroom.engine.store.transaction import Transaction
@@ -102,6 +104,15 @@ class Visit:
         async def work(engine: Engine, me: Member) -> str:
             _, running = await _final(engine.fuse(FusionRequest(task, asker=me.name)))
             return self._pages.first_of(results.fusion(await running))
+
+        self._refuse_in_a_turn("start other turns")
+        return await self._with_engine(work)
+
+    async def review(self, focus: str, base: str) -> str:
+        async def work(engine: Engine, me: Member) -> str:
+            request = ReviewRequest(Target(base=base), focus=focus, asker=me.name)
+            _, running = await _final(engine.reviews.start(await engine.reviews.prepare(request)))
+            return self._pages.first_of(results.review(await running))
 
         self._refuse_in_a_turn("start other turns")
         return await self._with_engine(work)

@@ -74,6 +74,7 @@ _TABLE = {
         ("write_to", "@", "message", "write a message that begins with an @name"),
         ("search", "/", "search", "search the messages"),
         ("ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
+        ("review", "A", "review", "review the checkout, or the selected reply's change or child"),
         ("orchestrate", "o", "orchestrate", "give a coordinator a goal"),
         ("open", "enter", "open", "read the selected item whole"),
         ("show_diff", "V", "diff", "show what the selected reply, turn or child changed"),
@@ -116,7 +117,11 @@ _TABLE = {
         ("next_tab", "right l", "answers", "show the next seat's own answer"),
         ("previous_tab", "left h", "previous", "show the answer before, or the report"),
         ("agreement", "w", "who agrees", "show how often each pair of agents has agreed"),
-        ("stop", "x", "stop", "stop the selected fusion, after asking"),
+        ("forward", "F", "send on", "send the fusion's answer on to an agent"),
+        ("tick", "t", "tick", "tick the selected finding, or take the tick away"),
+        ("fix", "f", "fix", "have an agent fix the ticked findings, or those that block"),
+        ("decline", "D", "decline", "decline the selected finding, or take that back"),
+        ("stop", "x", "stop", "stop the selected fusion or review, after asking"),
     ],
     Place.BRANCHES: [
         ("next_tab", "right l", "diff", "show the diff"),
@@ -156,8 +161,9 @@ _TABLE = {
             "switch",
             "ctrl+t",
             "thread",
-            "continue the thread or not; for the panel, add the message",
+            "continue the thread or not; for the panel or a review, change what it is about",
         ),
+        ("attach_diff", "ctrl+o", "diff", "for the panel, add the diff"),
         ("edit_draft", "ctrl+g", "editor", "go on writing in $EDITOR"),
         ("previous_match", "up ctrl+p", "up", "in a search or a list, go up"),
         ("next_match", "down ctrl+n", "down", "in a search or a list, go down"),
@@ -180,7 +186,7 @@ KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
 # Their keys yield to a config that uses them. Every new action belongs here, since a config that
 # was written before it must still load.
 GIVE_WAY = (
-    *("write_to", "forward", "show_diff"),
+    *("write_to", "forward", "show_diff", "review", "tick", "fix", "decline", "attach_diff"),
     *(key.action for key in KEYS if key.place is Place.DIFF),
 )
 # It works everywhere, and no config can take it away.

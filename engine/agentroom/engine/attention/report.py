@@ -7,7 +7,7 @@ from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.orchestrate.summary import state_text
-from agentroom.engine.store import fusions, gates, orchestrations, threads, usage
+from agentroom.engine.store import fusions, gates, orchestrations, reviews, threads, usage
 from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import RefusalCount, Share
@@ -22,7 +22,7 @@ from agentroom.engine.values.turns import Totals
 
 class Work(NamedTuple):
     at: float
-    # "thread", "gate", "ask", "fusion", "run" or "live".
+    # "thread", "gate", "ask", "fusion", "review", "run" or "live".
     kind: str
     # Of its thread or its job, where it has one.
     id: int | None
@@ -84,6 +84,9 @@ def _jobs(tx: Transaction, since: float) -> Iterator[Work]:
     for each in tx.all(fusions.HEADLINES.active_since(since).oldest_first()):
         totals = spent.pop(each.id, Totals())
         yield Work(each.at, "fusion", each.id, each.task, headline_text(each), totals)
+    for each in tx.all(reviews.HEADLINES.active_since(since).oldest_first()):
+        totals, outcome = spent.pop(each.id, Totals()), headline_text(each).partition(":")[0]
+        yield Work(each.at, "review", each.id, each.task, outcome, totals)
     for job in tx.all(orchestrations.IDS.active_since(since).oldest_first()):
         run, totals = orchestrations.read(tx, job), spent.pop(job, Totals())
         yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals, _sum(run))

@@ -13,7 +13,6 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key, name_problem
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Message, too_large
 from agentroom.engine.values.text import is_encodable
-from agentroom.engine.values.turns import Cause
 
 
 class Placement(Enum):
@@ -57,7 +56,7 @@ def send_from_turn(
     turn = tx.first(ledger.by_id(turn_id))
     if turn is None:
         raise UsageError(f"AGENTROOM_TURN names turn {turn_id}, which this room lacks. Unset it.")
-    if turn.cause not in (Cause.MESSAGE, Cause.GATE, Cause.NUDGE) or turn.thread is None:
+    if not turn.cause.is_of_task or turn.thread is None:
         raise UsageError(f'A turn of the cause "{turn.cause}" cannot send. Put it in your reply.')
     return send_message(
         tx, config, to, body, sender=turn.agent, thread=turn.thread, written_by=turn.id

@@ -63,23 +63,30 @@ class Copies:
             yield base
 
     def diffs(self, files: Sequence[FileChange], most_bytes: int = 0) -> list[FileDiff]:
-        if not files:
-            return []
-        # Git would load a large file only to say that it is binary, so a small one stands in.
-        blobs = "".join(f"{side.blob}\n" for each in files for side in each[1:] if side)
-        listing = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=blobs)
-        sizes = dict(line.split() for line in listing.split("\n"))
+        return read_diff(self.git, *self.trees(files), most_bytes=most_bytes) if files else []
+
+    def trees(self, files: Sequence[FileChange]) -> list[str]:
+        """Before and after. A small file stands in for a large one, which git would load."""
+        sizes = self.sizes(side.blob for each in files for side in each[1:] if side)
 
         def small(side: Version | None) -> Version | None:
-            is_large = side and sizes[side.blob].isdigit() and int(sizes[side.blob]) > LARGEST_TEXT
+            if side and side.blob not in sizes:
+                raise GitError(f"The copies of this change are no longer in {self.folder}.")
+            is_large = side and sizes[side.blob] > LARGEST_TEXT
             return (
                 side._replace(blob=self.add(f"\0{side.blob}".encode()))
                 if side and is_large
                 else side
             )
 
-        trees = self._trees([FileChange(path, small(old), small(new)) for path, old, new in files])
-        return read_diff(self.git, *trees, most_bytes=most_bytes)
+        return self._trees([FileChange(path, small(old), small(new)) for path, old, new in files])
+
+    def sizes(self, objects: Iterable[str]) -> dict[str, int]:
+        """Of those that are there."""
+        asked = "".join(f"{each}\n" for each in objects)
+        listing = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked)
+        pairs = (line.split() for line in listing.splitlines())
+        return {name: int(size) for name, size in pairs if size.isdigit()}
 
     def write_patch(self, files: Sequence[FileChange]) -> str:
         """Whole and exact, for `git apply`. Gives its path."""
@@ -89,7 +96,7 @@ class Copies:
 
     def read(self, blob: str) -> bytes | None:
         """None if it is no text."""
-        if int(self.git("cat-file", "-s", blob)) > LARGEST_TEXT:
+        if self.sizes([blob]).get(blob, 0) > LARGEST_TEXT:
             return None
         data = Path(self.unpack({"file": Version(stat.S_IFREG, blob)}), "file").read_bytes()
         return None if b"\0" in data else data
@@ -152,7 +159,7 @@ def git_mode(mode: int) -> int:
 
 def keep_only(copies: Copies, objects: Iterable[str]) -> None:
     """For copies that are open `alone`. The next turn in each checkout reads all its files anew."""
-    folder, kept = Path(copies.folder), "".join(f"{each}\n" for each in objects)
+    folder, kept = Path(copies.folder), "".join(f"{each}\n" for each in copies.sizes(objects))
     for path in [*folder.glob("checkouts/*"), *folder.glob("scratch/*")]:
         if path.is_file():
             path.unlink()

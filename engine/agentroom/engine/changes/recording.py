@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine.changes import snapshots
@@ -19,7 +20,7 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.changes import FileChange, FileDiff, diffstat_of
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import encodable, listed
+from agentroom.engine.values.text import encodable, listed, quoted
 
 _NO_REPOSITORY = "Its folder is in no git repository."
 _LATE = "Its change was read after agentroom had died, so it includes any edits made since."
@@ -75,12 +76,19 @@ def end(room: Room, config: Config, turn: int) -> Recorded:
             if (recording := room.read(Transaction.first, changes.recording(turn))) is None:
                 return Recorded()
             now = snapshots.take(copies, base, top, config)
-            files = snapshots.differences(copies, top, recording.start, now)
-            return _keep(room, config, copies, recording, files)
+            files, left_out = snapshots.differences(copies, top, recording.start, now)
+            recorded = _keep(room, config, copies, recording, files)
     except GitError as error:
         failed = failure(error)
         room.write(changes.give_up, turn, failed.why_not or "")
         return failed
+    if not left_out:
+        return recorded
+    warning = (
+        f"Its change leaves out {_some(list(map(quoted, left_out)))}: an undo deletes no "
+        "repository, and no file that was there before and that git did not see."
+    )
+    return recorded._replace(warnings=(*recorded.warnings, warning))
 
 
 def end_abandoned(room: Room, config: Config) -> None:
@@ -93,8 +101,10 @@ def end_abandoned(room: Room, config: Config) -> None:
 def update_thread(room: Room, copies: Copies, thread: int) -> None:
     """Works out anew what its turns have changed together."""
     made = room.read(lambda tx: tx.all(changes.of_turns(changes.turns_in(tx, thread))))
-    diffs = [diff for _, files in together(copies, made) for diff in copies.diffs(files)]
-    room.write(changes.set_thread_stat, thread, diffstat_of(diffs))
+    # The copies of its earlier turns may have been deleted by hand.
+    with suppress(GitError):
+        diffs = [diff for _, files in together(copies, made) for diff in copies.diffs(files)]
+        room.write(changes.set_thread_stat, thread, diffstat_of(diffs))
 
 
 def together(copies: Copies, made: Sequence[Change]) -> Iterator[tuple[str, list[FileChange]]]:
@@ -147,8 +157,7 @@ def _keep(
         update_thread(room, copies, thread)
     if not files or not others:
         return Recorded(bool(files))
-    who = listed(others) if len(others) <= 3 else f"{others[0]} and {len(others) - 1} more"
-    warning = f"It shared its folder with {who}, so its change may include their edits."
+    warning = f"It shared its folder with {_some(others)}, so its change may include their edits."
     return Recorded(True, warnings=(warning,))
 
 
@@ -162,3 +171,7 @@ def free_unused(room: Room) -> None:
     if os.path.isdir(folder_of(room.path)):
         with open_copies(room.path, lambda: None, alone=True) as copies:
             keep_only(copies, room.read(lambda tx: set(changes.objects_in_use(tx))))
+
+
+def _some(names: Sequence[str]) -> str:
+    return listed(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"

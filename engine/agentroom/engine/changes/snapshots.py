@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -13,7 +13,7 @@ from typing import Any
 
 from agentroom.engine.changes.copies import Copies, git_mode
 from agentroom.engine.config.schema import Config
-from agentroom.engine.processes.git import Git, GitError
+from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.changes import FileChange, Snapshot, Version
 from agentroom.engine.values.text import MIB, quoted
 
@@ -43,20 +43,24 @@ def take(copies: Copies, base: str, top: str, config: Config) -> Snapshot:
     """For a caller that holds `copies.checkout(top)`, which gives `base`."""
     git, notes = copies.git_in(top, f"{base}.index"), Path(f"{base}.json")
     Path(f"{base}.index.lock").unlink(missing_ok=True)
-    known: dict[str, Any] = {"names": "", "tree": "", "absent": [], "modes": {}}
+    known: dict[str, Any] = {"names": "", "tree": "", "absent": [], "modes": {}, "inner": []}
     with suppress(FileNotFoundError):
         known = json.loads(notes.read_text())
     with ThreadPoolExecutor(1) as beside:
         looking = beside.submit(git.names, "diff-files", "--name-only", "-z")
-        listing = _listing(top, copies.go_on)
+        listing = _listing(top, known["inner"], copies.go_on)
         suspects, gone = {*looking.result(), *known["absent"]}, set[str]()
     digest = sha256(os.fsencode(listing)).hexdigest()
     if digest != known["names"]:
         names, copied = set(listing.split("\0")[:-1]), set(git.names("ls-files", "-z"))
         suspects, gone = (suspects & names) | (names - copied), copied - names
-    present = files_at(top, (path for path in suspects if not _is_own(config, top, path)))
-    _require_small(present)
+    present = files_at(top, (path for path in suspects if not is_own(config, top, path)))
     absent = suspects - present.keys()
+    inner = sorted(path.rstrip("/") for path in absent if _is_repository(f"{top}/{path}"))
+    if inner != known["inner"]:
+        _keep(notes, **{**known, "names": "", "inner": inner})
+        return take(copies, base, top, config)
+    _require_small(present)
     gone |= absent - set(known["absent"])
 
     usual = [stat.S_IMODE(os.stat(f"{copies.folder}/refs").st_mode) & m for m in (0o666, 0o777)]
@@ -69,29 +73,53 @@ def take(copies: Copies, base: str, top: str, config: Config) -> Snapshot:
     tree = known["tree"]
     if present or gone or not tree:
         # If this is cut short, the next snapshot compares all the names.
-        _keep(notes, names="", tree="", absent=[], modes=modes)
+        _keep(notes, names="", tree="", absent=[], modes=modes, inner=inner)
         if gone:
             git("update-index", "--force-remove", "-z", "--stdin", stdin=_nul_ended(gone))
         copy_in(git, present)
         tree = git("write-tree")
-    _keep(notes, names=digest, tree=tree, absent=sorted(absent), modes=modes)
-    return Snapshot(tree, usual, modes)
+    _keep(notes, names=digest, tree=tree, absent=sorted(absent), modes=modes, inner=inner)
+    return Snapshot(tree, usual, modes, inner, notes.stat().st_ctime_ns)
 
 
-def differences(copies: Copies, top: str, start: Snapshot, end: Snapshot) -> list[FileChange]:
-    """For an `end` that was taken just now."""
+def differences(
+    copies: Copies, top: str, start: Snapshot, end: Snapshot
+) -> tuple[list[FileChange], list[str]]:
+    """For an `end` that was taken just now. Also gives the paths that only seem new.
+
+    An undo would delete those, though they were there before, or belong to a new repository.
+    """
     if start.tree == end.tree:
-        return []
+        return [], []
     fields = copies.git.names("diff-tree", "-r", "-z", start.tree, end.tree)
     files = []
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = facts[1:].split()
         old = _version(start, path, int(old_mode, 8), old_blob)
         files.append(FileChange(path, old, _version(end, path, int(new_mode, 8), new_blob)))
-    # A file that git has begun or ceased to ignore was neither deleted nor made by the turn.
-    only_hidden = files_at(top, (each.path for each in files if not each.new)).keys()
-    only_shown = _ignored_at_start(copies, top, start, files)
-    return [each for each in files if each.path not in only_hidden and each.path not in only_shown]
+    # A file that git has begun to ignore is still there.
+    hidden = versions_at(copies, top, files_at(top, (each.path for each in files if not each.new)))
+    files = [each._replace(new=hidden.get(each.path, each.new)) for each in files]
+    repositories = tuple(f"{each}/" for each in end.repositories if each not in start.repositories)
+    cloned = {each.path for each in files if not each.old and each.path.startswith(repositories)}
+    older = (_untouched(top, start, files) | _ignored_at_start(copies, top, start, files)) - cloned
+    left_out = older | cloned
+    kept = [each for each in files if each.old != each.new and each.path not in left_out]
+    return kept, [*repositories, *sorted(older)] if left_out else []
+
+
+def versions_at(
+    copies: Copies, top: str, found: Mapping[str, os.stat_result]
+) -> dict[str, Version]:
+    """Copies those files, as they are now."""
+    _require_small(found)
+    git, versions = copies.git_in(top), {}
+    copy_in(git, found)
+    for entry in git.names("ls-files", "--stage", "-z") if found else ():
+        facts, _, path = entry.partition("\t")
+        mode = found[path].st_mode
+        versions[path] = Version(stat.S_IFLNK if stat.S_ISLNK(mode) else mode, facts.split()[1])
+    return versions
 
 
 def files_at(top: str, paths: Iterable[str]) -> dict[str, os.stat_result]:
@@ -118,27 +146,18 @@ def copy_in(git: Git, paths: Iterable[str]) -> None:
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=some)
 
 
-def _listing(top: str, go_on: Callable[[], None]) -> str:
+def _listing(top: str, repositories: Iterable[str], go_on: Callable[[], None]) -> str:
     """What the user's own git does not ignore, in the repositories inside it too."""
-    git = Git(top, go_on)
-    listing = git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for folder in _repositories_in(git, listing):
-        inner = _listing(f"{top}/{folder}", go_on).split("\0")[:-1]
-        listing += _nul_ended(f"{folder}/{path}" for path in inner)
+    words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listing = Git(top, go_on)(*words)
+    for folder in repositories:
+        if os.path.lexists(f"{top}/{folder}/.git"):
+            inner = (Git(f"{top}/{folder}", go_on).ask(*words) or "").split("\0")[:-1]
+            listing += _nul_ended(f"{folder}/{path}" for path in inner)
     return listing
 
 
-def _repositories_in(git: Git, listing: str) -> Iterator[str]:
-    folders = [piece.rpartition("\0")[2] for piece in listing.split("/\0")[:-1]]
-    if os.path.isfile(f"{git.folder}/.gitmodules"):
-        entries = git.names("ls-files", "-z", "--stage")
-        folders += [each.partition("\t")[2] for each in entries if each.startswith("160000")]
-    for folder in folders:
-        if Git(path := f"{git.folder}/{folder}").ask("rev-parse", "--show-toplevel") == path:
-            yield folder
-
-
-def _is_own(config: Config, top: str, path: str) -> bool:
+def is_own(config: Config, top: str, path: str) -> bool:
     # A child's worktree is itself among the room's data.
     data = f"{config.way_back.get('AGENTROOM_DATA_DIR')}/"
     whole = f"{top}/{path}"
@@ -161,22 +180,37 @@ def _version(snapshot: Snapshot, path: str, mode: int, blob: str) -> Version | N
     return Version(mode, blob) if mode else None
 
 
+def _is_repository(folder: str) -> bool:
+    return os.path.lexists(f"{folder}/.git") and os.path.realpath(folder) == folder.rstrip("/")
+
+
+def _untouched(top: str, start: Snapshot, files: Collection[FileChange]) -> set[str]:
+    """Of the new files. One that has moved with its folder is untouched too, and does count."""
+    known = {each.old.blob for each in files if each.old}
+    new = (each.path for each in files if each.new and not each.old and each.new.blob not in known)
+
+    def is_older(stamp: int) -> bool:
+        # Some file systems keep the time only to two seconds.
+        return stamp + (0 if stamp % 10**9 else 2 * 10**9) < start.taken_ns
+
+    return {path for path, status in files_at(top, new).items() if is_older(status.st_ctime_ns)}
+
+
 def _ignored_at_start(
     copies: Copies, top: str, start: Snapshot, files: Collection[FileChange]
 ) -> set[str]:
-    """Of those that seem new. An undo would otherwise delete them."""
-    if not (new := [each.path for each in files if not each.old]):
+    """Of the new files, where the turn has changed the rules."""
+    if not any(os.path.basename(each.path) == ".gitignore" and each.old for each in files):
         return set()
-    git = Git(top, copies.go_on)
-    if any(os.path.basename(each.path) == ".gitignore" for each in files):
-        rules = copies.unpack({})
-        words = ("checkout", start.tree, "--", ":(glob)**/.gitignore")
-        copies.git_in(rules).attempt(*words)
-        own = git("rev-parse", "--absolute-git-dir")
-        git = Git(rules, copies.go_on, {"GIT_DIR": own, "GIT_WORK_TREE": rules})
-    asked = _nul_ended(f"./{path}" for path in new)
+    rules = copies.unpack({})
+    copies.git_in(rules)("checkout", start.tree, "--", ":(glob)**/.gitignore")
+    own = Git(top, copies.go_on)("rev-parse", "--absolute-git-dir")
+    git = Git(rules, copies.go_on, {"GIT_DIR": own, "GIT_WORK_TREE": rules})
+    asked = _nul_ended(f"./{each.path}" for each in files if not each.old)
     done = git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
-    return {path.removeprefix("./") for path in os.fsdecode(done.stdout).split("\0")}
+    # It exits 1 if none is ignored.
+    paths = output_of("git check-ignore", done).split("\0")[:-1] if done.code != 1 else []
+    return {path.removeprefix("./") for path in paths}
 
 
 def _keep(notes: Path, **fields: object) -> None:

@@ -60,8 +60,10 @@ class _UndoStep(NamedTuple):
     top: str
     state: UndoState
     files: Sequence[FileChange]
-    # It finishes one that is on record.
-    is_resumed: bool
+    # What the next undo or redo is to reverse. None if it finishes a step that is on record.
+    record: Sequence[FileChange] | None
+    # Shared by a checkout's steps: how each file was when it was last read or written.
+    stamps: dict[str, object]
 
 
 def undo(
@@ -80,6 +82,10 @@ def undo(
             steps += _plan(copies, real, here if redo else here[::-1], redo=redo)
         if not steps:
             raise AgentroomError(_nothing_to_do(selection, made, redo=redo))
+        if not redo and not any(step.files or step.record is None for step in steps):
+            raise AgentroomError(
+                f"The files no longer have the change of {selection.name}. {_UNCHANGED}"
+            )
         room.read(_require_rest, {step.top for step in steps})
         for step in () if dry_run else steps:
             _carry_out(room, copies, step)
@@ -99,7 +105,11 @@ def _plan(copies: Copies, top: str, made: Sequence[Change], *, redo: bool) -> li
     if not os.path.isdir(top):
         raise AgentroomError(f"{top} is gone. {_UNCHANGED}")
     wanted = UndoState.REDOING if redo else UndoState.UNDOING
-    present = _versions(copies, top, {file.path for each in made for file in each.last_step})
+    paths = {file.path for each in made for file in each.last_step}
+    stamps = {path: _stamp(Path(top, path)) for path in paths}
+    present = dict.fromkeys(paths) | snapshots.versions_at(
+        copies, top, snapshots.files_at(top, paths)
+    )
     steps = []
 
     def reverse(change: Change, files: Sequence[FileChange]) -> list[FileChange]:
@@ -122,25 +132,27 @@ def _plan(copies: Copies, top: str, made: Sequence[Change], *, redo: bool) -> li
 
     for change in made:
         if (state := change.turn.change.undo) in _ENDS_AS:
-            rest = reverse(change, [FileChange(p, new, old) for p, old, new in change.last_step])
-            steps.append(_UndoStep(change, top, state, rest, is_resumed=True))
+            rest = reverse(change, _backwards(change.last_step))
+            steps.append(_UndoStep(change, top, state, rest, None, stamps))
     for change in made:
         state = change.turn.change.undo
         if (state in (UndoState.UNDOING, UndoState.UNDONE)) == redo:
-            steps.append(_UndoStep(change, top, wanted, reverse(change, change.last_step), False))
+            files = reverse(change, change.last_step)
+            # A file that needs no write now may need one the next time.
+            record = {file.path: file for file in [*_backwards(change.last_step), *files]}
+            steps.append(_UndoStep(change, top, wanted, files, list(record.values()), stamps))
     return steps
 
 
-def _versions(copies: Copies, top: str, paths: set[str]) -> dict[str, Version | None]:
-    """As they are now. They are copied, so that no step can lose them."""
-    found, git = snapshots.files_at(top, paths), copies.git_in(top)
-    snapshots.copy_in(git, found)
-    versions: dict[str, Version | None] = dict.fromkeys(paths)
-    for entry in git.names("ls-files", "--stage", "-z"):
-        facts, _, path = entry.partition("\t")
-        mode = found[path].st_mode
-        versions[path] = Version(stat.S_IFLNK if stat.S_ISLNK(mode) else mode, facts.split()[1])
-    return versions
+def _backwards(files: Sequence[FileChange]) -> list[FileChange]:
+    return [FileChange(path, new, old) for path, old, new in files]
+
+
+def _stamp(path: Path) -> object:
+    with suppress(OSError):
+        if not stat.S_ISDIR((status := path.lstat()).st_mode):
+            return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
 
 
 def _is_in_the_way(top: str, path: str, present: Mapping[str, Version | None]) -> bool:
@@ -173,15 +185,19 @@ def _require_rest(tx: Transaction, tops: set[str]) -> None:
 def _carry_out(room: Room, copies: Copies, step: _UndoStep) -> None:
     turn = step.change.turn
     ready = copies.unpack({file.path: file.new for file in step.files})
-    if not step.is_resumed:
-        room.write(changes.note_undo, turn.id, step.state, step.files)
+    if step.record is not None:
+        room.write(changes.note_undo, turn.id, step.state, step.record)
     for file in sorted(step.files, key=lambda file: file.new is not None):
         try:
+            target = Path(step.top, file.path)
+            if _stamp(target) not in (step.stamps[file.path], *([] if file.old else [None])):
+                raise OSError(0, "It was saved just now")
             _write(step.top, ready, file)
+            step.stamps[file.path] = _stamp(target)
         except OSError as error:
             raise AgentroomError(
                 f"{quoted(file.path)}: {error.strerror}. Turn {turn.id} is {step.state.label}, "
-                "and nothing is lost. Mend that, and do the same again."
+                "and nothing is lost. To finish, do the same again."
             ) from None
 
     def finish(tx: Transaction) -> None:
@@ -207,6 +223,9 @@ def _write(top: str, ready: str, file: FileChange) -> None:
     else:
         draft.touch(0o600)
         shutil.copyfile(Path(ready, file.path), draft)
+        with suppress(OSError):
+            owner = (target if target.is_file() else target.parent).stat()
+            os.chown(draft, owner.st_uid, owner.st_gid)
         draft.chmod(stat.S_IMODE(file.new.mode))
     if target.is_dir() and not target.is_symlink():
         for folder, _, _ in os.walk(target, topdown=False):

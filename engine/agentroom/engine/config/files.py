@@ -1,8 +1,10 @@
 """A config file's bytes, and the TOML in them."""
 
 import codecs
+import os
 import re
 import tomllib
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine.config.table import Table
@@ -64,3 +66,12 @@ def read_config_file(path: str) -> ConfigFile | None:
     if len(content) > MIB:
         raise ConfigError(f"{path}: a config file is at most 1 MiB. Is this the right file?")
     return ConfigFile(path, content)
+
+
+def read_rules(path: str) -> str:
+    """The start of a file of the user's that goes into prompts. Empty if there is none."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(32_000)
+    return ""

@@ -19,6 +19,7 @@ from agentroom.engine.config.schema import (
     NudgeConfig,
     OrchestrateConfig,
     Remap,
+    ReviewConfig,
 )
 from agentroom.engine.config.table import Table
 from agentroom.engine.config.trust import require_trust
@@ -31,6 +32,7 @@ _TABLES = (
     "agents",
     "gates",
     "fusion",
+    "review",
     "nudge",
     "orchestrate",
     "agmsg",
@@ -59,6 +61,11 @@ _NUDGE_READERS = {
     "verbose": read.flag,
 }
 _NOTIFY_READERS = {"bell": read.flag, "desktop": read.flag, "command": read.command_or_none}
+_REVIEW_READERS = {
+    "fail_on": read.one_of(("high", "medium", "low")),
+    "rounds": read.whole_number(1),
+    "check": read.command_or_none,
+}
 _ORCHESTRATE_READERS = {
     "max_children": read.whole_number(1),
     "max_turns": read.whole_number(2),
@@ -161,15 +168,26 @@ def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) ->
     """The tables that name agents."""
     fusion: dict[str, Any] = {}
     orchestrate: dict[str, Any] = {"check": config.check}
+    review: dict[str, Any] = {"check": config.check}
     for file in files:
         agent = read.agent_of(None if file.file == user_file else config)
         fusion |= file.table("fusion").read(
             {"panel": read.each(agent), "judge": agent, "synthesizer": agent}
         )
+        review |= file.table("review").read(
+            {
+                "panel": read.each(agent),
+                "judge": agent,
+                "rules": file.existing_file,
+                **_REVIEW_READERS,
+            }
+        )
         readers = {"coordinator": agent, "agents": read.each(agent), **_ORCHESTRATE_READERS}
         orchestrate |= file.table("orchestrate").read(readers)
     return config._replace(
-        fusion=FusionConfig(**fusion), orchestrate=OrchestrateConfig(**orchestrate)
+        fusion=FusionConfig(**fusion),
+        review=ReviewConfig(**review),
+        orchestrate=OrchestrateConfig(**orchestrate),
     )
 
 

@@ -174,6 +174,15 @@ class OrchestrateConfig(NamedTuple):
     copy: tuple[str, ...] = ()
 
 
+class ReviewConfig(NamedTuple):
+    panel: tuple[str, ...] = ()
+    judge: str = ""
+    fail_on: str = "medium"
+    rounds: int = 2
+    rules: str = ""
+    check: Command = ()
+
+
 class NotifyConfig(NamedTuple):
     bell: bool = True
     desktop: bool = True
@@ -223,6 +232,7 @@ class Config(NamedTuple):
     # The room's own, among the user's data.
     folder: str = ""
     fusion: FusionConfig = FusionConfig()
+    review: ReviewConfig = ReviewConfig()
     gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})

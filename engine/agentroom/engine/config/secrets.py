@@ -22,12 +22,15 @@ def secrets_in(env: Mapping[str, str], config: Config) -> set[str]:
         *env.items(),
         *(pair for agent in config.agents.values() for pair in agent.env.items()),
     ]
-    return {
+    secrets = {
         secret
         for name, value in variables
         if len(secret := (value or "").strip()) >= _SHORTEST_NAMED
         and (name in named or (name.endswith(_NAMES_A_SECRET) and len(secret) >= _SHORTEST_GUESSED))
     }
+    # A diff or a quote puts a mark before each line of one that has several.
+    lines = {line.strip() for secret in secrets for line in secret.split("\n")}
+    return secrets | {line for line in lines if len(line) >= _SHORTEST_GUESSED}
 
 
 def without(secrets: Iterable[str], text: str) -> str:

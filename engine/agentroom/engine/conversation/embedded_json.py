@@ -8,6 +8,8 @@ from typing import Any
 
 JsonObject = dict[str, Any]
 
+TEXT = {"type": "string"}
+
 _GAP = r"(?:\s|//[^\n]{0,300}+|/\*[^*]{0,300}+\*/){0,300}+"
 _OPENING = re.compile(rf"""\{{{_GAP}(?:["']|(\w++)\s*+:)""")
 _TOKEN = re.compile(r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|\.\.\.|[{}\[\]:,"'…]""", re.S)
@@ -31,6 +33,16 @@ _MOST_FALSE_STARTS = 100
 _LONGEST_OUTLINE = 20_000
 # Models put real line breaks in strings.
 _DECODER = json.JSONDecoder(strict=False)
+
+
+def object_schema(**fields: object) -> JsonObject:
+    """Within what both OpenAI's strict mode and Anthropic's allow."""
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
+
+
+def list_schema(each: object) -> JsonObject:
+    return {"type": "array", "items": each}
 
 
 def objects_with(keys: Collection[str], text: str) -> list[JsonObject]:

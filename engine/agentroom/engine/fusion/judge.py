@@ -5,7 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentroom.engine.conversation.embedded_json import final_objects, objects_with
+from agentroom.engine.conversation.embedded_json import (
+    TEXT,
+    final_objects,
+    list_schema,
+    object_schema,
+    objects_with,
+)
 from agentroom.engine.fusion.panel import LABELS
 from agentroom.engine.fusion.prompts import REPORT_SHAPE
 from agentroom.engine.values.fusions import Claim, Contradiction, JudgeReport, Side
@@ -30,29 +36,20 @@ def draw_labels(seats: Sequence[str], seed: int) -> dict[str, str]:
 
 
 def report_schema(labels: Sequence[str]) -> dict[str, Any]:
-    """Within what both OpenAI's strict mode and Anthropic's allow."""
-
-    def record(**fields: object) -> dict[str, Any]:
-        closed = {"required": list(fields), "additionalProperties": False}
-        return {"type": "object", "properties": fields, **closed}
-
-    def many(each: object) -> dict[str, Any]:
-        return {"type": "array", "items": each}
-
-    text, label = {"type": "string"}, {"type": "string", "enum": list(labels)}
-    claims = many(record(claim=text, by=many(label)))
-    contradiction = record(
+    text, label = TEXT, {"type": "string", "enum": list(labels)}
+    claims = list_schema(object_schema(claim=text, by=list_schema(label)))
+    contradiction = object_schema(
         topic=text,
-        sides=many(record(by=many(label), claim=text, quote=text)),
+        sides=list_schema(object_schema(by=list_schema(label), claim=text, quote=text)),
         likely_right={"anyOf": [label, {"type": "null"}]},
         why=text,
     )
-    return record(
+    return object_schema(
         agreements=claims,
-        contradictions=many(contradiction),
+        contradictions=list_schema(contradiction),
         unique=claims,
-        missed=many(text),
-        risks=many(text),
+        missed=list_schema(text),
+        risks=list_schema(text),
     )
 
 

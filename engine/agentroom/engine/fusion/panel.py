@@ -67,27 +67,33 @@ def _pick_panel(
     left = others if len(others) > 1 else list(agents)
     panel: list[AgentConfig] = []
     while left and len(panel) < _USUAL_SEATS:
-        seated = set(map(_maker, panel))
+        seated = set(map(maker_of, panel))
         # A raw agent is a tool, such as a linter, more often than a model.
-        panel.append(best := min(left, key=lambda agent: (agent.raw, _maker(agent) in seated)))
+        panel.append(best := min(left, key=lambda agent: (agent.raw, maker_of(agent) in seated)))
         left.remove(best)
     return tuple(panel)
 
 
 def _pick_judge(agents: Sequence[AgentConfig], panel: Sequence[AgentConfig]) -> AgentConfig:
-    seated = set(map(_maker, panel))
-    return min(agents, key=lambda agent: (agent.raw, agent in panel, _maker(agent) in seated))
+    seated = set(map(maker_of, panel))
+    return min(agents, key=lambda agent: (agent.raw, agent in panel, maker_of(agent) in seated))
 
 
-def _maker(agent: AgentConfig) -> str:
+def maker_of(agent: AgentConfig) -> str:
     """Who makes its model, or as much as is known."""
     return agent.vendor or (agent.model if agent.kind != "command" else "") or f"@{agent.key}"
 
 
 def warnings(chosen: Cast) -> Iterator[str]:
+    yield from likenesses(chosen)
+    if chosen.judge in chosen.panel and len(chosen.panel) > 1:
+        yield f"The judge, {chosen.judge.name}, sits on the panel, and may favour its own answer."
+
+
+def likenesses(chosen: Cast) -> Iterator[str]:
     by_maker = defaultdict(list)
     for name, agent in zip(chosen.seat_names, chosen.panel, strict=True):
-        by_maker[_maker(agent)].append((name, agent))
+        by_maker[maker_of(agent)].append((name, agent))
     for maker, seats in by_maker.items():
         if len(seats) > 1:
             agent = seats[0][1]
@@ -98,8 +104,6 @@ def warnings(chosen: Cast) -> Iterator[str]:
             )
             names = listed([name for name, _ in seats])
             yield f"{names} share {shared}, so their agreement counts for less."
-    if chosen.judge in chosen.panel and len(chosen.panel) > 1:
-        yield f"The judge, {chosen.judge.name}, sits on the panel, and may favour its own answer."
 
 
 def turns_needed(seats: int) -> int:
@@ -107,6 +111,8 @@ def turns_needed(seats: int) -> int:
     return seats + 2 if seats > 1 else seats
 
 
-def cost_text(seats: int) -> str:
+def cost_text(seats: int, *, escalates: bool = False) -> str:
     turns = turns_needed(seats)
+    if escalates and seats > 1:
+        return f"It takes 3 turns if two agree, and {turns + 1 + 2 * (seats > 2)} at most."
     return f"It takes {counted(turns, 'turn')}" + (f", {turns + 1} at most." if seats > 1 else ".")

@@ -32,6 +32,7 @@ class FusionRequest(NamedTuple):
     seed: int | None = None
     # The first human, if left empty.
     asker: str = ""
+    escalates: bool = False
 
     @property
     def least_seats(self) -> int:
@@ -44,6 +45,12 @@ class FusionPlan(NamedTuple):
     fusion: Fusion
     # For each seat that can take part, by its place.
     orders: dict[int, Order]
+
+    @property
+    def turns_needed(self) -> int:
+        """One that escalates to further seats has its judge read twice."""
+        seats = len(self.orders)
+        return panel.turns_needed(seats) + (self.request.escalates and seats > 2)
 
 
 def current_cast(tx: Transaction, config: Config, wanted: FusionConfig) -> Cast:
@@ -79,6 +86,7 @@ def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner:
         secrets.randbelow(2**31) if request.seed is None else request.seed,
         request.wants_verdict,
         tuple(panel.warnings(cast)),
+        escalates=request.escalates,
     )
     plan = FusionPlan(request, cast, fusion, orders)
     if (
@@ -102,17 +110,16 @@ def panel_objection(plan: FusionPlan, tx: Transaction, config: Config) -> str | 
         return problem
     return (
         admission.daily_refusal(tx, limits)
-        or daily_shortfall(tx, limits, plan.fusion.id, panel.turns_needed(seats))
+        or daily_shortfall(tx, limits, plan.fusion.id, plan.turns_needed)
         or _never_fits(seats, limits)
     )
 
 
 def slots_to_start(plan: FusionPlan, tx: Transaction) -> int:
     """Where it may not wait, to start on less would be to spend on a fusion that cannot end."""
-    seats = len(plan.orders)
     if plan.request.may_wait:
-        return seats
-    return panel.turns_needed(seats) + fusions.turns_owed(tx, plan.fusion.id)
+        return len(plan.orders)
+    return plan.turns_needed + fusions.turns_owed(tx, plan.fusion.id)
 
 
 def daily_shortfall(tx: Transaction, limits: Limits, fusion: int, turns: int) -> str | None:
@@ -134,7 +141,7 @@ def seat_panel(tx: Transaction, plan: FusionPlan) -> dict[int, Order]:
             fusions.update_seat(tx, plan.fusion.id, place, problem=hold)
         else:
             seated[place] = order
-    if len(seated) < plan.request.least_seats:
+    if len(seated) < plan.request.least_seats and not plan.request.escalates:
         raise AgentroomError("Too many seats were paused while it waited. See: agentroom status")
     fusions.update(tx, plan.fusion.id, stage=Stage.PANEL)
     return seated
@@ -147,6 +154,13 @@ def _require_possible(request: FusionRequest, seats: int, limits: Limits) -> Non
         )
     if request.wants_verdict and seats < 2:
         raise UsageError("A verdict needs two seats or more. One agent may fill both: --panel A,A")
+    if request.escalates and (
+        request.wants_verdict or request.min_seats > 2 or not request.may_wait
+    ):
+        raise UsageError(
+            "--escalate may end after two seats, so it goes with none of --verdict, --no-wait "
+            "and a --min-seats over 2. Leave one out."
+        )
     if problem := _never_fits(seats, limits):
         raise UsageError(problem)
     turns, slots = panel.turns_needed(seats), guards.slots_for_jobs(limits)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.conversation.prompts import Fence, paragraphs, role_text
+from agentroom.engine.conversation.prompts import Fence, fenced, paragraphs, role_text
 from agentroom.engine.conversation.routes import lines_outside_code
 from agentroom.engine.values.fusions import JudgeReport
 from agentroom.engine.values.text import listed
@@ -121,6 +121,4 @@ def _fenced(
 ) -> tuple[Fence, str]:
     blocks = {"TASK": paragraphs(task, material)}
     blocks |= {f"ANSWER {label}": text for label, text in answers.items()}
-    blocks |= {"REPORT OF THE JUDGE": report} if report else {}
-    fence = Fence(blocks.values())
-    return fence, paragraphs(*(fence.around(title, text) for title, text in blocks.items()))
+    return fenced({**blocks, "REPORT OF THE JUDGE": report})

@@ -55,34 +55,53 @@ class FusionRun:
         return await self._runner.record(partial(self._end, answer, error))
 
     async def _stages(self) -> str:
-        answered = (await self._panel()).answered
-        await self._require_not_stopped()
-        if not answered:
+        plan, orders = self._plan, list(self._plan.orders.items())
+        first = orders[:2] if plan.request.escalates else orders
+        texts = await self._panel(plan._replace(orders=dict(first)), partial(panel_objection, plan))
+        answers, report = await self._judged(texts)
+        if plan.request.escalates and report and not report.contradictions:
+            return next(iter(texts.values()))
+        if rest := dict(orders[len(first) :]):
+            more = plan._replace(orders=rest)
+            before, texts = texts, await self._panel(more, partial(self._shortfall, len(rest) + 2))
+            if texts != before:
+                answers, report = await self._judged(texts)
+        if not texts:
             raise AgentroomError("No seat answered.")
-        if len(answered) < (least := self._plan.request.min_seats):
+        if len(texts) < (least := plan.request.min_seats):
             raise AgentroomError(
-                f"Only {len(answered)} of the {least} seats that are needed answered."
+                f"Only {len(texts)} of the {least} seats that are needed answered."
             )
-        texts = {seat.name: seat.answer or "" for seat in answered}
-        if len(texts) == 1:
-            return texts[answered[0].name]
+        return await self._synthesis(answers, report) if answers else next(iter(texts.values()))
+
+    async def _judged(self, texts: dict[str, str]) -> tuple[dict[str, str], JudgeReport | None]:
+        """The answers by label, and the report. With too few to compare, there is neither."""
+        if len(texts) < max(2, self._plan.request.min_seats):
+            return {}, None
         names = draw_labels(list(texts), self._plan.fusion.seed)
         await self._runner.record(lambda tx: fusions.label_seats(tx, self._id, names))
         answers = {label: texts[name] for label, name in names.items()}
         report = await self._report(answers, names)
         await self._require_not_stopped()
-        return await self._synthesis(answers, report)
+        return answers, report
 
-    async def _panel(self) -> Fusion:
-        runner, plan = self._runner, self._plan
-        demand = self._demand(Cause.PANEL, "", partial(panel_objection, plan))
+    def _shortfall(self, turns: int, tx: Transaction, config: Config) -> str | None:
+        return daily_shortfall(tx, config.limits, self._id, turns)
+
+    async def _panel(
+        self, plan: FusionPlan, objection: Callable[[Transaction, Config], str | None]
+    ) -> dict[str, str]:
+        """Asks the plan's seats, and gives all the answers so far, by seat."""
+        demand = self._demand(Cause.PANEL, "", objection)
         demand = demand._replace(turns=partial(slots_to_start, plan))
 
         def seats(tx: Transaction, _: Config) -> list[JobTurn]:
             return [self._seat(place, order) for place, order in seat_panel(tx, plan).items()]
 
-        await run_turns(runner, demand, seats, self._on_wait)
-        return await runner.look(lambda tx: fusions.read(tx, self._id))
+        await run_turns(self._runner, demand, seats, self._on_wait)
+        await self._require_not_stopped()
+        fusion = await self._runner.look(lambda tx: fusions.read(tx, self._id))
+        return {seat.name: seat.answer or "" for seat in fusion.answered}
 
     def _seat(self, place: int, order: Order) -> JobTurn:
         def on_open(tx: Transaction, turn: int) -> None:
@@ -141,14 +160,13 @@ class FusionRun:
         if problem := context_problem(order.agent, order.prompt):
             raise AgentroomError(problem)
 
-        def shortfall(tx: Transaction, config: Config) -> str | None:
-            return daily_shortfall(tx, config.limits, self._id, 1 + turns_after)
-
         def prepare(tx: Transaction, _: Config) -> JobTurn:
             fusions.update(tx, self._id, stage=Stage(order.cause))
             return JobTurn(order)
 
-        demand = self._demand(order.cause, order.agent.name, shortfall)
+        demand = self._demand(
+            order.cause, order.agent.name, partial(self._shortfall, 1 + turns_after)
+        )
         if not demand.may_wait:
             demand = demand._replace(turns=lambda _: 1 + turns_after)
         turn, result = await run_turn(runner, demand, prepare, self._on_wait)

@@ -30,6 +30,7 @@ def upshot(fusion: Fusion) -> str:
         fusion.stage is not Stage.DONE and fusion.stage,
         fusion.wants_verdict and (fusion.verdict or "no verdict").upper(),
         fusion.is_unchecked and "one answer, unchecked",
+        fusion.two_agreed and "two agreed",
         fusion.judge_error and "the judge failed",
     ]
     if report:
@@ -39,6 +40,8 @@ def upshot(fusion: Fusion) -> str:
 
 
 def headline_text(headline: Headline) -> str:
+    if headline.is_review and headline.stage is not Stage.WAITING:
+        return headline.upshot
     return _UNDER_WAY.get(headline.stage) or headline.upshot or headline.stage
 
 
@@ -71,8 +74,11 @@ def quote_text(side: Side) -> str:
 
 def caveats(fusion: Fusion) -> Iterator[str]:
     """All that should lower a reader's trust, short of the report itself."""
+    if fusion.two_agreed:
+        first, second = (seat.name for seat in fusion.answered)
+        yield f"Two agreed, {first} and {second}, so this is the answer of {first} itself."
     for seat in fusion.seats:
-        if seat.problem:
+        if seat.problem and (seat.turn or not fusion.two_agreed):
             why = "" if seat.outcome == Outcome.OK else f" ({seat.outcome})"
             yield f"{seat.name} has no answer{why}. {seat.problem}"
     if fusion.is_unchecked:

@@ -62,11 +62,9 @@ async def admitted(
 
     def attempt(tx: Transaction, config: Config) -> tuple[T | Wait, int | None]:
         recovery.recover(tx, runner.locks)
-        answer = (
-            _wait(tx, config, demand, place)
-            or start(tx, config, job)
-            or Wait(0, None, demand.agent)
-        )
+        answer = _wait(tx, config, demand, place) or start(tx, config, job)
+        if answer is None:
+            answer = Wait(0, None, demand.agent)
         if not isinstance(answer, Wait):
             queue.dequeue_job(tx, place)
             return answer, place

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from agentroom.engine import guards
 from agentroom.engine.bridge.mail import arrive
 from agentroom.engine.changes import stamps
+from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.live import mail
@@ -17,7 +18,6 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Record
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks import claim
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.members import Member
 from agentroom.engine.values.messages import Message
@@ -137,7 +137,7 @@ def _decide(
         return None
     text = paragraphs(
         prompts.nudge_text(config.nudge.message, None, check, None, has_reply=True),
-        prompts.rules_block(claim.completion_rules(config)),
+        prompts.rules_block(read_rules(config.rules_file)),
     )
     _save(tx, guest, session, task._replace(standing=standing.after_nudge(), is_held=True))
     ledger.record_live_nudge(tx, guest, config.humans[0], session, text)

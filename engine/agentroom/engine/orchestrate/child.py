@@ -157,10 +157,7 @@ class ChildTurn:
         self._child = await workspace.save(self._child, self._subject)
         if check and is_worth_checking:
             await self._change(state=ChildState.CHECKING)
-            child, result = await workspace.command_for(self._child, check, self._is_to_stop)
-            # A check that formats has changed tracked files, and the diff must show that.
-            self._child = await workspace.save(child, "Keep changes made by the check")
-            await self._change(check=result)
+            self._child = await workspace.check(self._child, check, self._is_to_stop)
 
     def _objection(self, tx: Transaction, _: Config) -> str | None:
         if self._is_to_stop(tx):

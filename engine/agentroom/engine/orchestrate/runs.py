@@ -59,7 +59,7 @@ class Runs:
             first(tx)
             return run
 
-        run = await self._alone(run_id, lambda _: runner.room.write(reopen))
+        run = await self.alone(run_id, lambda _: runner.room.write(reopen))
         return run, self._work.start(Orchestration(Workspace(runner, run_id), on_wait).run())
 
     async def steer(
@@ -72,19 +72,19 @@ class Runs:
         return f"Run {run_id} is resumed.", await self.resume(run_id, "", on_wait, first=give)
 
     async def merge(self, run_id: int, child: str | None = None) -> str:
-        return await self._alone(run_id, lambda workspace: merge_children(workspace, child))
+        return await self.alone(run_id, lambda workspace: merge_children(workspace, child))
 
     async def publish(
         self, run_id: int, child: str | None, remote: str, tell: Callable[[str], None]
     ) -> None:
-        await self._alone(
+        await self.alone(
             run_id, lambda workspace: pull_requests.publish(workspace, child, remote, tell)
         )
 
     async def discard(self, run_id: int, tell: Callable[[str], None]) -> None:
-        await self._alone(run_id, lambda workspace: discard.discard_run(workspace, tell))
+        await self.alone(run_id, lambda workspace: discard.discard_run(workspace, tell))
 
-    async def _alone(self, run_id: int, work: Callable[[Workspace], Awaitable[T]]) -> T:
+    async def alone(self, run_id: int, work: Callable[[Workspace], Awaitable[T]]) -> T:
         """For a run that is at rest. The engine does not close before `work` has ended."""
         locks, lock = self._runner.locks, f"run-{run_id}"
 

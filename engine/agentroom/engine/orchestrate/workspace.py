@@ -77,6 +77,16 @@ class Workspace:
 
         return await self.runner.record(record)
 
+    async def check(
+        self, child: Child, command: Command, is_to_stop: Callable[[Transaction], bool]
+    ) -> Child:
+        """Its `check` is None if that was stopped."""
+        child, result = await self.command_for(child, command, is_to_stop)
+        # A check that formats has changed tracked files, and the diff must show that.
+        return await self.change(
+            await self.save(child, "Keep changes made by the check"), check=result
+        )
+
     async def command_for(
         self, child: Child, command: Command, is_to_stop: Callable[[Transaction], bool]
     ) -> tuple[Child, CheckResult | None]:

@@ -15,13 +15,13 @@ PLAIN_DIFF = (
 _LONGEST_PIECE = 65536
 
 
-def read_diff(git: Git, *words: str, most_bytes: int = 0) -> list[FileDiff]:
+def read_diff(git: Git, *words: str, most_bytes: int = 0, context: int = 3) -> list[FileDiff]:
     """Each file has its patch if that fits in what the files before it leave of `most_bytes`."""
     files = list(_figures(git.names(*PLAIN_DIFF, "--numstat", "-z", *words)))
     if not files or not most_bytes:
         return files
     with tempfile.NamedTemporaryFile(prefix="agentroom-") as file:
-        git(*PLAIN_DIFF, f"--output={file.name}", *words)
+        git(*PLAIN_DIFF, f"--unified={context}", f"--output={file.name}", *words)
         patches = _patches(file, most_bytes)
         return [each._replace(patch=next(patches, None)) for each in files]
 

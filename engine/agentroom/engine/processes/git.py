@@ -18,7 +18,14 @@ _SETTINGS = (
     "core.quotePath=false",
 )
 _STAND_IN = {"NAME": "agentroom", "EMAIL": "agentroom@localhost"}
-_UNATTENDED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
+_UNATTENDED = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LANGUAGE": "en",
+    # These would change what our own arguments mean.
+    **dict.fromkeys(f"GIT_{way}_PATHSPECS" for way in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
+    "GIT_DIFF_OPTS": None,
+}
 
 
 class GitError(AgentroomError):

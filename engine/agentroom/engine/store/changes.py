@@ -23,7 +23,12 @@ from agentroom.engine.values.turns import Turn
 _VERSION = Record(Version, mode="mode", blob="blob")
 _FILE = Record(FileChange, path="path", old=_VERSION.at("old"), new=_VERSION.at("new"))
 _SNAPSHOT = Record(
-    Snapshot, tree="tree", usual_modes="usual_modes", other_modes=Field("other_modes", dict)
+    Snapshot,
+    tree="tree",
+    usual_modes="usual_modes",
+    other_modes=Field("other_modes", dict),
+    repositories="repositories",
+    taken_ns="taken_ns",
 )
 _DIFF = Record(
     FileDiff,

@@ -20,6 +20,7 @@ class EventKind(StrEnum):
     RUN = "run"
     NOTIFY = "notify"
     AGMSG = "agmsg"
+    REVIEW = "review"
     UNDO = "undo"
 
 

@@ -67,6 +67,7 @@ def add(tx: Transaction, fusion: Fusion, runner: str) -> None:
         synthesizer=fusion.synthesizer,
         seed=fusion.seed,
         wants_verdict=fusion.wants_verdict,
+        escalates=fusion.escalates,
         warnings=json.dumps(fusion.warnings),
     )
     tx.insert("fusion_tasks", fusion=fusion.id, task=fusion.task, material=fusion.material)
@@ -95,6 +96,8 @@ def keep_report(tx: Transaction, fusion: int, report: JudgeReport) -> None:
 
 
 def label_seats(tx: Transaction, fusion: int, names: Mapping[str, str]) -> None:
+    """A report on fewer seats goes, since it has other labels."""
+    update(tx, fusion, report=None, judge_error=None)
     for label, name in names.items():
         tx.update("seats", {"fusion": fusion, "name": name}, label=label)
 
@@ -103,8 +106,8 @@ def end(tx: Transaction, ended: Fusion, upshot: str) -> None:
     columns = {"stage": ended.stage, "answer": ended.answer, "verdict": ended.verdict}
     update(tx, ended.id, ended_at=tx.now, error=ended.error, upshot=upshot, **columns)
     tx.execute(
-        "UPDATE seats SET problem = 'It never began.'"
-        " WHERE fusion = ? AND turn IS NULL AND problem IS NULL",
+        "UPDATE seats SET problem = ? WHERE fusion = ? AND turn IS NULL AND problem IS NULL",
+        "It was not needed." if ended.two_agreed else "It never began.",
         ended.id,
     )
     queue.dequeue_job(tx, ended.id)
@@ -153,6 +156,7 @@ def read(tx: Transaction, fusion: int) -> Fusion:
         stage=Stage(row["now"]),
         seats=tuple(seats),
         wants_verdict=bool(row["wants_verdict"]),
+        escalates=bool(row["escalates"]),
         warnings=tuple(json.loads(row["warnings"])),
         turns=tuple(turns.values()),
         report=row["report"] and REPORT.loads(row["report"]),

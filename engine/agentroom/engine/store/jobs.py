@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.store import fusions, gates, ledger, orchestrations, queue
+from agentroom.engine.store import fusions, gates, ledger, orchestrations, queue, reviews
 from agentroom.engine.store.transaction import Transaction
 
 
@@ -53,6 +53,16 @@ KINDS = (
             JobTable("fusion_tasks", "fusion", ("task", "material")),
             JobTable("seats", "fusion", ("answer",)),
         ),
+        is_awaited=True,
+    ),
+    JobKind(
+        "reviews",
+        "reviews",
+        is_alive="ended_at IS NULL",
+        interrupt=reviews.interrupt,
+        mark_to_stop=reviews.mark_to_stop,
+        changed_since="SELECT id FROM reviews WHERE ended_at >= ?1",
+        tables=(JobTable("reviews", "id", ("record",)),),
         is_awaited=True,
     ),
     JobKind(

@@ -140,7 +140,8 @@ _PREVIEW_COLUMNS = ", ".join(
         " undo_state)) FROM turns WHERE (changed_files OR change_note NOT NULL AND tool_calls)"
         " AND message IN ((SELECT message FROM turns AS writer WHERE writer.id = written_by),"
         " iif(had_no_reply OR state = 'dropped', messages.id, NULL))) AS changes",
-        "iif(reason IS 'echo' OR is_last_word AND NOT EXISTS (SELECT 1 FROM messages AS later WHERE later.thread ="
+        "iif(reason IS 'echo' OR is_last_word AND NOT EXISTS"
+        " (SELECT 1 FROM messages AS later WHERE later.thread ="
         " messages.thread AND later.id > messages.id AND later.is_last_word),"
         f" {threads.RESULT.format('messages.thread')}, NULL) AS result",
     ]

@@ -396,7 +396,7 @@ CREATE INDEX turns_with_denials ON turns (id) WHERE denial IS NOT NULL;
 DROP INDEX turns_with_warnings
 """
 
-_CHANGES = """
+_CHANGES_AND_REVIEWS = """
 ALTER TABLE turns ADD COLUMN message INTEGER;
 ALTER TABLE turns ADD COLUMN folder BLOB;
 ALTER TABLE turns ADD COLUMN changed_files INTEGER;
@@ -421,7 +421,28 @@ CREATE TABLE changes (
     excerpt TEXT NOT NULL,
     files TEXT NOT NULL,
     last_step TEXT
-)
+);
+CREATE TABLE reviews (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    ended_at REAL,
+    stage TEXT NOT NULL,
+    runner TEXT NOT NULL,
+    stop_requested INTEGER NOT NULL DEFAULT 0,
+    outcome TEXT,
+    title TEXT NOT NULL,
+    upshot TEXT NOT NULL DEFAULT '',
+    record TEXT NOT NULL
+);
+CREATE INDEX reviews_open ON reviews (runner) WHERE ended_at IS NULL;
+CREATE TABLE declined (
+    file TEXT NOT NULL,
+    code TEXT NOT NULL,
+    title TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    PRIMARY KEY (file, code, title)
+);
+ALTER TABLE fusions ADD COLUMN escalates INTEGER NOT NULL DEFAULT 0
 """
 
 # One list of statements for each format version. The file's user_version counts those applied.
@@ -435,5 +456,5 @@ MIGRATIONS: list[list[str]] = [
     _ATTENTION.split(";"),
     _NAMED_FIELDS.split(";"),
     _NOTHING_BURIED.split(";"),
-    _CHANGES.split(";"),
+    _CHANGES_AND_REVIEWS.split(";"),
 ]

@@ -21,8 +21,8 @@ IDS: Listing[int] = Listing(itemgetter(0), "id", "orchestrations", "id", int, "a
 IS_ACTIVE = "state IN ('planning', 'running')"
 _SPAWN = Record(Spawn, name="name", agent="agent", task="task", parent="parent")
 _SESSION = Record(Session, id="id", totals=Field("totals", dict))
-_DIFFSTAT = Record(Diffstat, files="files", added="added", removed="removed", table="table")
-_CHECK = Record(
+DIFFSTAT = Record(Diffstat, files="files", added="added", removed="removed", table="table")
+CHECK = Record(
     CheckResult,
     ["has_started"],
     command="command",
@@ -74,8 +74,8 @@ _CHILD = Record(
     words="words",
     error="error",
     notes="notes",
-    diffstat=_DIFFSTAT.at("diffstat"),
-    check=_CHECK.at("check"),
+    diffstat=DIFFSTAT.at("diffstat"),
+    check=CHECK.at("check"),
     conflicts=Field("conflicts", dict),
     is_news="is_news",
     pull_request="pull_request",

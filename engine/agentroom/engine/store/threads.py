@@ -49,6 +49,17 @@ def title(tx: Transaction, thread: int) -> str:
     return one_line(tx.value(sql, thread) or "", 100)
 
 
+def requests(tx: Transaction, thread: int, up_to_turn: int) -> list[str]:
+    """What its agents were asked by anyone but each other."""
+    rows = tx.execute(
+        "SELECT body FROM messages WHERE thread = ? AND sender_role != 'agent' AND handled_by <= ?"
+        " ORDER BY id",
+        thread,
+        up_to_turn,
+    )
+    return list(dict.fromkeys(body for (body,) in rows))
+
+
 def result(tx: Transaction, thread: int) -> ThreadResult:
     return result_from(tx.value(f"SELECT {RESULT.format('?')}", thread))
 

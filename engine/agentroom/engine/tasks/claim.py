@@ -1,11 +1,10 @@
 """The transaction that starts a task: the guards, the agent's lock and the turn's row."""
 
-import os
-from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.changes.prompts import changes_text
+from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import AgentConfig, Config, GateConfig
 from agentroom.engine.conversation.prompts import (
     Situation,
@@ -32,8 +31,6 @@ from agentroom.engine.turns import admission
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.turns import Cause
-
-_MOST_RULES_CHARACTERS = 32_000
 
 
 class Task(NamedTuple):
@@ -153,7 +150,9 @@ def _notes(tx: Transaction, config: Config, task: Task) -> str:
     steps = tx.all(tasks.steps_behind(message)) if message.verdict else []
     check = tasks.last_check(steps)
     return paragraphs(
-        task.terms and task.terms.is_top_level and prompts.ground_rules(completion_rules(config)),
+        task.terms
+        and task.terms.is_top_level
+        and prompts.ground_rules(read_rules(config.rules_file)),
         check and prompts.check_note(check, message.sender.name),
     )
 
@@ -176,12 +175,3 @@ def _no_such_agent(message: Message) -> Drop:
         f'The config that is being served has no agent called "{message.recipient.name}". '
         "Add it there, and resend.",
     )
-
-
-def completion_rules(config: Config) -> str:
-    path = config.rules_file
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_MOST_RULES_CHARACTERS)
-    return ""

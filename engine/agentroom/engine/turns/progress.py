@@ -109,7 +109,7 @@ class TurnProgress:
             self._tools[call] = tool._replace(state=state, allowed_by=setting)
 
     def _denials(self) -> list[str]:
-        job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A fusion")
+        job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A panel")
         otherwise = (
             f"{job} only reads." if self._cause.is_read_only else "See the CLI's own config."
         )

@@ -34,6 +34,10 @@ class Snapshot(NamedTuple):
     # program, and those of the files that differ from them.
     usual_modes: Sequence[int]
     other_modes: Mapping[str, int]
+    # The folders that are repositories of their own.
+    repositories: Sequence[str]
+    # By the file system's clock.
+    taken_ns: int
 
 
 class FileDiff(NamedTuple):

@@ -90,6 +90,9 @@ class Headline(NamedTuple):
     task: str
     # How it came out, in a few words, once it is over.
     upshot: str
+    # A review is listed among the fusions. It objects unless it is approved or empty.
+    is_review: bool = False
+    objects: bool = False
 
 
 class Fusion(NamedTuple):
@@ -114,6 +117,14 @@ class Fusion(NamedTuple):
     verdict: str | None = None
     error: str | None = None
     ended_at: float | None = None
+    # It asks two seats first, and the others only if those differ.
+    escalates: bool = False
+
+    @property
+    def two_agreed(self) -> bool:
+        """Its answer is then the first seat's own."""
+        is_early = self.escalates and not self.turns_of(Cause.SYNTHESIS)
+        return is_early and self.answer is not None and len(self.answered) == 2
 
     @property
     def answered(self) -> list[Seat]:

@@ -18,18 +18,21 @@ class Cause(StrEnum):
     SYNTHESIS = "synthesis"
     COORDINATOR = "coordinator"
     CHILD = "child"
+    REVIEW = "review"
+    FIX = "fix"
+    RECHECK = "recheck"
+
+    @property
+    def is_of_task(self) -> bool:
+        return self in (Cause.MESSAGE, Cause.NUDGE, Cause.GATE)
 
     @property
     def is_read_only(self) -> bool:
-        return self in (Cause.ASK, Cause.COORDINATOR) or self.is_of_fusion
+        return not self.is_of_task and self not in (Cause.CHILD, Cause.FIX)
 
     @property
     def has_own_view(self) -> bool:
-        return self.is_of_fusion or self in (Cause.COORDINATOR, Cause.CHILD)
-
-    @property
-    def is_of_fusion(self) -> bool:
-        return self in (Cause.PANEL, Cause.JUDGE, Cause.SYNTHESIS)
+        return not self.is_of_task and self is not Cause.ASK
 
 
 class FailureKind(StrEnum):

@@ -4,11 +4,13 @@ import os
 import time
 
 from agentroom.cli.commands.fuse import show_fusion
+from agentroom.cli.commands.send import acknowledge
 from agentroom.cli.formats.fusion import fusion_fields
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.listings import show_all
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.fusion import agreement
+from agentroom.engine.fusion.send import send_answer
 from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.store import fusions, jobs
 from agentroom.engine.store.room import Room
@@ -22,7 +24,10 @@ def list_fusions(call: Invocation) -> int:
     args = call.args
     with call.room() as room:
         if args.stop:
-            _stop(room, args.id)
+            stop_job(room, "fusion", _named(room, args.id, "--stop"))
+        elif args.send:
+            fusion_id = _named(room, args.id, "--send")
+            acknowledge(call, room, room.write(send_answer, call.config, fusion_id, [args.send]))
         elif args.agreement:
             _agreement(call, room)
         elif args.id is None:
@@ -35,13 +40,17 @@ def list_fusions(call: Invocation) -> int:
     return 0
 
 
-def _stop(room: Room, fusion: int | None) -> None:
+def _named(room: Room, fusion: int | None, flag: str) -> int:
     if os.environ.get("AGENTROOM_TURN"):
-        raise UsageError("Inside an agent's turn, a fusion can be read and not stopped.")
+        raise UsageError("Inside an agent's turn, a fusion can be read and not stopped or sent.")
     if fusion is None:
-        raise UsageError("Name the fusion to stop: agentroom fusions ID --stop")
-    is_asked = room.write(jobs.request_stop, room.read(fusions.read, fusion).id)
-    show(f"Stopping fusion {fusion}." if is_asked else f"Fusion {fusion} has already ended.")
+        raise UsageError(f"Name the fusion: agentroom fusions ID {flag}")
+    return room.read(fusions.read, fusion).id
+
+
+def stop_job(room: Room, noun: str, job: int) -> None:
+    is_asked = room.write(jobs.request_stop, job)
+    show(f"Stopping {noun} {job}." if is_asked else f"{noun.title()} {job} has already ended.")
 
 
 def _list(call: Invocation, room: Room) -> None:

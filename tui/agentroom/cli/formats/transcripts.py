@@ -14,10 +14,12 @@ from agentroom.cli.formats.json import (
     turn_fields,
 )
 from agentroom.cli.formats.markdown import block_quote, code_block, inline
+from agentroom.cli.output import note
 from agentroom.engine.changes.recording import redacted
 from agentroom.engine.changes.selection import Selection, read_diffs
 from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.summary import stage_text
+from agentroom.engine.processes.git import GitError
 from agentroom.engine.store import listings, tasks, threads
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
@@ -58,7 +60,11 @@ def read_thread(room: Room, config: Config, thread: int) -> Transcript:
     transcript = room.read(_read_thread, thread)
     if not transcript.result.stat:
         return transcript
-    diffs = read_diffs(room, Selection(thread=thread), _LONGEST_PATCH)
+    try:
+        diffs = read_diffs(room, Selection(thread=thread), _LONGEST_PATCH)
+    except GitError as error:
+        note(f"The diff is left out. {error}")
+        return transcript
     return transcript._replace(diffs=redacted(config, diffs))
 
 

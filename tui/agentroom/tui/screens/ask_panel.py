@@ -1,8 +1,10 @@
 """The dialog that asks the panel, about a new task or a message."""
 
+from agentroom.engine.changes.selection import Selection
 from agentroom.engine.fusion import panel
 from agentroom.engine.fusion.panel import Cast
 from agentroom.engine.fusion.plan import FusionRequest
+from agentroom.engine.review.subject import diff_pieces
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.text import one_line
 from agentroom.tui.hints import Hint, hint
@@ -16,11 +18,19 @@ _ABOUT_A_MESSAGE = "Is this message right? Check what it claims, and say what it
 
 class AskPanel(Form):
     def __init__(
-        self, state: AppState, cast: Cast, message: Message | None, *, is_about_it: bool
+        self,
+        state: AppState,
+        cast: Cast,
+        message: Message | None,
+        change: Selection | None,
+        *,
+        is_about_it: bool,
     ) -> None:
         super().__init__(state, "Ask the panel")
         self._cast = cast
         self._message = message
+        self._change = change
+        self._has_diff = False
         self._subject = message if is_about_it else None
 
     def explain(self) -> list[Paragraph]:
@@ -38,6 +48,9 @@ class AskPanel(Form):
                     one_line(message.body), palette.text, ("┃ ", palette.faint), is_one_line=True
                 ),
             ]
+        if self._has_diff:
+            whose = self._change.name if self._change else "all that is uncommitted"
+            lines.append(Paragraph(f"\nWith the diff of {whose}.", palette.muted))
         return lines
 
     def hints(self) -> list[Hint]:
@@ -45,6 +58,7 @@ class AskPanel(Form):
         return [
             hint("submit", "ask"),
             *([hint("switch", label)] if self._message else []),
+            hint("attach_diff", "no diff" if self._has_diff else ""),
             hint("leave"),
         ]
 
@@ -52,9 +66,14 @@ class AskPanel(Form):
         self._subject = None if self._subject else self._message
         self.redraw()
 
+    def action_attach_diff(self) -> None:
+        self._has_diff = not self._has_diff
+        self.redraw()
+
     async def submit(self, text: str) -> None:
-        if self._subject:
-            task = text if text.strip() else _ABOUT_A_MESSAGE
-            await self.state.engine.fuse(FusionRequest(task, [("MESSAGE", self._subject.body)]))
-        else:
-            await self.state.engine.fuse(FusionRequest(text))
+        state = self.state
+        pieces = [("MESSAGE", self._subject.body)] if self._subject else []
+        if self._has_diff:
+            pieces += await state.room.aside(lambda r: diff_pieces(r, state.config, self._change))
+        task = _ABOUT_A_MESSAGE if self._subject and not text.strip() else text
+        await state.engine.fuse(FusionRequest(task, pieces))

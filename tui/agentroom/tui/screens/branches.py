@@ -11,6 +11,7 @@ from agentroom.engine.orchestrate import controls, plans
 from agentroom.engine.orchestrate.summary import check_warning, findings, state_text
 from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git
+from agentroom.engine.review.subject import Target
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.room import Room
@@ -57,7 +58,15 @@ class BranchesView(View):
         elif node and node.run.state.is_active:
             keys = ["next_tab", "steer", "stop"]
         elif node and node.run.state is not RunState.DISCARDED:
-            keys = ["next_tab", "steer", "merge", "pull_request", "discard", "orchestrate"]
+            keys = [
+                "next_tab",
+                "steer",
+                "merge",
+                "review",
+                "pull_request",
+                "discard",
+                "orchestrate",
+            ]
         labels = {
             "steer": "steer" if node and node.child else "resume",
         }
@@ -126,6 +135,10 @@ class BranchesView(View):
 
     async def action_previous_tab(self) -> None:
         await self.action_show_diff(-1)
+
+    async def review_targets(self) -> list[Target]:
+        node = self.runs.selected
+        return [Target(run=node.run.id, child=node.child.name)] if node and node.child else []
 
     def action_open(self) -> None:
         node = self.runs.selected

@@ -1,22 +1,34 @@
-"""The Fusion view: where a panel agreed, and where not to trust its answer."""
+"""The Fusion view: where a panel agreed and where not to trust it, or what a review found."""
 
 from contextlib import suppress
 
 from rich.cells import cell_len
 from textual import on
 from textual.app import ComposeResult
+from textual.containers import Container
 
+from agentroom.engine.changes.selection import Selection
+from agentroom.engine.conversation import routes
 from agentroom.engine.fusion import agreement
-from agentroom.engine.store import fusions, jobs
+from agentroom.engine.fusion.send import send_answer
+from agentroom.engine.review import controls
+from agentroom.engine.review.plan import editors
+from agentroom.engine.review.rounds import most_turns_of_rounds
+from agentroom.engine.store import fusions, jobs, reviews
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.fusions import Fusion
+from agentroom.engine.values.members import Roster
+from agentroom.engine.values.reviews import Finding, FindingState, Review
+from agentroom.engine.values.text import counted
 from agentroom.engine.values.turns import Cause
-from agentroom.tui.hints import Hint, hint
+from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import Place
 from agentroom.tui.render.fusion import agreement_detail, fusion_detail, seat_detail
-from agentroom.tui.screens.dialogs import Confirm, TextReader
+from agentroom.tui.screens.dialogs import Choice, Confirm, TextReader
+from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
+from agentroom.tui.widgets.findings import FindingList, review_detail
 from agentroom.tui.widgets.fusions import FusionList, Seats
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.text_pane import TextPane
@@ -31,31 +43,44 @@ class FusionView(View):
         self.fusions = FusionList(state)
         self.seats = Seats(state)
         self.detail = TextPane()
+        self.findings = FindingList(state)
+        self._panes_below = Container(
+            self.findings, self.detail, id="panes", classes="list-and-detail"
+        )
+        # One of the two is selected.
         self._fusion: Fusion | None = None
+        self._review: Review | None = None
         # 0 is the report, and the seats' own answers follow it.
         self._page = 0
 
     def compose_panes(self) -> ComposeResult:
-        self.fusions.add_class("pane").border_title = "Fusions"
+        self.fusions.add_class("pane").border_title = "Fusions and reviews"
         self.seats.border_title = "Panel"
-        self.seats.display = False
+        self.seats.display = self.findings.display = False
         yield self.fusions
         yield self.seats
-        yield self.detail
+        yield self._panes_below
 
     def hints(self) -> list[Hint]:
-        is_running = self._fusion and not self._fusion.stage.is_over
-        return [
-            hint("ask_panel"),
-            hint("stop") if is_running else hint("next_tab"),
-            hint("agreement"),
-            *super().hints(),
-        ]
+        job, finding = self._review or self._fusion, self.findings.selected
+        if job and not job.stage.is_over:
+            own = [hint("stop")]
+        elif self._review:
+            is_declined = finding and finding.state is FindingState.DECLINED
+            own = (
+                [hint("tick"), hint("fix"), hint("decline")] if finding and finding.is_open else []
+            )
+            own += [hint("decline", "reopen")] if is_declined else []
+            own += [hint("show_diff", "fixes"), hint("undo")] if self._review.fixes else []
+        else:
+            own = [hint("next_tab"), hint("forward"), hint("agreement")] if job else []
+        return [*own, hint("ask_panel"), hint("review"), *super().hints()]
 
     async def enter(self) -> None:
         self._page = 0
-        self.set_focus(self.detail)
         await self.fusions.action_last()
+        await self._show_selected()
+        self._focus_what_is_shown()
 
     async def reload(self) -> None:
         await self.fusions.reload()
@@ -63,13 +88,48 @@ class FusionView(View):
 
     @on(Lines.Moved)
     async def _show_selected(self) -> None:
-        selected, before = self.fusions.selected, self._fusion
-        if selected and not (before and before.id == selected.id and before.stage.is_over):
-            # It may have been pruned just now.
-            with suppress(UsageError):
-                self._fusion = await self.state.room.read(fusions.read, selected.id)
-            self._page = self._page if before and before.id == selected.id else 0
+        selected, before = self.fusions.selected, self._review or self._fusion
+        is_same = selected and before and before.id == selected.id
+        # It may have been pruned just now.
+        with suppress(UsageError):
+            if selected and selected.is_review:
+                self._fusion, self._review = (
+                    None,
+                    await self.state.room.read(reviews.read, selected.id),
+                )
+            elif selected and not (is_same and before and before.stage.is_over):
+                self._fusion, self._review = (
+                    await self.state.room.read(fusions.read, selected.id),
+                    None,
+                )
+        if not is_same:
+            self._page, self.findings.ticked = 0, set()
         self._show_page()
+
+    def _focus_what_is_shown(self) -> None:
+        below = self.findings if self._review else self.detail
+        self.set_focus(self.fusions if self.seats.display else below)
+
+    def _lay_out(self, job: Fusion | Review, *, is_live: bool) -> None:
+        self.findings.review, self.findings.display = self._review, bool(self._review)
+        if self.seats.display != is_live:
+            self.seats.display, self._panes_below.display = is_live, not is_live
+            self._focus_what_is_shown()
+        self.seats.job = job
+        self.seats.redraw()
+        self.key_bar.redraw()
+
+    def _show_review(self, review: Review) -> None:
+        self._lay_out(review, is_live=not review.stage.is_over)
+        self.findings.redraw()
+        finding = self.findings.selected
+        retitle(
+            self.findings, f"Findings {len(review.findings)}: {review.summary.partition(':')[0]}"
+        )
+        retitle(self.detail, f"Finding {finding.id}" if finding else f"Review {review.id}")
+        self.detail.show(
+            (review.id, finding and finding.id), review_detail(review, finding, self.palette)
+        )
 
     def on_resize(self) -> None:
         self._show_page()
@@ -78,14 +138,12 @@ class FusionView(View):
         fusion, now = self._fusion, self.state.now
         rows = min(max(1, self.fusions.loaded), max(2, self.size.height // 8))
         self.fusions.styles.height = rows + 2
+        if self._review:
+            self._show_review(self._review)
         if fusion is None:
             return
         is_live = not (self._page or fusion.stage.is_over or fusion.report or fusion.judge_error)
-        if self.seats.display != is_live:
-            self.seats.display, self.detail.display = is_live, not is_live
-            self.set_focus(self.fusions if is_live else self.detail)
-        self.seats.fusion = fusion
-        self.seats.redraw()
+        self._lay_out(fusion, is_live=is_live)
         pages = ["Report", *(seat.name for seat in fusion.seats)]
         # Where they do not all fit, the title begins at the page that is shown.
         first = 0 if cell_len("  ".join(pages)) < self.size.width - 10 else self._page
@@ -105,7 +163,6 @@ class FusionView(View):
             )
             paragraphs = fusion_detail(fusion, so_far, now, self.size.width - 4, self.palette)
         self.detail.show((fusion.id, self._page), paragraphs)
-        self.key_bar.redraw()
 
     def action_next_tab(self) -> None:
         self._turn_page(1)
@@ -114,9 +171,7 @@ class FusionView(View):
         self._turn_page(-1)
 
     def _turn_page(self, step: int) -> None:
-        if self._fusion is None:
-            raise AgentroomError("There is no fusion yet.")
-        self._page = (self._page + step) % (1 + len(self._fusion.seats))
+        self._page = (self._page + step) % (1 + len(self._selected_fusion().seats))
         self._show_page()
 
     async def selected_text(self) -> str:
@@ -125,7 +180,88 @@ class FusionView(View):
         return own or await super().selected_text()
 
     def action_open(self) -> None:
-        self.open_detail(self._fusion and f"Fusion {self._fusion.id}")
+        job = self._review or self._fusion
+        self.open_detail(job and f"{type(job).__name__} {job.id}")
+
+    def _selected_fusion(self) -> Fusion:
+        if self._fusion is None:
+            raise AgentroomError(
+                "A review is selected." if self._review else "There is no fusion yet."
+            )
+        return self._fusion
+
+    def _selected_review(self) -> Review:
+        if self._review is None or not self._review.stage.is_over:
+            raise AgentroomError("Select a review that has ended.")
+        return self._review
+
+    def _selected_finding(self) -> Finding:
+        self._selected_review()
+        if self.findings.selected is None:
+            raise AgentroomError("This review has no finding.")
+        return self.findings.selected
+
+    async def selected_changes(self) -> list[Selection]:
+        fixes = self._review.fixes if self._review else ()
+        return [Selection((turn,)) for turn in reversed(fixes)]
+
+    def action_forward(self) -> None:
+        fusion, state = self._selected_fusion(), self.state
+
+        async def send(text: str) -> None:
+            names, words = routes.leading_mentions(text.strip(), Roster(state.status.members))
+            if not names:
+                raise AgentroomError("Begin with @name.")
+            await state.room.write(send_answer, state.config, fusion.id, names, words)
+            self.key_bar.tell(with_keys(f"Sent to {', '.join(names)}. {{show_room}} shows it."))
+
+        words = (
+            "To whom? Write @name, and then any words of your own. The task and the answer follow."
+        )
+        self.app.push_screen(TextForm(state, "Send the answer on", words, "send", send))
+
+    def action_tick(self) -> None:
+        if not (finding := self._selected_finding()).is_open:
+            raise AgentroomError("Only an open finding that is located can be fixed.")
+        self.findings.ticked ^= {finding.id}
+        self.findings.redraw()
+
+    def action_fix(self) -> None:
+        review, state = self._selected_review(), self.state
+        only, most = sorted(self.findings.ticked), state.config.review.rounds
+        controls.terms_of_fix(review, "", only, most)
+        if not (names := [agent.name for agent in editors(state.config)][:9]):
+            raise AgentroomError('No agent may edit. Give one access = "edit" in the config.')
+
+        async def fix_with(choice: int | None) -> None:
+            if choice is not None:
+                await self.attempt(state.engine.reviews.fix(review.id, names[choice], only))
+                self.findings.ticked = set()
+
+        what = counted(len(only), "ticked finding") if only else "what blocks"
+        turns = counted(most_turns_of_rounds(len(review.panel), most), "turn")
+        self.app.push_screen(
+            Choice(f"Who is to fix {what}? It takes at most {turns}.", names), fix_with
+        )
+
+    def action_decline(self) -> None:
+        review, finding = self._selected_review(), self._selected_finding()
+        is_declined = finding.state is FindingState.DECLINED
+
+        async def decide_if(confirmed: bool | None) -> None:
+            if confirmed:
+                self.findings.ticked.discard(finding.id)
+                decide = controls.reopen if is_declined else controls.decline
+                await self.attempt(self.state.room.write(decide, review.id, finding.id))
+
+        question = (
+            f"Open finding {finding.id} again?"
+            if is_declined
+            else f"Decline finding {finding.id}? It then blocks no review of the same code."
+        )
+        self.app.push_screen(
+            Confirm(question, yes="reopen" if is_declined else "decline"), decide_if
+        )
 
     async def action_agreement(self) -> None:
         pairs = await self.state.room.aside(
@@ -136,13 +272,13 @@ class FusionView(View):
         )
 
     def action_stop(self) -> None:
-        fusion = self._fusion
-        if fusion is None or fusion.stage.is_over:
-            raise AgentroomError("The selected fusion is not running.")
+        job, noun = self._review or self._fusion, "review" if self._review else "fusion"
+        if job is None or job.stage.is_over:
+            raise AgentroomError(f"The selected {noun} is not running.")
 
         async def stop_if(confirmed: bool | None) -> None:
             if confirmed:
-                await self.attempt(self.state.room.write(jobs.request_stop, fusion.id))
+                await self.attempt(self.state.room.write(jobs.request_stop, job.id))
 
-        question = f"Stop fusion {fusion.id}? The answers that have come back are kept."
+        question = f"Stop {noun} {job.id}? The answers that have come back are kept."
         self.app.push_screen(Confirm(question, yes="stop"), stop_if)

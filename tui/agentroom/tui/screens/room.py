@@ -102,6 +102,7 @@ class RoomView(View):
             ),
             *(about_messages if is_reading else about_agents),
             hint("search"),
+            hint("review"),
             hint("ask_panel"),
             hint("show_drops"),
             hint("next_pane", "agents" if is_reading else "inbox"),

@@ -4,7 +4,8 @@ A dialog with an editor is imported by its key, so that the first screen comes s
 """
 
 from collections.abc import Awaitable
-from typing import Any, ClassVar, TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
 
@@ -15,6 +16,7 @@ from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.fusion.plan import current_cast
 from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
@@ -33,6 +35,9 @@ from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
 from agentroom.tui.widgets.lines import Lines, TakesText, app_of
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.text_pane import TextPane
+
+if TYPE_CHECKING:
+    from agentroom.engine.review.subject import Target
 
 T = TypeVar("T")
 
@@ -224,21 +229,45 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
 
         await ask_to_undo(self.base_app, self.state, (await self._changes_to("undo"))[0])
 
+    async def changes_in_view(self) -> list[Selection]:
+        """Those of `selected_changes` in which a file has changed."""
+
+        def changed(tx: Transaction, selection: Selection) -> bool:
+            with suppress(AgentroomError):
+                return bool(select(tx, selection).changes)
+            return False
+
+        selections = await self.selected_changes()
+        return await self.state.room.read(lambda tx: [s for s in selections if changed(tx, s)])
+
     async def action_ask_panel(self) -> None:
         from agentroom.tui.screens.ask_panel import AskPanel
-
-        async def show_if(is_asked: bool | None) -> None:
-            if is_asked:
-                await self.base_app.perform("show_fusion")
-                if isinstance(self.app.screen, View):
-                    await self.app.screen.enter()
 
         state = self.state
         if cast := await self.attempt(state.room.read(current_cast, state.config, FusionConfig())):
             message, is_chosen = await self.selected_message()
-            await self.app.push_screen(
-                AskPanel(state, cast, message, is_about_it=is_chosen), show_if
-            )
+            change = next(iter(await self.changes_in_view()), None) if is_chosen else None
+            form = AskPanel(state, cast, message, change, is_about_it=is_chosen)
+            await self.app.push_screen(form, self._show_panel_if)
+
+    async def review_targets(self) -> list["Target"]:
+        from agentroom.engine.review.subject import Target
+
+        return [Target(selection=selection) for selection in await self.changes_in_view()]
+
+    async def action_review(self) -> None:
+        from agentroom.tui.screens.ask_review import AskReview
+
+        form = AskReview(self.state, await self.review_targets())
+        with self.key_bar.if_slow("Reading the diff…"):
+            await form.look()
+        await self.app.push_screen(form, self._show_panel_if)
+
+    async def _show_panel_if(self, is_asked: bool | None) -> None:
+        if is_asked:
+            await self.base_app.perform("show_fusion")
+            if isinstance(self.app.screen, View):
+                await self.app.screen.enter()
 
     async def action_orchestrate(self) -> None:
         from agentroom.tui.screens.form import TextForm

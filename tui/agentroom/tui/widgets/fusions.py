@@ -6,9 +6,10 @@ from rich.style import Style
 from textual.strip import Strip
 
 from agentroom.engine.fusion.summary import headline_text
-from agentroom.engine.store import fusions
+from agentroom.engine.store import reviews
 from agentroom.engine.values.fusions import Fusion, Headline, Seat, Stage
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.turns import Cause, TurnDetail
@@ -23,12 +24,13 @@ _NARROWEST_SEAT = 18
 _GAP = 2
 
 
-def _shape(stage: Stage, palette: Palette) -> tuple[str, Style]:
+def _shape(headline: Headline, palette: Palette) -> tuple[str, Style]:
+    stage = headline.stage
     if not stage.is_over:
         return ("‖ ", palette.warning) if stage is Stage.WAITING else ("▶ ", palette.accent)
-    return {Stage.DONE: ("◆ ", palette.good), Stage.CANCELLED: ("■ ", palette.warning)}.get(
-        stage, ("✕ ", palette.bad)
-    )
+    if stage is Stage.DONE:
+        return ("! ", palette.warning) if headline.objects else ("◆ ", palette.good)
+    return ("■ ", palette.warning) if stage is Stage.CANCELLED else ("✕ ", palette.bad)
 
 
 class LatestFusion(Lines):
@@ -45,7 +47,7 @@ class LatestFusion(Lines):
                     [(key_of("ask_panel"), palette.accent), (" asks the panel", palette.muted)],
                 )
             ]
-        shape, ink = _shape(latest.stage, palette)
+        shape, ink = _shape(latest, palette)
         outcome = palette.muted if latest.stage is Stage.DONE else ink
         return [
             row(width, [(shape, ink), (latest.task, palette.text)]),
@@ -54,16 +56,16 @@ class LatestFusion(Lines):
 
 
 class FusionList(PagedList[Headline]):
-    EMPTY = "No fusions yet. Press {ask_panel} to ask the panel."
+    EMPTY = "Nothing yet. Press {ask_panel} to ask the panel, or {review} for a review."
     FOLLOWS = True
 
     def __init__(self, state: AppState) -> None:
-        super().__init__(state, fusions.HEADLINES)
+        super().__init__(state, reviews.PANELS)
 
     def draw_item(self, item: Headline, width: int, *, is_selected: bool) -> list[Strip]:
         palette = self.palette
         left = [
-            _shape(item.stage, palette),
+            _shape(item, palette),
             (f"{item.id} ", palette.muted),
             (item.task, palette.text),
         ]
@@ -80,24 +82,23 @@ class Seats(Lines):
     def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
         self._state = state
-        self.fusion: Fusion | None = None
+        self.job: Fusion | Review | None = None
 
     @property
     def has_clock(self) -> bool:
         return self.display
 
     def draw(self, width: int) -> list[Strip]:
-        fusion, palette = self.fusion, self.palette
-        if fusion is None or not self.display:
+        job, palette = self.job, self.palette
+        if job is None or not self.display:
             return []
+        task, seats = (job.task, job.seats) if isinstance(job, Fusion) else _of_review(job)
         live = {each.turn.id: each for each in self._state.status.running}
-        top = [row(width, [(one_line(fusion.task, width), palette.strong)])]
-        top += [row(width, [(f"! {warning}", palette.warning)]) for warning in fusion.warnings[:2]]
-        bottom = [Strip.blank(width), row(width, [(self._next_step(fusion), palette.accent)])]
-        across = max(1, min(len(fusion.seats), (width + _GAP) // (_NARROWEST_SEAT + _GAP)))
-        bands = [
-            fusion.seats[start : start + across] for start in range(0, len(fusion.seats), across)
-        ]
+        top = [row(width, [(one_line(task, width), palette.strong)])]
+        top += [row(width, [(f"! {warning}", palette.warning)]) for warning in job.warnings[:2]]
+        bottom = [Strip.blank(width), row(width, [(self._next_step(job), palette.accent)])]
+        across = max(1, min(len(seats), (width + _GAP) // (_NARROWEST_SEAT + _GAP)))
+        bands = [seats[start : start + across] for start in range(0, len(seats), across)]
         height = max(1, (self.size.height - len(top) - len(bottom)) // len(bands))
         column, lines = (width + _GAP) // across - _GAP, top
         for band in bands:
@@ -108,11 +109,13 @@ class Seats(Lines):
                 )
         return lines + bottom
 
-    def _next_step(self, fusion: Fusion) -> str:
+    def _next_step(self, fusion: Fusion | Review) -> str:
         for job in self._state.status.waiting_jobs:
             if job.id == fusion.id:
                 left = job.frees_at and stopwatch_text(job.frees_at - self._state.now)
                 return joined(": ", ["‖ Waiting for the window", left])
+        if isinstance(fusion, Review):
+            return f"▶ {fusion.activity[:1].upper()}{fusion.activity[1:]}"
         if turns := fusion.turns_of(Cause.JUDGE):
             again = " again" if len(turns) > 1 else ""
             clock = stopwatch_text(turns[-1].elapsed(self._state.now))
@@ -140,3 +143,15 @@ class Seats(Lines):
         lines.append(row(width, [(seat.name, palette.member(seat.agent))], [state]))
         lines += [paragraph_row(body, line, width) for line in tail]
         return lines + [Strip.blank(width)] * (height - len(lines))
+
+
+def _of_review(review: Review) -> tuple[str, tuple[Seat, ...]]:
+    """Its title, and a seat for the latest turn of each agent that has had one."""
+    latest = {turn.agent: turn for turn in review.turns}
+    seats = [
+        Seat(f"{t.agent}: {t.cause}", t.agent, turn=t, problem=t.error) for t in latest.values()
+    ]
+    waiting = [Seat(name, agent) for name, agent in review.panel]
+    return f"Review of {review.title}: {review.stat.text}", tuple(
+        seats or waiting or [Seat("", "")]
+    )

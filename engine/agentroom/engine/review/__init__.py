@@ -1,0 +1,1 @@
+"""A panel reads one diff, and an author mends what it finds."""

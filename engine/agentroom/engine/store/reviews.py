@@ -1,0 +1,177 @@
+"""Reviews, each one JSON record, and the findings that a human has declined."""
+
+from operator import attrgetter
+from typing import Any
+
+from agentroom.engine.store import events, fusions, queue
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.listings import TURNS, Listing
+from agentroom.engine.store.orchestrations import CHECK, DIFFSTAT
+from agentroom.engine.store.records import Field, Record
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.fusions import Headline, Stage
+from agentroom.engine.values.reviews import (
+    CodeLine,
+    Declined,
+    Finding,
+    FindingState,
+    Review,
+    Reviewer,
+    ReviewOutcome,
+    Severity,
+)
+from agentroom.engine.values.text import one_line
+
+_COLUMNS = (
+    "id, at, iif((SELECT is_waiting FROM jobs WHERE jobs.id = reviews.id), 'waiting', stage),"
+    " title, upshot, coalesce(outcome, '')"
+)
+HEADLINES = Listing(
+    lambda row: Headline(
+        row[0],
+        row[1],
+        Stage(row[2]),
+        row[3],
+        row[4],
+        is_review=row[5] is not None,
+        objects=bool(row[5]) and not ReviewOutcome(row[5]).passes,
+    ),
+    _COLUMNS,
+    "reviews",
+    "id",
+    attrgetter("id"),
+    "at",
+)
+# With the fusions among them.
+PANELS = HEADLINES._replace(
+    columns="*",
+    table=f"(SELECT {_COLUMNS} FROM reviews"
+    f" UNION ALL SELECT {fusions.HEADLINES.columns}, NULL FROM fusions)",
+)
+
+_CODE_LINE = Record(CodeLine, number="number", text="text", is_quoted="is_quoted")
+_FINDING = Record(
+    Finding,
+    id="id",
+    file="file",
+    line="line",
+    severity=Field("severity", str, Severity),
+    title="title",
+    why="why",
+    quote="quote",
+    by="by",
+    located="located",
+    code=_CODE_LINE.each_at("code"),
+    is_removed="is_removed",
+    state=Field("state", str, FindingState),
+    remarks="remarks",
+)
+_REVIEW = Record(
+    Review,
+    ("id", "at", "stage", "ended_at", "turns"),
+    title="title",
+    top="top",
+    stat=DIFFSTAT.at("stat"),
+    panel=Record(Reviewer, name="name", agent="agent").each_at("panel"),
+    judge="judge",
+    fail_on=Field("fail_on", str, Severity),
+    asker="asker",
+    request="request",
+    run="run",
+    child="child",
+    is_of_index="is_of_index",
+    skipped=Field("skipped", dict),
+    parts="parts",
+    unread="unread",
+    most_turns="most_turns",
+    activity="activity",
+    check=CHECK.at("check"),
+    findings=_FINDING.each_at("findings"),
+    rounds="rounds",
+    fixes="fixes",
+    unread_fixes="unread_fixes",
+    fix_stat=DIFFSTAT.at("fix_stat"),
+    warnings="warnings",
+    error="error",
+)
+
+
+def add(tx: Transaction, review: Review, runner: str) -> None:
+    title = one_line(f"Review of {review.title}")
+    tx.insert(
+        "reviews",
+        id=review.id,
+        at=review.at,
+        stage=review.stage,
+        runner=runner,
+        title=title,
+        record=_REVIEW.dumps(review),
+    )
+    events.record(tx, EventKind.REVIEW, job=review.id, text=title)
+
+
+def read(tx: Transaction, review: int) -> Review:
+    row = tx.execute("SELECT * FROM reviews WHERE id = ?", review).fetchone()
+    if row is None:
+        raise UsageError(f"There is no review {review}. See them with: agentroom reviews")
+    return _REVIEW.loads(
+        row["record"],
+        id=review,
+        at=row["at"],
+        stage=Stage(row["stage"]),
+        ended_at=row["ended_at"],
+        turns=tx.all(TURNS.of_job(review).oldest_first()),
+    )
+
+
+def change(tx: Transaction, review: int, /, **changes: Any) -> Review:
+    after = read(tx, review)._replace(**changes)
+    tx.update(
+        "reviews",
+        {"id": review},
+        stage=after.stage,
+        ended_at=after.ended_at,
+        outcome=after.outcome,
+        upshot=after.summary,
+        record=_REVIEW.dumps(after),
+    )
+    return after
+
+
+def end(tx: Transaction, review: int, stage: Stage, error: str | None) -> Review:
+    ended = change(tx, review, stage=stage, error=error, ended_at=tx.now)
+    queue.dequeue_job(tx, review)
+    events.record(tx, EventKind.REVIEW, job=review, text=ended.summary)
+    return ended
+
+
+def reopen(tx: Transaction, review: int, runner: str, most_turns: int) -> Review:
+    tx.update("reviews", {"id": review}, runner=runner, stop_requested=False)
+    return change(tx, review, stage=Stage.PANEL, ended_at=None, error=None, most_turns=most_turns)
+
+
+def interrupt(tx: Transaction, review: int, error: str) -> None:
+    end(tx, review, Stage.INTERRUPTED, error)
+
+
+def mark_to_stop(tx: Transaction, review: int) -> None:
+    tx.update("reviews", {"id": review}, stop_requested=True)
+
+
+def is_to_stop(tx: Transaction, review: int) -> bool:
+    return bool(tx.value("SELECT stop_requested FROM reviews WHERE id = ?", review))
+
+
+def declined(tx: Transaction) -> list[Declined]:
+    rows = tx.execute("SELECT file, code, title, severity FROM declined")
+    return [Declined(file, code, title, Severity(severity)) for file, code, title, severity in rows]
+
+
+def remember_declined(tx: Transaction, finding: Finding) -> None:
+    sql = "INSERT OR REPLACE INTO declined VALUES (?, ?, ?, ?)"
+    tx.execute(sql, finding.file, finding.quoted_code, finding.title, finding.severity)
+
+
+def forget_declined(tx: Transaction, each: Declined) -> None:
+    tx.execute("DELETE FROM declined WHERE file = ? AND code = ? AND title = ?", *each[:3])

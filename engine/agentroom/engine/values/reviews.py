@@ -1,0 +1,223 @@
+"""A review as it stands at one moment, and its findings."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
+from types import MappingProxyType
+from typing import NamedTuple
+
+from agentroom.engine.values.changes import Diffstat, FileDiff
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.fusions import Stage
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import counted, joined, listed, one_line
+from agentroom.engine.values.turns import Turn
+
+
+class Severity(StrEnum):
+    """The worst first."""
+
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+
+class FindingState(StrEnum):
+    OPEN = "open"
+    FIXED = "fixed"
+    REFUTED = "refuted"
+    DECLINED = "declined"
+
+
+class ReviewOutcome(StrEnum):
+    APPROVED = "approved"
+    CHANGES_REQUESTED = "changes_requested"
+    UNREVIEWED = "unreviewed"
+    EMPTY = "empty"
+
+    @property
+    def passes(self) -> bool:
+        return self in (ReviewOutcome.APPROVED, ReviewOutcome.EMPTY)
+
+
+class CodeLine(NamedTuple):
+    number: int
+    text: str
+    is_quoted: bool
+
+
+class Finding(NamedTuple):
+    file: str
+    line: int | None
+    severity: Severity
+    title: str
+    why: str
+    quote: str
+    # The seats that raised it.
+    by: Sequence[str]
+    id: int = 0
+    # Whether its file, and any code that it quotes, really exist.
+    located: bool = False
+    # The lines around it. They are from before the change if it quotes code that was removed.
+    code: Sequence[CodeLine] = ()
+    is_removed: bool = False
+    state: FindingState = FindingState.OPEN
+    # The same finding in the other seats' words, and then what was said of it in each round.
+    remarks: Sequence[str] = ()
+
+    @property
+    def place(self) -> str:
+        return joined(":", [self.file or "(no file)", self.line])
+
+    @property
+    def facts(self) -> str:
+        standing = self.state if self.located else "not located"
+        where = self.is_removed and "in removed code"
+        return joined(", ", [f"finding {self.id}", standing, where, f"by {listed(self.by)}"])
+
+    @property
+    def is_open(self) -> bool:
+        return self.located and self.state is FindingState.OPEN
+
+    @property
+    def quoted_code(self) -> str:
+        """The whole lines, without their spacing: what tells the same code in a later review."""
+        return "".join("".join(line.text.split()) for line in self.code if line.is_quoted)
+
+    def blocks(self, fail_on: Severity) -> bool:
+        return self.is_open and self.severity.rank <= fail_on.rank
+
+
+class ChangedFile(NamedTuple):
+    diff: FileDiff
+    # None where there is no such file, or it is no text.
+    before: str | None
+    after: str | None
+
+
+class Declined(NamedTuple):
+    file: str
+    code: str
+    title: str
+    severity: Severity
+
+
+class Reviewer(NamedTuple):
+    # The agent's, and from its second seat on with a number: "ann#2".
+    name: str
+    agent: str
+
+
+class Review(NamedTuple):
+    # Also the `job` of its turns.
+    id: int
+    at: float
+    # What is reviewed, in words.
+    title: str
+    # Of its checkout, from the project's folder.
+    top: str
+    stat: Diffstat
+    panel: Sequence[Reviewer] = ()
+    judge: str = ""
+    fail_on: Severity = Severity.MEDIUM
+    asker: str = ""
+    # What the change was meant to do, if that is known.
+    request: str = ""
+    # Where a child's branch is reviewed.
+    run: int | None = None
+    child: str = ""
+    is_of_index: bool = False
+    # The files that are never sent, each with the reason.
+    skipped: Mapping[str, str] = MappingProxyType({})
+    parts: int = 0
+    # The files of the parts for which no readable answer has come.
+    unread: Sequence[str] = ()
+    most_turns: int = 0
+    stage: Stage = Stage.PANEL
+    # What it is busy with, in words.
+    activity: str = ""
+    check: CheckResult | None = None
+    findings: Sequence[Finding] = ()
+    rounds: int = 0
+    # The turns of the author that changed something, and those that no reviewer has read since.
+    fixes: Sequence[int] = ()
+    unread_fixes: Sequence[int] = ()
+    fix_stat: Diffstat | None = None
+    warnings: Sequence[str] = ()
+    error: str | None = None
+    ended_at: float | None = None
+    turns: Sequence[Turn] = ()
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [each for each in self.findings if each.blocks(self.fail_on)]
+
+    @property
+    def has_failing_check(self) -> bool:
+        return self.check is not None and not self.check.passed
+
+    @property
+    def not_reviewed(self) -> list[str]:
+        return list(dict.fromkeys([*self.skipped, *self.unread]))
+
+    @property
+    def outcome(self) -> ReviewOutcome | None:
+        if not self.stage.is_over:
+            return None
+        if not self.parts:
+            return ReviewOutcome.EMPTY
+        if self.unread:
+            return ReviewOutcome.UNREVIEWED
+        if self.blocking or self.has_failing_check:
+            return ReviewOutcome.CHANGES_REQUESTED
+        return ReviewOutcome.UNREVIEWED if self.unread_fixes else ReviewOutcome.APPROVED
+
+    @property
+    def summary(self) -> str:
+        """The one line that a human gets."""
+        if self.outcome is None:
+            return self.activity
+        states = Counter(each.state for each in self.findings if each.located)
+        unlocated = len(self.findings) - states.total()
+        minor = states[FindingState.OPEN] - len(self.blocking)
+        facts = [
+            self.stage is not Stage.DONE and self.stage,
+            self.blocking and f"{len(self.blocking)} blocking",
+            minor and f"{minor} below {self.fail_on}",
+            *(f"{states[state]} {state}" for state in list(FindingState)[1:] if states[state]),
+            unlocated and f"{unlocated} not located",
+            self.not_reviewed and f"{counted(len(self.not_reviewed), 'file')} not reviewed",
+            self.check and f"check {'passes' if self.check.passed else 'fails'}",
+            (self.fix_stat or Diffstat() if self.rounds else self.stat).text,
+            counted(len(self.turns), "turn"),
+        ]
+        after = f" after {counted(self.rounds, 'round')}" if self.rounds else ""
+        return f"{self.outcome.replace('_', ' ')}{after}: {joined(', ', facts)}"
+
+    @property
+    def caveats(self) -> Iterator[str]:
+        """All that a reader should know besides the findings."""
+        yield from filter(None, [self.error, *self.warnings])
+        yield from dict.fromkeys(
+            f"{t.agent}: {warning}" for t in self.turns for warning in t.warnings
+        )
+        if self.stage.is_over and self.not_reviewed:
+            names = [
+                f"{path} ({self.skipped.get(path, 'no answer')})" for path in self.not_reviewed
+            ]
+            yield one_line(f"Not reviewed: {', '.join(names)}", 1000)
+        if self.stage.is_over and self.unread_fixes:
+            yield f"No reviewer has read the fix of turn {self.unread_fixes[-1]}."
+        if self.fixes and self.is_of_index:
+            yield "The fixes are in your files, and not staged. Stage them before you commit."
+
+    def finding(self, number: int) -> Finding:
+        if found := next((each for each in self.findings if each.id == number), None):
+            return found
+        raise UsageError(
+            f"Review {self.id} has no finding {number}. See them with: agentroom reviews {self.id}"
+        )

@@ -1,0 +1,155 @@
+"""A review as text, as Markdown, as JSON and as SARIF. A release fixes each field."""
+
+import time
+from hashlib import sha256
+from importlib.metadata import version
+from urllib.parse import quote as in_a_url
+
+from agentroom.cli.formats.json import Fields, changes_field, time_field
+from agentroom.cli.formats.markdown import code_block, inline
+from agentroom.cli.formats.text import quote
+from agentroom.engine.values.figures import turn_totals
+from agentroom.engine.values.reviews import Finding, FindingState, Review, ReviewOutcome, Severity
+from agentroom.engine.values.text import joined, one_line
+from agentroom.engine.values.turns import Totals
+
+_LEVELS = {Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "note"}
+
+
+def review_fields(review: Review) -> Fields:
+    totals = turn_totals(review.turns, time.time()) if review.turns else Totals()
+    check = review.check
+    return {
+        "id": review.id,
+        "outcome": review.outcome,
+        "rounds": review.rounds,
+        "not_reviewed": review.not_reviewed,
+        "findings": [
+            {
+                "id": each.id,
+                "file": each.file,
+                "line": each.line,
+                "severity": each.severity,
+                "title": each.title,
+                "why": each.why,
+                "by": each.by,
+                "located": each.located,
+                "state": each.state,
+                "quote": each.quote,
+                "blocks": each.blocks(review.fail_on),
+                "remarks": each.remarks,
+            }
+            for each in review.findings
+        ],
+        "subject": review.title,
+        "summary": review.summary,
+        "at": time_field(review.at),
+        "ended_at": time_field(review.ended_at),
+        "changes": changes_field(review.stat),
+        "panel": [seat.name for seat in review.panel],
+        "fail_on": review.fail_on,
+        "check_passed": check and check.passed,
+        "fixes": review.fixes,
+        "error": review.error,
+        "warnings": list(review.caveats),
+        "turns": totals.turns,
+        "most_turns": review.most_turns,
+        "tokens": totals.tokens,
+        "cost_usd": totals.usd,
+    }
+
+
+def review_text(review: Review) -> str:
+    """Each finding begins as a compiler's error does, so that an editor can jump to it."""
+
+    def entry(each: Finding) -> str:
+        lines = [
+            f"{one_line(each.place, 500)}: {each.severity}: {each.title}",
+            f"  {each.facts}",
+            *(f"  {one_line(text, 2000)}" for text in [each.why, *each.remarks] if text),
+        ]
+        return joined("\n", [*lines, _code(each) and quote(_code(each))])
+
+    check = review.check
+    failure = (
+        check
+        and not check.passed
+        and joined("\n", [f"The check {check.text}.", check.output and quote(check.output)])
+    )
+    ending = [*(f"! {one_line(caveat, 1000)}" for caveat in review.caveats), review.summary]
+    return "\n" + joined("\n\n", [*map(entry, review.findings), failure, "\n".join(ending)])
+
+
+def review_markdown(review: Review) -> str:
+    parts = [f"# Review {review.id} of {inline(review.title)}", f"**{review.summary}**"]
+    for each in review.findings:
+        # As code, so that no character of a path is escaped.
+        place = f"`{one_line(each.place, 500)}`" if "`" not in each.place else inline(each.place)
+        parts += [
+            f"## {each.id}. {inline(each.title)}",
+            f"{place} · {each.severity} · {inline(each.facts)}",
+            inline(each.why),
+            _code(each) and code_block(_code(each)),
+            "\n".join(f"- {inline(remark)}" for remark in each.remarks),
+        ]
+    if review.check and not review.check.passed:
+        parts += ["## Check", inline(f"It {review.check.text}."), code_block(review.check.output)]
+    if caveats := list(review.caveats):
+        parts += ["## Caveats", "\n".join(f"- {inline(caveat)}" for caveat in caveats)]
+    return joined("\n\n", parts)
+
+
+def sarif(review: Review) -> Fields:
+    """What is fixed is left out, and so is what is not located, which has no place in a file."""
+    results = [f for f in review.findings if f.located and f.state is not FindingState.FIXED]
+    notes = [*review.caveats, review.summary]
+    return {
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [
+            {
+                "tool": {
+                    "driver": {
+                        "name": "agentroom",
+                        "version": version("agentroom-tui"),
+                        "rules": [
+                            {"id": "review", "shortDescription": _message("A reviewer's finding")}
+                        ],
+                    }
+                },
+                "invocations": [
+                    {
+                        "executionSuccessful": review.outcome
+                        not in (None, ReviewOutcome.UNREVIEWED),
+                        "toolExecutionNotifications": [{"message": _message(n)} for n in notes],
+                    }
+                ],
+                "results": list(map(_result, results)),
+            }
+        ],
+    }
+
+
+def _result(finding: Finding) -> Fields:
+    place: Fields = {"artifactLocation": {"uri": in_a_url(finding.file), "uriBaseId": "%SRCROOT%"}}
+    place |= {"region": {"startLine": finding.line}} if finding.line else {}
+    same = sha256(f"{finding.file}\0{finding.quoted_code or finding.title}".encode()).hexdigest()
+    waved = [] if finding.is_open else [{"kind": "external", "justification": finding.state}]
+    return {
+        "ruleId": "review",
+        "level": _LEVELS[finding.severity],
+        "message": _message(joined("\n", [finding.title, finding.why])),
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"quotedCode/v1": same},
+        "suppressions": waved,
+        "properties": {"id": finding.id, "by": finding.by},
+    }
+
+
+def _message(text: str) -> Fields:
+    return {"text": text}
+
+
+def _code(finding: Finding) -> str:
+    quoted = [f"{line.number:>4}  {line.text}" for line in finding.code if line.is_quoted]
+    return "\n".join(quoted) or finding.quote
