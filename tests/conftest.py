@@ -12,6 +12,7 @@ from tests.support.checkout import Checkout
 from tests.support.gates import Gate
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
+from tests.support.reviews import Panel
 from tests.support.runs import Repository
 from tests.support.simulation import SimulatedRoom
 
@@ -62,6 +63,11 @@ def room(tmp_path):
 @pytest.fixture
 def checkout(room):
     return Checkout(room)
+
+
+@pytest.fixture
+def panel(checkout):
+    return Panel(checkout)
 
 
 @pytest.fixture

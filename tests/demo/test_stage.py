@@ -3,7 +3,7 @@ import pytest
 from agentroom.demo.scenes import CLOSING_CAPTION
 from agentroom.demo.stage import demo_config, direct
 from agentroom.engine.engine import Engine
-from agentroom.engine.store import listings
+from agentroom.engine.store import listings, reviews
 from agentroom.tui.app import ControlRoom
 from tests.support.screens import drive
 
@@ -24,6 +24,10 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
             "reviewer → coder",
             "coder → user",
         ]
+        first = await app.state.room.read(reviews.read, 1)
+        assert first.summary.startswith(
+            "approved after 1 round: 1 fixed, 1 not located, check passes"
+        )
         assert "reviewer caught it" in played[3].body
         assert [(m.route, m.drop.reason) for m in played if m.drop] == [
             ("alphonse → gaston", "thread_budget"),

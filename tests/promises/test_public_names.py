@@ -14,14 +14,14 @@ from agentroom.engine.config.kinds import PRESETS
 from agentroom.engine.config.table import Table
 from agentroom.engine.setup.doctor import Level
 from agentroom.engine.status import AgentState
-from agentroom.engine.values import gates, messages, orchestrations, tasks, turns
+from agentroom.engine.values import changes, gates, messages, orchestrations, reviews, tasks, turns
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.tui.keys import KEYS
 from agentroom.tui.themes import Theme, Themes
 from tests.promises.kept_rooms import CONFIGS, RELEASED, ROOMS, load, restore, shown
-from tests.support.project import AGENTROOM, CAT, wait_until
+from tests.support.project import AGENTROOM, CAT, command_agent, wait_until
 from tests.support.samples import ROOT
 
 PINNED = RELEASED / "public-names.txt"
@@ -46,6 +46,8 @@ WORKING = {
     "gate check": "triage",
     "gate run": "triage --force -- true",
     "forward": "1 cat",
+    "review": "--panel critic",
+    "reviews": "{run}",
     "fuse": "Why?",
     "orchestrate start": "Build. --yes",
     "orchestrate steer": "{run} api More.",
@@ -154,6 +156,10 @@ def test_the_values_that_scripts_compare_and_rooms_store():
         "fusion state": Stage,
         "run state": orchestrations.RunState,
         "child state": orchestrations.ChildState,
+        "review outcome": reviews.ReviewOutcome,
+        "finding state": reviews.FindingState,
+        "finding severity": reviews.Severity,
+        "turn undo": changes.UndoState,
         "need kind": NeedKind,
         "doctor level": Level,
     }
@@ -178,6 +184,9 @@ def test_the_json_fields(project):
     for name, endings in READING.items():
         printed[name] = [shown(project, f"{name} {ending}") for ending in endings]
     run = None
+    (project.folder / "new.py").write_text("new = True")
+    found = json.dumps({"findings": [{"file": "none", "title": "None."}]})
+    project.configure(project.config_file.read_text(), command_agent("critic", ["echo", found]))
     for name, ending in WORKING.items():
         words = f"{name} --json {ending.format(run=run)}".split()
         printed[name] = [json.loads(project.run(*words).stdout)]

@@ -15,6 +15,7 @@ from tests.real.vendors import VENDORS, agent_table
 from tests.support.model_apis import Call, chunk
 from tests.support.model_server import Answer, ModelServer, Say, chat, error
 from tests.support.project import AGENTROOM, is_alive, wait_until
+from tests.support.reviews import AFTER, AGREES, BEFORE, BUG, finding, finds
 from tests.support.runs import spawn
 
 each_cli = pytest.mark.parametrize("kind", VENDORS)
@@ -416,3 +417,38 @@ def test_claudes_edits_by_tool_and_by_shell_reach_a_gemini_that_only_reads(repo,
         None,
     ]
     assert all(line in sent_to_model(server) for line in ("+hi", "+by the shell"))
+
+
+def test_three_clis_review_a_commit_in_its_hook_and_a_fourth_fixes_the_bug(repo, tmp_path):
+    reviewers, project = ["codex", "gemini", "copilot"], repo.project
+    repo.commit({"cart.py": BEFORE, "fix.sh": r"sed -i 's/\[1:\]//' cart.py"})
+
+    def reviewing(received):
+        asked = json.dumps(received.body)
+        is_first = "Review the change below" in asked and BUG in asked
+        return Say(json.dumps({"same": [[1, 2, 3]], **(finds(finding()) if is_first else AGREES)}))
+
+    with ModelServer() as panel, ModelServer() as author:
+        panel.will_answer(reviewing)
+        author.will_answer(*calling(VENDORS["claude"].shell("sh fix.sh")))
+        tables = {kind: agent_table(kind, tmp_path, panel.url) for kind in reviewers}
+        tables["claude"] = agent_table(
+            "claude", tmp_path, author.url, access="edit", allow=["sh *"]
+        )
+        project.configure(tomli_w.dumps({"agents": tables}))
+        hook = repo.folder / ".git" / "hooks" / "pre-commit"
+        line = f"{shlex.join(AGENTROOM)} review --staged --fix claude && git diff --quiet"
+        hook.write_text(f"#!/bin/sh\n{line}\n")
+        hook.chmod(0o755)
+        (repo.folder / "cart.py").write_text(AFTER)
+        repo.git("add", "cart.py")
+        staged = repo.git("ls-files", "--stage")
+        with pytest.raises(subprocess.CalledProcessError):
+            repo.git("commit", "--message", "Faster")
+    (review,) = project.json("reviews")
+    assert review["summary"] == "approved after 1 round: 1 fixed, 1 file +1 −1, 8 turns"
+    assert review["findings"][0]["by"] == reviewers
+    assert (repo.git("ls-files", "--stage"), (repo.folder / "cart.py").read_text()) == (
+        staged,
+        BEFORE,
+    )

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import suppress
+from pathlib import Path
 
 from agentroom.engine.agents.interface import AgentError, Text
 from agentroom.engine.bridge import send
@@ -11,6 +12,7 @@ from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.turns import Basis, Cost, FailureKind
 from tests.simulation.invariants import require
 from tests.support.panels import agreement_on
+from tests.support.reviews import AFTER, BUG, finding, finds
 from tests.support.runs import FINISH, spawn
 
 AGENTS = ("ann", "bob", "cy", "dee")
@@ -49,7 +51,10 @@ class Cast:
         turn, cause = int(request.env["AGENTROOM_TURN"]), request.env["AGENTROOM_CAUSE"]
         self._require_on_the_ledger(turn)
         habit = self._habits[name] if chance.random() < 0.75 else chance.choice(HABITS)
-        if cause in ("coordinator", "child", "judge") and chance.random() < 0.7:
+        if (
+            cause in ("coordinator", "child", "judge", "review", "fix", "recheck")
+            and chance.random() < 0.7
+        ):
             habit = "answers"
         self.edits += chance.random() < 0.3
         emit(Cost(1000, 100, 0.01, Basis.CHARGED))
@@ -61,7 +66,12 @@ class Cast:
             kinds = [FailureKind.LOGIN, FailureKind.QUOTA] if habit == "is_refused" else []
             raise AgentError("Scripted.", chance.choice([*kinds, FailureKind.CRASH]))
         if cause == "judge":
-            return chance.choice([agreement_on(request.prompt), "No idea."])
+            return chance.choice([agreement_on(request.prompt), '{"same": [[1, 2]]}', "No idea."])
+        if cause == "fix":
+            Path(request.agent.cwd, "cart.py").write_text(f"{AFTER}# mended {turn}\n")
+        if cause in ("review", "recheck"):
+            found = finding(quote=chance.choice([BUG, BUG, "# mended", "nowhere"]))
+            return json.dumps({"still_open": chance.choice([[], [1]]), **finds(found)})
         if cause == "coordinator":
             children = [spawn(f"c{turn}{n}", "Work.", agent=chance.choice(AGENTS)) for n in "ab"]
             return json.dumps({"actions": chance.choice([children, children, [FINISH], ["?"]])})

@@ -47,6 +47,7 @@ class Auditor:
             "a job waits": "jobs WHERE is_waiting",
             "a row is at the door": "inbox",
             "a fusion goes on": "fusions WHERE ended_at IS NULL",
+            "a review goes on": "reviews WHERE ended_at IS NULL",
             "a run goes on": "orchestrations WHERE state IN ('planning', 'running')",
             "a gate's session goes on": "gate_checks WHERE session = 'running'",
             "mail waits for a free agent": "messages WHERE state = 'waiting' AND recipient_role"
@@ -137,6 +138,11 @@ class Auditor:
             " AND id NOT IN (SELECT message FROM tasks)",
             "a message is done and no turn handled it": "messages WHERE state = 'done'"
             " AND recipient_role = 'agent' AND handled_by IS NULL",
+            "a review has passed its most turns": "reviews WHERE"
+            " json_extract(record, '$.most_turns')"
+            " < (SELECT count(*) FROM turns WHERE job = reviews.id)",
+            "a review is approved unread": "reviews WHERE outcome = 'approved' AND NOT EXISTS"
+            " (SELECT 1 FROM turns WHERE job = reviews.id AND cause = 'review' AND outcome = 'ok')",
             "a message has run twice": "turns WHERE cause IN ('message', 'gate') AND id NOT IN"
             " (SELECT handled_by FROM messages WHERE handled_by IS NOT NULL)",
         }.items():

@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from hashlib import sha256
+from pathlib import Path
 from unittest.mock import patch
 
 from agentroom.engine import controls
@@ -14,6 +15,7 @@ from agentroom.engine.bridge import send
 from agentroom.engine.bridge.mail import fetch_one
 from agentroom.engine.bridge.resend import resend_message
 from agentroom.engine.config.schema import (
+    Access,
     AgentConfig,
     Config,
     GateConfig,
@@ -25,14 +27,17 @@ from agentroom.engine.config.schema import (
 from agentroom.engine.fusion import plan
 from agentroom.engine.live import stop_hook
 from agentroom.engine.orchestrate.controls import RunRequest
+from agentroom.engine.review.plan import ReviewRequest
 from agentroom.engine.values.errors import AgentroomError
 from tests.simulation.cast import AGENTS, GUESTS, Cast, knock
 from tests.simulation.invariants import Auditor, require
 from tests.simulation.world import World
+from tests.support.reviews import AFTER
 
 STEPS = 40
-# Git is real, and slow, so only so many of the stories have a run.
+# Git is real, and slow, so only so many of the stories have a run, and as many have reviews.
 ONE_RUN_IN = 25
+_WITH_GIT = {0: {0: "orchestrates"}, 1: dict.fromkeys([0, 8, 16, 24], "reviews")}
 _PATIENCE = 3600
 _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _WEIGHTS = {
@@ -74,7 +79,7 @@ def play(seed):
 class Story:
     def __init__(self, seed, folder):
         self.chance = random.Random(seed)
-        self.has_a_run = seed % ONE_RUN_IN == 0
+        self._with_git = _WITH_GIT.get(seed % ONE_RUN_IN, {})
         self.cast = Cast(self.chance)
         self.world = self.cast.world = World(self._config(folder), self.cast.kinds)
         self.auditor = Auditor(self.world.room)
@@ -88,7 +93,7 @@ class Story:
                 self._pass(0.001)
             (action,) = chance.choices(list(_WEIGHTS), _WEIGHTS.values())
             with suppress(AgentroomError):
-                getattr(self, "orchestrates" if self.has_a_run and step == 0 else action)()
+                getattr(self, self._with_git.get(step, action))()
             self._pass(chance.choice([0.01, 0.3, 1, 5]) * chance.random() + 0.001)
         self._come_to_rest()
 
@@ -127,7 +132,9 @@ class Story:
         os.mkdir(project)
         self._latest_offset = 0.0
         self._agents = {
-            name: AgentConfig(name, "command", project, timeout=6, nudge=chance.random() < 0.6)
+            name: AgentConfig(
+                name, "command", project, timeout=6, nudge=chance.random() < 0.6, access=Access.EDIT
+            )
             for name in AGENTS
         }
         gate = GateConfig(
@@ -218,11 +225,23 @@ class Story:
     def forces_the_gate(self):
         self._start_job(lambda engine: engine.gates.run("g", force=True))
 
-    def orchestrates(self):
+    def _make_repository(self):
         git = ["git", "-c", "user.name=Ann", "-c", "user.email=ann@example.com"]
         for words in (["init", "--quiet"], ["commit", "--quiet", "--allow-empty", "-m", "1"]):
             subprocess.run([*git, *words], cwd=self.world.config.project, check=True)
+
+    def orchestrates(self):
+        self._make_repository()
         self._start_job(lambda engine: engine.runs.start(RunRequest("Go.", is_approved=True)))
+
+    def reviews(self):
+        async def start(engine):
+            await engine.reviews.start(await engine.reviews.prepare(request))
+
+        self._make_repository()
+        Path(self.world.config.project, "cart.py").write_text(AFTER)
+        request = ReviewRequest(panel=tuple(self.chance.sample(AGENTS, 2)), fix="dee")
+        self._start_job(start)
 
     def pauses(self):
         self.world.write(controls.pause, self.chance.choice([None, *AGENTS]))

@@ -18,7 +18,7 @@ SEEDS = range(75)
 
 def test_the_promise_holds_through_everything_that_can_happen():
     seen = sum((play(seed)[1] for seed in SEEDS), Counter())
-    causes = "message nudge ask gate panel judge synthesis coordinator child"
+    causes = "message nudge ask gate panel judge synthesis coordinator child review fix recheck"
     endings = "ok failed timeout cancelled interrupted"
     reasons = "daily_limit dispatch_window hop_window thread_budget echo unknown_recipient"
     assert [each for each in f"{causes} {endings} {reasons}".split() if not seen[each]] == []

@@ -1,6 +1,7 @@
 """The real server, driven by the official client."""
 
 import asyncio
+import json
 import os
 import sys
 from contextlib import asynccontextmanager
@@ -11,6 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.agmsg import Agmsg
 from tests.support.project import AGENTROOM, CAT, PATIENCE, command_agent, wait_until
+from tests.support.reviews import AFTER, finding, finds
 
 FINAL = "Do not retry"
 GATED = command_agent("slow", "until [ -e go ]; do sleep 0.05; done; echo at last")
@@ -40,7 +42,15 @@ async def test_every_tool(project):
     project.configure(CAT, command_agent("dog", "echo Woof."), '[fusion]\njudge = "dog"')
     async with session(project) as call:
         tools = (await call.client.list_tools()).tools
-        assert {t.name for t in tools} == {"members", "send", "inbox", "thread", "ask", "ask_panel"}
+        assert {t.name for t in tools} == {
+            "members",
+            "send",
+            "inbox",
+            "thread",
+            "ask",
+            "ask_panel",
+            "review",
+        }
         assert "- cat: agent, command, idle\n" in await call("members")
         assert await call("ask", agent="dog", question="Well?") == "Woof."
         answer = await call("send", to="cat", text="Hello.", wait_seconds=PATIENCE)
@@ -137,6 +147,7 @@ async def test_inside_a_turn_it_speaks_as_the_agent_and_starts_nothing(project):
             ("inbox", {}),
             ("ask", {"agent": "cat", "question": "?"}),
             ("ask_panel", {"task": "?"}),
+            ("review", {}),
             ("send", {"to": "cat", "text": "?", "wait_seconds": 1}),
         ]:
             assert "Inside its turn" in await call(tool, fails=True, **arguments)
@@ -180,3 +191,19 @@ async def test_long_mail_comes_in_pages_and_is_a_drop_if_they_are_not_all_fetche
         assert [row[2:] for page in pages for row in page.split("\n") if row[:1] == ">"] == lines
         assert "[Page 1 of" in await call("inbox")
     assert [message["state"] for message in project.json("log")] == ["done", "dropped"]
+
+
+@runs
+async def test_a_session_gets_a_review_by_another_vendor_than_its_own(repo):
+    found = json.dumps(finds(finding(), finding(quote="nowhere", title="Invented")))
+    twin = command_agent("twin", "false", vendor="anthropic")
+    repo.project.configure(twin, command_agent("ann", ["echo", found]))
+    (repo.folder / "cart.py").write_text(AFTER)
+    async with session(repo.project, "claude-live") as call:
+        said = await call("review", focus="Totals.")
+    assert said.startswith("Review 1: changes requested: 1 blocking, 1 not located")
+    assert ("1. cart.py:2 (high)" in said, "Invented" in said, "twin" in said) == (
+        True,
+        False,
+        False,
+    )

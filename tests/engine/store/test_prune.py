@@ -22,6 +22,7 @@ KEPT = {
     "gate_schedules": "a row a gate",
     "nudge_switch": "one row",
     "bookmarks": "a row a reader",
+    "declined": "a human's decisions",
     "live_sessions": "each expires by itself",
     "agmsg_links": "a row a team",
     "agmsg_names": "a row a member",
@@ -69,6 +70,8 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
         "INSERT INTO jobs VALUES (99, 'coordinator', 'ann', '', 0, 0, NULL, NULL)",
         "INSERT INTO orchestrations VALUES (99, 0, 'discarded', '', '{}')",
         "INSERT INTO children VALUES (99, 'api', '{}')",
+        "INSERT INTO jobs VALUES (98, 'review', 'ann', '', 0, 0, NULL, NULL)",
+        "INSERT INTO reviews VALUES (98, 0, 0, 'done', '', 0, 'empty', '', '', '{}')",
     ):
         sql(room, statement)
     room.run_for(hours=25)

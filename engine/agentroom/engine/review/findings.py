@@ -167,4 +167,5 @@ def _excerpt(lines: Sequence[str], first: int, last: int, *, is_quoted: bool) ->
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.split())
+    """A model that writes JSON often swaps the code's quotation marks, or escapes them twice."""
+    return re.sub(r"\\?[\"'‘’“”]", '"', "".join(text.split()))

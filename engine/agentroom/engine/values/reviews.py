@@ -11,7 +11,7 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import counted, joined, listed, one_line
-from agentroom.engine.values.turns import Turn
+from agentroom.engine.values.turns import Cause, Turn
 
 
 class Severity(StrEnum):
@@ -205,6 +205,9 @@ class Review(NamedTuple):
         yield from dict.fromkeys(
             f"{t.agent}: {warning}" for t in self.turns for warning in t.warnings
         )
+        for turn in self.turns:
+            if turn.cause is not Cause.FIX and turn.change.has_files:
+                yield f"Files changed while {turn.agent} was reading: agentroom diff {turn.id}"
         if self.stage.is_over and self.not_reviewed:
             names = [
                 f"{path} ({self.skipped.get(path, 'no answer')})" for path in self.not_reviewed

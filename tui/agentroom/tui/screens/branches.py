@@ -68,6 +68,7 @@ class BranchesView(View):
                 "orchestrate",
             ]
         labels = {
+            "next_tab": "diff",
             "steer": "steer" if node and node.child else "resume",
         }
         if node and not node.child and node.run.state.is_active and "steer" in keys:

@@ -73,7 +73,7 @@ class FusionView(View):
             own += [hint("decline", "reopen")] if is_declined else []
             own += [hint("show_diff", "fixes"), hint("undo")] if self._review.fixes else []
         else:
-            own = [hint("next_tab"), hint("forward"), hint("agreement")] if job else []
+            own = [hint("next_tab"), hint("forward", "send on"), hint("agreement")] if job else []
         return [*own, hint("ask_panel"), hint("review"), *super().hints()]
 
     async def enter(self) -> None:
