@@ -19,6 +19,7 @@ def located(panel, **fields):
         ({"file": "b/cart.py", "line": "12-14"}, "cart.py:2"),
         ({"file": "./cart.py:40", "line": None}, "cart.py:2"),
         ({"file": "TOP/cart.py"}, "cart.py:2"),
+        ({"file": "/path/to/cart.py", "quote": f"(4){BUG}"}, "cart.py:2"),
         ({"file": "tax.py", "quote": "rate"}, "src/tax.py:1"),
         ({"quote": "return  sum( items[1:] )"}, "cart.py:2"),
         ({"quote": f"    2 +    {BUG}"}, "cart.py:2"),

@@ -17,7 +17,7 @@ _LONGEST_LINE = 300
 _MOST_PLACES = 1000
 _ALIKE = 0.6
 # A line's number and its sign, as a reviewer was shown them; and a sign alone.
-_MARGINS = [re.compile(r"\s*+(?:\d++\s*+[:|]?\s?)?([-+]?)\s?\|?"), re.compile(r"\s*+([-+]?)")]
+_MARGINS = [re.compile(r"\s*+(?:\(?\d++\s*+[:|)]?\s?)?([-+]?)\s?\|?"), re.compile(r"\s*+([-+]?)")]
 
 
 class Code:
@@ -65,6 +65,9 @@ class Code:
         )
         plain = plain.removeprefix(f"{self._top}/")
         if plain.startswith(("/", "../")) or plain == "..":
+            # A model may make up the folders in front, as in /path/to/cart.py.
+            known = (path for path in self._files if plain[0] == "/" and plain.endswith(f"/{path}"))
+            yield from sorted(known, key=len, reverse=True)
             return
         choices = [plain, re.sub("^[ab]/", "", plain)]
         yield from (each for each in choices if each in self._files)
