@@ -24,6 +24,10 @@ def test_agents_who_loop_through_send_stop(project):
     [
         ("resume", "only these commands work: send, fusions, log, drops, turns, diff, status,"),
         ("ask cat hi", "only these commands work"),
+        ("approve 1", "only these commands work"),
+        ("refuse 1", "only these commands work"),
+        ("config set agents.ann.access full", "only these commands work"),
+        ("send cat hi --now", "Only a human can redirect an agent."),
         ("trust", "only these commands work"),
         ("inbox --as user", "only these commands work"),
         ("send cat hi --wait", "A turn cannot wait for its own thread"),

@@ -37,8 +37,9 @@ def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(
             "gate:triage → reviewer",
             "reviewer → user",
         ]
-        assert "One new report" in played[-5].body
-        assert (played[-3].verdict, played[-3].body[:5]) == ("verified", "Sorry")
+        assert "One new report" in played[-7].body
+        assert "All 12 tests pass" in played[-1].body
+        assert (played[-5].verdict, played[-5].body[:5]) == ("verified", "Sorry")
         turns = await app.state.reader.all(listings.TURNS.in_thread(6).oldest_first())
         assert turns[0].change.text == "1 file +0 −2, undone"
         await user.sees("finished", "api   coder     done", "✓ check     +3   −0")

@@ -15,6 +15,7 @@ from agentroom.engine.config.table import Table
 from agentroom.engine.setup.doctor import Level
 from agentroom.engine.status import AgentState
 from agentroom.engine.values import changes, gates, messages, orchestrations, reviews, tasks, turns
+from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.outcomes import Outcome
@@ -28,6 +29,7 @@ PINNED = RELEASED / "public-names.txt"
 # What follows each command that has `--json`. These run no turn.
 READING = {
     **dict.fromkeys(["drops", "status", "needs", "rooms", "gate list", "orchestrate list"], ("",)),
+    **dict.fromkeys(["approvals", "config show"], ("",)),
     "log": ["--verbose"],
     "turns": ["", "7"],
     "fusions": ["", "--agreement"],
@@ -160,6 +162,7 @@ def test_the_values_that_scripts_compare_and_rooms_store():
         "finding state": reviews.FindingState,
         "finding severity": reviews.Severity,
         "turn undo": changes.UndoState,
+        "approval state": ApprovalState,
         "need kind": NeedKind,
         "doctor level": Level,
     }

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import tomli_w
 
-from tests.real.vendors import VENDORS, agent_table
+from tests.real.vendors import VENDORS, agent_table, calling, send, sent_to_model
 from tests.support.model_apis import Call, chunk
 from tests.support.model_server import Answer, ModelServer, Say, chat, error
 from tests.support.project import AGENTROOM, is_alive, wait_until
@@ -21,30 +21,8 @@ from tests.support.runs import spawn
 each_cli = pytest.mark.parametrize("kind", VENDORS)
 
 
-@pytest.fixture
-def agent(project, server, tmp_path):
-    def configure(kind, **settings):
-        table = agent_table(kind, tmp_path, server.url, **settings)
-        project.configure(tomli_w.dumps({"agents": {"ann": table}}))
-        return VENDORS[kind]
-
-    return configure
-
-
-def send(project, text="Go.", exits=0):
-    return project.run("send", "ann", text, "--continue", "--wait", exits=exits)
-
-
 def tools(project, turn=1):
     return [(tool["state"], tool["allowed_by"]) for tool in project.json("turns", turn)[0]["tools"]]
-
-
-def calling(*calls):
-    return [*(Say("Let me try.", call) for call in calls), Say("Done.")]
-
-
-def sent_to_model(server):
-    return json.dumps(server.received[-1].body)
 
 
 @each_cli
@@ -77,7 +55,7 @@ def test_read_access_changes_no_file_and_says_what_would_allow_it(agent, project
     server.will_answer(
         *calling(vendor.write(f"{project.folder}/out.txt"), vendor.shell("echo hi > sh.txt"))
     )
-    assert 'To allow it: agents.ann.access = "edit"' in send(project).stderr
+    assert 'To allow it: under [agents.ann], access = "edit"' in send(project).stderr
     assert [file.name for file in project.folder.iterdir()] == ["agentroom.toml"]
 
 

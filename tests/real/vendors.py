@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tests.support.model_apis import Call
+from tests.support.model_server import Say
 from tests.support.samples import ROOT
 
 INSTALL_FOLDER = ROOT / ".vendor-clis"
@@ -76,7 +77,12 @@ def _opencode(_, url):
         "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
         "models": {"model": {}},
     }
-    config = {"autoupdate": False, "share": "disabled", "enabled_providers": ["scripted"]}
+    config = {
+        "autoupdate": False,
+        "share": "disabled",
+        "model": "scripted/model",
+        "enabled_providers": ["scripted"],
+    }
     features = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
     return {
         "OPENCODE_CONFIG_CONTENT": json.dumps({**config, "provider": {"scripted": provider}}),
@@ -136,11 +142,33 @@ VENDORS = {
     ),
 }
 
+_ACP = {
+    "gemini": ["--acp", "--skip-trust", "--model=gemini-2.5-flash"],
+    "copilot": ["--acp", "--model=scripted-model"],
+    "opencode": ["acp"],
+}
 
-def agent_table(kind, folder, url, **settings):
+
+def agent_table(name, folder, url, **settings):
+    """With "-acp" after its kind, the CLI runs as a server of that protocol."""
+    kind = name.removesuffix("-acp")
     vendor, home = VENDORS[kind], folder / f"home-of-{kind}"
     home.mkdir()
     env = {"HOME": str(home), "SHELL": "/bin/bash", "DO_NOT_TRACK": "1", **vendor.set_up(home, url)}
     program = str(INSTALL_FOLDER / "node_modules" / ".bin" / kind)
     model = {"model": vendor.model} if vendor.model else {}
+    if name != kind:
+        return {"kind": "acp", "command": [program, *_ACP[kind]], "env": env, **settings}
     return {"kind": kind, "command": [program], "env": env, **model, **settings}
+
+
+def send(project, text="Go.", exits=0):
+    return project.run("send", "ann", text, "--continue", "--wait", exits=exits)
+
+
+def calling(*calls):
+    return [*(Say("Let me try.", call) for call in calls), Say("Done.")]
+
+
+def sent_to_model(server):
+    return json.dumps(server.received[-1].body)

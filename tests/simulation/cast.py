@@ -5,11 +5,12 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom.engine.agents.interface import AgentError, Text
+from agentroom.engine.agents.interface import AgentError, Text, ToolEnded, ToolStarted
 from agentroom.engine.bridge import send
+from agentroom.engine.values.approvals import Permission, ToolRequest
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.turns import Basis, Cost, FailureKind
+from agentroom.engine.values.turns import Basis, Cost, FailureKind, ToolState
 from tests.simulation.invariants import require
 from tests.support.panels import agreement_on
 from tests.support.reviews import AFTER, BUG, finding, finds
@@ -20,6 +21,7 @@ GUESTS = ("ping", "pong")
 HABITS = (
     *("answers", "is_silent", "loops", "loops", "loops", "echoes", "fans_out", "asks"),
     *("hangs", "fails", "is_refused", "sends", "uses_the_door", "poses_as_a_guest"),
+    *("wants_a_tool", "wants_a_tool", "is_denied", "listens", "listens"),
 )
 
 
@@ -36,7 +38,7 @@ class Cast:
         # In some rooms, all are alike.
         habits = chance.choice([HABITS, HABITS, HABITS, ["loops"], ["echoes"], ["fans_out"]])
         self._habits = {name: chance.choice(habits) for name in AGENTS}
-        self._turns_run = set()
+        self._turns_run, self._handed = set(), set()
         self.edits = 0
 
     async def kinds(self, _):
@@ -58,6 +60,7 @@ class Cast:
             habit = "answers"
         self.edits += chance.random() < 0.3
         emit(Cost(1000, 100, 0.01, Basis.CHARGED))
+        await self._talk(habit, turn, request, emit)
         await asyncio.sleep(chance.choice([0, 0.2, 1, 4]) * chance.random())
         if habit == "hangs":
             emit(Text("Let me think."))
@@ -76,6 +79,25 @@ class Cast:
             children = [spawn(f"c{turn}{n}", "Work.", agent=chance.choice(AGENTS)) for n in "ab"]
             return json.dumps({"actions": chance.choice([children, children, [FINISH], ["?"]])})
         return self._reply(habit, name, turn)
+
+    async def _talk(self, habit, turn, request, emit):
+        def take_text(text):
+            require(text not in self._handed, f"{text} is handed over twice")
+            if is_in_time := self._chance.random() < 0.8:
+                self._handed.add(text)
+            return is_in_time
+
+        if habit == "listens":
+            request.talk.take_text = take_text
+            await asyncio.sleep(2)
+        elif habit == "is_denied":
+            emit(ToolStarted("1", "bash", "make", Permission.SHELL))
+            emit(ToolEnded("1", ToolState.DENIED))
+        elif habit == "wants_a_tool":
+            answer = await request.talk.ask("1", ToolRequest("bash", "make", Permission.SHELL))
+            sql = "SELECT 1 FROM approvals WHERE turn = ? AND state = 'allowed'"
+            is_allowed = self.world.room.read(lambda tx: tx.value(sql, turn))
+            require(is_allowed or not answer.is_allowed, f"turn {turn} runs a call with no yes")
 
     def _reply(self, habit, name, turn):
         other = self._chance.choice([each for each in (*AGENTS, *AGENTS, *GUESTS) if each != name])

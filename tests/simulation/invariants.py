@@ -143,6 +143,10 @@ class Auditor:
             " < (SELECT count(*) FROM turns WHERE job = reviews.id)",
             "a review is approved unread": "reviews WHERE outcome = 'approved' AND NOT EXISTS"
             " (SELECT 1 FROM turns WHERE job = reviews.id AND cause = 'review' AND outcome = 'ok')",
+            "a question has outlived its turn": "approvals JOIN turns ON turns.id = turn"
+            " WHERE state = 'waiting' AND expires_at AND outcome != 'running'",
+            "a turn that only reads has asked": "approvals JOIN turns ON turns.id = turn"
+            " WHERE cause NOT IN ('message', 'nudge', 'gate', 'fix', 'child')",
             "a message has run twice": "turns WHERE cause IN ('message', 'gate') AND id NOT IN"
             " (SELECT handled_by FROM messages WHERE handled_by IS NOT NULL)",
         }.items():

@@ -11,12 +11,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 from agentroom.engine import controls
+from agentroom.engine.attention import answers
 from agentroom.engine.bridge import send
 from agentroom.engine.bridge.mail import fetch_one
 from agentroom.engine.bridge.resend import resend_message
 from agentroom.engine.config.schema import (
     Access,
     AgentConfig,
+    ApprovalsConfig,
     Config,
     GateConfig,
     Limits,
@@ -28,6 +30,7 @@ from agentroom.engine.fusion import plan
 from agentroom.engine.live import stop_hook
 from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.review.plan import ReviewRequest
+from agentroom.engine.store import approvals
 from agentroom.engine.values.errors import AgentroomError
 from tests.simulation.cast import AGENTS, GUESTS, Cast, knock
 from tests.simulation.invariants import Auditor, require
@@ -42,6 +45,8 @@ _PATIENCE = 3600
 _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _WEIGHTS = {
     "human_writes": 10,
+    "redirects": 3,
+    "answers": 3,
     "guest_answers": 4,
     "knocks": 2,
     "session_stops": 2,
@@ -104,6 +109,12 @@ class Story:
         turns = rows("SELECT cause, outcome, agent, started_at, ended_at FROM turns")
         messages = rows("SELECT reason, sender, recipient, thread, at, state FROM messages")
         seen = Counter([*(f for turn in turns for f in turn[:2]), *(m[0] for m in messages)])
+        seen.update(state for (state,) in rows("SELECT state FROM approvals"))
+        ways = rows(
+            "SELECT iif(turns.message = redirects, 'handed_over', 'restarted') FROM messages"
+            " JOIN turns ON turns.id = handled_by WHERE redirects"
+        )
+        seen.update(way for (way,) in ways)
         return sha256(repr([turns, messages]).encode()).hexdigest()[:16], seen
 
     def _pass(self, seconds):
@@ -151,6 +162,7 @@ class Story:
             self._agents,
             guests=GUESTS,
             limits=self._limits(),
+            approvals=ApprovalsConfig(chance.choice([None, 3, 20])),
             files=("config.toml",),
             folder=folder,
             nudge=NudgeConfig(chance.random() < 0.5, check=chance.choice([(), "check"])),
@@ -192,6 +204,19 @@ class Story:
         place = {"thread": self._any_id("threads")} if self.chance.random() < 0.3 else {}
         self.world.write(send.send_message, [to], text, **place)
         self.acknowledged.add(text)
+
+    def redirects(self):
+        self.world.write(send.send_now, [self.chance.choice(AGENTS)], text := self._text())
+        self.acknowledged.add(text)
+
+    def answers(self):
+        world = self.world
+        for asked in world.room.read(approvals.open_ones)[:1]:
+            if self.chance.random() < 0.6:
+                answers.approve(world.room, world.config, asked.id)
+            else:
+                world.room.write(answers.refuse, asked.id, "No.")
+            world.wake()
 
     def guest_answers(self):
         guest, to = self.chance.choice(GUESTS), self.chance.choice([*AGENTS, *GUESTS])

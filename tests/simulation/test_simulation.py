@@ -21,7 +21,8 @@ def test_the_promise_holds_through_everything_that_can_happen():
     causes = "message nudge ask gate panel judge synthesis coordinator child review fix recheck"
     endings = "ok failed timeout cancelled interrupted"
     reasons = "daily_limit dispatch_window hop_window thread_budget echo unknown_recipient"
-    assert [each for each in f"{causes} {endings} {reasons}".split() if not seen[each]] == []
+    talk = "allowed refused expired handed_over restarted"
+    assert [each for each in f"{causes} {endings} {reasons} {talk}".split() if not seen[each]] == []
 
 
 @pytest.mark.parametrize("seed", [0, 7])

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sys
 import tempfile
 from dataclasses import dataclass
 
@@ -10,8 +11,10 @@ from agentroom.engine.agents.interface import AgentError, TurnRequest, load_kind
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.turns import Failure, Trace
-from tests.support.samples import DATA
+from tests.support.samples import DATA, ROOT
 from tests.support.simulation import NOON
+
+ON_THE_SDK = (sys.executable, str(ROOT / "tests" / "support" / "acp_agent.py"))
 
 
 @dataclass

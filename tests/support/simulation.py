@@ -17,6 +17,7 @@ from agentroom.engine.store import gates, ledger, listings
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.approvals import Permission, ToolRequest
 from tests.support.panels import ANSWERS, report_on
 
 NOON = 1_798_200_000.0  # 2026-12-25 12:00 UTC
@@ -121,6 +122,14 @@ class SimulatedRoom:
         self.configure(agents={**self.config.agents, agent.key: agent})
         self._scripts[agent.key] = script
 
+    def add_agent_who_asks(self, name, command, then_takes=1, **settings):
+        async def script(request, _):
+            answer = await request.talk.ask("1", ToolRequest("Bash", command, Permission.SHELL))
+            await asyncio.sleep(then_takes)
+            return "It ran." if answer.is_allowed else answer.reason
+
+        self.add_scripted_agent(name, script, kind="claude", **settings)
+
     def add_agents_who_keep_asking_each_other(self, *names, turn_takes=1):
         numbers = itertools.count(1)
         for name, after in zip(names, [*names[1:], names[0]], strict=True):
@@ -153,6 +162,9 @@ class SimulatedRoom:
 
     def send(self, to, body="hello", **options):
         return self.write(send.send_message, [to], body, **options)[0]
+
+    def redirect(self, to, body):
+        return self.write(send.send_now, [to], body)[0]
 
     def insert_at_the_door(self, sender, to, body):
         sql = "INSERT INTO inbox (from_agent, to_agent, body) VALUES (?, ?, ?)"
@@ -228,6 +240,14 @@ class SimulatedRoom:
     @property
     def turns(self):
         return self.store.read(Transaction.all, listings.TURNS.oldest_first())
+
+    @property
+    def approvals(self):
+        return self.store.read(Transaction.all, listings.APPROVALS.oldest_first())
+
+    @property
+    def approval_states(self):
+        return [each.state for each in self.approvals]
 
     def checks(self, gate):
         return self.store.read(Transaction.all, gates.history(gate).oldest_first())

@@ -7,13 +7,13 @@ import pytest
 from agentroom.engine.agents.interface import (
     AgentError,
     Caution,
-    Permission,
     Stderr,
     Text,
     ToolEnded,
     ToolStarted,
 )
 from agentroom.engine.config.schema import NudgeConfig, Rule
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import FailureKind, Session, ToolState
 from tests.support.panels import answers_in
 from tests.support.samples import HOSTILE_TEXT, TERMINAL_CONTROLS

@@ -5,11 +5,12 @@ from contextlib import closing
 import pytest
 from textual import events
 
-from agentroom.engine.agents.interface import AgentError, Permission, Text, ToolEnded, ToolStarted
+from agentroom.engine.agents.interface import AgentError, Text, ToolEnded, ToolStarted
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.locks import SERVE, Locks
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import ToolState
 from agentroom.tui.app import ControlRoom
 from tests.support.project import CAT, command_agent
@@ -314,7 +315,7 @@ def test_a_denied_call_shows_under_the_reply_and_other_limits_show_what_they_mis
     room.add_agent("ann", is_denied, turn_takes=0)
     room.send("ann")
     texts = (
-        '! Denied: Bash pytest -q. To allow it: agents.ann.allow = ["pytest *"]',
+        '! Denied: Bash pytest -q. To allow it: under [agents.ann], allow = ["pytest *"]',
         "$5 +1 unknown",
     )
     drive(control_room(room), lambda user: user.sees(*texts), size=(160, 48))

@@ -59,7 +59,7 @@ def test_a_denied_call_is_recorded_with_the_setting_that_would_allow_it(
     ran = replay(kind, case, access=Access(access), allow=("ls",))
     (call,), (warning,) = ran.trace.tools, ran.trace.warnings
     assert (ran.reply, call.state) == ("Tool finished.", "denied")
-    assert warning == f"Denied: {call.label}. To allow it: agents.ann.{setting}"
+    assert warning == f"Denied: {call.label}. To allow it: under [agents.ann], {setting}"
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex", "opencode"])

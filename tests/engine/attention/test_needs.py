@@ -1,6 +1,7 @@
-from agentroom.engine.agents.interface import AgentError, Permission, ToolEnded, ToolStarted
+from agentroom.engine.agents.interface import AgentError, ToolEnded, ToolStarted
 from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import NudgeConfig, Rule
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import FailureKind, ToolState
 
 

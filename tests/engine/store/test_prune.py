@@ -66,6 +66,7 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
         f"INSERT INTO task_steps VALUES (1, {message.id}, NULL, 0, 'end', NULL, '', '')",
         f"INSERT INTO seen_drops VALUES ({message.id})",
         f"INSERT INTO seen_denials VALUES ({turn})",
+        f"INSERT INTO approvals (at, turn, state, call) VALUES (0, {turn}, 'expired', '{{}}')",
         f"INSERT INTO changes VALUES ({turn}, '.', NULL, '[]', '[]', NULL)",
         "INSERT INTO jobs VALUES (99, 'coordinator', 'ann', '', 0, 0, NULL, NULL)",
         "INSERT INTO orchestrations VALUES (99, 0, 'discarded', '', '{}')",

@@ -13,10 +13,11 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note
 from agentroom.engine.engine import Engine
 from agentroom.engine.jobs.queue import Wait, wait_text
-from agentroom.engine.store import events, ledger, messages
+from agentroom.engine.store import approvals, events, ledger, messages
 from agentroom.engine.store.events import Event, EventKind
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.approvals import Approval
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.tasks import Verdict
@@ -119,6 +120,7 @@ async def _run(engine: Engine, work: Callable[[Engine], Awaitable[T]], log: Even
 
 async def _report(engine: Engine, log: EventLog | None) -> None:
     trouble, config, problem = None, engine.config, None
+    told: set[int] = set()
     with engine.room.listen() as changes:
         while True:
             if engine.trouble != trouble:
@@ -134,7 +136,16 @@ async def _report(engine: Engine, log: EventLog | None) -> None:
             with suppress(AgentroomError):
                 if log:
                     log.show(await engine.room.read(log.news))
+                if engine.turn_count:
+                    _tell_questions(await engine.room.read(approvals.open_ones), told)
             await changes.wait()
+
+
+def _tell_questions(asked: list[Approval], told: set[int]) -> None:
+    for each in asked:
+        if each.is_live and each.id not in told:
+            told.add(each.id)
+            note(f"{each.question()}. Answer with: agentroom approve {each.id}, or refuse")
 
 
 def show_wait(wait: Wait) -> None:

@@ -51,6 +51,7 @@ _TICK = _argument("--every", "in place of its schedule", metavar="DURATION", typ
 _RUN = _argument("id", "as `orchestrate list` shows it", metavar="ID", type=types.identifier)
 _CHILD_OR_ALL = _argument("child", "all of them if left out", metavar="CHILD", nargs="?")
 _GUEST = _argument("--as", "the session's name", metavar="NAME", dest="member", required=True)
+_APPROVAL = _argument("id", "as `approvals` shows it", metavar="ID", type=types.identifier)
 _YES = _switch("--yes", "do not ask")
 _CHANGE = (
     _argument("turn", "as `turns` shows it", metavar="TURN", nargs="?", type=types.identifier),
@@ -85,6 +86,7 @@ VERSION = _switch("--version", "print the version")
 GROUPS = {
     "gate": "decide whether a scheduled session is worth running",
     "orchestrate": "have a coordinator steer children, each on its own branch",
+    "config": "show the settings in force, or change one",
     "export": "write a thread or a fusion as Markdown or JSON",
     "hook": "run as a hook of a vendor's CLI",
 }
@@ -122,6 +124,7 @@ COMMANDS = {
                 action="store_true",
                 dest="continues",
             ),
+            _switch("--now", "redirect TO's running task, in its thread"),
             _switch("--wait", "wait until the thread is quiet, and print its last word"),
             _JSON,
         ),
@@ -305,6 +308,26 @@ COMMANDS = {
         "show what needs a human",
         "needs.needs",
         (_switch("--clear", "mark as seen all that only needs seeing"), _JSON),
+    ),
+    "approvals": CliCommand(
+        "list the tool calls that have waited for a yes or a no, or show one whole",
+        "approvals.list_approvals",
+        (
+            _argument("id", "one approval", metavar="ID", nargs="?", type=types.identifier),
+            *_RECENT,
+            _JSON,
+        ),
+        works_in_a_turn=True,
+    ),
+    "approve": CliCommand(
+        "allow a tool call that waits, or that was denied",
+        "approve.approve",
+        (_APPROVAL, _switch("--always", "also save the narrowest rule that covers it")),
+    ),
+    "refuse": CliCommand(
+        "refuse a tool call; the turn goes on",
+        "refuse.refuse",
+        (_APPROVAL, _argument("reason", "for the agent", metavar="REASON", nargs="*")),
     ),
     "report": CliCommand(
         "sum up: what needs you, then each thread and job with its outcome and cost",
@@ -538,6 +561,17 @@ COMMANDS = {
         "print the script that completes these commands in a shell",
         "completion.script",
         (_argument("shell", "the shell", choices=("bash", "zsh", "fish")),),
+    ),
+    "config show": CliCommand(
+        "show the settings in force, each with its file", "config.show_settings", (_JSON,)
+    ),
+    "config set": CliCommand(
+        "change one setting in the file that holds it",
+        "config.set_setting",
+        (
+            _argument("key", "such as limits.daily_usd", metavar="KEY"),
+            _argument("value", "TOML, or plain text", metavar="VALUE"),
+        ),
     ),
     "trust": CliCommand("trust the project's agentroom.toml as it is now", "trust.trust"),
 }

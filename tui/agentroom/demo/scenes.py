@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agentroom.demo import actor, panel, reviewers, team
+from agentroom.engine.attention import answers
 from agentroom.engine.bridge import send
 from agentroom.engine.changes.selection import Selection
 from agentroom.engine.changes.undo import undo
@@ -15,7 +16,7 @@ from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.orchestrate import controls
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review.plan import ReviewRequest
-from agentroom.engine.store import gates, listings, threads
+from agentroom.engine.store import approvals, gates, listings, tasks, threads
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.reviews import HEADLINES
 from agentroom.engine.store.transaction import Transaction
@@ -53,6 +54,20 @@ async def _fix(state: AppState) -> None:
     # The user may have declined the finding, or git may be missing.
     with suppress(AgentroomError):
         await (await state.engine.reviews.fix(found.id if found else 0, "coder"))[1]
+
+
+async def _question(state: AppState) -> None:
+    await state.room.write(send.send_message, state.config, ["tester"], "Run the tests.")
+    await _until(state, approvals.open_ones)
+    state.perform("answer")
+
+
+async def _answer(state: AppState) -> None:
+    state.perform("put_off")
+    # The user may have answered it already.
+    with suppress(AgentroomError):
+        await state.room.aside(lambda room: answers.approve(room, state.config, 1))
+    await _until(state, lambda tx: not tasks.is_locked(tx, "tester"))
 
 
 async def _bug_report(state: AppState) -> None:
@@ -119,6 +134,8 @@ SCENES = (
     Scene("An agent stops early, and is sent back", _message("coder", actor.TEST_REQUEST)),
     Scene("An agent deletes too much, and V shows the diff", _diff),
     Scene("U takes that turn back", _undo),
+    Scene("An agent asks before it runs a command", _question),
+    Scene("After a yes, it goes on", _answer),
     Scene("A panel disagrees, and a judge shows where", _disagreement),
     Scene("Two children work, each on its own branch", _team),
 )

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from agentroom.demo import actor, panel, reviewers, team
+from agentroom.demo import actor, panel, reviewers, team, tester
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES, commit_all
 from agentroom.engine.config.schema import (
     Access,
@@ -61,6 +61,8 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         )
         for name in actor.AGENTS
     }
+    command = (sys.executable, "-I", "-S", tester.__file__)
+    agents["tester"] = AgentConfig("tester", "acp", project, 30, command=command)
     db, gates = (
         os.path.join(folder, "room.db"),
         {"triage": _gate(project, round(18 * seconds_a_word))},

@@ -12,6 +12,7 @@ from textual.screen import Screen
 
 from agentroom.engine.attention import needs
 from agentroom.engine.engine import Engine
+from agentroom.engine.store import approvals
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
 from agentroom.tui import textual_patches
@@ -45,7 +46,7 @@ class ControlRoom(BaseApp[None]):
         self._is_in_use = False
         self._quit_question: Confirm | None = None
         self._config = engine.config
-        self._attendant = NeedGuide(self.state, self.show_view)
+        self._attendant = NeedGuide(self.state, self.show_view, self._ask_about)
 
     @property
     def view(self) -> View | None:
@@ -214,6 +215,24 @@ class ControlRoom(BaseApp[None]):
     async def action_next_need(self) -> None:
         if self._has_needs():
             await self._attendant.go_to_next()
+
+    async def action_answer(self) -> None:
+        """One that a turn waits for, or else a denied call. The selected thread goes first."""
+        assert self.view
+        message, _ = await self.view.selected_message()
+        asked = await self.state.room.read(approvals.open_ones)
+        if not asked:
+            raise AgentroomError("No tool call waits for an answer.")
+        chosen = min(
+            asked, key=lambda a: (not a.is_live, not (message and a.thread == message.thread))
+        )
+        await self._ask_about(chosen.id)
+
+    async def _ask_about(self, number: int) -> None:
+        from agentroom.tui.screens.approval import ApprovalScreen
+
+        approval = await self.state.room.read(approvals.read, number)
+        await self.push_screen(ApprovalScreen(self.state, approval))
 
     async def action_list_needs(self) -> None:
         if self._has_needs():

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,6 +56,9 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         self.keys = Keymap()
         self.themes = Themes(places)
         self.animation_level = "none"
+        # Between the key that is being acted on and the one before.
+        self.seconds_between_keys = math.inf
+        self._last_key_at = -math.inf
         # The terminal is another program's for now.
         self.is_away = False
         self.is_exiting = asyncio.Event()
@@ -100,6 +104,11 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         """Each key is acted on before the next is read, however fast they come."""
         if isinstance(event, events.AppFocus | events.AppBlur):
             self.has_attention = isinstance(event, events.AppFocus)
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
+            self.seconds_between_keys, self._last_key_at = (
+                event.time - self._last_key_at,
+                event.time,
+            )
         if isinstance(event, AltOrEsc) and not self.keys.bound(event.key, self.live_places):
             for key in event.apart:
                 await self.on_event(key)

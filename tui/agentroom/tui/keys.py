@@ -37,6 +37,7 @@ class Place(Enum):
     WRITING = "While typing"
     READER = "In a text that is open"
     DIFF = "In the diff view"
+    APPROVAL = "At a tool call that waits"
     QUESTION = "At a question"
 
 
@@ -45,12 +46,14 @@ IN_EVERY_VIEW = (Place.ANYWHERE, Place.TEXT, Place.LIST)
 IN_A_READER = (Place.READER, Place.TEXT, Place.LIST)
 IN_A_DIFF = (Place.DIFF, *IN_A_READER)
 AT_A_QUESTION = (Place.QUESTION, Place.LIST)
+AT_AN_APPROVAL = (Place.APPROVAL, Place.LIST)
 WHILE_WRITING = (Place.WRITING,)
 # The places whose keys are live at the same time.
 TOGETHER = (
     *((view, *IN_EVERY_VIEW) for view in VIEW_PLACES),
     IN_A_DIFF,
     AT_A_QUESTION,
+    AT_AN_APPROVAL,
     WHILE_WRITING,
 )
 
@@ -68,6 +71,7 @@ class Key(NamedTuple):
 _TABLE = {
     Place.ANYWHERE: [
         ("next_need", "space", "next", "go to the next thing that needs you"),
+        ("answer", "Y", "answer", "answer a tool call that waits, or that was denied"),
         ("list_needs", "N", "needs", "list all that needs you"),
         ("clear_needs", "C", "clear", "mark as seen all that only needs seeing"),
         ("write", "m", "message", "write a message, in a new thread"),
@@ -155,6 +159,7 @@ _TABLE = {
     ],
     Place.WRITING: [
         ("submit", "enter", "send", "send, or go ahead"),
+        ("send_now", "ctrl+r", "send now", "redirect the recipient's running task with it"),
         ("new_line", "ctrl+j shift+enter alt+enter", "new line", "start a new line"),
         ("complete", "tab", "complete", "complete an @name"),
         (
@@ -179,6 +184,12 @@ _TABLE = {
         ("previous_diff", "left h", "previous", "show the diff before"),
         ("undo", "U", "undo", "undo this change, or bring it back, after asking"),
     ],
+    Place.APPROVAL: [
+        ("allow_once", "y", "once", "allow it once"),
+        ("allow_always", "a", "always", "allow it, and save the rule that is shown"),
+        ("refuse", "n", "no", "refuse it, with a reason if you like"),
+        ("put_off", "esc", "later", "leave it waiting"),
+    ],
     Place.QUESTION: [("yes", "y", "yes", "go ahead"), ("no", "n esc", "go back", "go back")],
 }
 
@@ -187,7 +198,8 @@ KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
 # was written before it must still load.
 GIVE_WAY = (
     *("write_to", "forward", "show_diff", "review", "tick", "fix", "decline", "attach_diff"),
-    *(key.action for key in KEYS if key.place is Place.DIFF),
+    *("answer", "send_now"),
+    *(key.action for key in KEYS if key.place in (Place.DIFF, Place.APPROVAL)),
 )
 # It works everywhere, and no config can take it away.
 ALWAYS_QUITS = "ctrl+c"

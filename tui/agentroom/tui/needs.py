@@ -14,13 +14,14 @@ from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 
 _ADVICE = {
+    NeedKind.APPROVAL: "{answer} answers it",
     NeedKind.PLAN: "{approve} approves it, {edit_plan} edits it",
     NeedKind.QUESTION: "{reply} answers it",
     NeedKind.RUN: "{steer} resumes it, {discard} discards it",
     NeedKind.PAUSE: "{pause} resumes it",
     NeedKind.TRIGGER: "the check shows why",
     NeedKind.GUARD: "{reply} resends the message",
-    NeedKind.DENIAL: "its warning names the setting",
+    NeedKind.DENIAL: "{answer} allows it, if its warning names a setting",
     NeedKind.LAST_WORD: "{reply} replies",
 }
 
@@ -56,8 +57,13 @@ class Alerts:
 
 
 class NeedGuide:
-    def __init__(self, state: AppState, show_view: Callable[[Place], Awaitable[View]]) -> None:
-        self._state, self._show_view = state, show_view
+    def __init__(
+        self,
+        state: AppState,
+        show_view: Callable[[Place], Awaitable[View]],
+        ask_about: Callable[[int], Awaitable[None]],
+    ) -> None:
+        self._state, self._show_view, self._ask_about = state, show_view, ask_about
         # Those that stay once seen, so that the key goes on to the others.
         self._visited: set[str] = set()
 
@@ -70,6 +76,10 @@ class NeedGuide:
 
     async def go_to(self, need: Need) -> None:
         state = self._state
+        if need.kind is NeedKind.APPROVAL and need.approval:
+            self._visited.add(need.key)
+            await self._ask_about(need.approval)
+            return
         view = await self._show_view(_place_of(need))
         await view.point_to(need)
         self._visited.add(need.key)

@@ -8,6 +8,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
 from agentroom.engine.status import Status, read_status
 from agentroom.engine.store import bookmarks
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.reader import ScreenReader
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 
@@ -62,6 +63,8 @@ class AppState:
         await self._opened.enter_async_context(self.engine)
         await self.reader.open()
         self._opened.push_async_callback(self.reader.close)
+        (locks := Locks(self.config.db)).take_screen_lock()
+        self._opened.callback(locks.release_all)
         self.engine.try_to_serve()
         await self.read_status()
         shown = await self.room.read(bookmarks.read, bookmarks.SHOWN)

@@ -1,9 +1,12 @@
 """Kind `claude`: Claude Code, run headlessly."""
 
+import asyncio
 import json
+import uuid
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 
+from agentroom.engine.agents.duplex import Duplex, edit_text
 from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.interface import (
     AgentError,
@@ -23,31 +26,65 @@ from agentroom.engine.agents.vendor_cli import (
     tool_started,
 )
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
 
 _MODES = {Access.READ: "dontAsk", Access.EDIT: "acceptEdits", Access.FULL: "bypassPermissions"}
+_SILENT_SECONDS = 10
+_WRITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
+# These ask for more than a yes, or would change its mode.
+_DIALOGS = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
 _LAST_BLOCK = "(End of the message.)"
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
-    # It reads "@path" and "/command" only in a message's last block. Otherwise "@../secret" in a
-    # message would put that file into the prompt, at any access level.
-    blocks = [{"type": "text", "text": text} for text in (request.prompt, _LAST_BLOCK)]
-    line = {"type": "user", "message": {"role": "user", "content": blocks}}
     # Set if agentroom was started from Claude Code, whose older versions then refuse to start.
     env = {name: value for name, value in request.env.items() if name != "CLAUDECODE"}
-    request = replace(request, env=env, prompt=json.dumps(line, ensure_ascii=False) + "\n")
-    args = arguments(request.agent, request.session)
-    return await run_cli(request, emit, ClaudeParser(request), args)
+    talk = request.talk
+    may_ask = bool(talk.wait) and request.agent.access is not Access.FULL
+    args = arguments(request.agent, request.session, may_ask=may_ask)
+    async with Duplex(request) as duplex:
+        parser = ClaudeParser(request, duplex)
+        duplex.send(_user_line(request.prompt))
+        talk.take_text = parser.take_text
+        if not may_ask and not talk.may_be_redirected:
+            duplex.input.close()
+
+        def end_input_if_silent() -> None:
+            if not parser.has_spoken:
+                duplex.input.close()
+
+        # A wrapper may read all of its input before it starts the CLI.
+        patience = _SILENT_SECONDS * (6 if may_ask else 1)
+        timer = asyncio.get_running_loop().call_later(patience, end_input_if_silent)
+        try:
+            started = replace(request, env=env, prompt="")
+            return await run_cli(started, emit, parser, args, more_input=duplex.input)
+        finally:
+            timer.cancel()
 
 
-def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
+def _user_line(text: str) -> dict[str, object]:
+    # It reads "@path" and "/command" only in a message's last block. Otherwise "@../secret" in a
+    # message would put that file into the prompt, at any access level.
+    blocks = [{"type": "text", "text": each} for each in (text, _LAST_BLOCK)]
+    return {"type": "user", "message": {"role": "user", "content": blocks}}
+
+
+def arguments(agent: AgentConfig, session: Session | None, *, may_ask: bool = False) -> list[str]:
     args = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
     args += ["--input-format", "stream-json"]
     # A resumed session does not remember its mode.
-    args += ["--permission-mode", _MODES[agent.access]]
-    if agent.access is Access.READ:
-        args.append("--tools=Read,Glob,Grep" + (",Bash" if agent.allow else ""))
+    is_reader = agent.access is Access.READ
+    args += ["--permission-mode", "manual" if is_reader and may_ask else _MODES[agent.access]]
+    if may_ask:
+        args += ["--permission-prompt-tool", "stdio", f"--disallowedTools={','.join(_DIALOGS)}"]
+    if is_reader:
+        tools = ["Read", "Glob", "Grep", *(["Bash"] if agent.allow else [])]
+        # It gets these only in order to ask, so no rule in its own settings may let them pass.
+        asked = [tool for tool in [*_WRITING_TOOLS, "Bash"] if may_ask and tool not in tools]
+        args.append(f"--tools={','.join([*tools, *asked])}")
+        args += [f"--settings={json.dumps({'permissions': {'ask': asked}})}"] if asked else []
     args += [f"--allowedTools=Bash({command})" for command in agent.allow]
     if agent.model:
         args.append(f"--model={agent.model}")
@@ -57,8 +94,12 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class ClaudeParser(CliParser):
-    def __init__(self, request: TurnRequest) -> None:
+    def __init__(self, request: TurnRequest, duplex: Duplex | None = None) -> None:
         super().__init__(request)
+        self.has_spoken = False
+        self._duplex = duplex or Duplex(request)
+        # The ids of the corrections that no result has answered yet.
+        self._corrections: set[str] = set()
         self._is_streaming = False
         self._input_tokens = self._output_tokens = 0
         self._api_error = ""
@@ -66,8 +107,19 @@ class ClaudeParser(CliParser):
         self._results: list[Json] = []
         self._background_tasks: set[str] = set()
 
+    def take_text(self, text: str) -> bool:
+        self._corrections.add(number := str(uuid.uuid4()))
+        if not (is_sent := self._duplex.send({**_user_line(text), "uuid": number})):
+            self._corrections.remove(number)
+        return is_sent
+
     def feed(self, event: Json) -> Iterator[AgentEvent]:
+        self.has_spoken = True
         match event["type"].text:
+            case "control_request":
+                self._question(event["request_id"].text, event["request"])
+            case "control_cancel_request":
+                self._duplex.withdraw(event["request_id"].text)
             case "system":
                 yield from self._system(event)
             case "stream_event" if not event["parent_tool_use_id"]:
@@ -82,6 +134,23 @@ class ClaudeParser(CliParser):
                 self._used_up_quota = info if info["status"].text == "rejected" else Json()
             case "result":
                 yield from self._result(event)
+
+    def _question(self, key: str, asked: Json) -> None:
+        def respond(**fields: object) -> None:
+            self._duplex.send(
+                {"type": "control_response", "response": {"request_id": key, **fields}}
+            )
+
+        def reply(answer: Answer) -> None:
+            yes = {"behavior": "allow", "updatedInput": asked["input"].value}
+            no = {"behavior": "deny", "message": answer.reason}
+            respond(subtype="success", response=yes if answer.is_allowed else no)
+
+        if asked["subtype"].text == "can_use_tool":
+            call = _tool_request(asked["tool_name"].text, asked["input"])
+            self._duplex.ask(key, asked["tool_use_id"].text, call, reply)
+        else:
+            respond(subtype="error", error="agentroom does not answer that.")
 
     def _system(self, event: Json) -> Iterator[AgentEvent]:
         match event["subtype"].text:
@@ -133,7 +202,12 @@ class ClaudeParser(CliParser):
 
     def _result(self, event: Json) -> Iterator[AgentEvent]:
         self._results.append(event["usage"])
-        self.is_still_working = bool(self._background_tasks)
+        # A correction that came during its last call of the model gets a result of its own.
+        taken = event["user_message_uuids"]
+        self._corrections -= {each.text for each in taken.items} if taken else self._corrections
+        self.is_still_working = bool(self._background_tasks or self._corrections)
+        if not self.is_still_working or event["is_error"]:
+            self._duplex.input.close()
         # The tokens are this result's own, but the price is the session's running total.
         spent = event["total_cost_usd"].number
         tokens_out = total(*(usage["output_tokens"] for usage in self._results))
@@ -166,3 +240,18 @@ def _tool_results(event: Json) -> Iterator[AgentEvent]:
             if "is disabled for this session" in block["content"].text and block["is_error"]:
                 state = ToolState.DENIED
             yield ToolEnded(block["tool_use_id"].text, state)
+
+
+def _tool_request(name: str, given: Json) -> ToolRequest:
+    _, _, subject, need, paths = astuple(tool_started("", name, given))
+    detail = (
+        "" if need is Permission.SHELL else json.dumps(given.value, indent=1, ensure_ascii=False)
+    )
+    if name == "Edit":
+        detail = edit_text(subject, given["old_string"].text, given["new_string"].text)
+        detail += "\nIn every place where it occurs." if given["replace_all"] else ""
+    elif name == "Write":
+        detail = "The whole file is written:\n" + edit_text(subject, "", given["content"].text)
+    elif subject == given["description"].text and need is not Permission.SHELL:
+        subject = ""
+    return ToolRequest(name, subject, need, detail, paths)

@@ -7,7 +7,6 @@ from agentroom.engine.agents.interface import (
     AgentEvent,
     Emit,
     NewPassage,
-    Permission,
     Step,
     Text,
     ToolEnded,
@@ -17,6 +16,7 @@ from agentroom.engine.agents.interface import (
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import Session, ToolState
 
 _SANDBOXES = {
@@ -24,7 +24,7 @@ _SANDBOXES = {
     Access.EDIT: "workspace-write",
     Access.FULL: "danger-full-access",
 }
-_BLOCKED = re.compile("Read-only file system|Operation not permitted")
+_BLOCKED = re.compile("Read-only file system|Operation not permitted|No usable temporary directory")
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:

@@ -1,6 +1,7 @@
 """Kind `copilot`: GitHub's Copilot CLI, run headlessly."""
 
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +31,10 @@ _PERMISSIONS = {
 async def run(request: TurnRequest, emit: Emit) -> str:
     parser = CopilotParser(request)
     args = arguments(request.agent, request.session)
+    if not request.session:
+        # It tells its session's id only at the end, which a turn that is stopped never reaches.
+        parser.session_id = str(uuid.uuid4())
+        args.insert(0, f"--session-id={parser.session_id}")
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         # No event has the tokens. On another machine they stay unknown.
         usage_file = Path(folder, "usage.json")
@@ -64,7 +69,7 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 class CopilotParser(CliParser):
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
-        self._session_id = request.session.id if request.session else ""
+        self.session_id = request.session.id if request.session else ""
         self._last_message = ""
         self._error: CliRefusal | None = None
 
@@ -82,11 +87,12 @@ class CopilotParser(CliParser):
         tokens = (
             total(*(model[key] for model in models)) for key in ("inputTokens", "outputTokens")
         )
-        return self.session_tokens(self._session_id, *tokens)
+        return self.session_tokens(self.session_id, *tokens)
 
     def _of_main_agent(self, kind: str, data: Json) -> Iterator[AgentEvent]:
         match kind:
             case "model.call_start":
+                yield Session(self.session_id, self.totals_before)
                 yield Step()
             case "assistant.message_start":
                 yield NewPassage()
@@ -105,7 +111,7 @@ class CopilotParser(CliParser):
 
     def _result(self, event: Json) -> Iterator[AgentEvent]:
         if session_id := event["sessionId"].text:
-            self._session_id = session_id
+            self.session_id = session_id
             yield Session(session_id, self.totals_before)
         if event["exitCode"].count == 0:
             self.reply = self._last_message

@@ -125,7 +125,7 @@ def diagnose(
             FailureKind.LOST_SESSION: "Its next turn starts a new one, with the transcript.",
             FailureKind.UNTRUSTED_FOLDER: f"Run `{agent.kind}` in {agent.cwd} once, and trust it.",
             FailureKind.QUOTA: "Wait until it resets, or raise the account's limit.",
-            FailureKind.LOGIN: f"Log in with `{login}`, or correct its API key.",
+            FailureKind.LOGIN: f"Log in{login and f' with `{login}`'}, or correct its API key.",
             FailureKind.RATE_LIMIT: "Wait a little, then resend.",
             FailureKind.CRASH: "The turn's stderr on the ledger may say more.",
         }[kind]

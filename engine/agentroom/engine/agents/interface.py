@@ -1,18 +1,43 @@
 """What every kind of agent is given, and what it tells while it runs."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, field
 from importlib import import_module
 
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.reasoning import without_reasoning
+from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.text import MIB
 from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session, ToolState
 
 MAX_OUTPUT_BYTES = 64 * MIB
+NOBODY_THERE = "That is not allowed, and no human is there to ask. Go on without it."
 ONLY_REASONING = "The model wrote only reasoning: it may have used up its tokens. Raise its limit."
+
+
+class Talk:
+    """What a kind may do besides write. This one has nobody at its other end."""
+
+    def __init__(self) -> None:
+        # Whether a human's correction may come, and what a kind that can take one has set here.
+        # That gives False if it is too late.
+        self.may_be_redirected = False
+        self.take_text: Callable[[str], bool] | None = None
+
+    @property
+    def wait(self) -> float:
+        """How long a question may stay open. With 0, none is put to a human."""
+        return 0
+
+    @property
+    def seconds_waited(self) -> float:
+        """The turn's clock has stood still for so long."""
+        return 0
+
+    async def ask(self, call_id: str, call: ToolRequest) -> Answer:
+        """Cancelling it withdraws the question."""
+        return Answer(False, NOBODY_THERE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +51,7 @@ class TurnRequest:
     lock: int | None = None
     # A JSON schema for the reply. A kind that cannot hold its model to one leaves it to the prompt.
     schema: Mapping[str, object] | None = None
+    talk: Talk = field(default_factory=Talk)
 
 
 @dataclass(frozen=True)
@@ -67,20 +93,13 @@ class Step:
     """A call of the model, or where a CLI does not tell of those, of a tool."""
 
 
-class Permission(Enum):
-    """What a tool call needs permission for."""
-
-    WRITE = auto()
-    SHELL = auto()
-    OTHER = auto()
-
-
 @dataclass(frozen=True)
 class ToolStarted:
     id: str
     name: str
     subject: str
     need: Permission = Permission.OTHER
+    paths: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from agentroom.engine.agents.interface import (
     Caution,
     Emit,
     NewPassage,
-    Permission,
     Step,
     Text,
     ToolEnded,
@@ -22,6 +21,7 @@ from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, need_of, r
 from agentroom.engine.config.kinds import access_problem
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
 
 _DENIALS = re.compile("rule which prevents you|rejected permission|unavailable tool")

@@ -52,6 +52,7 @@ async def run_process(
     on_stdout: Callable[[str], None],
     on_stderr: Callable[[str], None] = lambda _: None,
     grace: float,
+    more_input: supervised.OpenInput | None = None,
 ) -> Exit:
     agent = request.agent
     meter = OutputMeter()
@@ -66,7 +67,7 @@ async def run_process(
     out, err = _Decoding(meter, on_stdout), _Decoding(meter, keep_stderr)
     env = {**request.env, "PWD": agent.cwd}
     launch = supervised.Launch(
-        argv, agent.cwd, env, stdin.encode(), agent.timeout, grace, request.lock
+        argv, agent.cwd, env, stdin.encode(), agent.timeout, grace, request.lock, more_input
     )
     try:
         code = await supervised.run(launch, out.feed, err.feed)

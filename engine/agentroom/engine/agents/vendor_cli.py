@@ -11,7 +11,6 @@ from agentroom.engine.agents.interface import (
     AgentEvent,
     Caution,
     Emit,
-    Permission,
     Setback,
     Stderr,
     Step,
@@ -22,6 +21,8 @@ from agentroom.engine.agents.interface import (
 from agentroom.engine.agents.process import Exit, run_process
 from agentroom.engine.agents.streams import Json, LineSplitter
 from agentroom.engine.config.remote import route_of
+from agentroom.engine.processes.supervised import OpenInput
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session
 
 _SUBJECT_KEYS = (
@@ -122,7 +123,8 @@ class CliParser:
 
 def tool_started(call: str, name: str, arguments: Json) -> ToolStarted:
     subject = next(filter(None, (arguments[key].text for key in _SUBJECT_KEYS)), "")
-    return ToolStarted(call, name, subject, need_of(name))
+    paths = filter(None, (arguments[key].text for key in ("file_path", "filePath", "path")))
+    return ToolStarted(call, name, subject, need_of(name), tuple(paths))
 
 
 def need_of(tool: str) -> Permission:
@@ -137,6 +139,7 @@ async def run_cli(
     parser: CliParser,
     args: Sequence[str],
     variables: Mapping[str, str] = {},
+    more_input: OpenInput | None = None,
 ) -> str:
     stream = _Stream(request, emit, parser)
     argv = route_of(request.agent).argv(args, variables)
@@ -151,6 +154,7 @@ async def run_cli(
                 on_stdout=stream.on_stdout,
                 on_stderr=stream.on_stderr,
                 grace=_GRACE_SECONDS,
+                more_input=more_input,
             )
     except TimeoutError:
         if parser.reply is None and parser.refusal is None:
@@ -206,9 +210,8 @@ class _Stream:
         if seen != self._was_last_seen and not self.lingering.expired():
             self._was_last_seen = seen
             soon = asyncio.get_running_loop().time() + LINGER_SECONDS
-            self.lingering.reschedule(
-                (self._last_moment if seen[1] else soon) if has_ended else None
-            )
+            last = self._last_moment + self._request.talk.seconds_waited
+            self.lingering.reschedule((last if seen[1] else soon) if has_ended else None)
 
     def on_stderr(self, text: str) -> None:
         for line in self._stderr.feed(text):

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.gate.status import GateStatus, gate_status
-from agentroom.engine.store import orchestrations, pauses, read_marks, threads
+from agentroom.engine.store import approvals, orchestrations, pauses, read_marks, threads
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.approvals import Approval
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.needs import Need, NeedKind
 from agentroom.engine.values.orchestrations import Run
@@ -30,7 +31,21 @@ def gather(
     tx: Transaction, config: Config, gates: Sequence[GateStatus], runs: Sequence[Run]
 ) -> list[Need]:
     """The most pressing kind first, and of each kind the newest."""
+    asked = approvals.open_ones(tx)
     needs = [
+        *(
+            Need(
+                NeedKind.APPROVAL,
+                a.question(_TEXT),
+                a.at,
+                a.thread,
+                turn=a.turn,
+                name=a.agent,
+                approval=a.id,
+            )
+            for a in asked
+            if a.is_live
+        ),
         *(_of_run(NeedKind.PLAN, run) for run in runs if run.awaits_approval),
         *(_of_run(NeedKind.RUN, run) for run in orchestrations.interrupted(tx)),
         *_pauses(tx, config),
@@ -44,7 +59,7 @@ def gather(
             if gate.failing
         ),
         *_of_messages(tx, config),
-        *_denials(tx),
+        *_denials(tx, asked),
     ]
     return sorted(needs, key=lambda need: _ORDER.index(need.kind))
 
@@ -53,7 +68,7 @@ def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
     """Each stands for the earlier ones of its thread too."""
     human = name_key(config.humans[0])
     for need in needs:
-        if need.turn:
+        if need.kind is NeedKind.DENIAL and need.turn:
             read_marks.see_denial(tx, need.turn)
         elif need.thread and need.message:
             read_marks.see_thread(
@@ -99,10 +114,19 @@ def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
     return iter(found.values())
 
 
-def _denials(tx: Transaction) -> Iterator[Need]:
+def _denials(tx: Transaction, asked: Sequence[Approval]) -> Iterator[Need]:
+    first = {each.turn: each.id for each in asked}
     for denial in read_marks.denials(tx):
         text = f"{denial.agent}: {one_line(denial.text, _TEXT)}"
-        yield Need(NeedKind.DENIAL, text, denial.at, denial.thread, denial.message, denial.turn)
+        yield Need(
+            NeedKind.DENIAL,
+            text,
+            denial.at,
+            denial.thread,
+            denial.message,
+            denial.turn,
+            approval=first.get(denial.turn),
+        )
 
 
 def news_among(present: Sequence[Need], told: Told) -> list[Need]:

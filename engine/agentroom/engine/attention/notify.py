@@ -33,7 +33,13 @@ def title(config: Config, new: Sequence[Need]) -> str:
 
 def summary(new: Sequence[Need]) -> str:
     more = new[_LINES:] and f"and {len(new) - _LINES} more"
-    return joined("\n", [*(need.line for need in new[:_LINES]), more])
+    lines = (
+        joined(
+            " ", [need.line, need.approval and f"(agentroom approve {need.approval}, or refuse)"]
+        )
+        for need in new[:_LINES]
+    )
+    return joined("\n", [*lines, more])
 
 
 class Notifier:

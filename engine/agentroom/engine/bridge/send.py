@@ -49,6 +49,34 @@ def send_message(
     return messages.post(tx, draft, [(recipient, None) for recipient in recipients])
 
 
+def send_now(
+    tx: Transaction,
+    config: Config,
+    to: Sequence[str],
+    body: str,
+    *,
+    sender: str | None = None,
+    thread: int | Placement = Placement.USUAL,
+) -> list[Message]:
+    """Redirects each recipient's running task. To one that has none, it is a message like any."""
+    roster = mailboxes.roster(tx, config)
+    author = roster.find(sender or config.humans[0])
+    if author is None or author.is_bot:
+        raise UsageError("Only a human can redirect an agent. Leave out --now, or --from.")
+    sent, idle = [], []
+    for recipient in find_recipients(roster, author, to):
+        if (task := tasks.task_states(tx).get(recipient.key)) is None:
+            idle.append(recipient.name)
+            continue
+        own = tasks.thread_in_hand(tx, recipient) or thread
+        (message,) = send_message(tx, config, [recipient.name], body, sender=sender, thread=own)
+        messages.mark_as_redirect(tx, message.id, task.message)
+        sent.append(message._replace(redirects=task.message))
+    return sent + (
+        send_message(tx, config, idle, body, sender=sender, thread=thread) if idle else []
+    )
+
+
 def send_from_turn(
     tx: Transaction, config: Config, to: Sequence[str], body: str, turn_id: int
 ) -> list[Message]:

@@ -7,6 +7,7 @@ from typing import Any
 from agentroom.engine.config import readers as read
 from agentroom.engine.config.kinds import KINDS, PRESETS, Family
 from agentroom.engine.config.readers import BadValueError
+from agentroom.engine.config.remote import cli_in
 from agentroom.engine.config.schema import Access, AgentConfig, Price
 from agentroom.engine.config.table import Table
 from agentroom.engine.values.text import quoted
@@ -35,19 +36,27 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
         raise table.error(f'the key "kind" is missing. Add one of: {", ".join(KINDS)}.')
     kind = table.value("kind", readers["kind"])
     family = KINDS[kind].family
-    keys = (*_KEYS[family], "max_tokens") if kind == "anthropic" else _KEYS[family]
+    keys = keys_of(kind)
     for key in table.values:
         if key in readers and key not in keys:
             raise table.error(f'an agent of kind "{kind}" has no use for it. Remove it.', key)
     values = table.read({key: readers[key] for key in keys})
     if family is Family.HTTP:
         values = _with_server(table, values)
+    if kind == "acp":
+        table.require({"command": '["qwen", "--acp"]'})
+        values.setdefault("vendor", KINDS[cli_in(values["command"]) or kind].vendor)
     values.setdefault("vendor", KINDS[kind].vendor)
     table.require({k: v for k, v in _REQUIRED_WITH_EXAMPLE[family].items() if k not in values})
     values.setdefault("cwd", project)
     values["has_default_timeout"] = "timeout" not in values
     values.setdefault("timeout", default_timeout(kind, values.get("access", Access.READ)))
     return AgentConfig(name, **values)
+
+
+def keys_of(kind: str) -> tuple[str, ...]:
+    keys = _KEYS[KINDS[kind].family]
+    return (*keys, "max_tokens") if kind == "anthropic" else keys
 
 
 def _readers(table: Table) -> dict[str, Callable[[object], Any]]:

@@ -14,6 +14,16 @@ class Family(Enum):
     HTTP = auto()
 
 
+class AllowRule(Enum):
+    """How a CLI reads an entry of `allow`."""
+
+    AS_WRITTEN = auto()
+    # Each is the start of a command, even with no " *".
+    PREFIX = auto()
+    # Only a program, or a subcommand of git or gh.
+    PROGRAM = auto()
+
+
 class AgentKind(NamedTuple):
     family: Family
     # For a vendor's CLI, whose program has the kind's name:
@@ -29,6 +39,11 @@ class AgentKind(NamedTuple):
     limited_by_variable: bool = False
     # For a user who exports none of its keys.
     login_note: str = ""
+    # Whether it can ask before a tool call, and wait for the answer.
+    can_ask: bool = False
+    allow_rule: AllowRule = AllowRule.AS_WRITTEN
+    # False where only its own good will keeps it to its `access`.
+    obeys_access: bool = True
 
 
 GEMINI_LOGINS = (
@@ -46,6 +61,7 @@ KINDS = {
         ("--resume",),
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         reports_dollars=True,
+        can_ask=True,
     ),
     "codex": AgentKind(
         Family.VENDOR_CLI,
@@ -63,6 +79,7 @@ KINDS = {
         ("--resume",),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         login_note=GEMINI_LOGINS,
+        allow_rule=AllowRule.PREFIX,
     ),
     "copilot": AgentKind(
         Family.VENDOR_CLI,
@@ -71,6 +88,7 @@ KINDS = {
         "copilot login",
         ("--resume",),
         ("COPILOT_PROVIDER_API_KEY",),
+        allow_rule=AllowRule.PROGRAM,
     ),
     "opencode": AgentKind(
         Family.VENDOR_CLI,
@@ -83,7 +101,22 @@ KINDS = {
     ),
     "openai": AgentKind(Family.HTTP),
     "anthropic": AgentKind(Family.HTTP),
-    "command": AgentKind(Family.COMMAND),
+    "command": AgentKind(Family.COMMAND, obeys_access=False),
+    "acp": AgentKind(Family.VENDOR_CLI, can_ask=True, obeys_access=False),
+}
+# The programs of the protocol's registry that `init` looks for, and the words that start each.
+ACP_PROGRAMS = {
+    "auggie": ["--acp"],
+    "cagent": ["acp"],
+    "code-assistant": ["acp"],
+    "droid": ["exec", "--output-format", "acp"],
+    "goose": ["acp"],
+    "junie": ["--acp=true"],
+    "kimi": ["acp"],
+    "qodercli": ["--acp"],
+    "qwen": ["--acp"],
+    "stakpak": ["acp"],
+    "vibe-acp": [],
 }
 
 
@@ -131,10 +164,8 @@ def runs_a_program(agent: AgentConfig) -> bool:
 
 
 def may_write(agent: AgentConfig) -> bool:
-    """Nothing can hold a command to its `access`."""
-    if KINDS[agent.kind].family is Family.VENDOR_CLI:
-        return agent.access is not Access.READ or bool(agent.allow)
-    return runs_a_program(agent)
+    is_held = agent.access is Access.READ and not agent.allow and KINDS[agent.kind].obeys_access
+    return runs_a_program(agent) and not is_held
 
 
 def http_headers(agent: AgentConfig, key: str | None) -> dict[str, str]:

@@ -12,6 +12,7 @@ from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import (
     AgentConfig,
     AgmsgConfig,
+    ApprovalsConfig,
     Config,
     FusionConfig,
     Limits,
@@ -25,6 +26,7 @@ from agentroom.engine.config.table import Table
 from agentroom.engine.config.trust import require_trust
 from agentroom.engine.values.errors import ConfigError
 from agentroom.engine.values.members import Member, Role, name_key
+from agentroom.engine.values.times import parse_duration
 
 _TABLES = (
     "room",
@@ -36,6 +38,7 @@ _TABLES = (
     "nudge",
     "orchestrate",
     "agmsg",
+    "approvals",
     "notify",
     "keys",
 )
@@ -97,6 +100,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
     limits: dict[str, Any] = {}
     nudge: dict[str, Any] = {}
     notify: dict[str, Any] = {}
+    approvals: dict[str, Any] = {}
     keys: dict[str, Remap] = {}
     agents: dict[str, AgentConfig] = {}
     tables = [file.parse() for file in files]
@@ -113,6 +117,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         limits |= table.table("limits").read(_LIMIT_READERS)
         nudge |= table.table("nudge").read({**_NUDGE_READERS, "rules": table.existing_file})
         notify |= table.table("notify").read(_NOTIFY_READERS)
+        approvals |= table.table("approvals").read({"wait": _wait})
         keys |= _remaps(table.table("keys"))
         agents |= _agents(table.table("agents"), places.project)
     room["db"] = os.path.realpath(room["db"])
@@ -123,6 +128,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         limits=Limits(**limits),
         nudge=NudgeConfig(**{"check": room.get("check", ()), **nudge}),
         notify=NotifyConfig(**notify),
+        approvals=ApprovalsConfig(**approvals),
         keys=keys,
         agmsg=_agmsg(places, tables),
         files=tuple(file.path for file in files),
@@ -144,6 +150,11 @@ def _humans(value: object) -> tuple[str, ...]:
     if humans := read.names(value):
         return humans
     raise BadValueError('a room needs a human. Name one, such as ["user"].')
+
+
+def _wait(value: object) -> float:
+    is_none = value == 0 or (isinstance(value, str) and parse_duration(value) == 0)
+    return 0 if is_none else read.duration(value)
 
 
 def _agents(table: Table, project: str) -> dict[str, AgentConfig]:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.values.commands import Command, argv_of
 
@@ -25,6 +26,12 @@ def remote_tool(command: Command) -> str | None:
     """ssh or the container tool through which the command runs its program, if it plainly does."""
     names = map(os.path.basename, words_of(command))
     return next((name for name in names if name == "ssh" or name in _CONTAINER_TOOLS), None)
+
+
+def cli_in(command: Command) -> str:
+    """The kind of the vendor's CLI that a command starts, if it plainly does."""
+    names = (re.match("[a-z]*", os.path.basename(word)) for word in words_of(command))
+    return next((n[0] for n in names if n and n[0] in KINDS and KINDS[n[0]].npm_package), "")
 
 
 class Route(NamedTuple):

@@ -183,6 +183,11 @@ class ReviewConfig(NamedTuple):
     check: Command = ()
 
 
+class ApprovalsConfig(NamedTuple):
+    # None leaves it to whether a control room is open.
+    wait: float | None = None
+
+
 class NotifyConfig(NamedTuple):
     bell: bool = True
     desktop: bool = True
@@ -237,6 +242,7 @@ class Config(NamedTuple):
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})
     agmsg: AgmsgConfig | None = None
+    approvals: ApprovalsConfig = ApprovalsConfig()
     notify: NotifyConfig = NotifyConfig()
     keys: Mapping[str, Remap] = MappingProxyType({})
 

@@ -15,6 +15,9 @@ from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, first_
 
 TRANSCRIPT_BYTES = 48_000
 CHANGES_BYTES = 32_000
+_GO_ON = (
+    "The new message corrects it. Keep what you have done that still fits, and go on with both."
+)
 # The rest of an agent's context is left for its reply, and for the error in our estimate.
 CONTEXT_FILLED = 0.7
 
@@ -29,15 +32,21 @@ class Situation(NamedTuple):
     notes: str = ""
     # The changes that it has not seen, in about so many bytes.
     changes: Callable[[int], str] = lambda room: ""
+    # The request that the message corrects, if it does.
+    corrected: Message | None = None
 
 
 def message_prompt(
     agent: AgentConfig, message: Message, scene: Situation, newest_first: Iterable[Message]
 ) -> str:
+    corrected = scene.corrected
     if agent.raw:
-        return message.body
+        return paragraphs(corrected and corrected.body, message.body)
     opening = paragraphs(_header(agent, message.sender, scene), role_text(agent), scene.notes)
     ending = f"--- New message from {message.sender.name}: all that follows ---\n{message.body}"
+    if corrected:
+        title = f"You had begun on this request from {corrected.sender.name}"
+        ending = paragraphs(quoted_block(title, corrected.body), _GO_ON, ending)
     room = TRANSCRIPT_BYTES + CHANGES_BYTES
     if agent.context:
         fits = int(agent.context * CONTEXT_FILLED) - estimated_tokens(opening + ending)
@@ -46,8 +55,16 @@ def message_prompt(
     if agent.context and context_problem(agent, paragraphs(opening, changes, ending)):
         changes = ""
     room = max(0, min(TRANSCRIPT_BYTES, room - len(changes.encode())))
-    earlier = (each for each in newest_first if each.word != message.word)
+    earlier = (each for each in newest_first if each.word != message.word and each != corrected)
     return paragraphs(opening, _transcript(earlier, room), changes, ending)
+
+
+def correction_prompt(message: Message) -> str:
+    """For an agent that takes it in the middle of its turn."""
+    sender = message.sender.name
+    return (
+        f"--- A correction from {sender}, to heed from now on: all that follows ---\n{message.body}"
+    )
 
 
 def context_problem(agent: AgentConfig, prompt: str) -> str | None:

@@ -1,13 +1,16 @@
 """A job's turns, from the queue to the ledger: admit, open, run and close."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
+from agentroom.engine.config.permissions import with_permit
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.jobs.queue import Demand, Wait, admitted
-from agentroom.engine.store import ledger
+from agentroom.engine.store import approvals, ledger
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.admission import close_turn
@@ -50,9 +53,14 @@ async def run_turns(
         for each in prepare(tx, config):
             if problem := context_problem(each.order.agent, each.order.prompt):
                 raise AgentroomError(problem)
-            turn = ledger.open_turn(tx, each.order._replace(job=job), runner.name)
+            agent = each.order.agent
+            if not each.order.cause.is_read_only:
+                grants = approvals.take_grants(tx, job, agent.key, os.fsencode(agent.cwd))
+                agent = reduce(with_permit, grants, agent)
+            order = each.order._replace(job=job, agent=agent)
+            turn = ledger.open_turn(tx, order, runner.name)
             each.on_open(tx, turn)
-            opened[turn] = each
+            opened[turn] = each._replace(order=order)
         return opened
 
     async def run_and_close(turn: int, each: JobTurn) -> tuple[int, TurnResult]:

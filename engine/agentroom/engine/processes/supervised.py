@@ -26,6 +26,47 @@ _OPEN_FILES = 1024
 _STARTING = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
 
+class OpenInput:
+    """A stdin that stays open. What is written before the process has started is kept for it."""
+
+    def __init__(self) -> None:
+        self.is_closed = False
+        self._early = bytearray()
+        self._pipe: asyncio.WriteTransport | None = None
+        self._warden: socket.socket | None = None
+
+    def write(self, data: bytes) -> bool:
+        """Never blocks, so a process that does not read does no harm. False once it is closed."""
+        if self.is_closed or (self._pipe and self._pipe.is_closing()):
+            return False
+        if self._pipe:
+            self._pipe.write(data)
+        else:
+            self._early += data
+        return True
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self._pipe:
+            self._pipe.close()
+
+    def extend_time(self, seconds: float) -> None:
+        with suppress(OSError):
+            if self._warden:
+                self._warden.send(f"{seconds:{warden.SECONDS_BYTES}.3f}".encode())
+
+    def attach(
+        self, transport: asyncio.SubprocessTransport, line: socket.socket, first: bytes
+    ) -> None:
+        pipe = transport.get_pipe_transport(0)
+        assert isinstance(pipe, asyncio.WriteTransport)
+        self._pipe, self._warden = pipe, line
+        if not pipe.is_closing():
+            pipe.write(first + self._early)
+            if self.is_closed:
+                pipe.close()
+
+
 @dataclass(frozen=True)
 class Launch:
     argv: Sequence[str]
@@ -37,6 +78,8 @@ class Launch:
     grace: float
     # A file that the warden holds open until every process has ended, even if we die first.
     lock: int | None = None
+    # Without one, its stdin ends after `stdin`.
+    more_input: OpenInput | None = None
 
 
 class NotStartedError(OSError):
@@ -69,7 +112,9 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
             try:
                 with suppress(ConnectionError):
                     await loop.sock_sendall(line, _orders(launch, tag))
-                _feed(transport, launch.stdin)
+                (stdin := launch.more_input or OpenInput()).attach(transport, line, launch.stdin)
+                if not launch.more_input:
+                    stdin.close()
                 await pipes.exited_or_failed.wait()
             finally:
                 report = await _despite_cancel(_dismiss_warden(line, pipes, tag, launch.grace))
@@ -98,15 +143,6 @@ def _orders(launch: Launch, tag: str) -> bytes:
     import_path = [entry for entry in sys.path if os.path.isabs(entry)]
     what = list(launch.argv), launch.cwd, dict(launch.env)
     return marshal.dumps((*what, launch.timeout, launch.grace, tag, import_path))
-
-
-def _feed(transport: asyncio.SubprocessTransport, data: bytes) -> None:
-    """Never blocks, so a process that does not read its input does no harm."""
-    stdin = transport.get_pipe_transport(0)
-    assert isinstance(stdin, asyncio.WriteTransport)
-    if not stdin.is_closing():
-        stdin.write(data)
-        stdin.close()
 
 
 async def _despite_cancel(clean_up: Awaitable[T]) -> T:

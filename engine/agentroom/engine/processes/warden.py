@@ -13,6 +13,7 @@ import sys
 import time
 
 TAG_VARIABLE = "AGENTROOM_PROCESS_TREE"
+SECONDS_BYTES = 16
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -55,7 +56,12 @@ class Warden:
             if left <= 0:
                 return "timeout", 0
             ready = select.select([self._engine, self._signals], [], [], min(left, 1))[0]
-            if self._engine in ready or (ready and set(os.read(ready[0], 512)) - {signal.SIGCHLD}):
+            # The engine hangs up, or else gives more seconds while the agent waits for a human.
+            if self._engine in ready:
+                if not (seconds := _read(self._engine)):
+                    return "stopped", 0
+                by_wall, by_monotonic = by_wall + float(seconds), by_monotonic + float(seconds)
+            elif ready and set(os.read(ready[0], 512)) - {signal.SIGCHLD}:
                 return "stopped", 0
 
     def end_everything(self, grace: float) -> None:
@@ -106,6 +112,13 @@ def end_processes(ancestor: int | None, tag: str | None, grace: float) -> None:
             return  # What is left is another user's, or stuck in the kernel.
         signalled = alive
         time.sleep(0.01)
+
+
+def _read(engine: int) -> bytes:
+    try:
+        return os.read(engine, SECONDS_BYTES)
+    except OSError:
+        return b""
 
 
 def _become_subreaper() -> bool:

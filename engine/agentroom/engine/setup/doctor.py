@@ -25,7 +25,9 @@ from agentroom.engine.nudge.turn_end import check_for, has_tools
 from agentroom.engine.processes import capture, supervised
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.setup.model_list import list_models
+from agentroom.engine.turns.runner import shake_hands
 from agentroom.engine.values.commands import Command
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import spending_limits
 from agentroom.engine.values.text import counted, one_line, quoted
 from agentroom.engine.values.times import DAY, HOUR
@@ -53,6 +55,8 @@ async def check_agent(agent: AgentConfig, config: Config) -> list[Diagnosis]:
         found = Diagnosis(
             Level.ERROR, f"{agent.cwd} is no folder. Correct agents.{agent.name}.cwd."
         )
+    elif agent.kind == "acp":
+        found = await _check_acp(agent, env)
     elif family is Family.VENDOR_CLI:
         found = await _check_cli(agent, env)
     else:
@@ -89,6 +93,14 @@ def _missing_program(command: Command, cwd: str, env: Mapping[str, str]) -> str 
         return None
     argv = ["/bin/sh", "-c", 'command -v -- "$1"', "sh", first[1]]
     return first[1] if capture.run(argv, cwd, env, b"", lambda: None).code else None
+
+
+async def _check_acp(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
+    try:
+        about = await shake_hands(agent._replace(timeout=_SECONDS), env)
+    except AgentroomError as error:
+        return Diagnosis(Level.ERROR, str(error))
+    return Diagnosis(Level.OK, f"{about}; {agent.access} access binds only what it asks about")
 
 
 async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import tomli_w
 
 from agentroom.engine.config.files import ConfigFile
-from agentroom.engine.config.kinds import KINDS, PRESETS, Family
+from agentroom.engine.config.kinds import ACP_PROGRAMS, KINDS, PRESETS
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.trust import grant_trust
 from agentroom.engine.setup.model_list import list_models
@@ -33,7 +33,7 @@ humans_wait = true
 class Found(NamedTuple):
     name: str
     # Its table in the config.
-    settings: dict[str, str]
+    settings: Mapping[str, object]
     evidence: str
 
 
@@ -42,8 +42,12 @@ async def find_agents(environ: Mapping[str, str]) -> list[Found]:
     clis = [
         Found(name, {"kind": name}, path)
         for name, kind in KINDS.items()
-        if kind.family is Family.VENDOR_CLI
-        and (path := shutil.which(name, path=environ.get("PATH", "")))
+        if kind.npm_package and (path := shutil.which(name, path=environ.get("PATH", "")))
+    ]
+    clis += [
+        Found(name.removesuffix("-acp"), {"kind": "acp", "command": [name, *words]}, path)
+        for name, words in ACP_PROGRAMS.items()
+        if (path := shutil.which(name, path=environ.get("PATH", "")))
     ]
     apis = [
         Found(

@@ -20,6 +20,7 @@ class EventKind(StrEnum):
     RUN = "run"
     NOTIFY = "notify"
     AGMSG = "agmsg"
+    APPROVAL = "approval"
     REVIEW = "review"
     UNDO = "undo"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentroom.engine.config.kinds import runs_a_program
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.store import events
+from agentroom.engine.store import approvals, events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
@@ -214,6 +214,14 @@ def close_turn(tx: Transaction, turn: int, result: TurnResult) -> bool:
     return True
 
 
+def extend_time_limit(tx: Transaction, turn: int, seconds: float) -> None:
+    tx.execute("UPDATE turns SET time_limit = time_limit + ? WHERE id = ?", seconds, turn)
+
+
+def add_to_prompt(tx: Transaction, turn: int, text: str) -> None:
+    tx.execute("UPDATE prompts SET prompt = prompt || ? WHERE turn = ?", f"\n\n{text}", turn)
+
+
 def add_warning(tx: Transaction, turn: int, warning: str) -> None:
     sql = (
         "UPDATE turns SET warnings = json_insert(coalesce(warnings, '[]'), '$[#]', ?) WHERE id = ?"
@@ -238,6 +246,7 @@ def _end(tx: Transaction, turn: int, outcome: Outcome, error: str | None) -> Non
         error,
         turn,
     )
+    approvals.expire(tx, turn, "Its turn has ended.")
     events.record(tx, EventKind.ENDED, turn=turn)
 
 

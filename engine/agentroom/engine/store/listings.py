@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
-from agentroom.engine.store import ledger, messages, threads
+from agentroom.engine.store import approvals, ledger, messages, threads
 from agentroom.engine.store.transaction import Query
 from agentroom.engine.values.changes import ThreadResult, TurnChange
 from agentroom.engine.values.messages import Message
@@ -99,6 +99,8 @@ class Preview(NamedTuple):
     changes: tuple[tuple[int, TurnChange], ...] = ()
     # If it is its thread's latest last word, or an echo, which may stand below that.
     result: ThreadResult = ThreadResult()
+    # That a human may still allow.
+    has_denied_call: bool = False
 
     @property
     def id(self) -> int:
@@ -116,6 +118,7 @@ def _preview(row: sqlite3.Row) -> Preview:
         steps=tuple(TaskStep(0, StepKind(kind), text) for kind, text in json.loads(row["steps"])),
         changes=tuple((t, ledger.change_from(*rest)) for t, *rest in json.loads(row["changes"])),
         result=threads.result_from(row["result"]),
+        has_denied_call=bool(row["has_denied_call"]),
     )
 
 
@@ -135,6 +138,8 @@ _PREVIEW_COLUMNS = ", ".join(
         " (written_by, iif(had_no_reply OR state = 'dropped', handled_by, NULL))) AS warnings",
         "(SELECT json_group_array(json_array(kind, text)) FROM task_steps"
         " WHERE message = messages.id) AS steps",
+        f"EXISTS (SELECT 1 FROM approvals WHERE turn = written_by AND {approvals.IS_OPEN})"
+        " AS has_denied_call",
         # That nothing was recorded is worth a line only where an agent used its tools.
         "(SELECT json_group_array(json_array(id, changed_files, added, removed, change_note,"
         " undo_state)) FROM turns WHERE (changed_files OR change_note NOT NULL AND tool_calls)"
@@ -154,5 +159,8 @@ MESSAGES: Listing[Message] = Listing(
 MESSAGE_IDS: Listing[int] = Listing(itemgetter(0), "id", "messages NOT INDEXED", "id", int, "at")
 PREVIEWS = Listing(_preview, _PREVIEW_COLUMNS, "messages", "id", attrgetter("id"), "at")
 TURNS: Listing[Turn] = Listing(ledger.from_row, "*", "turns", "id", attrgetter("id"), "started_at")
+APPROVALS = Listing(
+    approvals.from_row, approvals.COLUMNS, "approvals", "id", attrgetter("id"), "at"
+)
 DROPS = MESSAGES.dropped(attrgetter("drop_order"))
 DROP_PREVIEWS = PREVIEWS.dropped(attrgetter("message.drop_order"))

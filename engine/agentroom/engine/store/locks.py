@@ -7,6 +7,7 @@ from contextlib import suppress
 from agentroom.engine.values.errors import RoomUnavailableError
 
 SERVE = "serve"
+_SCREEN = "screen-"
 
 
 class Locks:
@@ -62,16 +63,34 @@ class Locks:
     @property
     def running_processes(self) -> list[int]:
         """The ids of those that serve or run turns. Every release names its lock in this way."""
-        held = filter(self.is_held, self._runners()) if os.path.isdir(self._folder) else ()
+        held = filter(self.is_held, self._runners())
         return sorted({int(name.split("-")[1]) for name in held})
 
+    def take_screen_lock(self) -> None:
+        """Each control room holds one."""
+        while not self.take(f"{_SCREEN}{os.urandom(6).hex()}"):
+            pass
+
+    @property
+    def has_screen(self) -> bool:
+        return any(map(self.is_held, self._named(_SCREEN)))
+
+    def release_all(self) -> None:
+        for name in list(self._held):
+            self.release(name)
+
     def remove_files_of_dead_runners(self) -> None:
-        for name in self._runners():
+        for name in [*self._runners(), *self._named(_SCREEN)]:
             if name not in self._held and self.take(name):
                 self.release(name)
 
     def _runners(self) -> list[str]:
-        return [name for name in os.listdir(self._folder) if name.startswith("runner-")]
+        return self._named("runner-")
+
+    def _named(self, start: str) -> list[str]:
+        with suppress(FileNotFoundError):
+            return [name for name in os.listdir(self._folder) if name.startswith(start)]
+        return []
 
 
 def _lock(file: int, mode: int) -> bool:

@@ -17,7 +17,7 @@ from agentroom.engine.values.messages import Count, Counts, Drop, DropReason, Me
 COLUMNS = (
     "id, thread, copy_of, sender, sender_role, recipient, recipient_role, at, state, reason,"
     " detail, counts, dropped_at, drop_order, hop, written_by, handled_by, verdict, is_last_word,"
-    " had_no_reply, resend_of, resent_as"
+    " had_no_reply, resend_of, resent_as, redirects"
 )
 
 _COUNT = Record(Count, used="used", limit="limit")
@@ -68,6 +68,7 @@ def from_row(row: sqlite3.Row, body: str | None = None) -> Message:
         had_no_reply=bool(row["had_no_reply"]),
         resend_of=row["resend_of"],
         resent_as=row["resent_as"],
+        redirects=row["redirects"],
     )
 
 
@@ -188,6 +189,20 @@ def deliver(tx: Transaction, message: Message) -> None:
         fingerprint(message.body) if message.is_hop else None,
         message.id,
     )
+
+
+def mark_as_redirect(tx: Transaction, message_id: int, request: int) -> None:
+    tx.update("messages", {"id": message_id}, redirects=request)
+
+
+def redirects_of(request: int, state: MessageState) -> Query[Message]:
+    return select("redirects = ? AND state = ? ORDER BY id", request, state)
+
+
+def take_back(tx: Transaction, message_id: int) -> None:
+    """A redirect that came a moment too late for the turn, and that the agent never got."""
+    columns = dict.fromkeys(["delivered_at", "delivery", "handled_by"])
+    tx.update("messages", {"id": message_id}, state=MessageState.WAITING, **columns)
 
 
 def assign(tx: Transaction, message_id: int, turn: int) -> None:

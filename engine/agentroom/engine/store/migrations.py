@@ -396,7 +396,8 @@ CREATE INDEX turns_with_denials ON turns (id) WHERE denial IS NOT NULL;
 DROP INDEX turns_with_warnings
 """
 
-_CHANGES_AND_REVIEWS = """
+# Changes, reviews, approvals and redirects.
+_WORK = """
 ALTER TABLE turns ADD COLUMN message INTEGER;
 ALTER TABLE turns ADD COLUMN folder BLOB;
 ALTER TABLE turns ADD COLUMN changed_files INTEGER;
@@ -442,7 +443,28 @@ CREATE TABLE declined (
     severity TEXT NOT NULL,
     PRIMARY KEY (file, code, title)
 );
-ALTER TABLE fusions ADD COLUMN escalates INTEGER NOT NULL DEFAULT 0
+ALTER TABLE fusions ADD COLUMN escalates INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE approvals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    turn INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    expires_at REAL,
+    answered_at REAL,
+    is_saved INTEGER NOT NULL DEFAULT 0,
+    is_due INTEGER NOT NULL DEFAULT 0,
+    message INTEGER,
+    reason TEXT NOT NULL DEFAULT '',
+    once TEXT,
+    once_text TEXT NOT NULL DEFAULT '',
+    always TEXT,
+    call TEXT NOT NULL
+);
+CREATE INDEX approvals_by_turn ON approvals (turn);
+CREATE INDEX approvals_open ON approvals (id) WHERE answered_at IS NULL AND state != 'expired';
+CREATE INDEX approvals_due ON approvals (message) WHERE is_due;
+ALTER TABLE messages ADD COLUMN redirects INTEGER;
+CREATE INDEX messages_redirecting ON messages (redirects) WHERE redirects IS NOT NULL
 """
 
 # One list of statements for each format version. The file's user_version counts those applied.
@@ -456,5 +478,5 @@ MIGRATIONS: list[list[str]] = [
     _ATTENTION.split(";"),
     _NAMED_FIELDS.split(";"),
     _NOTHING_BURIED.split(";"),
-    _CHANGES_AND_REVIEWS.split(";"),
+    _WORK.split(";"),
 ]

@@ -28,7 +28,9 @@ _OF_A_THREAD = {"threads": "id", "sessions": "thread", "agmsg_threads": "thread"
 _OF_A_MESSAGE = dict.fromkeys(
     ["task_steps", "seen_drops", "agmsg_marks", "agmsg_outbox"], "message"
 )
-_OF_A_TURN = dict.fromkeys(["prompts", "traces", "seen_denials", "recordings", "changes"], "turn")
+_OF_A_TURN = dict.fromkeys(
+    ["prompts", "traces", "seen_denials", "recordings", "changes", "approvals"], "turn"
+)
 
 
 class BatchKind(Enum):

@@ -10,7 +10,7 @@ from agentroom.engine.store.messages import COUNTS, Draft
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
 from agentroom.engine.values.members import Member, Role, name_key
-from agentroom.engine.values.messages import Drop, DropReason, Message
+from agentroom.engine.values.messages import Drop, DropReason, Message, MessageState
 from agentroom.engine.values.tasks import StepKind, TaskStep, Verdict
 
 
@@ -162,17 +162,34 @@ def thread_in_hand(tx: Transaction, agent: Member) -> int | None:
     return thread
 
 
+def redirects_for(tx: Transaction, runner: str) -> list[Message]:
+    """Those that wait for a task of this runner's, which has not been told to stop."""
+    return tx.all(
+        messages.select(
+            "redirects IN (SELECT message FROM tasks WHERE runner = ? AND NOT stop_requested)"
+            " AND +state = 'waiting' ORDER BY id",
+            runner,
+        )
+    )
+
+
 def messages_in_hand(tx: Transaction, runner: str) -> list[int]:
     return [row[0] for row in tx.execute("SELECT message FROM tasks WHERE runner = ?", runner)]
 
 
 def end_task(
-    tx: Transaction, message: Message, ending: Reply | Drop, verdict: Verdict | None
+    tx: Transaction, message: Message, ending: Reply | Drop | None, verdict: Verdict | None
 ) -> list[Message]:
-    """Gives what it posted. Where there is no reply to carry the verdict, the message does."""
+    """Gives what it posted. Where there is no reply to carry the verdict, the message does.
+
+    With no ending, a redirect carries it on.
+    """
     posted = []
-    if isinstance(ending, Drop):
-        messages.drop(tx, message.id, ending)
+    if ending is None:
+        messages.complete(tx, message.id, has_reply=True)
+    elif isinstance(ending, Drop):
+        for each in [message, *tx.all(messages.redirects_of(message.id, MessageState.DONE))]:
+            messages.drop(tx, each.id, ending)
     elif ending.body:
         messages.complete(tx, message.id, has_reply=True)
         draft = Draft(message.thread, message.recipient, ending.body, ending.turn, verdict=verdict)

@@ -117,7 +117,11 @@ def unseen(thread: int, agent: Member, seen_delivery: int) -> Query[Message]:
     """The part of the memory that an agent's own session lacks."""
     return messages.select(
         f"{_IS_REMEMBERED} AND delivery > ?3"
-        " AND NOT (sender_key = ?2 AND written_by IS NOT NULL) ORDER BY id DESC",
+        " AND NOT (sender_key = ?2 AND written_by IS NOT NULL)"
+        # A correction that it was handed in the middle of a turn.
+        " AND NOT (recipient_key = ?2 AND redirects IS NOT NULL AND state = 'done'"
+        " AND redirects IS (SELECT message FROM turns WHERE turns.id = handled_by))"
+        " ORDER BY id DESC",
         thread,
         agent.key,
         seen_delivery,

@@ -1,10 +1,12 @@
 """The transaction that starts a task: the guards, the agent's lock and the turn's row."""
 
+from functools import reduce
 from typing import NamedTuple
 
 from agentroom.engine import guards
 from agentroom.engine.changes.prompts import changes_text
 from agentroom.engine.config.files import read_rules
+from agentroom.engine.config.permissions import with_permit
 from agentroom.engine.config.schema import AgentConfig, Config, GateConfig
 from agentroom.engine.conversation.prompts import (
     Situation,
@@ -15,6 +17,7 @@ from agentroom.engine.conversation.prompts import (
 from agentroom.engine.nudge import prompts, turn_end
 from agentroom.engine.nudge.policy import Standing, Terms
 from agentroom.engine.store import (
+    approvals,
     changes,
     ledger,
     mailboxes,
@@ -29,7 +32,7 @@ from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.commands import Command
-from agentroom.engine.values.messages import Drop, DropReason, Message
+from agentroom.engine.values.messages import Drop, DropReason, Message, MessageState
 from agentroom.engine.values.turns import Cause
 
 
@@ -71,9 +74,20 @@ def claim(tx: Transaction, config: Config, task: Task) -> TaskTurn | None:
     if drop or not agent:
         return None
     tasks.forget_outdated_switch(tx, config)
+    approvals.expire_denials(tx, agent.key, message.thread)
     tasks.lock_agent(tx, message, task.runner)
     messages.deliver(tx, message)
     return open_turn(tx, prepare_turn(tx, config, agent, _with_terms(tx, config, agent, task)))
+
+
+def claim_redirect(tx: Transaction, config: Config, ended: Task) -> TaskTurn | None:
+    """A correction goes before whatever else waits for the agent, unless it has to wait itself."""
+    message = tx.first(messages.redirects_of(ended.message.id, MessageState.WAITING))
+    if message is None or pauses.holding(tx, message.recipient.name):
+        return None
+    must_wait = config.limits.humans_wait and admission.pacing(tx, config.limits)[0].turns_are_full
+    is_taken = tasks.is_locked(tx, message.recipient.name)
+    return None if must_wait or is_taken else claim(tx, config, Task(message, ended.runner))
 
 
 def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task) -> TaskTurn:
@@ -90,6 +104,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
         guards.hops_left(thread.hops, used, config.limits),
         _notes(tx, config, task),
         lambda room: changes_text(tx.each(unseen), room),
+        tx.first(messages.by_id(message.redirects)) if message.redirects else None,
     )
     earlier = (
         threads.unseen(message.thread, agent.member, saved.seen_delivery)
@@ -97,7 +112,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
         else threads.memory(message.thread, agent.member)
     )
     order = Order(
-        agent,
+        reduce(with_permit, approvals.granted_to(tx, message.id), agent),
         Cause.GATE if gate else Cause.MESSAGE,
         message.sender.name,
         message_prompt(agent, message, scene, tx.each(earlier)),
@@ -107,7 +122,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
         session=saved.session if saved else None,
     )
     if gate and gate.timeout:
-        timed = agent._replace(timeout=gate.timeout)
+        timed = order.agent._replace(timeout=gate.timeout)
         order = order._replace(agent=timed, timed_by=f"gates.{gate.name}")
     no_hop_left = guards.no_hop_left(thread.hops, used, config.limits)
     return TaskTurn(task, order, thread.deliveries, no_hop_left)

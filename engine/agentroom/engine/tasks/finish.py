@@ -12,7 +12,7 @@ from agentroom.engine.store.sessions import SavedSession
 from agentroom.engine.store.tasks import Reply
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn, obstacle_to, open_turn, prepare_turn
-from agentroom.engine.tasks.reply import end_after_turn, hold_reply, route_reply
+from agentroom.engine.tasks.reply import end_after_turn, hold_reply, is_redirected, route_reply
 from agentroom.engine.turns import admission
 from agentroom.engine.values.messages import Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome
@@ -192,3 +192,5 @@ def _keep_session(tx: Transaction, turn: TaskTurn, result: TurnResult) -> None:
     elif session and (saved := sessions.find(tx, agent, thread)) and saved.session.id == session.id:
         # It may not have read its prompt, but what it spent is in its running totals.
         sessions.save(tx, agent, thread, saved._replace(session=session))
+    elif session and is_redirected(tx, turn, result):
+        sessions.save(tx, agent, thread, SavedSession(session, 0))

@@ -6,12 +6,19 @@ from agentroom.engine.conversation import routes
 from agentroom.engine.conversation.control_words import spoken, wants_no_answer
 from agentroom.engine.nudge import turn_end
 from agentroom.engine.nudge.policy import Stop
-from agentroom.engine.store import ledger, mailboxes, tasks, threads, usage
+from agentroom.engine.store import ledger, mailboxes, messages, tasks, threads, usage
 from agentroom.engine.store.tasks import Recipient, Reply
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn
 from agentroom.engine.turns import admission
-from agentroom.engine.values.messages import MAX_BODY_BYTES, Drop, DropReason, Message, too_large
+from agentroom.engine.values.messages import (
+    MAX_BODY_BYTES,
+    Drop,
+    DropReason,
+    Message,
+    MessageState,
+    too_large,
+)
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import first_bytes, joined, listed, one_line
@@ -99,11 +106,17 @@ def end_after_turn(
     agent = turn.order.agent
     admission.count_task(tx, agent, TurnResult(Outcome.OK) if reply else result)
     detail = f"Turn {turn.id} of {agent.name}: {result.error}"
-    posted = tasks.end_task(
-        tx, turn.task.message, reply or Drop(DropReason(result.outcome), detail), verdict
+    ending = reply or (
+        None if is_redirected(tx, turn, result) else Drop(DropReason(result.outcome), detail)
     )
+    posted = tasks.end_task(tx, turn.task.message, ending, verdict)
     if reply and posted and (warning := _unreached_warning(tx, config, posted[0])):
         ledger.add_warning(tx, reply.turn, warning)
+
+
+def is_redirected(tx: Transaction, turn: TaskTurn, result: TurnResult) -> bool:
+    waiting = messages.redirects_of(turn.task.message.id, MessageState.WAITING)
+    return result.outcome is Outcome.CANCELLED and tx.first(waiting) is not None
 
 
 def _unreached_warning(tx: Transaction, config: Config, reply: Message) -> str:

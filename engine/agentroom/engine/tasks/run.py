@@ -8,7 +8,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.store import tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
-from agentroom.engine.tasks.claim import TaskTurn
+from agentroom.engine.tasks.claim import TaskTurn, claim_redirect
 from agentroom.engine.tasks.finish import Ended, after_check, finish_turn
 from agentroom.engine.turns.runner import Runner, turn_environment
 from agentroom.engine.values.tasks import CheckResult
@@ -23,20 +23,25 @@ async def carry_out(
     ) -> TaskTurn | Ended | None:
         # First, so that what the agent left at the door still finds the thread of its turn.
         admit_mail(tx, runner.config, turn.order.agent.name)
-        return finish_turn(tx, runner.config, turn, result, changed_tree=changed_tree)
+        following = finish_turn(tx, runner.config, turn, result, changed_tree=changed_tree)
+        return following or redirect(tx, turn)
+
+    def end_check(ended: Ended, check: CheckResult | None, tx: Transaction) -> TaskTurn | None:
+        return after_check(tx, runner.config, ended, check) or redirect(tx, ended.turn)
+
+    def redirect(tx: Transaction, turn: TaskTurn) -> TaskTurn | None:
+        return None if runner.is_shutting_down else claim_redirect(tx, runner.config, turn.task)
 
     turn: TaskTurn | None = first
     while turn:
         result = await _run(runner, turn)
         runner.refresh_config()
         # Files that cannot be read may have changed, which is worth a check but is no progress.
-        changed_tree = turn is first if result.has_changed is None else result.has_changed
+        changed_tree = not turn.standing.turns if result.has_changed is None else result.has_changed
         following = await runner.record(partial(end_turn, turn, result, changed_tree))
         if isinstance(following, Ended):
             check = await _check(runner, turn)
-            following = await runner.record(
-                partial(after_check, config=runner.config, ended=following, check=check)
-            )
+            following = await runner.record(partial(end_check, following, check))
         turn = following
 
 

@@ -1,10 +1,13 @@
 """A turn's two transactions: through the guards onto the ledger, and off it with its result."""
 
 from agentroom.engine import guards
+from agentroom.engine.config.kinds import KINDS
+from agentroom.engine.config.permissions import lasting_permit, passing_permit, permit_text
 from agentroom.engine.config.schema import AgentConfig, Limits
-from agentroom.engine.store import ledger, messages, pauses, threads, usage
+from agentroom.engine.store import approvals, ledger, messages, pauses, threads, usage
 from agentroom.engine.store.mailboxes import Pacing
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.turns import TurnResult, Window
@@ -60,6 +63,11 @@ def close_turn(tx: Transaction, agent: AgentConfig, turn: int, result: TurnResul
     """Records the result and lets the breaker see it. False if the turn was found interrupted."""
     if not ledger.close_turn(tx, turn, result):
         return False
+    # An agent that could have asked was refused, for want of anyone to ask.
+    state = ApprovalState.REFUSED if KINDS[agent.kind].can_ask else ApprovalState.WAITING
+    for call in result.denied:
+        once, always = passing_permit(agent, call), lasting_permit(agent, call)
+        approvals.note_denied(tx, turn, call, state, once, permit_text(agent, once), always)
     _trip_breaker(tx, agent, result, streak=0)
     return True
 

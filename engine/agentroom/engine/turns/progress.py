@@ -1,24 +1,23 @@
 """Gathers a running turn's events into what the ledger keeps."""
 
-import json
 from collections.abc import Collection
-from dataclasses import replace
 
 from agentroom.engine.agents.interface import (
     AgentEvent,
     Caution,
     NewPassage,
-    Permission,
     Setback,
     Stderr,
     Text,
     ToolEnded,
     ToolStarted,
 )
+from agentroom.engine.config.permissions import lasting_permit, setting_text
 from agentroom.engine.config.schema import Access, AgentConfig, Price
 from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.control_words import spoken_so_far
 from agentroom.engine.conversation.reasoning import ReasoningFilter
+from agentroom.engine.values.approvals import ApprovalState, Permission, Permit, ToolRequest
 from agentroom.engine.values.text import MIB, GrowingText, encodable, one_line
 from agentroom.engine.values.turns import (
     Basis,
@@ -35,6 +34,7 @@ _OUTPUT_KEPT = MIB
 _STDERR_KEPT = 64_000
 # A running turn's text is written ten times a second, so only its end is.
 _LIVE_KEPT = 8_000
+_SUBJECT_KEPT = 500
 _DENIALS_TOLD = 3
 
 
@@ -46,7 +46,9 @@ class TurnProgress:
         self._cause = cause
         self._agent = agent
         self._cautions: dict[str, None] = {}
-        self._calls: dict[str, ToolStarted] = {}
+        self._calls: dict[str, ToolRequest] = {}
+        # The calls that were put to a human, and what came of each.
+        self._asked: dict[str, ApprovalState] = {}
         self._secrets = secrets
         self._output = GrowingText()
         self._output_length = 0
@@ -75,9 +77,11 @@ class TurnProgress:
                 self._keep("\n\n")
             case Stderr(text):
                 self._stderr = (self._stderr + text)[-_STDERR_KEPT:]
-            case ToolStarted(call, name, subject) if call not in self._tools:
-                self._calls[call] = replace(event, subject=one_line(self.clean(subject), 500))
-                self._tools[call] = ToolCall(one_line(self.clean(name)), self._calls[call].subject)
+            case ToolStarted(call, name, subject, need, paths) if self._is_running(call):
+                whole = subject if need is Permission.SHELL else subject[:_SUBJECT_KEPT]
+                self._calls[call] = self.cleaned(ToolRequest(name, whole, need, paths=paths))
+                name, subject = self._calls[call][:2]
+                self._tools[call] = ToolCall(one_line(name), one_line(subject, _SUBJECT_KEPT))
             case ToolEnded(call, state) if call in self._tools:
                 self._end_tool(call, state)
             case Cost():
@@ -101,12 +105,40 @@ class TurnProgress:
         """Fit to be stored: valid Unicode, with no key in it."""
         return encodable(without(self._secrets, text))
 
+    def cleaned(self, call: ToolRequest) -> ToolRequest:
+        name, subject, detail = map(self.clean, (call.name, call.subject, call.detail))
+        return ToolRequest(name, subject, call.need, detail, list(map(self.clean, call.paths)))
+
+    def note_asked(self, call: str, state: ApprovalState) -> None:
+        self._asked[call] = state
+
+    @property
+    def denied_unasked(self) -> list[ToolRequest]:
+        """The first few that a human may still allow."""
+        calls = (
+            self._calls[c]
+            for c, tool in self._tools.items()
+            if tool.allowed_by and c not in self._asked
+        )
+        return list({(call.name, call.subject): call for call in calls}.values())[:_DENIALS_TOLD]
+
+    def _is_running(self, call: str) -> bool:
+        """Some agents say what a call is about only after it has begun."""
+        return call not in self._tools or self._tools[call].state is ToolState.RUNNING
+
     def _end_tool(self, call: str, state: ToolState) -> None:
-        tool = self._tools[call]
-        if tool.state is not ToolState.DENIED:
-            can_be_allowed = state is ToolState.DENIED and not self._cause.is_read_only
-            setting = remedy(self._agent, self._calls[call]) if can_be_allowed else None
-            self._tools[call] = tool._replace(state=state, allowed_by=setting)
+        tool, agent, request = self._tools[call], self._agent, self._calls[call]
+        if tool.state is ToolState.DENIED:
+            return
+        self._tools[call] = tool._replace(state=state)
+        # With full access, only the CLI's own config can stand in the way.
+        if (
+            state is ToolState.DENIED
+            and not self._cause.is_read_only
+            and agent.access is not Access.FULL
+        ):
+            permit = lasting_permit(agent, request) or Permit(access=Access.FULL)
+            self._tools[call] = tool._replace(state=state, allowed_by=setting_text(agent, permit))
 
     def _denials(self) -> list[str]:
         job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A panel")
@@ -117,8 +149,9 @@ class TurnProgress:
             dict.fromkeys(
                 f"{one_line(tool.label, 80)}. "
                 + (f"To allow it: {tool.allowed_by}" if tool.allowed_by else otherwise)
-                for tool in self._tools.values()
+                for call, tool in self._tools.items()
                 if tool.state is ToolState.DENIED
+                and self._asked.get(call) is not ApprovalState.REFUSED
             )
         )
         if others := len(denials[_DENIALS_TOLD:]):
@@ -157,22 +190,3 @@ def _priced(cost: Cost, price: Price | None) -> Cost:
         return cost._replace(basis=None)
     usd = (cost.input_tokens * price.input + cost.output_tokens * price.output) / 1e6
     return cost._replace(usd=usd, basis=Basis.PRICE)
-
-
-def remedy(agent: AgentConfig, call: ToolStarted) -> str | None:
-    """None where the CLI's own config, and no setting of ours, stands in the way."""
-    table = f"agents.{agent.name}"
-    if agent.access is Access.FULL:
-        return None
-    if call.need is Permission.SHELL:
-        program = call.subject.split(None, 1)[:1] or ["COMMAND"]
-        entry = f"{program[0][:80]} *"
-        # Where that is allowed already, something else in the line was not.
-        if entry not in agent.allow:
-            return f"{table}.allow = {json.dumps([*agent.allow, entry])}"
-    needed = (
-        Access.EDIT
-        if call.need is Permission.WRITE and agent.access is Access.READ
-        else Access.FULL
-    )
-    return f'{table}.access = "{needed}"'

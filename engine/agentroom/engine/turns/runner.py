@@ -3,7 +3,8 @@
 import asyncio
 import errno
 import os
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -18,19 +19,22 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.changes import recording
 from agentroom.engine.changes.recording import Recorded
-from agentroom.engine.config.kinds import may_write
+from agentroom.engine.config.kinds import KINDS, Family, may_write
 from agentroom.engine.config.reload import LiveConfig
-from agentroom.engine.config.schema import Config
+from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.config.secrets import secrets_in
+from agentroom.engine.conversation.prompts import correction_prompt
 from agentroom.engine.processes.environment import child_environment
-from agentroom.engine.store import ledger
+from agentroom.engine.store import ledger, messages, pauses, tasks
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.progress import TurnProgress
+from agentroom.engine.turns.questions import Questions
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Trace, TurnResult
@@ -43,6 +47,7 @@ _STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
 _ERROR_KEPT = 2000
 _STOPPED = "A human stopped it."
+_REDIRECTED = "A human redirected it."
 _SHUT_DOWN = "agentroom was shut down while it ran."
 
 
@@ -63,7 +68,9 @@ def turn_environment(config: Config, order: Order, turn: int) -> dict[str, str]:
 
 @dataclass
 class _Running:
+    order: Order
     progress: TurnProgress
+    talk: Questions
     # Resolved with the reason.
     stop: asyncio.Future[str] = field(default_factory=asyncio.Future)
     has_news: bool = False
@@ -114,6 +121,8 @@ class Runner:
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
         env = turn_environment(self.config, order, turn)
+        progress = TurnProgress(order.agent, secrets_in(os.environ, self.config), order.cause)
+        talk = Questions(self.room, lambda: self.config, turn, order, progress)
         request = TurnRequest(
             order.agent,
             order.prompt,
@@ -122,21 +131,32 @@ class Runner:
             self.room.clock,
             self.lock_file,
             order.schema,
+            talk,
         )
-        running = _Running(
-            TurnProgress(order.agent, secrets_in(os.environ, self.config), order.cause)
-        )
+        running = _Running(order, progress, talk)
         self._running[turn] = running
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
         try:
-            result, recorded = await self._run_recorded(turn, request, running, order.timeout_key)
+            result, recorded = await self._run_recorded(turn, request, running)
         finally:
             del self._running[turn]
         clean = running.progress.clean
-        trace = running.progress.final()
+        trace, warnings = progress.final(), list(recorded.warnings)
+        is_reader = (
+            order.agent.access is Access.READ and not order.agent.allow and not talk.has_allowed
+        )
+        if (
+            recorded.has_changed
+            and is_reader
+            and KINDS[order.agent.kind].family is Family.VENDOR_CLI
+        ):
+            warnings.append(
+                f"It may only read, and files changed during its turn: agentroom diff {turn}"
+            )
         return result._replace(
-            trace=trace._replace(warnings=(*trace.warnings, *map(clean, recorded.warnings))),
+            trace=trace._replace(warnings=(*trace.warnings, *map(clean, warnings))),
+            denied=progress.denied_unasked,
             has_changed=recorded.has_changed,
             unrecorded=recorded.why_not and clean(recorded.why_not),
             reply=clean(result.reply),
@@ -172,6 +192,27 @@ class Runner:
                     for turn in await self.room.read(ledger.stop_requests) if self._running else []:
                         if turn in self._running:
                             self._running[turn].cancel(_STOPPED)
+                    for message in await self.room.read(_redirects, self.name):
+                        await self._redirect(message)
+
+    async def _redirect(self, message: Message) -> None:
+        """Hands it to the running turn, or else stops the task, whose end then takes it up."""
+        turn, running = next(
+            (pair for pair in self._running.items() if pair[1].order.message == message.redirects),
+            (0, None),
+        )
+        if running and (take := running.talk.take_text):
+            text = correction_prompt(message)
+            # On record first, so that no crash can deliver it twice.
+            if not await self.room.write(_hand_to_turn, message, turn):
+                return
+            if take(text):
+                await self.record(lambda tx: ledger.add_to_prompt(tx, turn, text))
+                return
+            await self.record(lambda tx: messages.take_back(tx, message.id))
+        await self.room.write(tasks.request_stop, message.redirects or 0)
+        if running:
+            running.cancel(_REDIRECTED)
 
     async def publish_progress(self) -> None:
         """Writes what all running turns have shown, in one transaction a batch."""
@@ -189,17 +230,18 @@ class Runner:
                     await self.room.write(_record_traces, traces)
 
     async def _run_recorded(
-        self, turn: int, request: TurnRequest, running: _Running, timeout_key: str
+        self, turn: int, request: TurnRequest, running: _Running
     ) -> tuple[TurnResult, Recorded]:
         agent, config = request.agent, self.config
-        recorded = recording.plain_obstacle(agent) if may_write(agent) else Recorded()
+        may_change = may_write(agent) or (KINDS[agent.kind].can_ask and running.talk.wait)
+        recorded = recording.plain_obstacle(agent) if may_change else Recorded()
         recorded = recorded or await self._try_to_record(
             lambda room: recording.begin(room, config, turn, agent.cwd, running.stop.done)
         )
         if running.stop.done():
             result = TurnResult(Outcome.CANCELLED, error=running.stop.result())
         else:
-            result = await self._supervise(request, running, timeout_key)
+            result = await self._supervise(request, running)
         return result, recorded or await self._try_to_record(
             lambda room: recording.end(room, config, turn)
         )
@@ -210,17 +252,21 @@ class Runner:
         except RoomUnavailableError as error:
             return recording.failure(error)
 
-    async def _supervise(
-        self, request: TurnRequest, running: _Running, timeout_key: str
-    ) -> TurnResult:
+    async def _supervise(self, request: TurnRequest, running: _Running) -> TurnResult:
         limit = request.agent.timeout
-        deadline = self.room.clock() + limit
+        deadline, clock = self.room.clock() + limit, asyncio.get_running_loop().time
+        began = clock()
         work = asyncio.create_task(self._converse(request, running))
         try:
-            await asyncio.wait(
-                [work, running.stop], timeout=limit, return_when=asyncio.FIRST_COMPLETED
-            )
-            if not work.done() and self.room.clock() > deadline + 1:
+            left = limit
+            while left > 0 and not (work.done() or running.stop.done()):
+                await asyncio.wait(
+                    [work, running.stop],
+                    timeout=max(left, 0.01),
+                    return_when=asyncio.FIRST_COMPLETED,
+                )
+                left = limit + running.talk.seconds_waited - (clock() - began) - 1e-6
+            if not work.done() and self.room.clock() > deadline + running.talk.seconds_waited + 1:
                 # This process was suspended. The agent may well have answered in time.
                 await asyncio.wait([work], timeout=1)
         finally:
@@ -231,7 +277,7 @@ class Runner:
         if running.stop.done():
             return TurnResult(Outcome.CANCELLED, error=running.stop.result())
         setback = running.progress.setback
-        advice = f"To allow more, set {timeout_key}."
+        advice = f"To allow more, set {running.order.timeout_key}."
         return TurnResult(
             Outcome.TIMEOUT,
             error=f"It ran past its limit of {duration_text(limit)}, and was ended. "
@@ -266,3 +312,33 @@ def _result_of(work: "asyncio.Task[str]") -> TurnResult:
 def _record_traces(tx: Transaction, traces: dict[int, Trace]) -> None:
     for turn, trace in traces.items():
         ledger.record_trace(tx, turn, trace)
+
+
+def _redirects(tx: Transaction, runner: str) -> list[Message]:
+    waiting = tasks.redirects_for(tx, runner)
+    return [each for each in waiting if not pauses.holding(tx, each.recipient.name)]
+
+
+def _hand_to_turn(tx: Transaction, message: Message, turn: int) -> bool:
+    is_waiting = tx.one(messages.by_id(message.id)).state is MessageState.WAITING
+    if not is_waiting or tx.one(ledger.by_id(turn)).outcome is not Outcome.RUNNING:
+        return False
+    messages.deliver(tx, message)
+    messages.assign(tx, message.id, turn)
+    messages.complete(tx, message.id, has_reply=True)
+    return True
+
+
+async def shake_hands(agent: AgentConfig, env: Mapping[str, str]) -> str:
+    """With an agent of the kind `acp`, for `doctor`. It is no turn, and spends nothing."""
+    # Here, since the first screen has no time to load it.
+    from agentroom.engine.agents import acp
+
+    try:
+        return await acp.shake_hands(TurnRequest(agent, "", None, env, time.time))
+    except TimeoutError:
+        raise AgentroomError(
+            "It did not answer. Check that its command starts an ACP agent."
+        ) from None
+    except AgentError as error:
+        raise AgentroomError(str(error)) from None

@@ -89,6 +89,8 @@ class Message(NamedTuple):
     had_no_reply: bool
     resend_of: int | None
     resent_as: int | None
+    # The message whose running task it was sent to correct.
+    redirects: int | None = None
 
     @property
     def is_hop(self) -> bool:

@@ -10,6 +10,7 @@ NEEDS_COUNTED = 100
 class NeedKind(StrEnum):
     """The most pressing first."""
 
+    APPROVAL = "approval"
     PLAN = "plan"
     QUESTION = "question"
     RUN = "run"
@@ -33,7 +34,7 @@ class NeedKind(StrEnum):
     @property
     def ends_when_seen(self) -> bool:
         """The others end when their cause does."""
-        return self not in (NeedKind.PLAN, NeedKind.RUN, NeedKind.PAUSE, NeedKind.TRIGGER)
+        return self in (NeedKind.QUESTION, NeedKind.GUARD, NeedKind.DENIAL, NeedKind.LAST_WORD)
 
 
 class Need(NamedTuple):
@@ -48,10 +49,13 @@ class Need(NamedTuple):
     run: int | None = None
     # False for what a human has brought about.
     is_news: bool = True
+    approval: int | None = None
 
     @property
     def key(self) -> str:
         """The same for as long as it is the same need."""
+        if self.kind is NeedKind.APPROVAL:
+            return f"{self.kind} {self.approval}"
         return f"{self.kind} {self.turn or self.message or self.run or self.name}"
 
     @property

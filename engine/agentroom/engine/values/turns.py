@@ -1,9 +1,10 @@
 """A turn, what it leaves on the ledger, and what many turns have used."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from agentroom.engine.values.approvals import ToolRequest
 from agentroom.engine.values.changes import TurnChange
 from agentroom.engine.values.outcomes import Outcome
 
@@ -131,6 +132,8 @@ class TurnResult(NamedTuple):
     # Whether it changed a file. None if that is unknown, and `unrecorded` then says why.
     has_changed: bool | None = False
     unrecorded: str | None = None
+    # The calls that were denied with nobody asked.
+    denied: Sequence[ToolRequest] = ()
 
     @property
     def has_lost_session(self) -> bool:

@@ -5,6 +5,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.attention import needs as attention
 from agentroom.engine.values.needs import Need, NeedKind
+from agentroom.engine.values.text import joined
 
 NOTHING_NEEDED = "Nothing needs you."
 
@@ -32,9 +33,12 @@ def need_text(need: Need) -> str:
         NeedKind.TRIGGER: f"gate check {need.name} --dry-run",
         NeedKind.DENIAL: f"turns {need.turn}",
     }.get(need.kind, f"log --thread {need.thread}")
-    return f"{need.line}\n    agentroom {command}"
+    if need.kind is NeedKind.APPROVAL:
+        command = f"approve {need.approval}, or: agentroom refuse {need.approval}"
+    allows = need.kind is NeedKind.DENIAL and need.approval and f"approvals {need.approval}"
+    return joined("\n    agentroom ", [need.line, command, allows])
 
 
 def need_fields(need: Need) -> Fields:
-    names = ("kind", "text", "thread", "message", "turn", "name", "run")
+    names = ("kind", "text", "thread", "message", "turn", "name", "run", "approval")
     return {"at": time_field(need.at), **{name: getattr(need, name) for name in names}}

@@ -7,7 +7,7 @@ from agentroom.cli.formats.text import drop_note, steps_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_answer, show_json
 from agentroom.engine.bridge import upkeep, wait
-from agentroom.engine.bridge.send import Placement, send_from_turn, send_message
+from agentroom.engine.bridge.send import Placement, send_from_turn, send_message, send_now
 from agentroom.engine.bridge.wait import collect_end
 from agentroom.engine.store import pauses, tasks, threads
 from agentroom.engine.store.room import Room
@@ -28,13 +28,20 @@ def send(call: Invocation) -> int:
         )
     if turn is None and args.thread is not None and args.continues:
         raise UsageError("--thread and --continue each choose the thread. Give one of them.")
+    if turn is not None and args.now:
+        raise UsageError("Only a human can redirect an agent. Leave out --now.")
     body = call.text()
     with call.room() as room:
         if turn is None:
             usual = Placement.CONTINUE if args.continues else Placement.USUAL
             thread = usual if args.thread is None else args.thread
             sent = room.write(
-                send_message, config, [args.to], body, sender=args.sender, thread=thread
+                send_now if args.now else send_message,
+                config,
+                [args.to],
+                body,
+                sender=args.sender,
+                thread=thread,
             )
         else:
             sent = room.write(send_from_turn, config, [args.to], body, turn)
@@ -50,7 +57,8 @@ def acknowledge(call: Invocation, room: Room, sent: list[Message], *, hints: boo
         if call.args.json:
             show_json(message_fields(message))
         else:
-            show(f"Sent {message.route} in thread #{message.thread}, as id {message.id}.")
+            now = " It redirects the running task." if message.redirects else ""
+            show(f"Sent {message.route} in thread #{message.thread}, as id {message.id}.{now}")
     agents = [message.recipient.name for message in sent if message.recipient.role is Role.AGENT]
     if not hints or call.args.json:
         return

@@ -38,6 +38,7 @@ def message_fields(message: Message) -> Fields:
         "hop": message.hop,
         "last_word": message.is_last_word,
         "resend_of": message.resend_of,
+        "redirects": message.redirects,
     }
 
 

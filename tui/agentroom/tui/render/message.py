@@ -160,6 +160,8 @@ def _heading(item: Preview, frame: Frame) -> Strip:
         left.append(("  no reply", palette.muted))
     elif message.state is MessageState.WAITING:
         left.append(("  waiting", palette.warning))
+    if message.redirects:
+        left.append(("  redirect", palette.accent))
     if message.verdict:
         label, ink = verdict_span(message.verdict, palette)
         left.append((f"  {label}", ink))

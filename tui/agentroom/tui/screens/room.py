@@ -1,5 +1,6 @@
 """The home view: the agents, the guards and the inbox at once."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual import on
@@ -19,7 +20,7 @@ from agentroom.engine.status import AgentState, AgentStatus
 from agentroom.engine.store import messages, tasks
 from agentroom.engine.store.listings import Preview
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.members import Roster
+from agentroom.engine.values.members import Roster, name_key
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined, one_line
@@ -77,7 +78,10 @@ class RoomView(View):
         if self.chat.is_typing_a_search:
             return [hint("submit", "keep"), hint("previous_match", "older"), hint("leave", "end")]
         if (composer := self.chat.composer) and self.focused is composer:
-            return _writing_hints(composer.thread, continues=composer.continues)
+            to = set(map(name_key, composer.addressed()[0]))
+            is_busy = any(each.task and each.config.key in to for each in self.state.status.agents)
+            first, *rest = _writing_hints(composer.thread, continues=composer.continues)
+            return [first, *([hint("send_now")] if is_busy else []), *rest]
         status, agent, preview = self.state.status, self.agents.selected, self.inbox.selected
         own = agent if isinstance(agent, AgentStatus) else None
         about_agents = [
@@ -94,6 +98,7 @@ class RoomView(View):
             *([hint("go_back", "show all")] if self.inbox.matches else []),
             hint("write"),
             *self._forward_hints(preview),
+            *([hint("answer", "allow")] if preview and preview.has_denied_call else []),
             *_change_hints(preview),
             *(
                 [hint("reply", "resend" if preview.message.can_be_resent else "")]
@@ -246,7 +251,10 @@ class RoomView(View):
         elif self.focused is self.chat.composer:
             self.set_focus(self._focus_before_writing)
 
-    async def action_submit(self) -> None:
+    async def action_send_now(self) -> None:
+        await self.action_submit(send.send_now)
+
+    async def action_submit(self, post: Callable[..., list[Message]] = send.send_message) -> None:
         """On any failure the draft stays."""
         state, composer = self.state, self.chat.composer
         if self.chat.is_typing_a_search or composer is None:
@@ -257,7 +265,7 @@ class RoomView(View):
         if not names:
             raise AgentroomError("Begin the message with @name.")
         thread = (composer.continues and composer.thread) or Placement.USUAL
-        sending = state.room.write(send.send_message, state.config, names, body, thread=thread)
+        sending = state.room.write(post, state.config, names, body, thread=thread)
         if sent := await self.attempt(sending):
             state.read_up_to = sent[-1].id
             composer.clear()

@@ -7,6 +7,7 @@ from textual.strip import Strip
 
 from agentroom.engine.status import AgentState, AgentStatus, GuestStatus
 from agentroom.engine.values.members import MEMBERS_LISTED
+from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.times import age_text, local_time, stopwatch_text
 from agentroom.engine.values.turns import Turn
 from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row
@@ -56,7 +57,10 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
         }[agent.state]
         nudge = agent.task and agent.task.nudge
         queue = f"{agent.waiting} wait" if agent.waiting else ""
-        if turn:
+        needs = self.state.status.needs
+        if turn and any(n.kind is NeedKind.APPROVAL and n.turn == turn.id for n in needs):
+            state = "asks you"
+        elif turn:
             state = f"{stopwatch_text(turn.elapsed(now))} / {stopwatch_text(turn.time_limit)}"
         elif agent.task and agent.task.checking_since:
             state = f"check {stopwatch_text(now - agent.task.checking_since)}"

@@ -13,6 +13,7 @@ from textual.timer import Timer
 
 from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.status import DROPS_COUNTED
+from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.text import joined
 from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
 from agentroom.tui.keys import VIEW_PLACES, Place
@@ -132,6 +133,15 @@ class Banner(Lines):
         if state.caption is not None:
             label = (" DEMO: scripted agents ", palette.warning + _BADGE)
             lines.append(row(width, [label, (f" {state.caption}", palette.warning)]))
+        asked = [need for need in state.status.needs if need.kind is NeedKind.APPROVAL]
+        if asked:
+            more = f"{len(asked) - 1} more wait  " if asked[1:] else ""
+            key = [
+                (more, palette.muted),
+                (key_of("answer"), palette.accent),
+                (" answers ", palette.text),
+            ]
+            lines.append(row(width, [(f" ? {asked[0].text}", palette.accent + _BADGE)], key))
         resume = key_of("pause_room")
         for text, ink in (
             (self._config_notice(), palette.warning),

@@ -1,0 +1,151 @@
+"""Questions about tool calls, and their answers. Any process may answer one."""
+
+import sqlite3
+
+from agentroom.engine.store import events
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.records import Field, Record
+from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.approvals import (
+    Approval,
+    ApprovalState,
+    Permission,
+    Permit,
+    ToolRequest,
+)
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.needs import NEEDS_COUNTED
+
+_PERMIT = Record(Permit, allow="allow", access="access")
+_CALL = Record(
+    ToolRequest,
+    name="name",
+    subject="subject",
+    need=Field("need", str, Permission),
+    detail="detail",
+    paths="paths",
+)
+IS_OPEN = "answered_at IS NULL AND state != 'expired'"
+COLUMNS = "*, " + ", ".join(
+    f"(SELECT {name} FROM turns WHERE turns.id = turn) AS {name}"
+    for name in ("agent", "thread", "job")
+)
+
+
+def from_row(row: sqlite3.Row) -> Approval:
+    same = ("id", "at", "turn", "agent", "thread", "job", "expires_at", "answered_at", "reason")
+    return Approval(
+        **{column: row[column] for column in (*same, "once_text")},
+        call=_CALL.loads(row["call"]),
+        state=ApprovalState(row["state"]),
+        once=row["once"] and _PERMIT.loads(row["once"]),
+        always=row["always"] and _PERMIT.loads(row["always"]),
+        is_saved=bool(row["is_saved"]),
+    )
+
+
+def read(tx: Transaction, approval: int) -> Approval:
+    if found := tx.first(_select("id = ?", approval)):
+        return found
+    raise UsageError(f"There is no approval {approval}. See them with: agentroom approvals")
+
+
+def open_ones(tx: Transaction) -> list[Approval]:
+    """Those for which a turn waits, oldest first, and then the newest denied calls."""
+    live = _select(f"{IS_OPEN} AND expires_at IS NOT NULL ORDER BY id LIMIT {NEEDS_COUNTED}")
+    denied = _select(f"{IS_OPEN} AND expires_at IS NULL ORDER BY id DESC LIMIT {NEEDS_COUNTED}")
+    return [*tx.all(live), *tx.all(denied)]
+
+
+def ask(tx: Transaction, turn: int, call: ToolRequest, always: Permit | None, wait: float) -> int:
+    number = _add(tx, turn, call, always, state=ApprovalState.WAITING, expires_at=tx.now + wait)
+    _log(tx, number)
+    return number
+
+
+def note_denied(
+    tx: Transaction,
+    turn: int,
+    call: ToolRequest,
+    state: ApprovalState,
+    once: Permit,
+    once_text: str,
+    always: Permit | None,
+) -> None:
+    _add(tx, turn, call, always, state=state, once=_PERMIT.dumps(once), once_text=once_text)
+
+
+def answer(
+    tx: Transaction, approval: int, state: ApprovalState, reason: str = "", **more: object
+) -> None:
+    tx.update("approvals", {"id": approval}, state=state, answered_at=tx.now, reason=reason, **more)
+    _log(tx, approval)
+
+
+def expire(tx: Transaction, turn: int, reason: str, only: int | None = None) -> None:
+    """The questions for which a turn waits."""
+    sql = f"SELECT id FROM approvals WHERE turn = ? AND {IS_OPEN} AND expires_at"
+    for (number,) in tx.execute(f"{sql} AND id = coalesce(?, id)", turn, only).fetchall():
+        tx.update("approvals", {"id": number}, state=ApprovalState.EXPIRED, reason=reason)
+        _log(tx, number)
+
+
+def expire_denials(tx: Transaction, agent_key: str, thread: int) -> None:
+    """The agent has been given something else to do there."""
+    tx.execute(
+        "UPDATE approvals INDEXED BY approvals_open SET state = 'expired', reason = ?"
+        f" WHERE {IS_OPEN} AND"
+        " (SELECT agent_key = ? AND thread = ? FROM turns WHERE turns.id = turn)",
+        "The thread has gone on.",
+        agent_key,
+        thread,
+    )
+
+
+def granted_to(tx: Transaction, message: int) -> list[Permit]:
+    """For the whole task of the message that told the agent to go on."""
+    sql = "SELECT once FROM approvals WHERE is_due AND message = ?"
+    return [_PERMIT.loads(once) for (once,) in tx.execute(sql, message)]
+
+
+def waiting_to_go_on(tx: Transaction, turn: int) -> int | None:
+    """The message that an earlier yes to a call of this turn has sent, if it still waits."""
+    message: int | None = tx.value(
+        "SELECT id FROM messages WHERE state = 'waiting'"
+        " AND id IN (SELECT message FROM approvals WHERE turn = ?)",
+        turn,
+    )
+    return message
+
+
+def take_grants(tx: Transaction, job: int, agent_key: str, folder: bytes) -> list[Permit]:
+    """For the next turn of that agent in that job and folder."""
+    rows = tx.execute(
+        "SELECT id, once FROM approvals WHERE is_due AND message IS NULL AND"
+        " (SELECT job = ? AND agent_key = ? AND folder = ? FROM turns WHERE turns.id = turn)",
+        job,
+        agent_key,
+        folder,
+    ).fetchall()
+    for number, _ in rows:
+        tx.update("approvals", {"id": number}, is_due=False)
+    return [_PERMIT.loads(once) for _, once in rows]
+
+
+def _select(clauses: str, *parameters: object) -> Query[Approval]:
+    return Query(from_row, f"SELECT {COLUMNS} FROM approvals WHERE {clauses}", parameters)
+
+
+def _add(
+    tx: Transaction, turn: int, call: ToolRequest, always: Permit | None, **more: object
+) -> int:
+    lasting = always and _PERMIT.dumps(always)
+    return tx.insert(
+        "approvals", at=tx.now, turn=turn, call=_CALL.dumps(call), always=lasting, **more
+    )
+
+
+def _log(tx: Transaction, number: int) -> None:
+    approval = read(tx, number)
+    text = f"{number} {approval.state}: {approval.question()}"
+    events.record(tx, EventKind.APPROVAL, job=approval.job, text=text)
