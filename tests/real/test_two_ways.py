@@ -12,6 +12,7 @@ from tests.support.model_server import Say, error
 from tests.support.project import is_alive, wait_until
 
 OVER_ACP = ["gemini-acp", "copilot-acp", "opencode-acp"]
+RUN = "sh test.sh"
 WAITS = {"approvals": {"wait": "5m"}}
 
 each_that_asks = pytest.mark.parametrize("kind", ["claude", *OVER_ACP])
@@ -144,10 +145,12 @@ def test_a_redirect_during_claudes_last_call_gets_the_reply(agent, project, serv
 @pytest.mark.parametrize("kind", VENDORS)
 def test_a_headless_cli_goes_on_after_its_denied_call_is_allowed(agent, project, server, kind):
     vendor = agent(kind)
-    server.will_answer(*calling(vendor.shell("sh test.sh")), *calling(vendor.shell("sh test.sh")))
+    # Codex tells nothing of a command that its sandbox stops at once.
+    call, subject = (vendor.write("tested"), "") if kind == "codex" else (vendor.shell(RUN), RUN)
+    server.will_answer(*calling(call), *calling(call))
     send(project)
     (denied,) = project.json("approvals")
-    assert (denied["subject"], has_run(project)) == ("sh test.sh", False)
+    assert (denied["subject"], has_run(project)) == (subject, False)
     project.run("approve", denied["id"])
     project.serve()
     wait_until(lambda: project.json("log")[3:])
@@ -158,7 +161,7 @@ def test_a_headless_cli_goes_on_after_its_denied_call_is_allowed(agent, project,
 def test_that_a_codex_which_only_reads_cannot_run_pytest_is_shown(agent, project, server):
     vendor = agent("codex")
     server.will_answer(*calling(vendor.shell(f"{sys.executable} -m pytest -q")))
-    assert "-m pytest *" in send(project).stderr
+    assert 'pytest -q. To allow it: under [agents.ann], access = "edit"' in send(project).stderr
 
 
 @pytest.mark.parametrize("kind", OVER_ACP)
@@ -167,7 +170,6 @@ def test_over_acp_a_thread_keeps_its_session_and_a_slash_is_no_command(
 ):
     agent(kind)
     assert (project.json("doctor")[-1]["level"], server.received) == ("ok", [])
-    project.configure(project.config_file.read_text().replace("kind =", "raw = true\nkind ="))
     server.will_answer(
         lambda sent: Say("Second." if "/init" in json.dumps(sent.body) else "First.")
     )
@@ -182,6 +184,6 @@ def test_over_acp_a_thread_keeps_its_session_and_a_slash_is_no_command(
 @pytest.mark.parametrize("kind", OVER_ACP)
 def test_over_acp_a_401_is_a_failure_and_no_reply(agent, project, server, kind):
     agent(kind)
-    server.will_answer(error(401, type="authentication_error", code=401))
+    server.will_answer(error(401, message="Incorrect API key provided", code=401))
     send(project, exits=1)
     assert [turn["failure"] for turn in project.json("turns")] == ["login"]

@@ -82,6 +82,7 @@ def _opencode(_, url):
         "share": "disabled",
         "model": "scripted/model",
         "enabled_providers": ["scripted"],
+        "agent": {"title": {"disable": True}},
     }
     features = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
     return {

@@ -2,7 +2,7 @@ import pytest
 
 from agentroom.engine.agents.interface import ToolEnded, ToolStarted
 from agentroom.engine.attention import answers
-from agentroom.engine.config.schema import ApprovalsConfig
+from agentroom.engine.config.schema import ApprovalsConfig, FusionConfig
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.errors import AgentroomError
@@ -74,7 +74,7 @@ def test_with_nobody_there_it_is_refused_at_once(room):
 def test_an_ask_and_a_seat_never_ask(room, screen):
     room.add_agent_who_asks("ann", "pytest -q")
     asked = room.start_asking("ann")
-    room.fuse(panel=("ann",))
+    room.fuse(wanted=FusionConfig(panel=("ann",)))
     assert ("no human is there" in asked.result().reply, room.approval_states) == (True, [])
 
 

@@ -20,6 +20,8 @@ class Talk:
     """What a kind may do besides write. This one has nobody at its other end."""
 
     def __init__(self) -> None:
+        # Whether a human may allow a call, now or after the turn.
+        self.may_be_allowed_more = False
         # Whether a human's correction may come, and what a kind that can take one has set here.
         # That gives False if it is too late.
         self.may_be_redirected = False

@@ -31,7 +31,9 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     if problem := access_problem(agent, route_of(agent).carries_variables):
         raise AgentError(problem)
-    variables = {"OPENCODE_PERMISSION": json.dumps(permissions(agent))}
+    # With no entry it has no shell tool, and a denial would not say which command it wanted.
+    entries = agent.allow or (("agentroom-nothing",) if request.talk.may_be_allowed_more else ())
+    variables = {"OPENCODE_PERMISSION": json.dumps(permissions(agent._replace(allow=entries)))}
     args = arguments(agent, request.session)
     return await run_cli(request, emit, OpenCodeParser(request), args, variables)
 

@@ -34,6 +34,7 @@ class Questions(Talk):
     ) -> None:
         super().__init__()
         self.may_be_redirected = order.cause.is_of_task
+        self.may_be_allowed_more = not order.cause.is_read_only
         self.has_allowed = False
         self._room = room
         self._config = config
@@ -47,7 +48,7 @@ class Questions(Talk):
 
     @property
     def wait(self) -> float:
-        if self._order.cause.is_read_only:
+        if not self.may_be_allowed_more:
             return 0
         if (wait := self._config().approvals.wait) is not None:
             return wait
