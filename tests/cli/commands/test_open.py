@@ -24,7 +24,8 @@ def test_open_becomes_the_vendors_cli_on_that_threads_session(project):
 
 def test_a_denied_call_and_a_list_price_are_shown_wherever_a_turn_is(project):
     project.configure(stand_in("write_readonly"))
-    denied = 'out.txt. To allow it: under [agents.ann], access = "edit"'
+    # The recorded path is outside this project.
+    denied = 'out.txt. To allow it: under [agents.ann], access = "full"'
     assert denied in project.run("send", "ann", "hi", "--wait").stderr
     assert "out.txt. An ask only reads." in project.run("ask", "ann", "hi").stderr
     project.run("send", "ann", "hi")

@@ -49,7 +49,8 @@ def test_commentary_is_shown_once_and_is_not_the_reply(kind, case, tool):
         ("claude", "write_default", "edit", 'access = "full"'),
         ("codex", "write_readonly", "read", 'access = "edit"'),
         ("gemini", "write_readonly", "read", 'access = "edit"'),
-        ("gemini", "shwrite_edit", "edit", 'allow = ["ls", "echo *"]'),
+        # No rule covers a command that redirects into a file.
+        ("gemini", "shwrite_edit", "edit", 'access = "full"'),
         ("copilot", "write_readonly", "read", 'access = "edit"'),
     ],
 )

@@ -39,7 +39,7 @@ def test_each_kind_comes_in_its_order_and_seeing_ends_only_those_with_no_lasting
         room.send(agent)
     room.run_for(minutes=4)
     assert kinds(room) == ["question", "pause", "trigger", "guard", "denial", "last_word"]
-    assert "agents.meek.allow" in room.status.needs[4].text
+    assert '[agents.meek], allow = ["pytest *"]' in room.status.needs[4].text
     room.write(needs.see, room.status.needs)
     assert kinds(room) == ["pause", "trigger"]
 

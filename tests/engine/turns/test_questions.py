@@ -75,7 +75,7 @@ def test_an_ask_and_a_seat_never_ask(room, screen):
     room.add_agent_who_asks("ann", "pytest -q")
     asked = room.start_asking("ann")
     room.fuse(wanted=FusionConfig(panel=("ann",)))
-    assert ("no human is there" in asked.result().reply, room.approval_states) == (True, [])
+    assert ("no human is there" in asked.result()[1].reply, room.approval_states) == (True, [])
 
 
 def test_a_key_in_the_command_is_not_stored(room, screen, monkeypatch):
