@@ -192,10 +192,11 @@ class Engine:
         question: str,
         on_wait: Callable[[Wait], None] = lambda _: None,
         asker: str = "",
+        usd: float | None = None,
     ) -> tuple[int, TurnResult]:
         """The turn's id, and its result."""
         asker = asker or self.config.humans[0]
-        return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait)
+        return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait, usd)
 
     async def fuse(
         self, request: FusionRequest, on_wait: Callable[[Wait], None] = lambda _: None

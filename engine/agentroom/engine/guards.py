@@ -1,17 +1,28 @@
 """The guards that end every loop, as functions of values."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from agentroom.engine.config.schema import Limits
-from agentroom.engine.values.figures import dollars_text, usd_text
+from agentroom.engine.config.schema import AllRooms, Limits
+from agentroom.engine.values.figures import cap_text
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome, Pause
-from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import DAY, HOUR, duration_text
-from agentroom.engine.values.turns import FailureKind, TurnResult, Usage, Window
+from agentroom.engine.values.turns import (
+    Allowance,
+    Cap,
+    FailureKind,
+    Totals,
+    TurnResult,
+    Usage,
+    Window,
+)
 
 FAILURES_TO_PAUSE = 3
 SLOTS_KEPT_FOR_HUMANS = 2
+# Of a limit, at which a human is told.
+WARNING_SHARE = 0.8
 _LONGEST_QUOTA = 32 * DAY
 
 
@@ -55,25 +66,65 @@ def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
     return None
 
 
+def daily_caps(usage: Usage, limits: Limits) -> list[Cap]:
+    """Those that are set, of this room and of all rooms."""
+    caps = _caps("limits", limits, [usage.day], "in the last 24h")
+    if limits.all_rooms:
+        days = [usage.day, usage.other_rooms]
+        caps += _caps("all_rooms", limits.all_rooms, days, "by all your rooms in the last 24h")
+    return caps
+
+
+def _caps(table: str, limits: Limits | AllRooms, days: list[Totals], scope: str) -> list[Cap]:
+    figures = {
+        "turns": (limits.daily_turns, [(day.turns, 0) for day in days]),
+        "tokens": (limits.daily_tokens, [(day.tokens or 0, day.unmeasured) for day in days]),
+        "usd": (limits.daily_usd, [(day.usd or 0, day.unpriced) for day in days]),
+    }
+    return [
+        Cap(
+            f"{table}.daily_{unit}",
+            unit,
+            limit,
+            sum(u for u, _ in each),
+            scope,
+            sum(n for _, n in each),
+        )
+        for unit, (limit, each) in figures.items()
+        if limit is not None
+    ]
+
+
+def turn_caps(limits: Limits) -> list[Cap]:
+    return [
+        Cap(f"limits.turn_{unit}", unit, limit, 0, "in this turn")
+        for unit, limit in (("tokens", limits.turn_tokens), ("usd", limits.turn_usd))
+        if limit is not None
+    ]
+
+
+def reached(caps: Iterable[Cap]) -> Cap | None:
+    return next((cap for cap in caps if not cap.left), None)
+
+
+def is_nearly_reached(cap: Cap) -> bool:
+    return cap.limit > 0 and round(cap.used / cap.limit, 9) >= WARNING_SHARE
+
+
 def daily_limit_reached(usage: Usage, limits: Limits) -> str | None:
     """Which daily limit is used up, in words."""
-    day, unknown = usage.day, 0
-    if day.turns >= limits.daily_turns:
-        spent, key = f"{day.turns} of {limits.daily_turns} turns", "daily_turns"
-    elif limits.daily_tokens is not None and (day.tokens or 0) >= limits.daily_tokens:
-        spent, key = f"{day.tokens or 0:,} of {limits.daily_tokens:,} tokens", "daily_tokens"
-        unknown = day.unmeasured
-    elif limits.daily_usd is not None and (day.usd or 0) >= limits.daily_usd:
-        spent, key = (
-            f"{dollars_text(day._replace(usd=day.usd or 0))} of {usd_text(limits.daily_usd)}",
-            "daily_usd",
-        )
-        unknown = day.unpriced
-    else:
-        return None
-    besides = f", besides {counted(unknown, 'turn')} that could not be measured" if unknown else ""
-    text = f"{spent} used in the last 24h{besides} (limits.{key})."
-    return joined(" ", [text, clock_problem(usage)])
+    cap = reached(daily_caps(usage, limits))
+    return cap and joined(" ", [cap_text(cap), clock_problem(usage)])
+
+
+def fewest_turns_left(usage: Usage, limits: Limits) -> Cap:
+    return min((c for c in daily_caps(usage, limits) if c.unit == "turns"), key=lambda c: c.left)
+
+
+def under_reserve(allowances: Iterable[Allowance], reserve: float) -> Allowance | None:
+    """Of the windows with less than that share left, the one that resets last."""
+    low = [each for each in allowances if reserve and round(1 - each.used, 9) < reserve]
+    return max(low, key=lambda each: each.resets_at or 0, default=None)
 
 
 def clock_problem(usage: Usage) -> str | None:
@@ -99,7 +150,8 @@ def hops_left(thread_hops: int, usage: Usage, limits: Limits) -> int:
     """How many more hops the tightest guard would let this thread take now."""
     if daily_limit_reached(usage, limits):
         return 0
-    return max(0, min(count.limit - count.used for count in counts(thread_hops, usage, limits)))
+    left = [count.limit - count.used for count in counts(thread_hops, usage, limits)]
+    return max(0, min(*left, int(fewest_turns_left(usage, limits).left)))
 
 
 def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
@@ -122,16 +174,17 @@ def full_until(window: Window, slots: int) -> float | None:
     return window.frees_at if 0 < slots <= window.used else None
 
 
-def failure_streak(before: int, outcome: Outcome) -> int:
-    """Failed tasks in a row, after one more task. A cancel says nothing about the agent."""
-    if outcome is Outcome.OK:
+def failure_streak(before: int, result: TurnResult) -> int:
+    """Failed tasks in a row, after one more. A cancel or a limit says nothing about the agent."""
+    if result.outcome is Outcome.OK:
         return 0
-    return before + 1 if outcome in (Outcome.FAILED, Outcome.TIMEOUT) else before
+    has_failed = result.outcome in (Outcome.FAILED, Outcome.TIMEOUT) and not result.is_over_budget
+    return before + 1 if has_failed else before
 
 
 def breaker(result: TurnResult, streak: int, now: float) -> Pause | None:
     """The pause that this result earns its agent, after `streak` failed tasks in a row."""
-    if result.outcome not in (Outcome.FAILED, Outcome.TIMEOUT):
+    if result.outcome not in (Outcome.FAILED, Outcome.TIMEOUT) or result.is_over_budget:
         return None
     error, failure = one_line(result.error or "", 300), result.failure
     if failure and failure.kind is FailureKind.LOGIN:

@@ -1,5 +1,6 @@
 """The room now, for `status` and for the screen."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.gate.status import GateStatus, gate_status
 from agentroom.engine.store import (
     agmsg,
+    budgets,
     ledger,
     mailboxes,
     messages,
@@ -30,7 +32,7 @@ from agentroom.engine.values.needs import NEEDS_COUNTED, Need
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.times import age_text
-from agentroom.engine.values.turns import Turn, TurnDetail, Usage
+from agentroom.engine.values.turns import Allowance, Turn, TurnDetail, Usage
 
 DROPS_COUNTED = 1000
 
@@ -49,6 +51,7 @@ class AgentStatus(NamedTuple):
     has_own_pause: bool
     waiting: int
     task: TaskState | None = None
+    allowances: Sequence[Allowance] = ()
 
     @property
     def name(self) -> str:
@@ -124,6 +127,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
                 bool(own),
                 queues.get(key, 0),
                 tasks.get(key),
+                budgets.allowances(tx, agent.name),
             )
         )
     used = usage.current(tx, config.limits)

@@ -49,7 +49,9 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
 
 
 def test_the_sample_configs_commented_keys_load_too(places):
-    sample = re.sub(r"(?m)^# (\w+ = |\[[\w.]+\]$)", r"\1", (ROOT / "sample-config.toml").read_text())
+    sample = re.sub(
+        r"(?m)^# (\w+ = |\[[\w.]+\]$)", r"\1", (ROOT / "sample-config.toml").read_text()
+    )
     config = load(places, sample)
     assert (config.limits.daily_usd, config.agent("local").price) == (20, (0.5, 2))
 

@@ -16,6 +16,7 @@ from agentroom.engine.agents.interface import (
     Caution,
     Emit,
     NewPassage,
+    PartlyMeasured,
     Stderr,
     Text,
     ToolEnded,
@@ -300,7 +301,8 @@ class _AcpTurn:
         )
         self._emit(self._cost)
         if self._cli == "opencode" and self._calls:
-            self._emit(Caution("Its tokens are only those of its last call of the model."))
+            # It gives the tokens of its last call of the model alone.
+            self._emit(PartlyMeasured())
 
     def _tell_session(self, totals: Mapping[str, float]) -> None:
         if self._keeps_session:

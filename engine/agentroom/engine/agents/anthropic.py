@@ -13,9 +13,8 @@ from agentroom.engine.agents.interface import (
     Text,
     TurnRequest,
 )
-from agentroom.engine.agents.streams import Json, anthropic_input_tokens
+from agentroom.engine.agents.streams import Json, anthropic_call
 from agentroom.engine.values.text import GrowingText, quoted
-from agentroom.engine.values.turns import Cost
 
 _CUT = ("max_tokens", "model_context_window_exceeded")
 _WHOLE = ("end_turn", "stop_sequence")
@@ -52,7 +51,7 @@ class MessagesParser:
     def __init__(self) -> None:
         self.has_output = self._has_thought = False
         self._text = GrowingText()
-        self._cost = Cost()
+        self._message = Json()
         self._stop_reason = ""
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
@@ -66,11 +65,9 @@ class MessagesParser:
         for text in filter(None, texts):
             self._text.append(text)
             yield Text(text)
-        # Each report replaces the one before, but may leave out the input.
+        self._message = self._message or event["message"] or (event if event["model"] else Json())
         if usage := event["message"]["usage"] or event["usage"]:
-            tokens_in = max(anthropic_input_tokens(usage) or 0, self._cost.input_tokens or 0)
-            self._cost = Cost(tokens_in or None, usage["output_tokens"].count)
-            yield self._cost
+            yield anthropic_call(self._message, usage)
         if reason := delta["stop_reason"].text or event["stop_reason"].text:
             self._stop_reason = reason
             if reason in _CUT:

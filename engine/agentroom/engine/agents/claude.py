@@ -1,11 +1,15 @@
 """Kind `claude`: Claude Code, run headlessly."""
 
 import asyncio
+import glob
 import json
 import uuid
 from collections.abc import Iterator
 from dataclasses import astuple, replace
+from itertools import chain
+from pathlib import Path
 
+from agentroom.engine.agents.call_log import Tail, folder_of
 from agentroom.engine.agents.duplex import Duplex, edit_text
 from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.interface import (
@@ -13,12 +17,13 @@ from agentroom.engine.agents.interface import (
     AgentEvent,
     Emit,
     NewPassage,
+    PartlyMeasured,
     Step,
     Text,
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.streams import Json, anthropic_input_tokens, total
+from agentroom.engine.agents.streams import Json, anthropic_call, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
     CliRefusal,
@@ -27,13 +32,22 @@ from agentroom.engine.agents.vendor_cli import (
 )
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
-from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
+from agentroom.engine.values.turns import (
+    Allowance,
+    Basis,
+    Cost,
+    FailureKind,
+    ModelCall,
+    Session,
+    ToolState,
+)
 
 _MODES = {Access.READ: "dontAsk", Access.EDIT: "acceptEdits", Access.FULL: "bypassPermissions"}
 _SILENT_SECONDS = 10
 _WRITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
 # These ask for more than a yes, or would change its mode.
 _DIALOGS = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
+_WINDOWS = {"five_hour": 5 * 3600, "seven_day": 7 * 86400}
 _LAST_BLOCK = "(End of the message.)"
 
 
@@ -43,6 +57,9 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     talk = request.talk
     may_ask = bool(talk.wait) and request.agent.access is not Access.FULL
     args = arguments(request.agent, request.session, may_ask=may_ask)
+    if request.usd_left:
+        # It holds even if the room is killed. A later one in `args` wins.
+        args.insert(1, f"--max-budget-usd={max(request.usd_left, 1e-6):f}")
     async with Duplex(request) as duplex:
         parser = ClaudeParser(request, duplex)
         duplex.send(_user_line(request.prompt))
@@ -101,7 +118,13 @@ class ClaudeParser(CliParser):
         # The ids of the corrections that no result has answered yet.
         self._corrections: set[str] = set()
         self._is_streaming = False
-        self._input_tokens = self._output_tokens = 0
+        self._message = Json()
+        self._folder = folder_of(request, "CLAUDE_CONFIG_DIR", ".claude")
+        self._project: Path | None = None
+        self._tail = Tail(b'"usage"')
+        self._total: Cost | None = None
+        # Whether, since its last result, it made calls that its stream does not tell in full.
+        self._has_subagent = self._has_compacted = False
         self._api_error = ""
         self._used_up_quota = Json()
         self._results: list[Json] = []
@@ -132,8 +155,28 @@ class ClaudeParser(CliParser):
                 # Not yet a failure: the account may have extra usage to draw on.
                 info = event["rate_limit_info"]
                 self._used_up_quota = info if info["status"].text == "rejected" else Json()
+                yield from _allowances(info)
             case "result":
                 yield from self._result(event)
+
+    def read_log(self) -> Iterator[ModelCall]:
+        """Its stream does not say how much a sub-agent wrote."""
+        if self._folder and not self._project:
+            pattern = f"projects/*/{glob.escape(self.session_id)}.jsonl"
+            self._project = next((path.parent for path in self._folder.glob(pattern)), None)
+        files = (
+            (self._project / self.session_id).glob("subagents/**/*.jsonl") if self._project else ()
+        )
+        for line in chain.from_iterable(map(self._tail.lines, files)):
+            if line["type"].text == "assistant":
+                yield from _told_whole(line["message"], is_of_subagent=True)
+
+    def last_figures(self) -> Iterator[AgentEvent]:
+        if self._total and not self.is_still_working:
+            # Again, since it includes what the log has told since.
+            yield self._total
+        elif self._has_compacted or (self._has_subagent and not self.has_logged):
+            yield PartlyMeasured()
 
     def _question(self, key: str, asked: Json) -> None:
         def respond(**fields: object) -> None:
@@ -165,6 +208,8 @@ class ClaudeParser(CliParser):
                 self._background_tasks.add(event["task_id"].text)
             case "task_notification":
                 self._background_tasks.discard(event["task_id"].text)
+            case "compact_boundary":
+                self._has_compacted = True
             case "permission_denied":
                 yield ToolEnded(event["tool_use_id"].text, ToolState.DENIED)
             case "api_retry":
@@ -178,20 +223,24 @@ class ClaudeParser(CliParser):
             yield NewPassage()
         elif event["delta"]["type"].text == "text_delta":
             yield Text(event["delta"]["text"].text)
-        # Counted as they come, so that a turn that is cut short is not free on the ledger.
         if usage := event["message"]["usage"]:
-            self._input_tokens += anthropic_input_tokens(usage) or 0
-            yield Cost(self._input_tokens, self._output_tokens)
+            self._message = event["message"]
+            yield anthropic_call(self._message, usage)._replace(has_ended=False)
             yield Step()
         elif usage := event["usage"]:
-            self._output_tokens += usage["output_tokens"].count or 0
-            yield Cost(self._input_tokens, self._output_tokens)
+            yield anthropic_call(self._message, usage)
 
     def _assistant(self, event: Json) -> Iterator[AgentEvent]:
         if event["error"]:
             # Its text is the CLI's notice, not the model's words.
             self._api_error = event["error"].text
             return
+        if event["parent_tool_use_id"]:
+            self._has_subagent = True
+            yield from _told_whole(event["message"], is_of_subagent=True)
+        elif event["message"]["id"].text != self._message["id"].text:
+            # After a stream has failed, it asks for the answer in one piece.
+            yield from _told_whole(event["message"], is_of_subagent=False)
         for block in event["message"]["content"].items:
             kind = block["type"].text
             if kind == "tool_use":
@@ -201,18 +250,17 @@ class ClaudeParser(CliParser):
                 yield Text(block["text"].text)
 
     def _result(self, event: Json) -> Iterator[AgentEvent]:
-        self._results.append(event["usage"])
+        self._results.append(event)
         # A correction that came during its last call of the model gets a result of its own.
         taken = event["user_message_uuids"]
         self._corrections -= {each.text for each in taken.items} if taken else self._corrections
         self.is_still_working = bool(self._background_tasks or self._corrections)
         if not self.is_still_working or event["is_error"]:
             self._duplex.input.close()
-        # The tokens are this result's own, but the price is the session's running total.
         spent = event["total_cost_usd"].number
-        tokens_out = total(*(usage["output_tokens"] for usage in self._results))
-        tokens_in = anthropic_input_tokens(*self._results)
-        yield Cost(tokens_in, tokens_out, self.own_share("usd", spent), Basis.LIST)
+        self._total = self._cost_of_results(spent)
+        self._has_subagent = self._has_compacted = False
+        yield self._total
         if session_id := event["session_id"].text:
             yield Session(session_id, {"usd": spent or self.before("usd")})
         for denial in event["permission_denials"].items:
@@ -220,6 +268,8 @@ class ClaudeParser(CliParser):
         if not event["is_error"] and event["subtype"].text == "success":
             self.reply = event["result"].text or self.reply or ""
             return
+        if event["subtype"].text == "error_max_budget_usd":
+            raise AgentError("It reached its budget, and stopped.", FailureKind.BUDGET)
         errors = "; ".join(error.text for error in event["errors"].items)
         said = event["result"].text or errors or event["subtype"].text
         is_about_limits = (
@@ -231,6 +281,48 @@ class ClaudeParser(CliParser):
         statuses = {"authentication_failed": 401, "billing_error": 402}
         status = statuses.get(self._api_error, event["api_error_status"].count)
         self.refusal = CliRefusal(said, status, event["terminal_reason"].text)
+
+    def _cost_of_results(self, session_usd: float | None) -> Cost:
+        models = [m for each in self._results for m in each["model_usage_since_last_result"].values]
+        if not models:
+            # An older version. These are the main agent's tokens alone.
+            calls = [
+                anthropic_call(Json(), each["usage"]) for each in self._results if each["usage"]
+            ]
+            usd = self.own_share("usd", session_usd)
+            return Cost(
+                sum(call.input_tokens for call in calls) if calls else None,
+                sum(call.output_tokens for call in calls) if calls else None,
+                usd,
+                Basis.LIST,
+                sum(call.cached_tokens for call in calls) if calls else None,
+            )
+
+        def summed(*keys: str) -> int | None:
+            return total(*(model[key] for model in models for key in keys))
+
+        return Cost(
+            summed("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
+            summed("outputTokens"),
+            round(sum(model["costUSD"].number or 0 for model in models), 9),
+            Basis.LIST,
+            summed("cacheReadInputTokens"),
+        )
+
+
+def _told_whole(message: Json, *, is_of_subagent: bool) -> Iterator[ModelCall]:
+    call = anthropic_call(message, message["usage"])
+    if call.id and call.input_tokens:
+        yield call._replace(is_of_subagent=is_of_subagent)
+
+
+def _allowances(info: Json) -> Iterator[Allowance]:
+    for name, seconds in _WINDOWS.items():
+        window = info["unifiedWindows"][name] or (
+            info if info["rateLimitType"].text == name else Json()
+        )
+        if (used := window["utilization"].number) is not None:
+            yield Allowance(seconds, min(used, 1), window["resetsAt"].number)
 
 
 def _tool_results(event: Json) -> Iterator[AgentEvent]:

@@ -4,48 +4,52 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from agentroom.engine.agents.call_log import Tail
 from agentroom.engine.agents.interface import (
     AgentEvent,
     Emit,
     NewPassage,
+    PartlyMeasured,
     Step,
     Text,
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.streams import Json, total
+from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli, tool_started
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.values.turns import Session, ToolState
+from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
 _PERMISSIONS = {
     Access.READ: "--deny-tool=write",
     Access.EDIT: "--allow-tool=write",
     Access.FULL: "--allow-all",
 }
+_SPANS = "COPILOT_OTEL_FILE_EXPORTER_PATH"
+_OWN_TELEMETRY = (_SPANS, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
-    parser = CopilotParser(request)
     args = arguments(request.agent, request.session)
-    if not request.session:
-        # It tells its session's id only at the end, which a turn that is stopped never reaches.
-        parser.session_id = str(uuid.uuid4())
-        args.insert(0, f"--session-id={parser.session_id}")
+    # No event has the tokens. On another machine they stay unknown.
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
-        # No event has the tokens. On another machine they stay unknown.
-        usage_file = Path(folder, "usage.json")
+        parser = CopilotParser(request)
+        if not request.session:
+            # It tells its session's id only at the end, which a stopped turn never reaches.
+            parser.session_id = str(uuid.uuid4())
+            args.insert(0, f"--session-id={parser.session_id}")
         if not route_of(request.agent).is_remote:
-            args.append(f"--usage-output-file={usage_file}")
-        try:
-            return await run_cli(request, emit, parser, args)
-        finally:
-            with suppress(OSError):
-                for event in parser.feed_usage(Json.parse(usage_file.read_text(errors="replace"))):
-                    emit(event)
+            parser.usage_file = Path(folder, "usage.json")
+            args.append(f"--usage-output-file={parser.usage_file}")
+            # Spans that the user has it send elsewhere are left alone.
+            if not any(map(request.env.get, _OWN_TELEMETRY)):
+                parser.spans_file = Path(folder, "spans.jsonl")
+                request = replace(request, env={**request.env, _SPANS: str(parser.spans_file)})
+        return await run_cli(request, emit, parser, args)
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
@@ -69,7 +73,11 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 class CopilotParser(CliParser):
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
-        self.session_id = request.session.id if request.session else ""
+        self.usage_file: Path | None = None
+        self.spans_file: Path | None = None
+        self._tail = Tail(b"gen_ai.usage.")
+        # Of its main agent's calls.
+        self._answered = self._logged = 0
         self._last_message = ""
         self._error: CliRefusal | None = None
 
@@ -82,12 +90,43 @@ class CopilotParser(CliParser):
         elif not event["agentId"] and not data["parentToolCallId"]:
             yield from self._of_main_agent(kind, data)
 
-    def feed_usage(self, usage: Json) -> Iterator[AgentEvent]:
-        models = [model["usage"] for model in usage["modelMetrics"].values]
-        tokens = (
-            total(*(model[key] for model in models)) for key in ("inputTokens", "outputTokens")
-        )
-        return self.session_tokens(self.session_id, *tokens)
+    def read_log(self) -> Iterator[ModelCall]:
+        """A call's span is written once its tools have run."""
+        for span in self._tail.lines(self.spans_file) if self.spans_file else ():
+            said = span["attributes"]
+            if said["gen_ai.operation.name"].text == "chat":
+                keys = (
+                    "input_tokens",
+                    "output_tokens",
+                    "cache_read.input_tokens",
+                    "cache_creation.input_tokens",
+                )
+                read, written, cached, kept = (
+                    said[f"gen_ai.usage.{key}"].count or 0 for key in keys
+                )
+                is_of_subagent = said["github.copilot.initiator"].text == "sub-agent"
+                self._logged += not is_of_subagent
+                model = said["gen_ai.response.model"].text
+                yield ModelCall(
+                    span["spanId"].text, model, read, written, cached, kept, None, is_of_subagent
+                )
+
+    def last_figures(self) -> Iterator[AgentEvent]:
+        usage = Json()
+        with suppress(OSError):
+            if self.usage_file:
+                usage = Json.parse(self.usage_file.read_text(errors="replace"))
+        models = {name: each["usage"] for name, each in usage["modelMetrics"].pairs}
+        keys = {"input": "inputTokens", "output": "outputTokens", "cached": "cacheReadTokens"}
+        if models:
+            totals = {name: total(*(m[key] for m in models.values())) for name, key in keys.items()}
+            cost, session = self.session_tokens(totals)
+            yield cost._replace(model=most_used({n: m["inputTokens"] for n, m in models.items()}))
+            yield session
+        if self._answered and (
+            not self.has_logged or (self._answered > self._logged and not models)
+        ):
+            yield PartlyMeasured()
 
     def _of_main_agent(self, kind: str, data: Json) -> Iterator[AgentEvent]:
         match kind:
@@ -100,6 +139,7 @@ class CopilotParser(CliParser):
                 yield Text(data["deltaContent"].text)
             case "assistant.message":
                 self._last_message = data["content"].text
+                self._answered += 1
             case "model.call_failure":
                 status, body = data["statusCode"].count, data["errorMessage"].text
                 said = f"The API answered {status}: {Json.parse(body)['message'].text or body}"
@@ -111,7 +151,6 @@ class CopilotParser(CliParser):
 
     def _result(self, event: Json) -> Iterator[AgentEvent]:
         if session_id := event["sessionId"].text:
-            self.session_id = session_id
             yield Session(session_id, self.totals_before)
         if event["exitCode"].count == 0:
             self.reply = self._last_message

@@ -1,23 +1,26 @@
 """Kind `gemini`: Google's Gemini CLI, run headlessly."""
 
+import glob
 import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from agentroom.engine.agents.call_log import Tail, folder_of
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
     Emit,
     NewPassage,
+    PartlyMeasured,
     Setback,
     Step,
     Text,
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.streams import Json
+from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
     CliRefusal,
@@ -27,7 +30,7 @@ from agentroom.engine.agents.vendor_cli import (
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.text import GrowingText
-from agentroom.engine.values.turns import Cost, Session, ToolState
+from agentroom.engine.values.turns import Cost, ModelCall, Session, ToolState
 
 _MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
 # Headless, a model that enters plan mode and leaves it again is given every permission.
@@ -91,9 +94,14 @@ class GeminiParser(CliParser):
         self._passage = GrowingText()
         self._plan_calls: set[str] = set()
         self._problem = ""
-        self._was_stopped = False
+        self._was_stopped = self._has_called = False
+        self._home = folder_of(request, "GEMINI_CLI_HOME")
+        self._chats: Path | None = None
+        self._tail = Tail(b'"tokens"')
+        self._total: Cost | None = None
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
+        self._has_called |= event["role"].text == "assistant" or bool(event["tool_id"])
         match event["type"].text:
             case "init":
                 yield Session(event["session_id"].text, {})
@@ -121,6 +129,33 @@ class GeminiParser(CliParser):
             said = retry[2] or f"The API answered {status}"
             yield Setback(self.end_if_hopeless(said, status, line))
 
+    def read_log(self) -> Iterator[ModelCall]:
+        own = f"session-*-{glob.escape(self.session_id[:8])}.jsonl"
+        if self._home and not self._chats:
+            self._chats = next(
+                (p.parent for p in self._home.glob(f".gemini/tmp/*/chats/{own}")), None
+            )
+        if not (chats := self._chats):
+            return
+        for path in [*chats.glob(own), *(chats / self.session_id).glob("**/*.jsonl")]:
+            for line in self._tail.lines(path):
+                if tokens := line["tokens"]:
+                    yield ModelCall(
+                        line["id"].text,
+                        line["model"].text,
+                        total(tokens["input"], tokens["tool"]) or 0,
+                        total(tokens["output"], tokens["thoughts"]) or 0,
+                        tokens["cached"].count or 0,
+                        is_of_subagent=path.parent != chats,
+                    )
+
+    def last_figures(self) -> Iterator[AgentEvent]:
+        """Only its sum has the calls with which it picks a model or shortens its history."""
+        if self._total:
+            yield self._total
+        if self._has_called and not self.has_logged:
+            yield PartlyMeasured()
+
     def status_of_exit(self, code: int) -> int | None:
         return _STATUS_OF_EXIT.get(code)
 
@@ -145,7 +180,9 @@ class GeminiParser(CliParser):
         tokens_in, tokens_out = stats["input_tokens"].count, stats["output_tokens"].count
         # Thinking is billed as output, and shows only in the total. A failed turn reports zeros.
         if all_tokens := stats["total_tokens"].count:
-            yield Cost(tokens_in, max(tokens_out or 0, all_tokens - (tokens_in or 0)))
+            written = max(tokens_out or 0, all_tokens - (tokens_in or 0))
+            model = most_used({name: each["total_tokens"] for name, each in stats["models"].pairs})
+            self._total = Cost(tokens_in, written, cached_tokens=stats["cached"].count, model=model)
         if event["status"].text != "success" or self._was_stopped:
             self.refusal = CliRefusal(
                 event["error"]["message"].text or self._problem or "It failed"

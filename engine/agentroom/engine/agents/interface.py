@@ -9,7 +9,15 @@ from agentroom.engine.conversation.reasoning import without_reasoning
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.text import MIB
 from agentroom.engine.values.times import Clock
-from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session, ToolState
+from agentroom.engine.values.turns import (
+    Allowance,
+    Cost,
+    Failure,
+    FailureKind,
+    ModelCall,
+    Session,
+    ToolState,
+)
 
 MAX_OUTPUT_BYTES = 64 * MIB
 NOBODY_THERE = "That is not allowed, and no human is there to ask. Go on without it."
@@ -54,6 +62,8 @@ class TurnRequest:
     # A JSON schema for the reply. A kind that cannot hold its model to one leaves it to the prompt.
     schema: Mapping[str, object] | None = None
     talk: Talk = field(default_factory=Talk)
+    # What the tightest dollar limit leaves for this turn.
+    usd_left: float | None = None
 
 
 @dataclass(frozen=True)
@@ -110,8 +120,24 @@ class ToolEnded:
     state: ToolState
 
 
+@dataclass(frozen=True)
+class PartlyMeasured:
+    """It may have made calls of its model that it did not tell of."""
+
+
+# A Cost is the agent's own sum for the turn so far.
+Figure = ModelCall | Cost | PartlyMeasured | Allowance
 AgentEvent = (
-    Text | NewPassage | Stderr | Caution | Setback | Step | ToolStarted | ToolEnded | Cost | Session
+    Text
+    | NewPassage
+    | Stderr
+    | Caution
+    | Setback
+    | Step
+    | ToolStarted
+    | ToolEnded
+    | Figure
+    | Session
 )
 Emit = Callable[[AgentEvent], None]
 # Returns the reply, or raises AgentError. Cancelling it ends all that it started.

@@ -46,7 +46,7 @@ class ChatParser:
         self.has_output = False
         self._text = GrowingText()
         self._has_reasoning = self._has_unreadable = False
-        self._finish_reason = ""
+        self._finish_reason = self._model = ""
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         choice, usage = event["choices"][0], event["usage"]
@@ -56,6 +56,7 @@ class ChatParser:
         for piece in filter(None, [*(content.items or [content]), part["tool_calls"]]):
             yield from self._piece(piece)
         self.has_output |= bool(content) or self._has_reasoning
+        self._model = event["model"].text or self._model
         if usage:
             yield from self._usage(usage)
         if reason := choice["finish_reason"].text:
@@ -79,7 +80,13 @@ class ChatParser:
         # Gemini's thinking is billed as output, and shows only in the total.
         if read and in_all:
             written = max(written or 0, in_all - read)
-        yield Cost(read, written, usage["cost"].number, Basis.CHARGED)
+        usd = usage["cost"].number
+        # On the user's own provider key, OpenRouter's `cost` is only its fee.
+        if usage["is_byok"]:
+            upstream = usage["cost_details"]["upstream_inference_cost"].number
+            usd = None if upstream is None else (usd or 0) + upstream
+        cached = usage["prompt_tokens_details"]["cached_tokens"].count
+        yield Cost(read, written, usd, Basis.CHARGED, cached, self._model or None)
         if read and _seems_cut(self._sent_tokens, read):
             yield Caution(
                 f"The server read {read:,} tokens of a prompt of about {self._sent_tokens:,}, "

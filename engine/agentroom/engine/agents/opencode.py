@@ -2,15 +2,18 @@
 
 import json
 import re
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 
+from agentroom.engine.agents.call_log import folder_of
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
     AgentEvent,
-    Caution,
     Emit,
     NewPassage,
+    PartlyMeasured,
     Step,
     Text,
     ToolEnded,
@@ -22,9 +25,18 @@ from agentroom.engine.config.kinds import access_problem
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.approvals import Permission
-from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
+from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
 _DENIALS = re.compile("rule which prevents you|rejected permission|unavailable tool")
+_STEPS = """
+    WITH RECURSIVE family (id) AS (
+        VALUES (?) UNION SELECT session.id FROM session JOIN family ON parent_id = family.id
+    )
+    SELECT part.rowid, part.id, part.session_id, part.data, message.data
+    FROM part JOIN message ON message.id = part.message_id
+    WHERE part.session_id IN family AND part.rowid > ? AND json_extract(part.data, '$.type') = 'step-finish'
+    ORDER BY part.rowid
+"""
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
@@ -73,8 +85,15 @@ class OpenCodeParser(CliParser):
         # Of the steps that ended with no tool call, since the last one that made any. The first
         # is the reply: the others only say that nothing is left to do.
         self._answers: list[str] = []
-        self._input_tokens = self._output_tokens = 0
-        self._usd = 0.0
+        data = folder_of(request, "XDG_DATA_HOME", ".local/share")
+        self._database = data and data / "opencode" / (
+            request.env.get("OPENCODE_DB") or "opencode.db"
+        )
+        self._last_row = 0
+        # Of its main agent: how many have begun, and the ids of those that have ended.
+        self._steps_begun = 0
+        self._steps_ended: set[str] = set()
+        self._has_subagent = False
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         part = event["part"]
@@ -82,6 +101,7 @@ class OpenCodeParser(CliParser):
             case "step_start":
                 self.reply = self.refusal = None
                 self._passages.clear()
+                self._steps_begun += 1
                 yield Session(event["sessionID"].text, {})
                 yield Step()
             case "text" if part["synthetic"]:
@@ -95,6 +115,7 @@ class OpenCodeParser(CliParser):
             case "tool_use":
                 self._answers.clear()
                 self._passages.clear()
+                self._has_subagent |= part["tool"].text == "task"
                 yield from _tool(part)
                 self._require_access_held(part)
             case "step_finish":
@@ -105,12 +126,35 @@ class OpenCodeParser(CliParser):
                 self.refusal = CliRefusal(said, data["statusCode"].count, data["responseBody"].text)
                 self.end_if_hopeless(*self.refusal)
 
-    def at_clean_exit(self) -> Iterator[AgentEvent]:
+    def at_clean_exit(self) -> None:
         """It sometimes exits before it has told of its last step's end."""
         if self.reply is None and (self._answers or self._passages):
             self.reply = self._answers[0] if self._answers else "\n\n".join(self._passages)
-            yield Cost()
-            yield Caution("It exited without telling what its last step used.")
+
+    def read_log(self) -> Iterator[ModelCall]:
+        """Only its database tells of sub-agents, and which model answered."""
+        if not self._database:
+            return
+        try:
+            uri = f"{self._database.as_uri()}?mode=ro"
+            with closing(sqlite3.connect(uri, timeout=0, uri=True)) as database:
+                rows = database.execute(_STEPS, (self.session_id, self._last_row)).fetchall()
+        except sqlite3.Error as error:
+            raise OSError(error) from error
+        for self._last_row, step, session, part, message in rows:
+            is_of_subagent = session != self.session_id
+            if self._steps_begun and not is_of_subagent:
+                self._steps_ended.add(step)
+            for call in _call(step, Json.parse(part)):
+                model = Json.parse(message)["modelID"].text
+                yield call._replace(model=model, is_of_subagent=is_of_subagent)
+
+    def last_figures(self) -> Iterator[AgentEvent]:
+        """A step is told only once its tools have run."""
+        if self._steps_begun > len(self._steps_ended) or (
+            self._has_subagent and not self.has_logged
+        ):
+            yield PartlyMeasured()
 
     def _require_access_held(self, part: Json) -> None:
         """A wrapper that we do not know may have dropped the variable. It shows only afterwards."""
@@ -126,20 +170,25 @@ class OpenCodeParser(CliParser):
             )
 
     def _step_finished(self, part: Json) -> Iterator[AgentEvent]:
-        tokens, cache = part["tokens"], part["tokens"]["cache"]
-        self._input_tokens += total(tokens["input"], cache["read"], cache["write"]) or 0
-        self._output_tokens += total(tokens["output"], tokens["reasoning"]) or 0
-        self._usd += part["cost"].number or 0
-        # It reports 0 for tokens or a price that it does not know.
-        if self._input_tokens or self._output_tokens or self._usd:
-            usd = round(self._usd, 9) or None
-            yield Cost(self._input_tokens, self._output_tokens, usd, Basis.LIST)
+        self._steps_ended.add(step := part["id"].text or str(self._steps_begun))
+        yield from _call(step, part)
         if part["reason"].text in ("stop", "length") and self.reply is None:
             self._answers.append("\n\n".join(self._passages))
             self.reply = next(filter(None, self._answers), "")
         self._passages.clear()
         if part["reason"].text == "length":
             yield CUT_SHORT
+
+
+def _call(step: str, part: Json) -> Iterator[ModelCall]:
+    tokens, cache = part["tokens"], part["tokens"]["cache"]
+    read = total(tokens["input"], cache["read"], cache["write"]) or 0
+    written = total(tokens["output"], tokens["reasoning"]) or 0
+    # It reports 0 for tokens or a price that it does not know.
+    if (usd := part["cost"].number or None) or read or written:
+        yield ModelCall(
+            step, "", read, written, cache["read"].count or 0, cache["write"].count or 0, usd
+        )
 
 
 def _tool(part: Json) -> Iterator[AgentEvent]:

@@ -3,6 +3,9 @@
 import codecs
 import json
 import re
+from collections.abc import Mapping
+
+from agentroom.engine.values.turns import ModelCall
 
 # Not str.splitlines, which also splits at U+2028 and U+0085, and so cuts a line of JSON in two.
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -92,6 +95,10 @@ class Json:
         return [Json(item) for item in self.value.values()] if isinstance(self.value, dict) else []
 
     @property
+    def pairs(self) -> list[tuple[str, "Json"]]:
+        return [(key, self[key]) for key in self.value] if isinstance(self.value, dict) else []
+
+    @property
     def text(self) -> str:
         return self.value if isinstance(self.value, str) else ""
 
@@ -114,7 +121,15 @@ def total(*counts: Json) -> int | None:
     return sum(known) if known else None
 
 
-def anthropic_input_tokens(*usages: Json) -> int | None:
+def most_used(tokens_of_model: Mapping[str, Json]) -> str | None:
+    return max(tokens_of_model, key=lambda name: tokens_of_model[name].count or 0, default=None)
+
+
+def anthropic_call(message: Json, usage: Json) -> ModelCall:
     """Its own `input_tokens` leaves out what was read from the cache or written to it."""
     keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-    return total(*(usage[key] for usage in usages for key in keys))
+    fresh, cached, kept = (usage[key].count or 0 for key in keys)
+    written = usage["output_tokens"].count or 0
+    return ModelCall(
+        message["id"].text, message["model"].text, fresh + cached + kept, written, cached, kept
+    )

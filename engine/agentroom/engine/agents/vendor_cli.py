@@ -1,8 +1,10 @@
 """Runs a vendor's CLI that writes one JSON event a line. A kind adds its argv and its parser."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from agentroom.engine.agents.failures import diagnose, is_limit_notice
@@ -23,7 +25,7 @@ from agentroom.engine.agents.streams import Json, LineSplitter
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.processes.supervised import OpenInput
 from agentroom.engine.values.approvals import Permission
-from agentroom.engine.values.turns import Cost, Failure, FailureKind, Session
+from agentroom.engine.values.turns import Allowance, Cost, Failure, FailureKind, ModelCall, Session
 
 _SUBJECT_KEYS = (
     "command",
@@ -42,6 +44,7 @@ _WRITING_TOOLS = {"write", "edit", "notebookedit", "write_file", "replace", "cre
 _GRACE_SECONDS = 5
 # A CLI sometimes writes its last event and never exits.
 LINGER_SECONDS = 10.0
+_POLL_SECONDS = 0.05
 # A model is called again only for a tool's result or after an error, so this many is a loop.
 STEPS_WITHOUT_A_TOOL = 10
 _BACKGROUND_ENDED = (
@@ -62,6 +65,9 @@ class CliParser:
         self.agent = request.agent
         self.totals_before = request.session.totals if request.session else {}
         self.now = request.clock()
+        self.session_id = request.session.id if request.session else ""
+        # Whether its log has told of a call of this turn.
+        self.has_logged = False
         # One of these is set once the CLI has said how its turn ended.
         self.reply: str | None = None
         self.refusal: CliRefusal | None = None
@@ -76,7 +82,15 @@ class CliParser:
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
         return iter(())
 
-    def at_clean_exit(self) -> Iterator[AgentEvent]:
+    def at_clean_exit(self) -> None:
+        pass
+
+    def read_log(self) -> Iterator[ModelCall | Allowance]:
+        """What is new in the files that it keeps of its session."""
+        return iter(())
+
+    def last_figures(self) -> Iterator[AgentEvent]:
+        """Once it has ended, in whatever way, and its log is read."""
         return iter(())
 
     def status_of_exit(self, code: int) -> int | None:
@@ -110,15 +124,18 @@ class CliParser:
             return running_total
         return round(running_total - self.before(figure), 9)
 
-    def session_tokens(
-        self, session_id: str, tokens_in: int | None, tokens_out: int | None
-    ) -> Iterator[AgentEvent]:
+    def session_tokens(self, totals: Mapping[str, int | None]) -> tuple[Cost, Session]:
         """For a CLI that reports its tokens as the session's running totals."""
-        if tokens_in is not None and tokens_out is not None:
-            own = self.own_share("input", tokens_in), self.own_share("output", tokens_out)
-            yield Cost(int(own[0] or 0), int(own[1] or 0))
-            if session_id:
-                yield Session(session_id, {"input": tokens_in, "output": tokens_out})
+        known = {name: count for name, count in totals.items() if count is not None}
+        own = {name: int(self.own_share(name, count) or 0) for name, count in known.items()}
+        # A session from before cached tokens were counted has no sum of them.
+        cached = (
+            own.get("cached")
+            if "cached" in self.totals_before or not self.before("input")
+            else None
+        )
+        cost = Cost(own.get("input"), own.get("output"), cached_tokens=cached)
+        return cost, Session(self.session_id, known or self.totals_before)
 
 
 def tool_started(call: str, name: str, arguments: Json) -> ToolStarted:
@@ -144,25 +161,28 @@ async def run_cli(
     stream = _Stream(request, emit, parser)
     argv = route_of(request.agent).argv(args, variables)
     request = replace(request, env={**request.env, **variables})
-    try:
-        async with stream.lingering:
-            ended = await run_process(
-                request,
-                emit,
-                argv,
-                stdin=request.prompt,
-                on_stdout=stream.on_stdout,
-                on_stderr=stream.on_stderr,
-                grace=_GRACE_SECONDS,
-                more_input=more_input,
-            )
-    except TimeoutError:
-        if parser.reply is None and parser.refusal is None:
-            raise
-        ended = Exit(0, "")
-        if parser.is_still_working:
-            emit(Caution(_BACKGROUND_ENDED.format(request.agent.name)))
-    stream.finish(ended.code)
+    async with stream.following_log():
+        try:
+            async with stream.lingering:
+                ended = await run_process(
+                    request,
+                    emit,
+                    argv,
+                    stdin=request.prompt,
+                    on_stdout=stream.on_stdout,
+                    on_stderr=stream.on_stderr,
+                    grace=_GRACE_SECONDS,
+                    more_input=more_input,
+                )
+        except TimeoutError:
+            if stream.error:
+                raise stream.error from None
+            if parser.reply is None and parser.refusal is None:
+                raise
+            ended = Exit(0, "")
+            if parser.is_still_working:
+                emit(Caution(_BACKGROUND_ENDED.format(request.agent.name)))
+        stream.finish(ended.code)
     return _reply(request, parser, ended, stream)
 
 
@@ -192,6 +212,10 @@ class _Stream:
     def __init__(self, request: TurnRequest, emit: Emit, parser: CliParser) -> None:
         self.lingering = asyncio.timeout(None)
         self.has_events = self.model_wrote = False
+        # What its log showed that it must be ended for.
+        self.error: AgentError | None = None
+        self._earlier_calls: set[str] = set()
+        self._subagent_calls: set[str] = set()
         self._request = request
         self._emit = emit
         self._parser = parser
@@ -202,12 +226,49 @@ class _Stream:
         spare = min(_GRACE_SECONDS + 1, request.agent.timeout / 4)
         self._last_moment = asyncio.get_running_loop().time() + request.agent.timeout - spare
 
+    @asynccontextmanager
+    async def following_log(self) -> AsyncIterator[None]:
+        if self._request.session:
+            history = await asyncio.to_thread(self._logged)
+            self._earlier_calls = {each.id for each in history if isinstance(each, ModelCall)}
+            self._parser.has_logged = False
+        polling = asyncio.create_task(self._poll())
+        try:
+            yield
+        finally:
+            polling.cancel()
+            for event in chain(self._logged(), self._parser.last_figures()):
+                self._tell(event)
+
+    async def _poll(self) -> None:
+        loop, took = asyncio.get_running_loop(), 0.0
+        while not self.error:
+            await asyncio.sleep(max(_POLL_SECONDS, 20 * took))
+            began = loop.time()
+            try:
+                self._pass_on(self._logged())
+            except AgentError as error:
+                self.error = error
+                if not self.lingering.expired():
+                    self.lingering.reschedule(began)
+            took = loop.time() - began
+
+    def _logged(self) -> list[ModelCall | Allowance]:
+        found: list[ModelCall | Allowance] = []
+        # What stays unreadable shows in the end, as a turn that is partly measured.
+        with suppress(OSError, ValueError):
+            for each in self._parser.read_log() if self._parser.session_id else ():
+                if isinstance(each, Allowance) or each.id not in self._earlier_calls:
+                    found.append(each)
+                    self._parser.has_logged |= isinstance(each, ModelCall)
+        return found
+
     def on_stdout(self, text: str) -> None:
         self._parse(self._stdout.feed(text))
         parser = self._parser
         has_ended = parser.reply is not None or parser.refusal is not None
         seen = has_ended, parser.is_still_working and parser.refusal is None
-        if seen != self._was_last_seen and not self.lingering.expired():
+        if seen != self._was_last_seen and not (self.lingering.expired() or self.error):
             self._was_last_seen = seen
             soon = asyncio.get_running_loop().time() + LINGER_SECONDS
             last = self._last_moment + self._request.talk.seconds_waited
@@ -220,7 +281,7 @@ class _Stream:
     def finish(self, exit_code: int) -> None:
         self._parse(self._stdout.finish())
         if exit_code == 0:
-            self._pass_on(self._parser.at_clean_exit())
+            self._parser.at_clean_exit()
 
     def _parse(self, lines: list[str]) -> None:
         for event in map(Json.parse, lines):
@@ -228,25 +289,36 @@ class _Stream:
             self._pass_on(self._parser.feed(event))
 
     def _pass_on(self, events: Iterable[AgentEvent]) -> None:
-        resumed = self._request.session
+        resumed, steps = self._request.session, self._steps
         for event in events:
             if isinstance(event, Session) and resumed and event.id != resumed.id:
                 said = "Session not found: it began another, without the thread's history"
                 raise diagnose(self._request.agent, said, self._request.clock())
-            self._emit(event)
-            if isinstance(event, Text | ToolStarted):
-                self._parser.refused_logins = 0
-            if isinstance(event, ToolStarted):
-                self._steps_without_a_tool = 0
-            elif isinstance(event, Cost):
-                self.model_wrote = bool(event.output_tokens)
-            elif isinstance(event, Step):
-                self._count_step()
+            self._tell(event)
+        # Only now, so that every call that was read is on the ledger.
+        if self._steps > steps:
+            self._check_steps()
 
-    def _count_step(self) -> None:
+    def _tell(self, event: AgentEvent) -> None:
+        self._emit(event)
+        if isinstance(event, Text | ToolStarted):
+            self._parser.refused_logins = 0
+        if isinstance(event, Cost | ModelCall):
+            self.model_wrote |= bool(event.output_tokens)
+        match event:
+            case Session():
+                self._parser.session_id = event.id
+            case ToolStarted():
+                self._steps_without_a_tool = 0
+            case Step():
+                self._steps += 1
+                self._steps_without_a_tool += 1
+            case ModelCall(is_of_subagent=True) if event.id not in self._subagent_calls:
+                self._subagent_calls.add(event.id)
+                self._steps += 1
+
+    def _check_steps(self) -> None:
         agent = self._request.agent
-        self._steps += 1
-        self._steps_without_a_tool += 1
         if self._steps_without_a_tool > STEPS_WITHOUT_A_TOOL:
             raise AgentError(
                 f"It called its model {STEPS_WITHOUT_A_TOOL} times in a row and did nothing, so "

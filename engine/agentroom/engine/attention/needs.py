@@ -2,16 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from agentroom.engine import guards
 from agentroom.engine.config.schema import Config
 from agentroom.engine.gate.status import GateStatus, gate_status
-from agentroom.engine.store import approvals, orchestrations, pauses, read_marks, threads
+from agentroom.engine.store import (
+    approvals,
+    bookmarks,
+    budgets,
+    jobs,
+    orchestrations,
+    pauses,
+    read_marks,
+    threads,
+)
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import spending
 from agentroom.engine.values.approvals import Approval
+from agentroom.engine.values.figures import cap_text
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.needs import Need, NeedKind
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
+from agentroom.engine.values.times import DAY
 
 _TEXT = 160
 _ORDER = list(NeedKind)
@@ -58,6 +71,7 @@ def gather(
             for gate in gates
             if gate.failing
         ),
+        *_of_spending(tx, config),
         *_of_messages(tx, config),
         *_denials(tx, asked),
     ]
@@ -68,7 +82,10 @@ def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
     """Each stands for the earlier ones of its thread too."""
     human = name_key(config.humans[0])
     for need in needs:
-        if need.kind is NeedKind.DENIAL and need.turn:
+        if need.kind.is_about_spending:
+            seen = bookmarks.read(tx, bookmarks.SEEN_SPENDING) or {}
+            bookmarks.put(tx, bookmarks.SEEN_SPENDING, {**seen, need.key: tx.now})
+        elif need.kind is NeedKind.DENIAL and need.turn:
             read_marks.see_denial(tx, need.turn)
         elif need.thread and need.message:
             read_marks.see_thread(
@@ -79,6 +96,7 @@ def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
 def see_all(tx: Transaction, config: Config) -> None:
     """Of the questions, only those that are listed."""
     see(tx, config, [need for need in _of_messages(tx, config) if need.kind is NeedKind.QUESTION])
+    see(tx, config, _of_spending(tx, config))
     read_marks.see_all(tx, name_key(config.humans[0]))
 
 
@@ -91,6 +109,28 @@ def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
         if pause := pauses.current(tx, agent.name):
             text = f"{agent.name}: {one_line(pause.reason, _TEXT)}"
             yield Need(NeedKind.PAUSE, text, name=agent.name, is_news=not pause.is_by_a_human)
+
+
+def _of_spending(tx: Transaction, config: Config) -> list[Need]:
+    """An agent is named once. A limit that has been seen is told again after a day."""
+    caps = {f"{cap.key} {cap.limit:g}": cap for cap in spending.shared_caps(tx, config.limits)}
+    for budget in jobs.live_budgets(tx):
+        caps |= {f"{cap.key} {budget}": cap for cap in budgets.caps(tx, budget)}
+    found = [
+        Need(NeedKind.LIMIT, cap_text(cap), name=name)
+        for name, cap in caps.items()
+        if guards.is_nearly_reached(cap)
+    ]
+    found += [
+        Need(NeedKind.UNPRICED, f"No dollar limit counts {name}. {problem}", name=name)
+        for name, problem in spending.unpriced_agents(tx, config, may_guess=False)
+    ]
+    seen = (found and bookmarks.read(tx, bookmarks.SEEN_SPENDING)) or {}
+    return [
+        need
+        for need in found
+        if need.key not in seen or (need.kind is NeedKind.LIMIT and seen[need.key] < tx.now - DAY)
+    ]
 
 
 def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:

@@ -17,7 +17,7 @@ _COMMON_KEYS = ("kind", "role", "timeout", "model", "vendor", "price", "context"
 _PROCESS_KEYS = ("command", "args", "env", "cwd", "access", "check")
 _KEYS = {
     Family.COMMAND: (*_COMMON_KEYS, *_PROCESS_KEYS, "raw"),
-    Family.VENDOR_CLI: (*_COMMON_KEYS, *_PROCESS_KEYS, "allow", "max_steps"),
+    Family.VENDOR_CLI: (*_COMMON_KEYS, *_PROCESS_KEYS, "allow", "max_steps", "reserve"),
     Family.HTTP: (*_COMMON_KEYS, "base_url", "api_key_env", "access"),
 }
 _REQUIRED_WITH_EXAMPLE = {
@@ -69,6 +69,7 @@ def _readers(table: Table) -> dict[str, Callable[[object], Any]]:
         "price": _price,
         "context": read.whole_number(1),
         "max_steps": read.whole_number(1),
+        "reserve": read.share,
         "max_tokens": read.whole_number(1),
         "command": read.command,
         "args": read.texts,
@@ -97,11 +98,13 @@ def _allowed_commands(value: object) -> tuple[str, ...]:
 
 
 def _price(value: object) -> Price:
-    if not isinstance(value, dict) or set(value) != set(Price._fields):
+    shapes = {"input", "output"}, {"input", "output", "cached"}, {"turn"}
+    if not isinstance(value, dict) or set(value) not in shapes:
         raise BadValueError(
-            "expected the dollars for a million tokens, such as { input = 3, output = 15 }."
+            "expected the dollars for a million tokens, such as "
+            "{ input = 3, output = 15, cached = 0.3 }, or for each turn: { turn = 0.05 }."
         )
-    return Price(read.dollars(value["input"]), read.dollars(value["output"]))
+    return Price(**{key: read.dollars(rate) for key, rate in value.items()})
 
 
 def _environment(value: object) -> dict[str, str | None]:

@@ -35,6 +35,9 @@ class AgentKind(NamedTuple):
     # Exported, these can make it bill an API key and not the user's plan.
     billing_variables: tuple[str, ...] = ()
     reports_dollars: bool = False
+    reports_allowance: bool = False
+    # Whether it tells of each model call only in a file, which another machine would keep.
+    logs_calls_in_a_file: bool = False
     # It may do anything, unless a variable says otherwise.
     limited_by_variable: bool = False
     # For a user who exports none of its keys.
@@ -61,6 +64,7 @@ KINDS = {
         ("--resume",),
         ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         reports_dollars=True,
+        reports_allowance=True,
         can_ask=True,
     ),
     "codex": AgentKind(
@@ -70,6 +74,8 @@ KINDS = {
         "codex login",
         ("resume",),
         ("CODEX_API_KEY", "OPENAI_API_KEY"),
+        reports_allowance=True,
+        logs_calls_in_a_file=True,
     ),
     "gemini": AgentKind(
         Family.VENDOR_CLI,
@@ -78,6 +84,7 @@ KINDS = {
         "gemini",
         ("--resume",),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        logs_calls_in_a_file=True,
         login_note=GEMINI_LOGINS,
         allow_rule=AllowRule.PREFIX,
     ),
@@ -88,6 +95,7 @@ KINDS = {
         "copilot login",
         ("--resume",),
         ("COPILOT_PROVIDER_API_KEY",),
+        logs_calls_in_a_file=True,
         allow_rule=AllowRule.PROGRAM,
     ),
     "opencode": AgentKind(

@@ -12,6 +12,7 @@ from agentroom.engine.config.readers import BadValueError
 from agentroom.engine.config.schema import (
     AgentConfig,
     AgmsgConfig,
+    AllRooms,
     ApprovalsConfig,
     Config,
     FusionConfig,
@@ -31,6 +32,7 @@ from agentroom.engine.values.times import parse_duration
 _TABLES = (
     "room",
     "limits",
+    "all_rooms",
     "agents",
     "gates",
     "fusion",
@@ -42,6 +44,11 @@ _TABLES = (
     "notify",
     "keys",
 )
+_DAILY_READERS = {
+    "daily_turns": read.whole_number(0),
+    "daily_tokens": read.whole_number(0),
+    "daily_usd": read.dollars,
+}
 _LIMIT_READERS = {
     "window": read.duration,
     "dispatches": read.whole_number(1),
@@ -50,9 +57,9 @@ _LIMIT_READERS = {
     "thread_idle": read.duration,
     "echo": read.flag,
     "humans_wait": read.flag,
-    "daily_turns": read.whole_number(0),
-    "daily_tokens": read.whole_number(0),
-    "daily_usd": read.dollars,
+    **_DAILY_READERS,
+    "turn_tokens": read.whole_number(1),
+    "turn_usd": read.dollars_above_zero,
 }
 _NUDGE_READERS = {
     "enabled": read.flag,
@@ -125,7 +132,7 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         project=places.project,
         folder=places.room_folder,
         agents=agents,
-        limits=Limits(**limits),
+        limits=Limits(**limits, all_rooms=_all_rooms(places, tables, room["db"])),
         nudge=NudgeConfig(**{"check": room.get("check", ()), **nudge}),
         notify=NotifyConfig(**notify),
         approvals=ApprovalsConfig(**approvals),
@@ -155,6 +162,18 @@ def _humans(value: object) -> tuple[str, ...]:
 def _wait(value: object) -> float:
     is_none = value == 0 or (isinstance(value, str) and parse_duration(value) == 0)
     return 0 if is_none else read.duration(value)
+
+
+def _all_rooms(places: Places, files: Sequence[Table], db: str) -> AllRooms | None:
+    limits: dict[str, Any] = {}
+    for file in files:
+        if "all_rooms" in file.values and file.file != (places.config_file or places.user_file):
+            raise file.error(
+                f"a project cannot set the limits of all your rooms. Move it to {places.user_file}",
+                "all_rooms",
+            )
+        limits |= file.table("all_rooms").read(_DAILY_READERS)
+    return AllRooms(places.rooms_dir, db, **limits) if limits else None
 
 
 def _agents(table: Table, project: str) -> dict[str, AgentConfig]:

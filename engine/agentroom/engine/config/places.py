@@ -38,10 +38,14 @@ class Places(NamedTuple):
         return os.path.join(self.project, PROJECT_FILE)
 
     @property
+    def rooms_dir(self) -> str:
+        return os.path.join(self.data_dir, _ROOMS)
+
+    @property
     def room_folder(self) -> str:
         name = "".join(filter(is_name_character, os.path.basename(self.project)))[:40]
         digest = sha256(os.fsencode(self.project)).hexdigest()[:12]
-        return os.path.join(self.data_dir, _ROOMS, f"{name}-{digest}")
+        return os.path.join(self.rooms_dir, f"{name}-{digest}")
 
     @property
     def usual_db(self) -> str:

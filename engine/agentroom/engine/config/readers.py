@@ -123,6 +123,18 @@ def dollars(value: object) -> float:
     return number
 
 
+def dollars_above_zero(value: object) -> float:
+    if not (number := dollars(value)):
+        raise BadValueError("0 would allow nothing. Raise it, or remove the key for no limit.")
+    return number
+
+
+def share(value: object) -> float:
+    if not 0 <= (number := _number(value)) < 1:
+        raise expected("a share from 0 to below 1, such as 0.2", value)
+    return number
+
+
 def duration(value: object) -> float:
     seconds = parse_duration(value) if isinstance(value, str) else _number(value)
     if seconds is None or not 0 < seconds <= LONGEST_DURATION:

@@ -98,8 +98,12 @@ _BESIDE = ("-wal", "-shm", "-journal", ".lock", ".gate-", ".draft", ".corrupt-",
 class Price(NamedTuple):
     """Dollars for a million tokens."""
 
-    input: float
-    output: float
+    input: float = 0
+    output: float = 0
+    # For input that is read from the cache. None is the rate of other input.
+    cached: float | None = None
+    # In place of those, for an agent that tells no tokens: dollars for each turn.
+    turn: float | None = None
 
 
 class AgentConfig(NamedTuple):
@@ -121,6 +125,8 @@ class AgentConfig(NamedTuple):
     access: Access = Access.READ
     allow: tuple[str, ...] = ()
     max_steps: int = 200
+    # The share of its allowance that gates and todos leave.
+    reserve: float = 0
     base_url: str = ""
     max_tokens: int | None = None
     api_key_env: str = ""
@@ -206,6 +212,17 @@ class AgmsgConfig(NamedTuple):
     root: str
 
 
+class AllRooms(NamedTuple):
+    """The limits on all of a user's rooms together."""
+
+    # Where the rooms are listed, and this room's database.
+    rooms_dir: str
+    own_db: str
+    daily_turns: int | None = None
+    daily_tokens: int | None = None
+    daily_usd: float | None = None
+
+
 class Limits(NamedTuple):
     window: float = 5 * MINUTE
     dispatches: int = 12
@@ -217,6 +234,9 @@ class Limits(NamedTuple):
     daily_tokens: int | None = None
     daily_usd: float | None = None
     humans_wait: bool = False
+    turn_tokens: int | None = None
+    turn_usd: float | None = None
+    all_rooms: AllRooms | None = None
 
 
 class Config(NamedTuple):

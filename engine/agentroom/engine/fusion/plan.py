@@ -33,6 +33,7 @@ class FusionRequest(NamedTuple):
     # The first human, if left empty.
     asker: str = ""
     escalates: bool = False
+    usd: float | None = None
 
     @property
     def least_seats(self) -> int:
@@ -75,7 +76,7 @@ def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner:
         if not problem:
             orders[place] = Order(agent.as_reader(), Cause.PANEL, request.asker, prompt)
     fusion = Fusion(
-        queue.enqueue_job(tx, Cause.PANEL, ",".join(cast.seat_names), runner),
+        queue.enqueue_job(tx, Cause.PANEL, ",".join(cast.seat_names), runner, request.usd),
         tx.now,
         Stage.WAITING,
         request.task,
@@ -124,12 +125,13 @@ def slots_to_start(plan: FusionPlan, tx: Transaction) -> int:
 
 def daily_shortfall(tx: Transaction, limits: Limits, fusion: int, turns: int) -> str | None:
     """What other fusions have begun, and must still finish, counts as used."""
-    left = limits.daily_turns - usage.current(tx, limits).day.turns - fusions.turns_owed(tx, fusion)
+    cap = guards.fewest_turns_left(usage.current(tx, limits), limits)
+    left = int(cap.left) - fusions.turns_owed(tx, fusion)
     if turns <= left:
         return None
     return (
         f"It needs {counted(turns, 'turn')}, and the daily limit leaves {max(0, left)} "
-        "(limits.daily_turns). Try later, or with fewer seats."
+        f"({cap.key}). Try later, or with fewer seats."
     )
 
 

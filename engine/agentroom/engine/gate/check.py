@@ -107,18 +107,21 @@ def _decide(
         decision.decide, site.gate, state, looked, forced_by=request.forced_by, open_question=asked
     )
     own = decide()
-    stop = _hard_stop(tx, site)
+    stop = _hard_stop(tx, site, is_forced=bool(request.forced_by))
     if stop is None:
         return Checked(own, findings)
     stopped = decide(stop=stop)
     return Checked(stopped, findings, stop.reason if own.decision is Decision.RUN else None)
 
 
-def _hard_stop(tx: Transaction, site: GateSite) -> Reading | None:
+def _hard_stop(tx: Transaction, site: GateSite, *, is_forced: bool) -> Reading | None:
     if hold := pauses.hold_text(tx, site.gate.agent or pauses.ROOM):
         return Reading("paused", Result.ACTIVE, hold, is_trigger=False)
     if site.is_turn and (spent := admission.daily_refusal(tx, site.config.limits)):
         return Reading("daily_limit", Result.ACTIVE, spent, is_trigger=False)
+    agent = site.config.agents.get(name_key(site.gate.agent))
+    if agent and agent.reserve and not is_forced and (low := admission.reserve_refusal(tx, agent)):
+        return Reading("reserve", Result.ACTIVE, low, is_trigger=False)
     return None
 
 

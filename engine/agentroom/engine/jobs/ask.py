@@ -6,16 +6,25 @@ from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.prompts import context_problem, question_prompt
 from agentroom.engine.jobs.queue import Demand, Wait
 from agentroom.engine.jobs.turns import JobTurn, run_turn
+from agentroom.engine.store import queue
 from agentroom.engine.store.ledger import Order
+from agentroom.engine.turns.admission import count_task
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.turns import Cause, TurnResult
 
 
 async def ask(
-    runner: Runner, agent: AgentConfig, asker: str, question: str, on_wait: Callable[[Wait], None]
+    runner: Runner,
+    agent: AgentConfig,
+    asker: str,
+    question: str,
+    on_wait: Callable[[Wait], None],
+    usd: float | None = None,
 ) -> tuple[int, TurnResult]:
     order = Order(agent.as_reader(), Cause.ASK, asker, question_prompt(agent, asker, question))
     if problem := context_problem(agent, order.prompt):
         raise UsageError(problem)
-    return await run_turn(runner, Demand(Cause.ASK, agent.name), lambda *_: JobTurn(order), on_wait)
+    job = await runner.room.write(queue.enqueue_job, Cause.ASK, agent.name, runner.name, usd)
+    turn = JobTurn(order, on_close=lambda tx, result: count_task(tx, agent, result))
+    return await run_turn(runner, Demand(Cause.ASK, agent.name, job=job), lambda *_: turn, on_wait)

@@ -62,6 +62,8 @@ async def admitted(
 
     def attempt(tx: Transaction, config: Config) -> tuple[T | Wait, int | None]:
         recovery.recover(tx, runner.locks)
+        if spent := admission.budget_refusal(tx, job):
+            raise AgentroomError(spent)
         answer = _wait(tx, config, demand, place) or start(tx, config, job)
         if answer is None:
             answer = Wait(0, None, demand.agent)

@@ -24,6 +24,7 @@ class RunRequest(NamedTuple):
     tasks: Sequence[str] = ()
     is_approved: bool = False
     coordinator: str = ""
+    usd: float | None = None
 
 
 def child_limits(config: Config) -> ChildLimits:
@@ -61,7 +62,8 @@ def open_run(
     require_usable(request.goal)
     coordinator, allowed = coordinator_of(config, request.coordinator), child_limits(config)
     _require_turn(tx, config, coordinator)
-    queue.dequeue_job(tx, job := queue.enqueue_job(tx, Cause.COORDINATOR, coordinator, runner))
+    job = queue.enqueue_job(tx, Cause.COORDINATOR, coordinator, runner, request.usd)
+    queue.dequeue_job(tx, job)
     run = Run(
         job,
         tx.now,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agentroom.engine.config.schema import Config
 from agentroom.engine.review import findings, rounds
 from agentroom.engine.review.rounds import RoundTerms
-from agentroom.engine.store import pauses, reviews
+from agentroom.engine.store import budgets, pauses, reviews
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError, UsageError
@@ -44,11 +44,17 @@ def terms_of_fix(review: Review, author: str, only: Sequence[int], count: int) -
 
 
 def begin_fix(
-    tx: Transaction, config: Config, review_id: int, terms: RoundTerms, runner: str
+    tx: Transaction,
+    config: Config,
+    review_id: int,
+    terms: RoundTerms,
+    runner: str,
+    usd: float | None,
 ) -> Review:
     review = _at_rest(tx, review_id)
     if refusal := pauses.hold_text(tx, terms.author) or admission.daily_refusal(tx, config.limits):
         raise AgentroomError(refusal)
+    budgets.give(tx, review_id, budgets.add(tx, usd))
     more = rounds.most_turns_of_rounds(len(review.panel), terms.last_round - review.rounds)
     return reviews.reopen(tx, review_id, runner, len(review.turns) + more)
 

@@ -22,7 +22,7 @@ from agentroom.engine.review.subject import Subject, Target
 from agentroom.engine.store import pauses, queue, reviews
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns import admission
+from agentroom.engine.turns import admission, spending
 from agentroom.engine.values.changes import diffstat_of
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, UsageError
@@ -50,6 +50,7 @@ class ReviewRequest(NamedTuple):
     fix: str = ""
     rounds: int | None = None
     asker: str = ""
+    usd: float | None = None
 
 
 class ReviewPlan(NamedTuple):
@@ -60,6 +61,9 @@ class ReviewPlan(NamedTuple):
     parts: Sequence[DiffPart]
     check: Command
     terms: RoundTerms | None
+    usd: float | None = None
+    # The most that it can cost, in words.
+    bound: str | None = None
 
     @property
     def text(self) -> str:
@@ -75,6 +79,7 @@ class ReviewPlan(NamedTuple):
                 review.panel[1:] and f"Judge: {review.judge}.",
                 self.terms and f"{self.terms.author} fixes, in up to {counted(last, 'round')}.",
                 f"It takes at most {counted(review.most_turns, 'turn')}.",
+                self.bound,
             ],
         )
 
@@ -133,7 +138,9 @@ def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
         )
     most = rounds.most_turns(len(cast.panel), len(parts), terms.last_round if terms else 0)
     review = review._replace(parts=len(parts), most_turns=most)
-    return ReviewPlan(review, found, brief, parts, check, terms)
+    names = [*(agent.name for agent in (*cast.panel, cast.judge)), *filter(None, [request.fix])]
+    bound = room.read(spending.bound_text, config, names, most, request.usd)
+    return ReviewPlan(review, found, brief, parts, check, terms, request.usd, bound)
 
 
 def open_review(tx: Transaction, config: Config, plan: ReviewPlan, runner: str) -> Review:
@@ -154,7 +161,7 @@ def open_review(tx: Transaction, config: Config, plan: ReviewPlan, runner: str) 
     if refusal:
         raise AgentroomError(refusal)
     names = ",".join(seat.name for seat in review.panel)
-    queue.dequeue_job(tx, job := queue.enqueue_job(tx, Cause.REVIEW, names, runner))
+    queue.dequeue_job(tx, job := queue.enqueue_job(tx, Cause.REVIEW, names, runner, plan.usd))
     reviews.add(tx, review := review._replace(id=job, at=tx.now), runner)
     return review
 

@@ -43,6 +43,7 @@ class Reviews:
         only: Sequence[int] = (),
         rounds: int | None = None,
         on_wait: Callable[[Wait], None] = lambda _: None,
+        usd: float | None = None,
     ) -> StartedReview:
         """More rounds for one that has ended: on the findings that are picked, or that block."""
         runner = self._runner
@@ -50,7 +51,9 @@ class Reviews:
         config, review = runner.config, await runner.room.read(reviews.read, review_id)
         author = await runner.room.elsewhere(partial(plan.author_for, config, review, agent))
         terms = controls.terms_of_fix(review, author.name, only, rounds or config.review.rounds)
-        review = await runner.room.write(controls.begin_fix, config, review_id, terms, runner.name)
+        review = await runner.room.write(
+            controls.begin_fix, config, review_id, terms, runner.name, usd
+        )
         return review, self._work.start(
             ReviewRun(runner, review, self._alone, on_wait).run(None, terms)
         )

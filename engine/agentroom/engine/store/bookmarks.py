@@ -7,6 +7,8 @@ from agentroom.engine.store.transaction import Transaction
 
 # The newest message that the control room has shown, and the needs that `notify` has been told of.
 SHOWN, NOTIFIED = "shown", "notified"
+# When a human last saw each need that is about spending.
+SEEN_SPENDING = "seen_spending"
 
 
 def read(tx: Transaction, name: str) -> Any:

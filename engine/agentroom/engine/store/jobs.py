@@ -93,6 +93,13 @@ def busy_runners(tx: Transaction) -> list[str]:
     return _runners(tx, KINDS)
 
 
+def live_budgets(tx: Transaction) -> list[int]:
+    """Those of the jobs that have not ended."""
+    alive = " UNION ".join(f"SELECT id FROM {kind.alive}" for kind in KINDS if kind.mark_to_stop)
+    sql = f"SELECT DISTINCT budget FROM jobs WHERE id IN ({alive}) AND budget IS NOT NULL"
+    return [budget for (budget,) in tx.execute(sql)]
+
+
 def request_stop(tx: Transaction, job: int) -> bool:
     """Asks whichever process runs the job to cancel it. False if it is over."""
     for kind in KINDS:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentroom.engine.config.kinds import runs_a_program
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.store import approvals, events
+from agentroom.engine.store import approvals, budgets, events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Query, Transaction
@@ -89,6 +89,9 @@ def from_row(row: sqlite3.Row) -> Turn:
             row["output_tokens"],
             row["cost_usd"],
             row["cost_basis"] and Basis(row["cost_basis"]),
+            row["cached_tokens"],
+            row["model"],
+            bool(row["is_partly_measured"]),
         ),
         change=change_from(
             *(
@@ -142,6 +145,7 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
         sender=order.sender,
         thread=order.thread,
         job=order.job,
+        budget=budgets.of_job(tx, order.job),
         message=order.message,
         folder=os.fsencode(order.agent.cwd) if runs_a_program(order.agent) else None,
         runner=runner,
@@ -178,8 +182,8 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
     busy_with = [tool.label for tool in trace.tools if tool.state is ToolState.RUNNING]
     is_running = tx.execute(
         "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?, denial = ?,"
-        " input_tokens = ?, output_tokens = ?, cost_usd = ?, cost_basis = ?"
-        " WHERE id = ? AND outcome = 'running'",
+        " input_tokens = ?, output_tokens = ?, cost_usd = ?, cost_basis = ?, cached_tokens = ?,"
+        " model = ?, is_partly_measured = ? WHERE id = ? AND outcome = 'running'",
         trace.session.id if trace.session else None,
         len(trace.tools),
         busy_with[-1] if busy_with else None,
@@ -189,9 +193,13 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
         trace.cost.output_tokens,
         trace.cost.usd,
         trace.cost.basis,
+        trace.cost.cached_tokens,
+        trace.cost.model,
+        trace.cost.is_partial,
         turn,
     ).rowcount
     if is_running:
+        budgets.note_allowances(tx, turn, trace.allowances)
         tx.execute(
             "INSERT OR REPLACE INTO traces VALUES (?, ?, ?, ?)",
             turn,
@@ -233,6 +241,10 @@ def interrupt_turns(tx: Transaction, runner: str, error: str) -> None:
     sql = "SELECT id FROM turns WHERE outcome = 'running' AND runner = ?"
     for (turn,) in tx.execute(sql, runner).fetchall():
         _end(tx, turn, Outcome.INTERRUPTED, error)
+        # A call may have ended since its runner last wrote.
+        tx.execute(
+            "UPDATE turns SET is_partly_measured = input_tokens IS NOT NULL WHERE id = ?", turn
+        )
 
 
 def _end(tx: Transaction, turn: int, outcome: Outcome, error: str | None) -> None:

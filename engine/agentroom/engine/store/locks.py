@@ -2,12 +2,14 @@
 
 import fcntl
 import os
+import time
 from contextlib import suppress
 
 from agentroom.engine.values.errors import RoomUnavailableError
 
 SERVE = "serve"
 _SCREEN = "screen-"
+_PATIENCE = 5
 
 
 class Locks:
@@ -32,6 +34,17 @@ class Locks:
             return True
         os.close(file)
         return False
+
+    def wait_for(self, name: str) -> None:
+        """For a lock that is held only for moments."""
+        give_up_at = time.monotonic() + _PATIENCE
+        while not self.take(name):
+            if time.monotonic() > give_up_at:
+                raise RoomUnavailableError(
+                    f"{self._folder}/{name}: another agentroom keeps this lock. "
+                    "If it is suspended, let it go on or end it."
+                )
+            time.sleep(0.002)
 
     def take_runner_lock(self) -> str:
         while not self.take(name := f"runner-{os.getpid()}-{os.urandom(6).hex()}"):

@@ -396,7 +396,7 @@ CREATE INDEX turns_with_denials ON turns (id) WHERE denial IS NOT NULL;
 DROP INDEX turns_with_warnings
 """
 
-# Changes, reviews, approvals and redirects.
+# Changes, reviews, approvals, redirects and budgets.
 _WORK = """
 ALTER TABLE turns ADD COLUMN message INTEGER;
 ALTER TABLE turns ADD COLUMN folder BLOB;
@@ -464,7 +464,25 @@ CREATE INDEX approvals_by_turn ON approvals (turn);
 CREATE INDEX approvals_open ON approvals (id) WHERE answered_at IS NULL AND state != 'expired';
 CREATE INDEX approvals_due ON approvals (message) WHERE is_due;
 ALTER TABLE messages ADD COLUMN redirects INTEGER;
-CREATE INDEX messages_redirecting ON messages (redirects) WHERE redirects IS NOT NULL
+CREATE INDEX messages_redirecting ON messages (redirects) WHERE redirects IS NOT NULL;
+ALTER TABLE turns ADD COLUMN cached_tokens INTEGER;
+ALTER TABLE turns ADD COLUMN model TEXT;
+ALTER TABLE turns ADD COLUMN is_partly_measured INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE turns ADD COLUMN budget INTEGER;
+CREATE INDEX turns_by_budget ON turns (budget) WHERE budget IS NOT NULL;
+ALTER TABLE jobs ADD COLUMN budget INTEGER;
+CREATE TABLE budgets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    usd REAL NOT NULL
+);
+CREATE TABLE allowances (
+    agent_key TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    used REAL NOT NULL,
+    resets_at REAL,
+    told_at REAL NOT NULL,
+    PRIMARY KEY (agent_key, seconds)
+)
 """
 
 # One list of statements for each format version. The file's user_version counts those applied.

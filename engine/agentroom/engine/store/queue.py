@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from agentroom.engine.store import budgets
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
 
@@ -14,8 +15,11 @@ class WaitingJob(NamedTuple):
     frees_at: float | None
 
 
-def enqueue_job(tx: Transaction, kind: str, agent: str, runner: str) -> int:
-    return tx.insert("jobs", kind=kind, agent=agent, runner=runner, at=tx.now)
+def enqueue_job(
+    tx: Transaction, kind: str, agent: str, runner: str, usd: float | None = None
+) -> int:
+    budget = budgets.add(tx, usd)
+    return tx.insert("jobs", kind=kind, agent=agent, runner=runner, at=tx.now, budget=budget)
 
 
 def requeue_job(tx: Transaction, job: int, kind: str, agent: str) -> None:

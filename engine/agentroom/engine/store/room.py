@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agentroom.engine.store import errors
@@ -81,11 +81,13 @@ class Room:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Transaction]:
-        with errors.explained(self.path):
+        with errors.explained(self.path), ExitStack() as at_end:
             self._execute_patiently(begin)
             try:
                 # The time is read under the lock, so that rows are stamped in their order.
-                yield Transaction(self._connection, self.clock())
+                yield Transaction(
+                    self._connection, self.clock(), None if begin == "BEGIN" else at_end
+                )
                 self._connection.commit()
             finally:
                 self._connection.rollback()

@@ -2,7 +2,10 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, Generic, NamedTuple, TypeVar
+
+from agentroom.engine.store.locks import Locks
 
 T = TypeVar("T")
 
@@ -16,9 +19,20 @@ class Query(NamedTuple, Generic[T]):
 
 
 class Transaction:
-    def __init__(self, connection: sqlite3.Connection, now: float) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, now: float, at_end: ExitStack | None = None
+    ) -> None:
+        """Only one that writes has `at_end`, which is closed after its commit."""
         self._connection = connection
         self.now = now
+        self._at_end = at_end
+
+    def hold(self, locks: Locks, name: str) -> None:
+        """Takes one further lock until the commit. A transaction that only reads needs none."""
+        if self._at_end:
+            locks.wait_for(name)
+            self._at_end.callback(locks.release, name)
+            self._at_end = None
 
     def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         return self._connection.execute(sql, parameters)

@@ -1,26 +1,36 @@
 """What the room has used, and on what. It is counted from the ledger, so no restart refills it."""
 
+import os
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from agentroom.engine.config.schema import Limits
-from agentroom.engine.store import threads
+from agentroom.engine.config.places import known_rooms
+from agentroom.engine.config.schema import AllRooms, Limits
+from agentroom.engine.store import errors, ledger, threads
+from agentroom.engine.store.locks import Locks
+from agentroom.engine.store.room import peek
 from agentroom.engine.store.transaction import Query, Transaction
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import Decision, Tone
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.messages import GUARD_REASONS
 from agentroom.engine.values.times import DAY, HOUR
-from agentroom.engine.values.turns import Totals, Usage, Window
+from agentroom.engine.values.turns import Cost, Totals, Usage, Window
 
 _TURNS = "turns WHERE started_at > ?", "started_at"
 _HOPS = "messages WHERE hop IS NOT NULL AND delivered_at > ?", "delivered_at"
-_TOTALS = (
+# It names only columns that a room of any release has.
+_FIGURES = (
     "count(*) AS turns, total(ended_at - started_at) AS seconds,"
     " sum(coalesce(input_tokens + output_tokens, input_tokens, output_tokens)) AS tokens,"
     " sum(cost_usd) AS usd, count(ended_at) - count(cost_usd + ended_at) AS unpriced,"
     " count(ended_at) - count(coalesce(input_tokens, output_tokens) + ended_at) AS unmeasured,"
-    " total(cost_basis = 'list') > 0 AS is_list_price"
+    " total(cost_basis IN ('list', 'table')) > 0 AS is_list_price"
 )
+_TOTALS = f"{_FIGURES}, count(nullif(is_partly_measured, 0)) AS partial"
 
 _MOST_EXPENSIVE_FIRST = "sum(cost_usd) DESC, sum(input_tokens + output_tokens) DESC, count(*) DESC"
 
@@ -32,7 +42,54 @@ def current(tx: Transaction, limits: Limits) -> Usage:
         dispatches=dispatch_window(tx, limits.window, limits.dispatches),
         hops=hop_window(tx, limits),
         latest_start=tx.value("SELECT max(started_at) FROM turns"),
+        other_rooms=_of_other_rooms(tx, limits.all_rooms) if limits.all_rooms else Totals(),
     )
+
+
+def _of_other_rooms(tx: Transaction, limits: AllRooms) -> Totals:
+    """Their own ledgers are read, so there is no second count to keep right."""
+    if limits.daily_turns is not None:
+        # No other room can add a turn between this look and this room's commit.
+        tx.hold(Locks(limits.rooms_dir), "turns")
+    days = [day for _, day in other_rooms(limits, tx.now) if isinstance(day, Totals)]
+    return Totals(*(sum(filter(None, figure)) for figure in zip(*days, strict=True)))
+
+
+def other_rooms(limits: AllRooms, now: float) -> Iterator[tuple[str, Totals | AgentroomError]]:
+    """The database of each that may have had a turn in the last day, with that day."""
+    for db in {room.db for room in known_rooms(limits.rooms_dir)} - {limits.own_db}:
+        if _last_written(db) > now - DAY:
+            yield db, day_of_room(db, now)
+
+
+def _last_written(db: str) -> float:
+    times = [0.0]
+    for path in (db, f"{db}-wal"):
+        with suppress(OSError):
+            times.append(os.path.getmtime(path))
+    return max(times)
+
+
+def day_of_room(db: str, now: float) -> Totals | AgentroomError:
+    """Of a room of any release, which stays as it is."""
+    sql = f"SELECT {_FIGURES}, 0 AS partial FROM turns WHERE started_at > ?"
+    try:
+        return peek(db, lambda tx: _totals(tx.execute(sql, now - DAY).fetchone())) or Totals()
+    except AgentroomError as error:
+        return error
+    except sqlite3.Error as error:
+        return errors.damaged(db, str(error)[:80])
+
+
+def last_cost(tx: Transaction, agent: str) -> Cost | None:
+    """Of its latest turn in the last day that got as far as its model."""
+    row = tx.execute(
+        "SELECT * FROM turns INDEXED BY turns_by_start WHERE started_at > ? AND agent_key = ?"
+        " AND (outcome = 'ok' OR (ended_at AND input_tokens)) ORDER BY started_at DESC, id DESC",
+        tx.now - DAY,
+        name_key(agent),
+    ).fetchone()
+    return ledger.from_row(row).cost if row else None
 
 
 def total(tx: Transaction, since: float) -> Totals:

@@ -143,6 +143,8 @@ def obstacle_to(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
         return f"the config no longer has {agent.name}"
     if pauses.holding(tx, agent.name) or tasks.task_states(tx)[agent.key].is_to_stop:
         return f"{agent.name} is paused"
+    if turn.task.gate and (reserve := admission.reserve_refusal(tx, agent)):
+        return reserve
     if turn.task.job:
         limits = limits._replace(dispatches=guards.slots_for_jobs(limits))
     refusal = guards.refusal(guards.Delivery(), usage.current(tx, limits), limits)

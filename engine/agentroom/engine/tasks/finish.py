@@ -187,7 +187,7 @@ def _keep_session(tx: Transaction, turn: TaskTurn, result: TurnResult) -> None:
     agent, thread, session = turn.order.agent, turn.task.message.thread, result.trace.session
     if result.has_lost_session:
         sessions.forget(tx, agent, thread)
-    elif session and result.outcome is Outcome.OK:
+    elif session and (result.outcome is Outcome.OK or result.is_over_budget):
         sessions.save(tx, agent, thread, SavedSession(session, turn.seen_delivery))
     elif session and (saved := sessions.find(tx, agent, thread)) and saved.session.id == session.id:
         # It may not have read its prompt, but what it spent is in its running totals.

@@ -4,10 +4,11 @@ from agentroom.engine import guards
 from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.permissions import lasting_permit, passing_permit, permit_text
 from agentroom.engine.config.schema import AgentConfig, Limits
-from agentroom.engine.store import approvals, ledger, messages, pauses, threads, usage
+from agentroom.engine.store import approvals, budgets, ledger, messages, pauses, threads, usage
 from agentroom.engine.store.mailboxes import Pacing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.approvals import ApprovalState
+from agentroom.engine.values.figures import allowance_text, cap_text
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.turns import TurnResult, Window
@@ -59,6 +60,20 @@ def daily_refusal(tx: Transaction, limits: Limits) -> str | None:
     return spent and f"The daily limit is reached: {spent}"
 
 
+def budget_refusal(tx: Transaction, job: int) -> str | None:
+    cap = guards.reached(budgets.caps(tx, budgets.of_job(tx, job)))
+    return cap and f"Its budget is spent: {cap_text(cap)} To go on, give it a new --usd."
+
+
+def reserve_refusal(tx: Transaction, agent: AgentConfig) -> str | None:
+    """Why unattended work must leave this agent alone."""
+    low = guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve)
+    return low and (
+        f"{agent.name} has {allowance_text(low, tx.now)}, and keeps {agent.reserve:.0%} "
+        f"(agents.{agent.name}.reserve)."
+    )
+
+
 def close_turn(tx: Transaction, agent: AgentConfig, turn: int, result: TurnResult) -> bool:
     """Records the result and lets the breaker see it. False if the turn was found interrupted."""
     if not ledger.close_turn(tx, turn, result):
@@ -74,7 +89,7 @@ def close_turn(tx: Transaction, agent: AgentConfig, turn: int, result: TurnResul
 
 def count_task(tx: Transaction, agent: AgentConfig, result: TurnResult) -> None:
     """Tells the breaker how a whole task has ended."""
-    streak = guards.failure_streak(pauses.failure_streak(tx, agent.name), result.outcome)
+    streak = guards.failure_streak(pauses.failure_streak(tx, agent.name), result)
     pauses.set_failure_streak(tx, agent.name, streak)
     # A refused login or quota has had its pause as the turn closed.
     if streak and not pauses.current(tx, agent.name):

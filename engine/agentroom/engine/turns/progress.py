@@ -1,29 +1,35 @@
 """Gathers a running turn's events into what the ledger keeps."""
 
+import time
 from collections.abc import Collection
 
 from agentroom.engine.agents.interface import (
     AgentEvent,
     Caution,
     NewPassage,
+    PartlyMeasured,
     Setback,
     Stderr,
+    Step,
     Text,
     ToolEnded,
     ToolStarted,
 )
 from agentroom.engine.config.permissions import lasting_permit, setting_text
-from agentroom.engine.config.schema import Access, AgentConfig, Price
+from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.control_words import spoken_so_far
 from agentroom.engine.conversation.reasoning import ReasoningFilter
+from agentroom.engine.turns.meter import Meter
 from agentroom.engine.values.approvals import ApprovalState, Permission, Permit, ToolRequest
 from agentroom.engine.values.text import MIB, GrowingText, encodable, one_line
+from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import (
-    Basis,
+    Allowance,
     Cause,
     Cost,
     Failure,
+    ModelCall,
     Session,
     ToolCall,
     ToolState,
@@ -40,8 +46,17 @@ _DENIALS_TOLD = 3
 
 class TurnProgress:
     def __init__(
-        self, agent: AgentConfig, secrets: Collection[str], cause: Cause = Cause.MESSAGE
+        self,
+        agent: AgentConfig,
+        secrets: Collection[str],
+        cause: Cause = Cause.MESSAGE,
+        clock: Clock = time.time,
     ) -> None:
+        self.meter = Meter(agent, clock())
+        # False from its model's words until it does something more, as after its last words.
+        self.goes_on = False
+        self._clock = clock
+        self._allowances: dict[float, Allowance] = {}
         self.setback: Failure | None = None
         self._cause = cause
         self._agent = agent
@@ -57,13 +72,27 @@ class TurnProgress:
         self._reasoning = ReasoningFilter()
         self._stderr = ""
         self._tools: dict[str, ToolCall] = {}
-        self._cost = Cost()
         self._session: Session | None = None
 
     def apply(self, event: AgentEvent) -> None:
         if isinstance(event, Setback | Text | ToolStarted):
             self.setback = event.failure if isinstance(event, Setback) else None
+        if isinstance(event, Text | Step | ToolStarted | ToolEnded):
+            self.goes_on = not isinstance(event, Text)
+        self._count(event)
         self._gather(event)
+
+    def _count(self, event: AgentEvent) -> None:
+        match event:
+            case ModelCall():
+                self.meter.add(event._replace(model=one_line(self.clean(event.model), 100)))
+            case Cost():
+                model = event.model and one_line(self.clean(event.model), 100)
+                self.meter.set_total(event._replace(model=model))
+            case PartlyMeasured():
+                self.meter.is_partial = True
+            case Allowance():
+                self._allowances[event.seconds] = event._replace(told_at=self._clock())
 
     def _gather(self, event: AgentEvent) -> None:
         match event:
@@ -84,8 +113,6 @@ class TurnProgress:
                 self._tools[call] = ToolCall(one_line(name), one_line(subject, _SUBJECT_KEPT))
             case ToolEnded(call, state) if call in self._tools:
                 self._end_tool(call, state)
-            case Cost():
-                self._cost = _priced(event, self._agent.price)
             case Caution(text):
                 self._cautions[text] = None
             case Session(session_id) if session_id:
@@ -180,13 +207,5 @@ class TurnProgress:
         denials = self._denials()
         warnings = (*(f"Denied: {denial}" for denial in denials), *self._cautions)
         first_denial = next(iter(denials), None)
-        return Trace(output, stderr, tools, self._cost, self._session, warnings, first_denial)
-
-
-def _priced(cost: Cost, price: Price | None) -> Cost:
-    if cost.usd is not None:
-        return cost
-    if not price or cost.input_tokens is None or cost.output_tokens is None:
-        return cost._replace(basis=None)
-    usd = (cost.input_tokens * price.input + cost.output_tokens * price.output) / 1e6
-    return cost._replace(usd=usd, basis=Basis.PRICE)
+        cost, allowances = self.meter.cost, tuple(self._allowances.values())
+        return Trace(output, stderr, tools, cost, self._session, warnings, first_denial, allowances)

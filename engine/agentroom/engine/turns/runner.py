@@ -4,11 +4,12 @@ import asyncio
 import errno
 import os
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import TypeVar
 
+from agentroom.engine import guards
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
@@ -31,8 +32,12 @@ from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.meter import Meter
+from agentroom.engine.turns.prices import price_table
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.turns.questions import Questions
+from agentroom.engine.turns.running import RunningTurn, over_budget
+from agentroom.engine.turns.spending import caps_of_turn
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.outcomes import Outcome
@@ -66,20 +71,6 @@ def turn_environment(config: Config, order: Order, turn: int) -> dict[str, str]:
     return child_environment(order.agent.env, config.way_back, own)
 
 
-@dataclass
-class _Running:
-    order: Order
-    progress: TurnProgress
-    talk: Questions
-    # Resolved with the reason.
-    stop: asyncio.Future[str] = field(default_factory=asyncio.Future)
-    has_news: bool = False
-
-    def cancel(self, reason: str) -> None:
-        if not self.stop.done():
-            self.stop.set_result(reason)
-
-
 class Runner:
     """One process's turns."""
 
@@ -91,8 +82,9 @@ class Runner:
         self.name = ""
         self.is_shutting_down = False
         self._kinds = kinds
-        self._running: dict[int, _Running] = {}
+        self._running: dict[int, RunningTurn] = {}
         self._news = asyncio.Event()
+        self._spending = asyncio.Event()
 
     @property
     def config(self) -> Config:
@@ -121,7 +113,8 @@ class Runner:
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
         env = turn_environment(self.config, order, turn)
-        progress = TurnProgress(order.agent, secrets_in(os.environ, self.config), order.cause)
+        secrets = secrets_in(os.environ, self.config)
+        progress = TurnProgress(order.agent, secrets, order.cause, self.room.clock)
         talk = Questions(self.room, lambda: self.config, turn, order, progress)
         request = TurnRequest(
             order.agent,
@@ -133,15 +126,18 @@ class Runner:
             order.schema,
             talk,
         )
-        running = _Running(order, progress, talk)
+        running = RunningTurn(order, progress, talk)
         self._running[turn] = running
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
         try:
             result, recorded = await self._run_recorded(turn, request, running)
+            await self._price(progress.meter)
         finally:
             del self._running[turn]
         clean = running.progress.clean
+        if result.is_over_budget and (cap := running.reached_cap):
+            result = over_budget(cap)
         trace, warnings = progress.final(), list(recorded.warnings)
         is_reader = (
             order.agent.access is Access.READ and not order.agent.allow and not talk.has_allowed
@@ -215,22 +211,40 @@ class Runner:
             running.cancel(_REDIRECTED)
 
     async def publish_progress(self) -> None:
-        """Writes what all running turns have shown, in one transaction a batch."""
+        """Writes what all running turns have shown, in one transaction a batch.
+
+        What is spent under a limit is written at once, for all other turns to count.
+        """
         while await self._news.wait():
-            await asyncio.sleep(BATCH_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(BATCH_SECONDS):
+                    await self._spending.wait()
             self._news.clear()
+            self._spending.clear()
             traces = {}
-            for turn, running in self._running.items():
+            for turn, running in list(self._running.items()):
                 if running.has_news:
                     running.has_news = False
+                    await self._price(running.progress.meter)
                     traces[turn] = running.progress.live()
             # Nothing is lost if this fails: the turn's result holds it all.
             with suppress(AgentroomError):
                 if traces:
                     await self.room.write(_record_traces, traces)
+                    await self._renew_caps(traces)
+
+    async def _renew_caps(self, turns: Iterable[int]) -> None:
+        for turn in turns:
+            if (running := self._running.get(turn)) and running.has_spent:
+                running.has_spent = False
+                running.hold_to(await self.room.read(caps_of_turn, self.config.limits, turn))
+
+    async def _price(self, meter: Meter) -> None:
+        if meter.needs_table:
+            meter.table = await self.room.elsewhere(price_table)
 
     async def _run_recorded(
-        self, turn: int, request: TurnRequest, running: _Running
+        self, turn: int, request: TurnRequest, running: RunningTurn
     ) -> tuple[TurnResult, Recorded]:
         agent, config = request.agent, self.config
         may_change = may_write(agent) or (KINDS[agent.kind].can_ask and running.talk.wait)
@@ -238,13 +252,28 @@ class Runner:
         recorded = recorded or await self._try_to_record(
             lambda room: recording.begin(room, config, turn, agent.cwd, running.stop.done)
         )
+        await self._set_caps(turn, running)
         if running.stop.done():
-            result = TurnResult(Outcome.CANCELLED, error=running.stop.result())
+            result = running.stop.result()
+        elif spent := guards.reached(running.caps):
+            # Other turns have spent the rest since this one was admitted.
+            result = over_budget(spent)
         else:
-            result = await self._supervise(request, running)
+            result = await self._supervise(replace(request, usd_left=running.usd_left), running)
         return result, recorded or await self._try_to_record(
             lambda room: recording.end(room, config, turn)
         )
+
+    async def _set_caps(self, turn: int, running: RunningTurn) -> None:
+        agent, limits = running.order.agent, self.config.limits
+        # If the room cannot be read, the turn's first call tries again.
+        running.caps = guards.turn_caps(limits)
+        with suppress(RoomUnavailableError):
+            running.caps = await self.room.read(caps_of_turn, limits, turn)
+        is_cli = KINDS[agent.kind].family is Family.VENDOR_CLI
+        if running.usd_left and is_cli and not agent.price:
+            # Now, or it would call its model unchecked while the table loads.
+            running.progress.meter.table = await self.room.elsewhere(price_table)
 
     async def _try_to_record(self, work: Callable[[Room], T]) -> T | Recorded:
         try:
@@ -252,7 +281,7 @@ class Runner:
         except RoomUnavailableError as error:
             return recording.failure(error)
 
-    async def _supervise(self, request: TurnRequest, running: _Running) -> TurnResult:
+    async def _supervise(self, request: TurnRequest, running: RunningTurn) -> TurnResult:
         limit = request.agent.timeout
         deadline, clock = self.room.clock() + limit, asyncio.get_running_loop().time
         began = clock()
@@ -275,7 +304,7 @@ class Runner:
         if not work.cancelled() and not isinstance(work.exception(), TimeoutError):
             return _result_of(work)
         if running.stop.done():
-            return TurnResult(Outcome.CANCELLED, error=running.stop.result())
+            return running.stop.result()
         setback = running.progress.setback
         advice = f"To allow more, set {running.order.timeout_key}."
         return TurnResult(
@@ -285,11 +314,12 @@ class Runner:
             failure=setback,
         )
 
-    async def _converse(self, request: TurnRequest, running: _Running) -> str:
+    async def _converse(self, request: TurnRequest, running: RunningTurn) -> str:
         def emit(event: AgentEvent) -> None:
-            running.progress.apply(event)
-            running.has_news = True
+            running.apply(event)
             self._news.set()
+            if running.has_spent and running.caps:
+                self._spending.set()
 
         return await reply_of(await self._kinds(request.agent.kind), request, emit)
 

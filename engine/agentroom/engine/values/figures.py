@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from agentroom.engine.values.text import counted, joined
-from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Cost, Totals, Turn
+from agentroom.engine.values.times import DAY, age_text, duration_text, local_time
+from agentroom.engine.values.turns import Allowance, Cap, Cost, Totals, Turn
 
-LIST_PRICE_LEGEND = "≈ marks a CLI's list price, which a subscriber does not pay"
+UNPRICED_LEGEND = "2? stands for two turns with no price"
+LIST_PRICE_LEGEND = "≈ marks a list price, which a subscriber does not pay"
 
 
 def tokens_text(tokens: int | None) -> str:
@@ -28,16 +29,31 @@ def dollars_text(spent: Cost | Totals) -> str:
     return ("≈" if spent.is_list_price else "") + usd_text(spent.usd)
 
 
+def total_dollars_text(totals: Totals) -> str:
+    """For a column: "+2?" stands for two turns with no price."""
+    unknown = f"+{totals.unpriced}?" if totals.unpriced else ""
+    return unknown[1:] or "–" if totals.usd is None else dollars_text(totals) + unknown
+
+
 def totals_text(totals: Totals) -> str:
+    """It says how many turns each figure leaves out."""
     parts = [counted(totals.turns, "turn")]
+    gaps = joined(
+        ", ",
+        [
+            totals.unmeasured and f"{totals.unmeasured} unmeasured",
+            totals.partial and f"{totals.partial} partly measured",
+        ],
+    )
     if totals.tokens is not None:
-        unknown = f" ({totals.unmeasured} unmeasured)" if totals.unmeasured else ""
-        parts.append(f"{tokens_text(totals.tokens)} tokens{unknown}")
+        parts.append(f"{tokens_text(totals.tokens)} tokens")
+    parts[-1] += gaps and f" ({gaps})"
     if totals.usd is not None:
-        unknown = f" ({totals.unpriced} unpriced)" if totals.unpriced else ""
-        parts.append(dollars_text(totals) + unknown)
-    if totals.unmeasured and len(parts) == 1:
-        parts[0] += f" ({totals.unmeasured} unmeasured)"
+        parts.append(
+            dollars_text(totals) + (f" ({totals.unpriced} unpriced)" if totals.unpriced else "")
+        )
+    elif totals.unpriced:
+        parts.append(f"{totals.unpriced} unpriced")
     return ", ".join(parts)
 
 
@@ -53,6 +69,7 @@ def turn_totals(turns: Sequence[Turn], now: float) -> Totals:
         unpriced=len(turns) - len(dollars),
         unmeasured=len(turns) - len(tokens),
         is_list_price=any(turn.cost.is_list_price for turn in turns),
+        partial=sum(turn.cost.is_partial for turn in turns),
     )
 
 
@@ -64,6 +81,7 @@ def turn_summary(turn: Turn, now: float) -> str:
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
         turn.cost.usd
         and usd_text(turn.cost.usd) + (" at list price" if turn.cost.is_list_price else ""),
+        turn.cost.is_partial and "partly measured",
     ]
     return joined(", ", facts)
 
@@ -72,3 +90,24 @@ def spending_limits(tokens: int | None, usd: float | None) -> list[str]:
     """Those that are set."""
     in_tokens = [] if tokens is None else [f"{tokens:,} tokens"]
     return in_tokens if usd is None else [*in_tokens, usd_text(usd)]
+
+
+def amount_text(amount: float, unit: str) -> str:
+    return usd_text(amount) if unit == "usd" else f"{amount:,.0f} {unit}"
+
+
+def cap_text(cap: Cap) -> str:
+    used = usd_text(cap.used) if cap.unit == "usd" else f"{cap.used:,.0f}"
+    unknown = counted(cap.unknown, "turn")
+    besides = f", besides {unknown} that could not be measured" if cap.unknown else ""
+    return f"{used} of {amount_text(cap.limit, cap.unit)} used {cap.scope}{besides} ({cap.key})."
+
+
+def window_name(allowance: Allowance) -> str:
+    return "week" if allowance.seconds == 7 * DAY else duration_text(allowance.seconds)
+
+
+def allowance_text(allowance: Allowance, now: float) -> str:
+    resets = allowance.resets_at and f"resets {local_time(allowance.resets_at, now)}"
+    facts = joined(", ", [age_text(now - allowance.told_at), resets])
+    return f"{allowance.used:.0%} of its {window_name(allowance)} allowance used ({facts})"

@@ -16,6 +16,8 @@ class NeedKind(StrEnum):
     RUN = "run"
     PAUSE = "pause"
     TRIGGER = "trigger"
+    LIMIT = "limit"
+    UNPRICED = "unpriced"
     GUARD = "guard"
     DENIAL = "denial"
     LAST_WORD = "last_word"
@@ -27,6 +29,8 @@ class NeedKind(StrEnum):
             NeedKind.RUN: "interrupted run",
             NeedKind.PAUSE: "paused agent",
             NeedKind.TRIGGER: "broken trigger",
+            NeedKind.LIMIT: "spending limit",
+            NeedKind.UNPRICED: "unpriced agent",
             NeedKind.GUARD: "tripped guard",
             NeedKind.DENIAL: "denied tool",
         }.get(self, self.replace("_", " "))
@@ -34,7 +38,12 @@ class NeedKind(StrEnum):
     @property
     def ends_when_seen(self) -> bool:
         """The others end when their cause does."""
-        return self in (NeedKind.QUESTION, NeedKind.GUARD, NeedKind.DENIAL, NeedKind.LAST_WORD)
+        words = NeedKind.QUESTION, NeedKind.GUARD, NeedKind.DENIAL, NeedKind.LAST_WORD
+        return self in words or self.is_about_spending
+
+    @property
+    def is_about_spending(self) -> bool:
+        return self in (NeedKind.LIMIT, NeedKind.UNPRICED)
 
 
 class Need(NamedTuple):
@@ -44,7 +53,7 @@ class Need(NamedTuple):
     thread: int | None = None
     message: int | None = None
     turn: int | None = None
-    # Of an agent or a gate.
+    # Of an agent, a gate or a limit.
     name: str | None = None
     run: int | None = None
     # False for what a human has brought about.

@@ -44,6 +44,7 @@ class FailureKind(StrEnum):
     UNTRUSTED_FOLDER = "untrusted_folder"
     STEP_LIMIT = "step_limit"
     LOST_SESSION = "lost_session"
+    BUDGET = "budget"
     CRASH = "crash"
 
 
@@ -81,6 +82,8 @@ class Basis(StrEnum):
     LIST = "list"
     # The agent's `price`, times its tokens.
     PRICE = "price"
+    # The model's public price, times its tokens.
+    TABLE = "table"
 
 
 class Cost(NamedTuple):
@@ -90,16 +93,49 @@ class Cost(NamedTuple):
     output_tokens: int | None = None
     usd: float | None = None
     basis: Basis | None = None
+    # The part of the input that was read from the cache.
+    cached_tokens: int | None = None
+    # The one that answered. Of several, the one that used the most.
+    model: str | None = None
+    # Whether some of its model calls are missing from these figures.
+    is_partial: bool = False
 
     @property
     def is_list_price(self) -> bool:
-        return self.basis is Basis.LIST
+        return self.basis in (Basis.LIST, Basis.TABLE)
 
     @property
     def tokens(self) -> int | None:
         if self.input_tokens is None and self.output_tokens is None:
             return None
         return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
+class ModelCall(NamedTuple):
+    """What one call of a model used. It may be told several times, as more is known."""
+
+    id: str
+    model: str = ""
+    # With those that were read from the cache, or written to it.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    # What the agent itself says that it cost.
+    usd: float | None = None
+    is_of_subagent: bool = False
+    has_ended: bool = True
+
+
+class Allowance(NamedTuple):
+    """What a vendor says is used of one window of a subscription."""
+
+    # The window's length.
+    seconds: float
+    # From 0 to 1.
+    used: float
+    resets_at: float | None
+    told_at: float = 0
 
 
 class Session(NamedTuple):
@@ -121,6 +157,7 @@ class Trace(NamedTuple):
     warnings: tuple[str, ...] = ()
     # Its first denied tool call, and how to allow it. Its warnings tell of that too.
     denial: str | None = None
+    allowances: tuple[Allowance, ...] = ()
 
 
 class TurnResult(NamedTuple):
@@ -134,6 +171,10 @@ class TurnResult(NamedTuple):
     unrecorded: str | None = None
     # The calls that were denied with nobody asked.
     denied: Sequence[ToolRequest] = ()
+
+    @property
+    def is_over_budget(self) -> bool:
+        return self.failure is not None and self.failure.kind is FailureKind.BUDGET
 
     @property
     def has_lost_session(self) -> bool:
@@ -186,6 +227,8 @@ class Totals(NamedTuple):
     unpriced: int = 0
     unmeasured: int = 0
     is_list_price: bool = False
+    # Turns with figures that leave some model calls out.
+    partial: int = 0
 
 
 class Window(NamedTuple):
@@ -200,9 +243,35 @@ class Usage(NamedTuple):
     dispatches: Window = Window()
     hops: Window = Window()
     latest_start: float | None = None
+    # The day of the user's other rooms, if [all_rooms] sets a limit.
+    other_rooms: Totals = Totals()
 
     def with_one_more_turn(self) -> "Usage":
         return self._replace(
             day=self.day._replace(turns=self.day.turns + 1),
             dispatches=self.dispatches._replace(used=self.dispatches.used + 1),
         )
+
+
+class Cap(NamedTuple):
+    """A limit of turns, tokens or dollars, and how much of it is used."""
+
+    # The config key or the flag that sets it.
+    key: str
+    # "turns", "tokens" or "usd".
+    unit: str
+    limit: float
+    used: float
+    # What it counts, as in "in the last 24h".
+    scope: str
+    # The turns that it could not count.
+    unknown: int = 0
+
+    @property
+    def left(self) -> float:
+        # Many small prices do not add up exactly.
+        return max(0, round(self.limit - self.used, 9))
+
+    def after(self, cost: Cost) -> "Cap":
+        more = {"tokens": cost.tokens, "usd": cost.usd}.get(self.unit)
+        return self._replace(used=self.used + (more or 0))

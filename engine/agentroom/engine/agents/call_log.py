@@ -1,0 +1,40 @@
+"""Follows the files in which a CLI tells of model calls that its stream leaves out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentroom.engine.agents.interface import TurnRequest
+from agentroom.engine.agents.streams import Json
+from agentroom.engine.config.remote import route_of
+
+
+def folder_of(request: TurnRequest, variable: str, in_home: str = "") -> Path | None:
+    """Where a CLI keeps its files. None if they are on another machine."""
+    env, agent = request.env, request.agent
+    if route_of(agent).is_remote or not (env.get(variable) or env.get("HOME")):
+        return None
+    return Path(agent.cwd, env.get(variable) or Path(env["HOME"], in_home))
+
+
+class Tail:
+    """Gives each whole line of JSON once."""
+
+    def __init__(self, *marks: bytes) -> None:
+        # Only a line with one of these is parsed: most are a tool's output, and long.
+        self._marks = marks
+        self._read: dict[Path, int] = {}
+
+    def skip(self, path: Path) -> None:
+        self._read[path] = path.stat().st_size
+
+    def lines(self, path: Path) -> Iterator[Json]:
+        size, start = path.stat().st_size, self._read.get(path, 0)
+        if size == start:
+            return
+        with path.open("rb") as file:
+            # A file that has shrunk was written anew.
+            file.seek(start if start < size else 0)
+            while (line := file.readline()).endswith(b"\n"):
+                self._read[path] = file.tell()
+                if any(mark in line for mark in self._marks):
+                    yield Json.parse(line.decode(errors="replace"))

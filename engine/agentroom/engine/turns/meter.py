@@ -1,0 +1,132 @@
+"""Adds up what a running turn uses, and prices it call by call."""
+
+import math
+from collections import Counter
+
+from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.turns import prices
+from agentroom.engine.turns.prices import PriceTable
+from agentroom.engine.values.turns import Basis, Cost, ModelCall
+
+_COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
+# Below the size at which any model's higher rate begins.
+_ORDINARY_CALL = 100_000
+
+
+class Meter:
+    """What the agent reports wins, then its `price`, then the table."""
+
+    def __init__(self, agent: AgentConfig, started_at: float = 0) -> None:
+        self.table: PriceTable | None = None
+        self.is_partial = False
+        self._agent = agent
+        self._started_at = started_at
+        self._calls: dict[str, ModelCall] = {}
+        self._prices: dict[ModelCall, float | None] = {}
+        # The agent's own sum, and the calls that had been told by then.
+        self._total = Cost()
+        self._in_total: set[str] = set()
+
+    @property
+    def call_count(self) -> int:
+        return len(self._calls)
+
+    @property
+    def has_open_call(self) -> bool:
+        return not all(call.has_ended for call in self._calls.values())
+
+    @property
+    def needs_table(self) -> bool:
+        unpriced = (call for call, _ in self._beyond_total() if call.usd is None)
+        return not (self.table or self._agent.price) and any(
+            call.model or self._agent.model for call in unpriced
+        )
+
+    def add(self, call: ModelCall) -> None:
+        if before := self._calls.get(call.id):
+            call = call._replace(
+                model=call.model or before.model,
+                usd=before.usd if call.usd is None else call.usd,
+                has_ended=call.has_ended or before.has_ended,
+                **{name: max(getattr(call, name), getattr(before, name)) for name in _COUNTS},
+            )
+        elif not call.is_of_subagent:
+            # One that was still open has broken off.
+            for each in [each for each in self._calls.values() if not each.has_ended]:
+                self._calls[each.id] = each._replace(has_ended=True)
+        self._calls[call.id] = call
+
+    def set_total(self, total: Cost) -> None:
+        """For the whole turn so far."""
+        self._total, self._in_total = total, set(self._calls)
+
+    @property
+    def cost(self) -> Cost:
+        calls, total = [*self._calls.values(), *filter(None, [self._rest()])], self._total
+        usd, basis, has_gap = self._dollars()
+        models = Counter[str]()
+        for call in calls:
+            models[call.model] += call.input_tokens + call.output_tokens
+
+        def summed(name: str, reported: int | None) -> int | None:
+            return sum(getattr(c, name) for c in calls) if self._calls else reported
+
+        return Cost(
+            summed("input_tokens", total.input_tokens),
+            summed("output_tokens", total.output_tokens),
+            usd,
+            basis,
+            summed("cached_tokens", total.cached_tokens),
+            next((model for model, _ in models.most_common() if model), total.model),
+            self.is_partial or has_gap,
+        )
+
+    def _rest(self) -> ModelCall | None:
+        """What the agent's sum has beyond the calls that it told of."""
+        total, told = self._total, [self._calls[each] for each in self._in_total]
+        read, written, cached = (
+            max(0, (getattr(total, name) or 0) - sum(getattr(call, name) for call in told))
+            for name in _COUNTS[:3]
+        )
+        is_known = total.input_tokens is not None and total.output_tokens is not None
+        if not is_known or (told and not read + written):
+            return None
+        model = total.model or next((call.model for call in self._calls.values()), "")
+        return ModelCall("", model, read, written, cached)
+
+    def _beyond_total(self) -> list[tuple[ModelCall, int]]:
+        """The calls that no reported sum of dollars covers, each with how often it counts."""
+        if self._total.usd is not None:
+            return [(call, 1) for call in self._calls.values() if call.id not in self._in_total]
+        calls = [(call, 1) for call in self._calls.values()]
+        if rest := self._rest():
+            # It may be many calls, which must not be taken for one very large one.
+            parts = max(1, math.ceil(rest.input_tokens / _ORDINARY_CALL))
+            parts = 1 if self._agent.base_url or self._agent.price else parts
+            shares = {name: math.ceil(getattr(rest, name) / parts) for name in _COUNTS}
+            calls.append((rest._replace(**shares), parts))  # type: ignore[arg-type]
+        return calls
+
+    def _dollars(self) -> tuple[float | None, Basis | None, bool]:
+        """With whether they leave a call out."""
+        total, price = self._total, self._agent.price
+        known = [] if total.usd is None else [(total.usd, total.basis)]
+        beyond = self._beyond_total()
+        known += [(call.usd, Basis.LIST) for call, _ in beyond if call.usd is not None]
+        unpriced = [(call, times) for call, times in beyond if call.usd is None]
+        if price and price.turn is not None:
+            known, unpriced = known or [(price.turn, Basis.PRICE)], []
+        found = [(self._price(call), times) for call, times in unpriced]
+        basis = Basis.PRICE if price else Basis.TABLE
+        known += [(usd * times, basis) for usd, times in found if usd is not None]
+        if not known:
+            return None, None, False
+        has_gap = not self.needs_table and any(usd is None for usd, _ in found)
+        return round(sum(usd for usd, _ in known), 12), known[0][1], has_gap
+
+    def _price(self, call: ModelCall) -> float | None:
+        if self._agent.price:
+            return prices.by_rates(call, self._agent.price)
+        if self.table and call not in self._prices:
+            self._prices[call] = self.table.price(self._agent, call, self._started_at)
+        return self._prices.get(call)
