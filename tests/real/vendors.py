@@ -18,6 +18,8 @@ class Vendor(NamedTuple):
     shell: Callable
     read: Callable
     write: Callable
+    # Hands a prompt to a sub-agent.
+    delegate: Callable
     model: str | None = None
 
 
@@ -95,6 +97,10 @@ def _shell(tool):
     return lambda command: Call(tool, {"command": command, "description": "scripted"})
 
 
+def _delegate(tool, **arguments):
+    return lambda prompt: Call(tool, {"description": "scripted", "prompt": prompt, **arguments})
+
+
 def _codex_shell(command):
     return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
 
@@ -106,6 +112,7 @@ VENDORS = {
         _shell("Bash"),
         lambda path: Call("Read", {"file_path": path}),
         lambda path: Call("Write", {"file_path": path, "content": "hi\n"}),
+        _delegate("Agent", subagent_type="general-purpose", run_in_background=False),
     ),
     "codex": Vendor(
         "@openai/codex@0.177.3",
@@ -115,6 +122,7 @@ VENDORS = {
         lambda path: _codex_shell(
             f"apply_patch <<'E'\n*** Begin Patch\n*** Add File: {path}\n+hi\n*** End Patch\nE"
         ),
+        lambda prompt: Call("spawn_agent", {"message": prompt}, "multi_agent_v1"),
         "scripted-model",
     ),
     "gemini": Vendor(
@@ -123,6 +131,7 @@ VENDORS = {
         _shell("run_shell_command"),
         lambda path: Call("read_file", {"file_path": path}),
         lambda path: Call("write_file", {"file_path": path, "content": "hi\n"}),
+        lambda prompt: Call("invoke_agent", {"agent_name": "generalist", "prompt": prompt}),
         "gemini-2.5-flash",
     ),
     "copilot": Vendor(
@@ -131,6 +140,7 @@ VENDORS = {
         _shell("bash"),
         lambda path: Call("view", {"path": path}),
         lambda path: Call("create", {"path": path, "file_text": "hi\n"}),
+        _delegate("task", agent_type="general-purpose", name="helper", mode="sync"),
         "scripted-model",
     ),
     "opencode": Vendor(
@@ -139,6 +149,7 @@ VENDORS = {
         _shell("bash"),
         lambda path: Call("read", {"filePath": path}),
         lambda path: Call("write", {"filePath": path, "content": "hi\n"}),
+        _delegate("task", subagent_type="general"),
         "scripted/model",
     ),
 }

@@ -19,9 +19,7 @@ class StopRequest(NamedTuple):
 def pause(tx: Transaction, config: Config, agent: str | None) -> str:
     """Holds an agent, or with None the room. Like `resume`, returns what to tell the human."""
     if agent is None:
-        if not pauses.current(tx, pauses.ROOM):
-            pauses.put(tx, pauses.ROOM, Pause("the room is paused", is_by_a_human=True))
-        return "The room is paused. Running turns finish, and messages wait."
+        return pause_room(tx)
     name = config.agent(agent).name
     present = pauses.current(tx, name)
     if present is None or present.until:
@@ -31,14 +29,24 @@ def pause(tx: Transaction, config: Config, agent: str | None) -> str:
 
 def resume(tx: Transaction, config: Config, agent: str | None) -> str:
     if agent is None:
-        pauses.lift(tx, pauses.ROOM)
         held = [each.name for each in config.agents.values() if pauses.current(tx, each.name)]
         still = f" Still paused, each by itself: {', '.join(held)}." if held else ""
-        return f"The room is running.{still}"
+        return resume_room(tx) + still
     name = config.agent(agent).name
     pauses.lift(tx, name)
     still = " The whole room is still paused." if pauses.current(tx, pauses.ROOM) else ""
     return f"{name} is resumed.{still}"
+
+
+def pause_room(tx: Transaction) -> str:
+    if not pauses.current(tx, pauses.ROOM):
+        pauses.put(tx, pauses.ROOM, Pause("the room is paused", is_by_a_human=True))
+    return "The room is paused. Running turns finish, and messages wait."
+
+
+def resume_room(tx: Transaction) -> str:
+    pauses.lift(tx, pauses.ROOM)
+    return "The room is running."
 
 
 def stop(

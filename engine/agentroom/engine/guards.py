@@ -76,21 +76,19 @@ def daily_caps(usage: Usage, limits: Limits) -> list[Cap]:
 
 
 def _caps(table: str, limits: Limits | AllRooms, days: list[Totals], scope: str) -> list[Cap]:
-    figures = {
-        "turns": (limits.daily_turns, [(day.turns, 0) for day in days]),
-        "tokens": (limits.daily_tokens, [(day.tokens or 0, day.unmeasured) for day in days]),
-        "usd": (limits.daily_usd, [(day.usd or 0, day.unpriced) for day in days]),
-    }
+    figures: list[tuple[str, float | None, list[float], list[int]]] = [
+        ("turns", limits.daily_turns, [day.turns for day in days], [0]),
+        (
+            "tokens",
+            limits.daily_tokens,
+            [d.tokens or 0 for d in days],
+            [d.unmeasured for d in days],
+        ),
+        ("usd", limits.daily_usd, [day.usd or 0 for day in days], [day.unpriced for day in days]),
+    ]
     return [
-        Cap(
-            f"{table}.daily_{unit}",
-            unit,
-            limit,
-            sum(u for u, _ in each),
-            scope,
-            sum(n for _, n in each),
-        )
-        for unit, (limit, each) in figures.items()
+        Cap(f"{table}.daily_{unit}", unit, limit, sum(used), scope, sum(unknown))
+        for unit, limit, used, unknown in figures
         if limit is not None
     ]
 

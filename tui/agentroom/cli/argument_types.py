@@ -16,6 +16,13 @@ def count(text: str) -> int:
     return int(text)
 
 
+def dollars(text: str) -> float:
+    figure = text.removeprefix("$")
+    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,9}", figure) or not float(figure):
+        raise ArgumentTypeError(f"expected dollars above 0, such as 5 or 0.50, not {quoted(text)}")
+    return float(figure)
+
+
 def identifier(text: str) -> int:
     """The screens write a thread as #14."""
     return count(text.removeprefix("#"))

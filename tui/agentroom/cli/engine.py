@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
 from typing import NamedTuple, TypeVar
@@ -17,6 +17,7 @@ from agentroom.engine.store import approvals, events, ledger, messages
 from agentroom.engine.store.events import Event, EventKind
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import spending
 from agentroom.engine.values.approvals import Approval
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import turn_summary
@@ -150,3 +151,8 @@ def _tell_questions(asked: list[Approval], told: set[int]) -> None:
 
 def show_wait(wait: Wait) -> None:
     note(f"Waiting{'' if wait.busy_agent else ' for the window'}. {wait_text(wait, time.time())}")
+
+
+async def note_bound(engine: Engine, agents: Sequence[str], turns: int, usd: float | None) -> None:
+    if bound := await engine.room.read(spending.bound_text, engine.config, agents, turns, usd):
+        note(bound)

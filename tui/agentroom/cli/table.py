@@ -66,6 +66,8 @@ _FIX = (
         "--rounds", "of fixing and checking again; default: 2", metavar="N", type=types.count
     ),
 )
+_USD = _argument("--usd", "this job's own cap, in dollars", metavar="N", type=types.dollars)
+_ALL_ROOMS = _switch("--all", "every room of yours")
 _SARIF = _switch("--sarif", "print the findings as SARIF 2.1.0")
 _EXPORT = (
     _switch("--json", "one JSON object, in place of Markdown"),
@@ -131,7 +133,7 @@ COMMANDS = {
         works_in_a_turn=True,
     ),
     "ask": CliCommand(
-        "put one question to an agent, fresh and read-only", "ask.ask", (_AGENT, _TEXT)
+        "put one question to an agent, fresh and read-only", "ask.ask", (_AGENT, _TEXT, _USD)
     ),
     "review": CliCommand(
         "have other models read a diff: by default, all that is uncommitted",
@@ -152,6 +154,7 @@ COMMANDS = {
                 choices=("high", "medium", "low"),
             ),
             *_FIX,
+            _USD,
             _SARIF,
             _JSON,
         ),
@@ -176,6 +179,7 @@ COMMANDS = {
                 action="extend",
             ),
             *_FIX,
+            _USD,
             _argument(
                 "--only",
                 "with --fix: these findings, such as 1,3",
@@ -221,6 +225,7 @@ COMMANDS = {
                 "--min-seats", "exit 1 if fewer answer", metavar="N", type=types.count, default=1
             ),
             _switch("--no-wait", "exit 1 rather than wait for the window"),
+            _USD,
             _argument("--seed", "for the order that the judge sees", metavar="N", type=types.count),
             _JSON,
         ),
@@ -338,8 +343,10 @@ COMMANDS = {
         ),
         works_in_a_turn=True,
     ),
-    "pause": CliCommand("hold an agent, or the room", "pause.pause", (_AGENT_OR_ROOM,)),
-    "resume": CliCommand("release an agent, or the room", "resume.resume", (_AGENT_OR_ROOM,)),
+    "pause": CliCommand("hold an agent, or the room", "pause.pause", (_AGENT_OR_ROOM, _ALL_ROOMS)),
+    "resume": CliCommand(
+        "release an agent, or the room", "resume.resume", (_AGENT_OR_ROOM, _ALL_ROOMS)
+    ),
     "stop": CliCommand("cancel an agent's running task", "stop.stop", (_AGENT,)),
     "nudge": CliCommand(
         "switch nudging for the whole room, or show whether it is on",
@@ -424,6 +431,7 @@ COMMANDS = {
                 dest="tasks",
             ),
             _argument("--coordinator", "in place of the config's", metavar="AGENT"),
+            _USD,
             _YES,
             _JSON,
         ),
@@ -431,7 +439,13 @@ COMMANDS = {
     "orchestrate resume": CliCommand(
         "carry on with a run that has ended",
         "orchestrate.resume",
-        (_RUN, _argument("text", "for the coordinator", metavar="TEXT", nargs="?"), _YES, _JSON),
+        (
+            _RUN,
+            _argument("text", "for the coordinator", metavar="TEXT", nargs="?"),
+            _USD,
+            _YES,
+            _JSON,
+        ),
     ),
     "orchestrate approve": CliCommand(
         "approve the plan of a run that another process holds",

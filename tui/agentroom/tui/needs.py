@@ -87,10 +87,16 @@ class NeedGuide:
             await view.attempt(state.room.write(needs.see, state.config, [need]))
         left = sum(other.key != need.key for other in state.status.needs)
         more = f" {left} more: {{next_need}}." if left else ""
-        view.key_bar.tell(with_keys(f"{need.kind.label.capitalize()}: {_ADVICE[need.kind]}.{more}"))
+        # Nothing else on the screen has the words of one about spending.
+        if need.kind.is_about_spending:
+            view.key_bar.tell(need.text + with_keys(more))
+        else:
+            view.key_bar.tell(
+                with_keys(f"{need.kind.label.capitalize()}: {_ADVICE[need.kind]}.{more}")
+            )
 
 
 def _place_of(need: Need) -> Place:
-    if need.message or need.kind is NeedKind.PAUSE:
+    if need.message or need.kind is NeedKind.PAUSE or need.kind.is_about_spending:
         return Place.ROOM
     return Place.BRANCHES if need.run else Place.LEDGER if need.turn else Place.GATES

@@ -120,7 +120,7 @@ class GeminiParser(CliParser):
                 self._problem = event["message"].text
                 self._was_stopped = bool(_STOPS.search(self._problem))
             case "result":
-                yield from self._result(event)
+                self._result(event)
 
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
         if retry := re.match(r"Attempt \d+ failed(?: with (?:status )?(\d{3})|: (.*))", line):
@@ -175,7 +175,7 @@ class GeminiParser(CliParser):
         self._passage = GrowingText()
         yield NewPassage()
 
-    def _result(self, event: Json) -> Iterator[AgentEvent]:
+    def _result(self, event: Json) -> None:
         stats = event["stats"]
         tokens_in, tokens_out = stats["input_tokens"].count, stats["output_tokens"].count
         # Thinking is billed as output, and shows only in the total. A failed turn reports zeros.

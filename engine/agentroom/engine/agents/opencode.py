@@ -34,7 +34,8 @@ _STEPS = """
     )
     SELECT part.rowid, part.id, part.session_id, part.data, message.data
     FROM part JOIN message ON message.id = part.message_id
-    WHERE part.session_id IN family AND part.rowid > ? AND json_extract(part.data, '$.type') = 'step-finish'
+    WHERE part.session_id IN family AND part.rowid > ?
+        AND json_extract(part.data, '$.type') = 'step-finish'
     ORDER BY part.rowid
 """
 

@@ -122,8 +122,8 @@ def _of_spending(tx: Transaction, config: Config) -> list[Need]:
         if guards.is_nearly_reached(cap)
     ]
     found += [
-        Need(NeedKind.UNPRICED, f"No dollar limit counts {name}. {problem}", name=name)
-        for name, problem in spending.unpriced_agents(tx, config, may_guess=False)
+        Need(NeedKind.UNPRICED, problem, name=name)
+        for name, problem in spending.unpriced_agents(tx, config, may_guess=False).items()
     ]
     seen = (found and bookmarks.read(tx, bookmarks.SEEN_SPENDING)) or {}
     return [

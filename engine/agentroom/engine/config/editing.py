@@ -124,10 +124,14 @@ def _set(
 ) -> Edited:
     names = [places.config_file] if places.config_file else [places.user_file, places.project_file]
     files = list(filter(None, map(read_config_file, names)))
+    is_for_all = path[0] == "all_rooms" and not places.config_file
+    if is_for_all and all(file.path != places.user_file for file in files):
+        files.insert(0, ConfigFile(places.user_file, b""))
     if not files:
         raise ConfigError(f"There is no {names[-1]}. Write one with: agentroom init")
     held = path[:2] if path[0] in _NAMED else path
-    file = next((f for f in reversed(files) if _at(f.parse().values, held) is not None), files[-1])
+    holders = (f for f in reversed(files) if _at(f.parse().values, held) is not None)
+    file = files[0] if is_for_all else next(holders, files[-1])
     needs_trust = file.path == places.project_file and not places.config_file
     is_trusted = True
     try:
@@ -179,9 +183,11 @@ def _write(file: ConfigFile) -> None:
     """Whole or not at all, and through a link if it is one."""
     real = os.path.realpath(file.path)
     draft = f"{real}.{os.getpid()}"
+    os.makedirs(os.path.dirname(real), exist_ok=True)
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
         output.write(file.content)
-    os.chmod(draft, os.stat(real).st_mode)
+    with suppress(FileNotFoundError):
+        os.chmod(draft, os.stat(real).st_mode)
     os.replace(draft, real)
 
 
@@ -203,7 +209,8 @@ def _leaves(tables: Mapping[str, Any]) -> Iterator[tuple[KeyPath, object]]:
 def _defaults(config: Config) -> Iterator[tuple[KeyPath, object]]:
     yield from ((("room", key), getattr(config, key)) for key in ("humans", "guests", "db"))
     for name in _TABLES:
-        yield from (((name, key), value) for key, value in getattr(config, name)._asdict().items())
+        values = getattr(config, name)._asdict()
+        yield from (((name, key), value) for key, value in values.items() if key != "all_rooms")
     for agent in config.agents.values():
         keys = (key for key in keys_of(agent.kind) if key not in ("env", "price"))
         yield from ((("agents", agent.name, key), getattr(agent, key)) for key in keys)

@@ -21,6 +21,10 @@ class Cast(NamedTuple):
     is_picked: bool
 
     @property
+    def names(self) -> list[str]:
+        return [agent.name for agent in (*self.panel, self.judge, self.synthesizer)]
+
+    @property
     def seat_names(self) -> list[str]:
         taken: Counter[str] = Counter()
         names = []
@@ -111,8 +115,14 @@ def turns_needed(seats: int) -> int:
     return seats + 2 if seats > 1 else seats
 
 
+def most_turns(seats: int, *, escalates: bool = False) -> int:
+    return turns_needed(seats) + (seats > 1) + 2 * (escalates and seats > 2)
+
+
 def cost_text(seats: int, *, escalates: bool = False) -> str:
-    turns = turns_needed(seats)
+    most = most_turns(seats, escalates=escalates)
     if escalates and seats > 1:
-        return f"It takes 3 turns if two agree, and {turns + 1 + 2 * (seats > 2)} at most."
-    return f"It takes {counted(turns, 'turn')}" + (f", {turns + 1} at most." if seats > 1 else ".")
+        return f"It takes 3 turns if two agree, and {most} at most."
+    return f"It takes {counted(turns_needed(seats), 'turn')}" + (
+        f", {most} at most." if seats > 1 else "."
+    )

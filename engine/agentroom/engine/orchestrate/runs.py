@@ -12,7 +12,7 @@ from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.orchestrate.coordinator import Orchestration
 from agentroom.engine.orchestrate.merge import merge_children
 from agentroom.engine.orchestrate.workspace import Workspace
-from agentroom.engine.store import orchestrations
+from agentroom.engine.store import budgets, orchestrations
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
 from agentroom.engine.turns.runner import Runner
@@ -46,6 +46,7 @@ class Runs:
         on_wait: OnWait = lambda _: None,
         *,
         is_approved: bool = False,
+        usd: float | None = None,
         first: Callable[[Transaction], object] = lambda _: None,
     ) -> Started:
         """`first` happens in the transaction that reopens it."""
@@ -53,6 +54,7 @@ class Runs:
         runner.refresh_config()
 
         def reopen(tx: Transaction) -> Run:
+            budgets.give(tx, orchestrations.read(tx, run_id).id, budgets.add(tx, usd))
             run = controls.reopen_run(
                 tx, runner.config, run_id, text, runner.name, is_approved=is_approved
             )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import httpx
 
+from agentroom.engine import guards
 from agentroom.engine.config.kinds import (
     KINDS,
     Family,
@@ -25,14 +26,24 @@ from agentroom.engine.nudge.turn_end import check_for, has_tools
 from agentroom.engine.processes import capture, supervised
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.setup.model_list import list_models
+from agentroom.engine.store import usage
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import spending
 from agentroom.engine.turns.runner import shake_hands
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.figures import spending_limits
+from agentroom.engine.values.figures import amount_text
 from agentroom.engine.values.text import counted, one_line, quoted
 from agentroom.engine.values.times import DAY, HOUR
 
 _SECONDS = 30
+
+
+_SCOPES = {
+    "limits.daily": "in a day",
+    "limits.turn": "in one turn",
+    "all_rooms.daily": "in a day, in all your rooms",
+}
 
 
 class Level(StrEnum):
@@ -175,25 +186,35 @@ def _warnings(agent: AgentConfig, env: Mapping[str, str]) -> Iterator[str]:
 
 def _uncounted(agent: AgentConfig, limits: Limits) -> Iterator[str]:
     kind = KINDS[agent.kind]
-    if kind.family is Family.COMMAND:
-        if limits.daily_usd is not None or limits.daily_tokens is not None:
-            yield "A command reports no tokens and no cost, so only the limits of turns bound it."
-    elif limits.daily_usd is not None and not agent.price and not kind.reports_dollars:
-        yield f"daily_usd counts it only if it reports a cost. Set agents.{agent.name}.price."
+    if kind.family is Family.COMMAND and (limits.daily_tokens, limits.turn_tokens) != (None, None):
+        yield "A command reports no tokens, so no limit of tokens bounds it."
+    if agent.reserve and not kind.reports_allowance:
+        yield "Only Claude Code and Codex report an allowance, so its `reserve` holds nothing back."
 
 
 def most_turns(limits: Limits, seconds: float) -> int:
     return min(limits.daily_turns, limits.dispatches * math.ceil(seconds / limits.window))
 
 
-def bounds_text(limits: Limits, nudges: int = 0) -> list[str]:
+def limit_findings(tx: Transaction, config: Config, nudges: int) -> list[Diagnosis]:
+    limits = config.limits
     day = most_turns(limits, DAY)
     thread = min(day, 1 + nudges + limits.thread_hops)
-    spending = spending_limits(limits.daily_tokens, limits.daily_usd)
-    return [
+    caps = [*guards.daily_caps(usage.current(tx, limits), limits), *guards.turn_caps(limits)]
+    lines = [
         f"At most {counted(most_turns(limits, HOUR), 'turn')} in an hour, and {day} in a day.",
         f"One message to one agent leads to at most {counted(thread, 'turn')}.",
-        f"No turn starts once {' or '.join(spending)} are used in a day."
-        if spending
-        else "Tokens and dollars have no limit. To set one: limits.daily_tokens, limits.daily_usd",
+        *(
+            f"At most {amount_text(cap.limit, cap.unit)} "
+            f"{_SCOPES[cap.key.rpartition('_')[0]]} ({cap.key})."
+            for cap in caps
+            if cap.key != "limits.daily_turns"
+        ),
+        spending.bound_text(tx, config, config.agents, day)
+        or "Dollars have no limit. To set one: agentroom config set limits.daily_usd 10",
     ]
+    findings = [Diagnosis(Level.OK, line) for line in lines]
+    for _, found in usage.other_rooms(limits.all_rooms, tx.now) if limits.all_rooms else ():
+        if isinstance(found, AgentroomError):
+            findings.append(Diagnosis(Level.WARNING, f"[all_rooms] cannot count a room. {found}"))
+    return findings

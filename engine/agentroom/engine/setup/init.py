@@ -28,6 +28,11 @@ _LIMITS = """
 # While the window of turns is full, your messages wait. With false they are dropped.
 humans_wait = true
 """
+PROPOSED_DAILY_USD = 10
+_DOLLAR_LIMIT = f"""\
+# An API key is billed for each call. Turns end once this much is spent in 24 hours.
+daily_usd = {PROPOSED_DAILY_USD}
+"""
 
 
 class Found(NamedTuple):
@@ -35,6 +40,10 @@ class Found(NamedTuple):
     # Its table in the config.
     settings: Mapping[str, object]
     evidence: str
+
+    @property
+    def uses_api_key(self) -> bool:
+        return "api_key_env" in self.settings
 
 
 async def find_agents(environ: Mapping[str, str]) -> list[Found]:
@@ -96,7 +105,8 @@ def write_config(
 ) -> None:
     tables = tomli_w.dumps({"agents": {agent.name: agent.settings for agent in agents}})
     tables += "\n" + tomli_w.dumps({"agmsg": {"team": team}}) if team else ""
-    content = (_PREFACE + tables + _LIMITS).encode()
+    dollars = _DOLLAR_LIMIT if any(agent.uses_api_key for agent in agents) else ""
+    content = (_PREFACE + tables + _LIMITS + dollars).encode()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with open(path, "xb") as file:

@@ -52,7 +52,7 @@ def _of_other_rooms(tx: Transaction, limits: AllRooms) -> Totals:
         # No other room can add a turn between this look and this room's commit.
         tx.hold(Locks(limits.rooms_dir), "turns")
     days = [day for _, day in other_rooms(limits, tx.now) if isinstance(day, Totals)]
-    return Totals(*(sum(filter(None, figure)) for figure in zip(*days, strict=True)))
+    return Totals._make(sum(filter(None, figure)) for figure in zip(Totals(), *days, strict=True))
 
 
 def other_rooms(limits: AllRooms, now: float) -> Iterator[tuple[str, Totals | AgentroomError]]:

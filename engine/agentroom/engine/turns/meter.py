@@ -104,7 +104,7 @@ class Meter:
             parts = max(1, math.ceil(rest.input_tokens / _ORDINARY_CALL))
             parts = 1 if self._agent.base_url or self._agent.price else parts
             shares = {name: math.ceil(getattr(rest, name) / parts) for name in _COUNTS}
-            calls.append((rest._replace(**shares), parts))  # type: ignore[arg-type]
+            calls.append((rest._replace(**shares), parts))
         return calls
 
     def _dollars(self) -> tuple[float | None, Basis | None, bool]:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from agentroom.engine import guards
 from agentroom.engine.agents.interface import (
@@ -286,11 +286,12 @@ class Runner:
         deadline, clock = self.room.clock() + limit, asyncio.get_running_loop().time
         began = clock()
         work = asyncio.create_task(self._converse(request, running))
+        ends: list[asyncio.Future[Any]] = [work, running.stop]
         try:
             left = limit
             while left > 0 and not (work.done() or running.stop.done()):
                 await asyncio.wait(
-                    [work, running.stop],
+                    ends,
                     timeout=max(left, 0.01),
                     return_when=asyncio.FIRST_COMPLETED,
                 )

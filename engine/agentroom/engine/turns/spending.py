@@ -1,6 +1,6 @@
 """The limits of dollars and tokens that bind a turn, and the agents that they cannot bind."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from agentroom.engine import guards
 from agentroom.engine.config.kinds import KINDS, PRESETS, Family
@@ -10,6 +10,7 @@ from agentroom.engine.store import budgets, ledger, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.prices import price_table
 from agentroom.engine.values.figures import usd_text
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import joined, listed
 from agentroom.engine.values.turns import Cap, Cost
 
@@ -64,13 +65,13 @@ def _is_likely_priced(agent: AgentConfig) -> bool:
     return price_table().knows(agent, agent.model) if agent.model else bool(kind.npm_package)
 
 
-def unpriced_agents(
-    tx: Transaction, config: Config, *, may_guess: bool = True
-) -> Iterator[tuple[str, str]]:
-    """Each with its problem. There are none without a dollar limit."""
-    for agent in config.agents.values() if has_dollar_limit(config.limits) else ():
-        if problem := price_problem(tx, agent, may_guess=may_guess):
-            yield agent.name, problem
+def unpriced_agents(tx: Transaction, config: Config, *, may_guess: bool = True) -> dict[str, str]:
+    """Each with what to tell the human. There are none without a dollar limit."""
+    return {
+        agent.name: f"No dollar limit counts {agent.name}. {problem}"
+        for agent in (config.agents.values() if has_dollar_limit(config.limits) else ())
+        if (problem := price_problem(tx, agent, may_guess=may_guess))
+    }
 
 
 def is_counted_afterwards(agent: AgentConfig) -> bool:
@@ -91,7 +92,8 @@ def bound_text(
     if not caps:
         return None
     cap = min(caps, key=lambda each: each.left)
-    agents = list({agent.key: agent for agent in map(config.agent, names)}.values())
+    keys = dict.fromkeys(map(name_key, names))
+    agents = [config.agents[key] for key in keys if key in config.agents]
     unpriced = [agent.name for agent in agents if price_problem(tx, agent)]
     late = [a.name for a in agents if a.name not in unpriced and is_counted_afterwards(a)]
     held = [agent.name for agent in agents if agent.name not in (*unpriced, *late)]
@@ -99,9 +101,10 @@ def bound_text(
     return joined(
         " ",
         [
-            f"At most {usd_text(cap.left)} can be spent ({cap.key}), plus one model call for {each}.",
+            f"At most {usd_text(cap.left)} can be spent ({cap.key}),",
+            f"plus one model call for {each}.",
             held and f"That holds for {listed(held)}.",
             late and f"{listed(late)} may pass it by a whole turn.",
-            unpriced and f"It does not count {listed(unpriced)}: see agentroom doctor.",
+            unpriced and f"It does not count {listed(unpriced)}, for lack of a price.",
         ],
     )

@@ -6,7 +6,6 @@ from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import DAY, age_text, duration_text, local_time
 from agentroom.engine.values.turns import Allowance, Cap, Cost, Totals, Turn
 
-UNPRICED_LEGEND = "2? stands for two turns with no price"
 LIST_PRICE_LEGEND = "≈ marks a list price, which a subscriber does not pay"
 
 
@@ -33,6 +32,15 @@ def total_dollars_text(totals: Totals) -> str:
     """For a column: "+2?" stands for two turns with no price."""
     unknown = f"+{totals.unpriced}?" if totals.unpriced else ""
     return unknown[1:] or "–" if totals.usd is None else dollars_text(totals) + unknown
+
+
+def legends(*totals: Totals) -> list[str]:
+    """For the marks in a column of their dollars."""
+    marks = {
+        LIST_PRICE_LEGEND: any(each.is_list_price for each in totals),
+        "2? stands for two turns with no price": any(each.unpriced for each in totals),
+    }
+    return [f"{legend}." for legend, is_used in marks.items() if is_used]
 
 
 def totals_text(totals: Totals) -> str:

@@ -16,10 +16,10 @@ from agentroom.engine.gate.rules.clock import seconds_to_floor
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.gate.status import GateStatus, gate_status
 from agentroom.engine.setup import adoption
-from agentroom.engine.setup.doctor import Diagnosis, Level, bounds_text, check_agent
+from agentroom.engine.setup.doctor import Diagnosis, Level, check_agent, limit_findings
 from agentroom.engine.store import agmsg, pauses, tasks, usage
-from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns import spending
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import cells, counted, filled, one_line
@@ -51,10 +51,13 @@ def doctor(call: Invocation) -> int:
             guards.clock_problem(room.read(usage.current, config.limits)),
         ]
         report.add("room", *(Diagnosis(Level.WARNING, text) for text in problems if text))
+        unpriced = room.read(spending.unpriced_agents, config)
+        bounds = room.read(limit_findings, config, nudges)
         for agent, findings in zip(
             config.agents.values(), asyncio.run(_check(config)), strict=True
         ):
-            report.add(agent.name, *findings, *_hold(room, agent.name))
+            notes = [unpriced.get(agent.name), room.read(pauses.hold_text, agent.name)]
+            report.add(agent.name, *findings, *(Diagnosis(Level.WARNING, n) for n in notes if n))
         for gate in config.gates.values():
             report.add(gate.name, *_gate_findings(room.read(gate_status, gate)))
         if config.agmsg:
@@ -66,9 +69,7 @@ def doctor(call: Invocation) -> int:
         answers = run_engine(call, lambda engine: _ping_all(engine, working))
         for name, finding in zip(working, answers, strict=True):
             report.add(name, finding)
-    report.add(
-        "limits", *(Diagnosis(Level.OK, line) for line in bounds_text(config.limits, nudges))
-    )
+    report.add("limits", *bounds)
     if not call.args.ping and not call.args.json:
         note("Nothing was spent, so no login was tried. --ping asks each agent one question.")
     return 1 if report.failing else 0
@@ -95,11 +96,6 @@ class _Checklist:
 async def _check(config: Config) -> list[list[Diagnosis]]:
     agents = config.agents.values()
     return await asyncio.gather(*(check_agent(a, config) for a in agents))
-
-
-def _hold(room: Room, agent: str) -> Iterator[Diagnosis]:
-    if hold := room.read(pauses.hold_text, agent):
-        yield Diagnosis(Level.WARNING, hold)
 
 
 def _screen_findings(call: Invocation) -> Iterator[Diagnosis]:

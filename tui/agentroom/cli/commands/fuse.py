@@ -4,7 +4,7 @@ import os
 import time
 from functools import partial
 
-from agentroom.cli.engine import run_engine
+from agentroom.cli.engine import note_bound, run_engine
 from agentroom.cli.formats.fusion import Document, fusion_fields
 from agentroom.cli.input import read_files, read_stdin
 from agentroom.cli.invocation import Invocation
@@ -40,9 +40,11 @@ def fuse(call: Invocation) -> int:
         attached = (
             await engine.room.aside(partial(diff_pieces, config=engine.config)) if args.diff else []
         )
-        whole = request._replace(pieces=[*pieces, *attached], escalates=args.escalate)
+        whole = request._replace(pieces=[*pieces, *attached], escalates=args.escalate, usd=args.usd)
         plan, running = await engine.fuse(whole, lambda wait: progress.show_wait(wait))
         _announce(plan)
+        most = panel.most_turns(len(plan.orders), escalates=args.escalate)
+        await note_bound(engine, plan.cast.names, most, args.usd)
         progress = JobProgress(engine.room, plan.fusion.id)
         return await progress.until(running)
 

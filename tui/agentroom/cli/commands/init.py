@@ -9,7 +9,7 @@ from agentroom.cli.output import note, show
 from agentroom.engine.agmsg.installation import Installation
 from agentroom.engine.config.kinds import KINDS, PRESETS
 from agentroom.engine.config.places import AGMSG_ROOT
-from agentroom.engine.setup.init import already_there, find_agents, write_config
+from agentroom.engine.setup.init import PROPOSED_DAILY_USD, already_there, find_agents, write_config
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted
 
@@ -33,6 +33,11 @@ def init(call: Invocation) -> int:
     show(f"Wrote {path} with {counted(len(agents), 'agent')}:")
     for agent in agents:
         show(f"  {agent.name:11} {agent.evidence}")
+    if any(agent.uses_api_key for agent in agents):
+        show(
+            f"An API key is used, so it has a limit of ${PROPOSED_DAILY_USD} a day. "
+            "To change it: agentroom config set limits.daily_usd N"
+        )
     if team:
         show(f"It links to the agmsg team {team}.")
     note("Check them with `agentroom doctor`, and open the room with `agentroom`.")

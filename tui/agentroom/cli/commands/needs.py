@@ -31,6 +31,8 @@ def need_text(need: Need) -> str:
         NeedKind.RUN: f"orchestrate show {need.run}",
         NeedKind.PAUSE: f"resume {need.name}",
         NeedKind.TRIGGER: f"gate check {need.name} --dry-run",
+        NeedKind.LIMIT: "status",
+        NeedKind.UNPRICED: "doctor",
         NeedKind.DENIAL: f"turns {need.turn}",
     }.get(need.kind, f"log --thread {need.thread}")
     if need.kind is NeedKind.APPROVAL:

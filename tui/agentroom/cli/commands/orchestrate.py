@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from agentroom.cli.engine import EventLog, run_engine, show_wait
+from agentroom.cli.engine import EventLog, note_bound, run_engine, show_wait
 from agentroom.cli.formats.orchestration import plan_text, run_fields, run_lines, run_text
 from agentroom.cli.input import answer_to, edited
 from agentroom.cli.invocation import Invocation
@@ -18,7 +18,7 @@ from agentroom.engine.orchestrate import commits, controls, plans
 from agentroom.engine.orchestrate.controls import RunRequest, require_at_rest
 from agentroom.engine.orchestrate.runs import Started
 from agentroom.engine.orchestrate.summary import check_warning, next_commands
-from agentroom.engine.store import listings, orchestrations
+from agentroom.engine.store import budgets, listings, orchestrations
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
@@ -29,7 +29,7 @@ from agentroom.engine.values.text import MIB
 
 def start(call: Invocation) -> int:
     args = call.args
-    request = RunRequest(call.text(), args.tasks or (), args.yes, args.coordinator or "")
+    request = RunRequest(call.text(), args.tasks or (), args.yes, args.coordinator or "", args.usd)
     return _follow(call, lambda engine: engine.runs.start(request, show_wait))
 
 
@@ -38,7 +38,7 @@ def resume(call: Invocation) -> int:
     return _follow(
         call,
         lambda engine: engine.runs.resume(
-            args.id, args.text or "", show_wait, is_approved=args.yes
+            args.id, args.text or "", show_wait, is_approved=args.yes, usd=args.usd
         ),
     )
 
@@ -71,6 +71,9 @@ def _follow(call: Invocation, begin: Callable[[Engine], Awaitable[Started | None
             f"Run {run.id}: {run.coordinator} coordinates, from {run.base[:12]}, "
             f"in at most {run.turns_left} turns."
         )
+        agents = [run.coordinator, *controls.child_limits(engine.config).agents]
+        left = await engine.room.read(budgets.usd_left, run.id)
+        await note_bound(engine, agents, run.turns_left, left)
         for warning in run.warnings:
             note(f"! {warning}")
         asking = asyncio.create_task(_ask_when_there_is_a_plan(engine, run.id, log))

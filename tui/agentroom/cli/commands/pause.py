@@ -1,20 +1,47 @@
 """`pause`: holds an agent, or the room."""
 
+import os
+from collections.abc import Callable
+from contextlib import closing
+
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine import controls
-from agentroom.engine.config.places import rooms_in
+from agentroom.engine.config.places import known_rooms, rooms_dir, rooms_in
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.store import ledger
 from agentroom.engine.store.locks import Locks
-from agentroom.engine.values.errors import ConfigError
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import AgentroomError, ConfigError, UsageError
+from agentroom.engine.values.text import one_line
 
 
 def pause(call: Invocation) -> int:
+    if call.args.all:
+        return in_every_room(call, controls.pause_room)
     do_without_a_bad_config(call)
     with call.room(is_urgent=True) as room:
         show(room.write(controls.pause, call.config, call.args.agent))
     return 0
+
+
+def in_every_room(call: Invocation, change: Callable[[Transaction], str]) -> int:
+    """It needs no config, and a room that cannot be opened keeps no other from it."""
+    if call.args.agent is not None:
+        raise UsageError("--all is for whole rooms. Leave out the agent's name.")
+    found = [known for known in known_rooms(rooms_dir()) if os.path.isfile(known.db)]
+    failures = 0
+    for known in found:
+        try:
+            with closing(Room(known.db)) as room:
+                show(f"{one_line(known.project or known.name, 2000)}: {room.write(change)}")
+        except AgentroomError as error:
+            failures += 1
+            note(f"! {error}")
+    if not found:
+        note("No rooms.")
+    return 1 if failures else 0
 
 
 def do_without_a_bad_config(call: Invocation) -> None:

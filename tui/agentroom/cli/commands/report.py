@@ -9,9 +9,9 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import show, show_json
 from agentroom.engine.attention.report import PeriodReport, Work, read
 from agentroom.engine.values.figures import (
-    LIST_PRICE_LEGEND,
-    dollars_text,
+    legends,
     tokens_text,
+    total_dollars_text,
     totals_text,
 )
 from agentroom.engine.values.text import cells, filled, joined, one_line
@@ -51,7 +51,8 @@ def _report_lines(report: PeriodReport, now: float) -> Iterator[str]:
         yield from (f"  {filled(s.name, width)}  {totals_text(s.totals)}" for s in shares)
     yield from ["\nRefused"] if report.refused else []
     yield from (f"  {each.times:>5}  {each.label}" for each in report.refused)
-    yield from [f"\n{LIST_PRICE_LEGEND}."] if report.totals.is_list_price else []
+    if marks := legends(report.totals):
+        yield from ["", *marks]
 
 
 def _work_cells(work: Work, now: float) -> tuple[str, ...]:
@@ -62,14 +63,21 @@ def _work_cells(work: Work, now: float) -> tuple[str, ...]:
         one_line(work.outcome, 34),
         str(work.totals.turns),
         tokens_text(work.totals.tokens),
-        dollars_text(work.totals),
+        total_dollars_text(work.totals),
         one_line(work.title, 60),
     )
 
 
 def _report_fields(report: PeriodReport) -> Fields:
     def spent(totals: Totals) -> Fields:
-        return {"turns": totals.turns, "tokens": totals.tokens, "cost_usd": totals.usd}
+        return {
+            "turns": totals.turns,
+            "tokens": totals.tokens,
+            "cost_usd": totals.usd,
+            "unmeasured_turns": totals.unmeasured,
+            "unpriced_turns": totals.unpriced,
+            "partly_measured_turns": totals.partial,
+        }
 
     return {
         "since": time_field(report.since),

@@ -31,6 +31,7 @@ def review(call: Invocation) -> int:
         args.fail_on or "",
         args.fix or "",
         args.rounds,
+        usd=args.usd,
     )
 
     async def begin(engine: Engine, on_wait: Callable[[Wait], None]) -> StartedReview:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from agentroom.cli.commands.fusions import stop_job
 from agentroom.cli.commands.review import follow, require_sound_flags, show_review
+from agentroom.cli.engine import note_bound
 from agentroom.cli.formats.review import review_fields
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.listings import say_empty, show_all
@@ -15,7 +16,7 @@ from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.review import controls
 from agentroom.engine.review.reviews import StartedReview
-from agentroom.engine.store import reviews
+from agentroom.engine.store import budgets, reviews
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
@@ -32,8 +33,8 @@ def list_reviews(call: Invocation) -> int:
         raise UsageError("Inside an agent's turn, a review can only be read.")
     if args.id is None and (acts or args.sarif):
         raise UsageError("Name the review, as in: agentroom reviews 4 --decline 2")
-    if args.only and not args.fix:
-        raise UsageError("--only goes with --fix AGENT. Add that.")
+    if (args.only or args.usd) and not args.fix:
+        raise UsageError(f"--{'only' if args.only else 'usd'} goes with --fix AGENT. Add that.")
 
     with call.room() as room:
         if args.id is None:
@@ -58,9 +59,13 @@ def _fix(call: Invocation) -> int:
     args = call.args
 
     async def begin(engine: Engine, on_wait: Callable[[Wait], None]) -> StartedReview:
-        started = await engine.reviews.fix(args.id, args.fix, args.only or (), args.rounds, on_wait)
-        more = counted(started[0].most_turns - len(started[0].turns), "turn")
-        note(f"Review {args.id}. {args.fix} fixes. It takes at most {more}.")
+        started = await engine.reviews.fix(
+            args.id, args.fix, args.only or (), args.rounds, on_wait, args.usd
+        )
+        more = started[0].most_turns - len(started[0].turns)
+        note(f"Review {args.id}. {args.fix} fixes. It takes at most {counted(more, 'turn')}.")
+        left = await engine.room.read(budgets.usd_left, args.id)
+        await note_bound(engine, [args.fix, *(turn.agent for turn in started[0].turns)], more, left)
         return started
 
     return follow(call, begin)

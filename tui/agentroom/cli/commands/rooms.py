@@ -1,7 +1,7 @@
 """`rooms`."""
 
 import os
-import sqlite3
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ from agentroom.cli.formats.json import Fields
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.config.places import KnownRoom, known_rooms, rooms_dir
-from agentroom.engine.store import errors, usage
+from agentroom.engine.store import usage
 from agentroom.engine.store.locks import SERVE, Locks
-from agentroom.engine.store.room import peek
-from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, dollars_text, tokens_text
+from agentroom.engine.values.figures import (
+    legends,
+    tokens_text,
+    total_dollars_text,
+)
 from agentroom.engine.values.text import cells, filled, one_line
-from agentroom.engine.values.times import DAY
 from agentroom.engine.values.turns import Totals
 
 
@@ -40,13 +41,8 @@ def list_rooms(call: Invocation) -> int:
 
 
 def _look_at(room: KnownRoom) -> _Row:
-    day, error = None, None
-    try:
-        day = peek(room.db, lambda tx: usage.total(tx, tx.now - DAY)) or Totals()
-    except AgentroomError as fault:
-        error = str(fault)
-    except sqlite3.Error as fault:
-        error = str(errors.damaged(room.db, str(fault)[:80]))
+    found = usage.day_of_room(room.db, time.time())
+    day, error = (found, None) if isinstance(found, Totals) else (None, str(found))
     is_serving = os.path.isfile(room.db) and Locks(room.db).is_held(SERVE)
     return _Row(
         room, is_serving, bool(room.project and not os.path.isdir(room.project)), day, error
@@ -86,12 +82,13 @@ def _table(rows: list[_Row]) -> Iterator[str]:
             "yes" if row.is_serving else "no",
             day.turns if row.day else "–",
             tokens_text(day.tokens),
-            dollars_text(day),
+            total_dollars_text(day),
             one_line(project, 2000) + (" (gone)" if row.project_is_gone else ""),
         )
         if row.error:
             yield f"  ! {one_line(row.error, 2000)}"
         elif row.room.project and sum(each.room.project == project for each in rows) > 1:
             yield f"  in {one_line(row.room.db, 2000)}"
-    is_list_price = any(row.day and row.day.is_list_price for row in rows)
-    yield "Figures are for the last 24 hours." + (f" {LIST_PRICE_LEGEND}." if is_list_price else "")
+    yield " ".join(
+        ["Figures are for the last 24 hours.", *legends(*(r.day for r in rows if r.day))]
+    )

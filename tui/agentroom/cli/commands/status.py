@@ -1,14 +1,24 @@
 """`status`."""
 
+from collections.abc import Mapping
+
 from agentroom.cli.formats.gate import gate_fields, gate_text
 from agentroom.cli.formats.json import Fields, time_field
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
+from agentroom.engine import guards
 from agentroom.engine.config.schema import Config
 from agentroom.engine.orchestrate.summary import state_text
 from agentroom.engine.setup import adoption
 from agentroom.engine.status import AgentStatus, GuestStatus, Status, read_status
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, spending_limits, totals_text
+from agentroom.engine.turns import spending
+from agentroom.engine.values.figures import (
+    LIST_PRICE_LEGEND,
+    allowance_text,
+    cap_text,
+    spending_limits,
+    totals_text,
+)
 from agentroom.engine.values.text import cells, counted, filled, joined, one_line, quoted
 from agentroom.engine.values.times import duration_text, local_time, stopwatch_text
 from agentroom.engine.values.turns import Window
@@ -17,17 +27,18 @@ from agentroom.engine.values.turns import Window
 def status(call: Invocation) -> int:
     with call.room() as room:
         found = room.read(read_status, call.config)
+        unpriced = room.read(spending.unpriced_agents, call.config)
         pointers = room.read(adoption.pointers, call.places)
     if call.args.json:
-        show_json(_status_fields(found, call.config))
+        show_json(_status_fields(found, call.config, unpriced))
     else:
-        show("\n".join(_status_lines(found, call.config)))
+        show("\n".join(_status_lines(found, call.config, unpriced)))
     for pointer in pointers:
         note(pointer)
     return 0
 
 
-def _status_fields(status: Status, config: Config) -> Fields:
+def _status_fields(status: Status, config: Config, unpriced: Mapping[str, str]) -> Fields:
     def window(window: Window, limit: int) -> Fields:
         return {"used": window.used, "limit": limit, "next_slot_at": time_field(window.frees_at)}
 
@@ -43,6 +54,16 @@ def _status_fields(status: Status, config: Config) -> Fields:
                 "waiting": agent.waiting,
                 "paused_until": time_field(agent.pause.until if agent.pause else None),
                 "turn": agent.turn.id if agent.turn else None,
+                "price_problem": unpriced.get(agent.name),
+                "allowances": [
+                    {
+                        "window_seconds": each.seconds,
+                        "used": each.used,
+                        "resets_at": time_field(each.resets_at),
+                        "told_at": time_field(each.told_at),
+                    }
+                    for each in agent.allowances
+                ],
             }
             for agent in status.agents
         ],
@@ -60,7 +81,12 @@ def _status_fields(status: Status, config: Config) -> Fields:
             "cost_usd": used.day.usd,
             "unmeasured_turns": used.day.unmeasured,
             "unpriced_turns": used.day.unpriced,
+            "partly_measured_turns": used.day.partial,
         },
+        "caps": [
+            {"key": cap.key, "limit": cap.limit, "used": cap.used, "uncounted_turns": cap.unknown}
+            for cap in guards.daily_caps(used, limits)
+        ],
         "waiting_jobs": [
             {**job._asdict(), "frees_at": time_field(job.frees_at)} for job in status.waiting_jobs
         ],
@@ -78,7 +104,7 @@ def _status_fields(status: Status, config: Config) -> Fields:
     }
 
 
-def _status_lines(status: Status, config: Config) -> list[str]:
+def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -> list[str]:
     used, limits = status.usage, config.limits
 
     def window(window: Window, limit: int) -> str:
@@ -94,9 +120,14 @@ def _status_lines(status: Status, config: Config) -> list[str]:
     nudging_on = status.is_nudging and "nudging is on"
     names = [*(agent.config.name for agent in status.agents), *(g.name for g in status.guests)]
     width = max(map(cells, names), default=0)
-    agents = [
-        f"  {filled(a.config.name, width)}  {_agent_text(a, used.now)}" for a in status.agents
-    ]
+    agents = []
+    for agent in status.agents:
+        agents.append(f"  {filled(agent.name, width)}  {_agent_text(agent, used.now)}")
+        more = [allowance_text(each, used.now) for each in agent.allowances]
+        more += [f"! {unpriced[agent.name]}"] if agent.name in unpriced else []
+        agents += [f"  {'':{width}}  {line}" for line in more]
+    each_turn = spending_limits(limits.turn_tokens, limits.turn_usd)
+    everywhere = [cap for cap in guards.daily_caps(used, limits) if cap.key.startswith("all_rooms")]
     return [
         f"Project   {config.project}",
         f"Database  {config.db}",
@@ -105,7 +136,9 @@ def _status_lines(status: Status, config: Config) -> list[str]:
         f"Hops      {window(used.hops, limits.hops)}",
         f"Last 24h  {totals_text(used.day)}",
         *([f"          {LIST_PRICE_LEGEND}"] if used.day.is_list_price else []),
-        f"Limit     {', '.join(daily)} a day",
+        f"Limit     {', '.join(daily)} a day"
+        + (f"; {', '.join(each_turn)} a turn" if each_turn else ""),
+        *(f"          {cap_text(cap)}" for cap in everywhere),
         *([f"          Reached: {reached}"] if (reached := status.daily_limit_reached) else []),
         *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
         "Agents" if agents else "Agents    none: find some with agentroom init",

@@ -6,7 +6,7 @@ from agentroom.engine.fusion.panel import Cast
 from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.review.subject import diff_pieces
 from agentroom.engine.values.messages import Message
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.form import Form
@@ -21,6 +21,7 @@ class AskPanel(Form):
         self,
         state: AppState,
         cast: Cast,
+        bound: str | None,
         message: Message | None,
         change: Selection | None,
         *,
@@ -28,6 +29,7 @@ class AskPanel(Form):
     ) -> None:
         super().__init__(state, "Ask the panel")
         self._cast = cast
+        self._bound = bound
         self._message = message
         self._change = change
         self._has_diff = False
@@ -36,7 +38,10 @@ class AskPanel(Form):
     def explain(self) -> list[Paragraph]:
         palette, cast = palette_of(self), self._cast
         lines = [
-            Paragraph(f"{cast.text} {panel.cost_text(len(cast.panel))}", palette.text),
+            Paragraph(
+                joined(" ", [cast.text, panel.cost_text(len(cast.panel)), self._bound]),
+                palette.text,
+            ),
             *(Paragraph(f"! {warning}", palette.warning) for warning in panel.warnings(cast)),
         ]
         if message := self._subject:

@@ -14,9 +14,11 @@ from agentroom.engine.bridge.resend import Resent, resend_message
 from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
+from agentroom.engine.fusion.panel import most_turns
 from agentroom.engine.fusion.plan import current_cast
 from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
@@ -247,7 +249,9 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         if cast := await self.attempt(state.room.read(current_cast, state.config, FusionConfig())):
             message, is_chosen = await self.selected_message()
             change = next(iter(await self.changes_in_view()), None) if is_chosen else None
-            form = AskPanel(state, cast, message, change, is_about_it=is_chosen)
+            most = most_turns(len(cast.panel))
+            bound = await state.room.read(bound_text, state.config, cast.names, most)
+            form = AskPanel(state, cast, bound, message, change, is_about_it=is_chosen)
             await self.app.push_screen(form, self._show_panel_if)
 
     async def review_targets(self) -> list["Target"]:
@@ -283,10 +287,12 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
                 await self.base_app.perform("show_branches")
 
         coordinator, allowed = coordinator_of(state.config), child_limits(state.config)
+        most, agents = state.config.orchestrate.max_turns, [coordinator, *allowed.agents]
+        bound = await state.room.read(bound_text, state.config, agents, most)
         words = (
             f"{coordinator} splits the goal among up to {allowed.most_children} children, on "
-            f"{', '.join(allowed.agents)}, in at most {state.config.orchestrate.max_turns} turns. "
-            "You approve the plan first."
+            f"{', '.join(allowed.agents)}, in at most {most} turns. "
+            f"{joined(' ', [bound, 'You approve the plan first.'])}"
         )
         await self.app.push_screen(TextForm(state, "Orchestrate", words, "plan", start), show_if)
 

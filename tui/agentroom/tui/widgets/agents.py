@@ -6,10 +6,11 @@ from rich.cells import cell_len
 from textual.strip import Strip
 
 from agentroom.engine.status import AgentState, AgentStatus, GuestStatus
+from agentroom.engine.values.figures import window_name
 from agentroom.engine.values.members import MEMBERS_LISTED
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.times import age_text, local_time, stopwatch_text
-from agentroom.engine.values.turns import Turn
+from agentroom.engine.values.turns import Allowance, Turn
 from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row
 from agentroom.tui.widgets.picker import Picker
 
@@ -75,11 +76,25 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
         lines = [row(width, left, [(state, palette.muted if state == AgentState.IDLE else ink)])]
         if turn:
             lines.append(row(width, self._progress(turn, nudge, width), [(queue, palette.warning)]))
+        lines += [self._allowance(each, agent.config.reserve, width) for each in agent.allowances]
         if agent.pause and agent.has_own_pause:
             until = f"until {local_time(agent.pause.until, now)}: " if agent.pause.until else ""
             reason = Paragraph(until + agent.pause.reason, palette.warning, ("  ", palette.text))
             lines += paragraph_rows(reason, width)[:_REASON_LINES]
         return lines
+
+    def _allowance(self, allowance: Allowance, reserve: float, width: int) -> Strip:
+        palette, now = self.palette, self.state.now
+        is_low = 1 - allowance.used < max(reserve, 0.2)
+        used = f"  {window_name(allowance)} {allowance.used:.0%}"
+        age = age_text(now - allowance.told_at)
+        resets = local_time(allowance.resets_at or now, now)
+        facts = f"{age}, resets {resets}"
+        if cell_len(f"{used} {facts}") > width:
+            facts = f"{age.removesuffix(' ago').split()[-1]} ↻ {resets}"
+        return row(
+            width, [(used, palette.warning if is_low else palette.text)], [(facts, palette.muted)]
+        )
 
     def _progress(self, turn: Turn, nudge: str | None, width: int) -> list[Span]:
         palette, elapsed = self.palette, turn.elapsed(self.state.now)

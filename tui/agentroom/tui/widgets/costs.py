@@ -12,7 +12,7 @@ from textual.strip import Strip
 from agentroom.engine.store import usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import ExpensiveThread, RefusalCount, Share
-from agentroom.engine.values.figures import dollars_text, tokens_text, usd_text
+from agentroom.engine.values.figures import tokens_text, total_dollars_text, usd_text
 from agentroom.engine.values.times import DAY, HOUR, MINUTE, duration_text
 from agentroom.engine.values.turns import Totals
 from agentroom.tui.render.charts import sparkline, stacked_bars
@@ -178,7 +178,9 @@ class Spending(Lines):
         palette, spent = self.palette, self.spent
 
         def line(left: list[Span], totals: Totals) -> Strip:
-            figures = _figures(str(totals.turns), tokens_text(totals.tokens), dollars_text(totals))
+            figures = _figures(
+                str(totals.turns), tokens_text(totals.tokens), total_dollars_text(totals)
+            )
             return row(width, left, [(figures, palette.text)])
 
         if tab is Tab.REFUSED:

@@ -1,14 +1,14 @@
 """The Guards pane: how full the windows and the day are."""
 
 import math
-from collections.abc import Iterator
 
 from textual.strip import Strip
 
-from agentroom.engine.values.figures import dollars_text, tokens_text
+from agentroom.engine import guards
+from agentroom.engine.values.figures import tokens_text, total_dollars_text
 from agentroom.engine.values.text import counted
 from agentroom.engine.values.times import stopwatch_text
-from agentroom.engine.values.turns import Window
+from agentroom.engine.values.turns import Cap, Window
 from agentroom.tui.render.charts import sparkline
 from agentroom.tui.render.rows import gauge, row
 from agentroom.tui.state import AppState
@@ -33,7 +33,7 @@ class Gauges(Lines):
         status, limits, palette = self._state.status, self._state.config.limits, self.palette
         day, hours = status.usage.day, status.turns_by_hour
         spent = [f"{tokens_text(day.tokens)} tok"] if day.tokens is not None else []
-        spent += [dollars_text(day)] if day.usd is not None else []
+        spent += [total_dollars_text(day)] if day.usd is not None else []
         step = 2 if width >= 38 else 4
         history = sparkline([sum(hours[hour : hour + step]) for hour in range(0, 24, step)])
         indent = " " * max(0, min(6, width - len(history) - len(" ".join(spent)) - 1))
@@ -49,26 +49,25 @@ class Gauges(Lines):
             del lines[1 if status.usage.hops.used >= limits.hops > 0 else 3]
         if (subtitle := " ".join(spent) * self._is_compact) != (self.border_subtitle or ""):
             self.border_subtitle = subtitle
-        for spent_text, limit_text, unknown in self._other_daily_limits():
-            note = f" +{unknown} unknown" if unknown else ""
-            lines.append(
-                row(
-                    width,
-                    [(f"      {spent_text}/{limit_text}", palette.text), (note, palette.warning)],
-                )
-            )
+        for cap in guards.daily_caps(status.usage, limits):
+            lines += [self._cap(cap, width)] if cap.key != "limits.daily_turns" else []
         if jobs := status.waiting_jobs:
             waiting = f"{counted(len(jobs), 'job')} waiting: {jobs[0].kind} {jobs[0].agent}"
             lines.append(row(width, [(waiting, palette.warning)]))
         return lines
 
-    def _other_daily_limits(self) -> Iterator[tuple[str, str, int]]:
-        """What is used, the limit, and how many turns it could not count."""
-        day, limits = self._state.status.usage.day, self._state.config.limits
-        if limits.daily_tokens is not None:
-            yield tokens_text(day.tokens or 0), tokens_text(limits.daily_tokens), day.unmeasured
-        if limits.daily_usd is not None:
-            yield f"${day.usd or 0:.2f}", f"${limits.daily_usd:g}", day.unpriced
+    def _cap(self, cap: Cap, width: int) -> Strip:
+        palette = self.palette
+        label = "all" if cap.key.startswith("all_rooms") else ""
+        figures = {
+            "usd": f"${cap.used:.2f}/${cap.limit:g}",
+            "tokens": f"{tokens_text(int(cap.used))}/{tokens_text(int(cap.limit))}",
+            "turns": f"{cap.used:.0f}/{cap.limit:.0f} turns",
+        }[cap.unit]
+        ink = palette.warning if guards.is_nearly_reached(cap) else palette.text
+        note = f" +{cap.unknown} unknown" if cap.unknown else ""
+        spans = [(f"{label:6}", palette.text), (figures, ink if cap.left else palette.bad)]
+        return row(width, [*spans, (note, palette.warning)])
 
     def _window(self, noun: str, window: Window, limit: int, width: int) -> list[Strip]:
         frees = "all free"

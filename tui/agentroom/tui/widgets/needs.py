@@ -11,7 +11,7 @@ from agentroom.tui.render.rows import row
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
-_SHAPES = dict(zip(NeedKind, "???■‖!✕⊘◆", strict=True))
+_SHAPES = dict(zip(NeedKind, "???■‖!$$✕⊘◆", strict=True))
 
 
 def _ink(kind: NeedKind, palette: Palette) -> Style:

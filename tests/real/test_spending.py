@@ -1,0 +1,139 @@
+"""What the vendors' CLIs use is on the ledger, and a limit ends them inside a turn."""
+
+import itertools
+import json
+import threading
+
+import pytest
+
+from tests.real.vendors import VENDORS, calling, send
+from tests.support.model_apis import Call, responses
+from tests.support.model_server import Answer, Say
+
+every_cli = pytest.mark.parametrize("kind", VENDORS)
+# A call then costs $0.0005, as Claude's does at its list price.
+PRICE = {"input": 2.5, "output": 12.5}
+# They tell of a call only after its tools, by when the next has begun.
+LATE = {"copilot", "opencode"}
+ERRAND = "Count the marbles."
+
+
+def never_answered():
+    return Answer([threading.Event()])
+
+
+def tokens(turn):
+    return turn["input_tokens"], turn["output_tokens"], turn["cached_tokens"]
+
+
+def billed(calls):
+    return 100 * calls, 20 * calls, 40 * calls
+
+
+def is_of_subagent(request):
+    """Its parent's history has the errand too, but also the human's message."""
+    sent = json.dumps(request.body)
+    return ERRAND in sent and "Delegate." not in sent
+
+
+@every_cli
+def test_a_whole_turn_and_the_next_are_each_counted_once(project, server, agent, kind):
+    vendor = agent(kind, access="full")
+    server.will_answer(*calling(vendor.shell("echo 1"), vendor.shell("echo 2")))
+    send(project)
+    send(project)
+    first, second = project.json("turns")
+    assert len(server.received) == 4
+    assert (tokens(first), tokens(second)) == (billed(3), billed(1))
+    assert not first["partly_measured"]
+    assert not second["partly_measured"]
+    assert first["model"] == (vendor.model or "claude-sonnet-4-5").removeprefix("scripted/")
+
+
+@every_cli
+def test_endless_tools_are_ended_by_the_call_that_crosses_the_limit(project, server, agent, kind):
+    own = {"model": "claude-sonnet-4-5"} if kind == "claude" else {"price": PRICE}
+    vendor = agent(kind, {"limits": {"daily_usd": 0.0012}}, access="full", **own)
+    commands = "touch kept.txt", "echo 2", "sleep 3"
+    server.will_answer(*(Say("More.", vendor.shell(each)) for each in commands), never_answered())
+    send(project, exits=1)
+    [turn] = project.json("turns")
+    assert turn["failure"] == "budget"
+    assert "limits.daily_usd" in turn["error"]
+    assert len(server.received) <= 3 + (kind in LATE)
+    assert tokens(turn) == billed(3)
+    assert turn["cost_usd"] == pytest.approx(0.0015, rel=0.01)
+    assert (project.folder / "kept.txt").exists()
+
+
+@every_cli
+def test_a_turn_that_is_cut_is_counted_and_not_again_in_the_next(project, server, agent, kind):
+    vendor = agent(kind, {"limits": {"turn_tokens": 200}}, access="full")
+    steps = [Say("More.", vendor.shell(each)) for each in ("echo marbles", "sleep 3")]
+    server.will_answer(*steps, never_answered())
+    send(project, exits=1)
+    server.will_answer(Say("Done."))
+    send(project)
+    cut, next_turn = project.json("turns")
+    assert (cut["failure"], next_turn["outcome"]) == ("budget", "ok")
+    assert (tokens(cut), tokens(next_turn)) == (billed(2), billed(1))
+    assert "echo marbles" in json.dumps(server.received[-1].body)
+
+
+@every_cli
+def test_a_subagent_is_counted(project, server, agent, kind):
+    vendor = agent(kind, access="full")
+    last = Call("complete_task", {"result": {"response": "Nine."}}) if kind == "gemini" else None
+    helper = [Say("", vendor.shell("echo 1")), Say("", vendor.shell("echo 2")), Say("Nine.", last)]
+    has_helped = threading.Event()
+
+    def answer(request):
+        if not is_of_subagent(request):
+            # Some go on while their sub-agent works.
+            has_helped.wait(60)
+            return Say("Done.") if next(rounds) else Say("", vendor.shell("sleep 1"))
+        if len(helper) == 1:
+            has_helped.set()
+        return helper.pop(0)
+
+    rounds = itertools.count()
+    server.will_answer(Say("", vendor.delegate(ERRAND)), answer)
+    send(project, "Delegate.")
+    [turn] = project.json("turns")
+    assert not helper
+    assert tokens(turn) == billed(len(server.received))
+    assert not turn["partly_measured"]
+
+
+@every_cli
+@pytest.mark.parametrize(
+    ("limits", "steps", "failure"), [({"turn_tokens": 700}, 50, "budget"), ({}, 5, "step_limit")]
+)
+def test_a_subagent_that_never_ends_is_ended(project, server, agent, kind, limits, steps, failure):
+    vendor = agent(kind, {"limits": limits}, access="full", max_steps=steps, timeout=60)
+    helper = [Say("", vendor.shell(f"sleep 0.5; echo {n}")) for n in range(6)]
+
+    def answer(request):
+        return helper.pop(0) if is_of_subagent(request) and helper else never_answered()
+
+    server.will_answer(Say("", vendor.delegate(ERRAND)), answer)
+    send(project, "Delegate.", exits=1)
+    [turn] = project.json("turns")
+    assert turn["failure"] == failure
+    answered = 1 + 6 - len(helper)
+    if kind == "opencode":
+        # It never tells of a call whose tool was ended: here its own, and perhaps its sub-agent's.
+        assert tokens(turn) in (billed(answered - 1), billed(answered - 2))
+        assert turn["partly_measured"]
+    else:
+        assert tokens(turn) == billed(answered)
+
+
+def test_codex_reports_its_allowance(project, server, agent):
+    agent("codex")
+    window = {"used-percent": "85", "window-minutes": "300", "reset-at": "4102444800"}
+    headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
+    server.will_answer(Answer(responses("Done."), headers=headers))
+    send(project)
+    [allowance] = project.status["agents"][0]["allowances"]
+    assert (allowance["window_seconds"], allowance["used"]) == (18000, 0.85)
