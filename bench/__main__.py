@@ -8,7 +8,7 @@ from bench.scratch import scratch_project
 
 # Each is a module with a METHOD, and a `measure` that yields its figures.
 BENCHMARKS = (
-    *("runaways", "latency", "throughput", "startup", "gate", "fusion", "changes"),
+    *("runaways", "overshoot", "latency", "throughput", "startup", "gate", "fusion", "changes"),
     *("idle", "screen", "endurance", "pruning", "parsers"),
 )
 

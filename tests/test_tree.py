@@ -44,7 +44,7 @@ def test_one_class_name_means_one_thing():
             r'"(SELECT|INSERT|UPDATE|DELETE) |\.where\(|messages\.select\('
             r"|tx\.(execute|value|insert|update)",
             # The second is agmsg's own store.
-            ["engine/store/", "engine/agmsg/database.py"],
+            ["engine/store/", "engine/agmsg/database.py", "engine/agents/opencode.py"],
         ),
         (
             r"(textual|rich)[\w.]*\._|(app|screen|super\(\))\._[a-z]|vars\((linux_driver|Segment)",

@@ -49,10 +49,14 @@ def isolation():
     return None
 
 
+def bring_up_loopback():
+    with socket.socket() as control:
+        fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sh22x", b"lo", _IFF_UP))
+
+
 def main(args):
     if args[:1] == [_ISOLATED]:
-        with socket.socket() as control:
-            fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sh22x", b"lo", _IFF_UP))
+        bring_up_loopback()
         args = args[1:]
     elif not install():
         return

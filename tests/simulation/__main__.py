@@ -7,12 +7,13 @@ import time
 from collections import Counter
 from multiprocessing import Pool
 
+from tests.simulation.spending import play_night
 from tests.simulation.story import play
 
 
 def attempt(seed):
     try:
-        return play(seed)[1]
+        return play(seed)[1] + play_night(seed)
     except Exception as fault:  # noqa: BLE001 - one seed's failure must not hide the others
         print(f"Seed {seed}: {fault!r}. Replay: python -m tests.simulation 1 {seed}", flush=True)
         return None
@@ -20,6 +21,7 @@ def attempt(seed):
 
 def main(count, first=0):
     if count == 1:
+        play_night(first)
         print(play(first)[0])
         return 0
     began = time.monotonic()

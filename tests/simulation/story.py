@@ -42,7 +42,7 @@ STEPS = 40
 ONE_RUN_IN = 25
 _WITH_GIT = {0: {0: "orchestrates"}, 1: dict.fromkeys([0, 8, 16, 24], "reviews")}
 _PATIENCE = 3600
-_IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _WEIGHTS = {
     "human_writes": 10,
     "redirects": 3,
@@ -67,7 +67,7 @@ _WEIGHTS = {
 
 def play(seed):
     """Returns a digest of all that happened, and how often each outcome did."""
-    with tempfile.TemporaryDirectory(dir=_IN_MEMORY) as folder, ExitStack() as stack:
+    with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder, ExitStack() as stack:
         story = Story(seed, folder)
         stack.enter_context(closing(story.world))
         for name, stand_in in {

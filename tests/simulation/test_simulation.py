@@ -6,8 +6,10 @@ from collections import Counter
 import pytest
 
 from agentroom.engine import guards
-from agentroom.engine.store import messages, pauses, tasks
+from agentroom.engine.store import budgets, messages, pauses, tasks, usage
 from agentroom.engine.turns.runner import Runner
+from agentroom.engine.turns.running import RunningTurn
+from tests.simulation.spending import LIMITS, play_night
 from tests.simulation.story import play
 from tests.support.samples import ROOT
 
@@ -89,3 +91,24 @@ def test_each_guard_is_missed_when_it_is_switched_off(monkeypatch, caught):
 
     SWITCHES[caught](monkeypatch.setattr)
     assert any(caught in complaint(seed) for seed in range(1, 300))
+
+
+def test_dollar_limits_hold_over_two_rooms():
+    ended = sum(map(play_night, range(40)), Counter())
+    assert set(ended) == set(LIMITS)
+
+
+SPENDING_SWITCHES = [
+    ("all_rooms.daily_usd", usage, "other_rooms", lambda *_: []),
+    ("limits.turn_usd", guards, "turn_caps", lambda _: []),
+    ("--usd", budgets, "caps", lambda *_: []),
+    # Limits are then looked at only before a turn.
+    ("daily_usd: a turn made", RunningTurn, "hold_to", lambda *_: None),
+]
+
+
+@pytest.mark.parametrize(("caught", "owner", "name", "stand_in"), SPENDING_SWITCHES)
+def test_each_dollar_limit_is_missed_when_it_is_off(monkeypatch, caught, owner, name, stand_in):
+    monkeypatch.setattr(owner, name, stand_in)
+    with pytest.raises(AssertionError, match=caught):
+        sum(map(play_night, range(40)), Counter())

@@ -14,9 +14,9 @@ _owner = contextvars.ContextVar("process", default=None)
 
 
 class World:
-    def __init__(self, config, kinds):
+    def __init__(self, config, kinds, loop=None):
         self.config, self.kinds = config, kinds
-        self.loop = VirtualLoop()
+        self.loop = loop or VirtualLoop()
         self.loop.set_task_factory(_owned_task)
         # How far the wall clock has jumped. Timers do not.
         self.offset = 0.0
@@ -56,17 +56,21 @@ class World:
         for process in self.processes:
             process.raise_any_fault()
 
-    def close(self):
-        for process in self.living:
+    def close(self, *others):
+        """With the other worlds that share its loop."""
+        worlds = self, *others
+        processes = [process for world in worlds for process in world.processes]
+        for process in (process for world in worlds for process in world.living):
             process.die()
         while tasks := asyncio.all_tasks(self.loop):
             for task in tasks:
                 task.cancel()
             self.loop.run_until_complete(asyncio.sleep(0))
-        for process in self.processes:
+        for process in processes:
             process.engine.room._close_room()
             process.engine._link._thread.shutdown()
-        self.room.close()
+        for world in worlds:
+            world.room.close()
         self.loop.close()
 
 

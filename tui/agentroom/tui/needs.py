@@ -89,7 +89,7 @@ class NeedGuide:
         more = f" {left} more: {{next_need}}." if left else ""
         # Nothing else on the screen has the words of one about spending.
         if need.kind.is_about_spending:
-            view.key_bar.tell(need.text + with_keys(more))
+            view.key_bar.tell(need.text + with_keys(more), is_error=True, stays=True)
         else:
             view.key_bar.tell(
                 with_keys(f"{need.kind.label.capitalize()}: {_ADVICE[need.kind]}.{more}")

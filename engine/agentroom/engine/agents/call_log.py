@@ -24,9 +24,6 @@ class Tail:
         self._marks = marks
         self._read: dict[Path, int] = {}
 
-    def skip(self, path: Path) -> None:
-        self._read[path] = path.stat().st_size
-
     def lines(self, path: Path) -> Iterator[Json]:
         size, start = path.stat().st_size, self._read.get(path, 0)
         if size == start:

@@ -1,0 +1,98 @@
+"""Limits of dollars and of all rooms, through the real program."""
+
+import json
+
+import pytest
+
+from tests.support.model_server import chat
+from tests.support.project import CAT, Project
+
+
+@pytest.fixture
+def other(tmp_path):
+    second = Project(tmp_path / "other")
+    second.configure(CAT)
+    yield second
+    second.end_processes()
+
+
+def api_agent(server, model="gpt-4o"):
+    return f'[agents.api]\nkind = "openai"\nbase_url = "{server.url}/v1"\nmodel = "{model}"\n'
+
+
+def test_all_rooms_holds_when_rooms_start_turns_at_the_same_moment(project, other):
+    project.configure(CAT)
+    assert "config.toml" in project.run("config", "set", "all_rooms.daily_turns", "3").stdout
+    asking = [room.start("ask", "cat", "Hello.") for room in (project, other) * 4]
+    assert sorted(each.wait() for each in asking) == [0] * 3 + [1] * 5
+    assert len(project.json("turns") + other.json("turns")) == 3
+    assert "(all_rooms.daily_turns)" in other.refuses("ask", "cat", "More.", exits=1)
+    assert "3 of 3 turns used by all your rooms" in project.run("status").stdout
+
+
+def test_a_project_cannot_set_the_limits_of_all_rooms(project):
+    project.config_file.write_text(f"all_rooms.daily_usd = 999\n{CAT}")
+    assert "Move it to" in project.refuses("trust")
+
+
+def test_pause_all_holds_every_room_even_past_a_broken_one(project, other, tmp_path):
+    broken = Project(tmp_path / "broken")
+    for room in (project, broken):
+        room.configure(CAT)
+    assert not any(room.status["paused"] for room in (project, other))
+    with open(broken.status["db"], "wb") as file:
+        file.write(b"no database" * 99)
+    assert len(project.run("pause", "--all", exits=1, cwd=tmp_path).stdout.splitlines()) == 2
+    assert all(room.status["paused"] for room in (project, other))
+    project.run("resume", "--all", exits=1)
+    assert not any(room.status["paused"] for room in (project, other))
+    assert "Leave out" in project.refuses("pause", "cat", "--all")
+
+
+def test_a_known_model_is_priced_with_no_set_up_and_the_job_says_its_bound(project, server):
+    project.configure(api_agent(server))
+    server.will_answer(chat("Yes."))
+    said = project.run("ask", "api", "Is it?", "--usd", "$0.50").stderr
+    assert said.startswith("At most $0.50 can be spent (--usd)")
+    [turn] = project.json("turns")
+    assert (turn["cost_usd"], turn["cost_basis"], turn["cached_tokens"]) == (0.0004, "table", 40)
+
+
+@pytest.mark.parametrize("amount", ["0", "-1", "nan", "1,50", "5 dollars", ""])
+def test_a_cap_that_is_no_amount_is_refused(project, amount):
+    assert "such as 5 or 0.50" in project.run("ask", "cat", "Hi", f"--usd={amount}", exits=2).stderr
+
+
+def test_on_the_users_own_key_openrouters_bill_includes_the_providers(project, server):
+    project.configure(api_agent(server))
+    details = {"upstream_inference_cost": 3}
+    server.will_answer(chat("Yes.", cost=0.15, is_byok=True, cost_details=details))
+    project.run("ask", "api", "Is it?")
+    server.will_answer(chat("Yes.", cost=3, is_byok=False, cost_details=details))
+    project.run("ask", "api", "Is it?")
+    assert [turn["cost_usd"] for turn in project.json("turns")] == [3.15, 3]
+
+
+def test_an_agent_with_no_price_is_named_and_every_total_says_so(project, server):
+    project.configure("limits.daily_usd = 5", api_agent(server, "house-model"))
+    server.models = ["house-model"]
+    server.will_answer(chat("Yes."))
+    for command in ("doctor", "status"):
+        assert "No dollar limit counts api" in project.run(command).stdout
+    assert "agents.api.price" in project.status["agents"][0]["price_problem"]
+    project.run("ask", "api", "Is it?")
+    assert "unpriced" in [need["kind"] for need in project.json("needs")]
+    assert "1 turn, 120 tokens, 1 unpriced" in project.run("report").stdout
+    assert json.loads(project.run("report", "--json").stdout)["unpriced_turns"] == 1
+    assert " 1?  " in project.run("rooms").stdout
+
+
+def test_init_proposes_a_dollar_limit_where_an_api_key_is_used(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    assert "$10 a day" in project.run("init").stdout
+    assert {
+        "key": "limits.daily_usd",
+        "limit": 10,
+        "used": 0,
+        "uncounted_turns": 0,
+    } in project.status["caps"]

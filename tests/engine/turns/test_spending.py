@@ -1,0 +1,175 @@
+import asyncio
+import itertools
+
+import pytest
+
+from agentroom.engine.agents.interface import AgentError, Step, Text, ToolStarted
+from agentroom.engine.attention import needs
+from agentroom.engine.config.schema import Access, NudgeConfig, Price, Rule
+from agentroom.engine.turns import spending
+from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.turns import Allowance, Cost, ModelCall, Session
+from tests.support.simulation import NOON
+
+# A thousand tokens cost a dollar.
+PRICE = Price(1000, 1000)
+
+
+def add_spender(room, name="ann", calls=None, **settings):
+    """Each call takes a second and costs a dollar. All but the last use a tool."""
+
+    async def script(_, emit):
+        emit(Session("s1", {}))
+        for number in itertools.count(1):
+            emit(Step())
+            await asyncio.sleep(1)
+            emit(Text(f"Step {number}. "))
+            emit(ModelCall(str(number), input_tokens=1000))
+            if number == calls:
+                return "Done."
+            emit(ToolStarted(str(number), "read", "cart.py"))
+
+    room.add_scripted_agent(name, script, **{"kind": "openai", "price": PRICE, **settings})
+
+
+def needs_of(room, kind):
+    return [need.text for need in room.status.needs if need.kind == kind]
+
+
+@pytest.mark.parametrize(
+    "limit", [{"daily_usd": 2.5}, {"turn_usd": 2.5}, {"daily_tokens": 2500}, {"turn_tokens": 2500}]
+)
+def test_the_call_that_crosses_a_limit_is_the_last_and_the_turns_work_is_kept(room, limit):
+    room.limit(**limit)
+    add_spender(room)
+    room.send("ann")
+    room.run_for(minutes=1)
+    [turn] = room.turns
+    assert (turn.failure, turn.cost.usd, turn.session_id) == ("budget", 3, "s1")
+    assert f"(limits.{next(iter(limit))})" in turn.error
+    assert room.turn(turn.id).output == "Step 1. Step 2. Step 3. "
+
+
+def test_a_turn_whose_crossing_call_is_its_answer_ends_well(room):
+    room.limit(turn_usd=2.5)
+    add_spender(room, calls=3)
+    room.send("ann")
+    room.run_for(minutes=1)
+    assert (room.turns[0].outcome, room.messages[-1].body) == ("ok", "Done.")
+
+
+def test_running_turns_count_for_each_other(room):
+    room.limit(daily_usd=9)
+    for name in ("ann", "bob", "cy"):
+        add_spender(room, name)
+    room.send("all")
+    room.run_for(minutes=1)
+    assert [(turn.failure, turn.cost.usd) for turn in room.turns] == [("budget", 3)] * 3
+
+
+def test_it_is_not_nudged_and_is_no_strike_for_the_breaker(room):
+    room.limit(turn_tokens=1500)
+    room.configure(nudge=NudgeConfig(enabled=True))
+    add_spender(room, kind="command", nudge=True, access=Access.EDIT)
+    for number in range(4):
+        room.send("ann", f"Try {number}.")
+    room.run_for(minutes=5)
+    assert [(turn.cause, turn.failure) for turn in room.turns] == [("message", "budget")] * 4
+    assert room.status.agents[0].pause is None
+
+
+def test_a_human_is_told_at_four_fifths_while_the_turn_runs(room):
+    room.limit(daily_usd=10)
+    add_spender(room)
+    room.send("ann")
+    room.run_for(seconds=7.5)
+    assert needs_of(room, "limit") == []
+    room.run_for(seconds=1)
+    assert needs_of(room, "limit") == ["$8.00 of $10.00 used in the last 24h (limits.daily_usd)."]
+    room.write(needs.see_all)
+    room.run_for(minutes=1)
+    assert needs_of(room, "limit") == []
+    assert room.turns[0].warnings[0].startswith("A limit is near: $8.00 of $10.00")
+
+
+def test_a_jobs_cap_is_shared_by_its_turns_and_starts_no_more_of_them(room):
+    room.add_panel()
+    for name in room.config.fusion.panel:
+        add_spender(room, name, calls=1)
+    fusion = room.fuse(usd=2)
+    assert [turn.cause for turn in room.turns] == ["panel"] * 3
+    assert "(--usd)" in fusion.error
+    assert len(fusion.answered) == 3
+
+
+def test_an_agent_with_no_price_is_a_need_once(room):
+    room.limit(daily_usd=5)
+    add_spender(room, calls=1, price=None, model="house-model")
+    room.send("ann")
+    room.run_for(minutes=1)
+    [text] = needs_of(room, "unpriced")
+    assert "house-model" in text
+    assert "agents.ann.price" in text
+    room.write(needs.see_all)
+    room.send("ann", "Again.")
+    room.run_for(hours=1)
+    assert needs_of(room, "unpriced") == []
+
+
+def test_a_price_for_each_turn_makes_a_command_count(room):
+    room.limit(daily_usd=1)
+    room.add_agent("ann", price=Price(turn=0.5))
+    for number in range(3):
+        room.send("ann", f"Try {number}.")
+    room.run_for(minutes=1)
+    assert [turn.cost.usd for turn in room.turns] == [0.5, 0.5]
+    assert room.drop_reasons == ["daily_limit"]
+
+
+def test_asks_that_keep_failing_trip_the_breaker(room):
+    room.add_agent("ann", AgentError("No."))
+    for _ in range(3):
+        room.start_asking("ann")
+        room.run_for(seconds=5)
+    with pytest.raises(AgentroomError, match="paused"):
+        room.loop.run_until_complete(room.start_asking("ann"))
+    assert room.turn_count == 3
+
+
+def test_a_reserve_holds_a_gate_until_the_window_resets_and_never_a_human(room):
+    def says(_, emit):
+        emit(Allowance(5 * 3600, 0.85, NOON + 3600))
+        return "ok"
+
+    room.add_agent("ann", says, reserve=0.2)
+    room.send("ann")
+    room.run_for(minutes=1)
+    room.stop_engine()
+    room.add_gate("night", Rule("interval", "interval", every=60), agent="ann", every=600)
+    room.send("ann", "And this.")
+    room.run_for(minutes=50)
+    assert [turn.cause for turn in room.turns] == ["message", "message"]
+    assert [each.used for each in room.status.agents[0].allowances] == [0.85]
+    room.run_for(minutes=20)
+    assert room.turns[-1].cause == "gate"
+    assert not room.status.agents[0].allowances
+
+
+def test_the_bound_names_the_tightest_limit_and_whom_it_does_not_hold_for(room):
+    room.limit(daily_usd=10, turn_usd=2)
+    room.add_agent("ann", lambda _, emit: emit(Cost(4000, 0)) or "ok", price=PRICE)
+    room.add_agent("far", kind="codex", command=("ssh", "box", "codex"))
+    room.add_agent("script")
+    room.send("ann")
+    room.run_for(minutes=1)
+
+    def bound(turns, usd=None):
+        return room.store.read(spending.bound_text, room.config, room.config.agents, turns, usd)
+
+    assert bound(9) == (
+        "At most $6.00 can be spent (limits.daily_usd), plus one model call for each running turn. "
+        "That holds for ann. far may pass it by a whole turn. "
+        "It does not count script, for lack of a price."
+    )
+    assert bound(2).startswith("At most $4.00 can be spent (limits.turn_usd)")
+    assert bound(2, 0.5).startswith("At most $0.50 can be spent (--usd)")
