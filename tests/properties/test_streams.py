@@ -2,7 +2,9 @@
 
 import json
 import math
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -21,7 +23,7 @@ from agentroom.engine.agents.opencode import OpenCodeParser
 from agentroom.engine.agents.streams import EventStream, Json
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.turns.progress import TurnProgress
-from agentroom.engine.values.turns import Session
+from agentroom.engine.values.turns import Cost, Session
 from tests.support import model_apis
 from tests.support.near_misses import (
     damaged,
@@ -139,7 +141,11 @@ def test_a_damaged_body_is_read(kind, data):
 @given(mutated(json.loads((DATA / "copilot" / "usage_file.usage.json").read_text())))
 def test_a_mutated_usage_file_gives_counts_or_nothing(usage):
     parser = CopilotParser(TurnRequest(agent_of("copilot"), "", None, {}, lambda: NOON))
-    assert all(min(cost[:2]) >= 0 for cost in parser.feed_usage(Json(usage)))
+    with tempfile.TemporaryDirectory() as folder:
+        parser.usage_file = Path(folder, "usage.json")
+        parser.usage_file.write_text(json.dumps(usage))
+        costs = [each for each in parser.last_figures() if isinstance(each, Cost)]
+    assert all((cost.tokens or 0) >= 0 for cost in costs)
 
 
 @pytest.mark.parametrize("line", ["[" * 100_000, "9" * 100_000, '{"type": "\\u12', "\ufeff{}"])

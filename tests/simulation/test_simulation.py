@@ -85,7 +85,7 @@ def test_each_guard_is_missed_when_it_is_switched_off(monkeypatch, caught):
     def complaint(seed):
         try:
             play(seed)
-        except (AssertionError, KeyError) as fault:
+        except (AssertionError, KeyError, ValueError) as fault:
             return str(fault)
         return ""
 

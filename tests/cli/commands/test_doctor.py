@@ -140,14 +140,14 @@ def test_doctor_warns_of_a_key_that_would_be_billed_in_place_of_the_plan(
     assert text.endswith("agents.billed.env = { ANTHROPIC_API_KEY = false }")
 
 
-def test_doctor_warns_that_a_remote_agent_cannot_be_ended_and_of_an_unpriced_one(project, install):
+def test_doctor_warns_that_a_remote_agent_cannot_be_ended_or_held_inside_a_turn(project, install):
     install("ssh")
     project.configure(
         "limits.daily_usd = 5", 'agents.m = { kind = "codex", command = "ssh box codex" }'
     )
-    _, (_, remote), (_, unpriced) = about(project, "m")
+    _, (_, remote) = about(project, "m")
     assert "ends only the local process" in remote
-    assert "Set agents.m.price" in unpriced
+    assert about(project, "limits")[-1][1].endswith("m may pass it by a whole turn.")
 
 
 def test_ping_asks_each_working_agent_once_on_the_ledger(project):
@@ -161,11 +161,12 @@ def test_ping_asks_each_working_agent_once_on_the_ledger(project):
     ]
 
 
-def test_doctor_says_that_no_price_makes_a_command_count_toward_the_dollars(project):
+def test_doctor_says_that_only_a_price_for_each_turn_makes_a_command_count(project):
     project.configure("limits.daily_usd = 5", CAT + "price = { input = 1, output = 1 }")
     assert about(project, "cat")[1] == [
         "warning",
-        "A command reports no tokens and no cost, so only the limits of turns bound it.",
+        "No dollar limit counts cat. It reports no tokens and no cost. "
+        "Set agents.cat.price = { turn = 0.05 }, in dollars a turn.",
     ]
 
 

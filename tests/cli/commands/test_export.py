@@ -54,6 +54,9 @@ def test_no_message_forges_a_heading_or_reaches_the_terminal_and_json_is_exact(p
             "turns": project.json("turns"),
             "tokens": None,
             "cost_usd": None,
+            "unmeasured_turns": 1,
+            "unpriced_turns": 1,
+            "partly_measured_turns": 0,
             "changes": None,
             "diff": None,
         }

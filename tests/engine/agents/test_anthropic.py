@@ -44,7 +44,7 @@ def test_input_has_both_cache_counts_and_output_is_cumulative(ask):
     *start, ending, stop = messages("Hel", "lo")
     midway = typed("message_delta", delta={}, usage={"output_tokens": 7})
     ran = ask(Answer([*start, midway, ending, stop]))
-    assert (ran.reply, ran.trace.cost) == ("Hello", (100, 20, None, None))
+    assert (ran.reply, ran.trace.cost[:5]) == ("Hello", (100, 20, None, None, 40))
 
 
 def test_thinking_is_never_part_of_the_reply(ask):

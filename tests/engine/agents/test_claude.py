@@ -15,7 +15,7 @@ def result(text, **fields):
 def test_a_resumed_turn_costs_only_its_own_share_of_the_running_total_at_list_price():
     first = replay("claude", "plain").trace
     second = replay("claude", "resume", session=first.session).trace
-    assert first.cost == second.cost == (100, 20, 0.000648, "list")
+    assert first.cost[:5] == second.cost[:5] == (100, 20, 0.000648, "list", 40)
     assert second.session.totals == {"usd": 0.001296}
 
 

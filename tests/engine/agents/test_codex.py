@@ -7,7 +7,7 @@ from tests.support.agents import replay
 def test_a_resumed_turn_counts_only_its_own_share_of_the_running_totals():
     first = replay("codex", "plain").trace
     second = replay("codex", "resume", session=first.session).trace
-    assert first.cost == second.cost == (100, 20, None, None)
+    assert first.cost[:5] == second.cost[:5] == (100, 20, None, None, 40)
 
 
 def test_every_option_comes_before_resume():

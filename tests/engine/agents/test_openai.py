@@ -22,7 +22,7 @@ def ask(server):
 def test_the_request_holds_the_prompt_exactly_and_asks_for_usage(ask, server):
     ran = ask(chat("Hel", "lo", cost=0.25), prompt=HOSTILE_TEXT)
     (request,) = server.received
-    assert (ran.reply, ran.trace.cost) == ("Hello", (100, 20, 0.25, "charged"))
+    assert (ran.reply, ran.trace.cost[:5]) == ("Hello", (100, 20, 0.25, "charged", 40))
     assert (request.path, "authorization" in request.headers) == ("/v1/chat/completions", False)
     assert request.body == {
         "model": "qwen3",
@@ -35,7 +35,7 @@ def test_the_request_holds_the_prompt_exactly_and_asks_for_usage(ask, server):
 def test_a_real_stream_of_llama_cpp_is_read(ask):
     ran = ask(Answer([(DATA / "llama-server.sse").read_bytes()]))
     assert ran.reply.startswith("The capital of France is")
-    assert ran.trace.cost == (37, 40, None, None)
+    assert ran.trace.cost[:4] == (37, 40, None, None)
     assert "cut off" in ran.trace.warnings[0]
 
 

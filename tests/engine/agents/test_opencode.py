@@ -33,8 +33,8 @@ def test_a_tool_that_was_taken_away_shows_as_denied_under_its_own_name():
 
 def test_a_price_is_the_sum_of_the_steps_and_zero_means_unknown():
     step = {"type": "step_finish", "part": {"reason": "stop", "cost": 0.25}}
-    assert play("opencode", step, step).trace.cost[2:] == (0.5, "list")
-    assert replay("opencode", "plain").trace.cost == (100, 20, None, None)
+    assert play("opencode", step, step).trace.cost[2:4] == (0.5, "list")
+    assert replay("opencode", "plain").trace.cost[:4] == (100, 20, None, None)
 
 
 def test_a_write_under_read_access_is_noticed_and_ends_the_turn():

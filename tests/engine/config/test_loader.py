@@ -45,15 +45,19 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
         ("anthropic", 120),
         ("command", 150),
     ]
-    assert config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None, False)
+    assert (
+        config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None, False, *[None] * 3)
+    )
 
 
 def test_the_sample_configs_commented_keys_load_too(places):
     sample = re.sub(
         r"(?m)^# (\w+ = |\[[\w.]+\]$)", r"\1", (ROOT / "sample-config.toml").read_text()
     )
-    config = load(places, sample)
-    assert (config.limits.daily_usd, config.agent("local").price) == (20, (0.5, 2))
+    write(f"{places.project}/REVIEW.md", "Be brief.")
+    config = load(places._replace(config_file=places.project_file), sample)
+    assert (config.limits.daily_usd, config.limits.all_rooms.daily_usd) == (20, 40)
+    assert config.agent("local").price[:2] == (0.5, 2)
 
 
 def test_each_example_in_the_docs_loads(places):

@@ -285,7 +285,7 @@ def test_time_tokens_and_cost_are_kept_for_each_stage(room):
     room.add_agent("ann", paid, turn_takes=5)
     assert cost_lines(room.fuse(), room.clock()) == [
         "panel         5s  3 turns, 1.2k tokens (2 unmeasured), $0.25 (2 unpriced)",
-        "judge         2s  1 turn (1 unmeasured)",
+        "judge         2s  1 turn (1 unmeasured), 1 unpriced",
         "synthesis     2s  1 turn, 1.2k tokens, $0.25",
         "total         9s  5 turns, 2.4k tokens (3 unmeasured), $0.50 (3 unpriced)",
     ]

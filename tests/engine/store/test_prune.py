@@ -21,6 +21,7 @@ KEPT = {
     "failure_streaks": "a row an agent",
     "gate_schedules": "a row a gate",
     "nudge_switch": "one row",
+    "allowances": "two rows an agent",
     "bookmarks": "a row a reader",
     "declined": "a human's decisions",
     "live_sessions": "each expires by itself",
@@ -52,7 +53,7 @@ def bodies(room):
 def test_every_table_is_pruned_or_listed_as_kept(room):
     room.add_panel()
     room.add_gate("triage", agent="ann")
-    room.fuse()
+    room.fuse(usd=5)
     room.force("triage")
     room.start_asking("bob")
     room.run_for(minutes=10)
@@ -68,10 +69,10 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
         f"INSERT INTO seen_denials VALUES ({turn})",
         f"INSERT INTO approvals (at, turn, state, call) VALUES (0, {turn}, 'expired', '{{}}')",
         f"INSERT INTO changes VALUES ({turn}, '.', NULL, '[]', '[]', NULL)",
-        "INSERT INTO jobs VALUES (99, 'coordinator', 'ann', '', 0, 0, NULL, NULL)",
+        "INSERT INTO jobs VALUES (99, 'coordinator', 'ann', '', 0, 0, NULL, NULL, NULL)",
         "INSERT INTO orchestrations VALUES (99, 0, 'discarded', '', '{}')",
         "INSERT INTO children VALUES (99, 'api', '{}')",
-        "INSERT INTO jobs VALUES (98, 'review', 'ann', '', 0, 0, NULL, NULL)",
+        "INSERT INTO jobs VALUES (98, 'review', 'ann', '', 0, 0, NULL, NULL, NULL)",
         "INSERT INTO reviews VALUES (98, 0, 0, 'done', '', 0, 'empty', '', '', '{}')",
     ):
         sql(room, statement)

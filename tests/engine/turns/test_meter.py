@@ -4,13 +4,14 @@ from agentroom.engine.config.schema import AgentConfig, Price
 from agentroom.engine.turns.meter import Meter
 from agentroom.engine.turns.prices import price_table
 from agentroom.engine.values.turns import Basis, Cost, ModelCall
-from tests.support.simulation import NOON
 
+# The table has prices by date.
+OCTOBER_2025 = 1_760_000_000
 SONNET = "claude-sonnet-4-5"
 
 
 def cost_of(*told, **settings):
-    meter = Meter(AgentConfig("ann", "codex", "/", 60, **settings), NOON)
+    meter = Meter(AgentConfig("ann", "codex", "/", 60, **settings), OCTOBER_2025)
     meter.table = price_table()
     for each in told:
         meter.add(each) if isinstance(each, ModelCall) else meter.set_total(each)

@@ -101,7 +101,7 @@ def test_a_price_is_the_agents_own_or_else_computed_or_else_unknown(room):
         room.add_scripted_agent(name, one_event_a_second(cost), price=price)
     room.send("all")
     room.run_for(seconds=5)
-    assert [turn.cost[2:] for turn in room.turns] == [
+    assert [turn.cost[2:4] for turn in room.turns] == [
         (0.5, "list"),
         (0.0045, "price"),
         (None, None),

@@ -26,8 +26,9 @@ def add_spender(room, name="ann", calls=None, **settings):
             emit(Text(f"Step {number}. "))
             emit(ModelCall(str(number), input_tokens=1000))
             if number == calls:
-                return "Done."
+                break
             emit(ToolStarted(str(number), "read", "cart.py"))
+        return "Done."
 
     room.add_scripted_agent(name, script, **{"kind": "openai", "price": PRICE, **settings})
 

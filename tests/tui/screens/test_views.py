@@ -85,7 +85,7 @@ def test_ledger(looks_right):
         ["6", "up"],
         [
             "24k tokens (2 unmeasured), ≈$0.0860 (2 unpriced)",
-            "a CLI's list price",
+            "marks a list price",
         ],
     )
 

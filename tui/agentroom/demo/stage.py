@@ -62,7 +62,7 @@ def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
         for name in actor.AGENTS
     }
     command = (sys.executable, "-I", "-S", tester.__file__)
-    agents["tester"] = AgentConfig("tester", "acp", project, 30, command=command)
+    agents["tester"] = AgentConfig("tester", "acp", project, 30, command=command, nudge=False)
     db, gates = (
         os.path.join(folder, "room.db"),
         {"triage": _gate(project, round(18 * seconds_a_word))},

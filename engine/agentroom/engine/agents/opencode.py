@@ -171,7 +171,7 @@ class OpenCodeParser(CliParser):
             )
 
     def _step_finished(self, part: Json) -> Iterator[AgentEvent]:
-        self._steps_ended.add(step := part["id"].text or str(self._steps_begun))
+        self._steps_ended.add(step := part["id"].text or str(len(self._steps_ended)))
         yield from _call(step, part)
         if part["reason"].text in ("stop", "length") and self.reply is None:
             self._answers.append("\n\n".join(self._passages))

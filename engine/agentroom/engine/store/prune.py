@@ -320,6 +320,7 @@ def _remove_jobs(
         removed[kind.plural] += _delete(tx, kind.table, "id", old)
         _delete_from_each(tx, {table.name: table.job for table in kind.tables}, old)
     _delete(tx, "jobs", "id", old)
+    tx.execute("DELETE FROM budgets WHERE id NOT IN (SELECT budget FROM jobs WHERE budget)")
 
 
 def _kinds() -> list[jobs.JobKind]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from agentroom.cli.commands.needs import NOTHING_NEEDED, need_fields, need_text
-from agentroom.cli.formats.json import Fields, changes_field, time_field
+from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import show, show_json
 from agentroom.engine.attention.report import PeriodReport, Work, read
@@ -70,14 +70,7 @@ def _work_cells(work: Work, now: float) -> tuple[str, ...]:
 
 def _report_fields(report: PeriodReport) -> Fields:
     def spent(totals: Totals) -> Fields:
-        return {
-            "turns": totals.turns,
-            "tokens": totals.tokens,
-            "cost_usd": totals.usd,
-            "unmeasured_turns": totals.unmeasured,
-            "unpriced_turns": totals.unpriced,
-            "partly_measured_turns": totals.partial,
-        }
+        return {"turns": totals.turns, **spent_fields(totals)}
 
     return {
         "since": time_field(report.since),

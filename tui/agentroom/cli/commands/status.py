@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agentroom.cli.formats.gate import gate_fields, gate_text
-from agentroom.cli.formats.json import Fields, time_field
+from agentroom.cli.formats.json import Fields, spent_fields, time_field
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine import guards
@@ -77,11 +77,7 @@ def _status_fields(status: Status, config: Config, unpriced: Mapping[str, str]) 
         "day": {
             "turns": used.day.turns,
             "turn_limit": limits.daily_turns,
-            "tokens": used.day.tokens,
-            "cost_usd": used.day.usd,
-            "unmeasured_turns": used.day.unmeasured,
-            "unpriced_turns": used.day.unpriced,
-            "partly_measured_turns": used.day.partial,
+            **spent_fields(used.day),
         },
         "caps": [
             {"key": cap.key, "limit": cap.limit, "used": cap.used, "uncounted_turns": cap.unknown}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from agentroom.cli.formats.json import Fields, time_field
+from agentroom.cli.formats.json import Fields, spent_fields, time_field
 from agentroom.cli.formats.markdown import block_quote, inline
 from agentroom.engine.fusion.summary import caveats, label_key, quote_text, share_text, stage_costs
 from agentroom.engine.values.fusions import Claim, Fusion, JudgeReport
@@ -42,8 +42,7 @@ def fusion_fields(fusion: Fusion, now: float) -> Fields:
                 "stage": stage,
                 "turns": t.turns,
                 "seconds": round(t.seconds, 3),
-                "tokens": t.tokens,
-                "cost_usd": t.usd,
+                **spent_fields(t),
             }
             for stage, t in stage_costs(fusion, now)
         ],

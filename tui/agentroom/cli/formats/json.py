@@ -4,7 +4,7 @@ from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import TaskStep
 from agentroom.engine.values.times import iso_time
-from agentroom.engine.values.turns import Turn, TurnDetail
+from agentroom.engine.values.turns import Totals, Turn, TurnDetail
 
 Fields = dict[str, object]
 
@@ -15,6 +15,17 @@ def time_field(at: float | None) -> str | None:
 
 def changes_field(stat: Diffstat | None) -> Fields | None:
     return stat and {"files": stat.files, "added": stat.added, "removed": stat.removed}
+
+
+def spent_fields(totals: Totals) -> Fields:
+    """With how many turns those figures leave out."""
+    return {
+        "tokens": totals.tokens,
+        "cost_usd": totals.usd,
+        "unmeasured_turns": totals.unmeasured,
+        "unpriced_turns": totals.unpriced,
+        "partly_measured_turns": totals.partial,
+    }
 
 
 def message_fields(message: Message) -> Fields:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from urllib.parse import quote as in_a_url
 
-from agentroom.cli.formats.json import Fields, changes_field, time_field
+from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
 from agentroom.cli.formats.markdown import code_block, inline
 from agentroom.cli.formats.text import quote
 from agentroom.engine.values.figures import turn_totals
@@ -54,8 +54,7 @@ def review_fields(review: Review) -> Fields:
         "warnings": list(review.caveats),
         "turns": totals.turns,
         "most_turns": review.most_turns,
-        "tokens": totals.tokens,
-        "cost_usd": totals.usd,
+        **spent_fields(totals),
     }
 
 

@@ -10,6 +10,7 @@ from agentroom.cli.formats.json import (
     Fields,
     changes_field,
     message_fields,
+    spent_fields,
     step_fields,
     turn_fields,
 )
@@ -194,7 +195,7 @@ def _ledger(turns: Sequence[Turn], now: float) -> Iterator[str]:
 
 def _spending_fields(turns: Sequence[Turn], now: float) -> Fields:
     totals = _totals(turns, now)
-    return {"turns": list(map(turn_fields, turns)), "tokens": totals.tokens, "cost_usd": totals.usd}
+    return {"turns": list(map(turn_fields, turns)), **spent_fields(totals)}
 
 
 def _totals(turns: Sequence[Turn], now: float) -> Totals:
