@@ -9,6 +9,7 @@ import pytest
 from tests.real.vendors import VENDORS, calling, send
 from tests.support.model_apis import Call, responses
 from tests.support.model_server import Answer, Say
+from tests.support.project import wait_until
 
 every_cli = pytest.mark.parametrize("kind", VENDORS)
 # A call then costs $0.0005, as Claude's does at its list price.
@@ -78,6 +79,19 @@ def test_a_turn_that_is_cut_is_counted_and_not_again_in_the_next(project, server
     assert (cut["failure"], next_turn["outcome"]) == ("budget", "ok")
     assert (tokens(cut), tokens(next_turn)) == (billed(2), billed(1))
     assert "echo marbles" in json.dumps(server.received[-1].body)
+
+
+@every_cli
+def test_what_a_turn_has_used_outlives_a_room_that_is_killed(project, server, agent, kind):
+    vendor = agent(kind, access="full")
+    steps = [Say("More.", vendor.shell(f"echo {number}")) for number in range(2)]
+    server.will_answer(*steps, never_answered())
+    sending = project.start("send", "ann", "Go.", "--wait")
+    wait_until(lambda: [tokens(turn) for turn in project.json("turns")] == [billed(2)])
+    sending.kill()
+    wait_until(lambda: project.json("turns")[0]["outcome"] == "interrupted")
+    [turn] = project.json("turns")
+    assert (tokens(turn), turn["partly_measured"]) == (billed(2), True)
 
 
 @every_cli

@@ -86,5 +86,5 @@ class RunningTurn:
 
 
 def over_budget(cap: Cap) -> TurnResult:
-    text = f"It reached a limit, and was ended: {cap_text(cap)} Its work so far is kept."
+    text = f"{cap_text(cap)} It was ended, and its work is kept."
     return TurnResult(Outcome.FAILED, error=text, failure=Failure(FailureKind.BUDGET, text))

@@ -31,7 +31,8 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
 
     @property
     def has_clock(self) -> bool:
-        return self.state.status.is_busy
+        status = self.state.status
+        return status.is_busy or any(agent.allowances for agent in status.agents)
 
     def draw_item(self, item: AgentStatus | GuestStatus, width: int) -> list[Strip]:
         if isinstance(item, GuestStatus):
@@ -91,7 +92,8 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
         resets = local_time(allowance.resets_at or now, now)
         facts = f"{age}, resets {resets}"
         if cell_len(f"{used} {facts}") > width:
-            facts = f"{age.removesuffix(' ago').split()[-1]} ↻ {resets}"
+            day_or_time = " ".join(resets.split()[:2])
+            facts = f"{age.removesuffix(' ago').split()[-1]} ↻ {day_or_time}"
         return row(
             width, [(used, palette.warning if is_low else palette.text)], [(facts, palette.muted)]
         )
