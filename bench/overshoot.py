@@ -20,8 +20,8 @@ METHOD = """
 Each real CLI runs one turn against a scripted model that calls `echo` for ever. A call costs
 $0.0005 and `daily_usd` is 0.0012, so the third call crosses it. The figure is how many calls were
 begun after that one, in the worst of three runs, with a model that takes a second to answer, and
-with one that answers at once. The baseline is one run of release `632937c`, which only `max_steps`
-ends.
+with one that answers at once. A further call to the slow model is cut off unanswered. The baseline
+is one run of release `632937c`, which only `max_steps` ends.
 """
 
 _RELEASE = "632937c"

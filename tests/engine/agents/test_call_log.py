@@ -40,7 +40,7 @@ def test_a_line_is_given_once_it_is_whole_and_only_once(tmp_path):
 
 
 def test_an_older_codex_is_read_without_its_repeats_or_its_history(tmp_path):
-    lines = map(token_count, (240, 240, 360))
+    lines = map(token_count, (120, 240, 240, 360))
     trace = codex_writing(tmp_path, *lines, before=[token_count(120)], session=Session("t1", {}))
     assert (trace.cost.tokens, trace.cost.is_partial) == (240, False)
     assert [each[:3] for each in trace.allowances] == [(7 * 86400, 0.4, 5)]

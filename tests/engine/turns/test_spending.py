@@ -5,7 +5,9 @@ import pytest
 
 from agentroom.engine.agents.interface import AgentError, Step, Text, ToolStarted
 from agentroom.engine.attention import needs
-from agentroom.engine.config.schema import Access, NudgeConfig, Price, Rule
+from agentroom.engine.config.schema import Access, AllRooms, NudgeConfig, Price, Rule
+from agentroom.engine.store import usage
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.turns import spending
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.turns import Allowance, Cost, ModelCall, Session
@@ -28,6 +30,7 @@ def add_spender(room, name="ann", calls=None, **settings):
             if number == calls:
                 break
             emit(ToolStarted(str(number), "read", "cart.py"))
+        await asyncio.sleep(1)
         return "Done."
 
     room.add_scripted_agent(name, script, **{"kind": "openai", "price": PRICE, **settings})
@@ -174,3 +177,15 @@ def test_the_bound_names_the_tightest_limit_and_whom_it_does_not_hold_for(room):
     )
     assert bound(2).startswith("At most $4.00 can be spent (limits.turn_usd)")
     assert bound(2, 0.5).startswith("At most $0.50 can be spent (--usd)")
+
+
+def test_no_other_room_can_count_turns_between_this_rooms_count_and_its_commit(room, tmp_path):
+    room.limit(all_rooms=AllRooms(str(tmp_path / "rooms"), room.config.db, daily_turns=5))
+    (tmp_path / "rooms").mkdir()
+    others = Locks(str(tmp_path / "rooms"))
+
+    def count(tx, config):
+        usage.current(tx, config.limits)
+        return others.is_held("turns")
+
+    assert (room.write(count), others.is_held("turns")) == (True, False)

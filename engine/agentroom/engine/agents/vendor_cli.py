@@ -220,7 +220,7 @@ class _Stream:
         self._emit = emit
         self._parser = parser
         self._stdout, self._stderr = LineSplitter(), LineSplitter()
-        self._steps = self._steps_without_a_tool = 0
+        self._steps = self._steps_without_a_tool = self._tools = 0
         self._was_last_seen = (False, False)
         # Early enough to end the CLI before the turn's own clock does, which would lose the reply.
         spare = min(_GRACE_SECONDS + 1, request.agent.timeout / 4)
@@ -264,7 +264,11 @@ class _Stream:
         return found
 
     def on_stdout(self, text: str) -> None:
+        tools_before = self._tools
         self._parse(self._stdout.feed(text))
+        if self._tools > tools_before:
+            # A quick tool is over before the next poll.
+            self._pass_on(self._logged())
         parser = self._parser
         has_ended = parser.reply is not None or parser.refusal is not None
         seen = has_ended, parser.is_still_working and parser.refusal is None
@@ -309,6 +313,7 @@ class _Stream:
             case Session():
                 self._parser.session_id = event.id
             case ToolStarted():
+                self._tools += 1
                 self._steps_without_a_tool = 0
             case Step():
                 self._steps += 1

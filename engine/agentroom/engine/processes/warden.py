@@ -66,8 +66,19 @@ class Warden:
 
     def end_everything(self, grace: float) -> None:
         if self._reap() or not self._adopts_orphans:
-            end_processes(os.getpid(), None if self._adopts_orphans else self._tag, grace)
+            tag = None if self._adopts_orphans else self._tag
+            end_processes(os.getpid(), tag, grace, self._signal_group())
             self._reap()
+
+    def _signal_group(self) -> int | None:
+        """At once: in the time that a search takes, the agent would call its model again."""
+        if not self._agent or self._exit_code is not None:
+            return None
+        try:
+            os.killpg(self._agent, signal.SIGTERM)
+        except OSError:
+            return None
+        return self._agent
 
     def _reap(self) -> bool:
         """Whether any child is left."""
@@ -80,7 +91,9 @@ class Warden:
         return True
 
 
-def end_processes(ancestor: int | None, tag: str | None, grace: float) -> None:
+def end_processes(
+    ancestor: int | None, tag: str | None, grace: float, told_group: int | None = None
+) -> None:
     """Ends the descendants of `ancestor`, and all that carry `tag`: gently, then by force."""
     from contextlib import suppress
 
@@ -102,6 +115,9 @@ def end_processes(ancestor: int | None, tag: str | None, grace: float) -> None:
     force_at = time.monotonic() + grace
     # Remembered, since one that loses its parent may no longer be found.
     signalled: set[psutil.Process] = set()
+    for process in find() if told_group else ():
+        with suppress(OSError):
+            signalled |= {process} if os.getpgid(process.pid) == told_group else set()
     # A process can fork and exit during a search, so one empty search proves nothing.
     while alive := set(filter(is_alive, signalled | find())) or set(filter(is_alive, find())):
         overdue = time.monotonic() - force_at
