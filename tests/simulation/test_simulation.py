@@ -15,7 +15,8 @@ from tests.support.samples import ROOT
 
 pytestmark = pytest.mark.slow
 
-SEEDS = range(75)
+# In the last two, a question's wait ends on a rounding error.
+SEEDS = (*range(75), 113, 198)
 
 
 def test_the_promise_holds_through_everything_that_can_happen():

@@ -103,7 +103,8 @@ class Questions(Talk):
                             "Nobody answered in time." if left <= 0 else "The control room closed."
                         )
                         break
-                    await changes.wait(min(left, _LOOK_SECONDS))
+                    # Rounding may leave less than a clock can pass.
+                    await changes.wait(min(max(left, 0.01), _LOOK_SECONDS))
         finally:
             # Its turn's end does the same, if this fails.
             with suppress(AgentroomError):
