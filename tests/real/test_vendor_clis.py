@@ -210,7 +210,7 @@ def test_all_five_sit_on_a_panel_and_only_read_whatever_their_own_access(project
     assert (fusion["report"]["agreements"][0]["by"], fusion["answer"]) == (sorted(VENDORS), "Yes.")
 
     server.will_answer(*calling(VENDORS["claude"].write(f"{project.folder}/out.txt")))
-    assert "A fusion only reads." in project.run("fuse", "Write.", "--panel", "claude").stderr
+    assert "A panel only reads." in project.run("fuse", "Write.", "--panel", "claude").stderr
     assert not (project.folder / "out.txt").exists()
 
 
