@@ -151,3 +151,13 @@ def test_codex_reports_its_allowance(project, server, agent):
     send(project)
     [allowance] = project.status["agents"][0]["allowances"]
     assert (allowance["window_seconds"], allowance["used"]) == (18000, 0.85)
+
+
+def test_copilot_is_held_with_a_flag_that_rules_out_naming_its_session(project, server, agent):
+    vendor = agent(
+        "copilot", {"limits": {"turn_tokens": 100}}, access="full", args=["--trust-folder"]
+    )
+    server.will_answer(Say("More.", vendor.shell("echo 1")), never_answered())
+    send(project, exits=1)
+    [turn] = project.json("turns")
+    assert (turn["failure"], tokens(turn)) == ("budget", billed(1))

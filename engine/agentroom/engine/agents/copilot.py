@@ -20,7 +20,7 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli, tool_started
-from agentroom.engine.config.remote import route_of
+from agentroom.engine.config.remote import route_of, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
@@ -28,6 +28,14 @@ _PERMISSIONS = {
     Access.READ: "--deny-tool=write",
     Access.EDIT: "--allow-tool=write",
     Access.FULL: "--allow-all",
+}
+_NOT_WITH_SESSION_ID = {
+    "--trust-folder",
+    "--resume",
+    "-r",
+    "--continue",
+    "--connect",
+    "--session-id",
 }
 _SPANS = "COPILOT_OTEL_FILE_EXPORTER_PATH"
 _OWN_TELEMETRY = (_SPANS, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
@@ -38,7 +46,11 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     # No event has the tokens. On another machine they stay unknown.
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         parser = CopilotParser(request)
-        if not request.session:
+        flags = {
+            word.partition("=")[0]
+            for word in (*request.agent.args, *words_of(request.agent.command))
+        }
+        if not request.session and not flags & _NOT_WITH_SESSION_ID:
             # It tells its session's id only at the end, which a stopped turn never reaches.
             parser.session_id = str(uuid.uuid4())
             args.insert(0, f"--session-id={parser.session_id}")
@@ -71,6 +83,8 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class CopilotParser(CliParser):
+    LOG_IS_FOUND_BY_SESSION = False
+
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self.usage_file: Path | None = None
