@@ -150,7 +150,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         daily_limit_reached=guards.daily_limit_reached(used, config.limits),
         turns_by_hour=usage.turns_by_hour(tx),
         drops=mailboxes.unresent_drops(tx, DROPS_COUNTED),
-        needs=needs.gather(tx, config, gates, runs),
+        needs=needs.gather(tx, config, gates, runs, used),
         newest_message=messages.newest_id(tx),
         link_notices=notices.current(tx, config),
     )

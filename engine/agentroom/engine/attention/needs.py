@@ -25,6 +25,7 @@ from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import DAY
+from agentroom.engine.values.turns import Usage
 
 _TEXT = 160
 _ORDER = list(NeedKind)
@@ -41,7 +42,11 @@ def current(tx: Transaction, config: Config) -> list[Need]:
 
 
 def gather(
-    tx: Transaction, config: Config, gates: Sequence[GateStatus], runs: Sequence[Run]
+    tx: Transaction,
+    config: Config,
+    gates: Sequence[GateStatus],
+    runs: Sequence[Run],
+    used: Usage | None = None,
 ) -> list[Need]:
     """The most pressing kind first, and of each kind the newest."""
     asked = approvals.open_ones(tx)
@@ -71,7 +76,7 @@ def gather(
             for gate in gates
             if gate.failing
         ),
-        *_of_spending(tx, config),
+        *_of_spending(tx, config, used),
         *_of_messages(tx, config),
         *_denials(tx, asked),
     ]
@@ -111,9 +116,10 @@ def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
             yield Need(NeedKind.PAUSE, text, name=agent.name, is_news=not pause.is_by_a_human)
 
 
-def _of_spending(tx: Transaction, config: Config) -> list[Need]:
+def _of_spending(tx: Transaction, config: Config, used: Usage | None = None) -> list[Need]:
     """An agent is named once. A limit that has been seen is told again after a day."""
-    caps = {f"{cap.key} {cap.limit:g}": cap for cap in spending.shared_caps(tx, config.limits)}
+    daily = spending.shared_caps(tx, config.limits, used)
+    caps = {f"{cap.key} {cap.limit:g}": cap for cap in daily}
     for budget in jobs.live_budgets(tx):
         caps |= {f"{cap.key} {budget}": cap for cap in budgets.caps(tx, budget)}
     found = [

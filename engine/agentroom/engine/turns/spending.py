@@ -12,7 +12,7 @@ from agentroom.engine.turns.prices import price_table
 from agentroom.engine.values.figures import usd_text
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import joined, listed
-from agentroom.engine.values.turns import Cap, Cost
+from agentroom.engine.values.turns import Cap, Cost, Usage
 
 
 def has_dollar_limit(limits: Limits) -> bool:
@@ -20,18 +20,18 @@ def has_dollar_limit(limits: Limits) -> bool:
     return any(limit is not None for limit in (limits.daily_usd, limits.turn_usd, everywhere))
 
 
-def shared_caps(tx: Transaction, limits: Limits, budget: int | None = None) -> list[Cap]:
-    """Of tokens and dollars. Running turns count."""
+def shared_caps(tx: Transaction, limits: Limits, used: Usage | None = None) -> list[Cap]:
+    """Of tokens and dollars. Running turns count. `used` spares a caller a second count."""
     is_limited = limits.all_rooms or limits.daily_usd is not None or limits.daily_tokens is not None
-    daily = guards.daily_caps(usage.current(tx, limits), limits) if is_limited else []
-    return [cap for cap in daily if cap.unit != "turns"] + budgets.caps(tx, budget)
+    daily = guards.daily_caps(used or usage.current(tx, limits), limits) if is_limited else []
+    return [cap for cap in daily if cap.unit != "turns"]
 
 
 def caps_of_turn(tx: Transaction, limits: Limits, turn_id: int) -> list[Cap]:
     """Each with what other turns have used of it."""
     turn = tx.one(ledger.by_id(turn_id))
     less = Cost(-(turn.cost.tokens or 0), usd=-(turn.cost.usd or 0))
-    shared = shared_caps(tx, limits, budgets.of_job(tx, turn.job))
+    shared = shared_caps(tx, limits) + budgets.caps(tx, budgets.of_job(tx, turn.job))
     return [cap.after(less) for cap in shared] + guards.turn_caps(limits)
 
 
