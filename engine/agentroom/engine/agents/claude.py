@@ -32,6 +32,7 @@ from agentroom.engine.agents.vendor_cli import (
 )
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
+from agentroom.engine.values.times import DAY, HOUR
 from agentroom.engine.values.turns import (
     Allowance,
     Basis,
@@ -47,7 +48,7 @@ _SILENT_SECONDS = 10
 _WRITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
 # These ask for more than a yes, or would change its mode.
 _DIALOGS = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
-_WINDOWS = {"five_hour": 5 * 3600, "seven_day": 7 * 86400}
+_WINDOWS = {"five_hour": 5 * HOUR, "seven_day": 7 * DAY}
 _LAST_BLOCK = "(End of the message.)"
 
 
@@ -161,7 +162,7 @@ class ClaudeParser(CliParser):
 
     def read_log(self) -> Iterator[ModelCall]:
         """Its stream does not say how much a sub-agent wrote."""
-        if self._folder and not self._project:
+        if self._folder and self.session_id and not self._project:
             pattern = f"projects/*/{glob.escape(self.session_id)}.jsonl"
             self._project = next((path.parent for path in self._folder.glob(pattern)), None)
         files = (

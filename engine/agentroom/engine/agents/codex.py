@@ -139,7 +139,7 @@ class _Rollouts:
                 yield from self._figures(path, line, is_of_subagent=number > 0)
 
     def _find(self, session: str) -> None:
-        if not self._folder:
+        if not (self._folder and session):
             return
         if self._models:
             today = self._folder

@@ -83,8 +83,6 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class CopilotParser(CliParser):
-    LOG_IS_FOUND_BY_SESSION = False
-
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
         self.usage_file: Path | None = None

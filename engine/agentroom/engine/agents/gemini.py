@@ -131,7 +131,7 @@ class GeminiParser(CliParser):
 
     def read_log(self) -> Iterator[ModelCall]:
         own = f"session-*-{glob.escape(self.session_id[:8])}.jsonl"
-        if self._home and not self._chats:
+        if self._home and self.session_id and not self._chats:
             self._chats = next(
                 (p.parent for p in self._home.glob(f".gemini/tmp/*/chats/{own}")), None
             )

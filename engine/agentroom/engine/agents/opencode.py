@@ -134,7 +134,7 @@ class OpenCodeParser(CliParser):
 
     def read_log(self) -> Iterator[ModelCall]:
         """Only its database tells of sub-agents, and which model answered."""
-        if not self._database:
+        if not (self._database and self.session_id):
             return
         try:
             uri = f"{self._database.as_uri()}?mode=ro"

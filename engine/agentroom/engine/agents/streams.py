@@ -92,7 +92,7 @@ class Json:
 
     @property
     def values(self) -> list["Json"]:
-        return [Json(item) for item in self.value.values()] if isinstance(self.value, dict) else []
+        return [item for _, item in self.pairs]
 
     @property
     def pairs(self) -> list[tuple[str, "Json"]]:

@@ -61,8 +61,6 @@ class CliRefusal(NamedTuple):
 
 
 class CliParser:
-    LOG_IS_FOUND_BY_SESSION = True
-
     def __init__(self, request: TurnRequest) -> None:
         self.agent = request.agent
         self.totals_before = request.session.totals if request.session else {}
@@ -257,8 +255,6 @@ class _Stream:
 
     def _logged(self) -> list[ModelCall | Allowance]:
         found: list[ModelCall | Allowance] = []
-        if self._parser.LOG_IS_FOUND_BY_SESSION and not self._parser.session_id:
-            return found
         # What stays unreadable shows in the end, as a turn that is partly measured.
         with suppress(OSError, ValueError):
             for each in self._parser.read_log():

@@ -120,7 +120,7 @@ def _hard_stop(tx: Transaction, site: GateSite, *, is_forced: bool) -> Reading |
     if site.is_turn and (spent := admission.daily_refusal(tx, site.config.limits)):
         return Reading("daily_limit", Result.ACTIVE, spent, is_trigger=False)
     agent = site.config.agents.get(name_key(site.gate.agent))
-    if agent and agent.reserve and not is_forced and (low := admission.reserve_refusal(tx, agent)):
+    if agent and not is_forced and (low := admission.reserve_refusal(tx, agent)):
         return Reading("reserve", Result.ACTIVE, low, is_trigger=False)
     return None
 

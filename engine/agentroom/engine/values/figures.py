@@ -96,8 +96,8 @@ def turn_summary(turn: Turn, now: float) -> str:
 
 def spending_limits(tokens: int | None, usd: float | None) -> list[str]:
     """Those that are set."""
-    in_tokens = [] if tokens is None else [f"{tokens:,} tokens"]
-    return in_tokens if usd is None else [*in_tokens, usd_text(usd)]
+    limits = {"tokens": tokens, "usd": usd}
+    return [amount_text(limit, unit) for unit, limit in limits.items() if limit is not None]
 
 
 def amount_text(amount: float, unit: str) -> str:
