@@ -125,7 +125,7 @@ def test_a_subagent_is_counted(project, server, agent, kind):
 )
 def test_a_subagent_that_never_ends_is_ended(project, server, agent, kind, limits, steps, failure):
     vendor = agent(kind, {"limits": limits}, access="full", max_steps=steps, timeout=60)
-    helper = [Say("", vendor.shell(f"sleep 0.5; echo {n}")) for n in range(6)]
+    helper = [Say("", vendor.shell(f"touch got{n}; sleep 0.5")) for n in range(6)]
 
     def answer(request):
         return helper.pop(0) if is_of_subagent(request) and helper else never_answered()
@@ -134,13 +134,14 @@ def test_a_subagent_that_never_ends_is_ended(project, server, agent, kind, limit
     send(project, "Delegate.", exits=1)
     [turn] = project.json("turns")
     assert turn["failure"] == failure
-    answered = 1 + 6 - len(helper)
+    # The last answer may still have been on its way as the turn was ended.
+    arrived, answered = 1 + len(list(project.folder.glob("got?"))), 1 + 6 - len(helper)
+    assert answered - arrived <= 1
     if kind == "opencode":
         # It never tells of a call whose tool was ended: here its own, and perhaps its sub-agent's.
-        assert tokens(turn) in (billed(answered - 1), billed(answered - 2))
+        arrived, answered = arrived - 2, answered - 1
         assert turn["partly_measured"]
-    else:
-        assert tokens(turn) == billed(answered)
+    assert tokens(turn) in map(billed, range(arrived, answered + 1))
 
 
 def test_codex_reports_its_allowance(project, server, agent):
