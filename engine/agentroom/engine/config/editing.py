@@ -28,7 +28,7 @@ KeyPath = tuple[str, ...]
 
 # A later file replaces one of these whole.
 _NAMED = ("agents", "gates")
-_TABLES = ("limits", "approvals", "review", "fusion", "nudge", "orchestrate", "notify")
+_TABLES = ("limits", "approvals", "review", "todo", "fusion", "nudge", "orchestrate", "notify")
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",

@@ -22,6 +22,7 @@ from agentroom.engine.config.schema import (
     OrchestrateConfig,
     Remap,
     ReviewConfig,
+    TodoConfig,
 )
 from agentroom.engine.config.table import Table
 from agentroom.engine.config.trust import require_trust
@@ -39,6 +40,7 @@ _TABLES = (
     "review",
     "nudge",
     "orchestrate",
+    "todo",
     "agmsg",
     "approvals",
     "notify",
@@ -74,6 +76,12 @@ _NOTIFY_READERS = {"bell": read.flag, "desktop": read.flag, "command": read.comm
 _REVIEW_READERS = {
     "fail_on": read.one_of(("high", "medium", "low")),
     "rounds": read.whole_number(1),
+    "check": read.command_or_none,
+}
+_TODO_READERS = {
+    "review": read.flag,
+    "parallel": read.whole_number(1),
+    "max_turns": read.whole_number(1),
     "check": read.command_or_none,
 }
 _ORCHESTRATE_READERS = {
@@ -199,6 +207,7 @@ def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) ->
     fusion: dict[str, Any] = {}
     orchestrate: dict[str, Any] = {"check": config.check}
     review: dict[str, Any] = {"check": config.check}
+    todo: dict[str, Any] = {"check": config.check}
     for file in files:
         agent = read.agent_of(None if file.file == user_file else config)
         fusion |= file.table("fusion").read(
@@ -214,9 +223,11 @@ def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) ->
         )
         readers = {"coordinator": agent, "agents": read.each(agent), **_ORCHESTRATE_READERS}
         orchestrate |= file.table("orchestrate").read(readers)
+        todo |= file.table("todo").read({"agents": read.each(agent), **_TODO_READERS})
     return config._replace(
         fusion=FusionConfig(**fusion),
         review=ReviewConfig(**review),
+        todo=TodoConfig(**todo),
         orchestrate=OrchestrateConfig(**orchestrate),
     )
 

@@ -57,6 +57,8 @@ class GateConfig(NamedTuple):
     state_file: str = ""
     agent: str = ""
     prompt: str = ""
+    # "todos", in place of those two.
+    work: str = ""
     timeout: float | None = None
     check: Command | None = None
     every: float | None = None
@@ -82,7 +84,12 @@ class GateConfig(NamedTuple):
     @property
     def is_served(self) -> bool:
         """Whether the serving engine checks it unasked."""
-        return bool(self.agent and self.schedule)
+        return bool((self.agent or self.work) and self.schedule)
+
+    @property
+    def has_own_session(self) -> bool:
+        """Whether `gate run` has something to run without a command."""
+        return bool(self.work or (self.agent and self.prompt))
 
 
 class Access(StrEnum):
@@ -189,6 +196,14 @@ class ReviewConfig(NamedTuple):
     check: Command = ()
 
 
+class TodoConfig(NamedTuple):
+    agents: tuple[str, ...] = ()
+    review: bool = True
+    parallel: int = 1
+    max_turns: int = 12
+    check: Command = ()
+
+
 class ApprovalsConfig(NamedTuple):
     # None leaves it to whether a control room is open.
     wait: float | None = None
@@ -258,6 +273,7 @@ class Config(NamedTuple):
     folder: str = ""
     fusion: FusionConfig = FusionConfig()
     review: ReviewConfig = ReviewConfig()
+    todo: TodoConfig = TodoConfig()
     gates: Mapping[str, GateConfig] = MappingProxyType({})
     # The folders of the gates that are for other projects, by name key.
     gates_elsewhere: Mapping[str, str] = MappingProxyType({})

@@ -38,7 +38,7 @@ class ChildTurn:
         self._child = child
         self._on_wait = on_wait
         # For the commit of its work.
-        self._subject = child.task
+        self._subject = ""
 
     async def run(self) -> None:
         """However it ends, the child has a report. An order that no turn got goes on waiting."""
@@ -63,7 +63,8 @@ class ChildTurn:
 
     async def _prepare(self) -> None:
         workspace, config = self._workspace, self._runner.config
-        if self._child.agent not in controls.child_limits(config).agents:
+        is_todo = (await workspace.read()).is_todo
+        if not is_todo and self._child.agent not in controls.child_limits(config).agents:
             raise AgentroomError(
                 f"{self._child.agent} may no longer be a child (orchestrate.agents)."
             )
@@ -100,7 +101,7 @@ class ChildTurn:
         folder = await workspace.git(
             lambda: worktrees.work_folder(config.project, self._child.worktree, agent.cwd)
         )
-        agent = _as_child(agent, folder, config)
+        agent = as_child(agent, folder, config)
         if self._child.to_merge:
             await self._merge_first()
         demand = Demand(
@@ -120,9 +121,8 @@ class ChildTurn:
         told = child.order or ""
         prompt = prompts.child_prompt(agent, run, child, told, is_resumed=bool(child.session))
         timed_by = "orchestrate" if config.orchestrate.timeout else ""
-        order = Order(
-            agent, Cause.CHILD, run.coordinator, prompt, session=child.session, timed_by=timed_by
-        )
+        sender = run.coordinator or config.humans[0]
+        order = Order(agent, Cause.CHILD, sender, prompt, session=child.session, timed_by=timed_by)
 
         def on_open(tx: Transaction, turn: int) -> None:
             orchestrations.change_child(
@@ -137,14 +137,15 @@ class ChildTurn:
         if result.has_lost_session:
             child = child._replace(order=paragraphs(told, child.order), session=None)
         else:
+            self._subject = prompts.commit_subject(result.reply)
             child = child._replace(
+                subject=child.subject or (self._subject if result.has_changed else ""),
                 words=first_bytes(result.reply.strip(), _WORDS_KEPT),
                 session=result.trace.session or child.session,
                 earlier_orders=[*child.earlier_orders, *filter(None, [told])],
                 notes=[*child.notes, *result.trace.warnings],
             )
         self._child = orchestrations.change_child(tx, run, child.name, **child._asdict())
-        self._subject = told or child.task
 
     async def _merge_first(self) -> None:
         asked = self._child
@@ -153,7 +154,7 @@ class ChildTurn:
         await self._change(order=paragraphs(told, self._child.order))
 
     async def _gather_evidence(self, *, is_worth_checking: bool) -> None:
-        workspace, check = self._workspace, self._runner.config.orchestrate.check
+        workspace, check = self._workspace, await self._workspace.check_command()
         self._child = await workspace.save(self._child, self._subject)
         if check and is_worth_checking:
             await self._change(state=ChildState.CHECKING)
@@ -162,7 +163,10 @@ class ChildTurn:
     def _objection(self, tx: Transaction, _: Config) -> str | None:
         if self._is_to_stop(tx):
             raise _StoppedError("It was stopped before its turn.")
-        if orchestrations.read(tx, self._workspace.run).turns_left < 2:
+        run = orchestrations.read(tx, self._workspace.run)
+        if run.is_todo:
+            return None if run.turns_left > 0 else "It has used its turns (todo.max_turns)."
+        if run.turns_left < 2:
             return "The last turn is kept for the summary (orchestrate.max_turns)."
         return None
 
@@ -175,7 +179,7 @@ class ChildTurn:
         return self._child
 
 
-def _as_child(agent: AgentConfig, folder: str, config: Config) -> AgentConfig:
+def as_child(agent: AgentConfig, folder: str, config: Config) -> AgentConfig:
     access = Access.EDIT if agent.access is Access.READ else agent.access
     usual = default_timeout(agent.kind, access) if agent.has_default_timeout else agent.timeout
     return agent._replace(

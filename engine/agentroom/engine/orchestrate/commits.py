@@ -11,8 +11,9 @@ from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.changes import Diffstat, diffstat_of
 from agentroom.engine.values.orchestrations import Child
-from agentroom.engine.values.text import encodable, first_bytes, one_line
+from agentroom.engine.values.text import encodable, first_bytes, listed, one_line
 
+LONGEST_SUBJECT = 72
 _LINK_TO_A_REPOSITORY = "160000"
 _TEST_OR_DOC = re.compile(
     r"(?i)(^|[/_.-])(tests?|specs?|fixtures?|testdata|samples?|examples?|docs?)[/_.-]"
@@ -29,7 +30,7 @@ class Saved(NamedTuple):
 
 
 def save(project: str, child: Child, subject: str) -> Saved:
-    """Only while no process of the child's is alive."""
+    """Only while no process of the child's is alive. With no subject, the files are named."""
     is_remade, notes = worktrees.restore(project, child)
     git, ref = Git(child.worktree), f"refs/heads/{child.branch}"
     worktrees.require_free(git, child)
@@ -105,8 +106,23 @@ def _commit_all(git: Git, child: Child, subject: str) -> bool:
         )
     if not git.commit_of("MERGE_HEAD") and git.ask("diff", "--cached", "--quiet") is not None:
         return False
-    git("commit", "--quiet", "--file=-", stdin=f"{child.name}: {one_line(subject, 60)}")
+    is_merge = git.commit_of("MERGE_HEAD")
+    subject = subject or ("Resolve the conflicts" if is_merge else subject_of(git, "--cached"))
+    git("commit", "--quiet", "--file=-", stdin=one_line(subject, LONGEST_SUBJECT))
     return True
+
+
+def subject_of(git: Git, *ends: str) -> str:
+    """For a diff of which no agent has said what it changes."""
+    fields = git.names("diff", "--name-status", "--no-renames", "-z", *ends, "--")
+    verb = {"A": "Add", "D": "Remove"}.get("".join(set(fields[::2])), "Change")
+    names = list(dict.fromkeys(map(os.path.basename, fields[1::2])))
+    named = [*names[:2], f"{len(names) - 2} more files"] if names[3:] else names
+    return one_line(f"{verb} {listed(named)}", LONGEST_SUBJECT)
+
+
+def subject_of_work(git: Git, child: Child) -> str:
+    return child.subject or subject_of(git, child.start, child.tip)
 
 
 def _stands_for_an_ignored_folder(git: Git, name: str) -> bool:

@@ -28,11 +28,17 @@ class RunRequest(NamedTuple):
 
 
 def child_limits(config: Config) -> ChildLimits:
-    named = [config.agent(name) for name in config.orchestrate.agents]
+    agents = worktree_agents(config, config.orchestrate.agents, "orchestrate", "as a child")
+    return ChildLimits(agents, config.orchestrate.max_children)
+
+
+def worktree_agents(config: Config, names: Sequence[str], table: str, job: str) -> list[str]:
+    """Those named in that table of the config, or else all that may edit."""
+    named = [config.agent(name) for name in names]
     if remote := next((agent for agent in named if remote_tool(agent.command)), None):
         raise UsageError(
             f"{remote.name} runs through {remote_tool(remote.command)}, where no worktree holds "
-            "it. Take it out of orchestrate.agents."
+            f"it. Take it out of {table}.agents."
         )
     editors = [
         a
@@ -41,10 +47,10 @@ def child_limits(config: Config) -> ChildLimits:
     ]
     if not named and not editors:
         raise UsageError(
-            'No agent may edit as a child. Give one access = "edit", or list some in '
-            'the config: [orchestrate] agents = ["claude"]'
+            f'No agent may edit {job}. Give one access = "edit", or list some in '
+            f'the config: [{table}] agents = ["claude"]'
         )
-    return ChildLimits([agent.name for agent in named or editors], config.orchestrate.max_children)
+    return [agent.name for agent in named or editors]
 
 
 def coordinator_of(config: Config, wanted: str = "") -> str:
@@ -121,7 +127,14 @@ def reopen_run(
     )
 
 
+def require_no_todo(tx: Transaction, run_id: int) -> None:
+    if orchestrations.read(tx, run_id).is_todo:
+        raise UsageError(f"{run_id} is a todo, and no run. See: agentroom todo show {run_id}")
+
+
 def require_at_rest(run: Run) -> None:
+    if run.is_todo and run.state.is_active:
+        raise AgentroomError(f"Todo {run.id} is running. Wait, or: agentroom todo stop {run.id}")
     if run.state.is_active:
         raise AgentroomError(
             f"Run {run.id} is still {run.state}. Wait, or: agentroom orchestrate stop {run.id}"
@@ -181,6 +194,7 @@ def steer(
 
 def steer_by_hand(tx: Transaction, run_id: int, name: str, text: str, merge: str = "") -> str:
     require_usable(text)
+    require_no_todo(tx, run_id)
     run = orchestrations.read(tx, run_id)
     child = run.child(name)
     due = sum(

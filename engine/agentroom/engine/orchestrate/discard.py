@@ -98,7 +98,7 @@ def runs_with_remains(room: Room, project: str, before: float) -> set[int]:
 
 
 def _children_with_branches(tx: Transaction, before: float) -> list[tuple[int, Child]]:
-    runs = tx.all(orchestrations.IDS.before(before).oldest_first())
+    runs = tx.all(orchestrations.ALL_IDS.before(before).oldest_first())
     return [
         (run, child)
         for run in runs

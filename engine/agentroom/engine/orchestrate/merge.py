@@ -3,17 +3,34 @@
 import shlex
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from agentroom.engine.orchestrate import commits, worktrees
+from agentroom.engine.orchestrate import commits
 from agentroom.engine.orchestrate.workspace import Workspace
+from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState
-from agentroom.engine.values.text import joined, listed, one_line
+from agentroom.engine.values.text import joined, listed, one_line, quoted
 
 _UNCHANGED = "Nothing was changed."
+
+
+class Landing(NamedTuple):
+    # As one commit of the child's own change, and without its history.
+    is_squashed: bool = False
+    # Files to leave as they are, from the repository's top. That takes a squash.
+    without: Sequence[str] = ()
+
+
+class MisfitError(AgentroomError):
+    """The work does not fit the user's branch, and its agent could mend that."""
+
+    def __init__(self, why: str, advice: str, output: str = "") -> None:
+        super().__init__(joined("\n", [output, f"{why} {_UNCHANGED} {advice}"]))
+        self.why = why
 
 
 async def ready_children(workspace: Workspace, name: str | None) -> tuple[list[Child], list[str]]:
@@ -31,26 +48,19 @@ async def ready_children(workspace: Workspace, name: str | None) -> tuple[list[C
         await workspace.git(partial(_require_fit, git, run, child))
         ready.append(child)
     if not ready:
-        raise AgentroomError(joined(" ", [f"Run {run.id} has nothing to land.", *left_out]))
+        raise AgentroomError(
+            joined(" ", [f"{run.title.capitalize()} has nothing to land.", *left_out])
+        )
     return ready, left_out
 
 
-async def merge_children(workspace: Workspace, name: str | None) -> str:
-    config, run = workspace.runner.config, await workspace.read()
-    git = Git(config.project)
+async def merge_children(workspace: Workspace, name: str | None, landing: Landing) -> str:
+    run, git = await workspace.read(), Git(workspace.runner.config.project)
     branch, head = await workspace.git(lambda: _clean_checkout(git))
     children, left_out = await ready_children(workspace, name)
-    scratch = worktrees.scratch_of(config, run.id)
-    try:
-        # A merge that was killed may have left it.
-        await workspace.git(lambda: worktrees.remove(config.project, scratch))
-        await workspace.git(
-            lambda: git("worktree", "add", "--detach", "--force", "--quiet", scratch, head)
-        )
-        merged = await workspace.git(lambda: _combine(Git(scratch), run, children, branch))
+    async with workspace.scratch(head) as scratch:
+        merged = await workspace.git(lambda: _combine(Git(scratch), run, children, branch, landing))
         checked = await _check(workspace, scratch, children) if merged != head else None
-    finally:
-        await workspace.git(lambda: worktrees.remove(config.project, scratch))
     await workspace.git(lambda: _land(git, branch, head, merged))
 
     def record(tx: Transaction) -> None:
@@ -60,10 +70,10 @@ async def merge_children(workspace: Workspace, name: str | None) -> str:
             orchestrations.change(tx, run.id, state=RunState.MERGED, error=None)
 
     await workspace.runner.record(record)
-    names = listed([child.name for child in children])
+    names = listed([_label(run, child) for child in children])
     said = f"Merged {names} into {branch}." if merged != head else f"{branch} already has {names}."
     tidy = f"The worktrees stay until: agentroom orchestrate discard {run.id}"
-    return joined(" ", [said, checked, *left_out, tidy])
+    return joined(" ", [said, checked, *left_out, not run.is_todo and tidy])
 
 
 def _require_fit(git: Git, run: Run, child: Child) -> None:
@@ -82,7 +92,7 @@ def _require_fit(git: Git, run: Run, child: Child) -> None:
         )
     if marked := commits.files_with_markers(git, run.base, child.tip):
         advice = _hand_back(run, child, "Resolve the conflict markers")
-        raise AgentroomError(f"{child.name} has conflict markers in {', '.join(marked)}. {advice}")
+        raise MisfitError(f"{child.name} has conflict markers in {', '.join(marked)}.", advice)
 
 
 def _clean_checkout(git: Git) -> tuple[str, str]:
@@ -98,46 +108,59 @@ def _clean_checkout(git: Git) -> tuple[str, str]:
     return git.branch, git("rev-parse", "HEAD")
 
 
-def _combine(scratch: Git, run: Run, children: Sequence[Child], branch: str) -> str:
+def _combine(
+    scratch: Git, run: Run, children: Sequence[Child], branch: str, landing: Landing
+) -> str:
     for place, child in enumerate(children):
-        subject = f"Merge {child.name}: {one_line(child.task, 60)}".replace("\0", "")
-        done = scratch.attempt("merge", "--no-ff", "--quiet", "-m", subject, child.tip)
+        subject = commits.subject_of_work(scratch, child)
+        if landing.is_squashed or landing.without:
+            whole = _as_one_commit(scratch, child, landing.without)
+            done = scratch.attempt("cherry-pick", "--no-commit", whole)
+            if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:
+                body = run.goal.replace("\0", "")
+                scratch("commit", "--quiet", "--file=-", stdin=f"{subject}\n\n{body}")
+        else:
+            message = f"Merge {_label(run, child)}: {subject}"
+            done = scratch.attempt("merge", "--no-ff", "--quiet", "-m", message, child.tip)
         if done.code and (files := commits.unmerged(scratch)):
             rival = next((c.name for c in children[:place] if c.name in child.conflicts), branch)
-            advice = _hand_back(run, child, "Resolve the conflicts", merge=rival)
-            raise AgentroomError(
-                f"{child.name} conflicts with {rival}, in {', '.join(files)}. {advice}"
+            who = f"Todo {run.id}" if run.is_todo else child.name
+            raise MisfitError(
+                f"{who} conflicts with {rival}, in {', '.join(files)}.",
+                _hand_back(run, child, "Resolve the conflicts", merge=rival),
             )
         output_of("git merge", done)
     return scratch("rev-parse", "HEAD")
 
 
+def _as_one_commit(scratch: Git, child: Child, without: Sequence[str]) -> str:
+    """On top of its start. A file that is left out is in no commit that lands."""
+    diffs = read_diff(scratch, child.start, child.tip)
+    if unknown := set(without) - {each.path for each in diffs}:
+        raise UsageError(
+            f"It does not change {quoted(min(unknown))}. Name one of these to leave out: "
+            + one_line(", ".join(each.path for each in diffs), 1000)
+        )
+    if len(set(without)) == len(diffs):
+        raise UsageError(f"That leaves out every file. {_UNCHANGED}")
+    paths = [f":(literal){p}" for d in diffs if d.path in without for p in (d.path, d.old_path)]
+    scratch("read-tree", child.tip)
+    if paths:
+        scratch("reset", "--quiet", child.start, "--", *paths)
+    tree = scratch("write-tree")
+    scratch("reset", "--quiet")
+    return scratch("commit-tree", "-p", child.start, "-m", child.name, tree)
+
+
 async def _check(workspace: Workspace, scratch: str, children: Sequence[Child]) -> str:
-    config, run = workspace.runner.config, await workspace.read()
-    if not config.orchestrate.check:
+    if not await workspace.check_command():
         return "No check ran: room.check is not set."
-    await workspace.git(
-        lambda: worktrees.bring_copies(config.project, worktrees.copies(config), scratch)
-    )
-    for noun, command in (("setup", config.orchestrate.setup), ("check", config.orchestrate.check)):
-        if not command:
-            continue
-        result = await workspace.command(command, scratch, lambda _: False)
-        if result is None:
-            raise AgentroomError(f"It was stopped. {_UNCHANGED}")
-        if not result.passed:
-            child = next((c for c in children if c.check and not c.check.passed), children[-1])
-            other = next((c.name for c in children if c != child), "")
-            advice = _hand_back(run, child, "Make the check pass", merge=other)
-            raise AgentroomError(
-                joined(
-                    "\n",
-                    [
-                        result.output,
-                        f"On the merged work, the {noun} {result.text}. {advice}",
-                    ],
-                )
-            )
+    noun, result = await workspace.check_scratch(scratch)
+    if not result.passed:
+        child = next((c for c in children if c.check and not c.check.passed), children[-1])
+        other = next((c.name for c in children if c != child), "")
+        advice = _hand_back(await workspace.read(), child, "Make the check pass", merge=other)
+        raise MisfitError(f"On the merged work, the {noun} {result.text}.", advice, result.output)
     return "The check passed."
 
 
@@ -150,7 +173,12 @@ def _land(git: Git, branch: str, head: str, merged: str) -> None:
         raise AgentroomError(f"{error} {_UNCHANGED}") from None
 
 
+def _label(run: Run, child: Child) -> str:
+    return run.title if run.is_todo else child.name
+
+
 def _hand_back(run: Run, child: Child, text: str, merge: str = "") -> str:
-    words = ["agentroom", "orchestrate", "steer", str(run.id), child.name, text]
+    words = ["orchestrate", "steer", str(run.id), child.name, text]
     words += ["--merge", merge] if merge else []
-    return f"{_UNCHANGED} Hand it back with: {shlex.join(words)}"
+    command = f"todo mend {run.id}" if run.is_todo else shlex.join(words)
+    return f"Hand it back with: agentroom {command}"

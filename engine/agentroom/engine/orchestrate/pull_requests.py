@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from functools import partial
 
+from agentroom.engine.orchestrate import commits
 from agentroom.engine.orchestrate.merge import ready_children
 from agentroom.engine.orchestrate.summary import findings
 from agentroom.engine.orchestrate.workspace import Workspace
@@ -46,11 +47,10 @@ def _open(project: str, remote: str, run: Run, child: Child) -> str:
     head = f"{owner}:{child.branch}" if owner else child.branch
     base = parent.branch if parent and parent.pull_request and not owner else run.base_branch
     create = ["gh", "pr", "create", "--head", head, *(["--base", base] if base else [])]
-    create += ["--title", one_line(child.task, 72), "--body-file", "-"]
+    create += ["--title", commits.subject_of_work(Git(project), child), "--body-file", "-"]
     facts = "\n".join(f"- {line}" for line in findings(child._replace(notes=())))
-    body = joined(
-        "\n\n", [child.task, f"## Report of {child.agent}", child.words, "## Evidence", facts]
-    )
+    task = run.goal if run.is_todo else child.task
+    body = joined("\n\n", [task, f"## Report of {child.agent}", child.words, "## Evidence", facts])
     printed = output_of(
         f"{child.branch} is pushed, but gh pr create", run_program(create, project, body)
     )

@@ -10,7 +10,7 @@ from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.orchestrate import controls, discard, pull_requests, worktrees
 from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.orchestrate.coordinator import Orchestration
-from agentroom.engine.orchestrate.merge import merge_children
+from agentroom.engine.orchestrate.merge import Landing, merge_children
 from agentroom.engine.orchestrate.workspace import Workspace
 from agentroom.engine.store import budgets, orchestrations
 from agentroom.engine.store.transaction import Transaction
@@ -28,6 +28,10 @@ class Runs:
     def __init__(self, runner: Runner, work: Background) -> None:
         self._runner = runner
         self._work = work
+        self._git_lock = asyncio.Lock()
+
+    def workspace(self, run_id: int) -> Workspace:
+        return Workspace(self._runner, run_id, self._git_lock)
 
     async def start(self, request: RunRequest, on_wait: OnWait = lambda _: None) -> Started:
         """Returns once the run is on record. It then goes on by itself, and gives the ended run."""
@@ -37,7 +41,7 @@ class Runs:
         run = await runner.room.write(
             controls.open_run, runner.config, request, checkout, runner.name
         )
-        return run, self._work.start(Orchestration(Workspace(runner, run.id), on_wait).run())
+        return run, self._work.start(Orchestration(self.workspace(run.id), on_wait).run())
 
     async def resume(
         self,
@@ -61,8 +65,8 @@ class Runs:
             first(tx)
             return run
 
-        run = await self.alone(run_id, lambda _: runner.room.write(reopen))
-        return run, self._work.start(Orchestration(Workspace(runner, run_id), on_wait).run())
+        run = await self._alone_on_run(run_id, lambda _: runner.room.write(reopen))
+        return run, self._work.start(Orchestration(self.workspace(run_id), on_wait).run())
 
     async def steer(
         self, run_id: int, child: str, text: str, merge: str = "", on_wait: OnWait = lambda _: None
@@ -74,17 +78,19 @@ class Runs:
         return f"Run {run_id} is resumed.", await self.resume(run_id, "", on_wait, first=give)
 
     async def merge(self, run_id: int, child: str | None = None) -> str:
-        return await self.alone(run_id, lambda workspace: merge_children(workspace, child))
+        return await self._alone_on_run(
+            run_id, lambda workspace: merge_children(workspace, child, Landing())
+        )
 
     async def publish(
         self, run_id: int, child: str | None, remote: str, tell: Callable[[str], None]
     ) -> None:
-        await self.alone(
+        await self._alone_on_run(
             run_id, lambda workspace: pull_requests.publish(workspace, child, remote, tell)
         )
 
     async def discard(self, run_id: int, tell: Callable[[str], None]) -> None:
-        await self.alone(run_id, lambda workspace: discard.discard_run(workspace, tell))
+        await self._alone_on_run(run_id, lambda workspace: discard.discard_run(workspace, tell))
 
     async def alone(self, run_id: int, work: Callable[[Workspace], Awaitable[T]]) -> T:
         """For a run that is at rest. The engine does not close before `work` has ended."""
@@ -92,10 +98,11 @@ class Runs:
 
         async def locked() -> T | AgentroomError:
             if not locks.take(lock):
-                return AgentroomError(f"Run {run_id} is being merged, pushed or discarded. Wait.")
+                title = (await self.workspace(run_id).read()).title.capitalize()
+                return AgentroomError(f"{title} is being merged, pushed or discarded. Wait.")
             try:
                 controls.require_at_rest(await self._current(run_id))
-                return await work(Workspace(self._runner, run_id))
+                return await work(self.workspace(run_id))
             except AgentroomError as error:
                 return error
             finally:
@@ -105,6 +112,10 @@ class Runs:
         if isinstance(result, AgentroomError):
             raise result
         return result
+
+    async def _alone_on_run(self, run_id: int, work: Callable[[Workspace], Awaitable[T]]) -> T:
+        await self._runner.room.read(controls.require_no_todo, run_id)
+        return await self.alone(run_id, work)
 
     async def _current(self, run_id: int) -> Run:
         def read(tx: Transaction) -> Run:

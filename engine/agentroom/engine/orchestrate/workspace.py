@@ -1,17 +1,19 @@
 """The slow work around a run's worktrees: git on other threads, and the user's setup and check."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from agentroom.engine.orchestrate import commits, worktrees
 from agentroom.engine.processes.environment import child_environment
-from agentroom.engine.processes.git import GitError
+from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.store import orchestrations
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.commands import Command
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import Child, ChildState, Run
 from agentroom.engine.values.tasks import CheckResult
 
@@ -19,14 +21,18 @@ T = TypeVar("T")
 
 
 class Workspace:
-    def __init__(self, runner: Runner, run: int) -> None:
+    def __init__(self, runner: Runner, run: int, git_lock: asyncio.Lock) -> None:
         self.runner = runner
         self.run = run
         # Git reads every worktree's files as it adds one, and would meet another half made.
-        self._one_at_a_time = asyncio.Lock()
+        self._one_at_a_time = git_lock
 
     async def read(self) -> Run:
         return await self.runner.look(lambda tx: orchestrations.read(tx, self.run))
+
+    async def check_command(self) -> Command:
+        own = (await self.read()).check
+        return self.runner.config.orchestrate.check if own is None else own
 
     async def change(self, child: Child, **changes: Any) -> Child:
         return await self.runner.record(
@@ -55,9 +61,12 @@ class Workspace:
             # A check of other files says nothing of these.
             check=child.check if saved.tip == child.tip else None,
         )
+        # Of a todo's attempts only one can land.
+        if (run := await self.read()).is_todo:
+            return child
         others = [
             each
-            for each in (await self.read()).children
+            for each in run.children
             if each.name != child.name and each.tip and each.state is not ChildState.DISCARDED
         ]
         found = await self.git(lambda: commits.conflicts(project, child, others))
@@ -115,3 +124,35 @@ class Workspace:
         check = CheckCommand(command, folder, env, config.orchestrate.check_timeout)
         running = run_check(check, config, self.runner.room.clock, self.runner.lock_file)
         return await unless_stopped(self.runner, running, is_to_stop)
+
+    @asynccontextmanager
+    async def scratch(self, commit: str) -> AsyncIterator[str]:
+        """A worktree on no branch, for as long as it is needed."""
+        project = self.runner.config.project
+        folder = worktrees.scratch_of(self.runner.config, self.run)
+        try:
+            # A process that was killed may have left it.
+            await self.git(lambda: worktrees.remove(project, folder))
+            add = ("worktree", "add", "--detach", "--force", "--quiet", folder, commit)
+            await self.git(lambda: Git(project)(*add))
+            yield folder
+        finally:
+            await self.git(lambda: worktrees.remove(project, folder))
+
+    async def check_scratch(
+        self, folder: str, is_to_stop: Callable[[Transaction], bool] = lambda _: False
+    ) -> tuple[str, CheckResult]:
+        """The check's result, or that of the setup if that fails, with the noun for it."""
+        config = self.runner.config
+
+        async def run(command: Command) -> CheckResult:
+            if result := await self.command(command, folder, is_to_stop):
+                return result
+            raise AgentroomError("It was stopped. Nothing was changed.")
+
+        await self.git(
+            lambda: worktrees.bring_copies(config.project, worktrees.copies(config), folder)
+        )
+        if config.orchestrate.setup and not (setup := await run(config.orchestrate.setup)).passed:
+            return "setup", setup
+        return "check", await run(await self.check_command())

@@ -24,21 +24,21 @@ class Checkout(NamedTuple):
     warnings: list[str]
 
 
-def survey(config: Config) -> Checkout:
+def survey(config: Config, noun: str = "child") -> Checkout:
     """The user's checkout, which children are to start from."""
     git = Git(project := config.project)
     if not shutil.which("git") or not git.ask("rev-parse", "--show-toplevel"):
         raise UsageError(
-            f"{project} is in no git repository, and each child needs a branch. Run: git init"
+            f"{project} is in no git repository, and each {noun} needs a branch. Run: git init"
         )
     commit = git.commit_of("HEAD")
     if commit is None:
-        raise UsageError("The repository has no commit yet for a child to start from. Make one.")
+        raise UsageError(f"The repository has no commit yet for a {noun} to start from. Make one.")
     changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
     changed = [entry[3:] for entry in changed if not entry.endswith("agentroom.toml")]
     warning = (
         f"Your checkout has {counted(len(changed), 'uncommitted change')}, such as {changed[0]}. "
-        "What is not committed is left alone, and the children do not see it."
+        f"What is not committed is left alone, and no {noun} sees it."
         if changed
         else None
     )
@@ -86,7 +86,7 @@ def _is_half_made(worktree: str) -> bool:
 
 
 def scratch_of(config: Config, run: int) -> str:
-    """For a trial merge. No child can have this name."""
+    """For a trial merge, or a check of a start. No child can have this name."""
     return f"{folder_of(config, run)}/.merge"
 
 

@@ -52,7 +52,8 @@ class Git:
 
     def attempt(self, *words: str, stdin: str = "") -> capture.Finished:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        identity = self._identity if words[0] in ("commit", "merge", "cherry-pick") else {}
+        commits = words[0] in ("commit", "commit-tree", "merge", "cherry-pick")
+        identity = self._identity if commits else {}
         variables = {**identity, **self._variables}
         return run_program(["git", *settings, *words], self.folder, stdin, variables, self._go_on)
 

@@ -102,6 +102,7 @@ def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
         request=without(secrets_in(os.environ, config), found.request),
         run=target.run,
         child=target.child,
+        author=found.authors[0] if target.child else "",
         is_of_index=target.is_staged,
         skipped=skipped,
     )
@@ -178,7 +179,7 @@ def editors(config: Config) -> list[AgentConfig]:
 
 def author_for(config: Config, review: Review, name: str) -> AgentConfig:
     agent = config.agent(name)
-    if agent not in editors(config):
+    if agent not in editors(config) and agent.name != review.author:
         can = runs_a_program(agent) and agent.access is Access.READ
         advice = (
             f'Set agents.{agent.name}.access = "edit"' if can else "Name an agent that runs here"

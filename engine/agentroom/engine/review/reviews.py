@@ -10,6 +10,7 @@ from agentroom.engine.review import controls, plan
 from agentroom.engine.review.plan import ReviewPlan, ReviewRequest
 from agentroom.engine.review.run import Alone, ReviewRun
 from agentroom.engine.store import reviews
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.reviews import Review
 
@@ -29,10 +30,20 @@ class Reviews:
         return await self._runner.room.aside(lambda room: plan.prepare(room, config, request))
 
     async def start(
-        self, prepared: ReviewPlan, on_wait: Callable[[Wait], None] = lambda _: None
+        self,
+        prepared: ReviewPlan,
+        on_wait: Callable[[Wait], None] = lambda _: None,
+        on_open: Callable[[Transaction, int], object] = lambda tx, review: None,
     ) -> StartedReview:
+        """`on_open` happens in the transaction that puts it on record."""
         runner = self._runner
-        review = await runner.room.write(plan.open_review, runner.config, prepared, runner.name)
+
+        def open_review(tx: Transaction) -> Review:
+            review = plan.open_review(tx, runner.config, prepared, runner.name)
+            on_open(tx, review.id)
+            return review
+
+        review = await runner.room.write(open_review)
         running = ReviewRun(runner, review, self._alone, on_wait).run(prepared, prepared.terms)
         return review, self._work.start(running)
 

@@ -12,6 +12,7 @@ from agentroom.engine.fusion.plan import daily_shortfall
 from agentroom.engine.jobs.queue import Demand, Wait
 from agentroom.engine.jobs.turns import JobTurn, run_turns
 from agentroom.engine.orchestrate import worktrees
+from agentroom.engine.orchestrate.child import as_child
 from agentroom.engine.orchestrate.workspace import Workspace
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.review import findings, prompts, replies, rounds, subject
@@ -122,7 +123,7 @@ class ReviewRun:
             has_changed, refuted = await self._fix(terms.author, sent)
             if has_changed:
                 await (
-                    self._check_child(workspace)
+                    self._check_child(workspace, [f for f in sent if f.id not in refuted])
                     if workspace
                     else self._check(self._runner.config.review.check)
                 )
@@ -136,6 +137,8 @@ class ReviewRun:
         author = await runner.room.elsewhere(
             lambda: self._placed(author_for(runner.config, before, name))
         )
+        if before.child:
+            author = as_child(author, author.cwd, runner.config)
         order = self._order(author, Cause.FIX, prompts.fix_prompt(author, before, sent))
 
         def on_open(tx: Transaction, turn: int) -> None:
@@ -271,11 +274,12 @@ class ReviewRun:
             checking = run_check(check, config, runner.room.clock, runner.lock_file)
             await self._keep_check(await unless_stopped(runner, checking, self._is_to_stop))
 
-    async def _check_child(self, workspace: Workspace) -> None:
+    async def _check_child(self, workspace: Workspace, mended: Sequence[Finding]) -> None:
         """Its fix is committed on its branch, as its own turns' work is."""
         child = (await workspace.read()).child(self._review.child)
-        child = await workspace.save(child, f"Fix what review {self._review.id} found")
-        if command := self._runner.config.orchestrate.check:
+        titles = "; ".join(each.title for each in mended)
+        child = await workspace.save(child, titles and f"Fix: {titles}")
+        if command := await workspace.check_command():
             await self._change(activity="the check is running")
             await self._keep_check((await workspace.check(child, command, self._is_to_stop)).check)
 

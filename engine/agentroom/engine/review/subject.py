@@ -249,15 +249,16 @@ def _of_turns(room: Room, config: Config, selection: Selection) -> Subject:
     )
 
 
-def _of_child(room: Room, config: Config, git: Git, run: int, name: str) -> Subject:
-    child = room.read(orchestrations.read, run).child(name)
+def _of_child(room: Room, config: Config, git: Git, run_id: int, name: str) -> Subject:
+    run = room.read(orchestrations.read, run_id)
+    child = run.child(name)
     if not os.path.isdir(child.worktree):
-        raise UsageError(f"{child.name} has no worktree. See: agentroom orchestrate show {run}")
+        raise UsageError(f"{child.name} has no worktree. See: agentroom orchestrate show {run_id}")
     return Subject(
-        f"{child.name} of run {run}",
+        run.title if run.is_todo else f"{child.name} of {run.title}",
         child.worktree,
         _files(git, config, child.start, child.tip or child.start),
-        "\n\n".join([child.task, *child.earlier_orders]),
+        run.goal if run.is_todo else "\n\n".join([child.task, *child.earlier_orders]),
         [child.agent],
         wants_check=False,
         check=child.check,

@@ -17,6 +17,11 @@ def give(tx: Transaction, job: int, budget: int | None) -> None:
         tx.update("jobs", {"id": job}, budget=budget)
 
 
+def share(tx: Transaction, job: int, payer: int) -> None:
+    """The job's further turns are paid as the payer's are, even if that is from no budget."""
+    tx.update("jobs", {"id": job}, budget=of_job(tx, payer))
+
+
 def of_job(tx: Transaction, job: int | None) -> int | None:
     budget: int | None = job and tx.value("SELECT budget FROM jobs WHERE id = ?", job)
     return budget

@@ -23,6 +23,7 @@ class EventKind(StrEnum):
     APPROVAL = "approval"
     REVIEW = "review"
     UNDO = "undo"
+    TODO = "todo"
 
 
 class Event(NamedTuple):

@@ -485,6 +485,28 @@ CREATE TABLE allowances (
 )
 """
 
+_TODOS = """
+CREATE TABLE todos (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    state TEXT NOT NULL,
+    since REAL NOT NULL,
+    runner TEXT,
+    night INTEGER,
+    record TEXT NOT NULL
+);
+CREATE INDEX todos_by_state ON todos (state);
+CREATE TABLE nights (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    ended_at REAL,
+    runner TEXT NOT NULL,
+    stop_requested INTEGER NOT NULL DEFAULT 0,
+    record TEXT NOT NULL
+);
+CREATE INDEX nights_alive ON nights (id) WHERE ended_at IS NULL
+"""
+
 # One list of statements for each format version. The file's user_version counts those applied.
 MIGRATIONS: list[list[str]] = [
     _FIRST_TABLES.split(";"),
@@ -497,4 +519,5 @@ MIGRATIONS: list[list[str]] = [
     _NAMED_FIELDS.split(";"),
     _NOTHING_BURIED.split(";"),
     _WORK.split(";"),
+    _TODOS.split(";"),
 ]

@@ -16,7 +16,9 @@ from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session
 
-IDS: Listing[int] = Listing(itemgetter(0), "id", "orchestrations", "id", int, "at")
+ALL_IDS: Listing[int] = Listing(itemgetter(0), "id", "orchestrations", "id", int, "at")
+# Without those that hold a todo's attempts.
+IDS = ALL_IDS.where("id NOT IN (SELECT id FROM todos)")
 
 IS_ACTIVE = "state IN ('planning', 'running')"
 _SPAWN = Record(Spawn, name="name", agent="agent", task="task", parent="parent")
@@ -24,12 +26,13 @@ _SESSION = Record(Session, id="id", totals=Field("totals", dict))
 DIFFSTAT = Record(Diffstat, files="files", added="added", removed="removed", table="table")
 CHECK = Record(
     CheckResult,
-    ["has_started"],
     command="command",
     failure="failure",
     seconds="seconds",
     output="output",
+    has_started="has_started",
 )
+CHECK_COMMAND = Field("check", from_json=lambda each: each if isinstance(each, str) else (*each,))
 _RUN = Record(
     Run,
     ("id", "at", "state", "children", "turns"),
@@ -45,6 +48,7 @@ _RUN = Record(
     summary="summary",
     error="error",
     warnings="warnings",
+    check=CHECK_COMMAND,
 )
 _CHILD = Record(
     Child,
@@ -80,6 +84,7 @@ _CHILD = Record(
     is_news="is_news",
     pull_request="pull_request",
     steered_at="steered_at",
+    subject="subject",
 )
 
 
@@ -108,6 +113,10 @@ def read(tx: Transaction, run: int) -> Run:
         children=[_CHILD.loads(record) for (record,) in children],
         turns=tx.value("SELECT count(*) FROM turns WHERE job = ?", run),
     )
+
+
+def find(tx: Transaction, run: int) -> Run | None:
+    return read(tx, run) if tx.first(ALL_IDS.with_id(run)) else None
 
 
 def change(tx: Transaction, run: int, **changes: Any) -> Run:
@@ -158,8 +167,7 @@ def interrupt(tx: Transaction, run: int, error: str) -> None:
 
 
 def active(tx: Transaction) -> list[Run]:
-    sql = f"SELECT id FROM orchestrations WHERE {IS_ACTIVE}"
-    return [read(tx, run) for (run,) in tx.execute(sql).fetchall()]
+    return [read(tx, run) for run in tx.all(IDS.where(IS_ACTIVE).oldest_first())]
 
 
 def interrupted(tx: Transaction) -> list[Run]:
@@ -168,4 +176,6 @@ def interrupted(tx: Transaction) -> list[Run]:
 
 
 def log(tx: Transaction, run: int, text: str) -> None:
-    events.record(tx, EventKind.RUN, job=run, text=one_line(text, 500))
+    """A todo tells of its own steps."""
+    if not tx.value("SELECT 1 FROM todos WHERE id = ?", run):
+        events.record(tx, EventKind.RUN, job=run, text=one_line(text, 500))

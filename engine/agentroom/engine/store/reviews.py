@@ -94,6 +94,7 @@ _REVIEW = Record(
     fix_stat=DIFFSTAT.at("fix_stat"),
     warnings="warnings",
     error="error",
+    author="author",
 )
 
 

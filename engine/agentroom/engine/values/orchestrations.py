@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import quoted
@@ -94,6 +95,8 @@ class Child(NamedTuple):
     session: Session | None = None
     # Its report.
     words: str = ""
+    # What its work changes, in the first commit subject that it gave.
+    subject: str = ""
     error: str | None = None
     notes: Sequence[str] = ()
     diffstat: Diffstat = Diffstat()
@@ -111,6 +114,7 @@ class Run(NamedTuple):
     at: float
     state: RunState
     goal: str
+    # Empty for a todo, whose children are its attempts.
     coordinator: str
     # The commit that children start from, and the branch that was at it.
     base: str
@@ -128,6 +132,16 @@ class Run(NamedTuple):
     summary: str | None = None
     error: str | None = None
     warnings: Sequence[str] = ()
+    # None leaves it to the config.
+    check: Command | None = None
+
+    @property
+    def is_todo(self) -> bool:
+        return not self.coordinator
+
+    @property
+    def title(self) -> str:
+        return f"{'todo' if self.is_todo else 'run'} {self.id}"
 
     @property
     def turns_left(self) -> int:

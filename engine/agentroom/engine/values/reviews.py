@@ -130,6 +130,8 @@ class Review(NamedTuple):
     # Where a child's branch is reviewed.
     run: int | None = None
     child: str = ""
+    # That child's agent, which may edit in its worktree whatever its access is.
+    author: str = ""
     is_of_index: bool = False
     # The files that are never sent, each with the reason.
     skipped: Mapping[str, str] = MappingProxyType({})
