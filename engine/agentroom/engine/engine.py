@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
@@ -32,6 +32,10 @@ from agentroom.engine.values.turns import TurnResult
 
 if TYPE_CHECKING:
     from agentroom.engine.review.reviews import Reviews
+    from agentroom.engine.todos.night import Objection
+    from agentroom.engine.todos.todos import Todos
+
+T = TypeVar("T")
 
 
 class Engine:
@@ -53,12 +57,15 @@ class Engine:
         self._runner = Runner(self.live_config, self.room, kinds)
         self._locks = self._runner.locks
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
-        self.gates = GateScheduler(self._runner, Background(self._note_end), self._bring_to_rest)
+        self.gates = GateScheduler(
+            self._runner, Background(self._note_end), self._bring_to_rest, self._run_todos
+        )
         self._jobs = Background(self._note_end)
         self.runs = Runs(self._runner, self._jobs)
         self._link = TeamLink(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
-        self._notifier = Notifier(self._runner, lambda: self.is_serving)
+        self._notifier = Notifier(self._runner, self._is_to_notify)
+        self._is_unwatched = False
         self._chores: list[asyncio.Task[None]] = []
         self._fault: BaseException | None = None
 
@@ -111,6 +118,12 @@ class Engine:
         from agentroom.engine.review.reviews import Reviews
 
         return Reviews(self._runner, self._jobs, self.runs.alone)
+
+    @cached_property
+    def todos(self) -> "Todos":
+        from agentroom.engine.todos.todos import Todos
+
+        return Todos(self._runner, self.runs, self._jobs)
 
     @property
     def trouble(self) -> str | None:
@@ -205,6 +218,35 @@ class Engine:
         self.refresh_config()
         plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
         return plan, self._jobs.start(FusionRun(self._runner, plan, on_wait).run())
+
+    async def with_notifications(self, work: Awaitable[T]) -> T:
+        """For long work in a process that does not serve: it notifies while no other does."""
+        self._is_unwatched = True
+        result = await work
+        await self._notifier.tell()
+        return result
+
+    async def finish_work(self) -> None:
+        """Returns once nothing would be cancelled with this process, or left unanswered."""
+
+        async def step() -> float:
+            return WATCH_SECONDS
+
+        def is_done(tx: Transaction) -> bool:
+            is_busy = self.has_jobs or self.gates.work.is_busy
+            return not is_busy and (not self.is_serving or room_is_idle(tx))
+
+        await self._repeat(step, is_done)
+        await self._notifier.tell()
+
+    def _is_to_notify(self) -> bool:
+        return self.is_serving or (self._is_unwatched and not self._locks.is_held(SERVE))
+
+    async def _run_todos(self, until: float | None, objection: "Objection | None") -> None:
+        from agentroom.engine.todos.night import NightRequest
+
+        if started := await self.todos.start(NightRequest(until=until), objection=objection):
+            await started[1]
 
     async def _bring_to_rest(self, thread: int) -> None:
         async def step() -> float:

@@ -19,6 +19,7 @@ from agentroom.engine.store import (
     pauses,
     queue,
     reviews,
+    todos,
     usage,
 )
 from agentroom.engine.store.listings import END
@@ -32,6 +33,7 @@ from agentroom.engine.values.needs import NEEDS_COUNTED, Need
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.times import age_text
+from agentroom.engine.values.todos import Night, TodoState
 from agentroom.engine.values.turns import Allowance, Turn, TurnDetail, Usage
 
 DROPS_COUNTED = 1000
@@ -89,6 +91,9 @@ class Status(NamedTuple):
     gates: list[GateStatus]
     latest_fusion: Headline | None
     active_runs: list[Run]
+    # How many are open, by state.
+    todos: dict[TodoState, int]
+    nights: list[Night]
     running: list[TurnDetail]
     waiting_jobs: list[WaitingJob]
     usage: Usage
@@ -107,7 +112,8 @@ class Status(NamedTuple):
     @property
     def is_busy(self) -> bool:
         has_children = any(c.state.is_busy for run in self.active_runs for c in run.children)
-        return bool(self.running) or has_children or any(agent.task for agent in self.agents)
+        has_task = any(agent.task for agent in self.agents)
+        return bool(self.running) or has_children or has_task or TodoState.RUNNING in self.todos
 
 
 def read_status(tx: Transaction, config: Config) -> Status:
@@ -144,6 +150,8 @@ def read_status(tx: Transaction, config: Config) -> Status:
         gates=gates,
         latest_fusion=tx.first(reviews.PANELS.newest_first(END, 1)),
         active_runs=runs,
+        todos=todos.counts(tx),
+        nights=todos.live_nights(tx),
         running=running,
         waiting_jobs=queue.waiting_jobs(tx),
         usage=used,

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from agentroom.engine.config import readers
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.times import LONGEST_DURATION, parse_duration
+from agentroom.engine.values.times import LONGEST_DURATION, parse_deadline, parse_duration
 
 
 def count(text: str) -> int:
@@ -62,6 +62,15 @@ def moment(text: str) -> float:
             f"expected a duration such as 12h, or a time such as 2026-12-01T09:00, "
             f"not {quoted(text)}"
         ) from None
+
+
+def deadline(text: str) -> float:
+    at = parse_deadline(text, now := time.time())
+    if at is None or at <= now:
+        raise ArgumentTypeError(
+            f"expected a time to come, such as 07:00, 7am or 8h, not {quoted(text)}"
+        )
+    return at
 
 
 def team_name(text: str) -> str:

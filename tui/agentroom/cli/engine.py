@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
 from typing import NamedTuple, TypeVar
@@ -44,10 +44,10 @@ class EventLog:
     def __init__(self, tx: Transaction, thread: int | None = None) -> None:
         self._seen = events.newest_id(tx)
         self._thread = thread
-        self._run: int | None = None
+        self._jobs: Collection[int] | None = None
 
-    def keep_only_run(self, run: int) -> None:
-        self._run = run
+    def keep_only(self, jobs: Collection[int]) -> None:
+        self._jobs = jobs
 
     def news(self, tx: Transaction) -> list[EventLine]:
         return [_describe(tx, event) for event in tx.all(events.after(self._seen))]
@@ -57,14 +57,15 @@ class EventLog:
             if event.id <= self._seen:
                 continue
             self._seen = event.id
-            if self._run is not None:
-                if event.job == self._run:
+            if self._jobs is not None:
+                if event.job in self._jobs:
                     note(f"{datetime.fromtimestamp(event.at):%H:%M:%S}  {text}")
                 continue
             # A sender who waits is told of the drops and the last word at the end.
             is_ending = event.kind in (EventKind.DROPPED, EventKind.QUIET)
             if self._thread is None or (thread == self._thread and not is_ending):
-                subject = f"#{thread} " if thread else f"{event.job}: " if event.job else ""
+                job = event.kind is not EventKind.TODO and event.job
+                subject = f"#{thread} " if thread else f"{job}: " if job else ""
                 log_line(event.at, event.kind, subject + text)
 
 
@@ -112,14 +113,14 @@ async def _run(engine: Engine, work: Callable[[Engine], Awaitable[T]], log: Even
         if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
             loop.add_signal_handler(number, engine.shut_down)
     async with engine:
-        reporter = asyncio.create_task(_report(engine, log))
+        reporter = asyncio.create_task(report_on(engine, log))
         try:
             return await work(engine)
         finally:
             reporter.cancel()
 
 
-async def _report(engine: Engine, log: EventLog | None) -> None:
+async def report_on(engine: Engine, log: EventLog | None) -> None:
     trouble, config, problem = None, engine.config, None
     told: set[int] = set()
     with engine.room.listen() as changes:

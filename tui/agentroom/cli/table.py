@@ -67,6 +67,11 @@ _FIX = (
     ),
 )
 _USD = _argument("--usd", "this job's own cap, in dollars", metavar="N", type=types.dollars)
+_DETACH = _switch("--detach", "go on in the background, with a log file")
+_TODO = _argument("id", "as `todo list` shows it", metavar="ID", type=types.identifier)
+_GO_ON = (_switch("--later", "leave it for the next `todo run`"), _USD, _DETACH, _JSON)
+_FORCE = _switch("--force", "even if it is not ready")
+_REMOTE = _argument("--remote", "default: origin", metavar="NAME", default="origin")
 _ALL_ROOMS = _switch("--all", "every room of yours")
 _SARIF = _switch("--sarif", "print the findings as SARIF 2.1.0")
 _EXPORT = (
@@ -86,6 +91,7 @@ VERSION = _switch("--version", "print the version")
 
 # The first word of several commands.
 GROUPS = {
+    "todo": "leave a list of tasks, and find a checked, reviewed branch for each",
     "gate": "decide whether a scheduled session is worth running",
     "orchestrate": "have a coordinator steer children, each on its own branch",
     "config": "show the settings in force, or change one",
@@ -110,7 +116,11 @@ COMMANDS = {
     "serve": CliCommand(
         "serve with no screen, and log a line an event",
         "serve.serve",
-        (_switch("--until-idle", "exit once nothing runs and nothing can be dispatched"),),
+        (
+            _switch("--until-idle", "exit once nothing runs and nothing can be dispatched"),
+            _DETACH,
+            _switch("--stop", "end whatever serves this room without a screen"),
+        ),
     ),
     "send": CliCommand(
         "post a message",
@@ -193,6 +203,90 @@ COMMANDS = {
             _JSON,
         ),
         works_in_a_turn=True,
+    ),
+    "todo add": CliCommand(
+        "add a todo, or the open items of a Markdown list; it spends nothing",
+        "todo.add",
+        (
+            _TEXT,
+            _argument("--file", "a list; adding it again adds only what is new", metavar="FILE"),
+            _argument(
+                "--after", "start from that todo's branch", metavar="ID", type=types.identifier
+            ),
+            _argument(
+                "--agents",
+                "tried in turn, such as claude,codex",
+                metavar="AGENTS",
+                type=types.names,
+                action="extend",
+            ),
+            _argument("--check", "in place of todo.check or room.check", metavar="CMD"),
+            _JSON,
+        ),
+    ),
+    "todo list": CliCommand(
+        "list the todos, those that need you first",
+        "todo.list_todos",
+        (_JSON,),
+        works_in_a_turn=True,
+    ),
+    "todo run": CliCommand(
+        "work through the todos that wait; exit 0 if all that it tried are ready",
+        "todo.run",
+        (
+            _argument("id", "default: all", metavar="ID", nargs="*", type=types.identifier),
+            _argument(
+                "--until", "start none after it: 07:00, 8h", metavar="TIME", type=types.deadline
+            ),
+            _USD,
+            _DETACH,
+            _switch("--dry-run", "only say the most that it would take"),
+            _JSON,
+        ),
+    ),
+    "todo show": CliCommand(
+        "show a todo, with its attempts and its review's findings",
+        "todo.show_todo",
+        (_TODO, _JSON),
+        works_in_a_turn=True,
+    ),
+    "todo diff": CliCommand(
+        "print what a todo changed, as a patch", "todo.diff", (_TODO,), works_in_a_turn=True
+    ),
+    "todo reply": CliCommand(
+        "answer a todo's question, or request changes", "todo.reply", (_TODO, _TEXT, *_GO_ON)
+    ),
+    "todo retry": CliCommand("give a todo that failed new turns", "todo.retry", (_TODO, *_GO_ON)),
+    "todo mend": CliCommand(
+        "hand a todo back, to make it fit your branch as that is now", "todo.mend", (_TODO, *_GO_ON)
+    ),
+    "todo merge": CliCommand(
+        "check a todo's work on top of your branch, and only then merge it",
+        "todo.merge",
+        (
+            _TODO,
+            _switch("--squash", "as one commit"),
+            _argument(
+                "--without",
+                "squash, and leave this file out; may be repeated",
+                metavar="FILE",
+                action="append",
+            ),
+            _FORCE,
+        ),
+    ),
+    "todo pr": CliCommand(
+        "push a todo's branch, and open a pull request",
+        "todo.pull_request",
+        (_TODO, _REMOTE, _FORCE),
+    ),
+    "todo discard": CliCommand(
+        "drop a todo, keeping its work under a ref", "todo.discard", (_TODO,)
+    ),
+    "todo stop": CliCommand(
+        "stop the todos that run, keeping all work",
+        "todo.stop",
+        (_argument("id", "only this one", metavar="ID", nargs="?", type=types.identifier),),
     ),
     "fuse": CliCommand(
         "ask a panel, have a judge read the disagreement, and print one answer",
@@ -335,7 +429,7 @@ COMMANDS = {
         (_APPROVAL, _argument("reason", "for the agent", metavar="REASON", nargs="*")),
     ),
     "report": CliCommand(
-        "sum up: what needs you, then each thread and job with its outcome and cost",
+        "sum up: the todos, what needs you, and each thread and job with its cost",
         "report.report",
         (
             _argument("--since", "default: 24h", metavar="WHEN", type=types.moment, default="24h"),
@@ -489,11 +583,7 @@ COMMANDS = {
     "orchestrate pr": CliCommand(
         "push, and open a pull request for each child",
         "orchestrate.pull_requests",
-        (
-            _RUN,
-            _CHILD_OR_ALL,
-            _argument("--remote", "default: origin", metavar="NAME", default="origin"),
-        ),
+        (_RUN, _CHILD_OR_ALL, _REMOTE),
     ),
     "orchestrate discard": CliCommand(
         "remove a run's worktrees and branches, keeping their work under a ref",

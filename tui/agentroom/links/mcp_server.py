@@ -18,7 +18,7 @@ LONGEST_WAIT = 1500
 _PROGRESS_SECONDS = 10
 
 Seconds = Annotated[int, Field(ge=0, le=LONGEST_WAIT)]
-ThreadId = Annotated[int, Field(ge=0, le=2**53 - 1)]
+Id = Annotated[int, Field(ge=0, le=2**53 - 1)]
 
 
 async def serve(visit: Visit) -> None:
@@ -50,7 +50,7 @@ def _server(visit: Visit) -> MCPServer:
 
     @acts
     async def send(
-        context: Context, to: str, text: str, thread: ThreadId = 0, wait_seconds: Seconds = 0
+        context: Context, to: str, text: str, thread: Id = 0, wait_seconds: Seconds = 0
     ) -> str:
         """Send a message to a member, or to "all" the agents.
 
@@ -65,7 +65,7 @@ def _server(visit: Visit) -> MCPServer:
         return await _result(context, visit.inbox(wait_seconds))
 
     @reads
-    async def thread(context: Context, thread: ThreadId) -> str:
+    async def thread(context: Context, thread: Id) -> str:
         """Read a thread's messages, oldest first."""
         return await _result(context, visit.thread(thread))
 
@@ -93,6 +93,15 @@ def _server(visit: Visit) -> MCPServer:
         the change is for. It costs a turn a reviewer and one more, and can take minutes.
         """
         return await _result(context, visit.review(focus, base))
+
+    @acts
+    async def add_todo(context: Context, text: str, after: Id = 0) -> str:
+        """Leave a task for later, to be done on a branch of its own. It spends nothing.
+
+        Only a human starts the list. Whoever does it starts fresh, so say all that they need.
+        `after` is a todo whose branch it is to start from.
+        """
+        return await _result(context, visit.add_todo(text, after or None))
 
     return server
 

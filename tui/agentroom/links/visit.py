@@ -19,10 +19,12 @@ from agentroom.engine.review.subject import Target
 from agentroom.engine.status import read_status
 from agentroom.engine.store import mailboxes, messages
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.todos.controls import add_todo
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.todos import Todo
 from agentroom.links import results
 from agentroom.links.pages import Pages
 
@@ -115,6 +117,15 @@ class Visit:
             return self._pages.first_of(results.review(await running))
 
         self._refuse_in_a_turn("start other turns")
+        return await self._with_engine(work)
+
+    async def add_todo(self, text: str, after: int | None) -> str:
+        async def work(engine: Engine, me: Member) -> str:
+            todo = Todo(0, 0, text, added_by=me.name, after=after)
+            added = await engine.room.write(add_todo, engine.config, todo)
+            return f"Added todo {added.id}. It waits until the list is run."
+
+        self._refuse_in_a_turn("add a todo")
         return await self._with_engine(work)
 
     async def end(self) -> None:

@@ -19,7 +19,7 @@ from agentroom.tui import textual_patches
 from agentroom.tui.base_app import BaseApp, key_name
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
 from agentroom.tui.needs import Alerts, NeedGuide
-from agentroom.tui.screens.dialogs import Confirm
+from agentroom.tui.screens.dialogs import Confirm, QuitQuestion
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
@@ -35,13 +35,19 @@ Director = Callable[[AppState], Awaitable[None]]
 class ControlRoom(BaseApp[None]):
     DEFAULT_MODE = Place.ROOM.name
 
-    def __init__(self, engine: Engine, director: Director | None = None) -> None:
+    def __init__(
+        self, engine: Engine, director: Director | None = None, *, can_leave: bool = False
+    ) -> None:
         """A director runs beside the engine, as the demo's does."""
         self.state = AppState(engine)
         super().__init__(engine.live_config.places, self.state.member_keys)
         self.keys = Keymap(engine.config.keys)
         # What ended the app, to be shown once the terminal is restored.
         self.failure: AgentroomError | None = None
+        # Whether the engine is to go on once the screen has closed.
+        self.is_left_running = False
+        self.serving: asyncio.Task[None] | None = None
+        self._can_leave = can_leave
         self._director = director
         self._is_in_use = False
         self._quit_question: Confirm | None = None
@@ -84,12 +90,22 @@ class ControlRoom(BaseApp[None]):
         if self._director:
             state.perform = self._lead
             self.run_worker(self._director(state))
-        self.run_worker(self._serve())
+        # No worker, since those are cancelled with the screen.
+        self.serving = asyncio.create_task(state.engine.serve())
+        self.run_worker(self._exit_after(self.serving))
         self.run_worker(state.follow(self._show))
 
     async def on_unmount(self) -> None:
+        await self.state.close_screen()
+        if not self.is_left_running:
+            await self.close_engine()
+
+    async def close_engine(self) -> None:
+        self.state.engine.shut_down()
+        if self.serving:
+            await asyncio.wait([self.serving])
         try:
-            await self.state.close()
+            await self.state.close_engine()
         except AgentroomError as error:
             self.failure = self.failure or error
 
@@ -143,8 +159,8 @@ class ControlRoom(BaseApp[None]):
             self.exit()
         return isinstance(error, AgentroomError)
 
-    async def _serve(self) -> None:
-        await self.state.engine.serve()
+    async def _exit_after(self, serving: "asyncio.Task[None]") -> None:
+        await asyncio.shield(serving)
         self.exit()
 
     async def _show(self, has_changed: bool) -> None:
@@ -281,6 +297,11 @@ class ControlRoom(BaseApp[None]):
             if confirmed:
                 engine.shut_down()
 
+        def leave_running() -> None:
+            self.is_left_running = True
+            self.exit()
+
+        can_leave = self._can_leave and bool(engine.turn_count or engine.has_jobs)
         if engine.turn_count:
             question = (
                 f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
@@ -294,7 +315,7 @@ class ControlRoom(BaseApp[None]):
             engine.shut_down()
             return
         if self.screen is not self._quit_question:
-            self._quit_question = Confirm(question, yes="quit")
+            self._quit_question = QuitQuestion(question, leave_running if can_leave else None)
             self.push_screen(self._quit_question, quit_if)
 
 
@@ -314,10 +335,24 @@ def _text_of(event: events.Key | events.Paste) -> str | None:
     return event.character if event.is_printable else None
 
 
-def run_control_room(engine: Engine, director: Director | None = None) -> int:
+def run_control_room(
+    engine: Engine,
+    director: Director | None = None,
+    go_on: Callable[[Engine], Awaitable[None]] | None = None,
+) -> int:
+    """With `go_on`, the user may leave the work running, and that then has the engine."""
     textual_patches.install()
-    app = ControlRoom(engine, director)
-    app.run()
+    app = ControlRoom(engine, director, can_leave=go_on is not None)
+
+    async def run() -> None:
+        await app.run_async()
+        if go_on and app.is_left_running:
+            try:
+                await go_on(engine)
+            finally:
+                await app.close_engine()
+
+    asyncio.run(run())
     if app.failure:
         raise app.failure
     return app.return_code or 0

@@ -79,9 +79,10 @@ _TABLE = {
         ("search", "/", "search", "search the messages"),
         ("ask_panel", "a", "ask panel", "ask the panel, about a task or a message"),
         ("review", "A", "review", "review the checkout, or the selected reply's change or child"),
+        ("add_todo", "+", "add todo", "add a todo, which spends nothing"),
         ("orchestrate", "o", "orchestrate", "give a coordinator a goal"),
         ("open", "enter", "open", "read the selected item whole"),
-        ("show_diff", "V", "diff", "show what the selected reply, turn or child changed"),
+        ("show_diff", "V", "diff", "show what the selected reply, turn, todo or child changed"),
         ("undo", "U", "undo", "undo that change, or bring it back, after asking"),
         ("next_pane", "tab", "pane", "go to the next pane"),
         ("previous_pane", "shift+tab", "pane", "go to the pane before"),
@@ -130,13 +131,17 @@ _TABLE = {
     Place.BRANCHES: [
         ("next_tab", "right l", "diff", "show the diff"),
         ("previous_tab", "left h", "since steer", "show the diff since your last steer, if any"),
+        ("run_todos", "S", "run todos", "run the todos that wait, after asking"),
+        ("reply_todo", "r", "reply", "reply to the selected todo, or try a failed one again"),
+        ("findings", "f", "findings", "show what the selected todo's reviewers found"),
+        ("hand_back", "H", "hand back", "have the selected todo made to fit your branch"),
         ("approve", "y", "approve", "approve the plan"),
         ("edit_plan", "e", "edit", "edit the plan, and approve that"),
         ("steer", "s", "steer", "steer the selected child, or resume the run"),
-        ("stop", "x", "stop", "stop the selected child or run, after asking"),
-        ("merge", "M", "merge", "merge the selected child or run, after asking"),
+        ("stop", "x", "stop", "stop the selected todo, child or run, after asking"),
+        ("merge", "M", "merge", "merge the selected todo, child or run, after asking"),
         ("pull_request", "R", "pull request", "push, and open pull requests, after asking"),
-        ("discard", "D", "discard", "discard the run, after asking"),
+        ("discard", "D", "discard", "discard the todo or the run, after asking"),
     ],
     Place.LEDGER: [
         ("next_tab", "right l", "by", "go on to causes, dearest threads, refusals"),
@@ -190,7 +195,13 @@ _TABLE = {
         ("refuse", "n", "no", "refuse it, with a reason if you like"),
         ("put_off", "esc", "later", "leave it waiting"),
     ],
-    Place.QUESTION: [("yes", "y", "yes", "go ahead"), ("no", "n esc", "go back", "go back")],
+    Place.QUESTION: [
+        ("yes", "y", "yes", "go ahead"),
+        ("no", "n esc", "go back", "go back"),
+        ("leave_running", "l", "leave it running", "as you quit, leave the work running"),
+        ("squash", "s", "squash", "as you merge a todo, squash it or not"),
+        ("leave_out", "t space", "leave out", "as you merge a todo, leave the selected file out"),
+    ],
 }
 
 KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
@@ -198,7 +209,8 @@ KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
 # was written before it must still load.
 GIVE_WAY = (
     *("write_to", "forward", "show_diff", "review", "tick", "fix", "decline", "attach_diff"),
-    *("answer", "send_now"),
+    *("answer", "send_now", "add_todo", "run_todos", "reply_todo", "findings", "hand_back"),
+    *("leave_running", "squash", "leave_out"),
     *(key.action for key in KEYS if key.place in (Place.DIFF, Place.APPROVAL)),
 )
 # It works everywhere, and no config can take it away.

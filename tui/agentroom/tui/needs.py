@@ -17,6 +17,7 @@ _ADVICE = {
     NeedKind.APPROVAL: "{answer} answers it",
     NeedKind.PLAN: "{approve} approves it, {edit_plan} edits it",
     NeedKind.QUESTION: "{reply} answers it",
+    NeedKind.TODO: "{show_diff} shows its diff, {reply_todo} replies, {merge} merges it",
     NeedKind.RUN: "{steer} resumes it, {discard} discards it",
     NeedKind.PAUSE: "{pause} resumes it",
     NeedKind.TRIGGER: "the check shows why",
@@ -99,4 +100,6 @@ class NeedGuide:
 def _place_of(need: Need) -> Place:
     if need.message or need.kind is NeedKind.PAUSE or need.kind.is_about_spending:
         return Place.ROOM
-    return Place.BRANCHES if need.run else Place.LEDGER if need.turn else Place.GATES
+    if need.run or need.todo:
+        return Place.BRANCHES
+    return Place.LEDGER if need.turn else Place.GATES

@@ -44,6 +44,7 @@ class AppState:
         self._search_reader: ScreenReader | None = None
         self._opening = asyncio.Lock()
         self._opened = AsyncExitStack()
+        self._running = AsyncExitStack()
         self._read_at = 0.0
 
     @property
@@ -60,7 +61,7 @@ class AppState:
         return [each.key for each in sorted(self.config.members, key=lambda m: m.is_bot)]
 
     async def open(self) -> None:
-        await self._opened.enter_async_context(self.engine)
+        await self._running.enter_async_context(self.engine)
         await self.reader.open()
         self._opened.push_async_callback(self.reader.close)
         (locks := Locks(self.config.db)).take_screen_lock()
@@ -89,8 +90,11 @@ class AppState:
         with suppress(RoomUnavailableError):
             await self.room.write(change, *args)
 
-    async def close(self) -> None:
+    async def close_screen(self) -> None:
         await self._opened.aclose()
+
+    async def close_engine(self) -> None:
+        await self._running.aclose()
 
     async def read_status(self) -> None:
         self.status = await self.room.read(read_status, self.config)

@@ -109,4 +109,5 @@ def _go_on_in_job(tx: Transaction, approval: Approval, words: str) -> str:
     child = next((each for each in run.children if each.turn == approval.turn), None)
     if child:
         orchestrations.change_child(tx, job, child.name, order=joined("\n\n", [child.order, words]))
-    return "" if run.state.is_active else f"Start it with: agentroom orchestrate resume {job}"
+    command = "todo retry" if run.is_todo else "orchestrate resume"
+    return "" if run.state.is_active else f"Start it with: agentroom {command} {job}"

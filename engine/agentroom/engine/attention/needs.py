@@ -14,6 +14,7 @@ from agentroom.engine.store import (
     pauses,
     read_marks,
     threads,
+    todos,
 )
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import spending
@@ -25,6 +26,7 @@ from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import DAY
+from agentroom.engine.values.todos import Todo, TodoState
 from agentroom.engine.values.turns import Usage
 
 _TEXT = 160
@@ -65,6 +67,7 @@ def gather(
             if a.is_live
         ),
         *(_of_run(NeedKind.PLAN, run) for run in runs if run.awaits_approval),
+        *map(_of_todo, todos.needing_a_human(tx)),
         *(_of_run(NeedKind.RUN, run) for run in orchestrations.interrupted(tx)),
         *_pauses(tx, config),
         *(
@@ -107,6 +110,11 @@ def see_all(tx: Transaction, config: Config) -> None:
 
 def _of_run(kind: NeedKind, run: Run) -> Need:
     return Need(kind, f"run {run.id}: {one_line(run.goal, _TEXT)}", run.at, run=run.id)
+
+
+def _of_todo(todo: Todo) -> Need:
+    state = "unfinished" if todo.state is TodoState.WAITING else todo.state.label
+    return Need(NeedKind.TODO, f"{state}: {one_line(todo.title, _TEXT)}", todo.since, todo=todo.id)
 
 
 def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:

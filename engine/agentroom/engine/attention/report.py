@@ -1,28 +1,30 @@
 """What happened while a human was away: each thread and job, with its outcome and its cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.orchestrate.summary import state_text
-from agentroom.engine.store import fusions, gates, orchestrations, reviews, threads, usage
+from agentroom.engine.store import fusions, gates, orchestrations, reviews, threads, todos, usage
 from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import RefusalCount, Share
 from agentroom.engine.values.changes import Diffstat, ThreadResult
+from agentroom.engine.values.figures import turn_totals
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
+from agentroom.engine.values.todos import TodoStatus
 from agentroom.engine.values.turns import Totals
 
 
 class Work(NamedTuple):
     at: float
-    # "thread", "gate", "ask", "fusion", "review", "run" or "live".
+    # "thread", "gate", "ask", "fusion", "review", "run", "todo" or "live".
     kind: str
     # Of its thread or its job, where it has one.
     id: int | None
@@ -36,6 +38,8 @@ class Work(NamedTuple):
 class PeriodReport(NamedTuple):
     since: float
     totals: Totals
+    # All that are open, and those closed within the period.
+    todos: list[TodoStatus]
     needs: list[Need]
     work: list[Work]
     agents: list[Share]
@@ -44,10 +48,12 @@ class PeriodReport(NamedTuple):
 
 
 def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
-    work = [*_threads(tx, since), *_jobs(tx, since), *_outside_sessions(tx, config, since)]
+    listed = todos.statuses(tx, since)
+    work = [*_threads(tx, since), *_jobs(tx, since, listed), *_outside_sessions(tx, config, since)]
     return PeriodReport(
         since,
         usage.total(tx, since),
+        listed,
         needs.current(tx, config),
         sorted(work, key=lambda each: each.at),
         usage.by_agent(tx, since),
@@ -79,14 +85,21 @@ def _outcome(tx: Transaction, thread: int, result: ThreadResult) -> str:
     return "answered" if word.written_by else "no reply" if word.had_no_reply else word.state
 
 
-def _jobs(tx: Transaction, since: float) -> Iterator[Work]:
-    spent = usage.totals_by_job(tx, since)
+def _jobs(tx: Transaction, since: float, listed: Sequence[TodoStatus]) -> Iterator[Work]:
+    of_todos = {job for each in listed for job in (each.todo.id, *each.todo.reviews)}
+    spent = {job: t for job, t in usage.totals_by_job(tx, since).items() if job not in of_todos}
+    for status in listed:
+        if turns := [turn for turn in status.turns if turn.started_at >= since]:
+            todo, stat = status.todo, status.attempt and status.attempt.diffstat
+            totals, at = turn_totals(turns, tx.now), turns[0].started_at
+            yield Work(at, "todo", todo.id, todo.title, todo.state.label, totals, stat)
     for each in tx.all(fusions.HEADLINES.active_since(since).oldest_first()):
         totals = spent.pop(each.id, Totals())
         yield Work(each.at, "fusion", each.id, each.task, headline_text(each), totals)
     for each in tx.all(reviews.HEADLINES.active_since(since).oldest_first()):
         totals, outcome = spent.pop(each.id, Totals()), headline_text(each).partition(":")[0]
-        yield Work(each.at, "review", each.id, each.task, outcome, totals)
+        if each.id not in of_todos:
+            yield Work(each.at, "review", each.id, each.task, outcome, totals)
     for job in tx.all(orchestrations.IDS.active_since(since).oldest_first()):
         run, totals = orchestrations.read(tx, job), spent.pop(job, Totals())
         yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals, _sum(run))

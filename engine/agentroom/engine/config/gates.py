@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agentroom.engine.config import calendar
 from agentroom.engine.config import readers as read
 from agentroom.engine.config.gate_rules import read_rules
-from agentroom.engine.config.schema import Config, GateConfig
+from agentroom.engine.config.schema import Config, GateConfig, Rule
 from agentroom.engine.config.table import Table
 
 
@@ -44,6 +44,7 @@ def _read_gate(name: str, table: Table, *, is_shared: bool) -> GateConfig:
         {
             "agent": read.word,
             "prompt": read.word,
+            "work": read.one_of(["todos"]),
             "timeout": read.duration,
             "check": read.command_or_none,
             "every": read.duration,
@@ -62,11 +63,15 @@ def _read_gate(name: str, table: Table, *, is_shared: bool) -> GateConfig:
     gate = GateConfig(name, **values)
     if gate.every and gate.cron:
         raise table.error('"every" and "cron" are two schedules. Remove one.')
-    if gate.is_served:
+    if gate.work and (key := next((k for k in ("agent", "prompt", "check") if k in values), "")):
+        raise table.error('with work = "todos", that comes from [todo]. Remove it here.', key)
+    if gate.is_served and not gate.work:
         table.require({"prompt": '"Triage the failing jobs."'})
     if is_shared and gate.schedule and not gate.project:
         raise table.error(
             'a scheduled gate in this file would run in every project. Add: project = "~/shop"'
         )
     triggers, suppressors = read_rules(table, gate.timezone)
+    if gate.work and not triggers:
+        triggers = (Rule("todos", "todos"),)
     return gate._replace(triggers=triggers, suppressors=suppressors)

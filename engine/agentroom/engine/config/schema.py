@@ -91,6 +91,11 @@ class GateConfig(NamedTuple):
         """Whether `gate run` has something to run without a command."""
         return bool(self.work or (self.agent and self.prompt))
 
+    @property
+    def worker(self) -> str:
+        """Who or what its session is for, in words. Empty if it has none."""
+        return "the todos" if self.work else self.agent
+
 
 class Access(StrEnum):
     READ = "read"

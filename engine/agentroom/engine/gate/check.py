@@ -11,7 +11,7 @@ from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.gate.rules.table import Observation, observe_all
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.gate.state_file import StateFile, StateFileError
-from agentroom.engine.store import events, gates, pauses, read_marks
+from agentroom.engine.store import events, gates, pauses, read_marks, todos
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
@@ -49,6 +49,15 @@ def check_gate(site: GateSite, request: CheckRequest) -> Checked:
     except StateFileError as error:
         failed = GateCheck(site.gate.name, site.room.clock(), Decision.ERROR, error=str(error))
         return Checked(failed if request.is_dry else site.room.write(gates.record, failed))
+
+
+def suppression(site: GateSite) -> str | None:
+    """What would hold the gate now. A session of todos asks that before each but the first."""
+    site = site._replace(gate=site.gate._replace(triggers=(), min_interval=None))
+    state = StateFile(site.gate.state_file).read(site.room.clock())
+    looked = {each.rule.key: each.reading for each in observe_all(site, state)}
+    active = decision.decide(site.gate, state, looked).with_result(Result.ACTIVE)
+    return next((f"The gate {site.gate.name} is held: {each.reason}." for each in active), None)
 
 
 def _check(site: GateSite, request: CheckRequest) -> Checked:
@@ -108,6 +117,9 @@ def _decide(
     )
     own = decide()
     stop = _hard_stop(tx, site, is_forced=bool(request.forced_by))
+    if not stop and site.gate.work and own.decision is Decision.RUN and not todos.startable(tx):
+        stop = Reading("no_todos", Result.ACTIVE, "No todo can start.", is_trigger=False)
+        return Checked(decide(stop=stop), findings, stop.reason if request.forced_by else None)
     if stop is None:
         return Checked(own, findings)
     stopped = decide(stop=stop)

@@ -28,16 +28,23 @@ from agentroom.engine.values.turns import Cause
 
 P = ParamSpec("P")
 T = TypeVar("T")
+# Runs the todos. It gets the time after which none starts, and what to ask before each.
+RunTodos = Callable[[float | None, Callable[[], Awaitable[str | None]] | None], Awaitable[object]]
 
 
 class GateScheduler:
     def __init__(
-        self, runner: Runner, work: Background, rest: Callable[[int], Awaitable[None]]
+        self,
+        runner: Runner,
+        work: Background,
+        rest: Callable[[int], Awaitable[None]],
+        run_todos: RunTodos,
     ) -> None:
         """`rest` returns once a thread has come to rest."""
         self._runner = runner
         self.work = work
         self._rest = rest
+        self._run_todos = run_todos
         self._being_checked: set[str] = set()
         # What the schedules were last worked out from, and until when that holds.
         self._planned_config: Config | None = None
@@ -67,18 +74,19 @@ class GateScheduler:
         runner = self._runner
         runner.refresh_config()
         gate = runner.config.gate(name)
-        if not gate.agent or not gate.prompt:
+        if not gate.has_own_session:
             raise UsageError(
                 f"The gate {gate.name} has no {'prompt' if gate.agent else 'agent'}. Add one to "
                 f"its config, or give it a command: agentroom gate run {gate.name} -- CMD"
             )
-        runner.config.agent(gate.agent)
+        if gate.agent:
+            runner.config.agent(gate.agent)
         forced_by = runner.config.humans[0] if force else None
         request = CheckRequest(runner.name, forced_by=forced_by)
         checked = await self._aside(gate, check.check_gate, request)
         if checked.check.decision is not Decision.RUN:
             return checked, None
-        return checked, self.work.start(self._session(gate, checked, on_wait))
+        return checked, self.work.start(self._session(gate, checked, on_wait, force))
 
     async def _check_unasked(self, gate: GateConfig) -> None:
         runner = self._runner
@@ -95,17 +103,21 @@ class GateScheduler:
         self._being_checked.discard(gate.key)
 
     async def _session(
-        self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None]
+        self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None], is_forced: bool
     ) -> GateCheck:
         runner = self._runner
         start = partial(agent_session.start, gate, checked.check, runner.name)
         try:
-            first = await admitted(runner, Demand(Cause.GATE, gate.agent), start, on_wait)
+            if gate.work:
+                await self._work_on_todos(gate, is_forced)
+            else:
+                first = await admitted(runner, Demand(Cause.GATE, gate.agent), start, on_wait)
         except AgentroomError as error:
             outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
             ending, by_others = SessionEnd(outcome, str(error), has_begun=False), None
         else:
-            ending, by_others = await self._converse(gate, checked, first)
+            done = SessionEnd(Outcome.CANCELLED if runner.is_shutting_down else Outcome.OK), None
+            ending, by_others = done if gate.work else await self._converse(gate, checked, first)
         ending = await self._aside(gate, session.settle, checked, ending, by_others)
 
         def end(tx: Transaction) -> GateCheck:
@@ -114,6 +126,12 @@ class GateScheduler:
             return session.record_end(tx, checked.check, ending)
 
         return await runner.record(end)
+
+    async def _work_on_todos(self, gate: GateConfig, is_forced: bool) -> None:
+        """A todo that fails is that todo's news, and no failure of the session."""
+        until = gate.timeout and self._runner.room.clock() + gate.timeout
+        objection = None if is_forced else partial(self._aside, gate, check.suppression)
+        await self._run_todos(until, objection)
 
     async def _converse(
         self, gate: GateConfig, checked: Checked, first: TaskTurn

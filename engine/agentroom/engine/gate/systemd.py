@@ -28,7 +28,7 @@ def service(
     needs_keys: bool,
 ) -> str:
     """With no command and no agent, the session is a line for the user to fill in."""
-    if command or (gate.agent and gate.prompt):
+    if command or gate.has_own_session:
         run = [*agentroom, "gate", "run", gate.name, *(["--", *command] if command else [])]
         steps = [f"ExecStart={_command_line(run)}"]
     else:

@@ -139,7 +139,7 @@ def require_at_rest(run: Run) -> None:
         raise AgentroomError(
             f"Run {run.id} is still {run.state}. Wait, or: agentroom orchestrate stop {run.id}"
         )
-    if run.state is RunState.DISCARDED:
+    if run.state is RunState.DISCARDED and not run.is_todo:
         raise AgentroomError(
             f"Run {run.id} was discarded. See: agentroom orchestrate show {run.id}"
         )

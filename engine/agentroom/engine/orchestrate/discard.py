@@ -18,6 +18,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.orchestrations import Child, ChildState, RunState
 
 DISCARDED_REFS = "refs/agentroom/discarded"
+HOW_TO_RESTORE = "Get its work back with: git branch"
 
 
 async def discard_run(workspace: Workspace, tell: Callable[[str], None]) -> None:
@@ -55,7 +56,7 @@ def _keep(project: str, child: Child) -> tuple[list[str], bool]:
     ref = worktrees.keep(Git(project), f"{DISCARDED_REFS}/{child.branch}", child.tip)
     if apart := commits.folders_apart(Git(child.worktree)):
         return [f"No commit has what is in {apart[0]}, so {child.worktree} stays."], True
-    notes = [f"Get its work back with: git branch {child.branch} {ref}"]
+    notes = [f"{HOW_TO_RESTORE} {child.branch} {ref}"]
     if folder := _move_ignored_files(project, child):
         notes.append(f"Files that git ignores are in {folder}")
     return notes, False

@@ -9,6 +9,8 @@ from agentroom.engine.store.transaction import Transaction
 SHOWN, NOTIFIED = "shown", "notified"
 # When a human last saw each need that is about spending.
 SEEN_SPENDING = "seen_spending"
+# The headless locks of the processes that `serve --stop` last asked to end.
+TO_STOP = "to_stop"
 
 
 def read(tx: Transaction, name: str) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.store import fusions, gates, ledger, orchestrations, queue, reviews
+from agentroom.engine.store import fusions, gates, ledger, orchestrations, queue, reviews, todos
 from agentroom.engine.store.transaction import Transaction
 
 
@@ -64,6 +64,25 @@ KINDS = (
         changed_since="SELECT id FROM reviews WHERE ended_at >= ?1",
         tables=(JobTable("reviews", "id", ("record",)),),
         is_awaited=True,
+    ),
+    JobKind(
+        "nights",
+        "nights",
+        is_alive="ended_at IS NULL",
+        interrupt=todos.interrupt_night,
+        mark_to_stop=todos.mark_night_to_stop,
+        changed_since="SELECT id FROM nights WHERE ended_at >= ?1",
+        tables=(JobTable("nights", "id", ("record",)),),
+    ),
+    # Before the runs, since a todo's run has its id.
+    JobKind(
+        "todos",
+        "todos",
+        is_alive="state = 'running'",
+        interrupt=todos.interrupt,
+        mark_to_stop=todos.mark_to_stop,
+        changed_since=todos.KEPT,
+        tables=(JobTable("todos", "id", ("record",)),),
     ),
     JobKind(
         "runs",

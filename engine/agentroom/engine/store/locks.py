@@ -8,7 +8,7 @@ from contextlib import suppress
 from agentroom.engine.values.errors import RoomUnavailableError
 
 SERVE = "serve"
-_SCREEN = "screen-"
+_SCREEN, _HEADLESS = "screen-", "headless-"
 _PATIENCE = 5
 
 
@@ -47,9 +47,7 @@ class Locks:
             time.sleep(0.002)
 
     def take_runner_lock(self) -> str:
-        while not self.take(name := f"runner-{os.getpid()}-{os.urandom(6).hex()}"):
-            pass
-        return name
+        return self._take_new(f"runner-{os.getpid()}-")
 
     def file_of(self, name: str) -> int:
         """A process that inherits it holds the lock too."""
@@ -81,8 +79,15 @@ class Locks:
 
     def take_screen_lock(self) -> None:
         """Each control room holds one."""
-        while not self.take(f"{_SCREEN}{os.urandom(6).hex()}"):
-            pass
+        self._take_new(_SCREEN)
+
+    def take_headless_lock(self) -> str:
+        """Each process that serves with no screen, or stands by to, holds one."""
+        return self._take_new(_HEADLESS)
+
+    @property
+    def headless(self) -> list[str]:
+        return list(filter(self.is_held, self._named(_HEADLESS)))
 
     @property
     def has_screen(self) -> bool:
@@ -93,9 +98,14 @@ class Locks:
             self.release(name)
 
     def remove_files_of_dead_runners(self) -> None:
-        for name in [*self._runners(), *self._named(_SCREEN)]:
+        for name in [*self._runners(), *self._named(_SCREEN), *self._named(_HEADLESS)]:
             if name not in self._held and self.take(name):
                 self.release(name)
+
+    def _take_new(self, start: str) -> str:
+        while not self.take(name := start + os.urandom(6).hex()):
+            pass
+        return name
 
     def _runners(self) -> list[str]:
         return self._named("runner-")

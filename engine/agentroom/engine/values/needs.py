@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from agentroom.engine.values.text import joined
+
 # Of each kind that can pile up, only the newest are looked at.
 NEEDS_COUNTED = 100
 
@@ -13,6 +15,7 @@ class NeedKind(StrEnum):
     APPROVAL = "approval"
     PLAN = "plan"
     QUESTION = "question"
+    TODO = "todo"
     RUN = "run"
     PAUSE = "pause"
     TRIGGER = "trigger"
@@ -59,15 +62,18 @@ class Need(NamedTuple):
     # False for what a human has brought about.
     is_news: bool = True
     approval: int | None = None
+    todo: int | None = None
 
     @property
     def key(self) -> str:
         """The same for as long as it is the same need."""
         if self.kind is NeedKind.APPROVAL:
             return f"{self.kind} {self.approval}"
+        if self.kind is NeedKind.TODO:
+            return f"{self.kind} {self.todo} {self.at}"
         return f"{self.kind} {self.turn or self.message or self.run or self.name}"
 
     @property
     def line(self) -> str:
         thread = f" in #{self.thread}" if self.thread else ""
-        return f"{self.kind.label}{thread}: {self.text}"
+        return f"{joined(' ', [self.kind.label, self.todo])}{thread}: {self.text}"

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 Clock = Callable[[], float]
 
@@ -35,6 +35,31 @@ def parse_duration(text: str) -> float | None:
     if any(unit not in _UNITS for _, unit in parts):
         return None
     return sum(float(number) * _UNITS[unit] for number, unit in parts)
+
+
+def parse_deadline(text: str, now: float) -> float | None:
+    """The next "07:00" or "7am", a duration from now, or an ISO time. None if it is none of those.
+
+    A bare "7" could be an hour or seconds, so it is none.
+    """
+    text = text.strip()
+    if found := re.fullmatch(r"(?i)(\d\d?)(?::([0-5]\d)|(?= ?[ap])) ?(?:([ap])\.?m\.?)?", text):
+        hour, half = int(found[1]), (found[3] or "").lower()
+        if hour > (12 if half else 24):
+            return None
+        hour = hour % 12 + (12 if half == "p" else 0) if half else hour % 24
+        today = datetime.fromtimestamp(now).replace(
+            hour=hour, minute=int(found[2] or 0), second=0, microsecond=0
+        )
+        return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
+    if re.fullmatch(_NUMBER, text):
+        return None
+    if (seconds := parse_duration(text)) is not None:
+        return now + seconds if seconds <= LONGEST_DURATION else None
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        return None
 
 
 def duration_text(seconds: float) -> str:

@@ -3,7 +3,9 @@
 import asyncio
 import os
 from contextlib import closing
+from functools import partial
 
+from agentroom.cli.background import Terminal, stoppable
 from agentroom.cli.input import require_terminal
 from agentroom.cli.invocation import Invocation
 from agentroom.engine.config.schema import Config
@@ -15,16 +17,32 @@ from agentroom.tui.app import run_control_room
 
 def open_room(call: Invocation) -> int:
     require_terminal("The control room needs a terminal. To run without one: agentroom serve")
+    return _open(call, Terminal())
+
+
+def _open(call: Invocation, terminal: Terminal) -> int:
     config = _trusted_config(call)
     if not config.is_set_up:
-        return _first_run(call)
+        return _first_run(call, terminal)
     # A room that is refused should say so before the screen is taken over.
     with closing(Room(config.db)):
         pass
-    return run_control_room(Engine(config, places=call.places))
+    return run_control_room(Engine(config, places=call.places), go_on=partial(_go_on, terminal))
 
 
-def _first_run(call: Invocation) -> int:
+async def _go_on(terminal: Terminal, engine: Engine) -> None:
+    """With the screen closed, until the work that was under way is done."""
+    from agentroom.cli.engine import EventLog, report_on
+
+    with stoppable(engine):
+        log = await engine.room.read(EventLog)
+        terminal.leave(engine.config, "serve --stop")
+        reporter = asyncio.create_task(report_on(engine, log))
+        await engine.with_notifications(engine.finish_work())
+        reporter.cancel()
+
+
+def _first_run(call: Invocation, terminal: Terminal) -> int:
     # Here, since a room that is set up has no time to load httpx before its first screen.
     from agentroom.cli.commands.demo import demo
     from agentroom.engine.setup.init import find_agents, write_config
@@ -34,7 +52,7 @@ def _first_run(call: Invocation) -> int:
     choice = Welcome(call.places, found).run()
     if choice is WelcomeChoice.YES:
         write_config(call.places, call.places.project_file, found)
-        return open_room(Invocation(call.args))
+        return _open(Invocation(call.args), terminal)
     return demo(call) if choice is WelcomeChoice.DEMO else 0
 
 

@@ -119,7 +119,7 @@ def _link_findings(tx: Transaction, config: Config) -> list[Diagnosis]:
 def _gate_findings(status: GateStatus) -> Iterator[Diagnosis]:
     gate = status.config
     if gate.is_served:
-        yield Diagnosis(Level.OK, f"a gate, {gate.schedule}, for {gate.agent}")
+        yield Diagnosis(Level.OK, f"a gate, {gate.schedule}, for {gate.worker}")
     else:
         lack = "agent" if gate.schedule else "schedule"
         yield Diagnosis(

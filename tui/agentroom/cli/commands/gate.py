@@ -162,7 +162,7 @@ def list_gates(call: Invocation) -> int:
                 show_json(gate_fields(status))
                 continue
             day = room.read(Transaction.all, gates.tallies(gate.name, time.time() - DAY))
-            session = f"for {gate.agent}" if gate.agent else "no agent"
+            session = f"for {gate.worker}" if gate.worker else "no agent"
             lines = [
                 f"{gate.name}: {gate.schedule or 'no schedule'}, {session}",
                 f"Last      {gate_text(status)}",
@@ -232,7 +232,7 @@ def units(call: Invocation) -> int:
         if not (program := shutil.which(command[0])):
             note(f"Warning: {quoted(command[0])} is no program here, so the service would fail.")
         command[0] = os.path.abspath(program) if program else command[0]
-    elif not gate.agent or not gate.prompt:
+    elif not gate.has_own_session:
         note(f"{gate.name} has no agent and prompt. Fill in ExecStart, or give the session: -- CMD")
     # A service starts with next to no environment.
     variables = {"PATH": os.environ.get("PATH", os.defpath), **places.variables}

@@ -28,6 +28,7 @@ def needs(call: Invocation) -> int:
 def need_text(need: Need) -> str:
     command = {
         NeedKind.PLAN: f"orchestrate approve {need.run}",
+        NeedKind.TODO: f"todo show {need.todo}",
         NeedKind.RUN: f"orchestrate show {need.run}",
         NeedKind.PAUSE: f"resume {need.name}",
         NeedKind.TRIGGER: f"gate check {need.name} --dry-run",
@@ -42,5 +43,5 @@ def need_text(need: Need) -> str:
 
 
 def need_fields(need: Need) -> Fields:
-    names = ("kind", "text", "thread", "message", "turn", "name", "run", "approval")
+    names = ("kind", "text", "thread", "message", "turn", "name", "run", "approval", "todo")
     return {"at": time_field(need.at), **{name: getattr(need, name) for name in names}}

@@ -60,13 +60,13 @@ def _follow(call: Invocation, begin: Callable[[Engine], Awaitable[Started | None
     with call.room() as room:
         log = room.read(EventLog)
     # Nothing, until the run is known.
-    log.keep_only_run(0)
+    log.keep_only(())
 
     async def work(engine: Engine) -> Run | None:
         if (started := await begin(engine)) is None:
             return None
         run, running = started
-        log.keep_only_run(run.id)
+        log.keep_only([run.id])
         note(
             f"Run {run.id}: {run.coordinator} coordinates, from {run.base[:12]}, "
             f"in at most {run.turns_left} turns."

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from agentroom.cli.commands.needs import NOTHING_NEEDED, need_fields, need_text
 from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
+from agentroom.cli.formats.todo import todo_fields, todos_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import show, show_json
 from agentroom.engine.attention.report import PeriodReport, Work, read
+from agentroom.engine.config.schema import Config
 from agentroom.engine.values.figures import (
     legends,
     tokens_text,
@@ -23,20 +25,26 @@ def report(call: Invocation) -> int:
     with call.room() as room:
         found = room.read(read, call.config, call.args.since)
     if call.args.json:
-        show_json(_report_fields(found))
+        show_json(_report_fields(found, call.config))
     else:
-        show("\n".join(_report_lines(found, time.time())))
+        show("\n".join(_report_lines(found, call.config, time.time())))
     return 0
 
 
-def _report_lines(report: PeriodReport, now: float) -> Iterator[str]:
+def _report_lines(report: PeriodReport, config: Config, now: float) -> Iterator[str]:
+    if report.todos:
+        yield f"{todos_text(report.todos, config, now)}\n"
+    # The todos have had their rows.
+    needs = [need for need in report.needs if not need.todo]
+    others = [work for work in report.work if work.kind != "todo"]
     yield f"Since {local_time(report.since, now)}: {totals_text(report.totals)}\n"
-    yield f"Needs you: {len(report.needs)}" if report.needs else NOTHING_NEEDED
-    yield from (f"  {need_text(need)}" for need in report.needs)
-    yield "\nThreads and jobs" if report.work else "\nNo thread or job."
-    rows = [_work_cells(work, now) for work in report.work]
+    nothing = "Nothing else needs you." if report.needs else NOTHING_NEEDED
+    yield f"Needs you: {len(needs)}" if needs else nothing
+    yield from (f"  {need_text(need)}" for need in needs)
+    yield from ["\nThreads and jobs"] if others else [] if report.work else ["\nNo thread or job."]
+    rows = [_work_cells(work, now) for work in others]
     if rows:
-        changes = [None, *(work.changes for work in report.work)]
+        changes = [None, *(work.changes for work in others)]
         rows.insert(0, ("", "", "outcome", "turns", "tokens", "cost", ""))
         widths = [max(map(cells, column)) for column in zip(*rows, strict=True)]
         for (when, what, outcome, *figures, title), stat in zip(rows, changes, strict=True):
@@ -68,13 +76,14 @@ def _work_cells(work: Work, now: float) -> tuple[str, ...]:
     )
 
 
-def _report_fields(report: PeriodReport) -> Fields:
+def _report_fields(report: PeriodReport, config: Config) -> Fields:
     def spent(totals: Totals) -> Fields:
         return {"turns": totals.turns, **spent_fields(totals)}
 
     return {
         "since": time_field(report.since),
         **spent(report.totals),
+        "todos": [todo_fields(status, config) for status in report.todos],
         "needs": [need_fields(need) for need in report.needs],
         "work": [
             {"kind": kind, "id": number, "at": time_field(at), "title": title, "outcome": outcome}

@@ -4,14 +4,24 @@ import asyncio
 import time
 from contextlib import closing
 
+from agentroom.cli.background import Terminal, stoppable
+from agentroom.cli.commands.pause import do_without_a_bad_config
 from agentroom.cli.engine import EventLog, log_line, run_engine
 from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show
 from agentroom.engine.engine import Engine
+from agentroom.engine.store import bookmarks
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room import Room
-from agentroom.engine.values.errors import ConfigError
+from agentroom.engine.store.todos import live_nights
+from agentroom.engine.values.errors import AgentroomError, ConfigError, UsageError
+
+_STOP_SECONDS = 30
 
 
 def serve(call: Invocation) -> int:
+    if call.args.stop:
+        return _stop(call)
     config = call.config
     if not config.is_set_up:
         raise ConfigError(
@@ -21,14 +31,43 @@ def serve(call: Invocation) -> int:
     with closing(Room(config.db)) as room:
         log = room.read(EventLog)
 
+    if call.args.detach and Locks(config.db).headless:
+        note("This room is already served with no screen. End that with: agentroom serve --stop")
+        return 0
+    terminal = Terminal() if call.args.detach else None
+
     async def work(engine: Engine) -> None:
-        if not engine.try_to_serve():
-            log_line(time.time(), "standby", "standing by: another process serves this room")
-        announcer = asyncio.create_task(_announce_service(engine))
-        await engine.serve(until_idle=call.args.until_idle)
-        announcer.cancel()
+        with stoppable(engine):
+            is_serving = engine.try_to_serve()
+            if terminal:
+                terminal.leave(config, "serve --stop")
+            if not is_serving:
+                log_line(time.time(), "standby", "standing by: another process serves this room")
+            announcer = asyncio.create_task(_announce_service(engine))
+            await engine.serve(until_idle=call.args.until_idle)
+            announcer.cancel()
 
     run_engine(call, work, log)
+    return 0
+
+
+def _stop(call: Invocation) -> int:
+    """Returns once they have ended, so that a script can rely on it."""
+    if call.args.detach or call.args.until_idle:
+        raise UsageError("--stop goes with no other flag of serve.")
+    do_without_a_bad_config(call)
+    locks, give_up_at = Locks(call.config.db), time.monotonic() + _STOP_SECONDS
+    with call.room(is_urgent=True) as room:
+        if asked := locks.headless:
+            room.write(bookmarks.put, bookmarks.TO_STOP, asked)
+        while any(map(locks.is_held, asked)):
+            if time.monotonic() > give_up_at:
+                raise AgentroomError("It has not ended yet. If it is suspended, let it go on.")
+            time.sleep(0.03)
+        call.catch_up(room)
+        show("It has stopped serving." if asked else "Nothing serves this room without a screen.")
+        if room.read(live_nights):
+            note("Todos are still running. Stop them with: agentroom todo stop")
     return 0
 
 

@@ -11,6 +11,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.orchestrate.summary import state_text
 from agentroom.engine.setup import adoption
 from agentroom.engine.status import AgentStatus, GuestStatus, Status, read_status
+from agentroom.engine.todos.summary import counts_text
 from agentroom.engine.turns import spending
 from agentroom.engine.values.figures import (
     LIST_PRICE_LEGEND,
@@ -96,6 +97,7 @@ def _status_fields(status: Status, config: Config, unpriced: Mapping[str, str]) 
             for guest in status.guests
         ],
         "agmsg": config.agmsg and {"team": config.agmsg.team, "notices": status.link_notices},
+        "todos": status.todos,
         "gates": [gate_fields(gate) for gate in status.gates],
     }
 
@@ -149,6 +151,7 @@ def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -
             f"Run {run.id:<5} {state_text(run)}: {one_line(run.goal, 60)}"
             for run in status.active_runs
         ),
+        *([f"Todos     {counts_text(status.todos)}"] if status.todos else []),
         *(["Gates"] if status.gates else []),
         *(f"  {gate.config.name}  {gate_text(gate)}" for gate in status.gates),
     ]

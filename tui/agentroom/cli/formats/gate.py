@@ -81,6 +81,7 @@ def gate_fields(status: GateStatus) -> Fields:
     return {
         "name": gate.name,
         "agent": gate.agent or None,
+        "work": gate.work or None,
         "schedule": gate.schedule or None,
         "next_check_at": time_field(status.due_at),
         "last_decision": status.last and status.last.decision,

@@ -13,7 +13,7 @@ def run_fields(run: Run) -> Fields:
         "goal": run.goal,
         "state": run.state,
         "summary": run.summary,
-        "children": [_child_fields(child) for child in run.children],
+        "children": [child_fields(child) for child in run.children],
         "at": time_field(run.at),
         "coordinator": run.coordinator,
         "base": run.base,
@@ -24,7 +24,7 @@ def run_fields(run: Run) -> Fields:
     }
 
 
-def _child_fields(child: Child) -> Fields:
+def child_fields(child: Child) -> Fields:
     stat, check = child.diffstat, child.check
     return {
         "name": child.name,
@@ -71,15 +71,18 @@ def run_text(run: Run) -> str:
         joined("\n", [facts, run.error, *run.warnings]),
         f"Goal\n{quote(run.goal)}",
         plan_text(run),
+        *(child_text(child, child.task) for child in run.children),
     ]
-    for child in run.children:
-        check = child.check
-        lines = [
-            f"{SHAPES[child.state]} {child.name}: {child.state} on {child.agent}",
-            *(f"  {line}" for line in filter(None, [child.worktree, *findings(child)])),
-            check and not check.passed and check.output and quote(check.output),
-            f"  Task\n{quote(child.task)}",
-            child.words and f"  Report\n{quote(child.words)}",
-        ]
-        parts.append(joined("\n", lines))
     return joined("\n\n", [*parts, run.summary and f"Summary\n{quote(run.summary)}"])
+
+
+def child_text(child: Child, task: str = "") -> str:
+    check = child.check
+    lines = [
+        f"{SHAPES[child.state]} {child.name}: {child.state} on {child.agent}",
+        *(f"  {line}" for line in filter(None, [child.worktree, *findings(child)])),
+        check and not check.passed and check.output and quote(check.output),
+        task and f"  Task\n{quote(task)}",
+        child.words and f"  Report\n{quote(child.words)}",
+    ]
+    return joined("\n", lines)

@@ -1,5 +1,7 @@
 """The whole of a message or a turn, as the detail panes show it."""
 
+from collections.abc import Iterator
+
 from rich.style import Style
 
 from agentroom.engine.config.trust import UntrustedConfigError
@@ -171,3 +173,10 @@ def key_help(here: Place, palette: Palette) -> list[Paragraph]:
         f"press {key_of('show_drops')} to see which, and why."
     )
     return [*paragraphs, Paragraph(words, palette.muted)]
+
+
+def section(title: str, text: str | bool | None, palette: Palette) -> Iterator[Paragraph]:
+    """Nothing, if there is no text."""
+    if text:
+        yield Paragraph(f"\n{title}", palette.strong)
+        yield Paragraph(str(text), palette.text, ("┃ ", palette.faint))

@@ -1,6 +1,6 @@
-"""The Branches view: each run's children, with their output and their diffs."""
+"""The Branches view: the todos and each run's children, with their output and their diffs."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from textual import on
@@ -8,29 +8,46 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from agentroom.engine.orchestrate import controls, plans
+from agentroom.engine.orchestrate.merge import Landing
 from agentroom.engine.orchestrate.summary import check_warning, findings, state_text
 from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review.subject import Target
-from agentroom.engine.store import orchestrations
+from agentroom.engine.store import orchestrations, todos
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.todos.controls import require_open, require_work
+from agentroom.engine.todos.controls import stop as stop_todos
+from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.todos.summary import headline
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import Child, Run, RunState
 from agentroom.engine.values.text import joined, one_line
-from agentroom.tui.hints import Hint, hint, key_of
+from agentroom.engine.values.times import DAY
+from agentroom.engine.values.todos import TodoState, TodoStatus
+from agentroom.tui.hints import Hint, advice_in_keys, hint, key_of, with_keys
 from agentroom.tui.keys import Place
+from agentroom.tui.render.details import section
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.dialogs import Confirm, TextReader
 from agentroom.tui.screens.diff import SHOWN_BYTES, DiffPage, DiffScreen
 from agentroom.tui.screens.form import TextForm
+from agentroom.tui.screens.todos import (
+    MergeQuestion,
+    bound_of,
+    findings_reader,
+    reply_form,
+    run_form,
+    todo_detail,
+    todo_keys,
+)
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.diff import Diff
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.runs import Node, RunTree
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -47,12 +64,13 @@ class BranchesView(View):
         self.detail = TextPane()
 
     def compose_panes(self) -> ComposeResult:
-        self.runs.border_title = "Runs"
         self.detail.border_title = "Report"
         yield Container(self.runs, self.detail, id="panes", classes="list-and-detail")
 
     def hints(self) -> list[Hint]:
-        node, keys = self.runs.selected, ["orchestrate"]
+        node, keys = self.runs.selected, ["add_todo", "orchestrate"]
+        if isinstance(node, TodoStatus):
+            return [*todo_keys(node), hint("add_todo"), *super().hints()]
         if node and node.run.awaits_approval:
             keys = ["approve", "edit_plan", "stop"]
         elif node and node.run.state.is_active:
@@ -79,17 +97,32 @@ class BranchesView(View):
         self.set_focus(self.runs)
 
     async def point_to(self, need: Need) -> None:
-        self.runs.select_named(f"{need.run}/")
+        self.runs.select_named(f"{need.run or need.todo}/")
 
     async def reload(self) -> None:
-        self.runs.runs = await self.state.room.read(_recent_runs)
-        self.runs.redraw()
+        state, runs = self.state, self.runs
+        runs.runs = await state.room.read(_recent_runs)
+        runs.todos = await state.room.read(todos.statuses, state.now - DAY)
+        title = f"Todos: {headline(runs.todos, state.now)}" if runs.todos else "Todos and runs"
+        retitle(runs, title)
+        # The rows change places as their states do, and a key must not reach another than was meant.
+        if runs.selected:
+            state.selected["run"] = runs.name_of(runs.selected)
+        runs.redraw()
         await self._show_detail()
 
     @on(Lines.Moved)
     async def _show_detail(self) -> None:
         self.key_bar.redraw()
         if (node := self.runs.selected) is None:
+            return
+        if isinstance(node, TodoStatus):
+            live = "".join(self._live(node.run).values()) if node.run else ""
+            paragraphs = todo_detail(node, self.state, self.palette)
+            paragraphs[1:1] = (
+                [Paragraph(live, self.palette.text, ("┃ ", self.palette.accent))] if live else []
+            )
+            self.detail.show(self.runs.name_of(node), paragraphs)
             return
         run, child = node
         if child:
@@ -110,9 +143,24 @@ class BranchesView(View):
         return tails
 
     def _selected(self) -> Node:
-        if self.runs.selected is None:
-            raise AgentroomError("There is no run.")
-        return self.runs.selected
+        """A todo stands for its latest attempt."""
+        node = self.runs.selected
+        if isinstance(node, Node):
+            return node
+        if node is None or node.run is None:
+            raise AgentroomError(
+                f"Todo {node.todo.id} has not started." if node else "There is no run."
+            )
+        return Node(node.run, node.attempt)
+
+    @property
+    def _todo(self) -> TodoStatus | None:
+        return node if isinstance(node := self.runs.selected, TodoStatus) else None
+
+    def _require_todo(self) -> TodoStatus:
+        if self._todo is None:
+            raise AgentroomError(with_keys("No todo is selected. Press {add_todo} to add one."))
+        return self._todo
 
     async def action_show_diff(self, page: int = 1) -> None:
         run, child = self._selected()
@@ -139,11 +187,38 @@ class BranchesView(View):
 
     async def review_targets(self) -> list[Target]:
         node = self.runs.selected
-        return [Target(run=node.run.id, child=node.child.name)] if node and node.child else []
+        run, child = (
+            (node.run, node.attempt) if isinstance(node, TodoStatus) else node or (None, None)
+        )
+        return [Target(run=run.id, child=child.name)] if run and child else []
 
     def action_open(self) -> None:
-        node = self.runs.selected
-        self.open_detail(node and f"Run {self.runs.name_of(node).rstrip('/')}")
+        node, noun = self.runs.selected, "Todo" if self._todo else "Run"
+        self.open_detail(node and f"{noun} {self.runs.name_of(node).rstrip('/')}")
+
+    async def action_run_todos(self) -> None:
+        await self.app.push_screen(await run_form(self.state))
+
+    async def action_reply_todo(self) -> None:
+        await self.app.push_screen(
+            await reply_form(self._require_todo(), self.state, self.base_app)
+        )
+
+    def action_findings(self) -> None:
+        self.app.push_screen(findings_reader(self._require_todo(), self.palette))
+
+    async def action_hand_back(self) -> None:
+        async def mend(todo: int) -> str:
+            await self.state.engine.todos.mend(todo)
+            await self.state.engine.todos.start(NightRequest([todo]))
+            return f"Todo {todo} is being mended."
+
+        status = self._require_todo()
+        question = (
+            f"Merge your branch into todo {status.todo.id}, for {require_work(status).agent} to "
+            f"make the two fit? {await bound_of(status, self.state)}"
+        )
+        self._confirm(question, "hand back", partial(mend, status.todo.id))
 
     async def action_approve(self) -> None:
         run = self._selected().run
@@ -160,7 +235,10 @@ class BranchesView(View):
             TextForm(state, title, "One [[child]] table a child.", "approve", approve)
         )
 
-    def action_steer(self) -> None:
+    async def action_steer(self) -> None:
+        if self._todo:
+            await self.action_reply_todo()
+            return
         (run, child), state = self._selected(), self.state
         if child:
             when = " when its turn has ended" if child.state.is_busy else ""
@@ -177,54 +255,87 @@ class BranchesView(View):
             self.app.push_screen(TextForm(state, f"Resume run {run.id}", words, "resume", resume))
 
     def action_stop(self) -> None:
+        if self._todo:
+            todo = self._todo.todo
+            own = todo.id if todo.state is TodoState.RUNNING else None
+            question = f"Stop todo {own}, and go on to the next?" if own else "Stop all the todos?"
+            stopping = partial(self.state.room.write, stop_todos, own)
+            self._confirm(f"{question} All work is kept.", "stop", stopping)
+            return
         node = self._selected()
         name = node.child and node.child.name
         stop = partial(self.state.room.write, controls.stop, node.run.id, name)
         self._confirm(f"Stop {name or f'run {node.run.id}'}? All work is kept.", "stop", stop)
 
-    def action_merge(self) -> None:
+    async def action_merge(self) -> None:
+        if self._todo:
+            await self._merge_todo(self._todo)
+            return
         node = self._selected()
         name = node.child and node.child.name
         question = f"Merge {name or 'every child that is done'} into your current branch?"
         question = joined(" ", [check_warning(self.state.config), question])
         self._confirm(question, "merge", partial(self.state.engine.runs.merge, node.run.id, name))
 
-    def action_pull_request(self) -> None:
-        async def publish(run: int, name: str | None) -> str:
-            told: list[str] = []
-            await self.state.engine.runs.publish(run, name, "origin", told.append)
-            return "\n".join(["Pushed to origin.", *told])
+    async def _merge_todo(self, status: TodoStatus) -> None:
+        def merge_if(landing: Landing | None) -> None:
+            if landing:
+                is_forced = status.todo.state is not TodoState.READY
+                self._work(
+                    "merge", state.engine.todos.merge(status.todo.id, landing, is_forced=is_forced)
+                )
 
-        node = self._selected()
-        name = node.child and node.child.name
-        question = f"Push {name or 'every child that is done'} to origin, for a pull request?"
-        self._confirm(question, "push", partial(publish, node.run.id, name))
+        state, git = self.state, Git(self.state.config.project)
+        attempt = require_work(await state.room.read(require_open, status.todo.id))
+        diffs = await state.room.elsewhere(lambda: read_diff(git, attempt.start, attempt.tip))
+        await self.app.push_screen(MergeQuestion(state, status, diffs), merge_if)
+
+    def action_pull_request(self) -> None:
+        (run, child), engine, told = self._selected(), self.state.engine, ["Pushed to origin."]
+        name = child and child.name
+
+        async def publish() -> str:
+            if run.is_todo:
+                await engine.todos.publish(run.id, "origin", told.append)
+            else:
+                await engine.runs.publish(run.id, name, "origin", told.append)
+            return "\n".join(told)
+
+        what = run.title if run.is_todo else name or "every child that is done"
+        self._confirm(f"Push {what} to origin, for a pull request?", "push", publish)
 
     def action_discard(self) -> None:
-        async def discard(run: int) -> str:
-            told: list[str] = []
-            await self.state.engine.runs.discard(run, told.append)
-            return "\n".join([f"Run {run} is discarded.", *told])
+        engine, todo = self.state.engine, self._todo
+        job = todo.todo.id if todo else self._selected().run.id
+        title = f"{'todo' if todo else 'run'} {job}"
 
-        node = self._selected()
-        question = f"Discard run {node.run.id}? Its branches go, and their work is kept."
-        self._confirm(question, "discard", partial(discard, node.run.id))
+        async def discard() -> str:
+            told = [f"{title.capitalize()} is discarded."]
+            await (engine.todos if todo else engine.runs).discard(job, told.append)
+            return "\n".join(told)
+
+        self._confirm(
+            f"Discard {title}? Its branches go, and their work is kept.", "discard", discard
+        )
 
     def _confirm(self, question: str, yes: str, action: Callable[[], Awaitable[str]]) -> None:
         def act_if(confirmed: bool | None) -> None:
             if confirmed:
-                # In a worker, since a check may take minutes.
-                self.key_bar.tell(f"Working on it: {yes}.")
-                self.app.run_worker(self._tell(action()))
+                self._work(yes, action())
 
         self.app.push_screen(Confirm(question, yes=yes), act_if)
+
+    def _work(self, verb: str, action: Awaitable[str]) -> None:
+        """In a worker, since a check may take minutes."""
+        self.key_bar.tell(f"Working on it: {verb}.")
+        self.app.run_worker(self._tell(action))
 
     async def _tell(self, action: Awaitable[str]) -> None:
         """What does not fit the key bar, or must be copied, opens as a text."""
         try:
             said, is_error = await action, False
         except AgentroomError as error:
-            said, is_error = str(error), True
+            said, is_error = advice_in_keys(str(error)), True
         if "\n" in said or (is_error and len(said) > self.size.width):
             self.key_bar.clear_notice()
             await self.app.push_screen(
@@ -251,14 +362,14 @@ def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Para
         keys = f"{key_of('approve')} starts these children, {key_of('edit_plan')} edits the plan"
         paragraphs.append(Paragraph(f"{keys}, {key_of('stop')} stops.", palette.accent))
     for spawn in run.plan:
-        paragraphs += _section(f"{one_line(spawn.name, 60)}, on {spawn.agent}", spawn.task, palette)
-    paragraphs += _section("Summary", run.summary, palette)
-    paragraphs += _section(f"{run.coordinator} is writing", live.get(""), palette)
+        paragraphs += section(f"{one_line(spawn.name, 60)}, on {spawn.agent}", spawn.task, palette)
+    paragraphs += section("Summary", run.summary, palette)
+    paragraphs += section(f"{run.coordinator} is writing", live.get(""), palette)
     for child in run.children:
         if text := live.get(child.name):
-            paragraphs += _section(child.name, " ".join(text.split())[-120:], palette)
-    paragraphs += _section("Goal", run.goal, palette)
-    paragraphs += _section("So far", "\n".join(run.journal), palette)
+            paragraphs += section(child.name, " ".join(text.split())[-120:], palette)
+    paragraphs += section("Goal", run.goal, palette)
+    paragraphs += section("So far", "\n".join(run.journal), palette)
     return paragraphs
 
 
@@ -270,15 +381,9 @@ def child_detail(child: Child, live: str | None, palette: Palette) -> list[Parag
     is_well = not (child.error or child.conflicts or (child.check and not child.check.passed))
     lines = [] if live else findings(child)
     paragraphs += [Paragraph(line, palette.text if is_well else palette.warning) for line in lines]
-    paragraphs += _section("Report", not live and child.words, palette)
-    paragraphs += _section("Files", child.diffstat.table, palette)
-    paragraphs += _section("Output of the check", child.check and child.check.output, palette)
-    paragraphs += _section("Task", "\n\n".join([child.task, *child.earlier_orders]), palette)
-    paragraphs += _section("Waits for its next turn", child.order, palette)
+    paragraphs += section("Report", not live and child.words, palette)
+    paragraphs += section("Files", child.diffstat.table, palette)
+    paragraphs += section("Output of the check", child.check and child.check.output, palette)
+    paragraphs += section("Task", "\n\n".join([child.task, *child.earlier_orders]), palette)
+    paragraphs += section("Waits for its next turn", child.order, palette)
     return [*paragraphs, Paragraph(f"\n{child.worktree}", palette.muted)]
-
-
-def _section(title: str, text: str | bool | None, palette: Palette) -> Iterator[Paragraph]:
-    if text:
-        yield Paragraph(f"\n{title}", palette.strong)
-        yield Paragraph(str(text), palette.text, ("┃ ", palette.faint))

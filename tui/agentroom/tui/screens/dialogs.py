@@ -1,6 +1,6 @@
 """What opens over a view: a question, or a text to read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.app import ComposeResult
@@ -8,7 +8,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
-from agentroom.tui.hints import Hint, hint, scrolling
+from agentroom.tui.hints import Hint, hint, scrolling, with_keys
 from agentroom.tui.keys import AT_A_QUESTION, IN_A_READER
 from agentroom.tui.render.rows import Paragraph, paragraph_rows, plain_text, row
 from agentroom.tui.screens.text_actions import TextActions
@@ -34,8 +34,24 @@ class Confirm(YesOrNo):
         self._yes = yes
 
     def compose(self) -> ComposeResult:
-        answers = KeyBar(lambda: [hint("yes", self._yes), hint("no")])
-        yield Vertical(Question(self.question), answers, id="question")
+        yield Vertical(Question(self.question), KeyBar(self.hints), id="question")
+
+    def hints(self) -> list[Hint]:
+        return [hint("yes", self._yes), hint("no")]
+
+
+class QuitQuestion(Confirm):
+    def __init__(self, question: str, leave_running: Callable[[], None] | None) -> None:
+        more = with_keys("\n\nOr press {leave_running}: the work goes on without this terminal.")
+        super().__init__(question + (more if leave_running else ""), yes="quit")
+        self._leave_running = leave_running
+
+    def hints(self) -> list[Hint]:
+        return [*([hint("leave_running")] if self._leave_running else []), *super().hints()]
+
+    def action_leave_running(self) -> None:
+        if self._leave_running:
+            self._leave_running()
 
 
 class ReadAndConfirm(YesOrNo):

@@ -282,10 +282,6 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             run, _ = await state.engine.runs.start(RunRequest(goal))
             state.selected["run"] = f"{run.id}/"
 
-        async def show_if(is_started: bool | None) -> None:
-            if is_started:
-                await self.base_app.perform("show_branches")
-
         coordinator, allowed = coordinator_of(state.config), child_limits(state.config)
         most, agents = state.config.orchestrate.max_turns, [coordinator, *allowed.agents]
         bound = await state.room.read(bound_text, state.config, agents, most)
@@ -294,7 +290,18 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             f"{', '.join(allowed.agents)}, in at most {most} turns. "
             f"{joined(' ', [bound, 'You approve the plan first.'])}"
         )
-        await self.app.push_screen(TextForm(state, "Orchestrate", words, "plan", start), show_if)
+        await self.app.push_screen(
+            TextForm(state, "Orchestrate", words, "plan", start), self._show_branches_if
+        )
+
+    async def action_add_todo(self) -> None:
+        from agentroom.tui.screens.todos import add_form
+
+        await self.app.push_screen(add_form(self.state), self._show_branches_if)
+
+    async def _show_branches_if(self, is_done: bool | None) -> None:
+        if is_done:
+            await self.base_app.perform("show_branches")
 
     def action_trust(self) -> None:
         live = self.state.engine.live_config

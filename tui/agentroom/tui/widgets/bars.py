@@ -15,6 +15,7 @@ from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.status import DROPS_COUNTED
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.text import joined
+from agentroom.engine.values.todos import TodoState
 from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
 from agentroom.tui.keys import VIEW_PLACES, Place
 from agentroom.tui.render.rows import Paragraph, Span, padded, paragraph_rows, row, width_of
@@ -85,10 +86,11 @@ class TopBar(Bar):
         more = "+" if status.drops == DROPS_COUNTED else ""
         drops = f"({status.drops}{more})" if status.drops else ""
         has_plan = any(run.awaits_approval for run in status.active_runs)
+        asks = has_plan or TodoState.NEEDS_INPUT in status.todos
         mark = {
             Place.DROPS: drops,
             Place.GATES: "!" if any(gate.failing for gate in status.gates) else "",
-            Place.BRANCHES: "?" if has_plan else ("▶" if status.active_runs else ""),
+            Place.BRANCHES: "?" if asks else ("▶" if status.active_runs or status.nights else ""),
         }.get(view)
         title = joined(" ", [*keymap().shown(action)[-1:], view.name.title(), mark])
         ink = palette.accent + _BADGE if view is self._view else palette.text

@@ -11,7 +11,7 @@ from agentroom.tui.render.rows import row
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
 
-_SHAPES = dict(zip(NeedKind, "???■‖!$$✕⊘◆", strict=True))
+_SHAPES = dict(zip(NeedKind, "???◇■‖!$$✕⊘◆", strict=True))
 
 
 def _ink(kind: NeedKind, palette: Palette) -> Style:
@@ -34,7 +34,11 @@ class NeedList(Lines):
         for need in self._state.status.needs[: max(1, self.app.size.height // 10)]:
             title = f"{_SHAPES[need.kind]} {need.kind.label}", _ink(need.kind, palette)
             lines.append(
-                row(width, [title], [(f"#{need.thread}" if need.thread else "", palette.muted)])
+                row(
+                    width,
+                    [title],
+                    [(f"#{need.thread}" if need.thread else str(need.todo or ""), palette.muted)],
+                )
             )
             lines.append(row(width, [(f"  {need.text}", palette.text)]))
         return lines or [row(width, [("Nothing.", palette.muted)])]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from agentroom.engine.config.schema import Rule
 from agentroom.engine.config.secrets import secrets_in, without
-from agentroom.engine.gate.rules import command, files, git, http, inbox, pacing, python
+from agentroom.engine.gate.rules import command, files, git, http, inbox, pacing, python, todos
 from agentroom.engine.gate.rules.context import OUTPUT_KEPT, GateSite, RuleContext, RuleError
 from agentroom.engine.gate.state import GateState, Trigger
 from agentroom.engine.values.errors import AgentroomError
@@ -23,6 +23,7 @@ _RULES = {
     "pacing": pacing.pacing,
     "python": python.python,
     "stale": files.stale,
+    "todos": todos.todos,
 }
 _REASON_KEPT = 300
 

@@ -1,0 +1,261 @@
+"""A night: a fixed list of todos, run within bounds that are said first."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from agentroom.engine.background import Background
+from agentroom.engine.config.schema import Config
+from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.orchestrate.runs import Runs
+from agentroom.engine.orchestrate.worktrees import Checkout
+from agentroom.engine.store import budgets, events, orchestrations, pauses, queue, todos
+from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.tasks import recovery
+from agentroom.engine.todos import policy, prompts
+from agentroom.engine.todos.policy import Hold
+from agentroom.engine.todos.run import Baselines, TodoRun
+from agentroom.engine.todos.situation import agents_of, reviewers_of, situation
+from agentroom.engine.turns import admission, spending
+from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.orchestrations import Run, RunState
+from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.times import DAY, MINUTE, local_time
+from agentroom.engine.values.todos import Night, Todo, TodoState, TodoStatus
+
+# With no --until, it waits this long for an agent's reset.
+_LONGEST_WAIT = DAY
+
+
+class NightRequest(NamedTuple):
+    # By default, all that can start.
+    only: Sequence[int] = ()
+    until: float | None = None
+    usd: float | None = None
+
+
+class NightPlan(NamedTuple):
+    night: Night
+    checkout: Checkout
+    # Its bounds, in words.
+    text: str
+    warnings: Sequence[str]
+
+
+class NightResult(NamedTuple):
+    todos: Sequence[TodoStatus]
+    # Whether all that it tried ended ready.
+    is_success: bool
+
+
+# Says why no further todo should start, if that is so.
+Objection = Callable[[], Awaitable[str | None]]
+
+
+def plan_night(
+    tx: Transaction, config: Config, request: NightRequest, checkout: Checkout
+) -> NightPlan | None:
+    """None if nothing waits. It spends nothing."""
+    waiting = [t for t in todos.startable(tx) if not request.only or t.id in request.only]
+    for left_out in set(request.only) - {todo.id for todo in waiting}:
+        raise AgentroomError(f"Todo {left_out} cannot start: {_why_not(todos.read(tx, left_out))}")
+    if not waiting:
+        return None
+    if refusal := pauses.hold_text(tx, pauses.ROOM) or admission.daily_refusal(tx, config.limits):
+        raise AgentroomError(refusal)
+    each = config.todo.max_turns
+    most = sum(max(0, each - todos.status(tx, todo.id).turns_used) for todo in waiting)
+    agents = list(dict.fromkeys(a for todo in waiting for a in agents_of(config, todo)))
+    reviewers = [reviewers_of(config, agent) for agent in agents]
+    names = [*agents, *(name for own in reviewers for name in own)]
+    facts = [
+        f"{counted(len(waiting), 'todo')}, for {', then '.join(agents)}:",
+        f"at most {counted(most, 'turn')} (todo.max_turns is {each}).",
+        spending.bound_text(tx, config, names, most, request.usd) or "No dollar limit is set.",
+        request.until and f"None starts after {local_time(request.until, tx.now)}.",
+    ]
+    warnings = [
+        not config.todo.check
+        and not all(todo.check for todo in waiting)
+        and "No check will run: room.check is not set.",
+        config.todo.review
+        and not all(reviewers)
+        and "No review will run: it needs a second agent.",
+        *checkout.warnings,
+    ]
+    night = Night(0, tx.now, [todo.id for todo in waiting], most, request.until, request.usd)
+    return NightPlan(night, checkout, joined(" ", facts), [w for w in warnings if w])
+
+
+def open_night(tx: Transaction, plan: NightPlan, runner: str) -> NightPlan:
+    queue.dequeue_job(tx, job := queue.enqueue_job(tx, "night", "", runner, plan.night.usd))
+    todos.add_night(tx, night := plan.night._replace(id=job), runner)
+    events.record(tx, EventKind.TODO, job=job, text=plan.text)
+    return plan._replace(night=night)
+
+
+class NightRun:
+    def __init__(
+        self,
+        runner: Runner,
+        runs: Runs,
+        work: Background,
+        plan: NightPlan,
+        on_wait: Callable[[Wait], None],
+        objection: Objection | None,
+    ) -> None:
+        self._runner = runner
+        self._runs = runs
+        self._work = work
+        self._night = plan.night
+        self._checkout = plan.checkout
+        self._on_wait = on_wait
+        self._objection = objection
+        self._baselines = Baselines()
+        self._running: set[asyncio.Task[None]] = set()
+        # Those that it has started, or would have if their agents had been free.
+        self._tried: set[int] = set()
+
+    async def run(self) -> NightResult:
+        why = await self._start_all()
+        if self._running:
+            await asyncio.wait(self._running)
+
+        def end(tx: Transaction) -> NightResult:
+            todos.end_night(tx, self._night.id, why)
+            ended = [todos.status(tx, todo) for todo in self._night.todos]
+            unready = (TodoState.WAITING, TodoState.NEEDS_INPUT, TodoState.FAILED)
+            tried = [each.todo.state for each in ended if each.todo.id in self._tried]
+            return NightResult(ended, not any(state in unready for state in tried))
+
+        return await self._runner.record(end)
+
+    async def _start_all(self) -> str:
+        """Returns why those that are left do not start."""
+        runner, night = self._runner, self._night
+        end = night.until or night.at + _LONGEST_WAIT
+        with runner.room.listen() as changes:
+            while not runner.is_shutting_down and not await runner.look(self._is_to_stop):
+                now = runner.room.clock()
+                if night.until and now >= night.until:
+                    return f"Its turn had not come by {local_time(night.until, now)}."
+                self._running = {task for task in self._running if not task.done()}
+                wake_at = None
+                if len(self._running) < runner.config.todo.parallel:
+                    todo, wake_at = await runner.record(self._choose)
+                    if todo and self._tried and (why := await self._objects()):
+                        return why
+                    if todo and await runner.record(partial(self._claim, todo)):
+                        self._start(todo)
+                        continue
+                    wake_at = now + 1 if todo else wake_at
+                    if not self._running and (wake_at is None or wake_at >= end):
+                        return ""
+                await changes.wait(min(MINUTE, (wake_at or math.inf) - now))
+        return "The run was stopped before its turn."
+
+    async def _objects(self) -> str | None:
+        try:
+            return await self._objection() if self._objection else None
+        except AgentroomError as error:
+            return str(error)
+
+    def _start(self, todo: int) -> None:
+        workspace = self._runs.workspace(todo)
+        run = TodoRun(workspace, self._night.id, self._work, self._baselines, self._on_wait)
+        self._tried.add(todo)
+        self._running.add(task := self._work.start(run.run()))
+        task.add_done_callback(lambda _: self._runner.room.wake_listeners())
+
+    def _choose(self, tx: Transaction) -> tuple[int | None, float | None]:
+        """The first that can start. Failing that, when to look again. Each says what holds it."""
+        recovery.recover(tx, self._runner.locks)
+        holds = []
+        for todo in todos.of_night(tx, self._night.id):
+            if todo.state is TodoState.RUNNING:
+                continue
+            try:
+                step = _hold_by_parent(tx, todo) or self._next_step(tx, todo)
+            except UsageError as error:
+                self._tried.add(todo.id)
+                todos.change(tx, todo.id, state=TodoState.FAILED, reason=str(error), night=None)
+                continue
+            if not isinstance(step, Hold):
+                return todo.id, None
+            holds.append(step)
+            if todo.reason != step.why:
+                todos.change(tx, todo.id, reason=step.why)
+                todos.log(tx, todo.id, f"waiting: {step.why}")
+        return None, min((hold.until for hold in holds if hold.until), default=None)
+
+    def _next_step(self, tx: Transaction, todo: Todo) -> policy.TodoStep | Hold:
+        now = situation(tx, self._runner.config, todo.id, self._night.id)
+        if isinstance(step := policy.next_step(now), Hold) and not now.hold:
+            self._tried.add(todo.id)
+        return step
+
+    def _claim(self, todo_id: int, tx: Transaction) -> bool:
+        """False if a human has just got to it."""
+        runner, status = self._runner, todos.status(tx, todo_id)
+        todo, check = status.todo, status.todo.check or runner.config.todo.check
+        if todo.night != self._night.id or runner.locks.is_held(f"run-{todo.id}"):
+            return False
+        if status.run is None:
+            base, branch = self._base_of(tx, todo), self._checkout.branch
+            run = Run(todo.id, tx.now, RunState.RUNNING, "", "", base, branch, check=check)
+            orchestrations.add(tx, run, runner.name)
+        elif status.run.check != check and status.attempt:
+            orchestrations.change_child(tx, todo.id, status.attempt.name, check=None)
+            todos.change(tx, todo.id, baseline=None, reviewed="")
+        if status.review and not policy.is_finished(status.review):
+            todos.change(tx, todo.id, reviewed="")
+        if status.attempt:
+            orchestrations.change_child(tx, todo.id, status.attempt.name, is_to_stop=False)
+        orchestrations.change(
+            tx,
+            todo.id,
+            state=RunState.RUNNING,
+            goal=prompts.goal(todo),
+            check=check,
+            is_to_stop=False,
+            error=None,
+        )
+        budgets.share(tx, todo.id, self._night.id)
+        todos.take_over(tx, todo.id, runner.name)
+        todos.change(tx, todo.id, state=TodoState.RUNNING, reason="")
+        return True
+
+    def _base_of(self, tx: Transaction, todo: Todo) -> str:
+        if (parent := todos.find(tx, todo.after)) is None:
+            return self._checkout.commit
+        attempt = todos.status(tx, parent.id).attempt
+        has_landed = parent.state is TodoState.MERGED and parent.since <= self._night.at
+        return attempt.tip if attempt and not has_landed else self._checkout.commit
+
+    def _is_to_stop(self, tx: Transaction) -> bool:
+        return todos.read_night(tx, self._night.id).is_to_stop
+
+
+def _hold_by_parent(tx: Transaction, todo: Todo) -> Hold | None:
+    parent = todos.find(tx, todo.after)
+    if not parent or parent.state in (TodoState.READY, TodoState.MERGED):
+        return None
+    if orchestrations.find(tx, todo.id):
+        return None
+    if parent.state is TodoState.DISCARDED:
+        raise UsageError(f"It follows todo {parent.id}, which was discarded.")
+    is_elsewhere = parent.night not in (None, todo.night)
+    why = f"It follows todo {parent.id}, which is not ready."
+    return Hold(why, tx.now + MINUTE if is_elsewhere else None)
+
+
+def _why_not(todo: Todo) -> str:
+    if todo.state is not TodoState.WAITING:
+        return f"its state is {todo.state.label}. See: agentroom todo show {todo.id}"
+    if todo.night:
+        return "another run has it. See: agentroom todo list"
+    return f"it follows todo {todo.after}, which is not ready."

@@ -1,0 +1,254 @@
+"""What a todo does next. It follows from what is stored, so any later run carries on."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
+from types import MappingProxyType
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation.control_words import NEEDS_INPUT, before_ending
+from agentroom.engine.review import rounds
+from agentroom.engine.todos import prompts
+from agentroom.engine.values.changes import FileDiff
+from agentroom.engine.values.fusions import Stage
+from agentroom.engine.values.orchestrations import Child
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.reviews import Review, ReviewOutcome
+from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
+from agentroom.engine.values.turns import FailureKind, Turn
+
+_TEST_FILE = re.compile(
+    r"(?i:(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_|conftest\.|tests?\.)[^/]*$"
+    r"|[_.-](tests?|spec)\.\w+$)|[a-z](Tests?|Spec)\.\w+$"
+)
+_ADDED_SKIP = re.compile(
+    r"(?m)^\+(?!\+\+).*([.@](skip\w*|Skip\w*|xfail|Disabled|Ignore|only)\b|\bxit\(|#\[ignore"
+    r"|collect_ignore)"
+)
+# The agent did nothing wrong, so going on is no nudge.
+_CUT_SHORT = (Outcome.CANCELLED, Outcome.INTERRUPTED, FailureKind.QUOTA, FailureKind.LOGIN)
+# One more turn would only end the same way.
+_HOPELESS = (
+    Outcome.TIMEOUT,
+    FailureKind.STEP_LIMIT,
+    FailureKind.NOT_INSTALLED,
+    FailureKind.UNTRUSTED_FOLDER,
+)
+
+
+class Hold(NamedTuple):
+    why: str
+    # None if only a human ends it.
+    until: float | None = None
+
+
+class Situation(NamedTuple):
+    status: TodoStatus
+    config: Config
+    # Those that may try it, in turn.
+    agents: Sequence[str]
+    # Those that would review its latest attempt, if they were free.
+    reviewers: Sequence[str] = ()
+    # By agent, and then what holds them all.
+    holds: Mapping[str, Hold] = MappingProxyType({})
+    hold: Hold | None = None
+
+    @property
+    def turns_left(self) -> int:
+        return self.config.todo.max_turns - self.status.turns_used
+
+    @property
+    def untried(self) -> list[str]:
+        """With the one that is at work."""
+        return [agent for agent in self.agents if agent not in self.status.todo.given_up]
+
+
+class Action(Enum):
+    BEGIN = auto()
+    CHECK_START = auto()
+    WORK = auto()
+    CARRY_ON = auto()
+    NUDGE = auto()
+    CHECK = auto()
+    REVIEW = auto()
+    FIX = auto()
+    GIVE_UP = auto()
+    END = auto()
+
+
+class TodoStep(NamedTuple):
+    action: Action
+    why: str = ""
+    # What the agent is to be told.
+    order: str = ""
+    agents: Sequence[str] = ()
+    state: TodoState = TodoState.RUNNING
+
+
+def next_step(now: Situation) -> TodoStep | Hold:
+    todo, attempt = now.status.todo, now.status.attempt
+    if attempt is None or attempt.agent in todo.given_up:
+        return _begin(now)
+    if attempt.order is not None:
+        return _work(now, attempt)
+    last = next(turn for turn in now.status.turns if turn.id == attempt.turn)
+    is_unpaid = last.failure is FailureKind.BUDGET and now.hold
+    if last.outcome in _CUT_SHORT or last.failure in _CUT_SHORT or is_unpaid:
+        return TodoStep(Action.CARRY_ON, order=prompts.CARRY_ON)
+    if last.outcome is Outcome.OK and (question := _question(attempt)):
+        return TodoStep(Action.END, question, state=TodoState.NEEDS_INPUT)
+    if attempt.check is None and now.status.run and now.status.run.check:
+        return TodoStep(Action.CHECK)
+    review = now.status.review
+    if review and todo.reviewed == attempt.tip and is_finished(review) and not _passes(review):
+        return _fix(now, attempt, review)
+    if problem := _problem(todo, attempt, last):
+        return _mend(now, attempt, last, problem)
+    return _review(now, attempt)
+
+
+def is_finished(review: Review) -> bool:
+    return review.stage is Stage.DONE and not review.unread and not review.unread_fixes
+
+
+def seats_that_fit(now: Situation, most: int, parts: int, slots: int) -> int:
+    """Fewer reviewers are better than no turn left to fix what they find. `slots` is the room's."""
+    fixes = min(1, now.config.review.rounds - now.status.todo.rounds)
+    fitting = (
+        seats
+        for seats in range(min(most, slots), 1, -1)
+        if rounds.most_turns(seats, parts, fixes) <= now.turns_left
+    )
+    return next(fitting, 1 if parts <= now.turns_left else 0)
+
+
+def edited_tests(diffs: Iterable[FileDiff]) -> list[str]:
+    """The files in which a test that existed may now prove less. New tests do not count."""
+    return [
+        diff.old_path
+        for diff in diffs
+        if _TEST_FILE.search(diff.old_path)
+        and "\nnew file mode " not in (patch := diff.patch or "")
+        and (
+            diff.removed
+            or diff.is_binary
+            or diff.path != diff.old_path
+            or _ADDED_SKIP.search(patch)
+        )
+    ]
+
+
+def _begin(now: Situation) -> TodoStep | Hold:
+    if not now.untried or now.turns_left < 1:
+        return _failed(now, _out_of_turns(now) if now.untried else "")
+    free = [agent for agent in now.untried if agent not in now.holds]
+    if hold := now.hold or (not free and _soonest(now, now.untried)):
+        return hold
+    return TodoStep(Action.BEGIN, agents=free[:1])
+
+
+def _work(now: Situation, attempt: Child) -> TodoStep | Hold:
+    todo, run = now.status.todo, now.status.run
+    if now.turns_left < 1:
+        return _failed(now, _out_of_turns(now))
+    if now.hold:
+        return now.hold
+    if hold := now.holds.get(attempt.agent):
+        # A human who has replied speaks to this agent, about this work.
+        others = [] if todo.replies or todo.onto else now.untried
+        if any(agent not in now.holds for agent in others):
+            return TodoStep(Action.GIVE_UP, hold.why)
+        return _soonest(now, others or [attempt.agent])
+    return TodoStep(Action.CHECK_START if run and run.check and not todo.baseline else Action.WORK)
+
+
+def _question(attempt: Child) -> str:
+    """A model that has changed nothing and ends on a question asks, with or without the word."""
+    asked = before_ending(NEEDS_INPUT, attempt.words)
+    if asked is None and not attempt.diffstat.files and attempt.words.rstrip("*_ ").endswith("?"):
+        asked = attempt.words
+    return "" if asked is None else asked[-2000:].strip() or "It asks, and did not say what."
+
+
+def _problem(todo: Todo, attempt: Child, last: Turn) -> str:
+    if last.outcome is not Outcome.OK:
+        return f"Turn {last.id} ({last.outcome}): {last.error}"
+    if not attempt.diffstat.files:
+        return "It changed nothing."
+    if todo.markers:
+        return f"Conflict markers are left in {', '.join(todo.markers)}."
+    return f"The check {attempt.check.text}." if attempt.check and not attempt.check.passed else ""
+
+
+def _mend(now: Situation, attempt: Child, last: Turn, problem: str) -> TodoStep:
+    todo, check = now.status.todo, attempt.check
+    if check and not check.has_started and todo.baseline and not todo.baseline.has_started:
+        return _failed(now, f"The check {check.text}. Mend todo.check or room.check.")
+    # An agent that a human has replied to is not replaced: the next would lack that work.
+    has_next = not todo.replies and any(agent != attempt.agent for agent in now.untried)
+    kept = (1 if now.reviewers else 0) + (1 if has_next else 0)
+    is_hopeless = last.outcome in _HOPELESS or last.failure in _HOPELESS
+    if not is_hopeless and todo.nudges < now.config.nudge.max_nudges and now.turns_left > kept:
+        return TodoStep(Action.NUDGE, problem, prompts.nudge(now.config, todo, attempt, last))
+    return TodoStep(Action.GIVE_UP, problem) if has_next else _failed(now, problem)
+
+
+def _review(now: Situation, attempt: Child) -> TodoStep | Hold:
+    review = now.status.review if now.status.todo.reviewed == attempt.tip else None
+    if review and is_finished(review):
+        reason = "no file of it can be reviewed" if review.outcome is ReviewOutcome.EMPTY else ""
+        return TodoStep(Action.END, reason, state=TodoState.READY)
+    if not now.reviewers:
+        why = "there is no other agent" if now.config.todo.review else "todo.review is off"
+        return TodoStep(Action.END, why, state=TodoState.READY)
+    free = [agent for agent in now.reviewers if agent not in now.holds]
+    if now.turns_left < 1:
+        return _failed(now, f"It is not reviewed. {_out_of_turns(now)}")
+    if hold := now.hold or (not free and _soonest(now, now.reviewers)):
+        return hold
+    unanswered = [each for each in now.status.reviews[-2:] if not is_finished(each)]
+    if review and len(unanswered) == 2:
+        why = review.error or ["", *review.warnings][-1]
+        return _failed(now, joined(" ", ["Two reviews gave no answer.", why]))
+    return TodoStep(Action.REVIEW, agents=free)
+
+
+def _fix(now: Situation, attempt: Child, review: Review) -> TodoStep | Hold:
+    raised_by = {seat for finding in review.blocking for seat in finding.by}
+    seats = [seat.agent for seat in review.panel if seat.name in raised_by]
+    seats = seats or [review.panel[0].agent]
+    titles = "; ".join(finding.title for finding in review.blocking)
+    verdict = f"Review {review.id} requests changes: {titles or 'its fix broke the check'}."
+    if now.status.todo.rounds >= now.config.review.rounds:
+        return _failed(now, verdict)
+    if now.turns_left < 1 + len(seats):
+        return _failed(now, f"{verdict} {_out_of_turns(now)}")
+    held = [now.holds[agent] for agent in (attempt.agent, *seats) if agent in now.holds]
+    return now.hold or max(held, key=_end_of, default=None) or TodoStep(Action.FIX)
+
+
+def _passes(review: Review) -> bool:
+    return review.outcome is not None and review.outcome.passes
+
+
+def _soonest(now: Situation, agents: Sequence[str]) -> Hold:
+    return min((now.holds[agent] for agent in agents), key=_end_of)
+
+
+def _end_of(hold: Hold) -> float:
+    return hold.until or math.inf
+
+
+def _out_of_turns(now: Situation) -> str:
+    return (
+        f"Its {counted(now.config.todo.max_turns, 'turn')} do not reach further (todo.max_turns)."
+    )
+
+
+def _failed(now: Situation, why: str) -> TodoStep:
+    earlier = (f"{agent}: {reason}" for agent, reason in now.status.todo.given_up.items())
+    text = joined(" Before that, " if why else " ", [why, " ".join(earlier)])
+    return TodoStep(Action.END, text, state=TodoState.FAILED)

@@ -1,0 +1,69 @@
+"""Who may work on a todo and review it, and what holds each of them back just now."""
+
+from collections.abc import Sequence
+
+from agentroom.engine import guards
+from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig
+from agentroom.engine.fusion import panel
+from agentroom.engine.orchestrate.controls import worktree_agents
+from agentroom.engine.store import budgets, pauses, todos
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.todos.policy import Hold, Situation
+from agentroom.engine.turns import admission
+from agentroom.engine.values.times import MINUTE
+from agentroom.engine.values.todos import Todo
+
+
+def situation(tx: Transaction, config: Config, todo: int, night: int) -> Situation:
+    status = todos.status(tx, todo)
+    author = status.attempt.agent if status.attempt else ""
+    return Situation(
+        status,
+        config,
+        agents_of(config, status.todo),
+        reviewers_of(config, author) if author else (),
+        {a.name: hold for a in config.agents.values() if (hold := _hold_on(tx, a))},
+        _hold_on_all(tx, config, night),
+    )
+
+
+def agents_of(config: Config, todo: Todo) -> list[str]:
+    return worktree_agents(config, todo.agents or config.todo.agents, "todo", "for a todo")
+
+
+def reviewers_of(config: Config, author: str) -> list[str]:
+    """Other vendors' agents, or failing those any other agent."""
+    if not config.todo.review:
+        return []
+    own = config.agent(author)
+    if named := [a.name for a in map(config.agent, config.review.panel) if a != own]:
+        return named
+    # A raw agent is a tool, such as a linter, more often than a model.
+    others = [a for a in config.agents.values() if a != own and (own.raw or not a.raw)]
+    foreign = [a for a in others if panel.maker_of(a) != panel.maker_of(own)]
+    return [agent.name for agent in foreign or others]
+
+
+def seated(config: Config, free: Sequence[str]) -> list[str]:
+    """The best first."""
+    if config.review.panel:
+        return list(free)
+    only = config._replace(
+        agents={a.key: a for a in map(config.agent, free)}, fusion=FusionConfig()
+    )
+    return [agent.name for agent in panel.cast(only, FusionConfig()).panel]
+
+
+def _hold_on(tx: Transaction, agent: AgentConfig) -> Hold | None:
+    if pause := pauses.current(tx, agent.name):
+        return Hold(pauses.hold_text(tx, agent.name) or "", pause.until)
+    low = guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve)
+    return low and Hold(admission.reserve_refusal(tx, agent) or "", low.resets_at)
+
+
+def _hold_on_all(tx: Transaction, config: Config, night: int) -> Hold | None:
+    if spent := admission.budget_refusal(tx, night) or admission.daily_refusal(tx, config.limits):
+        return Hold(spent)
+    # The human who has paused the room expects it to go on when they resume it.
+    paused = pauses.hold_text(tx, pauses.ROOM)
+    return Hold(paused, tx.now + MINUTE) if paused else None

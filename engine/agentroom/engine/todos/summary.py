@@ -1,0 +1,153 @@
+"""A todo in words, as every front end writes it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.fusion import panel
+from agentroom.engine.values.figures import total_dollars_text, turn_totals
+from agentroom.engine.values.members import name_key
+from agentroom.engine.values.orchestrations import ChildState
+from agentroom.engine.values.reviews import ReviewOutcome
+from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.todos import TodoState, TodoStatus
+from agentroom.engine.values.turns import Totals
+
+SHAPES = {
+    TodoState.NEEDS_INPUT: "?",
+    TodoState.READY: "✓",
+    TodoState.FAILED: "✕",
+    TodoState.RUNNING: "▶",
+    TodoState.WAITING: "‖",
+    TodoState.MERGED: "◆",
+    TodoState.DISCARDED: "–",
+}
+
+
+def counts_text(counts: Mapping[TodoState, int]) -> str:
+    words = {TodoState.NEEDS_INPUT: "with a question", TodoState.READY: "ready to merge"}
+    return ", ".join(f"{counts[s]} {words.get(s, s)}" for s in TodoState if counts.get(s))
+
+
+def headline(statuses: Sequence[TodoStatus], now: float) -> str:
+    """Such as "4 ready to merge, 1 failed; 31 turns, $11.20"."""
+    turns = [turn for each in statuses for turn in each.turns]
+    totals = turn_totals(turns, now) if turns else Totals()
+    spent = [turns and counted(len(turns), "turn"), totals.usd and total_dollars_text(totals)]
+    counts = Counter(each.todo.state for each in statuses)
+    return joined("; ", [counts_text(counts), joined(", ", spent)])
+
+
+def check_text(status: TodoStatus) -> str:
+    if not status.run or not status.attempt:
+        return ""
+    if not status.run.check:
+        return "no check"
+    check = status.attempt.check
+    return "" if check is None else f"check {'passes' if check.passed else 'fails'}"
+
+
+def review_text(status: TodoStatus) -> str:
+    review, todo, attempt = status.review, status.todo, status.attempt
+    if not attempt or not attempt.diffstat.files:
+        return ""
+    if review and review.outcome is None:
+        return "in review"
+    if (
+        review
+        and review.outcome not in (None, ReviewOutcome.EMPTY)
+        and todo.reviewed == attempt.tip
+    ):
+        return str(review.outcome).replace("_", " ")
+    if todo.state is TodoState.READY and review and not todo.reason:
+        return "changed since its review"
+    return "" if todo.state is TodoState.RUNNING else "not reviewed"
+
+
+def facts(status: TodoStatus, now: float) -> list[str]:
+    """Its diffstat, check, review, agent and cost, as far as it has them."""
+    attempt, totals = status.attempt, status.totals(now)
+    if attempt is None:
+        return []
+    found = [
+        attempt.diffstat.text,
+        check_text(status),
+        review_text(status),
+        attempt.agent + (f" (attempt {len(status.attempts)})" if status.attempts[1:] else ""),
+        total_dollars_text(totals) if totals.usd is not None else counted(totals.turns, "turn"),
+    ]
+    return list(filter(None, found))
+
+
+def flag(status: TodoStatus) -> str:
+    """The most pressing of its remarks, for a row that has room for two words."""
+    todo = status.todo
+    flags = {
+        "does not fit": todo.conflict,
+        "edits tests": todo.edited_tests,
+        "red before": todo.baseline and not todo.baseline.passed,
+    }
+    return next((words for words, is_raised in flags.items() if is_raised), "")
+
+
+def remarks(status: TodoStatus, config: Config) -> Iterator[str]:
+    """All else that a human should know of it, the most pressing first."""
+    todo, attempt = status.todo, status.attempt
+    if todo.state.is_closed:
+        return
+    if todo.state is TodoState.RUNNING:
+        yield _activity(status)
+    yield from filter(None, [todo.conflict])
+    if todo.reason:
+        yield f"Not reviewed: {todo.reason}." if todo.state is TodoState.READY else todo.reason
+    elif todo.after and not attempt:
+        yield f"It follows todo {todo.after}."
+    yield from _doubts(status, config)
+    if attempt and attempt.pull_request:
+        yield f"Pull request: {attempt.pull_request}"
+    if todo.added_by not in config.humans:
+        yield f"It was added by {todo.added_by}."
+
+
+def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
+    """Why its check or its review proves less than it seems to."""
+    todo, attempt, review = status.todo, status.attempt, status.review
+    if todo.edited_tests:
+        yield f"It edits or deletes tests that existed: {', '.join(todo.edited_tests)}"
+    if todo.baseline and not todo.baseline.passed:
+        yield "The check was already red before it began."
+    if review and attempt and todo.state is TodoState.READY:
+        if review.not_reviewed:
+            yield f"No reviewer read: {', '.join(review.not_reviewed)}"
+        if _makers(config, [s.agent for s in review.panel]) == _makers(config, [attempt.agent]):
+            yield "Its reviewer and its author have the same vendor."
+
+
+def next_command(status: TodoStatus) -> str:
+    """What a human most likely wants to do with it."""
+    todo = status.todo
+    commands = {
+        TodoState.NEEDS_INPUT: f"reply {todo.id} TEXT",
+        TodoState.READY: f"{'mend' if todo.conflict else 'merge'} {todo.id}",
+        TodoState.FAILED: f"retry {todo.id}",
+        TodoState.WAITING: "" if todo.night else "run",
+    }
+    return f"agentroom todo {command}" if (command := commands.get(todo.state)) else ""
+
+
+def _activity(status: TodoStatus) -> str:
+    attempt, review = status.attempt, status.review
+    if review and review.outcome is None:
+        return f"Review {review.id}: {review.activity}."
+    doing = {
+        ChildState.RUNNING: "{} is working.",
+        ChildState.CHECKING: "The check is running.",
+        ChildState.SETUP: "The setup is running.",
+    }
+    usual = "It is getting ready for a turn of {}."
+    return doing.get(attempt.state, usual).format(attempt.agent) if attempt else "It is starting."
+
+
+def _makers(config: Config, names: Iterable[str]) -> set[str]:
+    known = config.agents
+    return {panel.maker_of(known[k]) if (k := name_key(n)) in known else n for n in names}

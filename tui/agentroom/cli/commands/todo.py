@@ -1,0 +1,211 @@
+"""`todo` and all its subcommands."""
+
+import os
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from agentroom.cli.background import Terminal
+from agentroom.cli.commands.pause import do_without_a_bad_config
+from agentroom.cli.engine import EventLog, log_line, run_engine, show_wait
+from agentroom.cli.formats.todo import todo_fields, todo_text, todos_text
+from agentroom.cli.input import read_files
+from agentroom.cli.invocation import Invocation
+from agentroom.cli.output import note, show, show_answer, show_json
+from agentroom.engine.engine import Engine
+from agentroom.engine.orchestrate import commits
+from agentroom.engine.orchestrate.merge import Landing
+from agentroom.engine.store import todos
+from agentroom.engine.todos import controls
+from agentroom.engine.todos.controls import Added
+from agentroom.engine.todos.lists import read_list
+from agentroom.engine.todos.night import NightPlan, NightRequest, NightResult
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.text import MIB, counted, encodable, one_line
+from agentroom.engine.values.todos import Todo, TodoStatus
+
+_IGNORED_SHOWN = 5
+
+
+def add(call: Invocation) -> int:
+    args, config = call.args, call.config
+    if args.file and args.text:
+        raise UsageError("Give either a todo's text or --file, and not both.")
+    like = Todo(0, 0, "", after=args.after, agents=args.agents or (), check=args.check or None)
+    if args.file:
+        added = _add_file(call, like)
+    else:
+        todo = like._replace(text=call.text())
+        with call.room() as room:
+            added = Added([room.write(controls.add_todo, config, todo)])
+    for verb, changed in (("Added", added.new), ("Updated", added.updated)):
+        for todo in changed:
+            if args.json:
+                show_json(todo_fields(TodoStatus(todo), config))
+            else:
+                show(f"{verb} todo {todo.id}: {one_line(todo.title, 100)}", flush=True)
+    if added.known:
+        known = ", ".join(str(todo.id) for todo in added.known)
+        note(f"Already on the list, and not added again: todo {one_line(known)}.")
+    if added.new:
+        note("Nothing is spent until: agentroom todo run")
+    return 0
+
+
+def _add_file(call: Invocation, like: Todo) -> Added:
+    path = call.args.file
+    found = read_list(read_files([path])[0][1], path)
+    file = encodable(os.path.relpath(os.path.realpath(path), call.config.project))
+    with call.room() as room:
+        added = room.write(controls.add_list, call.config, found.items, like._replace(file=file))
+    for number, text in list(found.ignored.items())[:_IGNORED_SHOWN]:
+        note(f"{path}: line {number} is part of no item, and is left out: {one_line(text, 60)}")
+    if (more := len(found.ignored) - _IGNORED_SHOWN) > 0:
+        note(f"{path}: so are {counted(more, 'more line')}.")
+    if done := sum(item.is_done for item in found.items):
+        note(f"Skipped {counted(done, 'item')} marked as done.")
+    return added
+
+
+def list_todos(call: Invocation) -> int:
+    with call.room() as room:
+        found = room.read(todos.statuses, 0)
+    _show_all(call, found)
+    if not found and not call.args.json:
+        note('No todos. Add one with: agentroom todo add "TEXT"')
+    return 0
+
+
+def show_todo(call: Invocation) -> int:
+    status = _status(call)
+    if call.args.json:
+        show_json(todo_fields(status, call.config))
+    else:
+        show(todo_text(status, call.config, time.time()))
+    return 0
+
+
+def diff(call: Invocation) -> int:
+    attempt = _status(call).attempt
+    if text := attempt and commits.diff(call.config.project, attempt, 32 * MIB):
+        show_answer(text)
+    else:
+        note(f"Todo {call.args.id} has changed nothing.")
+    return 0
+
+
+def run(call: Invocation) -> int:
+    request = NightRequest(call.args.id, call.args.until, call.args.usd)
+    if call.args.dry_run:
+        _announce(run_engine(call, lambda engine: engine.todos.prepare(request)))
+        return 0
+    return _run(call, request)
+
+
+def reply(call: Invocation) -> int:
+    text = call.text()
+    return _send_back(call, lambda engine: engine.todos.reply(call.args.id, text))
+
+
+def retry(call: Invocation) -> int:
+    return _send_back(call, lambda engine: engine.todos.retry(call.args.id))
+
+
+def mend(call: Invocation) -> int:
+    return _send_back(call, lambda engine: engine.todos.mend(call.args.id))
+
+
+def _send_back(call: Invocation, change: Callable[[Engine], Awaitable[None]]) -> int:
+    args = call.args
+    if not args.later:
+        return _run(call, NightRequest([args.id], usd=args.usd), change)
+    if args.usd or args.detach:
+        raise UsageError("With --later nothing runs now. Give --usd or --detach to: todo run")
+    run_engine(call, change)
+    _show_all(call, [_status(call)])
+    return 0
+
+
+def _run(
+    call: Invocation,
+    request: NightRequest,
+    first: Callable[[Engine], Awaitable[None]] | None = None,
+) -> int:
+    with call.room() as room:
+        log = room.read(EventLog)
+    # Nothing, until the todos are known.
+    log.keep_only(())
+    terminal = Terminal() if call.args.detach else None
+
+    async def work(engine: Engine) -> NightResult | None:
+        if first:
+            await first(engine)
+        try:
+            started = await engine.todos.start(request, show_wait)
+        except AgentroomError:
+            if first:
+                note(f"That is on record, and todo {request.only[0]} waits for: agentroom todo run")
+            raise
+        _announce(started and started[0])
+        if not started:
+            return None
+        plan, running = started
+        if terminal:
+            terminal.leave(engine.config, "todo stop")
+            log_line(time.time(), "todo", plan.text)
+        log.keep_only(plan.night.todos)
+        return await engine.with_notifications(running)
+
+    result = run_engine(call, work, log)
+    if result:
+        _show_all(call, sorted(result.todos, key=lambda each: each.todo.state.rank))
+    return 0 if result is None or result.is_success else 1
+
+
+def _announce(plan: NightPlan | None) -> None:
+    note(plan.text if plan else "No todo can start. See them with: agentroom todo list")
+    for warning in plan.warnings if plan else ():
+        note(f"! {warning}")
+
+
+def merge(call: Invocation) -> int:
+    args = call.args
+    landing = Landing(args.squash, [os.path.normpath(path) for path in args.without or ()])
+    show(
+        run_engine(call, lambda engine: engine.todos.merge(args.id, landing, is_forced=args.force))
+    )
+    return 0
+
+
+def pull_request(call: Invocation) -> int:
+    args, tell = call.args, partial(show, flush=True)
+    run_engine(
+        call, lambda engine: engine.todos.publish(args.id, args.remote, tell, is_forced=args.force)
+    )
+    return 0
+
+
+def discard(call: Invocation) -> int:
+    run_engine(call, lambda engine: engine.todos.discard(call.args.id, partial(show, flush=True)))
+    note(f"Todo {call.args.id} is discarded.")
+    return 0
+
+
+def stop(call: Invocation) -> int:
+    do_without_a_bad_config(call)
+    with call.room() as room:
+        show(room.write(controls.stop, call.args.id))
+    return 0
+
+
+def _status(call: Invocation) -> TodoStatus:
+    with call.room() as room:
+        return room.read(todos.status, call.args.id)
+
+
+def _show_all(call: Invocation, statuses: Sequence[TodoStatus]) -> None:
+    if call.args.json:
+        for status in statuses:
+            show_json(todo_fields(status, call.config))
+    elif statuses:
+        show(todos_text(statuses, call.config, time.time()))

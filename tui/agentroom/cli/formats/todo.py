@@ -1,0 +1,76 @@
+"""Todos as JSON, and as a person reads them. A release fixes each field."""
+
+import time
+from collections.abc import Sequence
+
+from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
+from agentroom.cli.formats.orchestration import child_fields, child_text
+from agentroom.cli.formats.review import review_text
+from agentroom.cli.formats.text import quote
+from agentroom.engine.config.schema import Config
+from agentroom.engine.todos import summary
+from agentroom.engine.values.text import joined, one_line
+from agentroom.engine.values.todos import TodoStatus
+
+
+def todo_fields(status: TodoStatus, config: Config) -> Fields:
+    todo, attempt, review = status.todo, status.attempt, status.review
+    totals = status.totals(time.time())
+    return {
+        "id": todo.id,
+        "text": todo.text,
+        "state": todo.state,
+        "after": todo.after,
+        "agent": attempt and attempt.agent,
+        "branch": (attempt and attempt.branch) or None,
+        "attempts": len(status.attempts),
+        "diffstat": changes_field(attempt and attempt.diffstat),
+        "review": review and review.outcome,
+        **spent_fields(totals),
+        "turns": totals.turns,
+        "reason": todo.reason or None,
+        "check_passed": attempt and attempt.check and attempt.check.passed,
+        "check_passed_before": todo.baseline and todo.baseline.passed,
+        "edited_tests": todo.edited_tests,
+        "review_id": review and review.id,
+        "remarks": list(summary.remarks(status, config)),
+        "section": todo.section or None,
+        "added_by": todo.added_by,
+        "at": time_field(todo.at),
+        "since": time_field(todo.since),
+        "history": list(map(child_fields, status.attempts)),
+    }
+
+
+def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> str:
+    width = max(len(str(each.todo.id)) for each in statuses)
+    rows = (todo_row(each, config, now, width) for each in statuses)
+    return "\n".join([f"Todos: {summary.headline(statuses, now)}", *rows])
+
+
+def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> str:
+    todo = status.todo
+    start = f"{summary.SHAPES[todo.state]} {todo.id:>{width}}  "
+    # Those that only wait would all give the same command.
+    command = summary.next_command(status) if status.attempt else ""
+    lines = [
+        f"{start}{todo.state.label}: {one_line(todo.title, 100)}",
+        " · ".join(summary.facts(status, now)),
+        *(one_line(remark, 300) for remark in summary.remarks(status, config)),
+        command and f"→ {command}",
+    ]
+    return joined(f"\n{'':{len(start)}}", lines)
+
+
+def todo_text(status: TodoStatus, config: Config, now: float) -> str:
+    todo, review = status.todo, status.review
+    red = todo.baseline and not todo.baseline.passed and todo.baseline
+    parts = [
+        todo_row(status, config, now),
+        f"Task\n{quote(todo.text)}",
+        *(f"Your reply\n{quote(reply)}" for reply in todo.replies),
+        red and f"Before it began, the check {red.text}.\n{quote(red.output)}",
+        *map(child_text, status.attempts),
+        review and f"Review {review.id}{review_text(review)}",
+    ]
+    return joined("\n\n", parts)

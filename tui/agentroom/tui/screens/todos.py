@@ -1,0 +1,221 @@
+"""A todo on screen: its detail, and the dialogs that add, run, answer and merge one."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.strip import Strip
+
+from agentroom.engine.orchestrate.merge import Landing
+from agentroom.engine.orchestrate.summary import findings
+from agentroom.engine.todos import controls, summary
+from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.todos.situation import agents_of
+from agentroom.engine.turns.spending import bound_text
+from agentroom.engine.values.changes import FileDiff
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.times import parse_deadline
+from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
+from agentroom.tui.base_app import BaseApp
+from agentroom.tui.hints import Hint, hint, with_keys
+from agentroom.tui.keys import AT_A_QUESTION
+from agentroom.tui.render.details import section
+from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.rows import Paragraph, row
+from agentroom.tui.screens.dialogs import Question, TextReader
+from agentroom.tui.screens.form import TextForm
+from agentroom.tui.state import AppState
+from agentroom.tui.widgets.bars import KeyBar
+from agentroom.tui.widgets.picker import Picker
+
+
+def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[Paragraph]:
+    """What it needs of a human comes first."""
+    todo, attempt = status.todo, status.attempt
+    ink = palette.text if todo.state is TodoState.RUNNING else palette.warning
+    paragraphs = [Paragraph(remark, ink) for remark in summary.remarks(status, state.config)]
+    if attempt and todo.state is not TodoState.NEEDS_INPUT:
+        paragraphs += section("Files", attempt.diffstat.table, palette)
+        paragraphs += section(f"Report of {attempt.agent}", attempt.words, palette)
+    if attempt and attempt.check and not attempt.check.passed:
+        paragraphs += section("Output of the check", attempt.check.output, palette)
+    paragraphs += section("Review", status.review and status.review.summary, palette)
+    paragraphs += section("Task", "\n\n".join([todo.text, *todo.replies]), palette)
+    for earlier in status.attempts[:-1]:
+        words = "\n".join(findings(earlier))
+        paragraphs += section(f"Earlier attempt, by {earlier.agent}", words, palette)
+    if attempt and not todo.state.is_closed:
+        paragraphs.append(Paragraph(f"\n{attempt.worktree}", palette.muted))
+    return [paragraphs[0]._replace(text=paragraphs[0].text.lstrip("\n")), *paragraphs[1:]]
+
+
+def findings_reader(status: TodoStatus, palette: Palette) -> TextReader:
+    if (review := status.review) is None:
+        raise AgentroomError(f"Todo {status.todo.id} has no review.")
+    paragraphs = [Paragraph(review.summary, palette.text)]
+    paragraphs += [Paragraph(f"! {caveat}", palette.warning) for caveat in review.caveats]
+    for each in review.findings:
+        code = (f"{line.number:>4}  {line.text}" for line in each.code if line.is_quoted)
+        words = joined("\n", [f"{each.place} · {each.facts}", *code, each.why, *each.remarks])
+        paragraphs += section(f"{each.severity}: {each.title}", words, palette)
+    return TextReader(f"Findings of review {review.id}", paragraphs)
+
+
+def todo_keys(status: TodoStatus) -> list[Hint]:
+    todo, keys = status.todo, list[Hint]()
+    if todo.conflict:
+        keys.append(hint("hand_back"))
+    if status.attempt and status.attempt.diffstat.files:
+        keys.append(hint("show_diff"))
+    if status.review:
+        keys.append(hint("findings"))
+    own = {
+        TodoState.NEEDS_INPUT: ["reply_todo", "discard"],
+        TodoState.READY: ["merge", "reply_todo", "pull_request", "discard"],
+        TodoState.FAILED: ["reply_todo", "discard"],
+        TodoState.RUNNING: ["stop"],
+        TodoState.WAITING: ["stop" if todo.night else "run_todos", "discard"],
+    }
+    labels = {"pull_request": "PR"}
+    return [*keys, *(hint(key, labels.get(key)) for key in own.get(todo.state, []))]
+
+
+def add_form(state: AppState) -> TextForm:
+    async def add(text: str) -> None:
+        todo = await state.room.write(controls.add_todo, state.config, Todo(0, 0, text))
+        state.selected["run"] = f"{todo.id}/"
+
+    words = "One task, for a branch of its own. Nothing is spent until you run the todos."
+    return TextForm(state, "Add a todo", words, "add", add)
+
+
+async def run_form(state: AppState) -> TextForm:
+    async def start(text: str) -> None:
+        await state.engine.todos.start(_request(text, state.room.clock()))
+
+    if (plan := await state.engine.todos.prepare(NightRequest())) is None:
+        raise AgentroomError(with_keys("No todo can start. Press {add_todo} to add one."))
+    question = "\nYou may give a cap, and a time after which none starts, such as: $15 07:00"
+    words = "\n".join([plan.text, *(f"! {warning}" for warning in plan.warnings), question])
+    return TextForm(state, "Run the todos", words, "run", start)
+
+
+def _request(text: str, now: float) -> NightRequest:
+    cap = re.search(r"\$(\d{0,9}\.?\d{1,9})(?!\S)", text)
+    rest = text.replace(cap[0], "").strip() if cap else text.strip()
+    until = parse_deadline(rest, now) if rest else None
+    if (rest and (until or 0) <= now) or (cap and not float(cap[1])):
+        raise UsageError("Give a cap such as $15, a time such as 07:00 or 8h, both, or nothing.")
+    return NightRequest(until=until, usd=float(cap[1]) if cap else None)
+
+
+async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> TextForm:
+    todo, todos = status.todo, state.engine.todos
+    await state.room.read(controls.require_open, todo.id)
+
+    async def reply(text: str) -> None:
+        is_retry = todo.state is TodoState.FAILED and not text.strip()
+        await (todos.retry(todo.id) if is_retry else todos.reply(todo.id, text))
+        try:
+            await todos.start(NightRequest([todo.id]))
+        except AgentroomError as error:
+            app.call_later(app.tell, f"Todo {todo.id} waits. {error}", is_error=True)
+
+    questions = {
+        TodoState.NEEDS_INPUT: todo.reason[-600:],
+        TodoState.FAILED: "Anything to tell it? Leave this empty to try again.",
+    }
+    words = f"{questions.get(todo.state, 'What is to change?')}\n\n{await bound_of(status, state)}"
+    return TextForm(state, f"Reply to todo {todo.id}", words, "send", reply)
+
+
+async def bound_of(status: TodoStatus, state: AppState) -> str:
+    """Of a todo that is sent back to work."""
+    most, agents = state.config.todo.max_turns, agents_of(state.config, status.todo)
+    bound = await state.room.read(bound_text, state.config, agents, most)
+    return joined(" ", [f"It starts now, and takes at most {counted(most, 'turn')}.", bound])
+
+
+class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
+    places = AT_A_QUESTION
+
+    def __init__(self, state: AppState, status: TodoStatus, diffs: Sequence[FileDiff]) -> None:
+        super().__init__()
+        doubts = [f"! {remark}" for remark in summary.remarks(status, state.config)]
+        self._question = joined(
+            "\n",
+            [
+                f"Merge todo {status.todo.id} into your current branch?",
+                status.todo.state is not TodoState.READY and "! It is not ready.",
+                *(one_line(doubt, 110) for doubt in doubts[:3]),
+                status.run and not status.run.check and "! No check will run.",
+            ],
+        )
+        self._files = FileTicks(state, diffs)
+        self._is_squashed = False
+        self._keys = KeyBar(self._hints)
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(Question(self._question), self._files, self._keys, id="question")
+
+    def on_mount(self) -> None:
+        self.set_focus(self._files)
+
+    @property
+    def _landing(self) -> Landing:
+        return Landing(
+            self._is_squashed or bool(self._files.left_out), sorted(self._files.left_out)
+        )
+
+    def _hints(self) -> list[Hint]:
+        if self._landing.is_squashed:
+            return [hint("yes", "squash and merge"), hint("no", "back"), hint("leave_out")]
+        return [hint("yes", "merge"), hint("no", "back"), hint("squash"), hint("leave_out")]
+
+    def action_squash(self) -> None:
+        self._is_squashed = not self._is_squashed
+        self._keys.redraw()
+
+    def action_leave_out(self) -> None:
+        if selected := self._files.selected:
+            self._files.left_out ^= {selected.path}
+        self._files.redraw()
+        self._keys.redraw()
+
+    def action_yes(self) -> None:
+        self.dismiss(self._landing)
+
+    def action_no(self) -> None:
+        self.dismiss(None)
+
+
+class FileTicks(Picker[FileDiff]):
+    NOUN = "file"
+    EMPTY = "No file has changed."
+
+    def __init__(self, state: AppState, diffs: Sequence[FileDiff]) -> None:
+        super().__init__(state)
+        self._diffs = diffs
+        self.left_out: set[str] = set()
+
+    @property
+    def items(self) -> Sequence[FileDiff]:
+        return self._diffs
+
+    @property
+    def most_lines(self) -> int:
+        return max(3, self.app.size.height - 17)
+
+    def name_of(self, item: FileDiff) -> str:
+        return str(self._diffs.index(item))
+
+    def draw_item(self, item: FileDiff, width: int) -> list[Strip]:
+        is_out, palette = item.path in self.left_out, self.palette
+        label = f"[{' ' if is_out else 'x'}] {one_line(item.label, 500)}"
+        figures = "left out" if is_out else item.figures
+        ink = palette.muted if is_out else palette.text
+        return [row(width, [(label, ink)], [(figures, palette.muted)])]
