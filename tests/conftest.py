@@ -15,6 +15,7 @@ from tests.support.project import Project
 from tests.support.reviews import Panel
 from tests.support.runs import Repository
 from tests.support.simulation import SimulatedRoom
+from tests.support.todos import TodoList
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -85,6 +86,11 @@ def gate(project):
 @pytest.fixture
 def repo(project):
     return Repository(project)
+
+
+@pytest.fixture
+def todos(repo):
+    return TodoList(repo)
 
 
 @pytest.fixture

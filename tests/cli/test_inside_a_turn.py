@@ -22,7 +22,7 @@ def test_agents_who_loop_through_send_stop(project):
 @pytest.mark.parametrize(
     ("command", "error"),
     [
-        ("resume", "only these commands work: send, reviews, fusions, log, drops, turns,"),
+        ("resume", "only these commands work: send, reviews, todo list,"),
         ("ask cat hi", "only these commands work"),
         ("approve 1", "only these commands work"),
         ("refuse 1", "only these commands work"),

@@ -79,6 +79,7 @@ CONFIG = {
     "fusion": {"panel": ["ann", "bob"], "judge": "judy"},
     "nudge": {"enabled": True},
     "orchestrate": {"coordinator": "lead", "check": "test -s api.txt"},
+    "todo": {"review": False, "check": "test -s api.txt"},
     "agmsg": {"team": "webapp", "root": "../agmsg"},
 }
 
@@ -102,6 +103,9 @@ def fill(project):
     _use_the_gate(project)
     project.run("fuse", "Is the migration safe?")
     _orchestrate(project)
+    project.run("todo", "add", "Write more.")
+    project.run("todo", "run", "--usd", "5")
+    project.run("todo", "add", "Write less.")
     project.run("pause", "cat")
     project.run("send", "cat", "Later.")
 

@@ -87,7 +87,7 @@ def _commands(project):
     return [
         *("log --verbose", "drops", "turns", f"turns {turns['recorded']}"),
         *(f"turns {turns['broken']}", "gate log triage", "fusions", "fusions --agreement"),
-        "orchestrate list",
+        *("orchestrate list", "todo list"),
     ]
 
 

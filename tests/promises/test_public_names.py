@@ -19,6 +19,7 @@ from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.todos import TodoState
 from agentroom.tui.keys import KEYS
 from agentroom.tui.themes import Theme, Themes
 from tests.promises.kept_rooms import CONFIGS, RELEASED, ROOMS, load, restore, shown
@@ -29,7 +30,7 @@ PINNED = RELEASED / "public-names.txt"
 # What follows each command that has `--json`. These run no turn.
 READING = {
     **dict.fromkeys(["drops", "status", "needs", "rooms", "gate list", "orchestrate list"], ("",)),
-    **dict.fromkeys(["approvals", "config show"], ("",)),
+    **dict.fromkeys(["approvals", "config show", "todo list"], ("",)),
     "log": ["--verbose"],
     "turns": ["", "7"],
     "fusions": ["", "--agreement"],
@@ -54,6 +55,12 @@ WORKING = {
     "orchestrate start": "Build. --yes",
     "orchestrate steer": "{run} api More.",
     "orchestrate resume": "{run}",
+    "todo add": "Write. --agents hand",
+    "todo run": "",
+    "todo reply": "{run} More.",
+    "todo mend": "{run} --later",
+    "todo retry": "{run} --later",
+    "todo show": "{run}",
 }
 
 
@@ -163,6 +170,7 @@ def test_the_values_that_scripts_compare_and_rooms_store():
         "finding severity": reviews.Severity,
         "turn undo": changes.UndoState,
         "approval state": ApprovalState,
+        "todo state": TodoState,
         "need kind": NeedKind,
         "doctor level": Level,
     }
@@ -189,7 +197,8 @@ def test_the_json_fields(project):
     run = None
     (project.folder / "new.py").write_text("new = True")
     found = json.dumps({"findings": [{"file": "none", "title": "None."}]})
-    project.configure(project.config_file.read_text(), command_agent("critic", ["echo", found]))
+    critic = command_agent("critic", ["echo", found])
+    project.configure(project.config_file.read_text(), critic)
     for name, ending in WORKING.items():
         words = f"{name} --json {ending.format(run=run)}".split()
         printed[name] = [json.loads(project.run(*words).stdout)]

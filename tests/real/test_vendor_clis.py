@@ -430,3 +430,41 @@ def test_three_clis_review_a_commit_in_its_hook_and_a_fourth_fixes_the_bug(repo,
         staged,
         BEFORE,
     )
+
+
+def test_a_small_night_with_a_question_a_nudge_and_another_vendors_review(repo, tmp_path):
+    project, vendor = repo.project, VENDORS["claude"]
+    repo.commit({"cart.py": AFTER, "fix.sh": r"sed -i 's/\[1:\]//' cart.py"})
+
+    with ModelServer() as panel, ModelServer() as author:
+        panel.will_answer(Say(json.dumps(finds())))
+        tables = {
+            "claude": agent_table("claude", tmp_path, author.url, access="edit", allow=["sh *"]),
+            "codex": agent_table("codex", tmp_path, panel.url),
+        }
+        check = {"check": "! grep -F '[1:]' cart.py"}
+        project.configure(tomli_w.dumps({"agents": tables, "room": check}))
+        project.run("todo", "add", "The total is wrong.")
+        author.will_answer(Say("For which cart?\nNEEDS_INPUT"))
+        (asked,) = project.json("todo", "run", exits=1)
+        author.will_answer(
+            Say("I will now fix it."),
+            Say("Now.", vendor.shell("sh fix.sh")),
+            Say("Done.\nCommit: Count the first item"),
+        )
+        (todo,) = project.json("todo", "reply", 1, "Any.")
+
+    turns = project.json("turns")
+    assert (asked["reason"], todo["state"], todo["review"]) == (
+        "For which cart?",
+        "ready",
+        "approved",
+    )
+    assert [turn["agent"] for turn in turns] == ["claude", "claude", "claude", "codex"]
+    assert "For which cart?" in json.dumps(author.received[-1].body), "it is the same session"
+    project.run("todo", "merge", 1, "--squash")
+    assert (repo.git("log", "-1", "--format=%s"), todo["cost_usd"] > 0) == (
+        "Count the first item",
+        True,
+    )
+    assert (repo.folder / "cart.py").read_text() == BEFORE

@@ -70,7 +70,7 @@ class Cast:
             raise AgentError("Scripted.", chance.choice([*kinds, FailureKind.CRASH]))
         if cause == "judge":
             return chance.choice([agreement_on(request.prompt), '{"same": [[1, 2]]}', "No idea."])
-        if cause == "fix":
+        if cause == "fix" or (cause == "child" and chance.random() < 0.8):
             Path(request.agent.cwd, "cart.py").write_text(f"{AFTER}# mended {turn}\n")
         if cause in ("review", "recheck"):
             found = finding(quote=chance.choice([BUG, BUG, "# mended", "nowhere"]))

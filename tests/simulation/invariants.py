@@ -49,6 +49,8 @@ class Auditor:
             "a fusion goes on": "fusions WHERE ended_at IS NULL",
             "a review goes on": "reviews WHERE ended_at IS NULL",
             "a run goes on": "orchestrations WHERE state IN ('planning', 'running')",
+            "a night goes on": "nights WHERE ended_at IS NULL",
+            "a todo is in hand": "todos WHERE state = 'running' OR night IS NOT NULL",
             "a gate's session goes on": "gate_checks WHERE session = 'running'",
             "mail waits for a free agent": "messages WHERE state = 'waiting' AND recipient_role"
             " = 'agent' AND NOT EXISTS (SELECT 1 FROM pauses WHERE agent_key = recipient_key)",
@@ -143,6 +145,12 @@ class Auditor:
             " < (SELECT count(*) FROM turns WHERE job = reviews.id)",
             "a review is approved unread": "reviews WHERE outcome = 'approved' AND NOT EXISTS"
             " (SELECT 1 FROM turns WHERE job = reviews.id AND cause = 'review' AND outcome = 'ok')",
+            "a todo has passed its most turns": "todos WHERE 7 + json_extract(record,"
+            " '$.turns_before') < (SELECT count(*) FROM turns WHERE job = todos.id"
+            " OR job IN (SELECT value FROM json_each(todos.record, '$.reviews')))",
+            "a todo is ready unapproved": "todos WHERE state = 'ready' AND NOT EXISTS (SELECT 1"
+            " FROM reviews WHERE id = json_extract(todos.record, '$.reviews[#-1]')"
+            " AND outcome = 'approved')",
             "a question has outlived its turn": "approvals JOIN turns ON turns.id = turn"
             " WHERE state = 'waiting' AND expires_at AND outcome != 'running'",
             "a turn that only reads has asked": "approvals JOIN turns ON turns.id = turn"

@@ -25,22 +25,30 @@ from agentroom.engine.config.schema import (
     NudgeConfig,
     OrchestrateConfig,
     Rule,
+    TodoConfig,
 )
 from agentroom.engine.fusion import plan
 from agentroom.engine.live import stop_hook
 from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.review.plan import ReviewRequest
-from agentroom.engine.store import approvals
+from agentroom.engine.store import approvals, todos
+from agentroom.engine.todos.controls import add_todo, reply
+from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.todos import Todo, TodoState
 from tests.simulation.cast import AGENTS, GUESTS, Cast, knock
 from tests.simulation.invariants import Auditor, require
 from tests.simulation.world import World
 from tests.support.reviews import AFTER
 
 STEPS = 40
-# Git is real, and slow, so only so many of the stories have a run, and as many have reviews.
+# Git is real, and slow, so only so many of the stories have a run, as many reviews, and todos.
 ONE_RUN_IN = 25
-_WITH_GIT = {0: {0: "orchestrates"}, 1: dict.fromkeys([0, 8, 16, 24], "reviews")}
+_WITH_GIT = {
+    0: {0: "orchestrates"},
+    1: dict.fromkeys([0, 8, 16, 24], "reviews"),
+    2: dict.fromkeys(range(0, STEPS, 5), "leaves_todos"),
+}
 _PATIENCE = 3600
 IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _WEIGHTS = {
@@ -110,6 +118,7 @@ class Story:
         messages = rows("SELECT reason, sender, recipient, thread, at, state FROM messages")
         seen = Counter([*(f for turn in turns for f in turn[:2]), *(m[0] for m in messages)])
         seen.update(state for (state,) in rows("SELECT state FROM approvals"))
+        seen.update(f"todo_{state}" for (state,) in rows("SELECT state FROM todos"))
         ways = rows(
             "SELECT iif(turns.message = redirects, 'handed_over', 'restarted') FROM messages"
             " JOIN turns ON turns.id = handled_by WHERE redirects"
@@ -167,6 +176,7 @@ class Story:
             folder=folder,
             nudge=NudgeConfig(chance.random() < 0.5, check=chance.choice([(), "check"])),
             orchestrate=OrchestrateConfig("dee", AGENTS, max_turns=6),
+            todo=TodoConfig(parallel=2, max_turns=7),
             gates={"g": gate} if chance.random() < 0.6 else {},
         )
 
@@ -267,6 +277,18 @@ class Story:
         Path(self.world.config.project, "cart.py").write_text(AFTER)
         request = ReviewRequest(panel=tuple(self.chance.sample(AGENTS, 2)), fix="dee")
         self._start_job(start)
+
+    def leaves_todos(self):
+        chance, world = self.chance, self.world
+        if not (known := world.room.read(todos.in_state, *TodoState)):
+            self._make_repository()
+        after = chance.choice([None, None, *(todo.id for todo in known[-1:])])
+        world.write(add_todo, Todo(0, 0, self._text(), after=after))
+        with suppress(AgentroomError):
+            if known and chance.random() < 0.5:
+                world.write(reply, chance.choice(known).id, self._text())
+        request = NightRequest(until=world.clock() + 60, usd=chance.choice([None, 0.05]))
+        self._start_job(lambda engine: engine.todos.start(request))
 
     def pauses(self):
         self.world.write(controls.pause, self.chance.choice([None, *AGENTS]))

@@ -24,7 +24,7 @@ def test_the_promise_holds_through_everything_that_can_happen():
     causes = "message nudge ask gate panel judge synthesis coordinator child review fix recheck"
     endings = "ok failed timeout cancelled interrupted"
     reasons = "daily_limit dispatch_window hop_window thread_budget echo unknown_recipient"
-    talk = "allowed refused expired handed_over restarted"
+    talk = "allowed refused expired handed_over restarted todo_ready todo_failed todo_waiting"
     assert [each for each in f"{causes} {endings} {reasons} {talk}".split() if not seen[each]] == []
 
 

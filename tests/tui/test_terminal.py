@@ -15,6 +15,7 @@ import pytest
 from tests.support.families import agent_with_a_family, survivors, wait_for_family
 from tests.support.model_server import chat
 from tests.support.project import AGENTROOM, CAT, PATIENCE, wait_until
+from tests.support.todos import writes
 
 
 class Terminal:
@@ -191,3 +192,26 @@ def test_clicks_on_a_view_that_is_not_yet_painted_are_harmless(open_terminal, pr
     terminal = open_terminal()
     terminal.on("No messages yet", "".join(f"{key}{clicks}" for key in "23456?") + "\x03")
     assert terminal.exit_code() == 0
+
+
+def test_work_that_is_left_running_goes_on_and_shows_when_the_room_is_opened_again(
+    open_terminal, todos, project
+):
+    todos.add("Wait", ann=todos.hangs(f"{writes('a.txt')}; echo; echo Still thinking"))
+    terminal = open_terminal()
+    terminal.on("No messages yet", "5S")
+    terminal.on("at most 12 turns", "\r")
+    todos.wait_for_the_hang()
+    terminal.on("", "q")
+    terminal.on("leave it running", "l")
+    assert terminal.exit_code() == 0
+    assert b"agentroom serve --stop" in terminal.output
+
+    again = open_terminal()
+    again.on("standing by", "5")
+    again.on("Still thinking")
+    todos.release()
+
+    wait_until(lambda: todos.states == {1: "ready"})
+    again.on("●", "q")
+    assert (again.exit_code(), todos.causes) == (0, ["ann child", "bob review"])

@@ -50,6 +50,7 @@ async def test_every_tool(project):
             "ask",
             "ask_panel",
             "review",
+            "add_todo",
         }
         assert "- cat: agent, command, idle\n" in await call("members")
         assert await call("ask", agent="dog", question="Well?") == "Woof."
@@ -63,6 +64,8 @@ async def test_every_tool(project):
         assert "from a human ---\n> News." in await waiting
         fused = await call("ask_panel", task="Is it safe?")
         assert fused.startswith("Woof.\n\nFusion 2: the judge failed")
+        assert (await call("add_todo", text="Tidy up.")).startswith("Added todo 3.")
+    assert project.json("todo", "list")[0]["remarks"] == ["It was added by live."]
     assert "live has one question" in project.json("turns", 1)[0]["prompt"]
     assert {turn["outcome"] for turn in project.json("turns")} == {"ok"}
 
@@ -148,6 +151,7 @@ async def test_inside_a_turn_it_speaks_as_the_agent_and_starts_nothing(project):
             ("ask", {"agent": "cat", "question": "?"}),
             ("ask_panel", {"task": "?"}),
             ("review", {}),
+            ("add_todo", {"text": "?"}),
             ("send", {"to": "cat", "text": "?", "wait_seconds": 1}),
         ]:
             assert "Inside its turn" in await call(tool, fails=True, **arguments)

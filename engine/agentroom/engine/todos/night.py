@@ -16,7 +16,7 @@ from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
 from agentroom.engine.todos import policy, prompts
-from agentroom.engine.todos.policy import Hold
+from agentroom.engine.todos.policy import Obstacle
 from agentroom.engine.todos.run import Baselines, TodoRun
 from agentroom.engine.todos.situation import agents_of, reviewers_of, situation
 from agentroom.engine.turns import admission, spending
@@ -184,7 +184,7 @@ class NightRun:
                 self._tried.add(todo.id)
                 todos.change(tx, todo.id, state=TodoState.FAILED, reason=str(error), night=None)
                 continue
-            if not isinstance(step, Hold):
+            if not isinstance(step, Obstacle):
                 return todo.id, None
             holds.append(step)
             if todo.reason != step.why:
@@ -192,9 +192,9 @@ class NightRun:
                 todos.log(tx, todo.id, f"waiting: {step.why}")
         return None, min((hold.until for hold in holds if hold.until), default=None)
 
-    def _next_step(self, tx: Transaction, todo: Todo) -> policy.TodoStep | Hold:
+    def _next_step(self, tx: Transaction, todo: Todo) -> policy.TodoStep | Obstacle:
         now = situation(tx, self._runner.config, todo.id, self._night.id)
-        if isinstance(step := policy.next_step(now), Hold) and not now.hold:
+        if isinstance(step := policy.next_step(now), Obstacle) and not now.hold:
             self._tried.add(todo.id)
         return step
 
@@ -240,7 +240,7 @@ class NightRun:
         return todos.read_night(tx, self._night.id).is_to_stop
 
 
-def _hold_by_parent(tx: Transaction, todo: Todo) -> Hold | None:
+def _hold_by_parent(tx: Transaction, todo: Todo) -> Obstacle | None:
     parent = todos.find(tx, todo.after)
     if not parent or parent.state in (TodoState.READY, TodoState.MERGED):
         return None
@@ -250,7 +250,7 @@ def _hold_by_parent(tx: Transaction, todo: Todo) -> Hold | None:
         raise UsageError(f"It follows todo {parent.id}, which was discarded.")
     is_elsewhere = parent.night not in (None, todo.night)
     why = f"It follows todo {parent.id}, which is not ready."
-    return Hold(why, tx.now + MINUTE if is_elsewhere else None)
+    return Obstacle(why, tx.now + MINUTE if is_elsewhere else None)
 
 
 def _why_not(todo: Todo) -> str:

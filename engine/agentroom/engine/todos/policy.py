@@ -39,13 +39,13 @@ _HOPELESS = (
 )
 
 
-class Hold(NamedTuple):
+class Obstacle(NamedTuple):
     why: str
     # None if only a human ends it.
     until: float | None = None
 
 
-class Situation(NamedTuple):
+class TodoSituation(NamedTuple):
     status: TodoStatus
     config: Config
     # Those that may try it, in turn.
@@ -53,8 +53,8 @@ class Situation(NamedTuple):
     # Those that would review its latest attempt, if they were free.
     reviewers: Sequence[str] = ()
     # By agent, and then what holds them all.
-    holds: Mapping[str, Hold] = MappingProxyType({})
-    hold: Hold | None = None
+    holds: Mapping[str, Obstacle] = MappingProxyType({})
+    hold: Obstacle | None = None
 
     @property
     def turns_left(self) -> int:
@@ -66,7 +66,7 @@ class Situation(NamedTuple):
         return [agent for agent in self.agents if agent not in self.status.todo.given_up]
 
 
-class Action(Enum):
+class Move(Enum):
     BEGIN = auto()
     CHECK_START = auto()
     WORK = auto()
@@ -80,7 +80,7 @@ class Action(Enum):
 
 
 class TodoStep(NamedTuple):
-    action: Action
+    move: Move
     why: str = ""
     # What the agent is to be told.
     order: str = ""
@@ -88,7 +88,7 @@ class TodoStep(NamedTuple):
     state: TodoState = TodoState.RUNNING
 
 
-def next_step(now: Situation) -> TodoStep | Hold:
+def next_step(now: TodoSituation) -> TodoStep | Obstacle:
     todo, attempt = now.status.todo, now.status.attempt
     if attempt is None or attempt.agent in todo.given_up:
         return _begin(now)
@@ -97,11 +97,11 @@ def next_step(now: Situation) -> TodoStep | Hold:
     last = next(turn for turn in now.status.turns if turn.id == attempt.turn)
     is_unpaid = last.failure is FailureKind.BUDGET and now.hold
     if last.outcome in _CUT_SHORT or last.failure in _CUT_SHORT or is_unpaid:
-        return TodoStep(Action.CARRY_ON, order=prompts.CARRY_ON)
+        return TodoStep(Move.CARRY_ON, order=prompts.CARRY_ON)
     if last.outcome is Outcome.OK and (question := _question(attempt)):
-        return TodoStep(Action.END, question, state=TodoState.NEEDS_INPUT)
+        return TodoStep(Move.END, question, state=TodoState.NEEDS_INPUT)
     if attempt.check is None and now.status.run and now.status.run.check:
-        return TodoStep(Action.CHECK)
+        return TodoStep(Move.CHECK)
     review = now.status.review
     if review and todo.reviewed == attempt.tip and is_finished(review) and not _passes(review):
         return _fix(now, attempt, review)
@@ -114,7 +114,7 @@ def is_finished(review: Review) -> bool:
     return review.stage is Stage.DONE and not review.unread and not review.unread_fixes
 
 
-def seats_that_fit(now: Situation, most: int, parts: int, slots: int) -> int:
+def seats_that_fit(now: TodoSituation, most: int, parts: int, slots: int) -> int:
     """Fewer reviewers are better than no turn left to fix what they find. `slots` is the room's."""
     fixes = min(1, now.config.review.rounds - now.status.todo.rounds)
     fitting = (
@@ -141,16 +141,16 @@ def edited_tests(diffs: Iterable[FileDiff]) -> list[str]:
     ]
 
 
-def _begin(now: Situation) -> TodoStep | Hold:
+def _begin(now: TodoSituation) -> TodoStep | Obstacle:
     if not now.untried or now.turns_left < 1:
         return _failed(now, _out_of_turns(now) if now.untried else "")
     free = [agent for agent in now.untried if agent not in now.holds]
     if hold := now.hold or (not free and _soonest(now, now.untried)):
         return hold
-    return TodoStep(Action.BEGIN, agents=free[:1])
+    return TodoStep(Move.BEGIN, agents=free[:1])
 
 
-def _work(now: Situation, attempt: Child) -> TodoStep | Hold:
+def _work(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
     todo, run = now.status.todo, now.status.run
     if now.turns_left < 1:
         return _failed(now, _out_of_turns(now))
@@ -160,9 +160,9 @@ def _work(now: Situation, attempt: Child) -> TodoStep | Hold:
         # A human who has replied speaks to this agent, about this work.
         others = [] if todo.replies or todo.onto else now.untried
         if any(agent not in now.holds for agent in others):
-            return TodoStep(Action.GIVE_UP, hold.why)
+            return TodoStep(Move.GIVE_UP, hold.why)
         return _soonest(now, others or [attempt.agent])
-    return TodoStep(Action.CHECK_START if run and run.check and not todo.baseline else Action.WORK)
+    return TodoStep(Move.CHECK_START if run and run.check and not todo.baseline else Move.WORK)
 
 
 def _question(attempt: Child) -> str:
@@ -183,7 +183,7 @@ def _problem(todo: Todo, attempt: Child, last: Turn) -> str:
     return f"The check {attempt.check.text}." if attempt.check and not attempt.check.passed else ""
 
 
-def _mend(now: Situation, attempt: Child, last: Turn, problem: str) -> TodoStep:
+def _mend(now: TodoSituation, attempt: Child, last: Turn, problem: str) -> TodoStep:
     todo, check = now.status.todo, attempt.check
     if check and not check.has_started and todo.baseline and not todo.baseline.has_started:
         return _failed(now, f"The check {check.text}. Mend todo.check or room.check.")
@@ -192,18 +192,18 @@ def _mend(now: Situation, attempt: Child, last: Turn, problem: str) -> TodoStep:
     kept = (1 if now.reviewers else 0) + (1 if has_next else 0)
     is_hopeless = last.outcome in _HOPELESS or last.failure in _HOPELESS
     if not is_hopeless and todo.nudges < now.config.nudge.max_nudges and now.turns_left > kept:
-        return TodoStep(Action.NUDGE, problem, prompts.nudge(now.config, todo, attempt, last))
-    return TodoStep(Action.GIVE_UP, problem) if has_next else _failed(now, problem)
+        return TodoStep(Move.NUDGE, problem, prompts.nudge(now.config, todo, attempt, last))
+    return TodoStep(Move.GIVE_UP, problem) if has_next else _failed(now, problem)
 
 
-def _review(now: Situation, attempt: Child) -> TodoStep | Hold:
+def _review(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
     review = now.status.review if now.status.todo.reviewed == attempt.tip else None
     if review and is_finished(review):
         reason = "no file of it can be reviewed" if review.outcome is ReviewOutcome.EMPTY else ""
-        return TodoStep(Action.END, reason, state=TodoState.READY)
+        return TodoStep(Move.END, reason, state=TodoState.READY)
     if not now.reviewers:
         why = "there is no other agent" if now.config.todo.review else "todo.review is off"
-        return TodoStep(Action.END, why, state=TodoState.READY)
+        return TodoStep(Move.END, why, state=TodoState.READY)
     free = [agent for agent in now.reviewers if agent not in now.holds]
     if now.turns_left < 1:
         return _failed(now, f"It is not reviewed. {_out_of_turns(now)}")
@@ -213,10 +213,10 @@ def _review(now: Situation, attempt: Child) -> TodoStep | Hold:
     if review and len(unanswered) == 2:
         why = review.error or ["", *review.warnings][-1]
         return _failed(now, joined(" ", ["Two reviews gave no answer.", why]))
-    return TodoStep(Action.REVIEW, agents=free)
+    return TodoStep(Move.REVIEW, agents=free)
 
 
-def _fix(now: Situation, attempt: Child, review: Review) -> TodoStep | Hold:
+def _fix(now: TodoSituation, attempt: Child, review: Review) -> TodoStep | Obstacle:
     raised_by = {seat for finding in review.blocking for seat in finding.by}
     seats = [seat.agent for seat in review.panel if seat.name in raised_by]
     seats = seats or [review.panel[0].agent]
@@ -227,28 +227,28 @@ def _fix(now: Situation, attempt: Child, review: Review) -> TodoStep | Hold:
     if now.turns_left < 1 + len(seats):
         return _failed(now, f"{verdict} {_out_of_turns(now)}")
     held = [now.holds[agent] for agent in (attempt.agent, *seats) if agent in now.holds]
-    return now.hold or max(held, key=_end_of, default=None) or TodoStep(Action.FIX)
+    return now.hold or max(held, key=_end_of, default=None) or TodoStep(Move.FIX)
 
 
 def _passes(review: Review) -> bool:
     return review.outcome is not None and review.outcome.passes
 
 
-def _soonest(now: Situation, agents: Sequence[str]) -> Hold:
+def _soonest(now: TodoSituation, agents: Sequence[str]) -> Obstacle:
     return min((now.holds[agent] for agent in agents), key=_end_of)
 
 
-def _end_of(hold: Hold) -> float:
+def _end_of(hold: Obstacle) -> float:
     return hold.until or math.inf
 
 
-def _out_of_turns(now: Situation) -> str:
+def _out_of_turns(now: TodoSituation) -> str:
     return (
         f"Its {counted(now.config.todo.max_turns, 'turn')} do not reach further (todo.max_turns)."
     )
 
 
-def _failed(now: Situation, why: str) -> TodoStep:
+def _failed(now: TodoSituation, why: str) -> TodoStep:
     earlier = (f"{agent}: {reason}" for agent, reason in now.status.todo.given_up.items())
     text = joined(" Before that, " if why else " ", [why, " ".join(earlier)])
-    return TodoStep(Action.END, text, state=TodoState.FAILED)
+    return TodoStep(Move.END, text, state=TodoState.FAILED)

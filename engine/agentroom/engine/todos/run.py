@@ -22,7 +22,7 @@ from agentroom.engine.review.subject import Target
 from agentroom.engine.store import budgets, orchestrations, todos, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import policy, prompts
-from agentroom.engine.todos.policy import Action, Hold, Situation, TodoStep
+from agentroom.engine.todos.policy import Move, Obstacle, TodoSituation, TodoStep
 from agentroom.engine.todos.situation import seated, situation
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError
@@ -88,9 +88,9 @@ class TodoRun:
             self._runner.refresh_config()
             now = await self._runner.look(self._situation)
             step = policy.next_step(now)
-            if isinstance(step, Hold):
+            if isinstance(step, Obstacle):
                 return TodoState.WAITING, step.why
-            if step.action is Action.END:
+            if step.move is Move.END:
                 return step.state, step.why
             if step == faulty:
                 return TodoState.FAILED, fault
@@ -102,31 +102,31 @@ class TodoRun:
             await self._observe()
         return TodoState.FAILED, "It was stopped."
 
-    async def _take(self, step: TodoStep, now: Situation) -> None:
+    async def _take(self, step: TodoStep, now: TodoSituation) -> None:
         todo, attempt = now.status.todo, now.status.attempt
-        if step.action is Action.BEGIN or attempt is None:
+        if step.move is Move.BEGIN or attempt is None:
             rules = read_rules(now.config.rules_file)
             await self._runner.record(partial(self._begin, step.agents[0], rules))
             return
-        match step.action:
-            case Action.CHECK_START:
+        match step.move:
+            case Move.CHECK_START:
                 baseline = await self._baselines.of(self._workspace, self._is_to_stop)
                 red = "" if baseline.passed else f"before any change, the check {baseline.text}"
                 await self._change(red, baseline=baseline)
-            case Action.WORK:
+            case Move.WORK:
                 await self._work(attempt, now.turns_left)
-            case Action.CARRY_ON:
+            case Move.CARRY_ON:
                 await self._workspace.change(attempt, order=step.order)
-            case Action.NUDGE:
+            case Move.NUDGE:
                 await self._change(f"{attempt.agent} is nudged. {step.why}", nudges=todo.nudges + 1)
                 await self._workspace.change(attempt, order=step.order)
-            case Action.CHECK:
+            case Move.CHECK:
                 await self._check(attempt)
-            case Action.REVIEW:
+            case Move.REVIEW:
                 await self._review(step.agents, attempt, now)
-            case Action.FIX:
+            case Move.FIX:
                 await self._fix(attempt, now)
-            case Action.GIVE_UP:
+            case Move.GIVE_UP:
                 await self._workspace.change(attempt, state=ChildState.FAILED, error=step.why)
                 given_up = {**todo.given_up, attempt.agent: step.why}
                 await self._change(f"{attempt.agent} gives way: {step.why}", given_up=given_up)
@@ -157,7 +157,7 @@ class TodoRun:
         await self._workspace.check(checking, command, self._is_to_stop)
         await self._workspace.change(attempt, state=ChildState.DONE)
 
-    async def _review(self, free: Sequence[str], attempt: Child, now: Situation) -> None:
+    async def _review(self, free: Sequence[str], attempt: Child, now: TodoSituation) -> None:
         config, target = now.config, Target(run=self._id, child=attempt.name)
         seats, judge = seated(config, free), config.review.judge
         if not judge or config.agent(judge).name in (attempt.agent, *now.holds):
@@ -179,7 +179,7 @@ class TodoRun:
 
         await self._await(await self._reviews.start(plan, self._on_wait, on_open))
 
-    async def _fix(self, attempt: Child, now: Situation) -> None:
+    async def _fix(self, attempt: Child, now: TodoSituation) -> None:
         before = now.status.review
         assert before is not None
         await self._runner.record(lambda tx: budgets.share(tx, before.id, self._night))
@@ -249,7 +249,7 @@ class TodoRun:
     def _status(self, tx: Transaction) -> TodoStatus:
         return todos.status(tx, self._id)
 
-    def _situation(self, tx: Transaction) -> Situation:
+    def _situation(self, tx: Transaction) -> TodoSituation:
         return situation(tx, self._runner.config, self._id, self._night)
 
     def _is_to_stop(self, tx: Transaction) -> bool:

@@ -8,16 +8,16 @@ from agentroom.engine.fusion import panel
 from agentroom.engine.orchestrate.controls import worktree_agents
 from agentroom.engine.store import budgets, pauses, todos
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos.policy import Hold, Situation
+from agentroom.engine.todos.policy import Obstacle, TodoSituation
 from agentroom.engine.turns import admission
 from agentroom.engine.values.times import MINUTE
 from agentroom.engine.values.todos import Todo
 
 
-def situation(tx: Transaction, config: Config, todo: int, night: int) -> Situation:
+def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSituation:
     status = todos.status(tx, todo)
     author = status.attempt.agent if status.attempt else ""
-    return Situation(
+    return TodoSituation(
         status,
         config,
         agents_of(config, status.todo),
@@ -54,16 +54,16 @@ def seated(config: Config, free: Sequence[str]) -> list[str]:
     return [agent.name for agent in panel.cast(only, FusionConfig()).panel]
 
 
-def _hold_on(tx: Transaction, agent: AgentConfig) -> Hold | None:
+def _hold_on(tx: Transaction, agent: AgentConfig) -> Obstacle | None:
     if pause := pauses.current(tx, agent.name):
-        return Hold(pauses.hold_text(tx, agent.name) or "", pause.until)
+        return Obstacle(pauses.hold_text(tx, agent.name) or "", pause.until)
     low = guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve)
-    return low and Hold(admission.reserve_refusal(tx, agent) or "", low.resets_at)
+    return low and Obstacle(admission.reserve_refusal(tx, agent) or "", low.resets_at)
 
 
-def _hold_on_all(tx: Transaction, config: Config, night: int) -> Hold | None:
+def _hold_on_all(tx: Transaction, config: Config, night: int) -> Obstacle | None:
     if spent := admission.budget_refusal(tx, night) or admission.daily_refusal(tx, config.limits):
-        return Hold(spent)
+        return Obstacle(spent)
     # The human who has paused the room expects it to go on when they resume it.
     paused = pauses.hold_text(tx, pauses.ROOM)
-    return Hold(paused, tx.now + MINUTE) if paused else None
+    return Obstacle(paused, tx.now + MINUTE) if paused else None

@@ -86,7 +86,7 @@ def test_a_failing_hook_a_missing_key_and_a_missing_identity_lose_nothing(repo):
     repo.git("config", "commit.gpgSign", "true")
     repo.git("config", "user.useConfigOnly", "true")
     child = repo.child("touch a")
-    assert repo.git("log", "-1", "--format=%an: %s", child["branch"]) == "agentroom: api: touch a"
+    assert repo.git("log", "-1", "--format=%an: %s", child["branch"]) == "agentroom: Add a"
     repo.command("merge", "1")
     assert repo.files("main") == ["a"]
 

@@ -105,7 +105,7 @@ class BranchesView(View):
         runs.todos = await state.room.read(todos.statuses, state.now - DAY)
         title = f"Todos: {headline(runs.todos, state.now)}" if runs.todos else "Todos and runs"
         retitle(runs, title)
-        # The rows change places as their states do, and a key must not reach another than was meant.
+        # Rows change places with their states, and a key must still reach the one that was meant.
         if runs.selected:
             state.selected["run"] = runs.name_of(runs.selected)
         runs.redraw()

@@ -1,0 +1,213 @@
+"""Nights on the virtual clock: quotas, reserves, the window, the bounds and a gate."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import pytest
+
+from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.config.schema import Access, ReviewConfig, Rule, TodoConfig
+from agentroom.engine.store import prune, todos
+from agentroom.engine.todos import controls
+from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.values.times import DAY, HOUR, MINUTE
+from agentroom.engine.values.todos import Todo
+from agentroom.engine.values.turns import Allowance, Basis, Cost, FailureKind, Session
+from tests.support.reviews import finds
+from tests.support.simulation import NOON
+
+
+class Shift:
+    """ann and bob each take ten minutes and a dollar for a turn, and approve each other's work."""
+
+    def __init__(self, checkout):
+        self.room = room = checkout.room
+        self.surprises = {"ann": [], "bob": []}
+        room.configure(agents={}, folder=str(checkout.folder.parent))
+        for name in self.surprises:
+            self.add_agent(name)
+
+    def add_agent(self, name, **settings):
+        usual = {"access": Access.EDIT, "timeout": HOUR, "kind": "claude", "vendor": name}
+        self.room.add_scripted_agent(name, self._turn, **usual | settings)
+
+    async def _turn(self, request, emit):
+        await asyncio.sleep(10 * MINUTE)
+        surprise = (self.surprises.get(request.agent.name) or [None]).pop(0)
+        if isinstance(surprise, Exception):
+            raise surprise
+        emit(Session(f"session {request.env['AGENTROOM_TURN']}", {}))
+        emit(Cost(1, 1, 1, Basis.CHARGED))
+        if isinstance(surprise, str):
+            return surprise
+        if surprise:
+            emit(surprise)
+        if request.env["AGENTROOM_CAUSE"] != "child":
+            return json.dumps(finds())
+        Path(request.agent.cwd, "new.txt").write_text(request.env["AGENTROOM_TURN"])
+        return "Done."
+
+    def add(self, count=1, **fields):
+        for _ in range(count):
+            self.room.write(controls.add_todo, Todo(0, 0, "Work.", **fields))
+
+    def start(self, **request):
+        self.room.run_for(seconds=0)
+        starting = self.room.engine.todos.start(NightRequest(**request))
+        return self.room.loop.run_until_complete(starting)[1]
+
+    def run(self, **request):
+        return self.room.loop.run_until_complete(self.start(**request))
+
+    @property
+    def todos(self):
+        return sorted(status.todo for status in self.room.store.read(todos.statuses, 0))
+
+    @property
+    def states(self):
+        return [todo.state for todo in self.todos]
+
+    @property
+    def causes(self):
+        return [f"{turn.agent} {turn.cause}" for turn in self.room.turns]
+
+
+@pytest.fixture
+def shift(checkout):
+    return Shift(checkout)
+
+
+def out_of_quota(hours):
+    return AgentError("Usage limit reached.", FailureKind.QUOTA, NOON + hours * HOUR)
+
+
+def test_an_agent_out_of_quota_gives_way_and_the_review_waits_for_its_reset(shift, room):
+    shift.surprises["ann"] = [out_of_quota(3)]
+    shift.add()
+    assert shift.run().is_success
+    assert shift.causes == ["ann child", "bob child", "ann review"]
+    assert room.turns[2].started_at == pytest.approx(NOON + 3 * HOUR, abs=1)
+
+
+def test_with_no_other_agent_the_todo_waits_for_the_reset_while_the_others_run(shift, room):
+    room.configure(todo=TodoConfig(review=False))
+    shift.surprises["ann"] = [out_of_quota(3)]
+    shift.add(agents=["ann"])
+    shift.add()
+    assert shift.run(until=NOON + 4 * HOUR).is_success
+    assert [(turn.job, turn.agent) for turn in room.turns] == [(1, "ann"), (2, "bob"), (1, "ann")]
+
+
+def test_a_reset_after_the_nights_end_is_not_waited_for(shift, room):
+    shift.surprises["ann"] = [out_of_quota(9)]
+    shift.add(agents=["ann"])
+    assert not shift.run(until=NOON + 4 * HOUR).is_success
+    assert (shift.states, room.clock() < NOON + HOUR) == (["waiting"], True)
+    assert "quota used up" in shift.todos[0].reason
+    assert "todo 1: unfinished: Work." in [need.line for need in room.status.needs]
+
+
+def test_an_agent_under_its_reserve_is_left_alone(shift, room):
+    room.configure(todo=TodoConfig(review=False))
+    shift.add_agent("ann", reserve=0.2)
+    shift.surprises["ann"] = [Allowance(5 * HOUR, 0.9, NOON + 5 * HOUR)]
+    shift.add(2)
+    shift.run()
+    assert shift.causes == ["ann child", "bob child"]
+
+
+def test_a_turn_that_times_out_is_not_nudged(shift):
+    shift.add_agent("ann", timeout=MINUTE)
+    shift.add_agent("cy", access=Access.READ)
+    shift.room.configure(review=ReviewConfig(("cy",)))
+    shift.add()
+    shift.run()
+    assert shift.causes == ["ann child", "bob child", "cy review"]
+
+
+def test_the_window_is_waited_for_and_a_panel_is_cut_to_fit_it(shift, room):
+    shift.add_agent("cy")
+    room.limit(dispatches=1, window=HOUR)
+    shift.add(2)
+    assert shift.run().is_success
+    assert [round((turn.started_at - NOON) / HOUR) for turn in room.turns] == [0, 1, 2, 3]
+
+
+def test_after_until_none_starts_and_one_that_has_begun_ends(shift):
+    shift.add(3)
+    assert shift.run(until=NOON + 25 * MINUTE).is_success
+    assert shift.states == ["ready", "ready", "waiting"]
+    assert shift.todos[2].reason == "Its turn had not come by 12:25."
+
+
+def test_one_cap_pays_for_all_the_todos_and_their_reviews_and_the_next_night_carries_on(shift):
+    shift.add(3)
+    shift.run(usd=3)
+    assert (shift.states, len(shift.causes)) == (["ready", "waiting", "waiting"], 3)
+    assert "$3.00 of $3.00" in shift.todos[1].reason
+    assert shift.run().is_success
+    assert shift.states == ["ready"] * 3
+
+
+def test_the_daily_limit_ends_the_night(shift, room):
+    room.limit(daily_turns=3)
+    shift.add(3)
+    shift.run()
+    assert (shift.states, room.turn_count) == (["ready", "waiting", "waiting"], 3)
+
+
+def test_a_paused_room_holds_the_night_until_it_is_resumed(shift, room):
+    shift.add(2)
+    night = shift.start()
+    room.run_for(minutes=5)
+    room.pause()
+    room.run_for(hours=2)
+    assert (room.turn_count, night.done()) == (1, False)
+    room.resume()
+    assert room.loop.run_until_complete(night).is_success
+
+
+def test_a_reply_carries_on_in_the_same_session(shift, room):
+    shift.surprises["ann"] = ["Blue or red?\nNEEDS_INPUT"]
+    shift.add()
+    shift.run()
+    room.write(controls.reply, 1, "Red.")
+    shift.run()
+    assert room.requests[1].session.id == "session 1"
+    assert room.requests[1].prompt.endswith("Red.")
+
+
+def test_a_gate_runs_the_list_only_while_something_waits_and_not_in_its_quiet_hours(shift, room):
+    quiet = Rule("blocked_window", "blocked_window", start=13 * HOUR, end=22 * HOUR)
+    room.add_gate(
+        "night",
+        Rule("todos"),
+        work="todos",
+        prompt="",
+        every=5 * MINUTE,
+        max_skip=2,
+        suppressors=(quiet,),
+    )
+    room.run_for(minutes=28)
+    assert {check.decision for check in room.checks("night")} == {"skip"}
+
+    shift.add(4)
+    room.run_for(hours=9)
+    assert shift.states == ["ready", "ready", "waiting", "waiting"]
+
+    room.run_for(hours=2)
+    assert shift.states == ["ready"] * 4
+    assert [check.session for check in room.checks("night") if check.session] == ["ok", "ok"]
+
+
+def test_a_prune_keeps_open_todos_with_their_reviews(shift, room):
+    shift.add(3)
+    shift.run(only=[1, 2])
+    room.loop.run_until_complete(room.engine.todos.discard(2, print))
+    room.run_for(hours=48)
+
+    prune.prune_room(room.store, room.store.read(prune.plan_prune, room.clock() - DAY))
+
+    assert [todo.id for todo in shift.todos] == [1, 3]
+    assert room.store.read(todos.status, 1).review.outcome == "approved"
