@@ -1,4 +1,4 @@
-"""docs/performance.md: a section for each benchmark, which its latest run has written."""
+"""docs/reference/performance.md: a section for each benchmark, which its latest run has written."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.scratch import Figure
 
-_PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+_PAGE = Path(__file__).parents[1] / "docs" / "reference" / "performance.md"
 _TABLE_HEAD = "| Measure | agentroom | Baseline | Target | Met |\n|---|---|---|---|---|"
 
 

@@ -2,15 +2,15 @@ import re
 
 import pytest
 
-from tools.pages import DOCS, PAGES
+from tools.pages import DOCS, PAGES, REFERENCE
 
 README = DOCS.parent / "README.md"
-MANUAL = [README, *sorted(DOCS.glob("*.md"))]
+MANUAL = [README, *sorted(DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_generated_page_is_current(name):
-    assert (DOCS / name).read_text() == PAGES[name](), "Run: make docs"
+    assert (REFERENCE / name).read_text() == PAGES[name](), "Run: make docs"
 
 
 def links(page):

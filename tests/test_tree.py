@@ -1,4 +1,4 @@
-"""What docs/architecture.md says of the tree, and no import contract can check."""
+"""What docs/reference/architecture.md says of the tree, and no import contract can check."""
 
 import ast
 import re

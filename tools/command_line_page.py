@@ -1,4 +1,4 @@
-"""docs/command-line.md, from the table of commands."""
+"""docs/reference/command-line.md, from the table of commands."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""docs/keys.md, from the table of keys."""
+"""docs/reference/keys.md, from the table of keys."""
 
 from agentroom.tui.keys import KEYS, Place
 

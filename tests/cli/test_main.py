@@ -19,7 +19,7 @@ def test_each_command_has_help_and_is_in_the_docs_with_its_flags(name, capsys):
     with pytest.raises(SystemExit, match="0"):
         parse([*name.split(), "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    opening, *sections = (ROOT / "docs" / "command-line.md").read_text().split("\n## ")
+    opening, *sections = (ROOT / "docs/reference/command-line.md").read_text().split("\n## ")
     (section,) = (each for each in sections if re.match(f"`{name}[ `]", each))
     assert [flag for flag in flags if f"| `{flag}" not in opening + section] == []
 
