@@ -56,7 +56,7 @@ WORKING = {
     "orchestrate steer": "{run} api More.",
     "orchestrate resume": "{run}",
     "todo add": "Write. --agents hand",
-    "todo run": "",
+    "todo run": "{run}",
     "todo reply": "{run} More.",
     "todo mend": "{run} --later",
     "todo retry": "{run} --later",

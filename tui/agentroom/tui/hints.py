@@ -12,7 +12,7 @@ _ADVICE = {
     r"Release it with: agentroom resume \S+": "Select it in the Room view, and press {pause}.",
     r"Release it with: agentroom resume": "Press {pause_room} to resume it.",
     r"Start another with: agentroom gate run \S+ --force": "Press {force} to start another.",
-    r"Nothing was changed. Hand it back with: agentroom todo mend \d+": "{hand_back} hands it back.",
+    r"Nothing was changed. Hand it back with: .* todo mend \d+": "{hand_back} hands it back.",
     r"See: agentroom status": "See the Room view.",
 }
 
