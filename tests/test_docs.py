@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tests.promises.kept_rooms import RELEASED
 from tools.pages import DOCS, PAGES, REFERENCE
 
 README = DOCS.parent / "README.md"
@@ -37,3 +38,19 @@ def test_every_link_leads_somewhere():
 def test_the_readme_leads_to_every_page():
     unlisted = set(MANUAL[1:]) - {file for file, _ in links(README)}
     assert unlisted == {DOCS / "task-completion-rules.md"}
+
+
+def pinned_config_keys():
+    """Dotted, without the actions of [keys] and the fields of gates' rules."""
+    pinned = (RELEASED / "public-names.txt").read_text()
+    for table, names in re.findall(r"(?m)^config \[(\w+)\](?: \w+)?: (.*)", pinned):
+        if table not in ("top", "keys"):
+            start = f"{table}.NAME" if table in ("agents", "gates") else table
+            yield from (f"{start}.{name}" for name in names.split())
+
+
+def test_the_table_of_config_keys_has_every_key_that_is_pinned():
+    listed = re.findall(r"(?m)^\| `(\S+)` \|", (REFERENCE / "config.md").read_text())
+    pinned = set(pinned_config_keys())
+    assert {"limits.hops", "agents.NAME.max_tokens", "gates.NAME.cron"} <= pinned
+    assert sorted(pinned - set(listed)) == []

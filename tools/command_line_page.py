@@ -1,5 +1,7 @@
 """docs/reference/command-line.md, from the table of commands."""
 
+import re
+import textwrap
 from collections.abc import Iterable
 
 from agentroom.cli.table import COMMANDS, CONTROL_ROOM, ROOM_FLAGS, VERSION, Argument, CliCommand
@@ -7,8 +9,13 @@ from agentroom.cli.table import COMMANDS, CONTROL_ROOM, ROOM_FLAGS, VERSION, Arg
 _OPENING = """\
 # The command line
 
-`agentroom COMMAND --help` says the same as this page. [Scripting](scripting.md) has the exit codes,
-the finer points and the JSON fields.
+This page lists every command with its arguments. `agentroom COMMAND --help` prints the same for one
+command. [Scripting](scripting.md) has the exit codes and the JSON fields.
+
+```sh
+agentroom send claude "Why does the build fail?" --wait
+agentroom -C ~/shop status --json
+```
 """
 
 
@@ -16,16 +23,23 @@ def text() -> str:
     in_a_turn = ", ".join(f"`{name}`" for name, each in COMMANDS.items() if each.works_in_a_turn)
     parts = [
         _OPENING,
-        f"With no command: {CONTROL_ROOM.summary}. `{VERSION.name}`: {VERSION.options['help']}.\n",
-        "These go before or after any command:\n",
+        f"Run `agentroom` with no command to {CONTROL_ROOM.summary}.\n"
+        f"Run `agentroom {VERSION.name}` to {VERSION.options['help']}.\n",
+        "These flags go before or after any command:\n",
         _table(ROOM_FLAGS),
-        f"Inside an agent's turn, only these commands work: {in_a_turn}.\n",
+        _wrapped(f"An agent can run only these commands during its turn: {in_a_turn}."),
     ]
     for name, command in COMMANDS.items():
         parts += [f"## `{_usage(name, command)}`\n", f"{_capitalised(command.summary)}.\n"]
         if command.arguments:
             parts.append(_table(command.arguments))
     return "\n".join(parts)
+
+
+def _wrapped(paragraph: str) -> str:
+    """With no break inside a command's name."""
+    tied = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), paragraph)
+    return textwrap.fill(tied, 100).replace("\0", " ") + "\n"
 
 
 def _usage(name: str, command: CliCommand) -> str:

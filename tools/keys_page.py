@@ -5,23 +5,32 @@ from agentroom.tui.keys import KEYS, Place
 _OPENING = """\
 # Keys
 
-`?` shows the keys, and `:` finds any command by its words. A key that cannot act says why.
-`ctrl+c` quits from anywhere. The mouse selects a view, a row or a key in the bar; a double click
-opens, and the wheel moves.
+This page lists every key of [the control room](../control-room.md), and says how to change them.
+You need to remember only three: `?` shows the keys, `:` finds any command by its words, and
+`ctrl+c` quits from anywhere. If a key cannot act at the moment, the control room tells you why.
 
-`[keys]` in a config gives an action other keys, by its name below:
+The mouse works too. Click a view, a row or a key in the bar to select it, double-click to open, and
+use the wheel to move.
+
+## Change a key
+
+Each key runs an action, and the tables below give the action's name. To give an action other keys,
+add it to `[keys]` in your [config](config.md):
 
 ```toml
 [keys]
 pause = "ctrl+s"
 search = ["/", "ctrl+f"]
-clear_needs = []            # none; it stays in the list of commands
+clear_needs = []            # no key; you can still find it with ":"
 ```
 
-A key is one character, or `enter`, `esc`, `tab`, `space`, `backspace`, `delete`, `insert`, `home`,
-`end`, `pageup`, `pagedown`, an arrow's name or `f1` to `f12`, after any of `ctrl+`, `alt+` and
-`shift+`. An unknown action or key, and two actions on one key in the same place, are errors; but
-`write_to`, and any action that a later release adds, gives up a key that your config uses.
+A key is one character, or one of these names: `enter`, `esc`, `tab`, `space`, `backspace`,
+`delete`, `insert`, `home`, `end`, `pageup`, `pagedown`, `up`, `down`, `left`, `right`, and `f1` to
+`f12`. You can put `ctrl+`, `alt+` and `shift+` before it.
+
+An unknown action or an unknown key is an error. So is one key for two actions in the same place.
+The exception keeps your config working after an upgrade: `write_to`, and every action that a later
+release adds, loses its default key if your config uses that key for something else.
 """
 
 
