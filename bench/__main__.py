@@ -6,11 +6,23 @@ from importlib import import_module
 from bench import page
 from bench.scratch import scratch_project
 
-# Each is a module with a METHOD, and a `measure` that yields its figures.
-BENCHMARKS = (
-    *("runaways", "overshoot", "latency", "throughput", "startup", "gate", "fusion", "changes"),
-    *("idle", "screen", "endurance", "pruning", "parsers"),
-)
+# Each is a module with a METHOD, and a `measure` that yields its figures. Beside it is its heading
+# on the page. One with no heading is only printed.
+BENCHMARKS = {
+    "runaways": "What a loop can cost",
+    "overshoot": "How far a dollar limit is passed",
+    "screen": "The control room's speed and memory",
+    "idle": "An idle control room",
+    "endurance": "Memory under a long load",
+    "startup": "How fast a command runs",
+    "gate": "What a gate saves and costs",
+    "latency": "How soon a turn starts",
+    "throughput": "Many agents at once",
+    "fusion": "The time that a fusion adds",
+    "changes": "The time to record a change",
+    "pruning": "Pruning a large room",
+    "parsers": "",
+}
 
 
 def main(names: list[str]) -> None:
@@ -22,7 +34,8 @@ def main(names: list[str]) -> None:
             for figure in benchmark.measure(project):
                 print(page.row(figure), flush=True)
                 figures.append(figure)
-        page.write(BENCHMARKS, name, benchmark.METHOD, figures)
+        if BENCHMARKS[name]:
+            page.write(BENCHMARKS, name, benchmark.METHOD, figures)
 
 
 main(sys.argv[1:])

@@ -23,11 +23,10 @@ from agentroom.tui.widgets.diff import Hunks
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-Recording is timed in the engine's own functions, before and after a turn that changes one of
-100,000 committed files in 1,000 folders; the median of 9. The diff view is opened in a headless
-control room, beside a timer that notes the longest time for which the screen could not act. Memory
-is the peak of the largest process, git included, during a turn that writes a file of random bytes
-and during its undo.
+agentroom records the project's files before and after a turn, so that you can see and undo the
+turn's change. Here the project has 100,000 committed files in 1,000 folders, and each turn changes
+one of them. The engine's two recording functions are timed together. The figure for later turns is
+the median of 9.
 """
 RUNS = 9
 _PEAK = (
@@ -48,6 +47,7 @@ def measure(project: Project) -> Iterator[Figure]:
         f"{small:.0f} MB, with one of 50 MB",
         "no growth",
         large < small * 1.1,
+        is_on_page=False,
     )
     with patch.dict(os.environ, project.env, clear=True):
         yield _diff_view(project)
@@ -55,6 +55,7 @@ def measure(project: Project) -> Iterator[Figure]:
 
 
 def _peak_mb(project: Project, megabytes: int) -> float:
+    """Of the largest process, git included, in a turn that writes random bytes and in its undo."""
     line = f"head -c {megabytes}000000 /dev/urandom > big.bin; echo Done."
     peaks = [project.run(sys.executable, "-c", _PEAK, AGENTROOM, "send", "hand", line, "--wait")]
     turn = str(json.loads(project.run(AGENTROOM, "turns", "--limit", "1", "--json"))["id"])
@@ -64,6 +65,7 @@ def _peak_mb(project: Project, megabytes: int) -> float:
 
 
 def _diff_view(project: Project) -> Figure:
+    """In a headless control room, beside a timer that notes how long the screen cannot act."""
     line = "seq -f 'total = add(total, price_of(item_%g))' 50000 > long.py; echo Done."
     project.run(AGENTROOM, "send", "hand", line, "--wait")
     app = ControlRoom(Engine(load_config(find_places(str(project.folder), None))))
@@ -87,6 +89,7 @@ def _diff_view(project: Project) -> Figure:
         "–",
         "200 ms",
         longest < 0.2,
+        is_on_page=False,
     )
 
 
@@ -115,14 +118,14 @@ def _recording(project: Project) -> Iterator[Figure]:
     first = _seconds(turn)
     pairs = [(_seconds(turn), _seconds(status)) for _ in range(RUNS)]
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    yield Figure("The first turn, which copies every file", f"{first:.1f} s", "–", "–", True)
     yield Figure(
-        "Recording a turn, once warm",
-        f"{ours * 1000:.0f} ms, {ours / theirs:.2f}x",
+        "Each later turn",
+        f"{ours * 1000:.0f} ms, {ours / theirs:.2f} times",
         f"{theirs * 1000:.0f} ms, `git status`",
-        "3x",
+        "3 times",
         ours <= 3 * theirs,
     )
-    yield Figure("The first turn, which copies every file", f"{first:.1f} s", "–", "–", True)
 
 
 def _seconds(work: Callable[[], None]) -> float:

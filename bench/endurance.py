@@ -9,9 +9,11 @@ from bench.screen import SIZES, load, set_up
 from bench.terminal import on_terminal
 
 METHOD = """
-The control room and the load of `screen`, for ten minutes, at the three sizes side by side. Flat is
-under 2 MB more in the second half. The 8 turns last the whole time, and each holds its own output
-until it ends.
+The control room runs for ten minutes under the load of the `screen` benchmark. Three rooms of
+different sizes run at the same time, and the row is for the largest. The turns of the 8 agents last
+the whole time, and each turn keeps its output in memory until it ends. Memory counts both of the
+control room's processes, as in `idle`. "Flat" means that it grows by less than 2 MB in the last
+five minutes.
 """
 MINUTES = 10
 
@@ -35,4 +37,5 @@ def measure(_: Project) -> Iterator[Figure]:
             "–",
             "80 MB, and flat",
             max(megabytes) <= 80 and megabytes[-1] - megabytes[4] < 2,
+            is_on_page=size == SIZES[-1],
         )

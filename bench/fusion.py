@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-7 whole runs of `agentroom fuse`, start-up included, with `command` agents that sleep for 2 s.
+`agentroom fuse` runs 7 times, from start to exit, with `command` agents that each sleep for 2 s.
+The panel answers in parallel, and then come the judge and the synthesizer. So the agents alone need
+6 s.
 """
 RUNS = 7
 TURN_SECONDS = 2
@@ -37,9 +39,9 @@ def measure(project: Project) -> Iterator[Figure]:
         assert fusion["report"]
     taken, least = statistics.median(times), 3 * TURN_SECONDS
     yield Figure(
-        "`fuse` with three seats, median",
+        "`fuse` with a panel of three, median",
         f"{taken:.2f} s, {taken / least - 1:.1%} more",
-        f"{least} s, a seat, the judge and the synthesizer",
+        f"{least} s, the agents alone",
         f"{TARGET:.0%} more",
         taken <= least * (1 + TARGET),
     )

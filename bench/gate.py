@@ -6,8 +6,14 @@ from bench.scratch import AGENTROOM, Figure, Project
 from bench.startup import compare
 
 METHOD = """
-As for `startup`. Each check writes its state file and a row in the room. The first gate has an
-`interval` and a `min_interval`; the second a `command`, an `exists`, quiet hours and a `timezone`.
+A gate saves the sessions that would find nothing to do. In a simulated week with a check every five
+minutes and five pieces of work a day, a gate runs 36 sessions where a timer alone would run 2,016.
+That figure comes from a test: `make test ARGS="-k a_week_of_ticks"`.
+
+What a gate costs is the time of its checks. Here, `gate check` is timed in the same way as `send`
+above. Each check decides to skip, and writes the gate's state file and a row in the database. The
+first gate has an `interval` trigger and a `min_interval`. The second has a `command` trigger, an
+`exists` trigger, quiet hours and a `timezone`.
 """
 GATES = """
 [gates.timed]
@@ -28,7 +34,10 @@ suppressors = [{ type = "blocked_window", from = "03:00", to = "03:01" }]
 def measure(project: Project) -> Iterator[Figure]:
     (project.folder / "agentroom.toml").write_text(GATES)
     project.run(AGENTROOM, "trust")
-    for gate, rules in (("timed", "rules of time"), ("triage", "a command, a file and a zone")):
+    for gate, rules in (
+        ("timed", "only rules of time"),
+        ("triage", "a command, a file and a time zone"),
+    ):
         project.run(AGENTROOM, "gate", "run", gate, "--force", "--", "true")
         check = (AGENTROOM, "gate", "check", gate)
-        yield compare(project, f"A skipping `gate check`, with {rules}", check)
+        yield compare(project, f"`gate check`, with {rules}", check)

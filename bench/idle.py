@@ -8,8 +8,13 @@ from bench.scratch import AGENTROOM, Figure, Project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
 METHOD = """
-A serving control room with 10,000 messages on a 160x48 pseudo-terminal, for 30 s. For five minutes
-after a turn, a window counts down on screen; a scheduled gate always does.
+The control room serves a room of 10,000 messages on a 160x48 pseudo-terminal. Nothing happens, and
+its CPU use is measured for 30 s. The screen shows a countdown for five minutes after a turn, while
+that turn is in the sliding window. It always shows one for a scheduled gate.
+
+The control room is two processes: the one that you start only waits, and its child does the work.
+CPU is the sum of both. Memory is the child's resident memory plus the parent's private memory, so
+that the pages that they share count once.
 """
 SETTLE_SECONDS = 5
 SECONDS = 30
@@ -19,16 +24,16 @@ MESSAGES = 10_000
 def measure(project: Project) -> Iterator[Figure]:
     fill(project, MESSAGES)
     with on_terminal(project, AGENTROOM) as ours, on_terminal(project, *EMPTY_APP) as empty:
-        yield processor("Idle control room, CPU", ours, empty)
+        yield processor("CPU", ours, empty)
         project.run(AGENTROOM, "send", "ann", "hello", "--wait")
-        yield processor("The same while a window counts down", ours, empty)
+        yield processor("CPU, with the window's countdown", ours, empty)
         with (project.folder / "agentroom.toml").open("a") as config:
             config.write('gates.triage = { agent = "ann", prompt = "Triage.", every = "5m" }')
         project.run(AGENTROOM, "trust")
-        yield processor("The same while a gate counts down too", ours, empty)
+        yield processor("CPU, with a gate's countdown too", ours, empty)
         ours_mb, empty_mb = ours.megabytes, empty.megabytes
     yield Figure(
-        "Idle control room, resident memory",
+        "Memory",
         f"{ours_mb:.0f} MB",
         f"{empty_mb:.0f} MB, an empty Textual app",
         "under 70 MB",

@@ -14,9 +14,10 @@ from agentroom.engine.engine import Engine
 from bench.scratch import Figure, Project
 
 METHOD = """
-The real engine and store, with in-process agents that note when they start, which is after their
-row is committed. Another process inserts 200 rows at the SQL door, at random moments; each is
-answered with a hop. A thread that polls the same database every 4 s is the baseline.
+Another process inserts 200 messages with SQL, at random moments. An agent answers each one with a
+message to a second agent. Each time ends when the next agent starts, which is after its turn has
+been committed to the ledger. The engine and the database are real, and the agents are scripted
+functions in the same process. The baseline is a thread that polls the same database every 4 s.
 """
 SAMPLES = 200
 POLL_SECONDS = 4
@@ -56,13 +57,13 @@ def measure(project: Project) -> Iterator[Figure]:
     watch = Stopwatch()
     committed, polled = asyncio.run(_run(project, watch))
     for name, starts, ends, baseline, target in (
-        ("A reply", watch.replied, watch.started["bob"], polled["ann"], 10),
-        ("Another process's commit", committed, watch.started["ann"], polled["user"], 75),
+        ("an agent's reply", watch.replied, watch.started["bob"], polled["ann"], 10),
+        ("another process's message", committed, watch.started["ann"], polled["user"], 75),
     ):
         ours = _delays(starts, ends)
         p50, p99 = statistics.median(ours), statistics.quantiles(ours, n=100)[98]
         yield Figure(
-            f"{name} to the next turn's row, p50 (p99)",
+            f"From {name} to the next turn, median (p99)",
             f"{p50:.1f} ms ({p99:.0f} ms)",
             f"{statistics.median(_delays(starts, baseline)):.0f} ms, by a 4 s poll",
             f"under {target} ms",

@@ -17,11 +17,14 @@ from tests.support.model_server import ModelServer, Say
 from tests.support.samples import ROOT
 
 METHOD = """
-Each real CLI runs one turn against a scripted model that calls `echo` for ever. A call costs
-$0.0005 and `daily_usd` is 0.0012, so the third call crosses it. The figure is how many calls were
-begun after that one, in the worst of three runs, with a model that takes a second to answer, and
-with one that answers at once. A further call to the slow model is cut off unanswered. The baseline
-is one run of release `632937c`, which only `max_steps` ends.
+Each vendor's real CLI runs one turn against a scripted model that never stops calling `echo`. A
+model call costs $0.0005 and `daily_usd` is 0.0012, so the third call crosses the limit. The figure
+is the number of calls that began after the third, in the worst of three runs.
+
+It is measured with a slow model, which takes a second to answer, and with a model that answers
+instantly. The target is for the slow model. A further call to that model is cut off before its
+answer. The baseline is one run of an older release (commit `632937c`), in which only `max_steps`
+ends the turn.
 """
 
 _RELEASE = "632937c"
@@ -45,7 +48,7 @@ def measure(project: Project) -> Iterator[Figure]:
     for kind in VENDORS:
         slow, fast = (max(calls_past(kind, seconds) for _ in range(3)) for seconds in (1, 0))
         before = calls_past(kind, 0, f"{release}/engine:{release}/tui")
-        ours = f"{slow}; at once, {fast}"
+        ours = f"{slow} with the slow model, {fast} with the instant one"
         yield Figure(f"Calls of `{kind}` past the limit", ours, str(before), "0", slow == 0)
 
 

@@ -4,36 +4,49 @@ import os
 import platform
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.scratch import Figure
 
 _PAGE = Path(__file__).parents[1] / "docs" / "reference" / "performance.md"
+_SECTION = r"(?ms)^## [^\n]*\(`(\w+)`\)\n\n(.*?)\n*(?=^## |\Z)"
 _TABLE_HEAD = "| Measure | agentroom | Baseline | Target | Met |\n|---|---|---|---|---|"
 
 
 def row(figure: Figure) -> str:
-    *cells, is_met = figure
+    *cells, is_met, _ = figure
     met = "–" if figure.target == "–" else "yes" if is_met else "**no**"
     return f"| {' | '.join(cells)} | {met} |"
 
 
-def write(order: Sequence[str], name: str, method: str, figures: Sequence[Figure]) -> None:
+def write(headings: Mapping[str, str], name: str, method: str, figures: Sequence[Figure]) -> None:
     """The other sections stay as they are."""
-    old = re.findall(r"(?ms)^## `(\w+)`\n\n(.*?)\n*(?=^## |\Z)", _PAGE.read_text(encoding="utf-8"))
-    table = "\n".join([_TABLE_HEAD, *map(row, figures)])
+    old = re.findall(_SECTION, _PAGE.read_text(encoding="utf-8"))
+    table = "\n".join([_TABLE_HEAD, *(row(each) for each in figures if each.is_on_page)])
     sections = {**dict(old), name: f"{method.strip()}\n\n{table}"}
-    parts = [_opening(), *(f"## `{n}`\n\n{sections[n]}" for n in order if n in sections)]
+    parts = [_opening()]
+    parts += (
+        f"## {text} (`{n}`)\n\n{sections[n]}" for n, text in headings.items() if n in sections
+    )
     _PAGE.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
 def _opening() -> str:
-    return (
-        "# Performance\n\n"
-        "`make bench` measures all this and writes this page, in about an hour; "
-        '`ARGS="startup gate"` picks\nsections. '
-        f"These figures are from {os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
-        f"Python {platform.python_version()} and SQLite {sqlite3.sqlite_version}.\n"
-        "Each baseline is from the same run: trust the ratios more than the times."
-    )
+    return f"""\
+# Performance
+
+This page says what a runaway loop can cost, how fast agentroom is, and how much memory and CPU it
+needs. The benchmarks write the page, so you can measure the same on your own machine:
+
+```sh
+make bench                        # all of them, in about an hour
+make bench ARGS="startup gate"    # only these; each heading below ends with its name
+```
+
+The figures are from {os.cpu_count()} cores, {platform.system()} {platform.machine()}, \
+Python {platform.python_version()} and SQLite {sqlite3.sqlite_version}.
+
+The baseline is something to compare with, and is measured in the same run. "2 times" means twice
+the baseline. Such ratios are more reliable than the times, which depend on the machine.
+`make bench` also prints figures that only developers need, which are not on this page."""

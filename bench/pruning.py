@@ -11,8 +11,12 @@ from contextlib import closing
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-`prune` four times on a million messages, beside `serve` and a writer at the SQL door. A room's
-first prune rewrites the file, and so does one that leaves little.
+`prune` runs four times on a room of a million messages. Meanwhile `serve` runs, and another process
+keeps inserting messages with SQL. The figures are how long `prune` takes, and how long that writer
+must wait. A command gives up if it has to wait for 30 s.
+
+A room's first prune rewrites the whole file, and so does a prune that leaves little. Those are the
+first row and the last.
 """
 _MESSAGES = 1_000_000
 _DAYS = 100
@@ -72,8 +76,8 @@ def _prune(project: Project, db: str, age: str) -> Figure:
         f"`prune` of {done['messages']:,} messages, {sizes} MiB",
         f"{time.perf_counter() - began:.1f} s; a writer waits {usual[49] * 1000:.0f} ms at p50, "
         f"{usual[94] * 1000:.0f} ms at p95, {max(waits):.1f} s at most",
-        "",
-        "no wait of 30 s, when a command gives up",
+        "–",
+        "every wait under 30 s",
         max(waits) < 30,
     )
 

@@ -10,8 +10,11 @@ from bench.scratch import Figure, Project
 from tests.support.simulation import SimulatedRoom
 
 METHOD = """
-The real engine and store on a virtual clock, for 24 hours, with scripted agents and the default
-limits. The baseline keeps only the two windows, of 12 turns and 6 hops in five minutes.
+Scripted agents are caught in a loop for 24 hours, under the default limits. The figure is the
+number of turns that they take. The engine and the database are real, and the clock is virtual.
+
+The baseline is the same loop with only the two sliding windows: 12 turns and 6 hops in five
+minutes. It has no thread budget, no echo guard and no daily limit.
 """
 _NO_LIMIT = 10**9
 
@@ -51,12 +54,16 @@ def _door(sender: Callable[[TurnRequest], str]) -> Callable[[SimulatedRoom], Non
 
 
 _RUNAWAYS = {
-    "Two agents ask each other, a second a turn": _loop(1),
-    "The same, a minute a turn": _loop(60),
+    "Two agents keep asking each other, and a turn takes a second": _loop(1),
+    "The same, but a turn takes a minute": _loop(60),
     "Two agents thank each other in the same words": _thanks,
     "Four agents each answer `@all`": _fan_out,
-    "Two agents write through the SQL door": _door(lambda request: request.agent.name),
-    "The same, under a new name each time": _door(lambda r: f"guest{r.env['AGENTROOM_TURN']}"),
+    "Two agents write to each other with SQL, not in their replies": _door(
+        lambda request: request.agent.name
+    ),
+    "The same, under a new sender's name each time": _door(
+        lambda r: f"guest{r.env['AGENTROOM_TURN']}"
+    ),
 }
 
 

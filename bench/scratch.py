@@ -25,6 +25,8 @@ class Figure(NamedTuple):
     baseline: str
     target: str
     is_met: bool
+    # False for one that only a developer cares for: it is printed, and left off the page.
+    is_on_page: bool = True
 
 
 class Project(NamedTuple):

@@ -16,12 +16,18 @@ from bench.scratch import AGENTROOM, Figure, Project, scratch_project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
 METHOD = """
-A serving control room on a 160x48 pseudo-terminal, beside a Textual app with one line of text. The
-messages wrap: they have 3 to 400 words, and some have Markdown, code or Japanese. A time runs from
-the start or the key until the expected text arrives; starts are a median of 9, keys of 48. The
-first screen is drawn before code is coloured. The load is 200 messages a second at the SQL door,
-and 8 agents that each stream 20 words a second. A search is timed for words that are common, and
-for words that are absent, which must read every message.
+The control room runs on a 160x48 pseudo-terminal, and serves a room with a long history. The
+messages have 3 to 400 words, so they wrap, and some have Markdown, code or Japanese. The baseline
+is a Textual app that shows one line of text.
+
+Each time is measured from the start of the program, or from a key press, until the expected text
+reaches the terminal. It is the median of 9 starts, or of 48 key presses. The first screen is drawn
+before code is highlighted. A search is timed for common words, and for absent words, for which it
+must read every message.
+
+Memory is measured last, under load: another process inserts 200 messages a second with SQL, and 8
+agents each stream 20 words a second. It counts both of the control room's processes, as the next
+section explains.
 """
 SIZES = (1_000, 100_000, 1_000_000)
 STARTS = 9
@@ -43,7 +49,10 @@ def measure(_: Project) -> Iterator[Figure]:
         with scratch_project() as project:
             db = set_up(project, size)
             for figure in _measure(project, db, size):
-                yield figure._replace(measure=f"{size:,} messages: {figure.measure}")
+                yield figure._replace(
+                    measure=f"{size:,} messages: {figure.measure}",
+                    is_on_page=figure.is_on_page and size in (SIZES[0], SIZES[-1]),
+                )
 
 
 def set_up(project: Project, size: int) -> str:
@@ -60,16 +69,14 @@ def _measure(project: Project, db: str, size: int) -> Iterator[Figure]:
     with on_terminal(project, AGENTROOM) as ours, on_terminal(project, *EMPTY_APP) as empty:
         ours.shows("quit")
         empty.shows("started")
-        yield idle.processor("idle CPU", ours, empty)
-        yield _keys("key to paint", ours, empty, 25, size)
+        yield idle.processor("idle CPU", ours, empty)._replace(is_on_page=False)
+        yield _keys("from a key press to the screen", ours, empty, 25, size)
         yield from _search(ours, size)
         with load(project, db):
-            yield _keys("the same under load", ours, empty, 60, size)
+            yield _keys("the same under load", ours, empty, 60, size)._replace(is_on_page=False)
             megabytes = ours.megabytes
         baseline = f"{empty.megabytes:.0f} MB"
-        yield Figure(
-            "memory after all that", f"{megabytes:.0f} MB", baseline, "80 MB", megabytes <= 80
-        )
+        yield Figure("memory under load", f"{megabytes:.0f} MB", baseline, "80 MB", megabytes <= 80)
 
 
 def _first_screen(project: Project, size: int) -> Figure:
@@ -81,7 +88,13 @@ def _first_screen(project: Project, size: int) -> Figure:
             times[1].append(terminal.shows("started"))
     ours, empty = map(statistics.median, times)
     figure = f"{ours:.0f} ms, {ours / empty:.2f} times"
-    return Figure("first screen", figure, f"{empty:.0f} ms", "2 times", ours <= 2 * empty)
+    return Figure(
+        "from the start to the first screen",
+        figure,
+        f"{empty:.0f} ms",
+        "2 times",
+        ours <= 2 * empty,
+    )
 
 
 def _keys(name: str, ours: Terminal, empty: Terminal, target: int, size: int) -> Figure:
@@ -95,7 +108,7 @@ def _keys(name: str, ours: Terminal, empty: Terminal, target: int, size: int) ->
     scrolling = _median(ours, (("j", f"#{2 + step} ") for step in range(KEYS)))
     ours.press("G\t").shows("inbox")
     return Figure(
-        f"{name}, p50",
+        name,
         f"{typing:.0f} ms typing, {scrolling:.0f} ms scrolling",
         f"{baseline:.0f} ms",
         f"{target} ms",
@@ -126,7 +139,7 @@ def _search(ours: Terminal, size: int) -> Iterator[Figure]:
     first, whole = max(common, japanese), max(absent, absent_japanese)
     is_bound = size <= 100_000
     yield Figure(
-        "a search's first page",
+        "the first page of a search",
         f"{first:.0f} ms; {whole:.0f} ms to find nothing",
         "–",
         "200 ms" if is_bound else "–",
@@ -137,7 +150,12 @@ def _search(ours: Terminal, size: int) -> Iterator[Figure]:
     ours.press("\x1b").shows("message")
     ours.press("\t").shows("inbox")
     yield Figure(
-        "key to paint while searching, p50", f"{typing:.0f} ms", "–", "no freeze", typing < 100
+        "a key press while searching",
+        f"{typing:.0f} ms",
+        "–",
+        "no freeze",
+        typing < 100,
+        is_on_page=False,
     )
 
 

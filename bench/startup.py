@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-60 whole runs of `agentroom send` in the top folder of a git project with a trusted config, in
-turn with `python -c "import sqlite3, argparse, tomllib, json"`. The ratio is the median of those
-pairs, since a shared machine changes its speed from one second to the next.
+`agentroom send` runs 60 times, from start to exit, in the top folder of a git project with a
+trusted config. Each run is paired with a run of the baseline, a Python that only imports `sqlite3`,
+`argparse`, `tomllib` and `json`. The times are medians. The ratio is the median of the pairs'
+ratios, because a shared machine changes its speed from one second to the next.
 """
 RUNS = 60
 TARGET = 2.5
@@ -22,12 +23,12 @@ SEND = (AGENTROOM, "send", "ann", "hello")
 def measure(project: Project) -> Iterator[Figure]:
     # Paused, so that no turn competes for the processor.
     project.run(AGENTROOM, "pause")
-    yield compare(project, "`send`, with nothing serving", SEND)
+    yield compare(project, "`send`, while no process serves the room", SEND)
     with subprocess.Popen(
         [AGENTROOM, "serve"], cwd=project.folder, env=project.env, stderr=subprocess.DEVNULL
     ) as engine:
         try:
-            yield compare(project, "`send`, beside an engine", SEND)
+            yield compare(project, "`send`, while `serve` runs", SEND)
         finally:
             engine.terminate()
 
@@ -42,7 +43,7 @@ def compare(project: Project, name: str, command: tuple[str, ...]) -> Figure:
     bare, ours = (statistics.median(taken) for taken in times.values())
     ratio = statistics.median(b / a for a, b in zip(*times.values(), strict=True))
     return Figure(
-        f"{name}, median",
+        name,
         f"{ours:.0f} ms, {ratio:.2f} times",
         f"{bare:.0f} ms, a bare Python",
         f"{TARGET} times",

@@ -47,11 +47,14 @@ class Terminal:
 
     @property
     def megabytes(self) -> float:
-        return psutil.Process(self._child.pid).memory_info().rss / 1e6
+        """What a parent shares with its fork is resident in the fork, and so counts once."""
+        *parents, worker = self._processes()
+        private = sum(each.memory_full_info().uss for each in parents)
+        return (worker.memory_info().rss + private) / 1e6
 
     @property
     def cpu_seconds(self) -> float:
-        return sum(psutil.Process(self._child.pid).cpu_times()[:2])
+        return sum(sum(each.cpu_times()[:2]) for each in self._processes())
 
     def press(self, keys: str) -> "Terminal":
         with self._arrived:
@@ -70,6 +73,11 @@ class Terminal:
     def close(self) -> None:
         self._child.terminate()
         self._child.wait()
+
+    def _processes(self) -> list[psutil.Process]:
+        """The control room forks once, and works in the child. Its agents are a level below."""
+        started = psutil.Process(self._child.pid)
+        return [started, *started.children()]
 
     def _read(self) -> None:
         with suppress(OSError), open(self._screen, "rb", buffering=0) as screen:

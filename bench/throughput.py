@@ -19,11 +19,7 @@ from bench.history import fill
 from bench.scratch import AGENTROOM, Figure, Project, scratch_project
 
 METHOD = """
-One in-process agent answers 300 waiting messages, with every commit synced; medians of 5 rounds.
-The baseline is the least that a turn could be: two synced transactions of three statements each, on
-two small tables, each called from the event loop on another thread.
-
-The 50 agents are real processes that sleep for 5 s, under one `send all --wait`.
+One `agentroom send all --wait` goes to 50 agents. Each agent is a real process that sleeps for 5 s.
 """
 TURNS = 300
 ROUNDS = 5
@@ -40,6 +36,10 @@ CREATE INDEX by_start ON turns (started_at);
 
 
 def measure(project: Project) -> Iterator[Figure]:
+    """For the first two figures, one in-process agent answers waiting messages, with every commit
+    synced. Their baseline is the least that a turn could be: two synced transactions on two small
+    tables, each called from the event loop on another thread.
+    """
     with scratch_project() as old:
         rooms = fill(project, 1_000), fill(old, 1_000_000)
         rounds = [
@@ -56,6 +56,7 @@ def measure(project: Project) -> Iterator[Figure]:
         f"{bare:.0f}, two bare transactions",
         "–",
         True,
+        is_on_page=False,
     )
     yield Figure(
         "The same with a million messages of history",
@@ -63,6 +64,7 @@ def measure(project: Project) -> Iterator[Figure]:
         f"{young:.0f}, with a thousand",
         "80%",
         aged >= 0.8 * young,
+        is_on_page=False,
     )
     yield _crowd(project)
 
