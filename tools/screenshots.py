@@ -7,8 +7,7 @@ import tempfile
 from collections.abc import Callable
 
 from agentroom.demo.scenes import CLOSING_CAPTION
-from agentroom.demo.stage import demo_config, direct
-from agentroom.engine.engine import Engine
+from agentroom.demo.stage import set_stage
 from agentroom.tui.app import ControlRoom
 from tools.pages import DOCS
 
@@ -16,7 +15,7 @@ SIZE = 132, 44
 
 
 async def main(folder: str) -> None:
-    app = ControlRoom(Engine(demo_config(folder)), direct)
+    app = ControlRoom(*set_stage(folder))
 
     async def until(condition: Callable[[], object]) -> None:
         async with asyncio.timeout(180):
@@ -31,14 +30,12 @@ async def main(folder: str) -> None:
 
     async with app.run_test(size=SIZE) as pilot:
         state = app.state
-        await until(lambda: any("lock" in live.output for live in state.status.running))
-        await save("room")
         await until(lambda: state.caption == CLOSING_CAPTION)
-        await pilot.press("4")
-        await save("fusion")
-        app.wear(app.themes.by_name["light"])
-        await pilot.press("6", *"ssss", "right")
-        await save("ledger")
+        await save("todos")
+        await pilot.press("1")
+        await save("room")
+        await pilot.press("4", "home")
+        await save("review")
 
 
 if __name__ == "__main__":

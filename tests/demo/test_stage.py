@@ -1,8 +1,7 @@
 import pytest
 
-from agentroom.demo.scenes import CLOSING_CAPTION
-from agentroom.demo.stage import demo_config, direct
-from agentroom.engine.engine import Engine
+from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
+from agentroom.demo.stage import set_stage
 from agentroom.engine.store import listings, reviews
 from agentroom.tui.app import ControlRoom
 from tests.support.screens import drive
@@ -10,49 +9,48 @@ from tests.support.screens import drive
 pytestmark = pytest.mark.slow
 
 
-def test_the_demo_plays_its_scenes_through_the_real_engine_and_answers_the_user(tmp_path):
-    config = demo_config(str(tmp_path), seconds_a_word=0)
-    config.agents["sleeper"] = config.agents["sleeper"]._replace(timeout=0.5)
-    app = ControlRoom(Engine(config), lambda state: direct(state, seconds_to_read=0))
+def test_the_demo_tells_its_story_through_the_real_engine_and_answers_the_user(tmp_path):
+    app = ControlRoom(*set_stage(str(tmp_path), seconds_a_word=0))
 
     async def scenario(user):
-        await user.sees("DEMO: scripted agents", CLOSING_CAPTION)
+        await user.sees("DEMO: scripted agents, tokens and costs", CLOSING_CAPTION)
         played = await app.state.reader.all(listings.MESSAGES.oldest_first())
-        assert [m.route for m in played if m.thread == 1] == [
-            "user → coder",
-            "coder → reviewer",
-            "reviewer → coder",
-            "coder → user",
-        ]
         first = await app.state.room.read(reviews.read, 1)
-        assert first.summary.startswith(
-            "approved after 1 round: 1 fixed, 1 not located, check passes"
-        )
-        assert "reviewer caught it" in played[3].body
+        assert first.summary.startswith("approved after 1 round: 1 fixed, 1 not located")
+        assert played[3].body == "All 12 tests pass."
         assert [(m.route, m.drop.reason) for m in played if m.drop] == [
-            ("alphonse → gaston", "thread_budget"),
-            ("user → sleeper", "timeout"),
+            ("alphonse → gaston", "thread_budget")
         ]
-        assert [m.route for m in played if m.thread == 4] == [
-            "gate:triage → reviewer",
-            "reviewer → user",
-        ]
-        assert "One new report" in played[-7].body
-        assert "All 12 tests pass" in played[-1].body
-        assert (played[-5].verdict, played[-5].body[:5]) == ("verified", "Sorry")
-        turns = await app.state.reader.all(listings.TURNS.in_thread(6).oldest_first())
-        assert turns[0].change.text == "1 file +0 −2, undone"
-        await user.sees("finished", "api   coder     done", "✓ check     +3   −0")
+        turns = await app.state.reader.all(listings.TURNS.oldest_first())
+        assert all(turn.cost.usd and turn.cost.tokens for turn in turns)
+        await user.sees("Todos: 1 with a question, 2 ready to merge", "check passes · approved")
+        await user.presses("home", "r", *"30", "enter")
+        await user.sees("3 ready to merge")
         await user.presses("M", "y")
-        await user.sees("Merged api and docs into main.")
-        await user.presses("4")
-        await user.sees(
-            "Disputed: Is the table rewritten?", "(2 of 3 agree, likelier)", "Probably,"
-        )
-        assert "not in the answer" not in user.screen
-        await user.presses("m", *"Hello?", "enter")
-        await user.sees("You wrote “Hello?”")
+        await user.sees("Merged todo")
+        await user.presses("a", *"Safe?", "enter")
+        await user.sees("Disputed: Is the table rewritten?", "This panel is scripted")
+        await user.presses("o", *"Go", "enter")
+        await user.sees("approve the plan?")
+        await user.presses("y")
+        await user.sees("finished")
         await user.presses("m", *"ask gaston", "enter")
         await user.sees("gaston → user")
 
     drive(app, scenario, size=(160, 48))
+
+
+def test_it_can_be_skipped_through_and_leaves_the_screen_to_a_user_who_has_pressed_a_key(tmp_path):
+    app = ControlRoom(*set_stage(str(tmp_path), seconds_a_word=3600))
+
+    async def scenario(user):
+        for number in range(1, len(SCENES) + 1):
+            await user.sees(f"{number}/{len(SCENES)} ")
+            if number == 2:
+                await user.waits_until(lambda: app.current_mode == "FUSION")
+                await user.presses("6")
+            assert number < 2 or (app.current_mode, app.screen) == ("LEDGER", app.view)
+            await user.presses(">")
+        await user.sees(CLOSING_CAPTION)
+
+    drive(app, scenario)

@@ -1,6 +1,7 @@
 """Drives the real control room, over a room whose history was simulated."""
 
 import asyncio
+import math
 import time
 
 from rich.cells import cell_len
@@ -43,10 +44,14 @@ class User:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def presses(self, *keys):
-        await self.pilot.press(*keys)
+        """With a look at the screen before each."""
+        for key in keys:
+            self.app.last_key_at = -math.inf
+            await self.pilot.press(key)
 
     async def types(self, text):
         """As fast as a terminal can: the pilot would wait for the app to be idle after each key."""
+        self.app.last_key_at = -math.inf
         for character in text[:-1]:
             for key in XTermParser().feed(character):
                 self.app._driver.send_message(key)
@@ -54,6 +59,7 @@ class User:
 
     async def clicks(self, text, times=1):
         await self.sees(text)
+        self.app.last_key_at = -math.inf
         y, line = next((y, line) for y, line in enumerate(self.screen.split("\n")) if text in line)
         await self.pilot.click(offset=(cell_len(line[: line.index(text)]), y), times=times)
 

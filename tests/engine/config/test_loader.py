@@ -61,7 +61,7 @@ def test_the_sample_configs_commented_keys_load_too(places):
 
 
 def test_each_example_in_the_docs_loads(places):
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     examples = [e for page in pages for e in re.findall(r"(?s)```toml\n(.*?)```", page.read_text())]
     assert len(examples) >= 4
     for example in (each for each in examples if not each.startswith("# themes/")):

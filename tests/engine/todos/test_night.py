@@ -138,7 +138,7 @@ def test_after_until_none_starts_and_one_that_has_begun_ends(shift):
     shift.add(3)
     assert shift.run(until=NOON + 25 * MINUTE).is_success
     assert shift.states == ["ready", "ready", "waiting"]
-    assert shift.todos[2].reason == "Its turn had not come by 12:25."
+    assert shift.todos[2].reason == "It was not started before 12:25."
 
 
 def test_one_cap_pays_for_all_the_todos_and_their_reviews_and_the_next_night_carries_on(shift):

@@ -1,27 +1,20 @@
-"""Lets a command give the prompt back and go on, and lets `serve --stop` end it."""
+"""Lets a command give the prompt back and go on."""
 
-import asyncio
 import os
 import signal
 import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import NoReturn
 
 from agentroom.cli.output import flush_output, note
-from agentroom.engine.config.schema import Config
-from agentroom.engine.engine import Engine
-from agentroom.engine.store import bookmarks
-from agentroom.engine.store.locks import Locks
-from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import MIB
 
 _LARGEST_LOG = 8 * MIB
 
 
 class Terminal:
-    """Making one forks, so that must come before any thread or child process.
+    """Making one forks, so it comes first: before any thread, and while little is in memory.
 
     The command goes on in the child. The parent only stands in for it at the shell, until the
     child exits or leaves: a process cannot hand over the agents that it has started.
@@ -37,11 +30,11 @@ class Terminal:
         self._has_left = False
         threading.Thread(target=self._die_with_parent, daemon=True).start()
 
-    def leave(self, config: Config, how_to_stop: str) -> None:
-        """From here on it has no terminal, and what it prints goes to the room's log."""
-        path = os.path.join(config.folder, "background.log")
+    def leave(self, folder: str, how_to_stop: str) -> None:
+        """From here on it has no terminal, and what it prints goes to a log in the folder."""
+        path = os.path.join(folder, "background.log")
         try:
-            os.makedirs(config.folder, mode=0o700, exist_ok=True)
+            os.makedirs(folder, mode=0o700, exist_ok=True)
             if os.path.exists(path) and os.path.getsize(path) > _LARGEST_LOG:
                 os.replace(path, f"{path}.old")
             log = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
@@ -73,22 +66,3 @@ def _stand_in_for(child: int, line: socket.socket) -> NoReturn:
         os._exit(0)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     os._exit(code if code >= 0 else 128 - code)
-
-
-@contextmanager
-def stoppable(engine: Engine) -> Iterator[None]:
-    """Meanwhile, `serve --stop` shuts the engine down. The process's exit frees the lock."""
-
-    async def obey(lock: str) -> None:
-        with engine.room.listen() as changes:
-            while True:
-                with suppress(AgentroomError):
-                    if lock in (await engine.room.read(bookmarks.read, bookmarks.TO_STOP) or ()):
-                        return engine.shut_down()
-                await changes.wait()
-
-    obeying = asyncio.create_task(obey(Locks(engine.config.db).take_headless_lock()))
-    try:
-        yield
-    finally:
-        obeying.cancel()

@@ -3,8 +3,8 @@
 import asyncio
 import signal
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -13,8 +13,9 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note
 from agentroom.engine.engine import Engine
 from agentroom.engine.jobs.queue import Wait, wait_text
-from agentroom.engine.store import approvals, events, ledger, messages
+from agentroom.engine.store import approvals, bookmarks, events, ledger, messages
 from agentroom.engine.store.events import Event, EventKind
+from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import spending
@@ -157,3 +158,22 @@ def show_wait(wait: Wait) -> None:
 async def note_bound(engine: Engine, agents: Sequence[str], turns: int, usd: float | None) -> None:
     if bound := await engine.room.read(spending.bound_text, engine.config, agents, turns, usd):
         note(bound)
+
+
+@contextmanager
+def stoppable(engine: Engine) -> Iterator[None]:
+    """Meanwhile, `serve --stop` shuts the engine down. The process's exit frees the lock."""
+
+    async def obey(lock: str) -> None:
+        with engine.room.listen() as changes:
+            while True:
+                with suppress(AgentroomError):
+                    if lock in (await engine.room.read(bookmarks.read, bookmarks.TO_STOP) or ()):
+                        return engine.shut_down()
+                await changes.wait()
+
+    obeying = asyncio.create_task(obey(Locks(engine.config.db).take_headless_lock()))
+    try:
+        yield
+    finally:
+        obeying.cancel()

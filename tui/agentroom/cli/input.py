@@ -61,10 +61,15 @@ def _text(file: BinaryIO, name: str) -> str:
 
 def answer_to(question: str) -> str | None:
     """In lower case. None if stdin has ended."""
+    answer = line_typed_at(question)
+    return answer and answer.lower()
+
+
+def line_typed_at(question: str) -> str | None:
     note(question)
     line = b""
     # Unbuffered: a thread that waits inside sys.stdin would keep Python from exiting.
-    while not line.endswith(b"\n") and len(line) < 200:
+    while not line.endswith(b"\n") and len(line) < 4000:
         try:
             byte = os.read(0, 1)
         except OSError:
@@ -72,7 +77,7 @@ def answer_to(question: str) -> str | None:
         if not byte:
             break
         line += byte
-    return line.decode(errors="replace").strip().lower() if line else None
+    return line.decode(errors="replace").strip() if line else None
 
 
 def edited(text: str, suffix: str) -> str:

@@ -8,6 +8,7 @@ import termios
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from agentroom.cli.output import note
 from agentroom.engine.config.loader import load_config
@@ -17,10 +18,15 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import UnknownNameError, UsageError
 from agentroom.engine.values.text import MIB
 
+if TYPE_CHECKING:
+    from agentroom.cli.background import Terminal
+
 
 class Invocation:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
+        # For a command that may leave it.
+        self.terminal: Terminal | None = None
 
     @cached_property
     def places(self) -> Places:
@@ -62,6 +68,11 @@ class Invocation:
             from agentroom.engine.agmsg import reader
 
             reader.catch_up(room, self.config)
+
+    def detach(self, how_to_stop: str) -> None:
+        """Only if the command line allows for that."""
+        if self.terminal:
+            self.terminal.leave(self.config.folder, how_to_stop)
 
     def own_turn(self) -> int | None:
         """The turn inside which this command runs, if it does."""

@@ -10,7 +10,7 @@ from importlib import import_module
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import OutputError, flush_output, note
 from agentroom.cli.parser import parse
-from agentroom.cli.table import COMMANDS
+from agentroom.cli.table import COMMANDS, CONTROL_ROOM
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
 _INTERRUPTED = 130
@@ -40,10 +40,16 @@ def _run(words: Sequence[str]) -> int:
     if os.environ.get("AGENTROOM_TURN") and not command.works_in_a_turn:
         allowed = ", ".join(name for name, each in COMMANDS.items() if each.works_in_a_turn)
         raise UsageError(f"Inside an agent's turn, only these commands work: {allowed}.")
+    call = Invocation(args)
+    if getattr(args, "detach", False) or (command is CONTROL_ROOM and os.isatty(1)):
+        # Here, since no quick command has time to load it.
+        from agentroom.cli.background import Terminal
+
+        call.terminal = Terminal()
     module, function = command.handler.split(".")
     handler = getattr(import_module(f"agentroom.cli.commands.{module}"), function)
     # `__main__` has switched the collector off for the imports.
     gc.freeze()
     gc.enable()
-    code: int = handler(Invocation(args))
+    code: int = handler(call)
     return code

@@ -1,13 +1,14 @@
 """Turns the words of a command line into a command and its arguments."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from agentroom.cli.table import (
     COMMANDS,
     CONTROL_ROOM,
     GROUPS,
+    JOBS,
     ROOM_FLAGS,
     VERSION,
     Argument,
@@ -83,10 +84,10 @@ def _next_name(
     """With the words after it. The flags before it go into `args`."""
     choices, prog = next_words(group), f"agentroom {group}".strip()
     if words and words[0].startswith("-"):
-        width = 2 + max(map(len, choices))
-        listing = "\n".join(f"  {name:{width}}{summary}" for name, summary in choices.items())
         about = _sentence(GROUPS[group]) if group else _DESCRIPTION
-        parser = _Parser(prog, about, f"commands:\n{listing}")
+        parser = _Parser(
+            prog, about, _listing(choices, {"commands": " ".join(choices)} if group else JOBS)
+        )
         parser.add_all(ROOM_FLAGS)
         if not group:
             parser.add_all([VERSION])
@@ -99,6 +100,14 @@ def _next_name(
             f"{prog}: unknown command {quoted(words[0])}. {suggestion(words[0], choices)}"
         )
     return words[0], words[1:]
+
+
+def _listing(summaries: Mapping[str, str], jobs: Mapping[str, str]) -> str:
+    width = 2 + max(map(len, summaries))
+    return "\n\n".join(
+        "\n".join([f"{job}:", *(f"  {name:{width}}{summaries[name]}" for name in names.split())])
+        for job, names in jobs.items()
+    )
 
 
 def _own(name: str, command: CliCommand, words: Sequence[str]) -> argparse.Namespace:

@@ -91,12 +91,24 @@ VERSION = _switch("--version", "print the version")
 
 # The first word of several commands.
 GROUPS = {
-    "todo": "leave a list of tasks, and find a checked, reviewed branch for each",
+    "todo": "leave a list, and find a checked, reviewed branch for each item",
     "gate": "decide whether a scheduled session is worth running",
     "orchestrate": "have a coordinator steer children, each on its own branch",
     "config": "show the settings in force, or change one",
     "export": "write a thread or a fusion as Markdown or JSON",
     "hook": "run as a hook of a vendor's CLI",
+}
+
+# As `--help` lists them: by job, the everyday ones first.
+JOBS = {
+    "Get started": "demo init doctor",
+    "Get work done and checked": "review todo send ask fuse orchestrate",
+    "See what happened": "report status needs log diff turns drops inbox reviews fusions",
+    "Step in": "undo redo approvals approve refuse pause resume stop resend forward nudge open",
+    "Run unattended": "serve gate",
+    "Settings": "config trust completion",
+    "Join from a live session": "connect mcp hook",
+    "Housekeeping": "export prune rooms adopt restamp",
 }
 
 CONTROL_ROOM = CliCommand("open the control room, and serve", "control_room.open_room")
@@ -114,7 +126,7 @@ COMMANDS = {
         (_switch("--ping", "also ask each agent one question, which costs a turn"), _JSON),
     ),
     "serve": CliCommand(
-        "serve with no screen, and log a line an event",
+        "run the room with no screen, and log each event",
         "serve.serve",
         (
             _switch("--until-idle", "exit once nothing runs and nothing can be dispatched"),
@@ -146,7 +158,7 @@ COMMANDS = {
         "put one question to an agent, fresh and read-only", "ask.ask", (_AGENT, _TEXT, _USD)
     ),
     "review": CliCommand(
-        "have other models read a diff: by default, all that is uncommitted",
+        "have other models review a diff: by default, what is uncommitted",
         "review.review",
         (
             _switch("--staged", "review what is staged"),
@@ -289,7 +301,7 @@ COMMANDS = {
         (_argument("id", "only this one", metavar="ID", nargs="?", type=types.identifier),),
     ),
     "fuse": CliCommand(
-        "ask a panel, have a judge read the disagreement, and print one answer",
+        "ask several models, and get one answer with what they dispute",
         "fuse.fuse",
         (
             _argument(
@@ -382,7 +394,7 @@ COMMANDS = {
         "show dropped messages, and why", "drops.drops", _SELECTION, works_in_a_turn=True
     ),
     "turns": CliCommand(
-        "show the ledger",
+        "show the ledger: every turn, with its cost",
         "turns.turns",
         (
             _argument(
@@ -409,7 +421,7 @@ COMMANDS = {
         (_switch("--clear", "mark as seen all that only needs seeing"), _JSON),
     ),
     "approvals": CliCommand(
-        "list the tool calls that have waited for a yes or a no, or show one whole",
+        "list the tool calls that have asked for a yes, or show one",
         "approvals.list_approvals",
         (
             _argument("id", "one approval", metavar="ID", nargs="?", type=types.identifier),
@@ -429,7 +441,7 @@ COMMANDS = {
         (_APPROVAL, _argument("reason", "for the agent", metavar="REASON", nargs="*")),
     ),
     "report": CliCommand(
-        "sum up: the todos, what needs you, and each thread and job with its cost",
+        "sum up the todos, what needs you, and what it all cost",
         "report.report",
         (
             _argument("--since", "default: 24h", metavar="WHEN", type=types.moment, default="24h"),
@@ -626,7 +638,7 @@ COMMANDS = {
         works_in_a_turn=True,
     ),
     "adopt": CliCommand(
-        "take over the room of a project folder that was renamed or moved",
+        "take over the room of a project that was renamed or moved",
         "adopt.adopt",
         (
             _argument(
@@ -638,7 +650,7 @@ COMMANDS = {
         ),
     ),
     "restamp": CliCommand(
-        "date now the turns that a wrong clock put in the future", "restamp.restamp"
+        "correct the turns that a wrong clock has dated in the future", "restamp.restamp"
     ),
     "connect": CliCommand(
         "show or write what lets a live session of a CLI join the room",

@@ -1,4 +1,4 @@
-"""The scripted panel, judge and synthesizer. `actor` loads it by its path."""
+"""The scripted panel, judge and synthesizer, for a user who asks the panel."""
 
 import json
 import re
@@ -24,13 +24,10 @@ _SYNTHESIS = (
 
 def reply(agent: str, cause: str, heard: str) -> str:
     if cause == "panel":
-        return _ANSWERS[agent] if heard == TASK else f"I am a script, so {agent} has no opinion."
+        return _ANSWERS.get(agent, _ANSWERS["coder"])
     if cause == "synthesis":
-        return _SYNTHESIS if TASK in heard else "This panel is scripted, and knows one task only."
+        return f"This panel is scripted, and always answers: “{TASK}”\n\n{_SYNTHESIS}"
     answers = dict(re.findall(r"<<<BEGIN ANSWER (\w) \w+>>>\n(.*)", heard))
-    if TASK not in heard:
-        agreed = [{"claim": "A script has no opinion", "by": list(answers)}]
-        return json.dumps({"agreements": agreed, "contradictions": []})
 
     def by(words: str) -> list[str]:
         return [label for label, answer in answers.items() if words in answer]

@@ -1,107 +1,87 @@
 """Sets up the throwaway room, and plays the scenes in it."""
 
 import asyncio
-import json
 import os
 import shutil
-import sys
 import tempfile
-import time
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
 
-from agentroom.demo import actor, panel, reviewers, team, tester
+from agentroom.demo import panel, story
+from agentroom.demo.actor import Actor
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES, commit_all
 from agentroom.engine.config.schema import (
     Access,
     AgentConfig,
     Config,
     FusionConfig,
-    GateConfig,
     Limits,
     NotifyConfig,
-    NudgeConfig,
     OrchestrateConfig,
     ReviewConfig,
-    Rule,
+    TodoConfig,
 )
 from agentroom.engine.engine import Engine
-from agentroom.tui.app import run_control_room
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.tui.app import Director, run_control_room
 from agentroom.tui.state import AppState
 
-_SECONDS_A_WORD = 0.11
-_SECONDS_TO_READ = 2.0
-_HUNG_SECONDS = 5
+_SECONDS_A_WORD = 0.16
+_WORDS_A_CAPTION = 22
 # Tighter than the defaults where a scene must be short, and looser where the user may play.
-_LIMITS = Limits(window=60, dispatches=40, hops=12, thread_hops=4)
-_NUDGE = NudgeConfig(enabled=True, check=("ls", actor.TEST_FILE), verbose=True)
+_LIMITS = Limits(window=60, dispatches=40, hops=12, thread_hops=4, daily_usd=10)
 
 
 def run_demo() -> int:
+    if not shutil.which("git"):
+        raise UsageError("The demo shows diffs and branches, so it needs git. Install it.")
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
-        return run_control_room(Engine(demo_config(folder)), direct)
+        return run_control_room(*set_stage(folder))
 
 
-def demo_config(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> Config:
+def set_stage(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> tuple[Engine, Director]:
     project = os.path.join(folder, "shop")
     os.mkdir(project)
-    Path(project, actor.CODE_FILE).write_text(actor.CODE)
-    if shutil.which("git"):
-        commit_all(project)
+    commit_all(project, "Open the shop")
     agents = {
         name: AgentConfig(
             name,
             "command",
             project,
-            timeout=_HUNG_SECONDS if name == "sleeper" else 30,
+            timeout=30,
             model="scripted",
-            command=(sys.executable, "-I", "-S", actor.__file__, str(seconds_a_word)),
+            vendor=name,
             raw=True,
-            nudge=name == "coder",
             access=Access.EDIT if name == "coder" else Access.READ,
         )
-        for name in actor.AGENTS
+        for name in story.AGENTS
     }
-    command = (sys.executable, "-I", "-S", tester.__file__)
-    agents["tester"] = AgentConfig("tester", "acp", project, 30, command=command, nudge=False)
-    db, gates = (
-        os.path.join(folder, "room.db"),
-        {"triage": _gate(project, round(18 * seconds_a_word))},
-    )
-    return Config(
+    config = Config(
         project,
-        db,
+        os.path.join(folder, "room.db"),
         agents,
         limits=_LIMITS,
-        gates=gates,
         folder=folder,
-        orchestrate=OrchestrateConfig(team.COORDINATOR, team.CHILDREN, check=("true",)),
-        nudge=_NUDGE,
-        review=ReviewConfig(reviewers.PANEL, panel.JUDGE, check=("true",)),
+        orchestrate=OrchestrateConfig("gaston", check=("true",)),
+        review=ReviewConfig(("reviewer", "gaston"), "alphonse", check=("true",)),
+        todo=TodoConfig(check=("true",)),
         notify=NotifyConfig(bell=False, desktop=False),
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )
+    actor = Actor(seconds_a_word)
+    return Engine(config, kinds=actor.kinds), partial(_direct, actor)
 
 
-def _gate(project: str, every: float) -> GateConfig:
-    state_file = os.path.join(os.path.dirname(project), "triage.json")
-    # As if it had just had a session: its first check would otherwise start one.
-    with open(state_file, "w") as file:
-        json.dump({"last_session_ts": time.time()}, file)
-    return GateConfig(
-        "triage",
-        state_file=state_file,
-        agent="reviewer",
-        prompt=actor.GATE_PROMPT,
-        every=max(every, 0.1),
-        triggers=(Rule("changed", "changed", folder=project, paths=("*.bug",)),),
-    )
-
-
-async def direct(state: AppState, seconds_to_read: float = _SECONDS_TO_READ) -> None:
+async def _direct(actor: Actor, state: AppState) -> None:
+    actor.is_hurried = state.is_skipping
     for number, scene in enumerate(SCENES, start=1):
         state.caption = f"{number}/{len(SCENES)} {scene.caption}"
         state.room.wake_listeners()
-        await scene.play(state)
-        await asyncio.sleep(seconds_to_read)
+        # The user may have paused the room, or done a part of the scene themselves.
+        with suppress(AgentroomError):
+            await scene.play(state)
+        await actor.pause(_WORDS_A_CAPTION)
+        state.is_skipping.clear()
     state.caption = CLOSING_CAPTION
+    actor.is_hurried = asyncio.Event()
     state.room.wake_listeners()

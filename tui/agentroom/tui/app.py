@@ -23,6 +23,7 @@ from agentroom.tui.screens.dialogs import Confirm, QuitQuestion
 from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
+from agentroom.tui.stray_typing import StrayTyping
 from agentroom.tui.widgets.lines import TakesText
 from agentroom.tui.widgets.needs import NeedList
 
@@ -50,6 +51,7 @@ class ControlRoom(BaseApp[None]):
         self._can_leave = can_leave
         self._director = director
         self._is_in_use = False
+        self._typing = StrayTyping()
         self._quit_question: Confirm | None = None
         self._config = engine.config
         self._attendant = NeedGuide(self.state, self.show_view, self._ask_about)
@@ -110,7 +112,10 @@ class ControlRoom(BaseApp[None]):
             self.failure = self.failure or error
 
     async def on_event(self, event: events.Event) -> None:
-        self._is_in_use |= isinstance(event, events.Key | events.Paste | events.MouseDown)
+        is_skip = isinstance(event, events.Key) and key_name(event) in self.keys.shown("skip")
+        self._is_in_use |= (
+            isinstance(event, events.Key | events.Paste | events.MouseDown) and not is_skip
+        )
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             for key_bar in self._key_bars:
                 key_bar.clear_notice()
@@ -118,19 +123,46 @@ class ControlRoom(BaseApp[None]):
                 await self._paste_somewhere()
             # Not through the editor's queue, where a quick enter would overtake the text.
             if isinstance(self.focused, TakesText) and (text := _text_of(event)):
+                self.note_time_of(event)
+                self._typing.note("", self.seconds_between_keys)
+                if self._typing.is_word and hasattr(self.screen, "opened_by"):
+                    self.screen.opened_by = self._typing.text
+                self._typing.end()
                 self.focused.take(text)
                 return
         await super().on_event(event)
 
     async def take_key(self, event: events.Key) -> bool:
-        view = self.view
-        if view is None or view is not self.screen or isinstance(self.focused, TakesText):
+        view, typing = self.view, self._typing
+        typing.note(_text_of(event), self.seconds_between_keys)
+        is_asking = Place.QUESTION in self.live_places
+        if (
+            not view
+            or isinstance(self.focused, TakesText)
+            or not (is_asking or view is self.screen)
+        ):
             return await super().take_key(event)
+        if typing.is_sentence:
+            return await self._write_what_was_typed()
         key = self.keys.bound(key_name(event), view.places)
-        if key and "need" not in key.action:
+        if key and "need" not in key.action and not is_asking:
             view.note_presence()
-        if not await super().take_key(event):
+        if await super().take_key(event):
+            return True
+        typing.note_miss()
+        if typing.is_sentence:
+            return await self._write_what_was_typed()
+        if not is_asking:
             view.explain_key(key_name(event))
+        return not is_asking
+
+    async def _write_what_was_typed(self) -> bool:
+        text = self._typing.end()
+        if self.screen is not self.view:
+            await self.perform("no")
+        await self.action_write()
+        if isinstance(self.focused, TakesText):
+            self.focused.take(text)
         return True
 
     async def perform(self, action: str) -> bool:
@@ -259,9 +291,20 @@ class ControlRoom(BaseApp[None]):
             self.tell("Nothing needs you.")
         return bool(self.state.status.needs)
 
-    async def action_clear_needs(self) -> None:
-        await self.state.room.write(needs.see_all, self.state.config)
-        self.tell("All that only needed seeing is marked as seen.")
+    def action_clear_needs(self) -> None:
+        async def clear() -> None:
+            await self.state.room.write(needs.see_all, self.state.config)
+            self.tell("All that only needed seeing is marked as seen.")
+
+        count = sum(need.kind.ends_when_seen for need in self.state.status.needs)
+        if not count or not self.view:
+            raise AgentroomError("Nothing waits only to be seen.")
+        self.view.confirm(f"Mark {counted(count, 'thing')} as seen?", "mark as seen", clear)
+
+    def action_skip(self) -> None:
+        if self._director is None:
+            raise AgentroomError("Only the demo has scenes to skip.")
+        self.state.is_skipping.set()
 
     async def on_need_list_chosen(self, event: NeedList.Chosen) -> None:
         await self._attendant.go_to(event.need)

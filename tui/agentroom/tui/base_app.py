@@ -16,6 +16,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from agentroom.engine.config.places import Places
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.tui.keys import ALWAYS_QUITS, Keymap, Place
 from agentroom.tui.render.palette import (
     COLOURLESS_THEME,
@@ -28,6 +29,9 @@ from agentroom.tui.textual_patches import AltOrEsc, PatchedApp
 from agentroom.tui.themes import Theme, Themes
 
 T = TypeVar("T")
+
+# A key that comes sooner after the one before was pressed without a look at the screen.
+TYPING_SECONDS = 0.3
 
 
 class NoticeBar(Protocol):
@@ -58,7 +62,7 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         self.animation_level = "none"
         # Between the key that is being acted on and the one before.
         self.seconds_between_keys = math.inf
-        self._last_key_at = -math.inf
+        self.last_key_at = -math.inf
         # The terminal is another program's for now.
         self.is_away = False
         self.is_exiting = asyncio.Event()
@@ -100,15 +104,20 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
     def live_places(self) -> tuple[Place, ...]:
         return getattr(self.screen, "places", (Place.LIST,))
 
+    def note_time_of(self, event: events.Event) -> None:
+        self.seconds_between_keys, self.last_key_at = event.time - self.last_key_at, event.time
+
+    def require_pause(self, seconds: float = TYPING_SECONDS) -> None:
+        """For a key that says yes, which must not be a letter of some word."""
+        if self.seconds_between_keys < seconds:
+            raise AgentroomError("That came too quickly to be an answer. Read, and press it again.")
+
     async def on_event(self, event: events.Event) -> None:
         """Each key is acted on before the next is read, however fast they come."""
         if isinstance(event, events.AppFocus | events.AppBlur):
             self.has_attention = isinstance(event, events.AppFocus)
         if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
-            self.seconds_between_keys, self._last_key_at = (
-                event.time - self._last_key_at,
-                event.time,
-            )
+            self.note_time_of(event)
         if isinstance(event, AltOrEsc) and not self.keys.bound(event.key, self.live_places):
             for key in event.apart:
                 await self.on_event(key)

@@ -62,8 +62,15 @@ async def page(app: BaseApp[Any], text: str) -> None:
 
 
 async def edit(app: BaseApp[Any], text: str) -> str:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    return await _open_with(app, editor, "EDITOR", _harmless(text))
+    return await _open_with(app, _editor(), "EDITOR", _harmless(text))
+
+
+async def edit_file(app: BaseApp[Any], path: str) -> None:
+    await _run_on(app, _editor(), "EDITOR", path)
+
+
+def _editor() -> str:
+    return os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
 
 
 def _harmless(text: str) -> str:
@@ -72,20 +79,28 @@ def _harmless(text: str) -> str:
 
 
 async def _open_with(app: BaseApp[Any], program: str, variable: str, text: str) -> str:
-    """The engine goes on meanwhile. Returns the text as the program left it."""
+    """Returns the text as the program left it."""
     try:
         with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
             file = Path(folder, "message.md")
             file.write_text(text, encoding="utf-8")
-            with _terminal_given_away(app):
-                # As git reads it: the variable may hold arguments.
-                code = await _run_in_front(f"{program} {shlex.quote(str(file))}", app.is_exiting)
-            if code not in (0, -signal.SIGINT, 128 + signal.SIGINT):
-                raise AgentroomError(f"{program} exited {code}. Set {variable} to one that works.")
+            await _run_on(app, program, variable, str(file))
             with file.open(encoding="utf-8", errors="replace") as left:
                 return left.read(2 * MIB)
+    except OSError as error:
+        raise AgentroomError(f"{program} could not be opened: {error}.") from None
+
+
+async def _run_on(app: BaseApp[Any], program: str, variable: str, path: str) -> None:
+    """The engine goes on meanwhile."""
+    try:
+        with _terminal_given_away(app):
+            # As git reads it: the variable may hold arguments.
+            code = await _run_in_front(f"{program} {shlex.quote(path)}", app.is_exiting)
     except (OSError, SuspendNotSupported) as error:
         raise AgentroomError(f"{program} could not be opened: {error}.") from None
+    if code not in (0, -signal.SIGINT, 128 + signal.SIGINT):
+        raise AgentroomError(f"{program} exited {code}. Set {variable} to one that works.")
 
 
 async def _run_in_front(line: str, must_end: asyncio.Event) -> int:

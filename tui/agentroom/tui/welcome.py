@@ -89,8 +89,8 @@ def _welcome(places: Places, found: Sequence[Found], palette: Palette) -> list[P
         Paragraph("This project has no config yet, so its room has no agents.", palette.text),
         Paragraph("\nPress enter for the demo", heading),
         Paragraph(
-            "In a minute, scripted agents catch a bug, loop, and hang, and the guards stop "
-            "them. It needs no key and no network, and leaves nothing behind.",
+            "In a minute, scripted agents make a change, catch its bug, and work through a night "
+            "of todos. It needs no key and no network, and leaves nothing behind.",
             palette.text,
         ),
     ]
@@ -118,8 +118,8 @@ def _welcome(places: Places, found: Sequence[Found], palette: Palette) -> list[P
             for each in found
         ),
         Paragraph(
-            f"That writes {places.project_file} and opens the room. They can only read, and "
-            "nothing runs until you send a message.",
+            f"That writes {places.project_file} and opens the room. You are asked which of "
+            "them may edit, and nothing runs until you send a message.",
             palette.text,
         ),
     ]

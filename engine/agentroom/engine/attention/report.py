@@ -62,6 +62,15 @@ def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
     )
 
 
+def latest_threads(tx: Transaction, count: int) -> list[Work]:
+    def work(thread: int, at: float) -> Work:
+        result, totals = threads.result(tx, thread), usage.total_of_thread(tx, thread)
+        title, outcome = threads.title(tx, thread), _outcome(tx, thread, result)
+        return Work(at, "thread", thread, title, outcome, totals, result.stat)
+
+    return [work(thread, at) for thread, at in threads.latest(tx, count)]
+
+
 def _threads(tx: Transaction, since: float) -> Iterator[Work]:
     spent = usage.totals_by_thread(tx, since)
     for first in threads.openings_since(tx, since):

@@ -166,7 +166,8 @@ def _with_value(file: ConfigFile, path: KeyPath, value: object) -> ConfigFile:
                     tomlkit.inline_table() if is_inline else tomlkit.table(place < len(path))
                 )
             table = table[name]
-        table[path[-1]] = tomlkit.value(value_text(value))
+        is_table = isinstance(value, dict) and len(path) == 2
+        table[path[-1]] = value if is_table else tomlkit.value(value_text(value))
         reduce(lambda outer, name: outer.setdefault(name, {}), path[:-1], expected)[path[-1]] = (
             value
         )

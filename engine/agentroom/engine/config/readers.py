@@ -17,6 +17,9 @@ T = TypeVar("T")
 
 _LARGEST_NUMBER = 10**15
 
+# What users write for a key that has another name.
+_OTHER_WORDS = {"turns": "dispatches", "max_turns": "dispatches"}
+
 
 class BadValueError(Exception):
     """Raised by a reader of one value, which knows the fix but not the key."""
@@ -27,6 +30,8 @@ def suggestion(wrong: str, choices: Collection[str]) -> str:
     from difflib import get_close_matches
 
     wrong = wrong[:80].lower()
+    if (meant := _OTHER_WORDS.get(wrong, "")) in choices:
+        return f'Did you mean "{meant}"?'
     abbreviated = [
         c for c in choices if len(wrong) > 2 and re.match(".*".join(map(re.escape, wrong)), c)
     ]

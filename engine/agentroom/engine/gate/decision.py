@@ -69,7 +69,7 @@ def _triggers(gate: GateConfig, state: GateState) -> Sequence[Rule]:
     # An empty list of todos earns many skips, and those must not open its quiet hours.
     rules = [*gate.triggers, Rule("max_skip", "max_skip", suppressible=bool(gate.work))]
     if gate.max_idle:
-        rules.append(Rule("max_idle", "max_idle", suppressible=False, every=gate.max_idle))
+        rules.append(Rule("max_idle", "max_idle", bool(gate.work), every=gate.max_idle))
     return [Rule("first_run", "first_run"), *rules] if state.last_session is None else rules
 
 

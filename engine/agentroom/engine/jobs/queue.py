@@ -73,7 +73,7 @@ async def admitted(
         if not demand.may_wait:
             raise AgentroomError(f"It was told not to wait. {wait_text(answer, tx.now)}")
         queued = place or queue.enqueue_job(tx, demand.cause, demand.agent, runner.name)
-        queue.requeue_job(tx, queued, demand.cause, demand.agent)
+        queue.requeue_job(tx, queued, demand.cause, demand.agent, runner.name)
         queue.note_wait(tx, queued, answer.busy_agent, answer.frees_at)
         return answer, queued
 

@@ -1,7 +1,9 @@
 """Finds the agents that this machine can run, and writes a config for them."""
 
 import asyncio
+import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,14 +11,21 @@ from typing import NamedTuple
 
 import tomli_w
 
-from agentroom.engine.config.files import ConfigFile
-from agentroom.engine.config.kinds import ACP_PROGRAMS, KINDS, PRESETS
+from agentroom.engine.config.files import ConfigFile, read_rules
+from agentroom.engine.config.kinds import ACP_PROGRAMS, KINDS, PRESETS, Preset
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.trust import grant_trust
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
 _LOCAL_SECONDS = 2
+# The variable that each vendor's SDK reads, and what the SDK adds to it.
+_BASE_URLS = {
+    "anthropic": ("ANTHROPIC_BASE_URL", "/v1"),
+    "openai": ("OPENAI_BASE_URL", ""),
+    "gemini": ("GOOGLE_GEMINI_BASE_URL", "/v1beta/openai"),
+}
+_NODE_LOCKS = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock"}
 
 _PREFACE = """\
 # Check this set-up with: agentroom doctor
@@ -40,16 +49,28 @@ class Found(NamedTuple):
     # Its table in the config.
     settings: Mapping[str, object]
     evidence: str
+    # Whether its calls may be billed to an API key.
+    uses_api_key: bool = False
+    # For an API: the same vendor's CLI, if that is there too.
+    cli: str = ""
 
     @property
-    def uses_api_key(self) -> bool:
-        return "api_key_env" in self.settings
+    def can_edit(self) -> bool:
+        return "base_url" not in self.settings
+
+
+class Proposal(NamedTuple):
+    """How a project seems to be tested."""
+
+    check: str
+    # What a fresh worktree needs first.
+    setup: str = ""
 
 
 async def find_agents(environ: Mapping[str, str]) -> list[Found]:
     """A key's name is noted, and never its value. Only local servers are contacted."""
     clis = [
-        Found(name, {"kind": name}, path)
+        Found(name, {"kind": name}, path, any(map(environ.get, kind.billing_variables)))
         for name, kind in KINDS.items()
         if kind.npm_package and (path := shutil.which(name, path=environ.get("PATH", "")))
     ]
@@ -58,17 +79,9 @@ async def find_agents(environ: Mapping[str, str]) -> list[Found]:
         for name, words in ACP_PROGRAMS.items()
         if (path := shutil.which(name, path=environ.get("PATH", "")))
     ]
+    cli_of = {KINDS[cli.name].vendor: cli.name for cli in clis if cli.name in KINDS}
     apis = [
-        Found(
-            f"{name}-api" if name in KINDS and KINDS[name].npm_package else name,
-            {
-                "kind": preset.kind,
-                "base_url": name,
-                "model": preset.first_model,
-                "api_key_env": preset.api_key_env,
-            },
-            f"{preset.api_key_env} is set",
-        )
+        _api(name, preset, environ)._replace(cli=preset.vendor and cli_of.get(preset.vendor, ""))
         for name, preset in PRESETS.items()
         if environ.get(preset.api_key_env, "").strip()
     ]
@@ -78,6 +91,43 @@ async def find_agents(environ: Mapping[str, str]) -> list[Found]:
         _local_server("llama", _address(llama_host, 8080)),
     )
     return [*clis, *apis, *filter(None, servers)]
+
+
+def _api(name: str, preset: Preset, environ: Mapping[str, str]) -> Found:
+    settings = {
+        "kind": preset.kind,
+        "base_url": name,
+        "model": preset.first_model,
+        "api_key_env": preset.api_key_env,
+    }
+    evidence, (variable, path) = f"{preset.api_key_env} is set", _BASE_URLS.get(name, ("", ""))
+    if url := environ.get(variable, "").strip().rstrip("/"):
+        settings |= {"base_url": url.removesuffix(path) + path, "vendor": preset.vendor}
+        evidence += f", with {variable}"
+    is_taken = name in KINDS and KINDS[name].npm_package
+    return Found(f"{name}-api" if is_taken else name, settings, evidence, uses_api_key=True)
+
+
+def find_check(project: str, environ: Mapping[str, str]) -> Proposal | None:
+    """It must also work in a worktree, which has none of the files that git ignores."""
+
+    def has(pattern: str) -> bool:
+        return any(Path(project).glob(pattern))
+
+    if re.search(r"(?m)^test *:(?!=)", read_rules(f"{project}/Makefile")):
+        return Proposal("make test")
+    if re.search(r'"test" *: *"(?!echo )', read_rules(f"{project}/package.json")):
+        tool = next((t for t, lock in _NODE_LOCKS.items() if has(lock)), "npm")
+        return Proposal(f"{tool} test", "npm ci" if has("package-lock.json") else f"{tool} install")
+    if any(map(has, ("test*/**/test_*.py", "test*/**/*_test.py", "test_*.py"))):
+        own = os.path.join(project, ".venv", "bin", "python")
+        usual = "python" if shutil.which("python", path=environ.get("PATH", "")) else "python3"
+        python = shlex.quote(own) if os.path.exists(own) else usual
+        # An installed copy of the package would be tested in place of the worktree's.
+        here = "PYTHONPATH=src " if has("src/*/__init__.py") else ""
+        return Proposal("uv run pytest -q" if has("uv.lock") else f"{here}{python} -m pytest -q")
+    others = {"Cargo.toml": "cargo test", "go.mod": "go test ./..."}
+    return next((Proposal(check) for file, check in others.items() if has(file)), None)
 
 
 def _address(setting: str, default_port: int) -> str:
@@ -101,10 +151,19 @@ def already_there(path: str) -> UsageError:
 
 
 def write_config(
-    places: Places, path: str, agents: Sequence[Found], team: str | None = None
+    places: Places,
+    path: str,
+    agents: Sequence[Found],
+    team: str | None = None,
+    tests: Proposal | None = None,
 ) -> None:
     tables = tomli_w.dumps({"agents": {agent.name: agent.settings for agent in agents}})
-    tables += "\n" + tomli_w.dumps({"agmsg": {"team": team}}) if team else ""
+    more = {
+        "room": tests and {"check": tests.check},
+        "orchestrate": tests and tests.setup and {"setup": tests.setup},
+        "agmsg": team and {"team": team},
+    }
+    tables += "".join(f"\n{tomli_w.dumps({name: keys})}" for name, keys in more.items() if keys)
     dollars = _DOLLAR_LIMIT if any(agent.uses_api_key for agent in agents) else ""
     content = (_PREFACE + tables + _LIMITS + dollars).encode()
     try:

@@ -16,6 +16,7 @@ from agentroom.engine.values.turns import Cost, Turn
 T = TypeVar("T")
 
 PREVIEW_BYTES = 6000
+_END_BYTES = 3000
 END = 2**63 - 1
 
 
@@ -101,6 +102,8 @@ class Preview(NamedTuple):
     result: ThreadResult = ThreadResult()
     # That a human may still allow.
     has_denied_call: bool = False
+    # Of a body that is cut.
+    end: str = ""
 
     @property
     def id(self) -> int:
@@ -119,6 +122,7 @@ def _preview(row: sqlite3.Row) -> Preview:
         changes=tuple((t, ledger.change_from(*rest)) for t, *rest in json.loads(row["changes"])),
         result=threads.result_from(row["result"]),
         has_denied_call=bool(row["has_denied_call"]),
+        end=row["ending"].decode(errors="ignore") if len(start) > PREVIEW_BYTES else "",
     )
 
 
@@ -131,6 +135,7 @@ _PREVIEW_COLUMNS = ", ".join(
         messages.COLUMNS,
         # As bytes, since SQLite's text functions stop at a NUL.
         f"substr(CAST(body AS BLOB), 1, {PREVIEW_BYTES + 1}) AS start",
+        f"substr(CAST(body AS BLOB), -{_END_BYTES}) AS ending",
         _of_writer("ended_at - started_at", "seconds"),
         _of_writer("input_tokens", "input_tokens"),
         _of_writer("output_tokens", "output_tokens"),

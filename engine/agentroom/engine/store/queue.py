@@ -22,10 +22,13 @@ def enqueue_job(
     return tx.insert("jobs", kind=kind, agent=agent, runner=runner, at=tx.now, budget=budget)
 
 
-def requeue_job(tx: Transaction, job: int, kind: str, agent: str) -> None:
-    """For its next turn. It keeps its place, so what has begun ends first."""
-    sql = "UPDATE jobs SET is_waiting = 1, kind = ?, agent = ? WHERE id = ? AND NOT is_waiting"
-    tx.execute(sql, kind, agent, job)
+def requeue_job(tx: Transaction, job: int, kind: str, agent: str, runner: str) -> None:
+    """For its next turn. It keeps its place, so what has begun ends first.
+
+    The process that opened it may have died since, and that must not take it out of the queue.
+    """
+    sql = "UPDATE jobs SET is_waiting = 1, kind = ?, agent = ?, runner = ? WHERE id = ?"
+    tx.execute(f"{sql} AND NOT is_waiting", kind, agent, runner, job)
 
 
 def dequeue_job(tx: Transaction, job: int | None) -> None:

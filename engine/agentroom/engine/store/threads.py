@@ -49,6 +49,16 @@ def title(tx: Transaction, thread: int) -> str:
     return one_line(tx.value(sql, thread) or "", 100)
 
 
+def latest(tx: Transaction, count: int) -> list[tuple[int, float]]:
+    """Each with the time of its newest message, and the newest first."""
+    rows = tx.execute(
+        "SELECT thread, max(at) FROM (SELECT id, thread, at FROM messages ORDER BY id DESC"
+        " LIMIT ?1 * 40) GROUP BY thread ORDER BY max(id) DESC LIMIT ?1",
+        count,
+    )
+    return [(thread, at) for thread, at in rows]
+
+
 def requests(tx: Transaction, thread: int, up_to_turn: int) -> list[str]:
     """What its agents were asked by anyone but each other."""
     rows = tx.execute(

@@ -102,6 +102,10 @@ def totals_by_thread(tx: Transaction, since: float) -> dict[int, Totals]:
     return _totals_by(tx, "thread", "thread IS NOT NULL", since)
 
 
+def total_of_thread(tx: Transaction, thread: int) -> Totals:
+    return _totals(tx.execute(f"SELECT {_TOTALS} FROM turns WHERE thread = ?", thread).fetchone())
+
+
 def totals_by_job(tx: Transaction, since: float) -> dict[int, Totals]:
     """Without the gates' sessions, which are threads."""
     return _totals_by(tx, "job", "thread IS NULL AND job IS NOT NULL", since)

@@ -142,7 +142,7 @@ class NightRun:
             while not runner.is_shutting_down and not await runner.look(self._is_to_stop):
                 now = runner.room.clock()
                 if night.until and now >= night.until:
-                    return f"Its turn had not come by {local_time(night.until, now)}."
+                    return f"It was not started before {local_time(night.until, now)}."
                 self._running = {task for task in self._running if not task.done()}
                 wake_at = None
                 if len(self._running) < runner.config.todo.parallel:
@@ -156,7 +156,7 @@ class NightRun:
                     if not self._running and (wake_at is None or wake_at >= end):
                         return ""
                 await changes.wait(min(MINUTE, (wake_at or math.inf) - now))
-        return "The run was stopped before its turn."
+        return "The run was stopped before it started."
 
     async def _objects(self) -> str | None:
         try:

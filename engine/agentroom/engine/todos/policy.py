@@ -16,7 +16,7 @@ from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Review, ReviewOutcome
-from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 from agentroom.engine.values.turns import FailureKind, Turn
 
@@ -243,9 +243,7 @@ def _end_of(hold: Obstacle) -> float:
 
 
 def _out_of_turns(now: TodoSituation) -> str:
-    return (
-        f"Its {counted(now.config.todo.max_turns, 'turn')} do not reach further (todo.max_turns)."
-    )
+    return f"Too few of its {now.config.todo.max_turns} turns are left (todo.max_turns)."
 
 
 def _failed(now: TodoSituation, why: str) -> TodoStep:

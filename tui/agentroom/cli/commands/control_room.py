@@ -5,7 +5,6 @@ import os
 from contextlib import closing
 from functools import partial
 
-from agentroom.cli.background import Terminal, stoppable
 from agentroom.cli.input import require_terminal
 from agentroom.cli.invocation import Invocation
 from agentroom.engine.config.schema import Config
@@ -17,42 +16,40 @@ from agentroom.tui.app import run_control_room
 
 def open_room(call: Invocation) -> int:
     require_terminal("The control room needs a terminal. To run without one: agentroom serve")
-    return _open(call, Terminal())
-
-
-def _open(call: Invocation, terminal: Terminal) -> int:
     config = _trusted_config(call)
     if not config.is_set_up:
-        return _first_run(call, terminal)
+        return _first_run(call)
     # A room that is refused should say so before the screen is taken over.
     with closing(Room(config.db)):
         pass
-    return run_control_room(Engine(config, places=call.places), go_on=partial(_go_on, terminal))
+    return run_control_room(Engine(config, places=call.places), go_on=partial(_go_on, call))
 
 
-async def _go_on(terminal: Terminal, engine: Engine) -> None:
+async def _go_on(call: Invocation, engine: Engine) -> None:
     """With the screen closed, until the work that was under way is done."""
-    from agentroom.cli.engine import EventLog, report_on
+    from agentroom.cli.engine import EventLog, report_on, stoppable
 
     with stoppable(engine):
         log = await engine.room.read(EventLog)
-        terminal.leave(engine.config, "serve --stop")
+        call.detach("serve --stop")
         reporter = asyncio.create_task(report_on(engine, log))
         await engine.with_notifications(engine.finish_work())
         reporter.cancel()
 
 
-def _first_run(call: Invocation, terminal: Terminal) -> int:
+def _first_run(call: Invocation) -> int:
     # Here, since a room that is set up has no time to load httpx before its first screen.
     from agentroom.cli.commands.demo import demo
-    from agentroom.engine.setup.init import find_agents, write_config
+    from agentroom.cli.commands.init import set_up
+    from agentroom.engine.setup.init import find_agents
     from agentroom.tui.welcome import Welcome, WelcomeChoice
 
     found = asyncio.run(find_agents(os.environ))
     choice = Welcome(call.places, found).run()
     if choice is WelcomeChoice.YES:
-        write_config(call.places, call.places.project_file, found)
-        return _open(Invocation(call.args), terminal)
+        set_up(call.places, call.places.project_file, found)
+        del call.config
+        return open_room(call)
     return demo(call) if choice is WelcomeChoice.DEMO else 0
 
 

@@ -2,16 +2,28 @@
 
 import asyncio
 import os
+import re
+import shlex
+from collections.abc import Sequence
 
-from agentroom.cli.input import answer_to
+from agentroom.cli.input import answer_to, line_typed_at
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine.agmsg.installation import Installation
 from agentroom.engine.config.kinds import KINDS, PRESETS
-from agentroom.engine.config.places import AGMSG_ROOT
-from agentroom.engine.setup.init import PROPOSED_DAILY_USD, already_there, find_agents, write_config
+from agentroom.engine.config.places import AGMSG_ROOT, Places
+from agentroom.engine.config.readers import suggestion
+from agentroom.engine.setup.init import (
+    PROPOSED_DAILY_USD,
+    Found,
+    Proposal,
+    already_there,
+    find_agents,
+    find_check,
+    write_config,
+)
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import counted
+from agentroom.engine.values.text import counted, quoted
 
 
 def init(call: Invocation) -> int:
@@ -28,11 +40,22 @@ def init(call: Invocation) -> int:
             f"{keys}; or start Ollama or llama.cpp. Then try again. "
             'Or write a config yourself: any program is an agent of kind = "command".'
         )
-    team = places.agmsg_team or _chosen_team(places.project)
-    write_config(places, path, agents, team)
+    set_up(places, path, agents, places.agmsg_team or _chosen_team(places.project))
+    note("Check them with `agentroom doctor`, and open the room with `agentroom`.")
+    return 0
+
+
+def set_up(places: Places, path: str, found: Sequence[Found], team: str | None = None) -> None:
+    """Writes the config. Only at a terminal does it ask anything."""
+    agents = _with_editors([each for each in found if not each.cli or _is_wanted(each)])
+    tests = None if path == places.user_file else _chosen_check(places.project)
+    write_config(places, path, agents, team, tests)
     show(f"Wrote {path} with {counted(len(agents), 'agent')}:")
     for agent in agents:
-        show(f"  {agent.name:11} {agent.evidence}")
+        edits = ", may edit" if "access" in agent.settings else ""
+        show(f"  {agent.name:11} {agent.evidence}{edits}")
+    if tests:
+        show(f"Their work is checked with: {tests.check}")
     if any(agent.uses_api_key for agent in agents):
         show(
             f"An API key is used, so it has a limit of ${PROPOSED_DAILY_USD} a day. "
@@ -40,8 +63,50 @@ def init(call: Invocation) -> int:
         )
     if team:
         show(f"It links to the agmsg team {team}.")
-    note("Check them with `agentroom doctor`, and open the room with `agentroom`.")
-    return 0
+
+
+def _is_wanted(api: Found) -> bool:
+    if not os.isatty(0):
+        note(f"{api.name} is left out, since {api.cli} has the same vendor.")
+        return False
+    question = f"{api.evidence}. Add {api.name} beside {api.cli}? It bills each call. [y/N]"
+    return answer_to(question) in ("y", "yes")
+
+
+def _with_editors(agents: list[Found]) -> list[Found]:
+    able = [agent.name for agent in agents if agent.can_edit]
+    question = (
+        f"Who may edit your files? Todos and fixes need one. You have: {', '.join(able)}\n"
+        'Give their names, "all", or enter for none.'
+    )
+    while able and os.isatty(0) and (answer := answer_to(question)) not in (None, "none"):
+        names = able if answer == "all" else re.findall(r"[^\s,]+", answer or "")
+        if not (unknown := [name for name in names if name not in able]):
+            return [
+                each._replace(settings={**each.settings, "access": "edit"})
+                if each.name in names
+                else each
+                for each in agents
+            ]
+        question = f"None is called {quoted(unknown[0])}. {suggestion(unknown[0], able)}"
+    return agents
+
+
+def _chosen_check(project: str) -> Proposal | None:
+    """It will run unwatched, so it is never written unasked."""
+    if (found := find_check(project, os.environ)) is None:
+        return None
+    if os.isatty(0):
+        question = (
+            f"Check the agents' work with this command? {found.check}\n"
+            "Press enter for yes, n for no check, or type another command."
+        )
+        answer = line_typed_at(question)
+        if answer is not None and answer.lower() not in ("n", "no"):
+            return found if answer.lower() in ("", "y", "yes") else found._replace(check=answer)
+    command = f"agentroom config set room.check {shlex.quote(found.check)}"
+    note(f"To have the agents' work checked, run: {command}")
+    return None
 
 
 def _chosen_team(project: str) -> str | None:

@@ -104,7 +104,7 @@ def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
             "--include-unread removes such threads too.",
             kept_runs
             and f"Kept for a worktree or a branch: {_many(kept_runs, 'run')}. "
-            "Let one go with: agentroom orchestrate discard ID",
+            "Let one go with: agentroom orchestrate discard ID, or todo discard ID",
         ],
     )
 

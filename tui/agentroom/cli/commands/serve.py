@@ -4,9 +4,8 @@ import asyncio
 import time
 from contextlib import closing
 
-from agentroom.cli.background import Terminal, stoppable
 from agentroom.cli.commands.pause import do_without_a_bad_config
-from agentroom.cli.engine import EventLog, log_line, run_engine
+from agentroom.cli.engine import EventLog, log_line, run_engine, stoppable
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine.engine import Engine
@@ -34,13 +33,11 @@ def serve(call: Invocation) -> int:
     if call.args.detach and Locks(config.db).headless:
         note("This room is already served with no screen. End that with: agentroom serve --stop")
         return 0
-    terminal = Terminal() if call.args.detach else None
 
     async def work(engine: Engine) -> None:
         with stoppable(engine):
             is_serving = engine.try_to_serve()
-            if terminal:
-                terminal.leave(config, "serve --stop")
+            call.detach("serve --stop")
             if not is_serving:
                 log_line(time.time(), "standby", "standing by: another process serves this room")
             announcer = asyncio.create_task(_announce_service(engine))

@@ -130,8 +130,8 @@ def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -
         f"Project   {config.project}",
         f"Database  {config.db}",
         f"Room      {joined('; ', [status.is_paused and 'paused', serving, nudging_on])}",
-        f"Turns     {window(used.dispatches, limits.dispatches)}",
-        f"Hops      {window(used.hops, limits.hops)}",
+        f"Turns     {window(used.dispatches, limits.dispatches)} (limits.dispatches)",
+        f"Hops      {window(used.hops, limits.hops)} (limits.hops)",
         f"Last 24h  {totals_text(used.day)}",
         *([f"          {LIST_PRICE_LEGEND}"] if used.day.is_list_price else []),
         f"Limit     {', '.join(daily)} a day"

@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from agentroom.cli.background import Terminal
 from agentroom.cli.commands.pause import do_without_a_bad_config
 from agentroom.cli.engine import EventLog, log_line, run_engine, show_wait
 from agentroom.cli.formats.todo import todo_fields, todo_text, todos_text
@@ -135,7 +134,6 @@ def _run(
         log = room.read(EventLog)
     # Nothing, until the todos are known.
     log.keep_only(())
-    terminal = Terminal() if call.args.detach else None
 
     async def work(engine: Engine) -> NightResult | None:
         if first:
@@ -150,8 +148,8 @@ def _run(
         if not started:
             return None
         plan, running = started
-        if terminal:
-            terminal.leave(engine.config, "todo stop")
+        if call.args.detach:
+            call.detach("todo stop")
             log_line(time.time(), "todo", plan.text)
         log.keep_only(plan.night.todos)
         return await engine.with_notifications(running)

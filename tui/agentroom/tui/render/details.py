@@ -1,5 +1,6 @@
 """The whole of a message or a turn, as the detail panes show it."""
 
+import re
 from collections.abc import Iterator
 
 from rich.style import Style
@@ -143,12 +144,37 @@ def turn_detail(detail: TurnDetail, now: float, palette: Palette) -> list[Paragr
 
 def trust_question(untrusted: UntrustedConfigError, palette: Palette) -> list[Paragraph]:
     news = "has changed since you trusted it" if untrusted.changed else "is new to agentroom"
+    changes = list(_changes_since_trust(untrusted, palette))
+    advice = "read what has changed" if changes else "read all of it"
     return [
         Paragraph("Do you trust this config?", palette.strong + palette.warning),
         Paragraph(f"{untrusted.file.path} {news}.", palette.text),
-        Paragraph("It can run any command as you, so read all of it first.\n", palette.text),
+        Paragraph(f"It can run any command as you, so {advice} first.\n", palette.text),
+        *changes,
+        *([Paragraph("\nThe whole file", palette.strong)] if changes else []),
         Paragraph(untrusted.file.text.rstrip(), palette.text, ("┃ ", palette.faint)),
     ]
+
+
+def _changes_since_trust(untrusted: UntrustedConfigError, palette: Palette) -> Iterator[Paragraph]:
+    """Each under the heading of its table, without which a key says little."""
+    # Here, since the first screen has no time to load it.
+    from difflib import unified_diff
+
+    if untrusted.before is None:
+        return
+    old, new = (re.split("\r?\n", file.text) for file in (untrusted.before, untrusted.file))
+    heading = ""
+    for line in list(unified_diff(old, new, n=len(old) + len(new)))[3:]:
+        sign, text = line[0], line[1:]
+        is_heading = text.lstrip().startswith("[")
+        if sign == " ":
+            heading = text if is_heading else heading
+        elif text.strip():
+            if heading and not is_heading:
+                yield Paragraph(heading, palette.muted, ("  ", palette.muted))
+            ink, heading = palette.good if sign == "+" else palette.bad, ""
+            yield Paragraph(text, ink, (f"{sign} ", ink))
 
 
 def key_help(here: Place, palette: Palette) -> list[Paragraph]:

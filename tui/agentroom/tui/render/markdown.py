@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # What follows is shown plain, so that no message can hold up the screen.
 _MOST_CHARACTERS = 24_000
 _HAS_MARKUP = re.compile(r"[*`|]|~~|^ *(?:[-+>#]|\d+[.)])", re.MULTILINE)
+_FENCE = re.compile(r"^ *```[^`\n]*$", re.MULTILINE)
 _RULES = ["backticks", "blockquote", "emphasis", "fence", "heading", "hr", "list", "newline"]
 _EMPHASES = {"strong": Style(bold=True), "em": Style(italic=True), "s": Style(strike=True)}
 
@@ -56,6 +57,16 @@ def rendered(text: str, bar: Span, palette: Palette, *, highlights: bool = True)
         return [Paragraph(text, palette.text, bar)]
     rest = [Paragraph(text[cut + 1 :], palette.text, bar)] if text[cut:] else []
     return [*_Page(printable(text[:cut]), bar, palette, highlights).paragraphs(), *rest]
+
+
+def end_of(text: str, characters: int) -> str:
+    """About so much of its end, from a line's start, and as code if it is inside a fence."""
+    if len(text) <= characters:
+        return text.rstrip()
+    cut = text.find("\n", len(text) - characters, len(text) - characters // 2) + 1
+    cut = cut or len(text) - characters
+    fences = _FENCE.findall(text, 0, cut)
+    return (f"{fences[-1].lstrip()}\n" if len(fences) % 2 else "") + text[cut:].rstrip()
 
 
 @cache

@@ -1,7 +1,7 @@
-"""One message as the inbox shows it: a heading, the start of its text, and what came of it."""
+"""One message as the inbox shows it: a heading, its text or its two ends, and what came of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,6 +31,8 @@ from agentroom.tui.render.rows import (
 
 _REASON_LINES = 3
 _WARNINGS = 2
+# Of a paragraph, with its number there.
+_Line = tuple[Paragraph, Sequence[Span], int]
 
 
 class Frame(NamedTuple):
@@ -96,33 +98,41 @@ def _drop_ink(message: Message, palette: Palette) -> Style:
 
 
 def _body(item: Preview, frame: Frame) -> list[Strip]:
+    """A message that is folded keeps its end in view, since that is where it asks or concludes."""
     palette, width, most, message = frame.palette, frame.width, frame.body_lines, item.message
     bar = (
         ("┆ ", _drop_ink(message, palette))
         if message.drop
         else ("┃ ", palette.member(message.sender.name))
     )
+
+    def lines_of(paragraphs: Iterable[Paragraph]) -> Iterator[_Line]:
+        for each in paragraphs:
+            yield from ((each, line, n) for n, line in enumerate(paragraph_lines(each, width)))
+
+    def rendered(text: str) -> Iterator[_Line]:
+        if message.drop:
+            return lines_of([Paragraph(text, palette.muted, bar)])
+        return lines_of(markdown.rendered(text, bar, palette, highlights=frame.highlights_code))
+
+    def rows(lines: Iterable[_Line]) -> list[Strip]:
+        return [paragraph_row(each, line, width, number) for each, line, number in lines]
+
     whole = message.body.rstrip()
     # More than can show, though fences and blank lines take no room.
-    start = "\n".join(whole[: 2 * most * width].split("\n")[: 3 * most])
-    if frame.words:
-        paragraphs, start = list(_around_matches(whole, bar, frame)), whole
-    elif message.drop:
-        paragraphs = [Paragraph(start, palette.muted, bar)]
-    else:
-        paragraphs = markdown.rendered(start, bar, palette, highlights=frame.highlights_code)
-    every = (
-        (each, number, line)
-        for each in paragraphs
-        for number, line in enumerate(paragraph_lines(each, width))
-    )
-    shown = list(islice(every, most + 1))
-    is_folded = len(shown) > most or item.is_cut or start != whole
-    shown = shown[: most - is_folded]
-    while shown[1:] and not shown[-1][0].text:
-        shown.pop()
-    lines = [paragraph_row(each, line, width, number) for each, number, line in shown]
-    return lines + ([row(width, [bar, (frame.fold_note, palette.muted)])] if is_folded else [])
+    start = whole if frame.words else "\n".join(whole[: 2 * most * width].split("\n")[: 3 * most])
+    every = lines_of(_around_matches(whole, bar, frame)) if frame.words else rendered(start)
+    first = list(islice(every, most + 1))
+    if len(first) <= most and start == whole and not item.is_cut:
+        return rows(first)
+    kept = 0 if frame.words else most // 2
+    # Of a text that is cut, the fences that are left in its end tell whether that begins as code.
+    source = ("```\n" if item.end.count("```") % 2 else "") + item.end if item.is_cut else whole
+    last = list(rendered(markdown.end_of(source, 2 * kept * width)))[-kept:] if kept else []
+    first = first[: most - 1 - kept]
+    while first[1:] and not first[-1][0].text:
+        first.pop()
+    return [*rows(first), row(width, [bar, (frame.fold_note, palette.muted)]), *rows(last)]
 
 
 def _around_matches(body: str, bar: Span, frame: Frame) -> Iterator[Paragraph]:

@@ -21,7 +21,7 @@ from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.lines import Lines, app_of, palette_of
 from agentroom.tui.widgets.text_pane import TextPane
 
-# A key that comes sooner after the one before is part of something that the user was typing.
+# A call takes longer to read than other questions.
 QUIET_SECONDS = 1.0
 
 
@@ -70,14 +70,8 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
         always = [hint("allow_always")] if self._always else []
         return [hint("allow_once"), *always, hint("refuse"), scrolling(), hint("put_off")]
 
-    def _require_pause(self) -> None:
-        if app_of(self).seconds_between_keys < QUIET_SECONDS:
-            raise AgentroomError(
-                "That came too quickly to be an answer. Read it, and press it again."
-            )
-
     async def _allow(self, *, always: bool) -> None:
-        self._require_pause()
+        app_of(self).require_pause(QUIET_SECONDS)
         state, app = self._state, app_of(self)
         places = state.engine.live_config.places if always else None
         if always and not places:
@@ -95,7 +89,7 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
         await self._allow(always=True)
 
     def action_refuse(self) -> None:
-        self._require_pause()
+        app_of(self).require_pause(QUIET_SECONDS)
         state, app, approval = self._state, app_of(self), self._approval
 
         async def refuse(reason: str) -> None:

@@ -32,7 +32,7 @@ from agentroom.tui.keys import Place
 from agentroom.tui.render.details import section
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph
-from agentroom.tui.screens.dialogs import Confirm, TextReader
+from agentroom.tui.screens.dialogs import TextReader
 from agentroom.tui.screens.diff import SHOWN_BYTES, DiffPage, DiffScreen
 from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.todos import (
@@ -221,6 +221,7 @@ class BranchesView(View):
         self._confirm(question, "hand back", partial(mend, status.todo.id))
 
     async def action_approve(self) -> None:
+        self.base_app.require_pause()
         run = self._selected().run
         await self._tell(self.state.room.write(controls.approve, self.state.config, run.id))
 
@@ -319,11 +320,10 @@ class BranchesView(View):
         )
 
     def _confirm(self, question: str, yes: str, action: Callable[[], Awaitable[str]]) -> None:
-        def act_if(confirmed: bool | None) -> None:
-            if confirmed:
-                self._work(yes, action())
+        async def begin() -> None:
+            self._work(yes, action())
 
-        self.app.push_screen(Confirm(question, yes=yes), act_if)
+        self.confirm(question, yes, begin)
 
     def _work(self, verb: str, action: Awaitable[str]) -> None:
         """In a worker, since a check may take minutes."""

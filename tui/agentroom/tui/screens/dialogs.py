@@ -13,7 +13,7 @@ from agentroom.tui.keys import AT_A_QUESTION, IN_A_READER
 from agentroom.tui.render.rows import Paragraph, paragraph_rows, plain_text, row
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.widgets.bars import KeyBar
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, app_of
 from agentroom.tui.widgets.text_pane import TextPane
 
 
@@ -21,6 +21,7 @@ class YesOrNo(ModalScreen[bool], inherit_bindings=False):
     places = AT_A_QUESTION
 
     def action_yes(self) -> None:
+        app_of(self).require_pause()
         self.dismiss(True)
 
     def action_no(self) -> None:
@@ -32,9 +33,10 @@ class Confirm(YesOrNo):
         super().__init__()
         self.question = question
         self._yes = yes
+        self.key_bar = KeyBar(self.hints)
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Question(self.question), KeyBar(self.hints), id="question")
+        yield Vertical(Question(self.question), self.key_bar, id="question")
 
     def hints(self) -> list[Hint]:
         return [hint("yes", self._yes), hint("no")]
@@ -49,6 +51,10 @@ class QuitQuestion(Confirm):
     def hints(self) -> list[Hint]:
         return [*([hint("leave_running")] if self._leave_running else []), *super().hints()]
 
+    def action_yes(self) -> None:
+        """It needs no pause, since no word begins with "qy"."""
+        self.dismiss(True)
+
     def action_leave_running(self) -> None:
         if self._leave_running:
             self._leave_running()
@@ -60,11 +66,11 @@ class ReadAndConfirm(YesOrNo):
     def __init__(self, paragraphs: Sequence[Paragraph], yes: str) -> None:
         super().__init__()
         self._paragraphs = paragraphs
-        self._yes = yes
+        self.key_bar = KeyBar(lambda: [hint("yes", yes), hint("no"), scrolling()])
 
     def compose(self) -> ComposeResult:
         yield TextPane(self._paragraphs)
-        yield KeyBar(lambda: [hint("yes", self._yes), hint("no"), scrolling()])
+        yield self.key_bar
 
 
 class Choice(ModalScreen[int], inherit_bindings=False):

@@ -64,7 +64,7 @@ class DropsView(View):
     def action_open(self) -> None:
         self.open_detail(self.drops.selected and f"Message {self.drops.selected.id}")
 
-    async def action_resend(self) -> None:
+    def action_resend(self) -> None:
         if (selected := self.drops.selected) is None:
             raise AgentroomError("There is no drop to resend.")
-        await self.resend(selected.message)
+        self.resend(selected.message)

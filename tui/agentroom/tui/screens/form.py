@@ -9,7 +9,8 @@ from textual.strip import Strip
 from textual.widgets import Static
 
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.tui.hints import Hint, hint
+from agentroom.engine.values.text import quoted
+from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import WHILE_WRITING
 from agentroom.tui.render.rows import Paragraph, paragraph_rows
 from agentroom.tui.state import AppState
@@ -31,6 +32,8 @@ class Form(ModalScreen[bool], inherit_bindings=False):
         self._title = title
         self._preamble = Preamble(self)
         self.key_bar = KeyBar(self.hints)
+        # The letters that opened it, if its text followed them with no pause.
+        self.opened_by = ""
 
     def explain(self) -> Sequence[Paragraph]:
         raise NotImplementedError
@@ -60,6 +63,13 @@ class Form(ModalScreen[bool], inherit_bindings=False):
         self.set_focus(self.editor)
 
     async def action_submit(self) -> None:
+        if letters := self.opened_by:
+            self.opened_by = ""
+            advice = with_keys("{submit} goes ahead. For a message: {leave}, then {write}.")
+            self.key_bar.tell(
+                f"Typing {quoted(letters)} opened this. {advice}", is_error=True, stays=True
+            )
+            return
         try:
             await self.submit(self.editor.text)
         except AgentroomError as error:

@@ -1,5 +1,6 @@
 """The home view: the agents, the guards and the inbox at once."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from textual.widget import Widget
 
 from agentroom.engine import controls
 from agentroom.engine.attention import needs
+from agentroom.engine.attention.report import latest_threads
 from agentroom.engine.bridge import send
 from agentroom.engine.bridge.resend import forward_message
 from agentroom.engine.bridge.send import Placement
@@ -25,7 +27,7 @@ from agentroom.engine.values.messages import Message
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import duration_text
-from agentroom.tui.hints import Hint, hint
+from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import Place
 from agentroom.tui.render.details import message_detail, steps_detail
 from agentroom.tui.screens.dialogs import Confirm, TextReader
@@ -38,9 +40,14 @@ from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.needs import NeedList
+from agentroom.tui.widgets.threads import ThreadList
 
 if TYPE_CHECKING:
     from agentroom.tui.widgets.composer import Composer
+
+_THREADS_LISTED = 20
+# As the vendors' CLIs have them. A path has a second slash, or a dot.
+_SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?!\S)")
 
 
 class RoomView(View):
@@ -50,16 +57,18 @@ class RoomView(View):
         super().__init__(state)
         self.agents = AgentList(state)
         self._needs = NeedList(state)
+        self.threads = ThreadList(state)
         self._gauges = Gauges(state)
         self.gates = GateList(state, shares_column=True)
         self._fusion = LatestFusion(state)
         self.chat = Chat(state)
         self.inbox = self.chat.inbox
         self._focus_before_writing: Widget = self.agents
+        self._warned_of = ""
 
     def compose_panes(self) -> ComposeResult:
-        self._fusion.border_title = "Fusion"
-        side = self.agents, self._needs, self._gauges, self.gates, self._fusion
+        self.threads.border_title = "Threads"
+        side = self.agents, self._needs, self.threads, self._gauges, self.gates, self._fusion
         yield Horizontal(Vertical(*side, id="side"), self.chat, id="panes")
 
     async def reload(self) -> None:
@@ -69,7 +78,13 @@ class RoomView(View):
         nudging_on = status.is_nudging and ("nudging" if guests else "nudging on")
         retitle(self.agents, joined(", ", [f"Agents {len(config.agents)}", guests, nudging_on]))
         retitle(self._needs, joined(" ", ["Needs you", status.needs and status.need_count]))
-        retitle(self.gates, f"Gates {len(config.gates)}")
+        latest = status.latest_fusion
+        retitle(self._fusion, "Review" if latest and latest.is_review else "Fusion")
+        self._needs.set_class(not status.needs, "-empty")
+        self._fusion.set_class(not latest, "-empty")
+        self.gates.set_class(not config.gates, "-empty")
+        self.threads.threads = await self.state.room.read(latest_threads, _THREADS_LISTED)
+        self.threads.can_focus = bool(self.threads.threads)
         self.gates.can_focus = len(config.gates) > 1
         await self.inbox.reload()
         self.chat.show_state()
@@ -83,10 +98,13 @@ class RoomView(View):
             first, *rest = _writing_hints(composer.thread, continues=composer.continues)
             return [first, *([hint("send_now")] if is_busy else []), *rest]
         status, agent, preview = self.state.status, self.agents.selected, self.inbox.selected
+        if self.threads.has_focus:
+            return [hint("open", "show it alone"), hint("go_back", "show all"), hint("next_pane")]
         own = agent if isinstance(agent, AgentStatus) else None
         about_agents = [
             *([hint("stop")] if own and own.state is AgentState.RUNNING else []),
             *([hint("pause", "resume" if own.has_own_pause else None)] if own else []),
+            hint("settings"),
             *([hint("force")] if self.gates.selected else []),
         ]
         unfold = hint("unfold", "fold" if self.inbox.is_unfolded else "")
@@ -110,12 +128,27 @@ class RoomView(View):
             hint("review"),
             hint("ask_panel"),
             hint("show_drops"),
-            hint("next_pane", "agents" if is_reading else "inbox"),
+            hint("next_pane", "threads" if is_reading else "inbox"),
             hint("orchestrate"),
             hint("switch_nudging", f"nudge {'off' if status.is_nudging else 'on'}"),
             *(about_agents if is_reading else about_messages),
             hint("pause_room", "resume room" if status.is_paused else None),
         ]
+
+    def action_next_pane(self, step: int = 1) -> None:
+        """The inbox comes before the threads, which are used less."""
+        panes = [
+            each for each in (self.agents, self.gates, self.inbox, self.threads) if each.can_focus
+        ]
+        place = next((place for place, pane in enumerate(panes) if pane.has_focus), -1)
+        self.set_focus(panes[(place + step) % len(panes)])
+
+    def action_previous_pane(self) -> None:
+        self.action_next_pane(-1)
+
+    async def on_thread_list_chosen(self) -> None:
+        if thread := self.threads.selected:
+            await self._show_only(f"#{thread.id}")
 
     @on(Lines.Moved)
     def _show_keys(self) -> None:
@@ -163,6 +196,9 @@ class RoomView(View):
     async def action_open(self) -> None:
         if self.focused is self.gates:
             await self.base_app.perform("show_gates")
+            return
+        if self.focused is self.threads:
+            await self.on_thread_list_chosen()
             return
         message, reader = await self._message_to("open"), self.state.reader
         steps = await reader.all(tasks.steps_behind(message))
@@ -219,15 +255,20 @@ class RoomView(View):
     async def action_reply(self) -> None:
         message = await self._message_to("reply to")
         if message.drop:
-            await self.resend(message)
+            self.resend(message)
             return
         other = message.sender if message.sender.is_bot else message.recipient
         (await self._begin_writing()).address(other.name, message.thread, continues=True)
 
     async def action_forward(self) -> None:
         message, state = await self._message_to("forward"), self.state
-        forwarding = state.room.write(forward_message, state.config, message.id, ())
-        await self.tell_of_sending("Forwarded", forwarding)
+
+        async def forward() -> None:
+            forwarding = state.room.write(forward_message, state.config, message.id, ())
+            await self.tell_of_sending("Forwarded", forwarding)
+
+        question = f"Forward this to those that it mentions?\n\n{one_line(message.body)}"
+        self.confirm(question, "forward", forward)
 
     def _forward_hints(self, preview: Preview | None) -> list[Hint]:
         """The key spends turns, so it names who gets them."""
@@ -264,6 +305,12 @@ class RoomView(View):
         names, body = composer.addressed()
         if not names:
             raise AgentroomError("Begin the message with @name.")
+        if (command := _SLASH_COMMAND.match(body)) and body != self._warned_of:
+            self._warned_of = body
+            raise AgentroomError(
+                f"{command[0]} is no command here: it would be sent as a paid message. "
+                + with_keys("{submit} sends it anyway. For settings: {leave}, then {settings}")
+            )
         thread = (composer.continues and composer.thread) or Placement.USUAL
         sending = state.room.write(post, state.config, names, body, thread=thread)
         if sent := await self.attempt(sending):
@@ -322,7 +369,7 @@ def _writing_hints(thread: int | None, *, continues: bool) -> list[Hint]:
         hint("new_line"),
         *([hint("switch", "new thread" if continues else f"continue #{thread}")] if thread else []),
         hint("edit_draft"),
-        hint("complete", "@name"),
+        hint("complete", "@name, path"),
         hint("leave"),
     ]
 

@@ -30,6 +30,7 @@ from agentroom.tui.screens.dialogs import Question, TextReader
 from agentroom.tui.screens.form import TextForm
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
+from agentroom.tui.widgets.lines import app_of
 from agentroom.tui.widgets.picker import Picker
 
 
@@ -157,10 +158,10 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
         )
         self._files = FileTicks(state, diffs)
         self._is_squashed = False
-        self._keys = KeyBar(self._hints)
+        self.key_bar = KeyBar(self._hints)
 
     def compose(self) -> ComposeResult:
-        yield Vertical(Question(self._question), self._files, self._keys, id="question")
+        yield Vertical(Question(self._question), self._files, self.key_bar, id="question")
 
     def on_mount(self) -> None:
         self.set_focus(self._files)
@@ -178,15 +179,16 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
 
     def action_squash(self) -> None:
         self._is_squashed = not self._is_squashed
-        self._keys.redraw()
+        self.key_bar.redraw()
 
     def action_leave_out(self) -> None:
         if selected := self._files.selected:
             self._files.left_out ^= {selected.path}
         self._files.redraw()
-        self._keys.redraw()
+        self.key_bar.redraw()
 
     def action_yes(self) -> None:
+        app_of(self).require_pause()
         self.dismiss(self._landing)
 
     def action_no(self) -> None:

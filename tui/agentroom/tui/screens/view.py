@@ -3,7 +3,7 @@
 A dialog with an editor is imported by its key, so that the first screen comes sooner.
 """
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -20,16 +20,16 @@ from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coor
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.messages import Message
+from agentroom.engine.values.messages import DropReason, Message
 from agentroom.engine.values.needs import Need
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, key_of, keymap
 from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
 from agentroom.tui.render.details import key_help, trust_question
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import plain_text
-from agentroom.tui.screens.dialogs import ReadAndConfirm, TextReader
+from agentroom.tui.screens.dialogs import Confirm, ReadAndConfirm, TextReader
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.state import AppState
 from agentroom.tui.textual_patches import PatchedScreen
@@ -40,6 +40,7 @@ from agentroom.tui.widgets.text_pane import TextPane
 
 if TYPE_CHECKING:
     from agentroom.engine.review.subject import Target
+    from agentroom.tui.screens.settings import Settings
 
 T = TypeVar("T")
 
@@ -154,9 +155,29 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         if said := await self.attempt(self.state.room.write(control, self.state.config, agent)):
             self.key_bar.tell(said)
 
-    async def resend(self, message: Message) -> None:
-        resending = self.state.room.write(resend_message, self.state.config, message.id)
-        await self.tell_of_sending("Resent", resending)
+    def confirm(self, question: str, yes: str, action: Callable[[], Awaitable[object]]) -> None:
+        """No single key spends money or loses anything."""
+
+        async def act_if(confirmed: bool | None) -> None:
+            if confirmed:
+                await action()
+
+        self.app.push_screen(Confirm(question, yes=yes), act_if)
+
+    def resend(self, message: Message) -> None:
+        async def resend() -> None:
+            resending = self.state.room.write(resend_message, self.state.config, message.id)
+            await self.tell_of_sending("Resent", resending)
+
+        was_stopped = message.drop and message.drop.reason is DropReason.CANCELLED
+        question = joined(
+            " ",
+            [
+                was_stopped and "Its turn was stopped.",
+                f"Send this to {message.recipient.name} again?\n\n{one_line(message.body)}",
+            ],
+        )
+        self.confirm(question, "resend", resend)
 
     async def tell_of_sending(self, verb: str, sending: Awaitable[Resent]) -> None:
         if resent := await self.attempt(sending):
@@ -201,10 +222,13 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
                 problem = checked.refusal or checked.check.error
                 self.key_bar.tell(problem or f"Forced a session of {name}.", is_error=bool(problem))
 
+        async def begin() -> None:
+            # In a worker, since a trigger may be slow.
+            self.key_bar.tell(f"Forcing {gate.name}.")
+            self.app.run_worker(force(gate.name))
+
         gate = self.selected_gate()
-        # In a worker, since a trigger may be slow.
-        self.key_bar.tell(f"Forcing {gate.name}.")
-        self.app.run_worker(force(gate.name))
+        self.confirm(f"Run a session of {gate.name} now, whatever its rules say?", "run it", begin)
 
     async def selected_message(self) -> tuple[Message | None, bool]:
         """With whether the user has gone to it."""
@@ -320,6 +344,30 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         self.app.push_screen(
             ReadAndConfirm(trust_question(untrusted, self.palette), "trust it"), trust_if
         )
+
+    @property
+    def _settings(self) -> "Settings":
+        from agentroom.tui.screens.settings import Settings
+
+        return Settings(self.base_app, self.state)
+
+    async def action_settings(self) -> None:
+        await self._settings.offer_all()
+
+    async def action_set_model(self) -> None:
+        await self._settings.ask_for_model()
+
+    async def action_set_access(self) -> None:
+        await self._settings.offer_access()
+
+    async def action_set_limit(self) -> None:
+        await self._settings.offer_limits()
+
+    async def action_add_agent(self) -> None:
+        await self._settings.offer_agents()
+
+    async def action_edit_config(self) -> None:
+        await self._settings.open_file()
 
     def action_help(self) -> None:
         self.app.push_screen(TextReader("Keys", key_help(self.PLACE, self.palette)))

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from textual.strip import Strip
 
+from agentroom.engine.config.schema import Access
 from agentroom.engine.status import AgentState, AgentStatus, GuestStatus
 from agentroom.engine.values.figures import window_name
 from agentroom.engine.values.members import MEMBERS_LISTED
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.times import age_text, local_time, stopwatch_text
 from agentroom.engine.values.turns import Allowance, Turn
-from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row
+from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row, width_of
 from agentroom.tui.widgets.picker import Picker
 
 _LONGEST_NAME = 12
@@ -20,7 +21,7 @@ _REASON_LINES = 3
 
 class AgentList(Picker[AgentStatus | GuestStatus]):
     NOUN = "agent"
-    EMPTY = "No agents. Add one to agentroom.toml."
+    EMPTY = "No agents. Press {settings} to add one."
 
     @property
     def items(self) -> Sequence[AgentStatus | GuestStatus]:
@@ -28,6 +29,12 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
 
     def name_of(self, item: AgentStatus | GuestStatus) -> str:
         return item.name
+
+    @property
+    def most_lines(self) -> int:
+        status, height = self.state.status, self.app.size.height
+        others = 7 + (3 if status.gates else 0) + (3 if status.latest_fusion else 0)
+        return max(3, min(height // 2, height - 4 - others))
 
     @property
     def has_clock(self) -> bool:
@@ -70,11 +77,7 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
             state = ", ".join(filter(None, [agent.state, queue]))
         name = agent.config.name
         left = [(shape, ink), (padded(name, name_width), palette.member(name))]
-        config = agent.config
-        model = config.model or ("" if config.kind == config.key else config.kind)
-        if width - name_width - len(state) - 4 >= min(cell_len(model), 8):
-            left.append((f" {model}", palette.muted))
-        lines = [row(width, left, [(state, palette.muted if state == AgentState.IDLE else ink)])]
+        lines = [row(width, left, self._facts(agent, (state, ink), width - name_width - 3))]
         if turn:
             lines.append(row(width, self._progress(turn, nudge, width), [(queue, palette.warning)]))
         lines += [self._allowance(each, agent.config.reserve, width) for each in agent.allowances]
@@ -83,6 +86,18 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
             reason = Paragraph(until + agent.pause.reason, palette.warning, ("  ", palette.text))
             lines += paragraph_rows(reason, width)[:_REASON_LINES]
         return lines
+
+    def _facts(self, agent: AgentStatus, state: Span, room: int) -> list[Span]:
+        """Its model, access and state. Where space is short, only its shape says "idle"."""
+        config, muted = agent.config, self.palette.muted
+        model = config.model or ("" if config.kind == config.key else config.kind)
+        is_idle = state[0] == AgentState.IDLE
+        last = [] if is_idle and room < 24 else [(f"  {state[0]}", muted if is_idle else state[1])]
+        access = (f" {config.access}", muted if config.access is Access.READ else self.palette.text)
+        if (room := room - width_of([access, *last])) < 0:
+            return [state]
+        shown = padded(model, min(room, cell_len(model))) if room >= min(4, cell_len(model)) else ""
+        return [(shown, muted), access, *last]
 
     def _allowance(self, allowance: Allowance, reserve: float, width: int) -> Strip:
         palette, now = self.palette, self.state.now

@@ -133,8 +133,13 @@ class Banner(Lines):
         state, palette = self._state, self.palette
         lines = []
         if state.caption is not None:
-            label = (" DEMO: scripted agents ", palette.warning + _BADGE)
-            lines.append(row(width, [label, (f" {state.caption}", palette.warning)]))
+            label = (" DEMO: scripted agents, tokens and costs ", palette.warning + _BADGE)
+            caption = (f" {state.caption}", palette.warning)
+            skip = [(key_of("skip"), palette.accent), (" skips ", palette.muted)]
+            if width_of([label, caption, *skip]) < width:
+                lines.append(row(width, [label, caption], skip))
+            else:
+                lines += [row(width, [label], skip), row(width, [caption])]
         asked = [need for need in state.status.needs if need.kind is NeedKind.APPROVAL]
         if asked:
             more = f"{len(asked) - 1} more wait  " if asked[1:] else ""

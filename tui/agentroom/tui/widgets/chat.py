@@ -16,15 +16,19 @@ from agentroom.engine.values.members import EVERYONE, Roster, name_key
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.turns import Cause, TurnDetail
 from agentroom.tui.hints import key_of
-from agentroom.tui.render.rows import Paragraph, Span, padded, paragraph_lines, paragraph_row, row
+from agentroom.tui.render import markdown
+from agentroom.tui.render.rows import (
+    Span,
+    padded,
+    paragraph_rows,
+    row,
+)
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.inbox import Inbox
 from agentroom.tui.widgets.lines import Lines, retitle
 
-if TYPE_CHECKING:
-    from agentroom.tui.widgets.composer import Composer
-
-_STREAM_LINES = 6
+# Of the pane: for the line to write in, and for the message that is being answered.
+_LINES_KEPT = 6
 
 
 if TYPE_CHECKING:
@@ -51,12 +55,10 @@ class Envelope(Lines):
             left = [(f" {key_of('write')}", palette.accent), (f" {words} ", palette.muted)]
             return [self._rule(width, left, [])]
         if names := composer.completions():
-            others = padded(
-                " ".join(f"@{name}" for name in names[1:]), max(0, width - 28 - len(names[0]))
-            )
+            others = padded(" ".join(names[1:40]), max(0, width - 28 - len(names[0])))
             others = others.rstrip() + (" " if others.strip() else "")
             left = [
-                (f" {key_of('complete')}: @{names[0]} ", palette.accent),
+                (f" {key_of('complete')}: {names[0]} ", palette.accent),
                 (others, palette.muted),
             ]
         else:
@@ -84,18 +86,21 @@ class Envelope(Lines):
 class Streams(Lines):
     """Stays in view while the user scrolls the messages."""
 
-    def __init__(self, state: AppState) -> None:
+    def __init__(self, state: AppState, inbox: Inbox) -> None:
         super().__init__()
         self._state = state
+        self._inbox = inbox
 
     def draw(self, width: int) -> list[Strip]:
         # A fusion and a run each have a view of their own.
         running = [live for live in self._state.status.running if not live.turn.cause.has_own_view]
         if not running:
             return []
-        room = max(2, self.app.size.height * 2 // 5)
+        height = self.parent.size.height if isinstance(self.parent, Widget) else 0
+        # A user who has scrolled up is reading something else.
+        room = max(2, height - _LINES_KEPT if self._inbox.is_following else height * 2 // 5)
         shown = running if len(running) < room else running[: max(0, room - 2)]
-        text_lines = min(_STREAM_LINES, (room - 1) // len(running) - 1)
+        text_lines = (room - 1) // len(running) - 1
         lines = [Strip.blank(width)]
         for live in shown:
             lines += self._turn_lines(live, width, text_lines)
@@ -116,14 +121,12 @@ class Streams(Lines):
         where = f"#{turn.thread}" if turn.thread else turn.cause
         lines = [row(width, who, [(where, palette.muted)])]
         if text_lines > 0:
-            ending = f"\n{turn.activity[: width - 6]} ▌" if turn.activity else "▌"
-            text = Paragraph(
-                (live.output[-(text_lines + 1) * width :] + ending).lstrip("\n"),
-                palette.text,
-                ("┃ ", palette.member(turn.agent)),
-            )
-            tail = list(paragraph_lines(text, width))[-text_lines:]
-            lines += [paragraph_row(text, line, width) for line in tail]
+            bar = "┃ ", palette.member(turn.agent)
+            end = markdown.end_of(live.output, 2 * text_lines * width)
+            paragraphs = markdown.rendered(end, bar, palette, highlights=False) if end else []
+            shown = [line for each in paragraphs for line in paragraph_rows(each, width)]
+            shown.append(row(width, [bar, (f"{turn.activity or ''} ▌".lstrip(), palette.muted)]))
+            lines += shown[-text_lines:]
         return lines
 
 
@@ -139,7 +142,7 @@ class Chat(Vertical):
         self._search_line: tuple[Widget, LineEditor] | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.inbox, Streams(self._state), self.envelope, self._draft)
+        yield from (self.inbox, Streams(self._state, self.inbox), self.envelope, self._draft)
 
     @property
     def is_typing_a_search(self) -> bool:

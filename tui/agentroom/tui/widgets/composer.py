@@ -1,6 +1,9 @@
 """Where a human writes a message."""
 
+import glob
+import os
 import re
+from itertools import islice
 
 from agentroom.engine.conversation.routes import leading_mentions
 from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key
@@ -41,27 +44,37 @@ class Composer(Editor):
         return names, re.sub(r"\A[:,：，、]?[ \t　]*\n?", "", rest)
 
     def completions(self) -> list[str]:
-        typed = self._name_being_typed()
-        if typed is None:
-            return []
+        """What may stand in place of the word before the cursor: an @name, or else a path."""
+        word = self._word()
+        if word[:1] not in ("@", "＠"):
+            return _paths(self._state.config.project, word) if re.search(r"\w[/.]", word) else []
         me = self._state.config.humans[0]
-        names = [member.name for member in self._state.status.members if member.name != me]
-        return [name for name in [*names, EVERYONE] if name_key(name).startswith(name_key(typed))]
+        names = [*(m.name for m in self._state.status.members if m.name != me), EVERYONE]
+        return [f"@{name}" for name in names if name_key(name).startswith(name_key(word[1:]))]
 
-    def _name_being_typed(self) -> str | None:
+    def _word(self) -> str:
         line, column = self.cursor_location
-        before = self.document[line][max(0, column - 80) : column]
-        found = re.search(r"(?:^|[\s,])[@＠]([^\s@＠,:]*)$", before)
-        return found[1] if found else None
+        before = self.document[line][max(0, column - 200) : column]
+        return re.split(r"[\s,`\"'(]", before)[-1]
 
     def action_complete(self) -> None:
-        if names := self.completions():
-            line, column = self.cursor_location
-            start = column - len(self._name_being_typed() or "")
-            self.replace(
-                f"{names[0]} ", (line, start), (line, column), maintain_selection_offset=False
-            )
+        """As a shell does, it completes a path only as far as all that fit agree."""
+        word, (line, column) = self._word(), self.cursor_location
+        if found := self.completions() or _paths(self._state.config.project, word):
+            is_whole = word[0] in "@＠" or not (found[1:] or found[0].endswith("/"))
+            text = f"{found[0]} " if is_whole else os.path.commonprefix(found)  # noqa: RUF071
+            start = line, column - len(word)
+            self.replace(text, start, (line, column), maintain_selection_offset=False)
 
     def action_switch(self) -> None:
         self.continues = not self.continues and self.thread is not None
         self.post_message(Lines.Moved())
+
+
+def _paths(project: str, start: str) -> list[str]:
+    """From the project's folder. A folder ends in "/"."""
+    if not start or not start.isprintable():
+        return []
+    found = islice(glob.iglob(f"{glob.escape(start)}*", root_dir=project), 1000)
+    paths = (path + ("/" if os.path.isdir(os.path.join(project, path)) else "") for path in found)
+    return sorted(filter(str.isprintable, paths))

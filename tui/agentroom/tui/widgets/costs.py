@@ -47,7 +47,7 @@ class Measure(Enum):
 class Tab(Enum):
     AGENTS = "By agent"
     CAUSES = "By cause"
-    THREADS = "Dearest threads"
+    THREADS = "Most expensive threads"
     REFUSED = "Refused"
 
 

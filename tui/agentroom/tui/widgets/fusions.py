@@ -13,7 +13,6 @@ from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.turns import Cause, TurnDetail
-from agentroom.tui.hints import key_of
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph, paragraph_lines, paragraph_row, row
 from agentroom.tui.state import AppState
@@ -41,12 +40,7 @@ class LatestFusion(Lines):
     def draw(self, width: int) -> list[Strip]:
         palette, latest = self.palette, self._state.status.latest_fusion
         if latest is None:
-            return [
-                row(
-                    width,
-                    [(key_of("ask_panel"), palette.accent), (" asks the panel", palette.muted)],
-                )
-            ]
+            return []
         shape, ink = _shape(latest, palette)
         outcome = palette.muted if latest.stage is Stage.DONE else ink
         return [

@@ -17,13 +17,13 @@ from agentroom.engine.values.times import HOUR, duration_text, local_time, stopw
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row, width_of
 from agentroom.tui.state import AppState
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.picker import Picker
 
 # Below this, the reason gets a line of its own.
 _ROOM_FOR_A_REASON = 20
-_LINES_OF_OTHER_PANES = 17
+_LINES_OF_OTHER_PANES = 16
 
 
 def tone_ink(tone: Tone, palette: Palette) -> Style:
@@ -93,8 +93,7 @@ class GateList(Picker[GateStatus]):
         hidden = self.out_of_sight
         failing = sum(bool(gate.failing) for gate in hidden)
         note = joined(", ", [hidden and f"{len(hidden)} more", failing and f"{failing} failing"])
-        if note != (self.border_subtitle or ""):
-            self.border_subtitle = note
+        retitle(self, joined(", ", [f"Gates {len(self.items)}", note]))
 
     def _reason(self, gate: GateStatus) -> str:
         if gate.in_session:

@@ -25,61 +25,52 @@ class Gauges(Lines):
         usage = self._state.status.usage
         return bool(usage.dispatches.frees_at or usage.hops.frees_at)
 
-    @property
-    def _is_compact(self) -> bool:
-        return self.app.size.height < 32
-
     def draw(self, width: int) -> list[Strip]:
+        """Each gauge has the name of its key in [limits]."""
         status, limits, palette = self._state.status, self._state.config.limits, self.palette
-        day, hours = status.usage.day, status.turns_by_hour
-        spent = [f"{tokens_text(day.tokens)} tok"] if day.tokens is not None else []
-        spent += [total_dollars_text(day)] if day.usd is not None else []
-        step = 2 if width >= 38 else 4
-        history = sparkline([sum(hours[hour : hour + step]) for hour in range(0, 24, step)])
-        indent = " " * max(0, min(6, width - len(history) - len(" ".join(spent)) - 1))
+        usage, hours = status.usage, status.turns_by_hour
         lines = [
-            *self._window("turn", status.usage.dispatches, limits.dispatches, width),
-            *self._window("hop", status.usage.hops, limits.hops, width),
-            self._gauge("24h", day.turns, limits.daily_turns, width),
-            row(width, [(indent + history, palette.muted)], [(" ".join(spent), palette.text)]),
+            self._gauge("dispatches", usage.dispatches.used, limits.dispatches, width),
+            *self._countdown(usage.dispatches, limits.dispatches, width),
+            self._gauge("hops", usage.hops.used, limits.hops, width),
+            *self._countdown(usage.hops, limits.hops, width),
+            self._gauge("daily_turns", usage.day.turns, limits.daily_turns, width),
         ]
-        if self._is_compact:
-            # What was spent moves to the border, and one countdown stands for both.
-            del lines[-1]
-            del lines[1 if status.usage.hops.used >= limits.hops > 0 else 3]
-        if (subtitle := " ".join(spent) * self._is_compact) != (self.border_subtitle or ""):
-            self.border_subtitle = subtitle
-        for cap in guards.daily_caps(status.usage, limits):
-            lines += [self._cap(cap, width)] if cap.key != "limits.daily_turns" else []
+        for cap in guards.daily_caps(usage, limits):
+            lines += self._cap(cap, width) if cap.key != "limits.daily_turns" else []
+        if usage.day.turns:
+            spent = [f"{tokens_text(usage.day.tokens)} tok"] if usage.day.tokens is not None else []
+            spent += [total_dollars_text(usage.day)] if usage.day.usd is not None else []
+            history = sparkline([sum(hours[hour : hour + 2]) for hour in range(0, 24, 2)])
+            day = f"24h {history}" if width >= 38 or not spent else "24h"
+            lines.append(row(width, [(day, palette.muted)], [(" ".join(spent), palette.text)]))
         if jobs := status.waiting_jobs:
             waiting = f"{counted(len(jobs), 'job')} waiting: {jobs[0].kind} {jobs[0].agent}"
             lines.append(row(width, [(waiting, palette.warning)]))
         return lines
 
-    def _cap(self, cap: Cap, width: int) -> Strip:
-        palette = self.palette
-        label = "all" if cap.key.startswith("all_rooms") else ""
+    def _cap(self, cap: Cap, width: int) -> list[Strip]:
+        palette, key = self.palette, cap.key.removeprefix("limits.")
         figures = {
             "usd": f"${cap.used:.2f}/${cap.limit:g}",
             "tokens": f"{tokens_text(int(cap.used))}/{tokens_text(int(cap.limit))}",
-            "turns": f"{cap.used:.0f}/{cap.limit:.0f} turns",
+            "turns": f"{cap.used:.0f}/{cap.limit:.0f}",
         }[cap.unit]
         ink = palette.warning if guards.is_nearly_reached(cap) else palette.text
         note = f" +{cap.unknown} unknown" if cap.unknown else ""
-        spans = [(f"{label:6}", palette.text), (figures, ink if cap.left else palette.bad)]
-        return row(width, [*spans, (note, palette.warning)])
+        label = [(key, palette.text)]
+        spans = [(figures, ink if cap.left else palette.bad), (note, palette.warning)]
+        if len(key + figures + note) < width:
+            return [row(width, label, spans)]
+        return [row(width, label), row(width, [], spans)]
 
-    def _window(self, noun: str, window: Window, limit: int, width: int) -> list[Strip]:
-        frees = "all free"
-        if window.frees_at:
-            frees = f"next frees in {stopwatch_text(math.ceil(window.frees_at - self._state.now))}"
-        elif limit == 0:
-            frees = "none allowed"
-        ink = self.palette.bad if window.used >= limit else self.palette.muted
-        return [
-            self._gauge(f"{noun}s", window.used, limit, width),
-            row(width, [(f"      {frees}", ink)]),
-        ]
+    def _countdown(self, window: Window, limit: int, width: int) -> list[Strip]:
+        """On a short screen, only for a window that is full."""
+        is_full = window.used >= limit
+        if not window.frees_at or (self.app.size.height < 32 and not is_full):
+            return []
+        frees = f"  next frees in {stopwatch_text(math.ceil(window.frees_at - self._state.now))}"
+        return [row(width, [(frees, self.palette.bad if is_full else self.palette.muted)])]
 
     def _gauge(self, label: str, used: int, limit: int, width: int) -> Strip:
         palette = self.palette
@@ -91,5 +82,5 @@ class Gauges(Lines):
             else palette.good
         )
         count = f"{used}/{limit}"
-        bar = gauge(used, limit, max(1, width - 7 - max(7, len(count))), ink, palette.faint)
-        return row(width, [(f"{label:6}", palette.text), *bar], [(count, palette.text)])
+        bar = gauge(used, limit, max(1, width - 13 - max(6, len(count))), ink, palette.faint)
+        return row(width, [(f"{label:12}", palette.text), *bar], [(count, palette.text)])

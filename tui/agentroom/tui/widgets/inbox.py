@@ -100,7 +100,8 @@ class Inbox(PagedList[Preview]):
         self.is_unfolded = False
         self._is_searching = False
         self._frame: Frame | None = None
-        self._drawings: dict[Preview, list[Strip]] = {}
+        self._drawings: dict[tuple[Preview, int], list[Strip]] = {}
+        self._spare_lines = 0
 
     @property
     def empty_text(self) -> str:
@@ -167,12 +168,7 @@ class Inbox(PagedList[Preview]):
         frame = Frame(
             self.palette,
             width,
-            body_lines=max(
-                2,
-                self.size.height - 2
-                if self.is_unfolded
-                else min(_BODY_LINES, self.app.size.height // 3),
-            ),
+            body_lines=max(3, min(_BODY_LINES, self.app.size.height // 3)),
             today=time.mktime(date.fromtimestamp(self.state.now).timetuple()),
             thread_hops=config.limits.thread_hops,
             shows_steps=config.nudge.verbose,
@@ -182,14 +178,27 @@ class Inbox(PagedList[Preview]):
         )
         if frame != self._frame or len(self._drawings) > _DRAWINGS_KEPT:
             self._frame, self._drawings = frame, {}
-        return super().draw(width)
+        self._spare_lines = 0
+        lines = super().draw(width)
+        # Rows that would stay empty go to the messages that are folded.
+        self._spare_lines = self._key_on_line.count(None)
+        return super().draw(width) if self._spare_lines else lines
 
     def draw_item(self, item: Preview, width: int, *, is_selected: bool) -> list[Strip]:
         assert self._frame
-        if item not in self._drawings:
-            self._drawings[item] = message_lines(item, self._frame)
-        heading, *rest = self._drawings[item]
+        most = self._frame.body_lines + self._spare_lines
+        if self.is_unfolded or (item is self._items[-1] and self.is_following):
+            # The whole pane, but for the rule above it, its heading, and what came of it.
+            besides = 1 + max(1, len(self._drawn(item, 3)) - 3)
+            most = max(3, self.size.height - besides)
+        heading, *rest = self._drawn(item, most)
         return [heading.apply_style(self.palette.selected) if is_selected else heading, *rest]
+
+    def _drawn(self, item: Preview, body_lines: int) -> list[Strip]:
+        assert self._frame
+        if (key := (item, body_lines)) not in self._drawings:
+            self._drawings[key] = message_lines(item, self._frame._replace(body_lines=body_lines))
+        return self._drawings[key]
 
     def draw_between(self, before: Preview | None, item: Preview, width: int) -> list[Strip]:
         """A blank line, or a rule where a day or the unread messages begin."""

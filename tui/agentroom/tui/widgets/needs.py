@@ -41,7 +41,7 @@ class NeedList(Lines):
                 )
             )
             lines.append(row(width, [(f"  {need.text}", palette.text)]))
-        return lines or [row(width, [("Nothing.", palette.muted)])]
+        return lines
 
     def on_click(self, event: events.Click) -> None:
         offset, needs = event.get_content_offset(self), self._state.status.needs

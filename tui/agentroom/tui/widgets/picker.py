@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Generic, TypeVar
 
+from rich.style import Style
 from textual import events
 from textual.strip import Strip
 
@@ -41,6 +42,10 @@ class Picker(Lines, Generic[T], can_focus=True):
         return self.size.height or None
 
     @property
+    def shows_selection(self) -> bool:
+        return True
+
+    @property
     def selected(self) -> T | None:
         return self.items[self._place] if self.items else None
 
@@ -65,7 +70,8 @@ class Picker(Lines, Generic[T], can_focus=True):
         for place, item in enumerate(self.items):
             own = self.draw_item(item, width)
             if place == selected:
-                own = [line.apply_style(self.palette.selected) for line in own]
+                ink = self.palette.selected if self.shows_selection else Style()
+                own = [line.apply_style(ink) for line in own]
                 end_of_selected = len(lines) + len(own)
             lines += [(place, line) for line in own]
         height = self.most_lines or len(lines)

@@ -1,0 +1,36 @@
+"""Notices a sentence that is typed where each of its letters would be a command."""
+
+import re
+
+from agentroom.tui.base_app import TYPING_SECONDS
+
+
+class StrayTyping:
+    def __init__(self) -> None:
+        # What has been typed with no pause, outside any editor.
+        self.text = ""
+        self._has_missed = False
+
+    def note(self, character: str | None, seconds_since_last: float) -> None:
+        """With None for a key that writes nothing."""
+        if character is None or seconds_since_last >= TYPING_SECONDS:
+            self.end()
+        self.text += character or ""
+
+    def note_miss(self) -> None:
+        """The last key did nothing."""
+        self._has_missed = bool(self.text)
+
+    @property
+    def is_sentence(self) -> bool:
+        """Someone who knows the keys hits none that does nothing, unless while they scroll."""
+        is_scrolling = re.search("jj|kk", self.text)
+        return self._has_missed and self.is_word and len(self.text) > 1 and not is_scrolling
+
+    @property
+    def is_word(self) -> bool:
+        return self.text[:1].isalpha()
+
+    def end(self) -> str:
+        text, self.text, self._has_missed = self.text, "", False
+        return text
