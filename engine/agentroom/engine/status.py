@@ -34,7 +34,7 @@ from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.times import age_text
 from agentroom.engine.values.todos import Night, TodoState
-from agentroom.engine.values.turns import Allowance, Turn, TurnDetail, Usage
+from agentroom.engine.values.turns import Allowance, Cost, Turn, TurnDetail, Usage
 
 DROPS_COUNTED = 1000
 
@@ -54,6 +54,8 @@ class AgentStatus(NamedTuple):
     waiting: int
     task: TaskState | None = None
     allowances: Sequence[Allowance] = ()
+    # As configured, or else the one that last answered for it.
+    model: str = ""
 
     @property
     def name(self) -> str:
@@ -134,6 +136,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
                 queues.get(key, 0),
                 tasks.get(key),
                 budgets.allowances(tx, agent.name),
+                agent.model or (usage.last_cost(tx, agent.name) or Cost()).model or "",
             )
         )
     used = usage.current(tx, config.limits)

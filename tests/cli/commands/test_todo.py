@@ -430,3 +430,12 @@ def test_serve_detaches_once_runs_a_gate_of_todos_and_is_stopped(todos, project,
 
     assert not project.status["serving"]
     assert project.run("serve", "--stop").stdout.startswith("Nothing serves")
+
+
+def test_a_todo_that_has_only_asked_goes_on_from_main_as_it_is_by_then(todos, repo):
+    repo.commit({"old.txt": "BROKEN"})
+    todos.add("Ask", ann=[replies("Which?"), writes("a.txt")])
+    todos.run(exits=1)
+    repo.commit({"old.txt": "mended"})
+    (todo,) = todos.project.json("todo", "reply", 1, "That one.")
+    assert (todo["state"], todo["diffstat"]["files"], todo["remarks"]) == ("ready", 1, [])

@@ -173,6 +173,7 @@ class ControlRoom(BaseApp[None]):
             raise
         except AgentroomError as error:
             self.tell(str(error), is_error=True)
+            self._typing.note_miss()
             return True
 
     async def _paste_somewhere(self) -> None:

@@ -17,7 +17,6 @@ _ADVICE = {
     NeedKind.APPROVAL: "{answer} answers it",
     NeedKind.PLAN: "{approve} approves it, {edit_plan} edits it",
     NeedKind.QUESTION: "{reply} answers it",
-    NeedKind.TODO: "{show_diff} shows its diff, {reply_todo} replies, {merge} merges it",
     NeedKind.RUN: "{steer} resumes it, {discard} discards it",
     NeedKind.PAUSE: "{pause} resumes it",
     NeedKind.TRIGGER: "the check shows why",
@@ -91,7 +90,8 @@ class NeedGuide:
         # Nothing else on the screen has the words of one about spending.
         if need.kind.is_about_spending:
             view.key_bar.tell(need.text + with_keys(more), is_error=True, stays=True)
-        else:
+        # For a todo, the key bar has the keys that fit its state.
+        elif not need.todo:
             view.key_bar.tell(
                 with_keys(f"{need.kind.label.capitalize()}: {_ADVICE[need.kind]}.{more}")
             )

@@ -95,7 +95,7 @@ def retry(tx: Transaction, todo_id: int) -> None:
 def mend(tx: Transaction, todo_id: int, branch: str) -> None:
     """The branch is merged into the todo's, and its agent makes the two fit."""
     status = require_open(tx, todo_id)
-    orchestrations.change_child(tx, todo_id, require_work(status).name, to_merge=branch)
+    orchestrations.change_child(tx, todo_id, require_attempt(status).name, to_merge=branch)
     todos.change(tx, todo_id, onto=branch)
     _send_back(tx, status, prompts.mend(branch, status.todo.conflict))
 
@@ -121,6 +121,12 @@ def require_open(tx: Transaction, todo_id: int) -> TodoStatus:
     if status.run:
         require_at_rest(status.run)
     return status
+
+
+def require_attempt(status: TodoStatus) -> Child:
+    if status.attempt is None:
+        raise AgentroomError(f"Todo {status.todo.id} has not started.")
+    return status.attempt
 
 
 def require_work(status: TodoStatus) -> Child:

@@ -213,8 +213,19 @@ class NightRun:
             todos.change(tx, todo.id, baseline=None, reviewed="")
         if status.review and not policy.is_finished(status.review):
             todos.change(tx, todo.id, reviewed="")
-        if status.attempt:
-            orchestrations.change_child(tx, todo.id, status.attempt.name, is_to_stop=False)
+        if attempt := status.attempt:
+            orchestrations.change_child(tx, todo.id, attempt.name, is_to_stop=False)
+            # With no work of its own yet, it may as well have what has been merged since.
+            commit, branch, _ = self._checkout
+            is_behind = status.run and branch == status.run.base_branch and attempt.start != commit
+            if (
+                branch
+                and is_behind
+                and attempt.order
+                and not (attempt.diffstat.files or todo.after)
+            ):
+                orchestrations.change_child(tx, todo.id, attempt.name, to_merge=branch)
+                todos.change(tx, todo.id, onto=branch)
         orchestrations.change(
             tx,
             todo.id,

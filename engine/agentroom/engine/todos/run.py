@@ -224,7 +224,7 @@ class TodoRun:
         """What was merged into its branch is not its own change."""
         orchestrations.change(tx, self._id, base=start)
         orchestrations.change_child(tx, self._id, attempt, start=start)
-        todos.change(tx, self._id, onto="")
+        todos.change(tx, self._id, onto="", baseline=None)
 
     def _settle(self, state: TodoState, reason: str, tx: Transaction) -> None:
         is_ending = self._runner.is_shutting_down or todos.read_night(tx, self._night).is_to_stop

@@ -125,11 +125,14 @@ def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
 
 def next_command(status: TodoStatus) -> str:
     """What a human most likely wants to do with it."""
-    todo = status.todo
+    todo, check = status.todo, status.attempt and status.attempt.check
+    was_red = todo.baseline and todo.baseline.has_started and not todo.baseline.passed
+    # What made the check fail from the start may be mended on the user's branch by now.
+    is_still_red = was_red and check and not check.passed
     commands = {
         TodoState.NEEDS_INPUT: f"reply {todo.id} TEXT",
         TodoState.READY: f"{'mend' if todo.conflict else 'merge'} {todo.id}",
-        TodoState.FAILED: f"retry {todo.id}",
+        TodoState.FAILED: f"{'mend' if is_still_red else 'retry'} {todo.id}",
         TodoState.WAITING: "" if todo.night else "run",
     }
     return f"agentroom todo {command}" if (command := commands.get(todo.state)) else ""

@@ -17,7 +17,7 @@ from agentroom.engine.store import orchestrations, todos
 from agentroom.engine.store.listings import END
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos.controls import require_open, require_work
+from agentroom.engine.todos.controls import require_attempt, require_open, require_work
 from agentroom.engine.todos.controls import stop as stop_todos
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.summary import headline
@@ -215,7 +215,7 @@ class BranchesView(View):
 
         status = self._require_todo()
         question = (
-            f"Merge your branch into todo {status.todo.id}, for {require_work(status).agent} to "
+            f"Merge your branch into todo {status.todo.id}, for {require_attempt(status).agent} to "
             f"make the two fit? {await bound_of(status, self.state)}"
         )
         self._confirm(question, "hand back", partial(mend, status.todo.id))

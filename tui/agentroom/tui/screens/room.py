@@ -126,6 +126,7 @@ class RoomView(View):
             *(about_messages if is_reading else about_agents),
             hint("search"),
             hint("review"),
+            hint("add_todo"),
             hint("ask_panel"),
             hint("show_drops"),
             hint("next_pane", "threads" if is_reading else "inbox"),

@@ -23,6 +23,7 @@ from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import AT_A_QUESTION
+from agentroom.tui.render import markdown
 from agentroom.tui.render.details import section
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph, row
@@ -41,7 +42,9 @@ def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[P
     paragraphs = [Paragraph(remark, ink) for remark in summary.remarks(status, state.config)]
     if attempt and todo.state is not TodoState.NEEDS_INPUT:
         paragraphs += section("Files", attempt.diffstat.table, palette)
-        paragraphs += section(f"Report of {attempt.agent}", attempt.words, palette)
+        if attempt.words:
+            paragraphs.append(Paragraph(f"\nReport of {attempt.agent}", palette.strong))
+            paragraphs += markdown.rendered(attempt.words, ("┃ ", palette.faint), palette)
     if attempt and attempt.check and not attempt.check.passed:
         paragraphs += section("Output of the check", attempt.check.output, palette)
     paragraphs += section("Review", status.review and status.review.summary, palette)

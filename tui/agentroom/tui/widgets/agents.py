@@ -90,7 +90,8 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
     def _facts(self, agent: AgentStatus, state: Span, room: int) -> list[Span]:
         """Its model, access and state. Where space is short, only its shape says "idle"."""
         config, muted = agent.config, self.palette.muted
-        model = config.model or ("" if config.kind == config.key else config.kind)
+        model = agent.model.removeprefix(f"{config.key}-")
+        model = model or ("" if config.kind == config.key else config.kind)
         is_idle = state[0] == AgentState.IDLE
         last = [] if is_idle and room < 24 else [(f"  {state[0]}", muted if is_idle else state[1])]
         access = (f" {config.access}", muted if config.access is Access.READ else self.palette.text)

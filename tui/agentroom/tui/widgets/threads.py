@@ -19,7 +19,7 @@ _WELL = ("answered", "no reply", "done", Verdict.VERIFIED.label, Verdict.CONFIRM
 
 class ThreadList(Picker[Work]):
     NOUN = "thread"
-    EMPTY = ""
+    EMPTY = "None yet."
 
     class Chosen(Message):
         pass
