@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from agentroom.cli.parser import parse
+from agentroom.cli.parser import next_words, parse
 from agentroom.cli.table import COMMANDS
 from tests.support.project import AGENTROOM, CAT
 from tests.support.samples import ROOT
@@ -133,3 +133,14 @@ def test_a_stdout_that_cannot_be_written_gets_no_traceback(project, redirection,
     argv = ["sh", "-c", f'"$@" ask cat hi {redirection}', "sh", *AGENTROOM]
     done = subprocess.run(argv, cwd=project.folder, capture_output=True, text=True)
     assert (done.returncode, done.stderr.partition(":")[0]) == (code, error)
+
+
+def test_the_help_lists_every_command_once_under_its_job(project):
+    listing = project.run("--help").stdout.partition("Get started:")[2]
+    assert sorted(re.findall(r"(?m)^  (\w+) ", listing)) == sorted(next_words(""))
+    assert max(map(len, listing.splitlines())) <= 80
+
+
+def test_a_limit_of_turns_is_led_to_its_key(project):
+    project.configure("")
+    assert 'Did you mean "dispatches"?' in project.refuses("config", "set", "limits.turns", "5")

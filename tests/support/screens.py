@@ -7,6 +7,8 @@ import time
 from rich.cells import cell_len
 from textual._xterm_parser import XTermParser
 
+from agentroom.engine.config.loader import load_config
+from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.tui.app import ControlRoom
@@ -18,6 +20,12 @@ def control_room(room):
     room.stop_engine()
     room.configure(project="/home/user/shop")
     return ControlRoom(Engine(room.config, RoomThread(room.config.db, room.clock), room.kinds))
+
+
+def real_control_room(project):
+    """Over real config files, agents and time."""
+    places = find_places(str(project.folder), None)
+    return ControlRoom(Engine(load_config(places), places=places))
 
 
 def drive(app, scenario, size=(80, 24)):

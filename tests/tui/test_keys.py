@@ -163,9 +163,9 @@ def test_r_resends_the_selected_drop_in_either_view(room):
 
     async def scenario(user):
         await user.sees("r resend")
-        await user.presses("r", "d", "up", "r")
+        await user.presses("r", "y", "d", "up", "r", "y")
         await user.sees("Resent user → ann in thread #1")
-        await user.presses("r")
+        await user.presses("r", "y")
         await user.sees("already resent")
 
     drive(control_room(room), scenario)
@@ -350,11 +350,11 @@ def test_a_guest_is_listed_with_its_mail_and_can_be_written_to_but_not_paused(ro
     room.run_for(minutes=5)
 
     async def scenario(user):
-        await user.sees("Agents 1, guests 1", "◇ codex-live 1 unread 5m ago")
+        await user.sees("Agents 1, guests 1", "◇ codex-live   1 new 5m")
         await user.presses("down", "p")
         await user.sees("codex-live is a guest")
         await user.presses("m", "x", "enter")
-        await user.sees("2 unread")
+        await user.sees("2 new")
 
     drive(control_room(room), scenario)
 
@@ -393,7 +393,7 @@ def test_one_key_forwards_a_reply_to_whom_it_mentions_and_the_composer_needs_no_
 
     async def scenario(user):
         await user.sees("F forward to bob")
-        await user.presses("F")
+        await user.presses("F", "y")
         await user.sees("Forwarded ann → bob")
         await user.presses("m", *"@bob请看", "enter")
         await user.sees("user → bob")

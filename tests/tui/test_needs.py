@@ -24,7 +24,7 @@ def test_one_key_goes_through_all_that_needs_the_user(room):
         await user.sees("Broken trigger", "deps, last 24h")
         await user.presses("space")
         await user.sees("The build is red.", "3 need you")
-        await user.presses("C", "N", *"poor", "enter", "p")
+        await user.presses("C", "y", "N", *"poor", "enter", "p")
         await user.sees("poor is resumed", "1 needs you")
 
     drive(control_room(room), scenario)
@@ -85,7 +85,7 @@ def test_a_message_of_which_no_text_is_on_screen_is_not_seen(room):
     async def scenario(user):
         await user.app.view.inbox.action_first()
         await user.sees("note 0.")
-        off_screen = sum(f"note {number}." not in user.screen for number in range(12))
+        off_screen = sum(f"┃ note {number}." not in user.screen for number in range(12))
         await user.presses("tab")
         await user.waits_until(lambda: len(user.app.state.status.needs) < 12)
         assert len(user.app.state.status.needs) == off_screen

@@ -1,12 +1,15 @@
 import json
 import os
+import pty
+import subprocess
 import tomllib
 from itertools import starmap
 
 import pytest
 
+from agentroom.engine.setup.init import find_check
 from tests.support.model_server import Answer, Say, chat, error
-from tests.support.project import CAT, command_agent
+from tests.support.project import AGENTROOM, CAT, PATIENCE, command_agent
 
 KEY = "sk-planted-0123456789"
 
@@ -46,12 +49,17 @@ def test_init_finds_clis_keys_and_a_local_server_and_writes_a_trusted_config(
     install("codex")
     install("gemini")
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{server.url}/")
     monkeypatch.setenv("OLLAMA_HOST", f"0.0.0.0:{server.server_port}")
     server.models = ["nomic-embed-text", "qwen3"]
     done = project.run("init")
     agents = tomllib.loads(project.config_file.read_text())["agents"]
-    assert list(agents) == ["codex", "gemini", "gemini-api", "ollama"]
-    assert agents["gemini-api"]["api_key_env"] == "GEMINI_API_KEY"
+    assert list(agents) == ["codex", "gemini", "anthropic", "ollama"]
+    assert "gemini-api is left out" in done.stderr
+    assert agents["anthropic"]["api_key_env"] == "ANTHROPIC_API_KEY"
+    assert agents["anthropic"]["base_url"] == f"{server.url}/v1"
+    assert "access" not in agents["codex"]
     assert KEY not in done.stdout + done.stderr + project.config_file.read_text()
 
     server.will_answer(chat("It works."))
@@ -65,6 +73,55 @@ def test_init_can_write_the_users_config_and_finds_llama_cpp(project, server, mo
     project.run("init", "--user")
     assert [agent["name"] for agent in project.status["agents"]] == ["llama"]
     assert not project.config_file.exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "editors", "check"),
+    [
+        ("y\ncodx\nCodex, gemini\n\n", ["codex", "gemini"], "make test"),
+        ("\nall\nmake CHECK=1\n", ["codex", "gemini"], "make CHECK=1"),
+        ("n\n\nn\n", [], None),
+    ],
+)
+def test_at_a_terminal_init_asks_who_may_edit_and_proposes_the_check(
+    project, install, monkeypatch, typed, editors, check
+):
+    install("codex")
+    install("gemini")
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    (project.folder / "Makefile").write_text("test: build\n")
+    keyboard, device = pty.openpty()
+    os.write(keyboard, typed.encode())
+    subprocess.run(
+        [*AGENTROOM, "init"], cwd=project.folder, stdin=device, check=True, timeout=PATIENCE
+    )
+    os.close(keyboard)
+    os.close(device)
+
+    written = tomllib.loads(project.config_file.read_text())
+    assert [name for name, table in written["agents"].items() if "access" in table] == editors
+    assert written.get("room", {}).get("check") == check
+    assert ("gemini-api" in written["agents"]) == typed.startswith("y")
+
+
+@pytest.mark.parametrize(
+    ("files", "proposal"),
+    [
+        ({"Makefile": "test := 1\n"}, None),
+        ({"package.json": '{"test": "echo no test"}'}, None),
+        ({"package.json": '{"test": "jest"}', "package-lock.json": ""}, ("npm test", "npm ci")),
+        ({"package.json": '{"test": "jest"}', "yarn.lock": ""}, ("yarn test", "yarn install")),
+        ({"tests/unit/test_a.py": ""}, ("python3 -m pytest -q", "")),
+        ({"test_a.py": "", "src/a/__init__.py": ""}, ("PYTHONPATH=src python3 -m pytest -q", "")),
+        ({"test_a.py": "", "uv.lock": ""}, ("uv run pytest -q", "")),
+        ({"go.mod": ""}, ("go test ./...", "")),
+    ],
+)
+def test_the_check_that_init_proposes(tmp_path, files, proposal):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert find_check(str(tmp_path), {}) == proposal
 
 
 def test_init_never_writes_over_a_config(project, install):

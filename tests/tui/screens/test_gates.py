@@ -14,14 +14,14 @@ def two_gates(room):
     return room
 
 
-def test_f_forces_the_selected_gate_at_once_but_not_past_a_pause(two_gates):
+def test_f_forces_the_selected_gate_after_a_yes_but_not_past_a_pause(two_gates):
     async def scenario(user):
-        await user.presses("f")
+        await user.presses("f", "n", "f", "y")
         await user.sees("gate:triage → ann", "All is well.", "forced by user")
-        await user.presses("3", "down", "1", "f")
+        await user.presses("3", "down", "1", "f", "y")
         await user.sees("gate:deps → ann", "Forced a session of deps.")
         await user.waits_until(lambda: two_gates.checks("deps")[0].session == "ok")
-        await user.presses("P", "f")
+        await user.presses("P", "f", "y")
         await user.sees("✕ The room is paused.")
 
     drive(control_room(two_gates), scenario)
@@ -30,12 +30,12 @@ def test_f_forces_the_selected_gate_at_once_but_not_past_a_pause(two_gates):
 
 def test_the_keys_say_so_where_there_is_no_gate_or_no_agent(room):
     async def says(user, key, text):
-        await user.presses("3", key)
+        await user.presses("3", *key)
         await user.sees(text)
 
     drive(control_room(room), lambda user: says(user, "b", "There is no gate."))
     room.add_gate("alone")
-    drive(control_room(room), lambda user: says(user, "f", "The gate alone has no agent."))
+    drive(control_room(room), lambda user: says(user, "fy", "The gate alone has no agent."))
 
 
 def test_b_blocks_for_the_chosen_time_and_u_unblocks(two_gates):
@@ -85,7 +85,7 @@ def test_a_day_of_two_gates(snap_compare, room, tmp_path, size, keys):
 
     async def scenario(pilot):
         user = User(pilot)
-        await user.sees("3 Gates !", "! inbox failed 5 times", "a change in jobs.log")
+        await user.sees("3 Gates !", "! inbox failed 5×", "a change in jobs.log")
         await user.presses(*keys)
         if keys:
             await user.sees(

@@ -1,20 +1,19 @@
+from pathlib import Path
+
 import pytest
 
-from agentroom.engine.config.loader import load_config
-from agentroom.engine.config.places import find_places
-from agentroom.engine.engine import Engine
-from agentroom.tui.app import ControlRoom
-from tests.support.screens import drive
+from agentroom.engine.config.schema import Access
+from agentroom.engine.todos.controls import add_todo
+from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.values.todos import Todo
+from agentroom.engine.values.turns import Basis, Cost
+from tests.support.screens import User, control_room, drive, real_control_room
 from tests.support.todos import objects_to, replies, writes
 
 
 @pytest.fixture
 def use(project):
-    def run(scenario):
-        places = find_places(str(project.folder), None)
-        drive(ControlRoom(Engine(load_config(places), places=places)), scenario)
-
-    return run
+    return lambda scenario: drive(real_control_room(project), scenario)
 
 
 def test_a_todo_is_added_run_answered_read_and_merged_without_a_file(todos, repo, use):
@@ -83,3 +82,39 @@ def test_the_selection_stays_on_its_todo_as_the_rows_change_places(todos, use):
         await user.sees("Todo 1 is discarded.")
 
     use(scenario)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "160x48"])
+def test_the_morning(snap_compare, checkout, room, size):
+    def work(request, emit):
+        emit(Cost(9000, 800, 0.31, Basis.LIST))
+        if request.env["AGENTROOM_CAUSE"] == "review":
+            return '{"findings": []}'
+        if "export" in request.prompt:
+            return "CSV or JSON?\nNEEDS_INPUT"
+        if "Fix the total" in request.prompt:
+            Path(request.agent.cwd, "test_cart.py").write_text("assert True\n")
+        return "The **total** is right now."
+
+    checkout.commit({"test_cart.py": "assert total == 3\n"})
+    room.configure(agents={}, folder=str(checkout.folder.parent))
+    room.add_agent("claude", work, access=Access.EDIT, vendor="anthropic")
+    room.add_agent("codex", work, vendor="openai")
+    for text in ("Fix the total", "Add an export", "Speed up search"):
+        room.write(add_todo, Todo(0, 0, text))
+    room.write(add_todo, Todo(0, 0, "Describe it", after=2))
+    room.run_for(seconds=0)
+    room.loop.run_until_complete(room.engine.todos.start(NightRequest()))
+    room.run_for(minutes=5)
+    room.write(
+        lambda tx, _: tx.execute(
+            "UPDATE children SET record = json_set(record, '$.worktree', '/home/user/worktree')"
+        )
+    )
+
+    async def scenario(pilot):
+        user = User(pilot)
+        await user.presses("5", "down")
+        await user.sees("1 with a question, 1 ready to merge, 1 failed, 1 waiting", "! edits tests")
+
+    assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)

@@ -5,6 +5,7 @@ import pytest
 from agentroom.engine.agents.interface import AgentError, Stderr, Text, ToolEnded, ToolStarted
 from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.places import Places
+from agentroom.engine.config.schema import Access
 from agentroom.engine.config.trust import UntrustedConfigError
 from agentroom.engine.setup.init import Found
 from agentroom.engine.values.turns import Basis, Cost, Session, ToolState
@@ -122,7 +123,7 @@ def seeing(*texts):
 
 def test_empty_room(snap_compare, room, size):
     room.add_agent("claude")
-    scenario = seeing("No messages yet. Press m", "all free")
+    scenario = seeing("No messages yet. Press m", "dispatches")
     assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)
 
 
@@ -137,10 +138,31 @@ def test_welcome(snap_compare, size):
 
 
 def test_trust_question(snap_compare, size):
-    file = ConfigFile("/home/user/shop/agentroom.toml", b'[agents.a]\ncommand = "\x1b[8mrm x"')
-    scenario = seeing("has changed since you trusted it", '"␛[8mrm x"')
-    assert snap_compare(
-        TrustQuestion(UntrustedConfigError(file, changed=True)),
-        terminal_size=size,
-        run_before=scenario,
+    text = b'[agents.a]\nkind = "command"\nrole = "Tests"\nraw = true\ncommand = "%s"'
+    before, file = (
+        ConfigFile("/home/user/shop/agentroom.toml", text % command)
+        for command in (b"make", b"\x1b[8mrm x")
     )
+    scenario = seeing(
+        "has changed since you trusted it", '- command = "make"', '+ command = "␛[8mrm x"'
+    )
+    question = TrustQuestion(UntrustedConfigError(file, changed=True, before=before))
+    assert snap_compare(question, terminal_size=size, run_before=scenario)
+
+
+def test_a_long_answer_in_a_full_room(snap_compare, room, size):
+    points = "".join(f"{n}. The **total** is wrong in `cart_{n}.py`\n" for n in range(1, 19))
+    answer = f"## What I found\n\n{points}\n```python\nreturn sum(items)\n```\n\nShall I fix it?"
+    room.add_agent("claude", reads_then(answer), model="sonnet", access=Access.EDIT)
+    room.add_gate("triage", agent="claude", every=300)
+    room.add_panel()
+    room.fuse()
+    room.send("claude", "Why is the total wrong?")
+    room.run_for(seconds=5)
+
+    async def scenario(pilot):
+        user = User(pilot)
+        await user.sees("What I found", "Shall I fix it?", "sonnet edit", "triage", "Is it safe?")
+        assert ("shows it all" in user.screen) == (size[1] == 24)
+
+    assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)

@@ -1,6 +1,9 @@
+import pytest
+
+from agentroom.engine.agents.interface import Text
 from agentroom.engine.store import prune
 from agentroom.tui.widgets import inbox
-from tests.support.screens import control_room, drive
+from tests.support.screens import control_room, drive, hangs
 
 
 def notes(room, *bodies, sender="ci"):
@@ -19,7 +22,9 @@ def test_days_are_marked_and_so_is_what_came_since_the_room_was_last_open(room):
         await user.sees("second unread")
         assert user.screen.count("─ new ─") == 1
         assert (
-            user.screen.index("┃ read") < user.screen.index("─ new ─") < user.screen.index("first")
+            user.screen.index("┃ read")
+            < user.screen.index("─ new ─")
+            < user.screen.index("┃ first")
         )
         await user.presses("escape")
         await user.waits_until(lambda: "─ new ─" not in user.screen)
@@ -46,7 +51,7 @@ def test_a_search_narrows_as_it_is_typed_and_goes_on_finding(room, monkeypatch):
     async def scenario(user):
         await user.presses("/", *"決済")
         await user.sees("決済 39.", "+ found")
-        assert "other" not in user.screen
+        assert "┃ other" not in user.screen
         await user.presses("enter")
         while "最初の決済" not in user.screen:
             await user.presses("g")
@@ -79,14 +84,14 @@ def test_a_key_shows_only_a_thread_or_a_member(room):
 
 def test_a_message_unfolds_opens_on_a_double_click_and_is_copied_exactly(room):
     body = "**Steps**\n" + "\n".join(f"step\t{number}" for number in range(12))
-    notes(room, body)
+    notes(room, *["filler"] * 9, body, "Done.")
 
     async def scenario(user):
-        await user.sees("shows it all")
-        await user.presses("z")
-        await user.sees("step    11")
+        await user.sees("shows it all", "step    11")
+        await user.presses("up", "z")
+        await user.sees("step    5")
         await user.clicks("step    3", times=2)
-        await user.sees("Message 1")
+        await user.sees("Message 10")
         await user.presses("c")
         await user.sees("Copied")
         assert user.app.clipboard == body
@@ -138,5 +143,49 @@ def test_a_turn_of_an_earlier_day_keeps_its_cause_at_80_columns(room):
     async def scenario(user):
         await user.presses("6")
         await user.sees("message #1 ", "Dec 25 ")
+
+    drive(control_room(room), scenario)
+
+
+@pytest.mark.parametrize("lines", [40, 4000])
+def test_a_folded_message_keeps_its_end_in_view_and_as_code(room, lines):
+    notes(
+        room, "Start.\n```\n" + "".join(f"# *line* {n}\n" for n in range(lines)) + "```\nShall I?"
+    )
+    texts = "┃ Start.", "shows it all", f"# *line* {lines - 1}", "┃ Shall I?"
+    drive(control_room(room), lambda user: user.sees(*texts))
+
+
+def test_nothing_is_folded_above_empty_rows(room):
+    notes(room, "\n".join(f"step {number}." for number in range(30)), "Done.")
+
+    async def scenario(user):
+        await user.sees("step 15.", "Done.")
+        assert "shows it all" not in user.screen
+
+    drive(control_room(room), scenario, size=(160, 48))
+
+
+def test_a_reply_streams_as_markdown_in_the_space_that_there_is(room):
+    async def streams(_, emit):
+        emit(Text("".join(f"- **point** {number}\n" for number in range(30))))
+        await hangs()
+
+    room.add_scripted_agent("ann", streams)
+    room.send("ann", "Go on.")
+    drive(control_room(room), lambda user: user.sees("┃ Go on.", "• point 19", "• point 29"))
+
+
+def test_a_thread_that_is_chosen_is_shown_alone(checkout, room):
+    checkout.turn("echo 1 > new.txt")
+    checkout.turn("echo Second")
+
+    async def scenario(user):
+        await user.sees("✓ #1 echo 1 > new.txt", "answered", "+1 −0", "┃ Second")
+        await user.clicks("#1 echo 1")
+        await user.waits_until(lambda: "┃ Second" not in user.screen and "2 found" in user.screen)
+        await user.presses("tab", "up", "enter")
+        await user.sees("┃ Second")
+        assert "┃ echo 1" not in user.screen
 
     drive(control_room(room), scenario)

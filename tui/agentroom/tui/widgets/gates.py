@@ -80,7 +80,7 @@ class GateList(Picker[GateStatus]):
             _decision(last, palette),
         ]
         reason, clock = (self._reason(item), palette.text), self._clock(item)
-        if failing := [f"! {key} failed {times} times" for key, times in item.failing.items()]:
+        if failing := [f"! {key} failed {times}×" for key, times in item.failing.items()]:
             reason = "  ".join(failing), palette.warning + Style(bold=True)
         if width - name_width - len(clock[0]) - 7 >= _ROOM_FOR_A_REASON:
             lines = [row(width, [*left, reason], [clock])]

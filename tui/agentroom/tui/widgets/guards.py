@@ -29,11 +29,16 @@ class Gauges(Lines):
         """Each gauge has the name of its key in [limits]."""
         status, limits, palette = self._state.status, self._state.config.limits, self.palette
         usage, hours = status.usage, status.turns_by_hour
+        turns = self._countdown(usage.dispatches, limits.dispatches, width)
+        hops = self._countdown(usage.hops, limits.hops, width)
+        if self.app.size.height < 32:
+            # One countdown stands for both.
+            turns, hops = ([], hops) if usage.hops.used >= limits.hops > 0 else (turns, [])
         lines = [
             self._gauge("dispatches", usage.dispatches.used, limits.dispatches, width),
-            *self._countdown(usage.dispatches, limits.dispatches, width),
+            *turns,
             self._gauge("hops", usage.hops.used, limits.hops, width),
-            *self._countdown(usage.hops, limits.hops, width),
+            *hops,
             self._gauge("daily_turns", usage.day.turns, limits.daily_turns, width),
         ]
         for cap in guards.daily_caps(usage, limits):
@@ -65,12 +70,11 @@ class Gauges(Lines):
         return [row(width, label), row(width, [], spans)]
 
     def _countdown(self, window: Window, limit: int, width: int) -> list[Strip]:
-        """On a short screen, only for a window that is full."""
-        is_full = window.used >= limit
-        if not window.frees_at or (self.app.size.height < 32 and not is_full):
+        if not window.frees_at:
             return []
         frees = f"  next frees in {stopwatch_text(math.ceil(window.frees_at - self._state.now))}"
-        return [row(width, [(frees, self.palette.bad if is_full else self.palette.muted)])]
+        ink = self.palette.bad if window.used >= limit else self.palette.muted
+        return [row(width, [(frees, ink)])]
 
     def _gauge(self, label: str, used: int, limit: int, width: int) -> Strip:
         palette = self.palette
