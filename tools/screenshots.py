@@ -11,7 +11,7 @@ from agentroom.demo.stage import set_stage
 from agentroom.tui.app import ControlRoom
 from tools.pages import DOCS
 
-SIZE = 132, 44
+SIZE = 100, 24
 
 
 async def main(folder: str) -> None:
@@ -30,12 +30,13 @@ async def main(folder: str) -> None:
 
     async with app.run_test(size=SIZE) as pilot:
         state = app.state
-        await until(lambda: state.caption == CLOSING_CAPTION)
-        await save("todos")
-        await pilot.press("1")
-        await save("room")
-        await pilot.press("4", "home")
+        await until(lambda: (latest := state.status.latest_fusion) and latest.objects)
         await save("review")
+        await until(lambda: state.status.drops)
+        await save("room")
+        await until(lambda: state.caption == CLOSING_CAPTION)
+        await pilot.press("home", "down")
+        await save("todos")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ import pytest
 
 from tests.support.families import survivors
 from tests.support.project import command_agent, wait_until
+from tests.support.reviews import finds
+from tests.support.todos import objects_to, replies, writes
 
 pytestmark = pytest.mark.slow
 
@@ -135,3 +137,32 @@ def test_kills_lose_no_message_run_none_twice_and_leave_no_agent(project):
         f"({ways['by_send']} by send), {len(turns)} turns, {len(done)} done, "
         f"{len(dropped)} interrupted, {processes} agent processes ended"
     )
+
+
+def test_kills_of_a_night_lose_no_work_and_make_no_todo_ready_unreviewed(todos, repo, project):
+    todos.configure(parallel=2, max_turns=999)
+    chance, head = random.Random(SEED), repo.git("rev-parse", "HEAD")
+    work = f"if [ -e a.txt ]; then {writes('a.txt', 'wrong')}; else {writes('a.txt', 'BROKEN')}; fi"
+    review = (
+        f"if grep -q wrong a.txt; then {objects_to('a.txt', 'wrong')}; else {replies(finds())}; fi"
+    )
+    lines = {"ann": work, "bob_review": review, "ann_fix": writes("a.txt", "right")}
+    for _ in range(kills := max(4, KILLS // 5)):
+        while sum(state != "ready" for state in todos.states.values()) < 2:
+            todos.add("Work.", "--agents", "ann", **lines)
+        night = project.start("todo", "run")
+        wait_until(lambda log=night.log: "at most" in log.read_text())
+        time.sleep(chance.uniform(0, 1.5))
+        night.kill()
+        night.wait()
+        assert "Traceback" not in night.log.read_text()
+        wait_until(lambda: not project.sql("SELECT 1 FROM nights WHERE ended_at IS NULL"))
+    todos.run()
+
+    ended = project.json("todo", "list")
+    assert {(t["state"], t["review"], t["check_passed"]) for t in ended} == {
+        ("ready", "approved", True)
+    }
+    assert {repo.git("show", f"{todo['branch']}:a.txt") for todo in ended} == {"right"}
+    assert (repo.git("rev-parse", "HEAD"), repo.git("diff", "HEAD")) == (head, "")
+    print(f"\n{kills} kills of a night: {len(ended)} todos ready, in {len(todos.causes)} turns")

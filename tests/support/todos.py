@@ -43,7 +43,7 @@ class TodoList:
     def configure(self, *tables, agents=("ann", "bob"), check=CHECK, **settings):
         argv = ["sh", "-c", _AGENT, str(self.desk)]
         self.project.configure(
-            tomli_w.dumps({"limits": {"dispatches": 999}, "todo": settings}),
+            tomli_w.dumps({"limits": {"dispatches": 9999, "daily_turns": 9999}, "todo": settings}),
             tomli_w.dumps({"room": {"check": check}}) if check else "",
             *tables,
             *(command_agent(name, argv, access="edit", vendor=name) for name in agents),

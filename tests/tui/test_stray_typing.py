@@ -100,7 +100,7 @@ def test_a_slash_command_needs_a_second_enter_and_a_path_does_not(room):
 
     async def scenario(user):
         await user.presses("m", *"/etc/hosts is wrong", "enter", "m", *"/model sonnet", "enter")
-        await user.sees("/model is no command here")
+        await user.sees("/model is not a command here")
         assert len(room.messages) == 1
         await user.presses("enter")
         await user.sees("┃ /model sonnet")

@@ -62,7 +62,7 @@ def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
             "since a human last wrote in this thread.",
         )
     if request.is_hop and request.is_echo and limits.echo:
-        return drop(DropReason.ECHO, "The same text already went the same way in this thread.")
+        return drop(DropReason.ECHO, "The same message was already delivered in this thread.")
     return None
 
 
@@ -159,7 +159,7 @@ def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
         dispatches=Window(usage.dispatches.used), hops=Window(usage.hops.used)
     )
     drop = refusal(Delivery(is_hop=True, thread_hops=thread_hops), timeless, limits)
-    return drop and drop._replace(detail=f"The guards left no hop for this reply: {drop.detail}")
+    return drop and drop._replace(detail=f"This reply would pass a limit of hops: {drop.detail}")
 
 
 def slots_for_jobs(limits: Limits) -> int:

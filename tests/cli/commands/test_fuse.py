@@ -214,7 +214,7 @@ def test_how_often_each_pair_agreed(project):
         project.run("fuse", "Is it safe?", "--panel", "bob,ann,ann")
     assert project.run("fusions", "--agreement").stdout.splitlines() == [
         "agreed  of points  fusions  with a dispute  pair",
-        "  100%      10/10        5               0  ann + bob: no dispute, so one may do",
+        "  100%      10/10        5               0  ann + bob: no dispute, so one may suffice",
         "  100%        4/4        4               0  ann + ann",
         "    0%        0/1        1               1  ann + cy",
         "    0%        0/1        1               1  bob + cy",

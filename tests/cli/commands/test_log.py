@@ -46,7 +46,7 @@ def test_log_reads_as_a_conversation(project):
         "ann → cat  #1  id 2  dropped  (hop_window)  last word",
         "  │ @cat one",
         "  │ two",
-        "  Dropped: The guards left no hop for this reply: 0 of 0 hops used in the last 5m. "
+        "  Dropped: This reply would pass a limit of hops: 0 of 0 hops used in the last 5m. "
         "Resend with: agentroom resend 2",
     ]
 

@@ -204,14 +204,14 @@ def test_the_starting_commit_is_checked_once_and_a_red_one_is_said(todos, repo):
         todos.add("Mend it", ann=f"touch new.txt; {writes('old.txt')}")
     todos.run()
     assert (todos.desk / "runs").read_text() == "ran\n"
-    assert todos[2]["remarks"] == ["The check was already red before it began."]
+    assert todos[2]["remarks"] == ["The check already failed before this todo began."]
 
 
 def test_a_check_that_cannot_start_costs_one_turn_and_a_retry_uses_the_mended_one(todos):
     todos.configure(check=["no-such-program"])
     todos.add("Try", ann=writes("a.txt"))
     todos.run(exits=1)
-    assert "Mend todo.check or room.check" in todos[1]["reason"]
+    assert "Correct todo.check or room.check" in todos[1]["reason"]
     todos.configure()
     todos.command("retry", 1)
     assert todos.causes == ["ann child", "bob review"]

@@ -92,7 +92,7 @@ def test_a_resend_into_a_full_window_is_warned_of(room):
     room.send("ann")
     room.run_for(minutes=1)
     assert room.write(resend_message, room.drops[0].id).warning == (
-        "As the guards stand, it will be dropped too: "
+        "A limit is still reached, so it will be dropped again: "
         "6 of 6 hops used in the last 5m. Next slot in 4m1s."
     )
     assert room.fetch("user") == []

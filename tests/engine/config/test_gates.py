@@ -28,7 +28,7 @@ def suppressor(fields):
         ('every = 5\ncron = "* * * * *"', "two schedules"),
         ('cron = "* * * *"', "it needs five fields"),
         ('cron = "61 * * * *"', "bad minute"),
-        ('cron = "0 0 30 2 *"', "is no cron line"),
+        ('cron = "0 0 30 2 *"', "is not a cron line"),
         ('timezone = "europe/berlni"', 'Did you mean "Europe/Berlin"?'),
         ('timezone = "../../etc/passwd"', "is no time zone"),
         ('timezone = "Europe"', "is no time zone"),

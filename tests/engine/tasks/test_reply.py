@@ -55,7 +55,7 @@ def test_a_conclusion_that_addresses_a_bot_is_dropped_even_if_a_slot_has_come_fr
     room.run_for(hours=1)
     assert (room.turn_count, room.drop_reasons) == (7, ["hop_window"])
     assert room.drops[0].drop.detail == (
-        "The guards left no hop for this reply: 6 of 6 hops used in the last 5m."
+        "This reply would pass a limit of hops: 6 of 6 hops used in the last 5m."
     )
 
 

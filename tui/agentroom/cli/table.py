@@ -61,7 +61,7 @@ _PANEL = _argument(
     "--panel", "such as claude,codex,codex", metavar="AGENTS", type=types.names, action="extend"
 )
 _FIX = (
-    _argument("--fix", "have this agent mend what blocks", metavar="AGENT"),
+    _argument("--fix", "have this agent fix what blocks", metavar="AGENT"),
     _argument(
         "--rounds", "of fixing and checking again; default: 2", metavar="N", type=types.count
     ),
@@ -358,7 +358,7 @@ COMMANDS = {
         (_argument("--as", "default: the first human", metavar="NAME", dest="member"), _JSON),
     ),
     "resend": CliCommand(
-        "send dropped messages anew; several wait for the window",
+        "send dropped messages again; several wait for the window",
         "resend.resend",
         (
             _argument("id", "as `drops` shows it", metavar="ID", type=types.identifier, nargs="*"),
@@ -418,7 +418,7 @@ COMMANDS = {
     "needs": CliCommand(
         "show what needs a human",
         "needs.needs",
-        (_switch("--clear", "mark as seen all that only needs seeing"), _JSON),
+        (_switch("--clear", "mark as seen all that needs no action"), _JSON),
     ),
     "approvals": CliCommand(
         "list the tool calls that have asked for a yes, or show one",

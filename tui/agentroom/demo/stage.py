@@ -1,6 +1,5 @@
 """Sets up the throwaway room, and plays the scenes in it."""
 
-import asyncio
 import os
 import shutil
 import tempfile
@@ -73,7 +72,7 @@ def set_stage(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> tuple[Eng
 
 
 async def _direct(actor: Actor, state: AppState) -> None:
-    actor.is_hurried = state.is_skipping
+    state.skip = actor.is_hurried.set
     for number, scene in enumerate(SCENES, start=1):
         state.caption = f"{number}/{len(SCENES)} {scene.caption}"
         state.room.wake_listeners()
@@ -81,7 +80,6 @@ async def _direct(actor: Actor, state: AppState) -> None:
         with suppress(AgentroomError):
             await scene.play(state)
         await actor.pause(_WORDS_A_CAPTION)
-        state.is_skipping.clear()
-    state.caption = CLOSING_CAPTION
-    actor.is_hurried = asyncio.Event()
+        actor.is_hurried.clear()
+    state.caption, state.skip = CLOSING_CAPTION, None
     state.room.wake_listeners()

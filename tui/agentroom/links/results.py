@@ -63,7 +63,7 @@ def receipt(tx: Transaction, config: Config, sent: list[Message]) -> str:
         drop = admission.refusal(tx, config.limits, message, can_wait=can_wait)
         if message.recipient.is_bot and drop:
             lines.append(
-                f"As the guards stand, it will be dropped before {message.recipient.name} sees it "
+                f"A limit is reached. It will be dropped before {message.recipient.name} sees it "
                 f"({drop.reason}). {drop.detail} {mail.DO_NOT_RETRY}"
             )
     agents = [message.recipient.name for message in sent if message.recipient.role is Role.AGENT]

@@ -295,17 +295,17 @@ class ControlRoom(BaseApp[None]):
     def action_clear_needs(self) -> None:
         async def clear() -> None:
             await self.state.room.write(needs.see_all, self.state.config)
-            self.tell("All that only needed seeing is marked as seen.")
+            self.tell("They are marked as seen.")
 
         count = sum(need.kind.ends_when_seen for need in self.state.status.needs)
         if not count or not self.view:
-            raise AgentroomError("Nothing waits only to be seen.")
+            raise AgentroomError("There is nothing to mark as seen.")
         self.view.confirm(f"Mark {counted(count, 'thing')} as seen?", "mark as seen", clear)
 
     def action_skip(self) -> None:
-        if self._director is None:
+        if self.state.skip is None:
             raise AgentroomError("Only the demo has scenes to skip.")
-        self.state.is_skipping.set()
+        self.state.skip()
 
     async def on_need_list_chosen(self, event: NeedList.Chosen) -> None:
         await self._attendant.go_to(event.need)

@@ -73,7 +73,7 @@ _TABLE = {
         ("next_need", "space", "next", "go to the next thing that needs you"),
         ("answer", "Y", "answer", "answer a tool call that waits, or that was denied"),
         ("list_needs", "N", "needs", "list all that needs you"),
-        ("clear_needs", "C", "clear", "mark as seen all that only needs seeing, after asking"),
+        ("clear_needs", "C", "clear", "mark as seen all that needs no action, after asking"),
         ("write", "m", "message", "write a message, in a new thread"),
         ("write_to", "@", "message", "write a message that begins with an @name"),
         ("search", "/", "search", "search the messages"),
@@ -297,7 +297,7 @@ def _spelled(text: str) -> str:
     base = base if is_character and not modifiers else base.lower()
     if not set(modifiers) <= set(_MODIFIERS) or not (is_character or base in _NAMED):
         raise ValueError(
-            f'{quoted(text)} is no key. Give one character, or a name such as "enter", "f5" or '
+            f'{quoted(text)} is not a key. Give one character, or a name such as "enter", "f5" or '
             '"ctrl+r"; for several, a list.'
         )
     if modifiers == ["shift"] and is_character:

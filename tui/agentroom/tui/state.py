@@ -27,8 +27,8 @@ class AppState:
         self.reader = ScreenReader(engine.config.db)
         # Set by the demo: what is on show.
         self.caption: str | None = None
-        # For the demo: the user wants the next scene.
-        self.is_skipping = asyncio.Event()
+        # Set by the demo while it plays: it goes on to the next scene.
+        self.skip: Callable[[], None] | None = None
         # Set by the app, for the demo: it acts as a key would, unless the user has taken over.
         self.perform: Callable[[str], None] = lambda _: None
         # The name keys of the selected "agent", "gate" and "run".

@@ -19,7 +19,7 @@ from agentroom.engine.values.text import GrowingText, quoted
 _CUT = ("max_tokens", "model_context_window_exceeded")
 _WHOLE = ("end_turn", "stop_sequence")
 _FAILURES = {
-    "refusal": "The model refused to answer. Put it another way, or to another agent.",
+    "refusal": "The model refused to answer. Rephrase it, or ask another agent.",
     "schema_enforcement_failed": "The server could not hold the reply to its schema. Try again.",
 }
 # Thinking counts toward it, and is on by default in newer models.

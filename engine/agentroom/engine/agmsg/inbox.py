@@ -76,7 +76,7 @@ def _admit(tx: Transaction, config: Config, scan: Scan, names: TeamNames, letter
 
 def _held_back(link: Link, is_old: bool) -> Drop | None:
     if is_old:
-        why = "It was unread on agmsg before the link was made"
+        why = "It was already waiting on agmsg before the team was linked"
     elif link.why_read_only:
         why = f"No answer could reach agmsg, since {link.why_read_only}"
     else:

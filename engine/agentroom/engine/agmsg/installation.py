@@ -71,7 +71,7 @@ class Installation(NamedTuple):
 
     def no_such_team(self, name: str) -> LinkError:
         if os.path.exists(path := f"{self.root}/teams/{name}/config.json"):
-            return LinkError(f"{path} cannot be read as a roster. Mend it.")
+            return LinkError(f"{path} is not a readable list of members. Fix it.")
         if names := [team.name for team in self.teams()]:
             return LinkError(f"No team is called {quoted(name)}. Teams: {', '.join(names)}.")
         return LinkError(f"{self.root} holds no team. Make one there, or correct agmsg.root.")

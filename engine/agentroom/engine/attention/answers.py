@@ -62,7 +62,7 @@ def _save(approval: Approval, config: Config, places: Places) -> str:
     agent, permit = config.agent(approval.agent), approval.always
     if permit is None:
         raise UsageError(
-            "No rule is narrow enough to save for this call. "
+            "No rule would allow only calls like this one. "
             f"Allow it once: agentroom approve {approval.id}"
         )
     if permit.access:

@@ -97,4 +97,6 @@ def _send_anew(
     )
     can_wait = is_paced or admission.waits_for_window(config.limits, sent[0])
     drop = admission.refusal(tx, config.limits, sent[0], can_wait=can_wait)
-    return Resent(sent, drop and f"As the guards stand, it will be dropped too: {drop.detail}")
+    return Resent(
+        sent, drop and f"A limit is still reached, so it will be dropped again: {drop.detail}"
+    )

@@ -46,7 +46,7 @@ class Undone(NamedTuple):
         files = self.stat.table.split("\n")
         if files[_FILES_NAMED + 1 :]:
             files[_FILES_NAMED:] = [f"and {self.stat.files - _FILES_NAMED} more"]
-        opening = f"{verb} {self.selection.name}? Later edits are kept. The files change so:"
+        opening = f"{verb} {self.selection.name}? Later edits are kept. These files change:"
         return joined("\n", [opening, *(f"  {one_line(line)}" for line in files), *self.gaps])
 
     @property

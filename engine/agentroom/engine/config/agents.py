@@ -39,7 +39,7 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
     keys = keys_of(kind)
     for key in table.values:
         if key in readers and key not in keys:
-            raise table.error(f'an agent of kind "{kind}" has no use for it. Remove it.', key)
+            raise table.error(f'an agent of kind "{kind}" does not take this key. Remove it.', key)
     values = table.read({key: readers[key] for key in keys})
     if family is Family.HTTP:
         values = _with_server(table, values)

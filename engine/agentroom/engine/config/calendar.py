@@ -73,7 +73,7 @@ def zone_name(value: object) -> str:
 
         near = get_close_matches(name[:80].title(), available_timezones(), n=1)
         advice = f'Did you mean "{near[0]}"?' if near else 'Name one such as "Europe/Berlin".'
-        raise BadValueError(f"{quoted(name)} is no time zone here. {advice}") from None
+        raise BadValueError(f"{quoted(name)} is not a known time zone. {advice}") from None
     return name
 
 
@@ -87,7 +87,7 @@ def cron(value: object) -> str:
             raise CronSimError("no date matches it")
     except (CronSimError, ValueError, TypeError, AssertionError) as error:
         raise BadValueError(
-            f"{quoted(line)} is no cron line ({str(error).lower()[:60]}). "
+            f"{quoted(line)} is not a cron line ({str(error).lower()[:60]}). "
             'Write minute, hour, day, month and weekday, such as "*/5 9-17 * * 1-5".'
         ) from None
     return line

@@ -81,13 +81,15 @@ def key_path(key: str) -> KeyPath:
             path.append(name)
         if path[1:] and all(path) and is_encodable(key):
             return tuple(path)
-    raise UsageError(f"{quoted(key)} is no key. Give a table and a key, such as limits.daily_usd")
+    raise UsageError(
+        f"{quoted(key)} is not a key. Give a table and a key, such as limits.daily_usd"
+    )
 
 
 def readings_of(text: str) -> list[object]:
     """A shell has taken the quotes off, so what is no TOML, or fits no key, is tried as text."""
     if not is_encodable(text):
-        raise UsageError("The value is not valid UTF-8. Type it anew.")
+        raise UsageError("The value is not valid UTF-8. Type it again.")
     with suppress(ValueError):
         ((_, value),) = tomllib.loads(f"value = {text}").items()
         return [value] if isinstance(value, str | list | dict | bool) else [value, text]

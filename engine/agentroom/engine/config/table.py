@@ -78,7 +78,7 @@ class Table:
 
     def existing_file(self, value: object) -> str:
         if not os.path.isfile(path := self.path(value)):
-            raise BadValueError(f"{path} is no file. Write it, or correct the path.")
+            raise BadValueError(f"{path} is not a file. Write it, or correct the path.")
         return path
 
     def _path_to(self, key: str) -> str:

@@ -30,7 +30,7 @@ class Pair(NamedTuple):
     @property
     def remark(self) -> str:
         is_redundant = self.fusions >= _ENOUGH and not self.disputed
-        return "no dispute, so one may do" if is_redundant else ""
+        return "no dispute, so one may suffice" if is_redundant else ""
 
 
 def pairs(judged: Iterable[tuple[JudgeReport, Mapping[str, str]]]) -> list[Pair]:

@@ -18,7 +18,7 @@ def send_answer(
     if not fusion.answer:
         raise AgentroomError(f"Fusion {fusion_id} has no answer to send.")
     body = paragraphs(
-        words.strip() or "Act on this answer of a panel's, as far as you find it right.",
+        words.strip() or "Act on this answer from a panel, as far as you find it right.",
         quoted_block("The panel's task", fusion.task),
         quoted_block("Its answer", fusion.answer),
     )

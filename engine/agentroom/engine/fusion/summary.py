@@ -91,7 +91,7 @@ def caveats(fusion: Fusion) -> Iterator[str]:
     if missing := sum(not side.quote_found for side in sides):
         yield f"{missing} of the judge's {counted(len(sides), 'quote')} could not be found."
     if fusion.wants_verdict and fusion.answer and not fusion.verdict:
-        yield "The answer ends with no verdict of the synthesizer's, so it is no pass."
+        yield "The synthesizer's answer ends with no verdict, so it does not pass."
     yield from dict.fromkeys(
         f"{t.agent}: {warning}" for t in fusion.turns for warning in t.warnings
     )

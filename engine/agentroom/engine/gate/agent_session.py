@@ -42,9 +42,7 @@ def ending(tx: Transaction, first: TaskTurn) -> SessionEnd:
         if message.handled_by and message.drop:
             return SessionEnd(Outcome(message.drop.reason), message.drop.detail)
     if not wait.thread_is_at_rest(tx, thread):
-        return SessionEnd(
-            Outcome.CANCELLED, f"agentroom was shut down before #{thread} came to rest."
-        )
+        return SessionEnd(Outcome.CANCELLED, f"agentroom was shut down before #{thread} had ended.")
     steps = tx.all(tasks.steps_in_thread(thread))
     for kind, outcome in ((StepKind.STOPPED, Outcome.CANCELLED), (StepKind.ERROR, Outcome.FAILED)):
         # An error that a later nudge made good is none.

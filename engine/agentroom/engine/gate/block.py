@@ -21,7 +21,8 @@ def block_gate(room: Room, gate: GateConfig, seconds: float) -> str:
     floor_in = seconds_to_floor(gate, before)
     sentences = [
         f"{gate.name} is {said}. A block does not hold {' or '.join(passing)}.",
-        floor_in < seconds and f"The floor will run it in about {duration_text(floor_in)}.",
+        floor_in < seconds
+        and f"max_skip or max_idle will run it in about {duration_text(floor_in)}.",
         "The hard stop is: agentroom pause",
         warning,
     ]

@@ -39,9 +39,9 @@ class StateFile:
         except OSError as error:
             raise self._error("read", error) from None
         except json.JSONDecodeError as error:
-            stored, problem = {}, f"it is no JSON object ({error.msg} in line {error.lineno})"
+            stored, problem = {}, f"it is not a JSON object ({error.msg} in line {error.lineno})"
         except (ValueError, RecursionError):
-            stored, problem = {}, "it is no JSON object, or over 4 MiB"
+            stored, problem = {}, "it is not a JSON object, or over 4 MiB"
         state = GateState(stored, now)
         state.problems += filter(None, [problem])
         return state
@@ -111,7 +111,7 @@ class StateFile:
     def _error(self, verb: str, error: OSError) -> StateFileError:
         return StateFileError(
             f"{self.path}: cannot {verb} the gate's state: {error.strerror}. "
-            "Mend that, or name another state_file."
+            "Fix that, or name another state_file."
         )
 
 

@@ -37,8 +37,8 @@ def worktree_agents(config: Config, names: Sequence[str], table: str, job: str) 
     named = [config.agent(name) for name in names]
     if remote := next((agent for agent in named if remote_tool(agent.command)), None):
         raise UsageError(
-            f"{remote.name} runs through {remote_tool(remote.command)}, where no worktree holds "
-            f"it. Take it out of {table}.agents."
+            f"{remote.name} runs through {remote_tool(remote.command)}, where no worktree can "
+            f"be made for it. Take it out of {table}.agents."
         )
     editors = [
         a
@@ -129,7 +129,7 @@ def reopen_run(
 
 def require_no_todo(tx: Transaction, run_id: int) -> None:
     if orchestrations.read(tx, run_id).is_todo:
-        raise UsageError(f"{run_id} is a todo, and no run. See: agentroom todo show {run_id}")
+        raise UsageError(f"{run_id} is a todo, not a run. See: agentroom todo show {run_id}")
 
 
 def require_at_rest(run: Run) -> None:

@@ -115,7 +115,7 @@ def restore(project: str, child: Child) -> tuple[bool, list[str]]:
         git.attempt("worktree", "repair")
     if is_whole(project, folder):
         return False, []
-    notes = ["Its worktree was gone, and is made anew from its commits."] if child.tip else []
+    notes = ["Its worktree was gone, and is made again from its commits."] if child.tip else []
     with suppress(OSError):
         os.rmdir(folder)
     if os.path.lexists(folder):

@@ -82,7 +82,7 @@ def _own_object(keys: tuple[str, ...], reply: str, prompt: str) -> dict[str, Any
 def _findings(listed: object, seat: str) -> list[Finding]:
     entries = list(_entries(listed))
     if len(entries) > _MOST_FINDINGS or not all(isinstance(each, dict) for each in entries):
-        raise UnreadableError(f'"findings" is no list of at most {_MOST_FINDINGS} objects.')
+        raise UnreadableError(f'"findings" is not a list of at most {_MOST_FINDINGS} objects.')
     findings = []
     for entry in entries:
         fields = {str(key).lower(): value for key, value in entry.items()}

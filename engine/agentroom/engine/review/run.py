@@ -182,7 +182,7 @@ class ReviewRun:
         parts = prompts.divided(diffs, PART_BYTES)
         if parts[1:] or any(diff.patch is None for diff in diffs):
             raise AgentroomError(
-                "The fix is too large to check again. Review the whole change anew."
+                "The fix is too large to check again. Start a new review of the whole change."
             )
         diff = joined(
             "\n\n",

@@ -133,7 +133,7 @@ def _claude(joiner: Joiner) -> Connection:
         **_grouped_hook("Stop", command=line, timeout=joiner.hook_seconds),
         "disabledMcpjsonServers": NameList([_COPILOT_SERVER]),
     }
-    left_to_do = [f'Start claude anew in the project, and approve the server "{_SERVER}".']
+    left_to_do = [f'Start claude again in the project, and approve the server "{_SERVER}".']
     if joiner.copilot_has_own_servers:
         left_to_do.append(
             f"Move the servers of {_COPILOT_ONLY_SERVERS} to {_SHARED_SERVERS}: "
@@ -166,7 +166,7 @@ def _codex(joiner: Joiner) -> Connection:
             ".codex/hooks.json": _json(hook),
         },
         [
-            "Start codex anew in the project, and trust the folder.",
+            "Start codex again in the project, and trust the folder.",
             "Review the hook in /hooks, now and after each change. Until then it is skipped.",
         ],
     )
@@ -185,7 +185,7 @@ def _gemini(joiner: Joiner) -> Connection:
     )
     return Connection(
         {".gemini/settings.json": _json({"mcpServers": {_SERVER: server}, **hook})},
-        ["Start gemini anew in the project's top folder, and trust the folder."],
+        ["Start gemini again in the project's top folder, and trust the folder."],
         expands=r"\$[A-Za-z0-9_{]",
     )
 
@@ -201,7 +201,7 @@ def _copilot(joiner: Joiner) -> Connection:
             ".github/copilot/settings.local.json": _json(local),
         },
         [
-            "Start copilot anew in the project, and trust the folder.",
+            "Start copilot again in the project, and trust the folder.",
             *(
                 f"Copilot CLI keeps {agent.api_key_env} from its servers. To ask {agent.name} "
                 f"from it, give agents.{agent.name}.api_key_env a variable of another name."
@@ -218,7 +218,7 @@ def _opencode(joiner: Joiner) -> Connection:
     return Connection(
         {"opencode.json": _json({"mcp": {_SERVER: server}})},
         [
-            "Start opencode anew in the project.",
+            "Start opencode again in the project.",
             "OpenCode has no stop hook, so it is never nudged, and gets its mail only when it "
             "calls the inbox tool. Tell it to.",
         ],

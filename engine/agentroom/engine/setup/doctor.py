@@ -77,7 +77,9 @@ async def check_agent(agent: AgentConfig, config: Config) -> list[Diagnosis]:
     warnings = [*_warnings(agent, env), *_uncounted(agent, config.limits)]
     check = check_for(agent, None, config.nudge) if has_tools(agent) else ()
     if check and (program := _missing_program(check, agent.cwd, env)):
-        warnings.append(f"Its check runs {quoted(program)}, which is no program here. Install it.")
+        warnings.append(
+            f"Its check runs {quoted(program)}, which is not installed here. Install it."
+        )
     return [found, *(Diagnosis(Level.WARNING, warning) for warning in warnings)]
 
 
@@ -189,7 +191,7 @@ def _uncounted(agent: AgentConfig, limits: Limits) -> Iterator[str]:
     if kind.family is Family.COMMAND and (limits.daily_tokens, limits.turn_tokens) != (None, None):
         yield "A command reports no tokens, so no limit of tokens bounds it."
     if agent.reserve and not kind.reports_allowance:
-        yield "Only Claude Code and Codex report an allowance, so its `reserve` holds nothing back."
+        yield "Only Claude Code and Codex report an allowance, so its `reserve` has no effect."
 
 
 def most_turns(limits: Limits, seconds: float) -> int:

@@ -29,7 +29,7 @@ def apply_edits(edits: Mapping[str, Edit]) -> list[str]:
             os.replace(drafts[path], targets[path])
     except OSError as error:
         raise AgentroomError(
-            f"Cannot write {path}: {error.strerror}. Mend that, and run this again."
+            f"Cannot write {path}: {error.strerror}. Fix that, and run this again."
         ) from None
     finally:
         for draft in drafts.values():
@@ -55,7 +55,7 @@ def _edited(path: str, edit: Edit) -> bytes | None:
         return None if after == before else after
     raise UsageError(
         f"{path}: {problem}. No file was changed. "
-        "Mend it, or leave out --write and add what is printed by hand."
+        "Fix it, or leave out --write and add what is printed by hand."
     )
 
 

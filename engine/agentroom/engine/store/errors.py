@@ -49,7 +49,7 @@ def in_older_use(path: str, processes: Sequence[int]) -> RoomRefusedError:
 
 def foreign(path: str) -> RoomRefusedError:
     return RoomRefusedError(
-        f"{path}: this database is not a room's, so it is left as it is. "
+        f"{path}: this is not an agentroom database, so it is left as it is. "
         "Point room.db in the config at another file."
     )
 

@@ -186,7 +186,7 @@ def _problem(todo: Todo, attempt: Child, last: Turn) -> str:
 def _mend(now: TodoSituation, attempt: Child, last: Turn, problem: str) -> TodoStep:
     todo, check = now.status.todo, attempt.check
     if check and not check.has_started and todo.baseline and not todo.baseline.has_started:
-        return _failed(now, f"The check {check.text}. Mend todo.check or room.check.")
+        return _failed(now, f"The check {check.text}. Correct todo.check or room.check.")
     # An agent that a human has replied to is not replaced: the next would lack that work.
     has_next = not todo.replies and any(agent != attempt.agent for agent in now.untried)
     kept = (1 if now.reviewers else 0) + (1 if has_next else 0)

@@ -85,7 +85,7 @@ def flag(status: TodoStatus) -> str:
     flags = {
         "does not fit": todo.conflict,
         "edits tests": todo.edited_tests,
-        "red before": todo.baseline and not todo.baseline.passed,
+        "failed before": todo.baseline and not todo.baseline.passed,
     }
     return next((words for words, is_raised in flags.items() if is_raised), "")
 
@@ -115,7 +115,7 @@ def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
     if todo.edited_tests:
         yield f"It edits or deletes tests that existed: {', '.join(todo.edited_tests)}"
     if todo.baseline and not todo.baseline.passed:
-        yield "The check was already red before it began."
+        yield "The check already failed before this todo began."
     if review and attempt and todo.state is TodoState.READY:
         if review.not_reviewed:
             yield f"No reviewer read: {', '.join(review.not_reviewed)}"

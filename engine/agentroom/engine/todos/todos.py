@@ -68,7 +68,9 @@ class Todos:
     async def mend(self, todo: int) -> None:
         git = Git(self._runner.config.project)
         if not (branch := await self._runner.room.elsewhere(lambda: git.branch)):
-            raise AgentroomError("Your checkout is on no branch. Switch to the one it is to fit.")
+            raise AgentroomError(
+                "Your checkout is on no branch. Switch to the branch that the todo should fit."
+            )
         await self._change(todo, lambda tx: controls.mend(tx, todo, branch))
 
     async def merge(self, todo: int, landing: Landing, *, is_forced: bool = False) -> str:

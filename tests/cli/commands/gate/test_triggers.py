@@ -98,7 +98,7 @@ def test_changed_fires_once_for_each_change_of_content(gate):
     assert gate.runs() == {"changed": "a change in src/b.py"}
     assert gate.is_quiet()
     (gate.folder / "src/b.py").unlink()
-    assert gate.runs() == {"changed": "files came or went in src"}
+    assert gate.runs() == {"changed": "files were added or removed in src"}
 
 
 def test_the_rooms_own_files_are_no_change(gate):

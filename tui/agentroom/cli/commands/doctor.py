@@ -135,7 +135,7 @@ def _gate_findings(status: GateStatus) -> Iterator[Diagnosis]:
         if rule.every > floor:
             often = f"every {duration_text(floor)}, before {rule.key} is due"
             yield Diagnosis(
-                Level.WARNING, f"The floor runs it {often}. Raise max_skip or max_idle."
+                Level.WARNING, f"Even with no work, it runs {often}. Raise max_skip or max_idle."
             )
 
 

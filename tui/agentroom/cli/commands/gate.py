@@ -194,7 +194,7 @@ def simulate(call: Invocation) -> int:
         show(line)
     if unknown := ", ".join(rule.key for rule in schedule.left_out(gate)):
         taken = "as if work were always waiting" if args.busy else "as quiet (--busy: as firing)"
-        show(f"Not rules of time, and taken {taken}: {unknown}")
+        show(f"These rules do not depend on time, and are taken {taken}: {unknown}")
     return 0
 
 
@@ -230,7 +230,7 @@ def units(call: Invocation) -> int:
     command = list(call.args.command)
     if command:
         if not (program := shutil.which(command[0])):
-            note(f"Warning: {quoted(command[0])} is no program here, so the service would fail.")
+            note(f"Warning: {quoted(command[0])} is not installed here, so the service would fail.")
         command[0] = os.path.abspath(program) if program else command[0]
     elif not gate.has_own_session:
         note(f"{gate.name} has no agent and prompt. Fill in ExecStart, or give the session: -- CMD")

@@ -89,7 +89,7 @@ def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
     going = f"Nothing from {when} can go."
     if any(plan.tally.values()):
         going = (
-            f"To go, from {when}: {_tally_text(plan.tally)}.\n"
+            f"To be removed, from {when}: {_tally_text(plan.tally)}.\n"
             f"They hold {_size_text(plan.text_bytes)} of text, and the room takes "
             f"{_size_text(size)}."
         )
@@ -104,7 +104,7 @@ def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
             "--include-unread removes such threads too.",
             kept_runs
             and f"Kept for a worktree or a branch: {_many(kept_runs, 'run')}. "
-            "Let one go with: agentroom orchestrate discard ID, or todo discard ID",
+            "Remove one with: agentroom orchestrate discard ID, or todo discard ID",
         ],
     )
 

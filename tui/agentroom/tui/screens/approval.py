@@ -62,7 +62,7 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
             (key_of("allow_once"), f"Once: {answers.once_text(self._approval)}."),
             (
                 key_of("allow_always") if always else " ",
-                always or "No rule is narrow enough to save.",
+                always or "No rule would allow only calls like this one.",
             ),
         ]
 

@@ -316,7 +316,9 @@ class BranchesView(View):
             return "\n".join(told)
 
         self._confirm(
-            f"Discard {title}? Its branches go, and their work is kept.", "discard", discard
+            f"Discard {title}? Its branches are removed, and the commits are kept.",
+            "discard",
+            discard,
         )
 
     def _confirm(self, question: str, yes: str, action: Callable[[], Awaitable[str]]) -> None:

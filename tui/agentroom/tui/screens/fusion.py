@@ -241,7 +241,7 @@ class FusionView(View):
         what = counted(len(only), "ticked finding") if only else "what blocks"
         turns = counted(most_turns_of_rounds(len(review.panel), most), "turn")
         self.app.push_screen(
-            Choice(f"Who is to fix {what}? It takes at most {turns}.", names), fix_with
+            Choice(f"Who should fix {what}? It takes at most {turns}.", names), fix_with
         )
 
     def action_decline(self) -> None:

@@ -309,7 +309,7 @@ class RoomView(View):
         if (command := _SLASH_COMMAND.match(body)) and body != self._warned_of:
             self._warned_of = body
             raise AgentroomError(
-                f"{command[0]} is no command here: it would be sent as a paid message. "
+                f"{command[0]} is not a command here: it would be sent as a paid message. "
                 + with_keys("{submit} sends it anyway. For settings: {leave}, then {settings}")
             )
         thread = (composer.continues and composer.thread) or Placement.USUAL
@@ -329,7 +329,7 @@ class RoomView(View):
         member = self.agents.selected
         if isinstance(member, AgentStatus):
             return member
-        why = member and f"{member.name} is a guest, whose session is not the room's to {verb}."
+        why = member and f"{member.name} is a guest, whose session the room cannot {verb}."
         raise AgentroomError(why or f"There is no agent to {verb}.")
 
     async def action_pause(self) -> None:

@@ -63,7 +63,7 @@ class Settings:
     async def ask_for_model(self, agent: AgentConfig | None = None) -> None:
         agent = agent or self._selected_agent()
         words = f"The model of {agent.name} is {agent.model or 'its own default'}."
-        await self._ask_for(("agents", agent.name, "model"), f"{words} Which is it to be?")
+        await self._ask_for(("agents", agent.name, "model"), f"{words} Type the new one.")
 
     async def offer_access(self, agent: AgentConfig | None = None) -> None:
         agent = agent or self._selected_agent()

@@ -133,7 +133,7 @@ async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> 
         TodoState.NEEDS_INPUT: todo.reason[-600:],
         TodoState.FAILED: "Anything to tell it? Leave this empty to try again.",
     }
-    words = f"{questions.get(todo.state, 'What is to change?')}\n\n{await bound_of(status, state)}"
+    words = f"{questions.get(todo.state, 'What should change?')}\n\n{await bound_of(status, state)}"
     return TextForm(state, f"Reply to todo {todo.id}", words, "send", reply)
 
 

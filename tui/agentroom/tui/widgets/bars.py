@@ -136,6 +136,7 @@ class Banner(Lines):
             label = (" DEMO: scripted agents, tokens and costs ", palette.warning + _BADGE)
             caption = (f" {state.caption}", palette.warning)
             skip = [(key_of("skip"), palette.accent), (" skips ", palette.muted)]
+            skip = skip if state.skip else []
             if width_of([label, caption, *skip]) < width:
                 lines.append(row(width, [label, caption], skip))
             else:

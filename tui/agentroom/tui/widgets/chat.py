@@ -51,7 +51,7 @@ class Envelope(Lines):
             ink = palette.bad if self.search_problem else palette.muted
             return [self._rule(width, [(f" {words} ", ink)], [])]
         if composer is None or self.screen.focused is not composer:
-            words = "goes on with the draft" if composer and composer.text else "writes a message"
+            words = "continues the draft" if composer and composer.text else "writes a message"
             left = [(f" {key_of('write')}", palette.accent), (f" {words} ", palette.muted)]
             return [self._rule(width, left, [])]
         if names := composer.completions():

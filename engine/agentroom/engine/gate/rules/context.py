@@ -18,7 +18,7 @@ from agentroom.engine.values.times import duration_text
 OUTPUT_KEPT = 8000
 # Shutting down waits so long for the look that tells a session's own edits.
 _LAST_LOOK_SECONDS = 2
-FIRST_LOOK = False, "first look: nothing to compare with yet"
+FIRST_LOOK = False, "first check: nothing to compare with yet"
 
 
 class RuleError(Exception):

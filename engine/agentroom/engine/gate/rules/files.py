@@ -60,7 +60,7 @@ def changed(context: RuleContext, state: GateState) -> tuple[bool, str]:
     since = known["newest"] if isinstance(known.get("newest"), float) else 0
     if touched := [path for path, status in files.items() if status.st_ctime > since]:
         return True, f"a change in {_report(context, touched)}"
-    return True, f"files came or went in {_some(context.rule.paths)}"
+    return True, f"files were added or removed in {_some(context.rule.paths)}"
 
 
 def _report(context: RuleContext, found: list[str]) -> str:
