@@ -220,7 +220,7 @@ def files_with_markers(git: Git, start: str, tip: str) -> list[str]:
     if examples:
         in_merges = ("log", "--merges", "-c", "--format=", "--name-only", "-z", f"{start}..{tip}")
         examples -= set(git.names(*in_merges))
-    return sorted(marked - examples)
+    return sorted(map(encodable, marked - examples))
 
 
 def diff(project: str, child: Child, most_bytes: int) -> str:

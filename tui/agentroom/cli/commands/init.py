@@ -102,7 +102,7 @@ def _chosen_check(project: str) -> Proposal | None:
             "Press enter for yes, n for no check, or type another command."
         )
         answer = line_typed_at(question)
-        if answer is not None and answer.lower() not in ("n", "no"):
+        if answer is not None and answer.lower() not in ("n", "no", "none"):
             return found if answer.lower() in ("", "y", "yes") else found._replace(check=answer)
     command = f"agentroom config set room.check {shlex.quote(found.check)}"
     note(f"To have the agents' work checked, run: {command}")
