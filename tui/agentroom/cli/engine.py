@@ -161,7 +161,7 @@ async def note_bound(engine: Engine, agents: Sequence[str], turns: int, usd: flo
 
 
 @contextmanager
-def stoppable(engine: Engine) -> Iterator[None]:
+def stoppable(engine: Engine, *, is_lasting: bool = False) -> Iterator[None]:
     """Meanwhile, `serve --stop` shuts the engine down. The process's exit frees the lock."""
 
     async def obey(lock: str) -> None:
@@ -172,7 +172,7 @@ def stoppable(engine: Engine) -> Iterator[None]:
                         return engine.shut_down()
                 await changes.wait()
 
-    obeying = asyncio.create_task(obey(Locks(engine.config.db).take_headless_lock()))
+    obeying = asyncio.create_task(obey(Locks(engine.config.db).take_headless_lock(is_lasting=is_lasting)))
     try:
         yield
     finally:

@@ -150,7 +150,8 @@ class ChildTurn:
     async def _merge_first(self) -> None:
         asked = self._child
         await self._change(to_merge="")
-        told = await self._workspace.git(lambda: commits.begin_merge(asked))
+        is_todo = (await self._workspace.read()).is_todo
+        told = await self._workspace.git(lambda: commits.begin_merge(asked, is_todo=is_todo))
         await self._change(order=paragraphs(told, self._child.order))
 
     async def _gather_evidence(self, *, is_worth_checking: bool) -> None:

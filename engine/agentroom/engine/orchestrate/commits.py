@@ -157,12 +157,16 @@ def leavings(project: str, child: Child) -> dict[str, str]:
     return {name: stamp for name, stamp in untracked(child).items() if name not in work}
 
 
-def begin_merge(child: Child) -> str:
+def begin_merge(child: Child, *, is_todo: bool) -> str:
     """Merges `to_merge` for it, since a child may not run git. Returns what to tell it."""
     git = Git(child.worktree)
     commit = git.commit_of(child.to_merge)
     if commit is None:
         raise GitError(f"There is no {child.to_merge} to merge.")
+    if is_todo and not git.contains(commit, child.start):
+        # It began on work that was squashed or dropped since. Only its own change may carry over.
+        parents, message = ("-p", child.start, "-p", commit), f"Take {child.to_merge} as it is"
+        commit = git("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
     done = git.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {child.to_merge}", commit)
     if done.code and (files := unmerged(git)):
         return (

@@ -20,7 +20,7 @@ from agentroom.engine.review.findings import Code
 from agentroom.engine.review.plan import PART_BYTES, ReviewPlan, author_for
 from agentroom.engine.review.replies import UnreadableError
 from agentroom.engine.review.rounds import Recheck, RoundTerms
-from agentroom.engine.store import pauses, reviews
+from agentroom.engine.store import pauses, reviews, todos
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
@@ -70,7 +70,8 @@ class ReviewRun:
         def end(tx: Transaction) -> Review:
             if self._runner.is_shutting_down or self._is_to_stop(tx):
                 return reviews.end(tx, self._review.id, Stage.CANCELLED, _STOPPED)
-            return reviews.end(tx, self._review.id, stage, error)
+            todos.note_review(tx, ended := reviews.end(tx, self._review.id, stage, error))
+            return ended
 
         return await self._runner.record(end)
 

@@ -9,6 +9,7 @@ from agentroom.engine.values.errors import RoomUnavailableError
 
 SERVE = "serve"
 _SCREEN, _HEADLESS = "screen-", "headless-"
+_LASTING = f"{_HEADLESS}lasting-"
 _PATIENCE = 5
 
 
@@ -81,9 +82,14 @@ class Locks:
         """Each control room holds one."""
         self._take_new(_SCREEN)
 
-    def take_headless_lock(self) -> str:
+    def take_headless_lock(self, *, is_lasting: bool = False) -> str:
         """Each process that serves with no screen, or stands by to, holds one."""
-        return self._take_new(_HEADLESS)
+        return self._take_new(_LASTING if is_lasting else _HEADLESS)
+
+    @property
+    def has_lasting_server(self) -> bool:
+        """One that does not end when the work in hand does."""
+        return any(map(self.is_held, self._named(_LASTING)))
 
     @property
     def headless(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Todos, each one JSON record, and the nights that run them."""
 
+from agentroom.engine.values.reviews import Review, ReviewOutcome
 import json
 import sqlite3
 from operator import attrgetter, itemgetter
@@ -49,12 +50,13 @@ _TODO = Record(
     markers="markers",
     conflict="conflict",
     onto="onto",
+    is_apart="is_apart",
 )
 _NIGHT = Record(
     Night,
     ("id", "at", "ended_at", "is_to_stop"),
     todos="todos",
-    most_turns="most_turns",
+    turns_each="turns_each",
     until="until",
     usd="usd",
 )
@@ -159,6 +161,24 @@ def mark_to_stop(tx: Transaction, todo: int) -> None:
     if (review := status(tx, todo).review) and not review.stage.is_over:
         reviews.mark_to_stop(tx, review.id)
         ledger.request_stop_of_job(tx, review.id)
+
+
+def note_review(tx: Transaction, review: Review) -> None:
+    """A review that a human has asked for counts as the todo's own."""
+    todo = find(tx, review.run)
+    if not todo or todo.state not in (TodoState.READY, TodoState.FAILED):
+        return
+    attempt = status(tx, todo.id).attempt
+    objects = review.outcome is ReviewOutcome.CHANGES_REQUESTED
+    has_verdict = objects or review.outcome is ReviewOutcome.APPROVED
+    if not attempt or attempt.name != review.child or not has_verdict:
+        return
+    own = [*(each for each in todo.reviews if each != review.id), review.id]
+    change(tx, todo.id, reviews=own, reviewed=attempt.tip)
+    if objects:
+        change(tx, todo.id, state=TodoState.FAILED, reason=review.objection)
+    elif todo.state is TodoState.READY:
+        change(tx, todo.id, reason="")
 
 
 def interrupt(tx: Transaction, todo: int, error: str) -> None:

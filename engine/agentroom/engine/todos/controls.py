@@ -26,6 +26,8 @@ class Added(NamedTuple):
     # Those that had not started, and whose detail has changed in the file.
     updated: Sequence[Todo] = ()
     known: Sequence[Todo] = ()
+    # Those that still wait, though their item has been ticked.
+    ticked: Sequence[Todo] = ()
 
 
 def add_todo(tx: Transaction, config: Config, todo: Todo) -> Todo:
@@ -70,7 +72,8 @@ def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: T
             updated.append(todos.change(tx, twin.id, text=item.text))
         else:
             known.append(twin)
-    return Added(new, updated, known)
+    ticked = [t for i, t in twins.items() if i.is_done and t.state is TodoState.WAITING]
+    return Added(new, updated, known, ticked)
 
 
 def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
@@ -95,6 +98,7 @@ def retry(tx: Transaction, todo_id: int) -> None:
 def mend(tx: Transaction, todo_id: int, branch: str) -> None:
     """The branch is merged into the todo's, and its agent makes the two fit."""
     status = require_open(tx, todo_id)
+    require_parent_closed(tx, status.todo)
     orchestrations.change_child(tx, todo_id, require_attempt(status).name, to_merge=branch)
     todos.change(tx, todo_id, onto=branch)
     _send_back(tx, status, prompts.mend(branch, status.todo.conflict))
@@ -121,6 +125,15 @@ def require_open(tx: Transaction, todo_id: int) -> TodoStatus:
     if status.run:
         require_at_rest(status.run)
     return status
+
+
+def require_parent_closed(tx: Transaction, todo: Todo) -> None:
+    parent = todos.find(tx, todo.after)
+    if parent and not parent.state.is_closed:
+        raise AgentroomError(
+            f"Todo {todo.id} builds on todo {parent.id}, so that goes first: "
+            f"agentroom todo merge {parent.id}"
+        )
 
 
 def require_attempt(status: TodoStatus) -> Child:

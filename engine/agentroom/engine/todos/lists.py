@@ -5,19 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import joined, without_escapes
 
 MOST_ITEMS = 500
 _BULLET = re.compile(r"(?:[-*+•◦–]|\d{1,3}[.)])(?:\s+|$|(?=\[.?\]))")
 _BOX = re.compile(r"\[\s*([xX✓✔√~/>-]?)\s*\](?![(\[:])\s*|([☐☑☒✅])\ufe0f?\s*")
 _TICKS = set("xX✓✔√~-☑☒✅")
 _STRUCK = re.compile(r"~~.+~~(?:\W*|\s*[(–—-].*)")
-_HEADING = re.compile(r"(#{1,6})\s*(.*?)[\s#]*|(?:\*\*|__)(.+?):?(?:\*\*|__):?|(.{1,60}):")
+_HEADING = re.compile(r"(#{1,6})(?![#\d])\s*(.*?)[\s#]*|(?:\*\*|__)(.+?):?(?:\*\*|__):?|(.{1,60}):")
 _RULE = re.compile(r"([-=*_])(?:\s*\1){2,}")
 _FENCE = re.compile(r"(`{3,}|~{3,})\s*([^`]*)")
-_DONE = re.compile(r"(?i)\W*(done|completed?|finished|shipped|archived?)\W*")
+_DONE = re.compile(r"(?i)\W*(done|completed?|finished|shipped|archived?)(\s+(tasks|items|todos|work))?\W*")
 _FRONT_MATTER = re.compile(r"\A---\n\w[\w-]*:.*?\n---$", re.S | re.M)
-_COMMENT = re.compile(r"^ *<!--.*?--> *", re.S | re.M)
+# A code block is matched too, so that a comment inside it stays.
+_COMMENT = re.compile(r"^ *<!--.*?--> *|(?P<code>^ +(`{3,}|~{3,}).*?^ *\2)", re.S | re.M)
+
 
 
 class ListItem(NamedTuple):
@@ -62,9 +64,9 @@ def read_list(text: str, name: str) -> TodoList:
 
 
 def _lines(text: str, name: str) -> Iterator[_Line]:
-    text = re.sub("\r\n?", "\n", text)
+    text = without_escapes(re.sub("\r\n?", "\n", text)).replace("\xa0", " ")
     for hidden in (_FRONT_MATTER, _COMMENT):
-        text = hidden.sub(lambda found: "\n" * found[0].count("\n"), text)
+        text = hidden.sub(lambda m: m.groupdict().get("code") or "\n" * m[0].count("\n"), text)
     fence, opened_at, is_wrapped = "", 0, False
     for number, raw in enumerate(text.split("\n"), 1):
         words = raw.lstrip().lstrip("\u200b\ufeff")
@@ -88,18 +90,22 @@ def _lines(text: str, name: str) -> Iterator[_Line]:
 def _items(
     lines: Sequence[_Line], parent: str, ignored: dict[int, str], *, is_done: bool
 ) -> Iterator[ListItem]:
-    section, place, done_level = parent, 0, 0
+    place, headings = 0, dict[int, str]()
     while place < len(lines):
         line, place = lines[place], place + 1
         if start := _start(line):
             detail = list(_detail(line, lines[place:]))
             place += len(detail)
-            yield from _item(start, detail, section, ignored, is_done=is_done or bool(done_level))
+            section = joined(": ", [parent, *headings.values()])
+            is_under_done = any(map(_DONE.fullmatch, headings.values()))
+            is_ticked = is_done or is_under_done if start.is_ticked is None else start.is_ticked
+            if is_ticked:
+                ignored |= {d.number: d.text for d in detail if d.text and d.indent <= line.indent}
+            yield from _item(start, detail, section, ignored, is_done=is_ticked)
         elif heading := _heading(line, lines[place : place + 1]):
             level, title = heading
-            section = joined(": ", [parent, title])
-            if not done_level or level <= done_level:
-                done_level = level if _DONE.fullmatch(title) else 0
+            headings = {above: text for above, text in headings.items() if above < level}
+            headings[level] = title
         elif line.text and not _RULE.fullmatch(line.text):
             ignored[line.number] = line.text
 
@@ -107,7 +113,6 @@ def _items(
 def _item(
     start: _Start, detail: Sequence[_Line], section: str, ignored: dict[int, str], *, is_done: bool
 ) -> Iterator[ListItem]:
-    is_done = is_done if start.is_ticked is None else start.is_ticked
     is_done = is_done or bool(_STRUCK.fullmatch(start.text))
     written = [line for line in detail if line.text]
     starts = list(map(_start, written))
@@ -138,7 +143,10 @@ def _detail(item: _Line, following: Sequence[_Line]) -> Iterator[_Line]:
     before = item
     for place, line in enumerate(following):
         below = following[place + 1 : place + 2]
-        is_new = _start(line) or _RULE.fullmatch(line.text) or _heading(line, below)
+        # "For example:" leads on to more detail, and "Later:" to more items.
+        is_label = line.text.endswith(":") and below and below[0].text and not _start(below[0])
+        is_heading = _heading(line, below) and (line.text.startswith("#") or not is_label)
+        is_new = _start(line) or _RULE.fullmatch(line.text) or is_heading
         is_indented = line.indent >= item.indent + 2
         is_in_code = line.is_code and before.is_code
         if line.text and not is_indented and not is_in_code and (is_new or not before.text):

@@ -1,5 +1,6 @@
 """A night: a fixed list of todos, run within bounds that are said first."""
 
+from contextlib import suppress
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
@@ -69,7 +70,7 @@ def plan_night(
         raise AgentroomError(refusal)
     each = config.todo.max_turns
     most = sum(max(0, each - todos.status(tx, todo.id).turns_used) for todo in waiting)
-    agents = list(dict.fromkeys(a for todo in waiting for a in agents_of(config, todo)))
+    agents = _authors(config, waiting)
     reviewers = [reviewers_of(config, agent) for agent in agents]
     names = [*agents, *(name for own in reviewers for name in own)]
     facts = [
@@ -87,8 +88,17 @@ def plan_night(
         and "No review will run: it needs a second agent.",
         *checkout.warnings,
     ]
-    night = Night(0, tx.now, [todo.id for todo in waiting], most, request.until, request.usd)
+    night = Night(0, tx.now, [todo.id for todo in waiting], each, request.until, request.usd)
     return NightPlan(night, checkout, joined(" ", facts), [w for w in warnings if w])
+
+
+def _authors(config: Config, waiting: Sequence[Todo]) -> list[str]:
+    """A todo that names an agent which is gone fails alone, when its time comes."""
+    agents: list[str] = []
+    for todo in waiting:
+        with suppress(UsageError):
+            agents += agents_of(config, todo)
+    return list(dict.fromkeys(agents)) or agents_of(config, waiting[0])
 
 
 def open_night(tx: Transaction, plan: NightPlan, runner: str) -> NightPlan:

@@ -17,7 +17,7 @@ from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Review, ReviewOutcome
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
+from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import FailureKind, Turn
 
 _TEST_FILE = re.compile(
@@ -95,19 +95,23 @@ def next_step(now: TodoSituation) -> TodoStep | Obstacle:
     if attempt.order is not None:
         return _work(now, attempt)
     last = next(turn for turn in now.status.turns if turn.id == attempt.turn)
-    is_unpaid = last.failure is FailureKind.BUDGET and now.hold
-    if last.outcome in _CUT_SHORT or last.failure in _CUT_SHORT or is_unpaid:
+    if was_cut_short(last, is_held=now.hold is not None):
         return TodoStep(Move.CARRY_ON, order=prompts.CARRY_ON)
-    if last.outcome is Outcome.OK and (question := _question(attempt)):
+    if last.outcome is Outcome.OK and (question := _question(attempt, last)):
         return TodoStep(Move.END, question, state=TodoState.NEEDS_INPUT)
     if attempt.check is None and now.status.run and now.status.run.check:
         return TodoStep(Move.CHECK)
     review = now.status.review
     if review and todo.reviewed == attempt.tip and is_finished(review) and not _passes(review):
         return _fix(now, attempt, review)
-    if problem := _problem(todo, attempt, last):
+    if problem := _problem(now.status, attempt, last):
         return _mend(now, attempt, last, problem)
     return _review(now, attempt)
+
+
+def was_cut_short(turn: Turn, *, is_held: bool) -> bool:
+    is_unpaid = turn.failure is FailureKind.BUDGET and is_held
+    return turn.outcome in _CUT_SHORT or turn.failure in _CUT_SHORT or is_unpaid
 
 
 def is_finished(review: Review) -> bool:
@@ -165,21 +169,22 @@ def _work(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
     return TodoStep(Move.CHECK_START if run and run.check and not todo.baseline else Move.WORK)
 
 
-def _question(attempt: Child) -> str:
+def _question(attempt: Child, last: Turn) -> str:
     """A model that has changed nothing and ends on a question asks, with or without the word."""
     asked = before_ending(NEEDS_INPUT, attempt.words)
-    if asked is None and not attempt.diffstat.files and attempt.words.rstrip("*_ ").endswith("?"):
+    is_idle = not attempt.diffstat.files or not may_have_changed_files(last)
+    if asked is None and is_idle and attempt.words.rstrip("*_ ").endswith("?"):
         asked = attempt.words
     return "" if asked is None else asked[-2000:].strip() or "It asks, and did not say what."
 
 
-def _problem(todo: Todo, attempt: Child, last: Turn) -> str:
+def _problem(status: TodoStatus, attempt: Child, last: Turn) -> str:
     if last.outcome is not Outcome.OK:
         return f"Turn {last.id} ({last.outcome}): {last.error}"
-    if not attempt.diffstat.files:
+    if not status.has_work:
         return "It changed nothing."
-    if todo.markers:
-        return f"Conflict markers are left in {', '.join(todo.markers)}."
+    if markers := status.todo.markers:
+        return f"Conflict markers are left in {', '.join(markers)}."
     return f"The check {attempt.check.text}." if attempt.check and not attempt.check.passed else ""
 
 
@@ -192,7 +197,7 @@ def _mend(now: TodoSituation, attempt: Child, last: Turn, problem: str) -> TodoS
     kept = (1 if now.reviewers else 0) + (1 if has_next else 0)
     is_hopeless = last.outcome in _HOPELESS or last.failure in _HOPELESS
     if not is_hopeless and todo.nudges < now.config.nudge.max_nudges and now.turns_left > kept:
-        return TodoStep(Move.NUDGE, problem, prompts.nudge(now.config, todo, attempt, last))
+        return TodoStep(Move.NUDGE, problem, prompts.nudge(now.config, now.status, attempt, last))
     return TodoStep(Move.GIVE_UP, problem) if has_next else _failed(now, problem)
 
 
@@ -220,8 +225,8 @@ def _fix(now: TodoSituation, attempt: Child, review: Review) -> TodoStep | Obsta
     raised_by = {seat for finding in review.blocking for seat in finding.by}
     seats = [seat.agent for seat in review.panel if seat.name in raised_by]
     seats = seats or [review.panel[0].agent]
-    titles = "; ".join(finding.title for finding in review.blocking)
-    verdict = f"Review {review.id} requests changes: {titles or 'its fix broke the check'}."
+    last = review.turns[-1]
+    verdict = joined(" ", [review.objection, last.error and f"Turn {last.id}: {last.error}"])
     if now.status.todo.rounds >= now.config.review.rounds:
         return _failed(now, verdict)
     if now.turns_left < 1 + len(seats):

@@ -78,6 +78,8 @@ class TodoRun:
             state, reason = await self._steps()
         except AgentroomError as error:
             state, reason = TodoState.FAILED, str(error)
+        except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
+            state, reason = TodoState.FAILED, f"agentroom has failed on it: {error!r}"
         await self._runner.record(partial(self._settle, state, reason))
 
     async def _steps(self) -> tuple[TodoState, str]:
@@ -187,10 +189,11 @@ class TodoRun:
             await self._reviews.fix(before.id, attempt.agent, rounds=1, on_wait=self._on_wait)
         )
         turns = after.turns[len(before.turns) :]
-        if after.stage is Stage.DONE and turns[0].outcome is Outcome.OK:
-            # An author that has neither changed nor refuted anything will not do so next time.
-            rounds = now.status.todo.rounds + 1 if turns[1:] else now.config.review.rounds
-            await self._change(rounds=rounds)
+        if not turns or any(policy.was_cut_short(turn, is_held=True) for turn in turns):
+            return
+        # An author that has neither changed nor refuted anything will not do so next time.
+        is_stuck = after.stage is Stage.DONE and turns[0].outcome is Outcome.OK and not turns[1:]
+        await self._change(rounds=now.config.review.rounds if is_stuck else now.status.todo.rounds + 1)
 
     async def _await(self, started: StartedReview) -> Review:
         before, ending = started
@@ -213,18 +216,21 @@ class TodoRun:
         child = await workspace.save(attempt, "")
         if todo.onto and not child.to_merge:
             start = await workspace.git(lambda: git("merge-base", todo.onto, child.tip))
-            await self._runner.record(partial(self._move_start, child.name, start))
+            is_apart = todo.is_apart or not await workspace.git(
+                partial(git.contains, start, attempt.start)
+            )
+            await self._runner.record(partial(self._move_start, child.name, start, is_apart))
             child = await workspace.save(child._replace(start=start), "")
         ends = (child.start, child.tip)
         diffs = await workspace.git(lambda: read_diff(git, *ends, most_bytes=_PATCH_BYTES))
         markers = await workspace.git(lambda: commits.files_with_markers(git, *ends))
         await self._change(edited_tests=policy.edited_tests(diffs), markers=markers)
 
-    def _move_start(self, attempt: str, start: str, tx: Transaction) -> None:
+    def _move_start(self, attempt: str, start: str, is_apart: bool, tx: Transaction) -> None:
         """What was merged into its branch is not its own change."""
         orchestrations.change(tx, self._id, base=start)
         orchestrations.change_child(tx, self._id, attempt, start=start)
-        todos.change(tx, self._id, onto="", baseline=None)
+        todos.change(tx, self._id, onto="", baseline=None, is_apart=is_apart)
 
     def _settle(self, state: TodoState, reason: str, tx: Transaction) -> None:
         is_ending = self._runner.is_shutting_down or todos.read_night(tx, self._night).is_to_stop

@@ -16,6 +16,8 @@ from agentroom.engine.values.todos import Todo
 
 def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSituation:
     status = todos.status(tx, todo)
+    most = min(config.todo.max_turns, todos.read_night(tx, night).turns_each)
+    config = config._replace(todo=config.todo._replace(max_turns=most))
     author = status.attempt.agent if status.attempt else ""
     return TodoSituation(
         status,

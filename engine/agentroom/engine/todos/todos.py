@@ -75,39 +75,43 @@ class Todos:
 
     async def merge(self, todo: int, landing: Landing, *, is_forced: bool = False) -> str:
         async def land(workspace: Workspace) -> str:
-            attempt = await self._runner.room.read(_to_land, todo, is_forced)
+            status = await self._as_it_stands(workspace, is_forced)
+            attempt = controls.require_work(status)
             git = Git(self._runner.config.project)
             # Its history holds work that the user's branch lacks, or has only as a squash.
-            is_apart = not await workspace.git(lambda: git.contains("HEAD", attempt.start))
+            is_apart = status.todo.is_apart or not await workspace.git(lambda: git.contains("HEAD", attempt.start))
             how = landing._replace(is_squashed=landing.is_squashed or is_apart)
             try:
                 said = await merge_children(workspace, attempt.name, how)
             except MisfitError as error:
                 await self._record(todo, conflict=error.why)
                 raise
-            await self._record(todo, state=TodoState.MERGED, conflict="", reason="", night=None)
+            await self._runner.record(partial(_close, todo, TodoState.MERGED))
             return joined(" ", [said, *await _tidy(workspace)])
 
-        await self._runner.room.write(self._open, todo)
-        await self._runner.room.read(_to_land, todo, is_forced)
+        status = await self._runner.room.write(self._open, todo)
+        await self._runner.room.read(controls.require_parent_closed, status.todo)
+        _require_fit(status, is_forced)
         return await self._runs.alone(todo, land)
 
     async def publish(
         self, todo: int, remote: str, tell: Callable[[str], None], *, is_forced: bool = False
     ) -> None:
-        attempt = _fit_to_land(await self._runner.room.write(self._open, todo), is_forced)
-        await self._runs.alone(
-            todo, lambda workspace: pull_requests.publish(workspace, attempt.name, remote, tell)
-        )
+        async def push(workspace: Workspace) -> None:
+            attempt = controls.require_work(await self._as_it_stands(workspace, is_forced))
+            await pull_requests.publish(workspace, attempt.name, remote, tell)
+
+        _require_fit(await self._runner.room.write(self._open, todo), is_forced)
+        await self._runs.alone(todo, push)
 
     async def discard(self, todo: int, tell: Callable[[str], None]) -> None:
         def close(tx: Transaction) -> None:
             controls.require_open(tx, todo)
-            todos.change(tx, todo, state=TodoState.DISCARDED, reason="", night=None)
+            _close(todo, TodoState.DISCARDED, tx)
 
         async def remove(workspace: Workspace) -> None:
             await discard.discard_run(workspace, tell)
-            await self._record(todo, state=TodoState.DISCARDED, reason="", night=None)
+            await self._runner.record(partial(_close, todo, TodoState.DISCARDED))
 
         status = await self._runner.room.write(self._current, todo)
         if not status.run or status.run.state is RunState.DISCARDED:
@@ -116,6 +120,20 @@ class Todos:
             await self._runs.alone(todo, partial(discard.discard_run, tell=tell))
         else:
             await self._runs.alone(todo, remove)
+
+    async def _as_it_stands(self, workspace: Workspace, is_forced: bool) -> TodoStatus:
+        """With what a human has changed in its worktree, which no review has seen."""
+        status = await self._runner.room.read(controls.require_open, workspace.run)
+        todo = status.todo
+        attempt = await workspace.save(_require_fit(status, is_forced), "Keep changes made by hand")
+        if status.review and not todo.reason and todo.reviewed != attempt.tip and not is_forced:
+            why = "It has changed since its review."
+            await self._record(todo.id, state=TodoState.WAITING, reason=why)
+            raise AgentroomError(
+                f"Todo {todo.id} has changed since its review. Have it checked and reviewed again "
+                "with: agentroom todo run. To take it as it is, add --force."
+            )
+        return status
 
     async def _plan(
         self, request: NightRequest, then: Callable[[Transaction, NightPlan], NightPlan]
@@ -151,18 +169,11 @@ class Todos:
         return controls.require_open(tx, todo)
 
 
-def _to_land(tx: Transaction, todo: int, is_forced: bool) -> Child:
-    status = controls.require_open(tx, todo)
-    parent = todos.find(tx, status.todo.after)
-    if parent and not parent.state.is_closed:
-        raise AgentroomError(
-            f"Todo {todo} builds on todo {parent.id}, so that goes first: "
-            f"agentroom todo merge {parent.id}"
-        )
-    return _fit_to_land(status, is_forced)
+def _close(todo: int, state: TodoState, tx: Transaction) -> None:
+    todos.change(tx, todo, state=state, conflict="", reason="", night=None)
 
 
-def _fit_to_land(status: TodoStatus, is_forced: bool) -> Child:
+def _require_fit(status: TodoStatus, is_forced: bool) -> Child:
     todo, attempt = status.todo, controls.require_work(status)
     if todo.state is not TodoState.READY and not is_forced:
         raise AgentroomError(

@@ -179,6 +179,11 @@ class Review(NamedTuple):
         return ReviewOutcome.UNREVIEWED if self.unread_fixes else ReviewOutcome.APPROVED
 
     @property
+    def objection(self) -> str:
+        titles = "; ".join(finding.title for finding in self.blocking)
+        return f"Review {self.id} requests changes: {titles or 'its fix broke the check'}."
+
+    @property
     def summary(self) -> str:
         """The one line that a human gets."""
         if self.outcome is None:

@@ -76,6 +76,8 @@ class Todo(NamedTuple):
     conflict: str = ""
     # While it is being mended: the branch that it is to fit.
     onto: str = ""
+    # Its history holds commits that must not land with it.
+    is_apart: bool = False
 
     @property
     def title(self) -> str:
@@ -106,11 +108,23 @@ class TodoStatus(NamedTuple):
         return next(own, None)
 
     @property
+    def has_work(self) -> bool:
+        """What only a check has left in the worktree is none."""
+        if not (attempt := self.attempt) or not attempt.diffstat.files:
+            return False
+        own = (turn for turn in self.turns if turn.agent == attempt.agent)
+        return bool(self.todo.turns_before) or any(map(may_have_changed_files, own))
+
+    @property
     def turns_used(self) -> int:
         return len(self.turns) - self.todo.turns_before
 
     def totals(self, now: float) -> Totals:
         return turn_totals(self.turns, now) if self.turns else Totals()
+
+
+def may_have_changed_files(turn: Turn) -> bool:
+    return turn.change.stat is None or turn.change.has_files
 
 
 class Night(NamedTuple):
@@ -120,7 +134,8 @@ class Night(NamedTuple):
     id: int
     at: float
     todos: Sequence[int]
-    most_turns: int
+    # todo.max_turns as it was then. The night has said its most turns, so no more apply.
+    turns_each: int
     # After it, no todo starts.
     until: float | None = None
     usd: float | None = None

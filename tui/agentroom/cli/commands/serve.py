@@ -30,12 +30,12 @@ def serve(call: Invocation) -> int:
     with closing(Room(config.db)) as room:
         log = room.read(EventLog)
 
-    if call.args.detach and Locks(config.db).headless:
+    if call.args.detach and Locks(config.db).has_lasting_server:
         note("This room is already served with no screen. End that with: agentroom serve --stop")
         return 0
 
     async def work(engine: Engine) -> None:
-        with stoppable(engine):
+        with stoppable(engine, is_lasting=not call.args.until_idle):
             is_serving = engine.try_to_serve()
             call.detach("serve --stop")
             if not is_serving:

@@ -46,6 +46,11 @@ def add(call: Invocation) -> int:
     if added.known:
         known = ", ".join(str(todo.id) for todo in added.known)
         note(f"Already on the list, and not added again: todo {one_line(known)}.")
+    for todo in added.ticked:
+        note(
+            f"Todo {todo.id} is ticked in the list, and still waits. "
+            f"Drop it with: agentroom todo discard {todo.id}"
+        )
     if added.new:
         note("Nothing is spent until: agentroom todo run")
     return 0
