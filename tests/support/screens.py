@@ -56,6 +56,9 @@ class User:
         for key in keys:
             self.app.last_key_at = -math.inf
             await self.pilot.press(key)
+            if getattr(self.app, "_held", None):
+                self.app.call_later(self.app.act_on_held_key)
+                await self.pilot.pause()
 
     async def types(self, text):
         """As fast as a terminal can: the pilot would wait for the app to be idle after each key."""

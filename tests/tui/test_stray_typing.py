@@ -54,12 +54,13 @@ def stakes(room):
     return [room.store.read(lambda tx, t=t: tx.value(f"SELECT count(*) FROM {t}")) for t in tables]
 
 
-def test_a_sentence_typed_without_m_becomes_a_draft(busy_room):
+@pytest.mark.parametrize("text", [SENTENCES[0], "please look", "Push it", "quick one", "no, stop"])
+def test_a_sentence_typed_without_m_becomes_a_draft(busy_room, text):
     before, needs = stakes(busy_room), len(busy_room.status.needs)
 
     async def scenario(user):
-        await user.types(SENTENCES[0])
-        await user.sees(f"> {SENTENCES[0]}")
+        await user.types(text)
+        await user.sees(f"> {text}")
 
     drive(control_room(busy_room), scenario)
     assert stakes(busy_room) == before

@@ -100,6 +100,7 @@ def test_adding_a_list_again_adds_only_what_is_new(todos, project):
     assert again.stdout == "Added todo 4: Add tests\nUpdated todo 3: Fix -v\n"
     assert "line 1 is part of no item, and is left out: Some words." in again.stderr
     assert "not added again: todo 2." in again.stderr
+    assert "Todo 1 is ticked in the list, and still waits" in again.stderr
     assert (todos[3]["text"], todos.causes) == ("Fix -v\nIt crashes.", [])
 
 
@@ -238,6 +239,35 @@ def test_a_ready_todo_takes_a_request_for_changes_and_is_reviewed_again(todos):
     assert "+louder" in todos.command("diff", 1).stdout
 
 
+@pytest.mark.parametrize(
+    ("answer", "state", "remark"),
+    [
+        ("How loud?", "needs_input", "How loud?"),
+        ("I will not.", "ready", "Its last turn changed nothing, and said: I will not."),
+    ],
+)
+def test_an_answer_to_a_request_for_changes_is_shown(todos, answer, state, remark):
+    todos.ready(line=[writes("a.txt"), replies(answer)])
+    todos.command("reply", 1, "Louder.", "--later")
+    todos.run(exits=(0, 1))
+    assert (todos[1]["state"], todos[1]["remarks"]) == (state, [remark])
+
+
+def test_what_only_the_check_has_written_is_no_work(todos):
+    todos.configure(check="echo ran >> check.log")
+    todos.add("Try", "--agents", "ann", ann=replies("All done!"))
+    todos.run(exits=1)
+    assert todos[1]["reason"] == "It changed nothing."
+
+
+def test_a_todo_whose_agent_is_gone_fails_alone(todos):
+    todos.add("Try", "--agents", "bob")
+    todos.add("Go on", ann=writes("b.txt"))
+    todos.configure(agents=["ann"])
+    todos.run(exits=1)
+    assert todos.states == {1: "failed", 2: "ready"}
+
+
 def test_a_reply_can_wait_for_the_next_run(todos):
     todos.add("Try", ann=[replies("Shall it be blue?"), writes("a.txt")])
     todos.run(exits=1)
@@ -344,6 +374,40 @@ def test_a_follower_lands_after_its_parent_without_what_that_left_out(todos, rep
     assert (repo.files("main"), repo.git("show", "main:a.txt")) == (["a.txt"], "finer")
 
 
+def test_a_follower_that_is_mended_does_not_bring_back_what_its_parent_left_out(todos, repo):
+    todos.add("One", ann=f"echo junk > notes.md; {writes('a.txt')}")
+    todos.add("Two", "--after", 1, ann=[writes("base.txt", "theirs"), writes("base.txt", "both")])
+    todos.run()
+    assert "goes first" in todos.project.refuses("todo", "mend", 2, exits=1)
+    todos.command("merge", 1, "--without", "notes.md")
+    repo.commit({"base.txt": "mine\n"})
+    todos.command("mend", 2)
+    todos.command("merge", 2)
+    assert "notes.md" not in repo.git("log", "--name-only", "main")
+    assert (repo.folder / "base.txt").read_text() == "both\n"
+
+
+def test_a_change_by_hand_is_reviewed_before_it_lands(todos, repo, project):
+    todos.ready()
+    (Path(todos[1]["worktree"]) / "b.txt").write_text("By hand.\n")
+    assert "has changed since its review" in project.refuses("todo", "merge", 1, exits=1)
+    todos.run()
+    todos.command("merge", 1)
+    assert todos.causes == ["ann child", "bob review", "bob review"]
+    assert repo.files("main") == ["a.txt", "b.txt"]
+
+
+def test_a_review_that_a_human_asks_for_counts(todos, project):
+    todos.add(
+        "Try",
+        ann=writes("a.txt"),
+        bob_review=[replies({"findings": []}), objects_to("a.txt", "fine")],
+    )
+    todos.run()
+    project.run("review", "--run", 1, "--child", "ann", "--panel", "bob", exits=(0, 1))
+    assert (todos[1]["state"], todos[1]["review"]) == ("failed", "changes_requested")
+
+
 def test_a_conflict_with_main_is_handed_back_and_mended(todos, repo, project):
     todos.ready("base.txt", line=[writes("base.txt", "theirs"), writes("base.txt", "both")])
     repo.commit({"base.txt": "mine\n", "other.txt": "mine\n"})
@@ -430,6 +494,14 @@ def test_serve_detaches_once_runs_a_gate_of_todos_and_is_stopped(todos, project,
 
     assert not project.status["serving"]
     assert project.run("serve", "--stop").stdout.startswith("Nothing serves")
+
+
+def test_serve_detaches_beside_a_night_that_will_end(todos, detach):
+    todos.add("Wait", ann=todos.hangs(writes("a.txt")))
+    detach("todo", "run")
+    todos.wait_for_the_hang()
+    assert "already served" not in detach("serve")[2]
+    todos.release()
 
 
 def test_a_todo_that_has_only_asked_goes_on_from_main_as_it_is_by_then(todos, repo):

@@ -51,13 +51,30 @@ def test_headings_and_parents_that_only_group_become_sections():
     )
     assert open_items(text) == [
         ("API", "One"),
-        ("CLI", "Two"),
-        ("Docs", "Three"),
-        ("Later: Web", "Four"),
-        ("Later: App", "Five"),
-        ("May", "Six"),
-        ("Next", "Seven"),
+        ("API: CLI", "Two"),
+        ("API: CLI: Docs", "Three"),
+        ("API: CLI: Later: Web", "Four"),
+        ("API: CLI: Later: App", "Five"),
+        ("API: Done: May", "Six"),
+        ("API: Next", "Seven"),
     ]
+
+
+@pytest.mark.parametrize(
+    "detail", ["#42 has the trace", "For example:\nan empty cart", "```\n<!-- x -->\n```"]
+)
+def test_detail_that_looks_like_a_heading_or_a_comment_is_kept(detail):
+    typed = detail.replace("\n", "\n  ") if "`" in detail else detail
+    assert open_items(f"- One\n{'  ' * ('`' in detail)}{typed}") == [("", f"One\n{detail}")]
+
+
+def test_the_same_words_under_two_headings_are_two_items_and_finished_ones_are_none():
+    text = "# API\n## Tests\n- Add\n# CLI\n## Tests\n- Add\n# Completed tasks\n- No"
+    assert open_items(text) == [("API: Tests", "Add"), ("CLI: Tests", "Add")]
+
+
+def test_a_line_that_runs_on_from_a_ticked_item_is_reported():
+    assert read_list("- [x] Old\nFix the total\n- One", "").ignored == {2: "Fix the total"}
 
 
 def test_text_that_is_part_of_no_item_is_reported():

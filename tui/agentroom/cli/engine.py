@@ -172,7 +172,9 @@ def stoppable(engine: Engine, *, is_lasting: bool = False) -> Iterator[None]:
                         return engine.shut_down()
                 await changes.wait()
 
-    obeying = asyncio.create_task(obey(Locks(engine.config.db).take_headless_lock(is_lasting=is_lasting)))
+    obeying = asyncio.create_task(
+        obey(Locks(engine.config.db).take_headless_lock(is_lasting=is_lasting))
+    )
     try:
         yield
     finally:

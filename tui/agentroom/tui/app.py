@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.screen import Screen
+from textual.timer import Timer
 
 from agentroom.engine.attention import needs
 from agentroom.engine.engine import Engine
@@ -16,7 +17,7 @@ from agentroom.engine.store import approvals
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
 from agentroom.tui import textual_patches
-from agentroom.tui.base_app import BaseApp, key_name
+from agentroom.tui.base_app import TYPING_SECONDS, BaseApp, key_name
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
 from agentroom.tui.needs import Alerts, NeedGuide
 from agentroom.tui.screens.dialogs import Confirm, QuitQuestion
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
     from agentroom.tui.menus import Menus
 
 Director = Callable[[AppState], Awaitable[None]]
+
+# These ask no question, so their letter waits a moment: it may be the first of a word.
+_HELD = ("pause", "pause_room", "switch_nudging", "unblock", "quit")
 
 
 class ControlRoom(BaseApp[None]):
@@ -52,6 +56,7 @@ class ControlRoom(BaseApp[None]):
         self._director = director
         self._is_in_use = False
         self._typing = StrayTyping()
+        self._held: tuple[str, Timer] | None = None
         self._quit_question: Confirm | None = None
         self._config = engine.config
         self._attendant = NeedGuide(self.state, self.show_view, self._ask_about)
@@ -135,6 +140,10 @@ class ControlRoom(BaseApp[None]):
     async def take_key(self, event: events.Key) -> bool:
         view, typing = self.view, self._typing
         typing.note(_text_of(event), self.seconds_between_keys)
+        if self._held and typing.continues_a_word:
+            self._let_go()
+            typing.note_miss()
+        await self.act_on_held_key()
         is_asking = Place.QUESTION in self.live_places
         if (
             not view
@@ -147,6 +156,9 @@ class ControlRoom(BaseApp[None]):
         key = self.keys.bound(key_name(event), view.places)
         if key and "need" not in key.action and not is_asking:
             view.note_presence()
+        if key and key.action in _HELD and event.is_printable and not is_asking:
+            self._held = key.action, self.set_timer(TYPING_SECONDS, self.act_on_held_key)
+            return True
         if await super().take_key(event):
             return True
         typing.note_miss()
@@ -155,6 +167,17 @@ class ControlRoom(BaseApp[None]):
         if not is_asking:
             view.explain_key(key_name(event))
         return not is_asking
+
+    async def act_on_held_key(self) -> None:
+        if action := self._let_go():
+            await self.perform(action)
+
+    def _let_go(self) -> str | None:
+        if self._held is None:
+            return None
+        (action, timer), self._held = self._held, None
+        timer.stop()
+        return action
 
     async def _write_what_was_typed(self) -> bool:
         text = self._typing.end()
@@ -346,14 +369,16 @@ class ControlRoom(BaseApp[None]):
             self.exit()
 
         can_leave = self._can_leave and bool(engine.turn_count or engine.has_jobs)
+        has_draft = any(editor.holds_a_draft for editor in self._editors)
+        draft = " The message that you were writing is lost." if has_draft else ""
         if engine.turn_count:
             question = (
                 f"Quit, and cancel {counted(engine.turn_count, 'running turn')}? "
-                "A message that one is answering is dropped, and can be resent."
+                f"A message that one is answering is dropped, and can be resent.{draft}"
             )
         elif self.state.engine.has_jobs:
-            question = "Quit, and cancel the work that is under way?"
-        elif any(editor.holds_a_draft for editor in self._editors):
+            question = f"Quit, and cancel the work that is under way?{draft}"
+        elif has_draft:
             question = "Quit, and lose the message that you were writing?"
         else:
             engine.shut_down()

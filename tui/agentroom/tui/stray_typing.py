@@ -31,6 +31,11 @@ class StrayTyping:
     def is_word(self) -> bool:
         return self.text[:1].isalpha()
 
+    @property
+    def continues_a_word(self) -> bool:
+        """Whether the last two keys read like the start of one, as "pl" does and "pj" does not."""
+        return bool(re.search(r"(?i)([a-z])(?!\1)[aehilnoprstu]$", self.text))
+
     def end(self) -> str:
         text, self.text, self._has_missed = self.text, "", False
         return text

@@ -1,6 +1,5 @@
 """Todos, each one JSON record, and the nights that run them."""
 
-from agentroom.engine.values.reviews import Review, ReviewOutcome
 import json
 import sqlite3
 from operator import attrgetter, itemgetter
@@ -14,6 +13,7 @@ from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.needs import NEEDS_COUNTED
+from agentroom.engine.values.reviews import Review, ReviewOutcome
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.todos import Night, Todo, TodoState, TodoStatus
 

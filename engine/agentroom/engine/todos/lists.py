@@ -15,11 +15,12 @@ _STRUCK = re.compile(r"~~.+~~(?:\W*|\s*[(–—-].*)")
 _HEADING = re.compile(r"(#{1,6})(?![#\d])\s*(.*?)[\s#]*|(?:\*\*|__)(.+?):?(?:\*\*|__):?|(.{1,60}):")
 _RULE = re.compile(r"([-=*_])(?:\s*\1){2,}")
 _FENCE = re.compile(r"(`{3,}|~{3,})\s*([^`]*)")
-_DONE = re.compile(r"(?i)\W*(done|completed?|finished|shipped|archived?)(\s+(tasks|items|todos|work))?\W*")
+_DONE = re.compile(
+    r"(?i)\W*(done|completed?|finished|shipped|archived?)(\s+(tasks|items|todos|work))?\W*"
+)
 _FRONT_MATTER = re.compile(r"\A---\n\w[\w-]*:.*?\n---$", re.S | re.M)
 # A code block is matched too, so that a comment inside it stays.
 _COMMENT = re.compile(r"^ *<!--.*?--> *|(?P<code>^ +(`{3,}|~{3,}).*?^ *\2)", re.S | re.M)
-
 
 
 class ListItem(NamedTuple):

@@ -1,9 +1,9 @@
 """A night: a fixed list of todos, run within bounds that are said first."""
 
-from contextlib import suppress
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from agentroom.engine.todos.run import Baselines, TodoRun
 from agentroom.engine.todos.situation import agents_of, reviewers_of, situation
 from agentroom.engine.turns import admission, spending
 from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import counted, joined
@@ -218,24 +219,8 @@ class NightRun:
             base, branch = self._base_of(tx, todo), self._checkout.branch
             run = Run(todo.id, tx.now, RunState.RUNNING, "", "", base, branch, check=check)
             orchestrations.add(tx, run, runner.name)
-        elif status.run.check != check and status.attempt:
-            orchestrations.change_child(tx, todo.id, status.attempt.name, check=None)
-            todos.change(tx, todo.id, baseline=None, reviewed="")
-        if status.review and not policy.is_finished(status.review):
-            todos.change(tx, todo.id, reviewed="")
-        if attempt := status.attempt:
-            orchestrations.change_child(tx, todo.id, attempt.name, is_to_stop=False)
-            # With no work of its own yet, it may as well have what has been merged since.
-            commit, branch, _ = self._checkout
-            is_behind = status.run and branch == status.run.base_branch and attempt.start != commit
-            if (
-                branch
-                and is_behind
-                and attempt.order
-                and not (attempt.diffstat.files or todo.after)
-            ):
-                orchestrations.change_child(tx, todo.id, attempt.name, to_merge=branch)
-                todos.change(tx, todo.id, onto=branch)
+        else:
+            self._refresh(tx, status, status.run, check)
         orchestrations.change(
             tx,
             todo.id,
@@ -249,6 +234,25 @@ class NightRun:
         todos.take_over(tx, todo.id, runner.name)
         todos.change(tx, todo.id, state=TodoState.RUNNING, reason="")
         return True
+
+    def _refresh(
+        self, tx: Transaction, status: TodoStatus, run: Run, check: Command | None
+    ) -> None:
+        """Forgets what no longer holds for a todo that has run before."""
+        todo, (commit, branch, _) = status.todo, self._checkout
+        if (attempt := status.attempt) is None:
+            return
+        orchestrations.change_child(tx, todo.id, attempt.name, is_to_stop=False)
+        if run.check != check:
+            orchestrations.change_child(tx, todo.id, attempt.name, check=None)
+            todos.change(tx, todo.id, baseline=None, reviewed="")
+        if status.review and not policy.is_finished(status.review):
+            todos.change(tx, todo.id, reviewed="")
+        # With no work of its own yet, it may as well have what has been merged since.
+        is_behind = branch == run.base_branch and attempt.start != commit
+        if branch and is_behind and attempt.order and not (attempt.diffstat.files or todo.after):
+            orchestrations.change_child(tx, todo.id, attempt.name, to_merge=branch)
+            todos.change(tx, todo.id, onto=branch)
 
     def _base_of(self, tx: Transaction, todo: Todo) -> str:
         if (parent := todos.find(tx, todo.after)) is None:

@@ -39,10 +39,11 @@ def task(status: TodoStatus, check: Command, rules: str) -> str:
     )
 
 
-def nudge(config: Config, todo: Todo, attempt: Child, last: Turn) -> str:
+def nudge(config: Config, status: TodoStatus, attempt: Child, last: Turn) -> str:
+    todo = status.todo
     facts = [
         config.nudge.message,
-        not attempt.diffstat.files and "You have changed no file, so the task is not done.",
+        not status.has_work and "You have changed no file, so the task is not done.",
         todo.markers and f"Conflict markers are left in: {', '.join(todo.markers)}.",
     ]
     check = attempt.check if attempt.check and not attempt.check.passed else None

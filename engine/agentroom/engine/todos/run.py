@@ -193,7 +193,9 @@ class TodoRun:
             return
         # An author that has neither changed nor refuted anything will not do so next time.
         is_stuck = after.stage is Stage.DONE and turns[0].outcome is Outcome.OK and not turns[1:]
-        await self._change(rounds=now.config.review.rounds if is_stuck else now.status.todo.rounds + 1)
+        await self._change(
+            rounds=now.config.review.rounds if is_stuck else now.status.todo.rounds + 1
+        )
 
     async def _await(self, started: StartedReview) -> Review:
         before, ending = started

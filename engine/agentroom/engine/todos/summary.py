@@ -9,8 +9,8 @@ from agentroom.engine.values.figures import total_dollars_text, turn_totals
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.orchestrations import ChildState
 from agentroom.engine.values.reviews import ReviewOutcome
-from agentroom.engine.values.text import counted, joined
-from agentroom.engine.values.todos import TodoState, TodoStatus
+from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import Totals
 
 SHAPES = {
@@ -116,6 +116,10 @@ def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
         yield f"It edits or deletes tests that existed: {', '.join(todo.edited_tests)}"
     if todo.baseline and not todo.baseline.passed:
         yield "The check already failed before this todo began."
+    if attempt and todo.replies and todo.state is TodoState.READY:
+        last = next((turn for turn in status.turns if turn.id == attempt.turn), None)
+        if last and not may_have_changed_files(last):
+            yield f"Its last turn changed nothing, and said: {one_line(attempt.words, 300)}"
     if review and attempt and todo.state is TodoState.READY:
         if review.not_reviewed:
             yield f"No reviewer read: {', '.join(review.not_reviewed)}"

@@ -79,7 +79,9 @@ class Todos:
             attempt = controls.require_work(status)
             git = Git(self._runner.config.project)
             # Its history holds work that the user's branch lacks, or has only as a squash.
-            is_apart = status.todo.is_apart or not await workspace.git(lambda: git.contains("HEAD", attempt.start))
+            is_apart = status.todo.is_apart or not await workspace.git(
+                lambda: git.contains("HEAD", attempt.start)
+            )
             how = landing._replace(is_squashed=landing.is_squashed or is_apart)
             try:
                 said = await merge_children(workspace, attempt.name, how)
