@@ -65,6 +65,7 @@ def test_a_sentence_typed_without_m_becomes_a_draft(busy_room, text):
     drive(control_room(busy_room), scenario)
     assert stakes(busy_room) == before
     assert len(busy_room.status.needs) == needs > 41
+    assert not busy_room.store.read(lambda tx: tx.value("SELECT count(*) FROM pauses"))
 
 
 def test_a_dialog_that_a_sentence_has_opened_needs_a_second_enter(busy_room):

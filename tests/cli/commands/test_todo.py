@@ -389,7 +389,8 @@ def test_a_follower_that_is_mended_does_not_bring_back_what_its_parent_left_out(
 
 def test_a_change_by_hand_is_reviewed_before_it_lands(todos, repo, project):
     todos.ready()
-    (Path(todos[1]["worktree"]) / "b.txt").write_text("By hand.\n")
+    worktree = repo.git("branch", "--list", "agentroom-1-ann", "--format=%(worktreepath)")
+    (Path(worktree) / "b.txt").write_text("By hand.\n")
     assert "has changed since its review" in project.refuses("todo", "merge", 1, exits=1)
     todos.run()
     todos.command("merge", 1)
@@ -404,7 +405,7 @@ def test_a_review_that_a_human_asks_for_counts(todos, project):
         bob_review=[replies({"findings": []}), objects_to("a.txt", "fine")],
     )
     todos.run()
-    project.run("review", "--run", 1, "--child", "ann", "--panel", "bob", exits=(0, 1))
+    project.run("review", "--child", "1/ann", "--panel", "bob", exits=(0, 1))
     assert (todos[1]["state"], todos[1]["review"]) == ("failed", "changes_requested")
 
 

@@ -154,11 +154,11 @@ class ControlRoom(BaseApp[None]):
         if typing.is_sentence:
             return await self._write_what_was_typed()
         key = self.keys.bound(key_name(event), view.places)
-        if key and "need" not in key.action and not is_asking:
-            view.note_presence()
         if key and key.action in _HELD and event.is_printable and not is_asking:
             self._held = key.action, self.set_timer(TYPING_SECONDS, self.act_on_held_key)
             return True
+        if key and "need" not in key.action and not is_asking:
+            view.note_presence()
         if await super().take_key(event):
             return True
         typing.note_miss()
@@ -169,7 +169,8 @@ class ControlRoom(BaseApp[None]):
         return not is_asking
 
     async def act_on_held_key(self) -> None:
-        if action := self._let_go():
+        if (action := self._let_go()) and self.view:
+            self.view.note_presence()
             await self.perform(action)
 
     def _let_go(self) -> str | None:
