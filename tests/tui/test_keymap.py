@@ -39,8 +39,8 @@ def test_a_key_may_be_spelled_as_people_do(typed, shown):
     ("keys", "error"),
     [
         ({"paus": ["z"]}, 'config.toml: keys: unknown action "paus". Did you mean "pause'),
-        ({"pause": ["ctrl-p"]}, 'keys.pause: "ctrl-p" is no key.'),
-        ({"pause": [""]}, '"" is no key.'),
+        ({"pause": ["ctrl-p"]}, 'keys.pause: "ctrl-p" is not a key.'),
+        ({"pause": [""]}, '"" is not a key.'),
         ({"pause": ["j"]}, '"j" is also the key of down.'),
         ({"pause": ["ctrl+m"]}, '"enter" is also the key of open.'),
         ({"pause": ["ctrl+c"]}, "always quits"),

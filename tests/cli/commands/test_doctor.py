@@ -160,7 +160,7 @@ def test_doctor_spends_nothing_and_says_what_the_limits_allow(project, server, i
         ('agents.m = { kind = "codex", command = "exit 3" }', "--version exited with 3"),
         ('agents.m = { kind = "codex", cwd = "gone" }', "Correct agents.m.cwd."),
         ('agents.m = { kind = "opencode", command = "ssh box a-script" }', "cannot be passed on"),
-        (command_agent("m", ["./bot"]), '"./bot" is no program here.'),
+        (command_agent("m", ["./bot"]), '"./bot" is not installed here.'),
         ('agents.m = { kind = "anthropic", model = "m" }', "ANTHROPIC_API_KEY is not set."),
     ],
 )
@@ -240,7 +240,7 @@ def test_doctor_looks_for_the_program_of_a_shell_line_and_of_a_check(project):
     checked = command_agent("checked", "cat", nudge=True)
     project.configure('nudge.check = "nosuch -q"', checked, *starmap(command_agent, lines.items()))
     warned = {name: text for name, level, text in findings(project) if level == "warning"}
-    assert {name: text.partition(" no program")[0] for name, text in warned.items()} == {
+    assert {name: text.partition(" not installed")[0] for name, text in warned.items()} == {
         "checked": 'Its check runs "nosuch", which is',
         "gone": '"./nosuch.sh" is',
         "lint": '"nosuch" is',

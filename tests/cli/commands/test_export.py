@@ -36,7 +36,7 @@ def test_a_thread_reads_as_a_conversation_with_its_drops_verdicts_and_cost(proje
         "TIME · id 2, 3 · turn 1 · 1s · 1.2k tokens · $0.50 · **verified**",
         "> @cat one\n> @user **two**",
     ]
-    assert "- **Dropped** on its way to cat (`hop_window`): The guards left no hop" in page
+    assert "- **Dropped** on its way to cat (`hop_window`): This reply would pass" in page
     assert page.endswith("| 1 | ann | message | ok | 1s | 1.2k | $0.50 |\n")
 
 

@@ -153,7 +153,7 @@ def test_only_a_preset_implies_a_key(places, settings, url, key):
         ("agents.a = { kind = 'command', command = [] }", "agents.a.command: expected a command"),
         ("[agents]\nkind = 'claude'", "agents.kind: each agent needs a table of its own"),
         ("[[agents]]", "agents: expected a table, [agents], not a list."),
-        (CLAUDE + "raw = true", 'agents.a.raw: an agent of kind "claude" has no use for it.'),
+        (CLAUDE + "raw = true", 'agents.a.raw: an agent of kind "claude" does not take this key.'),
         (CLAUDE + "access = 'write'", 'agents.a.access: unknown value "write".'),
         (CLAUDE + "timeout = 'soon'", "agents.a.timeout: expected a duration above zero, such as"),
         (CLAUDE + "timeout = inf", "agents.a.timeout: expected a duration"),

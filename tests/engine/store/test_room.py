@@ -70,7 +70,7 @@ def another_programs_database(db):
         (lambda db: os.truncate(db, 9000), "is damaged"),
         (lambda db: overwrite(db, 4096 * 5, b"\xff" * 8192), "is damaged"),
         (lambda db: change_outside(db, "PRAGMA user_version = 999"), "a newer release"),
-        (another_programs_database, "is not a room's"),
+        (another_programs_database, "is not an agentroom database"),
     ],
     ids=["garbage", "truncated", "overwritten", "newer", "foreign"],
 )

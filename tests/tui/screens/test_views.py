@@ -146,7 +146,7 @@ def test_trust_question(snap_compare, size):
     scenario = seeing(
         "has changed since you trusted it", '- command = "make"', '+ command = "␛[8mrm x"'
     )
-    question = TrustQuestion(UntrustedConfigError(file, changed=True, before=before))
+    question = TrustQuestion(UntrustedConfigError(file, changed=True, before=before.lines))
     assert snap_compare(question, terminal_size=size, run_before=scenario)
 
 

@@ -99,7 +99,7 @@ def _weekday(text: str) -> int:
         if len(name) >= 3 and weekday.startswith(name):
             return number
     short = [weekday[:3] for weekday in WEEKDAYS]
-    raise BadValueError(f"{quoted(name)} is no weekday. {suggestion(name, short)}")
+    raise BadValueError(f"{quoted(name)} is not a weekday. {suggestion(name, short)}")
 
 
 def _date_or_moment(value: object) -> date:

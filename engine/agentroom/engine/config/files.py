@@ -36,6 +36,10 @@ class ConfigFile(NamedTuple):
                 f"{self.path}: line {line} is not UTF-8. Save the file as UTF-8."
             ) from None
 
+    @property
+    def lines(self) -> list[str]:
+        return self.text.replace("\r\n", "\n").split("\n")
+
     def parse(self) -> Table:
         try:
             return Table(tomllib.loads(self.text), self.path)

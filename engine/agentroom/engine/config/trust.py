@@ -1,6 +1,8 @@
 """A config runs commands, so a project's file counts only once its content is trusted."""
 
 import os
+import re
+import tomllib
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -11,14 +13,14 @@ from agentroom.engine.values.errors import AgentroomError, ConfigError
 
 
 class UntrustedConfigError(ConfigError):
-    def __init__(self, file: ConfigFile, *, changed: bool, before: ConfigFile | None) -> None:
+    def __init__(self, file: ConfigFile, *, changed: bool, before: list[str] | None) -> None:
         problem = "has changed since you trusted it" if changed else "is not trusted yet"
         super().__init__(
             f"{file.path} {problem}, and a config runs commands. Read it, then run: agentroom trust"
         )
         self.file = file
         self.changed = changed
-        # As it was last trusted, if that is known.
+        # Its lines as it was last trusted, if they are known.
         self.before = before
 
 
@@ -29,17 +31,20 @@ def require_trust(places: Places, file: ConfigFile) -> None:
         trusted = b""
     if trusted != _digest(file):
         before = None
-        with suppress(OSError):
-            before = file._replace(content=Path(_copy(places)).read_bytes())
-        # A release that keeps no copy may have been told to trust another text since.
-        before = before if before and _digest(before) == trusted else None
+        with suppress(OSError, ValueError, ConfigError):
+            digest, *lines = Path(_copy(places)).read_text("utf-8").split("\n")
+            unchanged = {_stand_in(line): line for line in file.lines}
+            # A release that keeps no copy may have been told to trust another text since.
+            if digest.encode() == trusted:
+                before = [unchanged.get(line, line) for line in lines]
         raise UntrustedConfigError(file, changed=bool(trusted), before=before)
 
 
 def grant_trust(places: Places, file: ConfigFile) -> None:
     record = trust_record(places)
     try:
-        write_record(_copy(places), file.content)
+        with suppress(ValueError, RecursionError, ConfigError):
+            write_record(_copy(places), b"\n".join([_digest(file), *_without_env_values(file)]))
         write_record(record, _digest(file))
     except OSError as error:
         raise AgentroomError(
@@ -52,7 +57,26 @@ def trust_record(places: Places) -> str:
 
 
 def _copy(places: Places) -> str:
-    return os.path.join(places.room_folder, "trusted.toml")
+    return os.path.join(places.room_folder, "trusted.txt")
+
+
+def _without_env_values(file: ConfigFile) -> list[bytes]:
+    """Its lines. A value in `env` may be a key, and no file of the room holds one."""
+    values: list[str] = []
+    tables: list[tuple[bool, object]] = [(False, tomllib.loads(file.text))]
+    for is_in_env, value in tables:
+        if isinstance(value, dict):
+            tables += [(is_in_env or key == "env", inner) for key, inner in value.items()]
+        elif is_in_env:
+            values += re.findall(r"[\w+/=.-]{8,}", str(value))
+    return [
+        (_stand_in(line) if any(value in line for value in values) else line).encode()
+        for line in file.lines
+    ]
+
+
+def _stand_in(line: str) -> str:
+    return f"(a line with a value of env, redacted: {sha256(line.encode()).hexdigest()[:12]})"
 
 
 def _digest(file: ConfigFile) -> bytes:

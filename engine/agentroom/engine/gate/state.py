@@ -67,7 +67,7 @@ class GateState(Mapping[str, Any]):
         value = self._stored.get(key)
         at = _parse_time(value)
         if at is None and value not in (None, ""):
-            self.problems.append(f"{key} is no time: {quoted(str(value))}")
+            self.problems.append(f"{key} is not a time: {quoted(str(value))}")
         return at
 
     def _past(self, key: str) -> float | None:

@@ -39,7 +39,7 @@ class StateFile:
         except OSError as error:
             raise self._error("read", error) from None
         except json.JSONDecodeError as error:
-            stored, problem = {}, f"it is not a JSON object ({error.msg} in line {error.lineno})"
+            stored, problem = {}, f"it is not a JSON object (see line {error.lineno})"
         except (ValueError, RecursionError):
             stored, problem = {}, "it is not a JSON object, or over 4 MiB"
         state = GateState(stored, now)

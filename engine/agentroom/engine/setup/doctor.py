@@ -64,7 +64,7 @@ async def check_agent(agent: AgentConfig, config: Config) -> list[Diagnosis]:
         found = await _check_server(agent, env)
     elif not os.path.isdir(agent.cwd):
         found = Diagnosis(
-            Level.ERROR, f"{agent.cwd} is no folder. Correct agents.{agent.name}.cwd."
+            Level.ERROR, f"{agent.cwd} is not a folder. Correct agents.{agent.name}.cwd."
         )
     elif agent.kind == "acp":
         found = await _check_acp(agent, env)
@@ -93,7 +93,7 @@ def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
         )
     # A shell line may be ready for that.
     level = Level.WARNING if isinstance(command, str) else Level.ERROR
-    return Diagnosis(level, f"{quoted(missing)} is no program here. {install_advice(agent)}")
+    return Diagnosis(level, f"{quoted(missing)} is not installed here. {install_advice(agent)}")
 
 
 def _missing_program(command: Command, cwd: str, env: Mapping[str, str]) -> str | None:

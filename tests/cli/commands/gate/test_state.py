@@ -39,7 +39,7 @@ def test_the_state_is_beside_the_database_unless_named(project):
 def test_corrupt_state_is_empty_state_with_a_copy_and_a_warning(gate, content):
     gate.configure()
     gate.state_file.write_bytes(content)
-    assert "no JSON object" in gate.command("check", "--dry-run", exits=1).stderr
+    assert "not a JSON object" in gate.command("check", "--dry-run", exits=1).stderr
     assert list(gate.folder.glob("*.corrupt-*")) == []
     done = gate.command("check", exits=1)
     (copy,) = gate.folder.glob("state.json.corrupt-*")

@@ -1,6 +1,5 @@
 """The whole of a message or a turn, as the detail panes show it."""
 
-import re
 from collections.abc import Iterator
 
 from rich.style import Style
@@ -163,7 +162,7 @@ def _changes_since_trust(untrusted: UntrustedConfigError, palette: Palette) -> I
 
     if untrusted.before is None:
         return
-    old, new = (re.split("\r?\n", file.text) for file in (untrusted.before, untrusted.file))
+    old, new = untrusted.before, untrusted.file.lines
     heading = ""
     for line in list(unified_diff(old, new, n=len(old) + len(new)))[3:]:
         sign, text = line[0], line[1:]
