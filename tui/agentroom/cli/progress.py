@@ -70,7 +70,9 @@ class JobProgress:
         with suppress(OSError):
             up = len(self._shown) - self._settled
             # Wrapping is off meanwhile, so that a line is one row however wide its characters.
-            rows = "".join(f"\r\x1b[2K{line}\n" for line in lines[self._settled :])
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or sys.maxsize
+            cut = (f"{each[: width - 1]}…" if each[width:] else each for each in lines)
+            rows = "".join(f"\r\x1b[2K{line}\n" for line in list(cut)[self._settled :])
             sys.stderr.write("\x1b[A" * up + f"\x1b[?7l{rows}\x1b[?7h")
             sys.stderr.flush()
             self._shown = lines

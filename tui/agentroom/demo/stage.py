@@ -30,6 +30,8 @@ _WORDS_A_CAPTION = 22
 # Tighter than the defaults where a scene must be short, and looser where the user may play.
 _LIMITS = Limits(window=60, dispatches=40, hops=12, thread_hops=4, daily_usd=10)
 
+_CHECK = ("git", "diff", "--check")
+
 
 def run_demo() -> int:
     if not shutil.which("git"):
@@ -61,9 +63,9 @@ def set_stage(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> tuple[Eng
         agents,
         limits=_LIMITS,
         folder=folder,
-        orchestrate=OrchestrateConfig("gaston", check=("true",)),
-        review=ReviewConfig(("reviewer", "gaston"), "alphonse", check=("true",)),
-        todo=TodoConfig(check=("true",)),
+        orchestrate=OrchestrateConfig("gaston", check=_CHECK),
+        review=ReviewConfig(("reviewer", "gaston"), "alphonse", check=_CHECK),
+        todo=TodoConfig(check=_CHECK),
         notify=NotifyConfig(bell=False, desktop=False),
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )
