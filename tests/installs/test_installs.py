@@ -27,7 +27,7 @@ STRAYS = (
     "engine/agentroom/engine/__pycache__/guards.pyc",
 )
 THEMES = ("dark", "colour-blind", "high-contrast", "light")
-FROM_THE_FIRST_REPLY = "retries"
+FROM_THE_FIRST_REPLY = "discounted"
 
 
 def run(*argv, **options):

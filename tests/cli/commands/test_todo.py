@@ -254,7 +254,7 @@ def test_an_answer_to_a_request_for_changes_is_shown(todos, answer, state, remar
 
 
 def test_what_only_the_check_has_written_is_no_work(todos):
-    todos.configure(check="echo ran >> check.log")
+    todos.configure(check="echo ran >> checked.txt")
     todos.add("Try", "--agents", "ann", ann=replies("All done!"))
     todos.run(exits=1)
     assert todos[1]["reason"] == "It changed nothing."
@@ -497,9 +497,10 @@ def test_serve_detaches_once_runs_a_gate_of_todos_and_is_stopped(todos, project,
     assert project.run("serve", "--stop").stdout.startswith("Nothing serves")
 
 
-def test_serve_detaches_beside_a_night_that_will_end(todos, detach):
+def test_serve_detaches_beside_a_server_that_will_end(todos, detach):
+    todos.configure('[gates.night]\nwork = "todos"\nevery = "1h"')
     todos.add("Wait", ann=todos.hangs(writes("a.txt")))
-    detach("todo", "run")
+    detach("serve", "--until-idle")
     todos.wait_for_the_hang()
     assert "already served" not in detach("serve")[2]
     todos.release()
