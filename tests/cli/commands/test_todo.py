@@ -254,7 +254,7 @@ def test_an_answer_to_a_request_for_changes_is_shown(todos, answer, state, remar
 
 
 def test_what_only_the_check_has_written_is_no_work(todos):
-    todos.configure(check="echo ran >> checked.txt")
+    todos.configure(check="echo formatted > base.txt")
     todos.add("Try", "--agents", "ann", ann=replies("All done!"))
     todos.run(exits=1)
     assert todos[1]["reason"] == "It changed nothing."
