@@ -35,6 +35,7 @@ KEYS = 48
 MESSAGES_A_SECOND = 200
 STREAMS = 8
 # None is on screen otherwise.
+_SHIFT_TAB = "\x1b[Z"
 _LETTERS = "αβγδεζηθικλμνξοπρστυφχψω" + "абвгдежзиклмнопрстуфхцчш"
 _STREAMER = """
 import itertools, time
@@ -106,7 +107,7 @@ def _keys(name: str, ours: Terminal, empty: Terminal, target: int, size: int) ->
     ours.press("\x15\x1b").shows("message")
     ours.press("\tg").shows("#1 ")
     scrolling = _median(ours, (("j", f"#{2 + step} ") for step in range(KEYS)))
-    ours.press("G\t").shows("inbox")
+    ours.press(f"G{_SHIFT_TAB}").shows("inbox")
     return Figure(
         name,
         f"{typing:.0f} ms typing, {scrolling:.0f} ms scrolling",
@@ -148,7 +149,7 @@ def _search(ours: Terminal, size: int) -> Iterator[Figure]:
     ours.press("/zebra").shows("zebra")
     typing = _median(ours, zip(_LETTERS[:12], _LETTERS[:12], strict=True))
     ours.press("\x1b").shows("message")
-    ours.press("\t").shows("inbox")
+    ours.press(_SHIFT_TAB).shows("inbox")
     yield Figure(
         "a key press while searching",
         f"{typing:.0f} ms",
