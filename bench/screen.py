@@ -34,8 +34,8 @@ STARTS = 9
 KEYS = 48
 MESSAGES_A_SECOND = 200
 STREAMS = 8
-# None is on screen otherwise.
 _SHIFT_TAB = "\x1b[Z"
+# None is on screen otherwise.
 _LETTERS = "αβγδεζηθικλμνξοπρστυφχψω" + "абвгдежзиклмнопрстуфхцчш"
 _STREAMER = """
 import itertools, time

@@ -69,10 +69,12 @@ class JobProgress:
     def _redraw(self, lines: list[str]) -> None:
         with suppress(OSError):
             up = len(self._shown) - self._settled
-            # Wrapping is off meanwhile, so that a line is one row however wide its characters.
             width = os.get_terminal_size(sys.stderr.fileno()).columns or sys.maxsize
-            cut = (f"{each[: width - 1]}…" if each[width:] else each for each in lines)
-            rows = "".join(f"\r\x1b[2K{line}\n" for line in list(cut)[self._settled :])
+            cut = (
+                f"{each[: width - 1]}…" if each[width:] else each for each in lines[self._settled :]
+            )
+            rows = "".join(f"\r\x1b[2K{line}\n" for line in cut)
+            # Wrapping is off meanwhile, so that a line is one row however wide its characters.
             sys.stderr.write("\x1b[A" * up + f"\x1b[?7l{rows}\x1b[?7h")
             sys.stderr.flush()
             self._shown = lines

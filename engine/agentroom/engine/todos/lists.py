@@ -99,7 +99,7 @@ def _items(
             place += len(detail)
             section = joined(": ", [parent, *headings.values()])
             is_under_done = any(map(_DONE.fullmatch, headings.values()))
-            is_ticked = is_done or is_under_done if start.is_ticked is None else start.is_ticked
+            is_ticked = (is_done or is_under_done) if start.is_ticked is None else start.is_ticked
             if is_ticked:
                 ignored |= {d.number: d.text for d in detail if d.text and d.indent <= line.indent}
             yield from _item(start, detail, section, ignored, is_done=is_ticked)

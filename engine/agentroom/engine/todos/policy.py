@@ -94,7 +94,8 @@ def next_step(now: TodoSituation) -> TodoStep | Obstacle:
         return _begin(now)
     if attempt.order is not None:
         return _work(now, attempt)
-    last = next(turn for turn in now.status.turns if turn.id == attempt.turn)
+    last = now.status.last_turn
+    assert last is not None
     if was_cut_short(last, is_held=now.hold is not None):
         return TodoStep(Move.CARRY_ON, order=prompts.CARRY_ON)
     if last.outcome is Outcome.OK and (question := _question(attempt, last)):

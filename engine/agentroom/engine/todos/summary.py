@@ -117,7 +117,7 @@ def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
     if todo.baseline and not todo.baseline.passed:
         yield "The check already failed before this todo began."
     if attempt and todo.replies and todo.state is TodoState.READY:
-        last = next((turn for turn in status.turns if turn.id == attempt.turn), None)
+        last = status.last_turn
         if last and not may_have_changed_files(last):
             yield f"Its last turn changed nothing, and said: {one_line(attempt.words, 300)}"
     if review and attempt and todo.state is TodoState.READY:

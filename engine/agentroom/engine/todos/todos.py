@@ -29,7 +29,7 @@ from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.orchestrations import Child, RunState
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.todos import TodoState, TodoStatus
+from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 
 T = TypeVar("T")
 # It is on record, and goes on by itself.
@@ -75,11 +75,10 @@ class Todos:
 
     async def merge(self, todo: int, landing: Landing, *, is_forced: bool = False) -> str:
         async def land(workspace: Workspace) -> str:
-            status = await self._as_it_stands(workspace, is_forced)
-            attempt = controls.require_work(status)
+            current, attempt = await self._as_it_stands(workspace, is_forced)
             git = Git(self._runner.config.project)
             # Its history holds work that the user's branch lacks, or has only as a squash.
-            is_apart = status.todo.is_apart or not await workspace.git(
+            is_apart = current.is_apart or not await workspace.git(
                 lambda: git.contains("HEAD", attempt.start)
             )
             how = landing._replace(is_squashed=landing.is_squashed or is_apart)
@@ -100,7 +99,7 @@ class Todos:
         self, todo: int, remote: str, tell: Callable[[str], None], *, is_forced: bool = False
     ) -> None:
         async def push(workspace: Workspace) -> None:
-            attempt = controls.require_work(await self._as_it_stands(workspace, is_forced))
+            _, attempt = await self._as_it_stands(workspace, is_forced)
             await pull_requests.publish(workspace, attempt.name, remote, tell)
 
         _require_fit(await self._runner.room.write(self._open, todo), is_forced)
@@ -123,7 +122,7 @@ class Todos:
         else:
             await self._runs.alone(todo, remove)
 
-    async def _as_it_stands(self, workspace: Workspace, is_forced: bool) -> TodoStatus:
+    async def _as_it_stands(self, workspace: Workspace, is_forced: bool) -> tuple[Todo, Child]:
         """With what a human has changed in its worktree, which no review has seen."""
         status = await self._runner.room.read(controls.require_open, workspace.run)
         todo = status.todo
@@ -135,7 +134,7 @@ class Todos:
                 f"Todo {todo.id} has changed since its review. Have it checked and reviewed again "
                 "with: agentroom todo run. To take it as it is, add --force."
             )
-        return status
+        return todo, attempt
 
     async def _plan(
         self, request: NightRequest, then: Callable[[Transaction, NightPlan], NightPlan]

@@ -108,6 +108,11 @@ class TodoStatus(NamedTuple):
         return next(own, None)
 
     @property
+    def last_turn(self) -> Turn | None:
+        """Of that attempt's work, without its reviews and fixes."""
+        return next((t for t in self.turns if self.attempt and t.id == self.attempt.turn), None)
+
+    @property
     def has_work(self) -> bool:
         """What only a check has left in the worktree is none."""
         if not (attempt := self.attempt) or not attempt.diffstat.files:
