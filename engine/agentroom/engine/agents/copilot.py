@@ -88,13 +88,13 @@ class CopilotParser(CliParser):
         self.usage_file: Path | None = None
         self.spans_file: Path | None = None
         self._tail = Tail(b"gen_ai.usage.")
-        # Of its main agent's calls.
-        self._answered = self._logged = 0
+        self._answered = self._logged = self._logged_input = 0
         self._last_message = ""
         self._error: CliRefusal | None = None
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         kind, data = event["type"].text, event["data"]
+        self._answered += kind == "assistant.message"
         if kind.startswith("tool."):
             yield from _tool(kind, data)
         elif kind == "result":
@@ -117,7 +117,8 @@ class CopilotParser(CliParser):
                     said[f"gen_ai.usage.{key}"].count or 0 for key in keys
                 )
                 is_of_subagent = said["github.copilot.initiator"].text == "sub-agent"
-                self._logged += not is_of_subagent
+                self._logged += 1
+                self._logged_input += read
                 model = said["gen_ai.response.model"].text
                 yield ModelCall(
                     span["spanId"].text, model, read, written, cached, kept, None, is_of_subagent
@@ -130,14 +131,15 @@ class CopilotParser(CliParser):
                 usage = Json.parse(self.usage_file.read_text(errors="replace"))
         models = {name: each["usage"] for name, each in usage["modelMetrics"].pairs}
         keys = {"input": "inputTokens", "output": "outputTokens", "cached": "cacheReadTokens"}
+        sum_has_more = False
         if models:
             totals = {name: total(*(m[key] for m in models.values())) for name, key in keys.items()}
             cost, session = self.session_tokens(totals)
             yield cost._replace(model=most_used({n: m["inputTokens"] for n, m in models.items()}))
             yield session
-        if self._answered and (
-            not self.has_logged or (self._answered > self._logged and not models)
-        ):
+            sum_has_more = (cost.input_tokens or 0) > self._logged_input
+        # As it is ended, it may take one more answer that neither file gets.
+        if self._answered > self._logged and not (self.has_logged and sum_has_more):
             yield PartlyMeasured()
 
     def _of_main_agent(self, kind: str, data: Json) -> Iterator[AgentEvent]:
@@ -151,7 +153,6 @@ class CopilotParser(CliParser):
                 yield Text(data["deltaContent"].text)
             case "assistant.message":
                 self._last_message = data["content"].text
-                self._answered += 1
             case "model.call_failure":
                 status, body = data["statusCode"].count, data["errorMessage"].text
                 said = f"The API answered {status}: {Json.parse(body)['message'].text or body}"
