@@ -125,7 +125,10 @@ def test_a_subagent_is_counted(project, server, agent, kind):
 )
 def test_a_subagent_that_never_ends_is_ended(project, server, agent, kind, limits, steps, failure):
     vendor = agent(kind, {"limits": limits}, access="full", max_steps=steps, timeout=60)
-    helper = [Say("", vendor.shell(f"touch got{n}; sleep 0.5")) for n in range(6)]
+    # Only the calls that it takes to cross the limit: a further answer would race with the ending.
+    # The parent's call is one of the six, if its CLI has told of it by then.
+    calls = 6 if limits and kind in LATE else 5
+    helper = [Say("", vendor.shell(f"echo {number}")) for number in range(calls)]
 
     def answer(request):
         return helper.pop(0) if is_of_subagent(request) and helper else never_answered()
@@ -133,15 +136,12 @@ def test_a_subagent_that_never_ends_is_ended(project, server, agent, kind, limit
     server.will_answer(Say("", vendor.delegate(ERRAND)), answer)
     send(project, "Delegate.", exits=1)
     [turn] = project.json("turns")
-    assert turn["failure"] == failure
-    # The last answer may still have been on its way as the turn was ended.
-    arrived, answered = 1 + len(list(project.folder.glob("got?"))), 1 + 6 - len(helper)
-    assert answered - arrived <= 1
+    assert (turn["failure"], helper) == (failure, [])
     if kind == "opencode":
-        # It never tells of a call whose tool was ended: here its own, and perhaps its sub-agent's.
-        arrived, answered = arrived - 2, answered - 1
-        assert turn["partly_measured"]
-    assert tokens(turn) in map(billed, range(arrived, answered + 1))
+        # It never tells of a call whose tool was ended: here the parent's.
+        assert (tokens(turn), turn["partly_measured"]) == (billed(calls), True)
+    else:
+        assert tokens(turn) == billed(1 + calls)
 
 
 def test_codex_reports_its_allowance(project, server, agent):

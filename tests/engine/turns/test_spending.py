@@ -62,6 +62,22 @@ def test_a_turn_whose_crossing_call_is_its_answer_ends_well(room):
     assert (room.turns[0].outcome, room.messages[-1].body) == ("ok", "Done.")
 
 
+@pytest.mark.parametrize(("is_new", "failure"), [(True, "budget"), (False, None)])
+def test_a_subagents_call_is_never_the_answer_but_its_figures_may_come_late(room, is_new, failure):
+    async def script(_, emit):
+        emit(ModelCall("1", input_tokens=1000, is_of_subagent=True))
+        emit(Text("A helper is at it."))
+        emit(ModelCall("2" if is_new else "1", input_tokens=3000, is_of_subagent=True))
+        await asyncio.sleep(1)
+        return "Done."
+
+    room.limit(turn_usd=2.5)
+    room.add_scripted_agent("ann", script, kind="openai", price=PRICE)
+    room.send("ann")
+    room.run_for(minutes=1)
+    assert room.turns[0].failure == failure
+
+
 def test_running_turns_count_for_each_other(room):
     room.limit(daily_usd=9)
     for name in ("ann", "bob", "cy"):

@@ -202,5 +202,7 @@ def _tool(item: Json) -> Iterator[ToolStarted]:
             yield ToolStarted(call, "apply_patch", paths, Permission.WRITE)
         case "mcp_tool_call":
             yield ToolStarted(call, item["tool"].text, item["server"].text)
+        case "collab_tool_call":
+            yield ToolStarted(call, item["tool"].text, item["prompt"].text)
         case "web_search":
             yield ToolStarted(call, "web_search", item["query"].text)

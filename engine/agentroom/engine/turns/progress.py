@@ -85,7 +85,10 @@ class TurnProgress:
     def _count(self, event: AgentEvent) -> None:
         match event:
             case ModelCall():
+                calls = self.meter.call_count
                 self.meter.add(event._replace(model=one_line(self.clean(event.model), 100)))
+                # A sub-agent's words are never the turn's last, whatever its parent last did.
+                self.goes_on |= event.is_of_subagent and self.meter.call_count > calls
             case Cost():
                 model = event.model and one_line(self.clean(event.model), 100)
                 self.meter.set_total(event._replace(model=model))
