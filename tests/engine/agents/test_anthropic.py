@@ -47,6 +47,20 @@ def test_input_has_both_cache_counts_and_output_is_cumulative(ask):
     assert (ran.reply, ran.trace.cost[:5]) == ("Hello", (100, 20, None, None, 40))
 
 
+@pytest.mark.parametrize(
+    ("usage", "is_partial"),
+    [
+        ({"input_tokens": 0, "output_tokens": 7}, False),
+        ({"output_tokens": 7}, True),
+        ({"input_tokens": 7}, True),
+    ],
+)
+def test_a_count_that_the_server_leaves_out_is_not_taken_for_zero(ask, usage, is_partial):
+    body = {"content": [{"type": "text", "text": "Hi"}], "stop_reason": "end_turn", "usage": usage}
+    cost = ask(Answer([json.dumps(body).encode()])).trace.cost
+    assert (cost.tokens, cost.is_partial) == (7, is_partial)
+
+
 def test_thinking_is_never_part_of_the_reply(ask):
     thinking = typed("content_block_delta", delta={"type": "thinking_delta", "thinking": "hm"})
     assert ask(Answer([thinking, *messages("Yes")])).reply == "Yes"

@@ -10,12 +10,14 @@ from agentroom.engine.agents.interface import (
     AgentEvent,
     Caution,
     Emit,
+    PartlyMeasured,
     Text,
     TurnRequest,
 )
 from agentroom.engine.agents.streams import Json, anthropic_call
 from agentroom.engine.values.text import GrowingText, quoted
 
+_COUNTS = {"input_tokens", "output_tokens"}
 _CUT = ("max_tokens", "model_context_window_exceeded")
 _WHOLE = ("end_turn", "stop_sequence")
 _FAILURES = {
@@ -53,6 +55,7 @@ class MessagesParser:
         self._text = GrowingText()
         self._message = Json()
         self._stop_reason = ""
+        self._counted: set[str] = set()
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         delta = event["delta"]
@@ -67,9 +70,12 @@ class MessagesParser:
             yield Text(text)
         self._message = self._message or event["message"] or (event if event["model"] else Json())
         if usage := event["message"]["usage"] or event["usage"]:
+            self._counted |= {key for key in _COUNTS if usage[key].count is not None}
             yield anthropic_call(self._message, usage)
         if reason := delta["stop_reason"].text or event["stop_reason"].text:
             self._stop_reason = reason
+            if self._counted and self._counted != _COUNTS:
+                yield PartlyMeasured()
             if reason in _CUT:
                 yield CUT_SHORT
             elif reason not in (*_WHOLE, *_FAILURES):
