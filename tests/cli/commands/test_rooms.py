@@ -31,11 +31,13 @@ def test_each_room_is_listed_with_what_it_spent_wherever_its_database_is(project
     for _ in range(3):
         other.run("ask", "cat", "hi")
     other.sql("UPDATE turns SET input_tokens = 1000, output_tokens = 500, cost_usd = 0.25")
+    other.sql("UPDATE turns SET is_partly_measured = 1 WHERE id = 2")
     other.sql("UPDATE turns SET started_at = started_at - 90000 WHERE id = 1")
     assert rooms(project, "project", "serving", "turns", "tokens", "cost_usd") == [
         (str(other.folder.resolve()), False, 2, 3000, 0.5),
         (str(project.folder.resolve()), True, 0, None, None),
     ]
+    assert rooms(project, "unmeasured_turns", "partly_measured_turns")[0] == (0, 1)
     row = project.run("rooms").stdout.splitlines()[1]
     assert row.split()[:5] == ["blog", "no", "2", "3.0k", "$0.50"]
 

@@ -193,7 +193,7 @@ def _migrate(tx: Transaction, path: str) -> None:
 
 
 def peek(path: str, look: Callable[[Transaction], T]) -> T | None:
-    """None if the room has no tables yet. `look` may count only on the first migration."""
+    """None if the room has no tables yet. `look` may get a room of any release."""
     if not os.path.isfile(path):
         raise RoomUnavailableError(f"{path}: the room's database is missing, or out of reach.")
     # With no log, nobody has it open, and a plain reader would leave an empty log behind.

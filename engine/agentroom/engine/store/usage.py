@@ -72,9 +72,15 @@ def _last_written(db: str) -> float:
 
 def day_of_room(db: str, now: float) -> Totals | AgentroomError:
     """Of a room of any release, which stays as it is."""
-    sql = f"SELECT {_FIGURES}, 0 AS partial FROM turns WHERE started_at > ?"
+
+    def day(tx: Transaction) -> Totals:
+        marked = "SELECT 1 FROM pragma_table_info('turns') WHERE name = 'is_partly_measured'"
+        figures = _TOTALS if tx.value(marked) else f"{_FIGURES}, 0 AS partial"
+        sql = f"SELECT {figures} FROM turns WHERE started_at > ?"
+        return _totals(tx.execute(sql, now - DAY).fetchone())
+
     try:
-        return peek(db, lambda tx: _totals(tx.execute(sql, now - DAY).fetchone())) or Totals()
+        return peek(db, day) or Totals()
     except AgentroomError as error:
         return error
     except sqlite3.Error as error:

@@ -62,6 +62,7 @@ def _fields(row: _Row) -> Fields:
         "cost_usd": day and day.usd,
         "unmeasured_turns": day and day.unmeasured,
         "unpriced_turns": day and day.unpriced,
+        "partly_measured_turns": day and day.partial,
         "error": row.error,
     }
 
