@@ -148,7 +148,9 @@ def test_quitting_while_a_turn_runs_asks_and_then_cancels_it(room):
         await user.sees("ann is answering user")
         await user.presses("q", "escape")
         assert not user.app.state.engine.is_shutting_down
-        await user.presses("ctrl+c", "y")
+        await user.presses("m", *"half", "ctrl+c")
+        await user.sees("you were writing")
+        await user.presses("y")
         await user.waits_until(lambda: user.app.return_code == 0)
 
     drive(control_room(room), scenario)

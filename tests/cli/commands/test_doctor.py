@@ -81,6 +81,7 @@ def test_init_can_write_the_users_config_and_finds_llama_cpp(project, server, mo
         ("y\ncodx\nCodex, gemini\n\n", ["codex", "gemini"], "make test"),
         ("\nall\nmake CHECK=1\n", ["codex", "gemini"], "make CHECK=1"),
         ("n\n\nn\n", [], None),
+        ("n\nnone\nNone\n", [], None),
     ],
 )
 def test_at_a_terminal_init_asks_who_may_edit_and_proposes_the_check(

@@ -1,8 +1,12 @@
 import json
+import os
+import pty
+import re
 import select
 import signal
 import subprocess
 import sys
+import termios
 
 import pytest
 
@@ -204,6 +208,20 @@ def test_what_a_judge_writes_stays_text(project):
     done = project.run("fuse", "Is it safe?", "--report")
     assert r"- \<img src=x\> \[a\](b) ## Ours" in done.stdout
     assert not set(TERMINAL_CONTROLS) & set(done.stdout + done.stderr)
+
+
+def test_a_line_of_progress_is_cut_to_the_terminals_width(project, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    configure(project)
+    screen, device = pty.openpty()
+    termios.tcsetwinsize(device, (24, 20))
+    subprocess.run(
+        [*AGENTROOM, "fuse", "Safe?"], cwd=project.folder, stderr=device, timeout=PATIENCE
+    )
+    drawn = re.findall(r"\x1b\[2K([^\r\n]*)", os.read(screen, 4096).decode(errors="replace"))
+    os.close(screen)
+    os.close(device)
+    assert (len(drawn[0]), drawn[0][-1]) == (20, "…")
 
 
 def test_how_often_each_pair_agreed(project):

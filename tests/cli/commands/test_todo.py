@@ -177,6 +177,15 @@ def test_with_no_check_and_no_reviewer_the_row_says_so(todos):
             "requests changes",
             6,
         ),
+        (
+            {
+                "ann": writes("a.txt"),
+                "bob_review": objects_to("a.txt", "fine"),
+                "ann_fix": "echo Oops >&2; exit 3",
+            },
+            "Oops",
+            4,
+        ),
     ],
 )
 def test_it_fails_with_the_reason_and_the_next_one_runs(todos, lines, reason, turns):

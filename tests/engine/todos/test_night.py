@@ -9,8 +9,9 @@ import pytest
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import Access, ReviewConfig, Rule, TodoConfig
 from agentroom.engine.store import prune, todos
-from agentroom.engine.todos import controls
+from agentroom.engine.todos import controls, prompts
 from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.todos.situation import situation
 from agentroom.engine.values.times import DAY, HOUR, MINUTE
 from agentroom.engine.values.todos import Todo
 from agentroom.engine.values.turns import Allowance, Basis, Cost, FailureKind, Session
@@ -148,6 +149,28 @@ def test_one_cap_pays_for_all_the_todos_and_their_reviews_and_the_next_night_car
     assert "$3.00 of $3.00" in shift.todos[1].reason
     assert shift.run().is_success
     assert shift.states == ["ready"] * 3
+
+
+def test_a_limit_that_is_raised_in_the_night_does_not_raise_the_bound_that_was_said(shift, room):
+    room.configure(todo=TodoConfig(max_turns=1))
+    shift.add()
+    night = shift.start()
+    room.run_for(minutes=5)
+    later = room.config._replace(todo=TodoConfig(max_turns=9))
+    seen = room.store.read(situation, later, 1, shift.todos[0].night)
+    room.loop.run_until_complete(night)
+    assert seen.config.todo.max_turns == 1
+
+
+def test_a_fault_of_agentroom_fails_one_todo_and_not_the_night(shift, monkeypatch):
+    task = prompts.task
+    monkeypatch.setattr(
+        prompts, "task", lambda now, *rest: task(now, *rest) if now.todo.id > 1 else 1 / 0
+    )
+    shift.add(2)
+    shift.run()
+    assert shift.states == ["failed", "ready"]
+    assert "ZeroDivisionError" in shift.todos[0].reason
 
 
 def test_the_daily_limit_ends_the_night(shift, room):
