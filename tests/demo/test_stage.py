@@ -23,6 +23,8 @@ def test_the_demo_tells_its_story_through_the_real_engine_and_answers_the_user(t
         ]
         turns = await app.state.reader.all(listings.TURNS.oldest_first())
         assert all(turn.cost.usd and turn.cost.tokens for turn in turns)
+        assert sum(turn.change.is_undone for turn in turns if turn.change) == 1
+        assert "def discounted" in (tmp_path / "shop" / "coupon.py").read_text()
         await user.sees("Todos: 1 with a question, 2 ready to merge", "check passes · approved")
         await user.presses("home", "r", *"30", "enter")
         await user.sees("3 ready to merge")
@@ -38,6 +40,22 @@ def test_the_demo_tells_its_story_through_the_real_engine_and_answers_the_user(t
         await user.sees("gaston → user")
 
     drive(app, scenario, size=(160, 48))
+
+
+def test_it_shows_the_diff_that_it_then_undoes(tmp_path):
+    app = ControlRoom(*set_stage(str(tmp_path), seconds_a_word=3600))
+
+    async def scenario(user):
+        for number in range(1, 7):
+            await user.waits_until(lambda n=number: (app.state.caption or "").startswith(f"{n}/"))
+            if number == 6:
+                await user.sees("Make it shorter.")
+            await user.presses(">")
+        await user.sees("+d = lambda")
+        await user.presses(">")
+        await user.sees("U undoes it", "undone")
+
+    drive(app, scenario)
 
 
 def test_it_can_be_skipped_through_and_leaves_the_screen_to_a_user_who_has_pressed_a_key(tmp_path):

@@ -7,9 +7,12 @@ from typing import NamedTuple
 from agentroom.demo import story
 from agentroom.engine.attention import answers
 from agentroom.engine.bridge import send
+from agentroom.engine.changes.selection import Selection
+from agentroom.engine.changes.undo import undo
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review.plan import ReviewRequest
 from agentroom.engine.store import approvals, tasks, threads
+from agentroom.engine.store.listings import MESSAGES
 from agentroom.engine.store.reviews import HEADLINES
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos.controls import add_todo
@@ -60,6 +63,17 @@ async def _answer(state: AppState) -> None:
     await _until(state, lambda tx: not tasks.is_locked(tx, "coder"))
 
 
+async def _diff(state: AppState) -> None:
+    state.perform("show_diff")
+
+
+async def _undo(state: AppState) -> None:
+    state.perform("close")
+    asked = MESSAGES.where("body = ?", story.SHORTER_REQUEST).oldest_first()
+    if message := await state.room.read(Transaction.first, asked):
+        await state.room.aside(lambda room: undo(room, state.config, Selection((), message.thread)))
+
+
 async def _night(state: AppState) -> None:
     await state.room.elsewhere(partial(commit_all, state.config.project, "Add coupons"))
     for text in story.TODOS:
@@ -93,6 +107,12 @@ SCENES = (
     Scene("The author fixes it, and they approve", _fix),
     Scene("It asks before it runs a command", _question),
     Scene("After a yes, it goes on", _answer),
+    Scene(
+        "You ask for one more change, and look at it with V",
+        partial(_talk, "coder", story.SHORTER_REQUEST),
+    ),
+    Scene("This is its diff", _diff),
+    Scene("You do not like it, and U undoes it", _undo),
     Scene(
         "Two agents never stop, so a guard ends their loop",
         partial(_talk, "alphonse", story.POLITE_REQUEST),

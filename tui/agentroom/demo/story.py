@@ -16,6 +16,7 @@ _MENDED = "    return total * (100 - percent) // 100"
 
 CHANGE_REQUEST = "Add coupons: a percentage off the total."
 TEST_REQUEST = "Now run the tests."
+SHORTER_REQUEST = "Make it shorter."
 POLITE_REQUEST = "Please thank gaston for the review."
 _COURTESIES = [
     POLITE_REQUEST,
@@ -42,6 +43,7 @@ _MESSAGES = {
         {FILE: _CODE},
     ),
     TEST_REQUEST: Cue("All 12 tests pass.", asks_to_run="pytest -q"),
+    SHORTER_REQUEST: Cue("It is one line now.", {FILE: "d = lambda t, p: t * (100 - p) // 100\n"}),
     **{heard: Cue(said) for heard, said in pairwise(_COURTESIES)},
 }
 TODOS = {

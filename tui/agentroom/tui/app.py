@@ -117,10 +117,8 @@ class ControlRoom(BaseApp[None]):
             self.failure = self.failure or error
 
     async def on_event(self, event: events.Event) -> None:
-        is_skip = isinstance(event, events.Key) and key_name(event) in self.keys.shown("skip")
-        self._is_in_use |= (
-            isinstance(event, events.Key | events.Paste | events.MouseDown) and not is_skip
-        )
+        if isinstance(event, events.Key | events.Paste | events.MouseDown):
+            self._is_in_use |= not self._is_skip(event)
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             for key_bar in self._key_bars:
                 key_bar.clear_notice()
@@ -137,6 +135,9 @@ class ControlRoom(BaseApp[None]):
                 return
         await super().on_event(event)
 
+    def _is_skip(self, event: events.Event) -> bool:
+        return isinstance(event, events.Key) and key_name(event) in self.keys.shown("skip")
+
     async def take_key(self, event: events.Key) -> bool:
         view, typing = self.view, self._typing
         typing.note(_text_of(event), self.seconds_between_keys)
@@ -145,6 +146,10 @@ class ControlRoom(BaseApp[None]):
             typing.note_miss()
         await self.act_on_held_key()
         is_asking = Place.QUESTION in self.live_places
+        # The demo opens dialogs too, where the views' keys are not live.
+        if self.state.skip and self._is_skip(event) and not isinstance(self.focused, TakesText):
+            self.state.skip()
+            return True
         if (
             not view
             or isinstance(self.focused, TakesText)
