@@ -10,7 +10,7 @@ from bench.scratch import AGENTROOM, Figure, Project
 METHOD = """
 `agentroom fuse` runs 7 times, from start to exit, with `command` agents that each sleep for 2 s.
 The panel answers in parallel, and then come the judge and the synthesizer. So the agents alone need
-6 s.
+6 s. A `command` agent can change files, so the time includes recording each turn's change.
 """
 RUNS = 7
 TURN_SECONDS = 2

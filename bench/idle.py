@@ -1,5 +1,6 @@
 """An idle control room on a real terminal device, beside an empty Textual app."""
 
+import json
 import time
 from collections.abc import Iterator
 
@@ -19,6 +20,13 @@ that the pages that they share count once.
 SETTLE_SECONDS = 5
 SECONDS = 30
 MESSAGES = 10_000
+# It reports tokens and no dollars, as Codex does.
+_EVENTS = (
+    {"type": "item.completed", "item": {"type": "agent_message", "text": "Hello."}},
+    {"type": "turn.completed", "usage": {"input_tokens": 1000, "output_tokens": 100}},
+)
+_COMMAND = json.dumps(["sh", "-c", 'echo "$0"', "\n".join(map(json.dumps, _EVENTS))])
+_PRICED_AGENT = f'agents.priced = {{ kind = "codex", model = "gpt-5", command = {_COMMAND} }}'
 
 
 def measure(project: Project) -> Iterator[Figure]:
@@ -27,18 +35,24 @@ def measure(project: Project) -> Iterator[Figure]:
         yield processor("CPU", ours, empty)
         project.run(AGENTROOM, "send", "ann", "hello", "--wait")
         yield processor("CPU, with the window's countdown", ours, empty)
-        with (project.folder / "agentroom.toml").open("a") as config:
-            config.write('gates.triage = { agent = "ann", prompt = "Triage.", every = "5m" }')
-        project.run(AGENTROOM, "trust")
+        extend_config(project, 'gates.triage = { agent = "ann", prompt = "Triage.", every = "5m" }')
         yield processor("CPU, with a gate's countdown too", ours, empty)
-        ours_mb, empty_mb = ours.megabytes, empty.megabytes
-    yield Figure(
-        "Memory",
-        f"{ours_mb:.0f} MB",
-        f"{empty_mb:.0f} MB, an empty Textual app",
-        "under 70 MB",
-        ours_mb < 70,
-    )
+        yield memory("Memory", ours, empty, 70)
+        extend_config(project, _PRICED_AGENT)
+        project.run(AGENTROOM, "send", "priced", "hello", "--wait")
+        assert json.loads(project.run(AGENTROOM, "turns", "--json").splitlines()[-1])["cost_usd"]
+        yield memory("Memory, once a turn has loaded the table of prices", ours, empty, 110)
+
+
+def extend_config(project: Project, line: str) -> None:
+    with (project.folder / "agentroom.toml").open("a") as config:
+        config.write(f"{line}\n")
+    project.run(AGENTROOM, "trust")
+
+
+def memory(name: str, ours: Terminal, empty: Terminal, target: int) -> Figure:
+    used, baseline = ours.megabytes, f"{empty.megabytes:.0f} MB, an empty Textual app"
+    return Figure(name, f"{used:.0f} MB", baseline, f"under {target} MB", used < target)
 
 
 def processor(name: str, *terminals: Terminal) -> Figure:

@@ -18,6 +18,9 @@ Another process inserts 200 messages with SQL, at random moments. An agent answe
 message to a second agent. Each time ends when the next agent starts, which is after its turn has
 been committed to the ledger. The engine and the database are real, and the agents are scripted
 functions in the same process. The baseline is a thread that polls the same database every 4 s.
+
+The first two rows are for agents that cannot change files. In the last they can, so git records the
+files of a small project after the one turn and before the next.
 """
 SAMPLES = 200
 POLL_SECONDS = 4
@@ -54,28 +57,37 @@ class Stopwatch:
 
 
 def measure(project: Project) -> Iterator[Figure]:
-    watch = Stopwatch()
-    committed, polled = asyncio.run(_run(project, watch))
-    for name, starts, ends, baseline, target in (
-        ("an agent's reply", watch.replied, watch.started["bob"], polled["ann"], 10),
-        ("another process's message", committed, watch.started["ann"], polled["user"], 75),
-    ):
-        ours = _delays(starts, ends)
-        p50, p99 = statistics.median(ours), statistics.quantiles(ours, n=100)[98]
-        yield Figure(
-            f"From {name} to the next turn, median (p99)",
-            f"{p50:.1f} ms ({p99:.0f} ms)",
-            f"{statistics.median(_delays(starts, baseline)):.0f} ms, by a 4 s poll",
-            f"under {target} ms",
-            p50 < target,
-        )
+    watch, recorded = Stopwatch(), Stopwatch()
+    committed, polled = asyncio.run(_run(project, watch, "openai"))
+    yield _figure("an agent's reply", watch.replied, watch.started["bob"], polled["ann"], 10)
+    yield _figure("another process's message", committed, watch.started["ann"], polled["user"], 75)
+    _, polled = asyncio.run(_run(project, recorded, "command"))
+    yield _figure(
+        "a recorded turn's reply", recorded.replied, recorded.started["bob"], polled["ann"]
+    )
 
 
-async def _run(project: Project, watch: Stopwatch) -> tuple[list[float], dict[str, list[float]]]:
+def _figure(
+    name: str, starts: list[float], ends: list[float], polled: list[float], target: int = 0
+) -> Figure:
+    ours = _delays(starts, ends)
+    p50, p99 = statistics.median(ours), statistics.quantiles(ours, n=100)[98]
+    return Figure(
+        f"From {name} to the next turn, median (p99)",
+        f"{p50:.1f} ms ({p99:.0f} ms)",
+        f"{statistics.median(_delays(starts, polled)):.0f} ms, by a 4 s poll",
+        f"under {target} ms" if target else "–",
+        not target or p50 < target,
+    )
+
+
+async def _run(
+    project: Project, watch: Stopwatch, kind: str
+) -> tuple[list[float], dict[str, list[float]]]:
     folder = str(project.folder)
-    agents = {name: AgentConfig(name, "command", folder, 60) for name in watch.started}
+    agents = {name: AgentConfig(name, kind, folder, 60) for name in watch.started}
     limits = Limits(dispatches=9999, hops=9999, daily_turns=9999)
-    config = Config(folder, f"{folder}/room.db", agents, limits=limits)
+    config = Config(folder, f"{folder}/{kind}.db", agents, limits=limits)
     async with Engine(config, kinds=watch.kinds) as engine:
         serving = asyncio.create_task(engine.serve())
         writer = await asyncio.create_subprocess_exec(
