@@ -8,8 +8,8 @@ from typing import NoReturn
 
 
 def start() -> NoReturn:
-    # Imports make no garbage, and the exit frees everything. The start-up targets are met only by
-    # neither searching for some until `main` has loaded the command, nor tidying up at the end.
+    # Imports make no garbage, and the exit frees everything. So a short command saves time by
+    # collecting none until `main` has loaded it, and by not tidying up at the end.
     gc.disable()
     error_code = _error_code(sys.argv[1:])
     try:
