@@ -69,8 +69,8 @@ async def _diff(state: AppState) -> None:
 
 async def _undo(state: AppState) -> None:
     state.perform("close")
-    asked = MESSAGES.where("body = ?", story.SHORTER_REQUEST).oldest_first()
-    if message := await state.room.read(Transaction.first, asked):
+    messages = await state.room.read(Transaction.all, MESSAGES.oldest_first())
+    if message := next((each for each in messages if each.body == story.SHORTER_REQUEST), None):
         await state.room.aside(lambda room: undo(room, state.config, Selection((), message.thread)))
 
 
