@@ -9,18 +9,22 @@ from agentroom.engine.values.text import joined, without_escapes
 
 MOST_ITEMS = 500
 _BULLET = re.compile(r"(?:[-*+•◦–]|\d{1,3}[.)])(?:\s+|$|(?=\[.?\]))")
-_BOX = re.compile(r"\[\s*([xX✓✔√~/>-]?)\s*\](?![(\[:])\s*|([☐☑☒✅])\ufe0f?\s*")
+_BOX = re.compile(r"\[\s*+([xX✓✔√~/>-]?)\s*\](?![(\[:])\s*|([☐☑☒✅])\ufe0f?\s*")
 _TICKS = set("xX✓✔√~-☑☒✅")
-_STRUCK = re.compile(r"~~.+~~(?:\W*|\s*[(–—-].*)")
-_HEADING = re.compile(r"(#{1,6})(?![#\d])\s*(.*?)[\s#]*|(?:\*\*|__)(.+?):?(?:\*\*|__):?|(.{1,60}):")
+_STRUCK = re.compile(r"~~(?>.+~~)\W*|~~.+~~\s*[(–—-].*")
+_HEADING = re.compile(
+    r"(#{1,6})(?![#\d])\s*+(.*[^\s#])?[\s#]*|(?:\*\*|__)(.+?):?(?:\*\*|__):?|(.{1,60}):"
+)
 _RULE = re.compile(r"([-=*_])(?:\s*\1){2,}")
-_FENCE = re.compile(r"(`{3,}|~{3,})\s*([^`]*)")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)\s*+([^`]*)")
 _DONE = re.compile(
     r"(?i)\W*(done|completed?|finished|shipped|archived?)(\s+(tasks|items|todos|work))?\W*"
 )
 _FRONT_MATTER = re.compile(r"\A---\n\w[\w-]*:.*?\n---$", re.S | re.M)
-# A code block is matched too, so that a comment inside it stays.
-_COMMENT = re.compile(r"^ *<!--.*?--> *|(?P<code>^ +(`{3,}|~{3,}).*?^ *\2)", re.S | re.M)
+# A code block is kept, with any comment inside it. So is a comment that never ends.
+_COMMENT = re.compile(
+    r"^ *<!--.*?--> *|(?P<kept>^ *<!--.*|^ +(`{3,}+|~{3,}+).*?^ *\2)", re.S | re.M
+)
 
 
 class ListItem(NamedTuple):
@@ -67,7 +71,7 @@ def read_list(text: str, name: str) -> TodoList:
 def _lines(text: str, name: str) -> Iterator[_Line]:
     text = without_escapes(re.sub("\r\n?", "\n", text)).replace("\xa0", " ")
     for hidden in (_FRONT_MATTER, _COMMENT):
-        text = hidden.sub(lambda m: m.groupdict().get("code") or "\n" * m[0].count("\n"), text)
+        text = hidden.sub(lambda m: m.groupdict().get("kept") or "\n" * m[0].count("\n"), text)
     fence, opened_at, is_wrapped = "", 0, False
     for number, raw in enumerate(text.split("\n"), 1):
         words = raw.lstrip().lstrip("\u200b\ufeff")
@@ -95,7 +99,7 @@ def _items(
     while place < len(lines):
         line, place = lines[place], place + 1
         if start := _start(line):
-            detail = list(_detail(line, lines[place:]))
+            detail = list(_detail(line, lines, place))
             place += len(detail)
             section = joined(": ", [parent, *headings.values()])
             is_under_done = any(map(_DONE.fullmatch, headings.values()))
@@ -139,11 +143,11 @@ def _start(line: _Line) -> _Start | None:
     return _Start(rest, None) if bullet else None
 
 
-def _detail(item: _Line, following: Sequence[_Line]) -> Iterator[_Line]:
+def _detail(item: _Line, lines: Sequence[_Line], start: int) -> Iterator[_Line]:
     """What is indented under it, and what runs on from it with no empty line between."""
     before = item
-    for place, line in enumerate(following):
-        below = following[place + 1 : place + 2]
+    for place in range(start, len(lines)):
+        line, below = lines[place], lines[place + 1 : place + 2]
         # "For example:" leads on to more detail, and "Later:" to more items.
         is_label = line.text.endswith(":") and below and below[0].text and not _start(below[0])
         is_heading = _heading(line, below) and (line.text.startswith("#") or not is_label)
