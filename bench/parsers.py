@@ -12,7 +12,7 @@ from agentroom.engine.agents.claude import ClaudeParser
 from agentroom.engine.agents.codex import CodexParser
 from agentroom.engine.agents.copilot import CopilotParser
 from agentroom.engine.agents.gemini import GeminiParser
-from agentroom.engine.agents.http_model import Parser, refusal
+from agentroom.engine.agents.http_model import HttpParser, refusal
 from agentroom.engine.agents.interface import AgentError, TurnRequest
 from agentroom.engine.agents.openai import ChatParser
 from agentroom.engine.agents.opencode import OpenCodeParser
@@ -20,12 +20,15 @@ from agentroom.engine.agents.streams import EventStream, Json, LineSplitter
 from agentroom.engine.agents.vendor_cli import CliParser
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.control_words import spoken, spoken_so_far
-from agentroom.engine.conversation.routes import mentioned_names
+from agentroom.engine.conversation.routes import unreached
 from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_names
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.orchestrate.actions import ChildLimits, read_actions
+from agentroom.engine.review.replies import UnreadableError, read_findings
 from agentroom.engine.store import search
+from agentroom.engine.todos.lists import read_list
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import Member, Role, Roster
 from agentroom.engine.values.orchestrations import Child, Run, RunState
 from agentroom.engine.values.text import one_line, printable, without_escapes
 from agentroom.engine.values.times import parse_duration
@@ -46,6 +49,7 @@ LEAST_SECONDS = 0.0005
 Shape = Callable[[int], str]
 
 _AGENT = AgentConfig("ann", "claude", "/", 90)
+_MEMBERS = [Member("a", Role.AGENT), Member("b", Role.AGENT)]
 _WORDS = "word " * 20
 
 
@@ -75,7 +79,7 @@ def _pieces(text: str) -> Iterator[str]:
     return (text[start : start + 64] for start in range(0, len(text), 64))
 
 
-def _feed(parser: CliParser | Parser, text: str) -> None:
+def _feed(parser: CliParser | HttpParser, text: str) -> None:
     lines = LineSplitter()
     for piece in _pieces(text):
         for line in lines.feed(piece):
@@ -86,7 +90,7 @@ def _cli(parser: type[CliParser], text: str) -> None:
     _feed(parser(TurnRequest(_AGENT, "", None, {}, time.time)), text)
 
 
-def _http(new_parser: Callable[[], Parser], text: str) -> None:
+def _http(new_parser: Callable[[], HttpParser], text: str) -> None:
     _feed(parser := new_parser(), text)
     parser.reply()
 
@@ -198,8 +202,23 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
             ),
         ],
     ),
+    "A reviewer's findings": (
+        lambda text: read_findings(text, "", "ann"),
+        [*_BROKEN_JSON, _numbered('{"file": "a", "title": "%d"},', '{"findings": [', "0]}")],
+    ),
+    "A list of todos": (
+        lambda text: read_list(text, "TODO.md"),
+        [
+            *map(_numbered, ("- [x] %d\n", "# %d\n", "<!-- %d\n", " ```%d\n")),
+            _numbered("  detail %d\n", before="- a\n"),
+            *_runs_of(" ", "#", "*", "~", "- ", before="# a", after="x"),
+            *_runs_of(" ", "~", "~~ ", before="- ~~a", after="x"),
+            *_runs_of(" ", before="- [", after="a"),
+            *_runs_of(" ", "~", before=" ~~~", after="a`"),
+        ],
+    ),
     "Mentions": (
-        mentioned_names,
+        lambda text: unreached(text, _MEMBERS[1], _MEMBERS[0], Roster(_MEMBERS)),
         [
             *_runs_of("@a ", "@a\n", "@", "`", "```\n", "1", " ", "~", after="x`"),
             *_runs_of(", ", "a", "*", before="@a"),
@@ -233,7 +252,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
 def _seconds(parse: Callable[[str], object], text: str) -> float:
     def once() -> float:
         started = time.process_time()
-        with suppress(AgentError, InvalidReportError, UsageError):
+        with suppress(AgentError, InvalidReportError, UnreadableError, UsageError):
             parse(text)
         return time.process_time() - started
 

@@ -24,6 +24,12 @@ def test_a_command_lives_in_a_file_named_as_it_is_typed(name):
     assert callable(getattr(import_module(f"agentroom.cli.commands.{module}"), function))
 
 
+@pytest.mark.parametrize("folder", ["bench", "tools"])
+def test_a_rename_leaves_no_script_behind(folder):
+    for path in (ROOT / folder).glob("[a-z]*.py"):
+        assert import_module(f"{folder}.{path.stem}").__doc__
+
+
 def test_one_class_name_means_one_thing():
     names = Counter(
         node.name.lstrip("_")
