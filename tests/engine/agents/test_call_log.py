@@ -5,8 +5,9 @@ import json
 import pytest
 
 from agentroom.engine.agents.call_log import Tail
+from agentroom.engine.agents.opencode import OpenCodeParser
 from agentroom.engine.values.turns import Allowance, Session
-from tests.support.agents import play
+from tests.support.agents import play, run_agent
 
 CODEX_TURN = (
     {"type": "thread.started", "thread_id": "t1"},
@@ -50,6 +51,14 @@ def test_an_older_codex_is_read_without_its_repeats_or_its_history(tmp_path):
 def test_with_a_format_that_has_changed_the_turn_is_partly_measured(tmp_path, line):
     cost = codex_writing(tmp_path, line).cost
     assert (cost.tokens, cost.is_partial) == (8, True)
+
+
+def test_the_files_of_a_cli_that_is_still_starting_are_left_alone(tmp_path, monkeypatch):
+    starting, reads = tmp_path / "starting", []
+    monkeypatch.setattr(OpenCodeParser, "read_log", lambda _: reads.append(starting.exists()) or ())
+    slow_start = 'touch "$0"; sleep 0.3; rm "$0"; echo \'{"type": "step_start"}\''
+    run_agent("opencode", command=("sh", "-c", slow_start, str(starting)))
+    assert set(reads) == {False}
 
 
 def test_claude_reports_its_allowance():

@@ -244,6 +244,9 @@ class _Stream:
         loop, took = asyncio.get_running_loop(), 0.0
         while not self.error:
             await asyncio.sleep(max(_POLL_SECONDS, 20 * took))
+            # OpenCode exits if a reader has its database locked at the moment when it starts.
+            if not self.has_events:
+                continue
             began = loop.time()
             try:
                 self._pass_on(self._logged())
