@@ -67,10 +67,10 @@ class InlineRoom(RoomThread):
             super()._opened()._connection.execute("PRAGMA synchronous = OFF")
         return self._room
 
-    async def aside(self, work):
+    async def in_thread_with_room(self, work):
         return await self._call(lambda: work(self._opened()))
 
-    async def elsewhere(self, work):
+    async def in_thread(self, work):
         return await self._call(work)
 
     def look_for_changes(self):

@@ -59,7 +59,7 @@ async def _question(state: AppState) -> None:
 
 async def _answer(state: AppState) -> None:
     state.perform("put_off")
-    await state.room.aside(lambda room: answers.approve(room, state.config, 1))
+    await state.room.in_thread_with_room(lambda room: answers.approve(room, state.config, 1))
     await _until(state, lambda tx: not tasks.is_locked(tx, "coder"))
 
 
@@ -71,11 +71,13 @@ async def _undo(state: AppState) -> None:
     state.perform("close")
     messages = await state.room.read(Transaction.all, MESSAGES.oldest_first())
     if message := next((each for each in messages if each.body == story.SHORTER_REQUEST), None):
-        await state.room.aside(lambda room: undo(room, state.config, Selection((), message.thread)))
+        await state.room.in_thread_with_room(
+            lambda room: undo(room, state.config, Selection((), message.thread))
+        )
 
 
 async def _night(state: AppState) -> None:
-    await state.room.elsewhere(partial(commit_all, state.config.project, "Add coupons"))
+    await state.room.in_thread(partial(commit_all, state.config.project, "Add coupons"))
     for text in story.TODOS:
         await state.room.write(add_todo, state.config, Todo(0, 0, text))
     state.perform("show_branches")

@@ -173,7 +173,9 @@ class Visit:
                 async with engine:
                     await engine.catch_up()
                     if engine.config.agmsg:
-                        await engine.room.aside(partial(reader.catch_up, config=engine.config))
+                        await engine.room.in_thread_with_room(
+                            partial(reader.catch_up, config=engine.config)
+                        )
                     if self._turn is not None:
                         return await work(engine, Member(self.name, Role.AGENT))
                     me = await engine.room.write(arrive, engine.config, self.name)

@@ -55,7 +55,9 @@ class Dispatcher:
             for task in tasks:
                 self.work.start(carry_out(runner, task, door.admit_after_turn))
         if survey.has_abandoned_recording:
-            await runner.room.aside(lambda room: recording.end_abandoned(room, runner.config))
+            await runner.room.in_thread_with_room(
+                lambda room: recording.end_abandoned(room, runner.config)
+            )
         return survey.look_again_in
 
 

@@ -52,7 +52,7 @@ class FusionRun:
             answer = await self._stages()
         except AgentroomError as failure:
             error = str(failure)
-        return await self._runner.record(partial(self._end, answer, error))
+        return await self._runner.write_retrying(partial(self._end, answer, error))
 
     async def _stages(self) -> str:
         plan, orders = self._plan, list(self._plan.orders.items())
@@ -79,7 +79,7 @@ class FusionRun:
         if len(texts) < max(2, self._plan.request.min_seats):
             return {}, None
         names = draw_labels(list(texts), self._plan.fusion.seed)
-        await self._runner.record(lambda tx: fusions.label_seats(tx, self._id, names))
+        await self._runner.write_retrying(lambda tx: fusions.label_seats(tx, self._id, names))
         answers = {label: texts[name] for label, name in names.items()}
         report = await self._report(answers, names)
         await self._require_not_stopped()
@@ -100,7 +100,7 @@ class FusionRun:
 
         await run_turns(self._runner, demand, seats, self._on_wait)
         await self._require_not_stopped()
-        fusion = await self._runner.look(lambda tx: fusions.read(tx, self._id))
+        fusion = await self._runner.read_retrying(lambda tx: fusions.read(tx, self._id))
         return {seat.name: seat.answer or "" for seat in fusion.answered}
 
     def _seat(self, place: int, order: Order) -> JobTurn:
@@ -119,12 +119,12 @@ class FusionRun:
             report = await self._judgement(answers)
         except AgentroomError as failure:
             await self._require_not_stopped()
-            await self._runner.record(
+            await self._runner.write_retrying(
                 partial(fusions.update, fusion=self._id, judge_error=str(failure))
             )
             return None
         named = with_names(report, names)
-        await self._runner.record(lambda tx: fusions.keep_report(tx, self._id, named))
+        await self._runner.write_retrying(lambda tx: fusions.keep_report(tx, self._id, named))
         return report
 
     async def _judgement(self, answers: dict[str, str]) -> JudgeReport:

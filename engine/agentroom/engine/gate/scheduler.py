@@ -83,7 +83,7 @@ class GateScheduler:
             runner.config.agent(gate.agent)
         forced_by = runner.config.humans[0] if force else None
         request = CheckRequest(runner.name, forced_by=forced_by)
-        checked = await self._aside(gate, check.check_gate, request)
+        checked = await self._at_site(gate, check.check_gate, request)
         if checked.check.decision is not Decision.RUN:
             return checked, None
         return checked, self.work.start(self._session(gate, checked, on_wait, force))
@@ -98,8 +98,8 @@ class GateScheduler:
                 if runner.is_shutting_down:
                     return
                 failed = GateCheck(gate.name, runner.room.clock(), Decision.ERROR, error=str(error))
-                await runner.record(lambda tx: record(tx, failed))
-            await runner.record(lambda tx: schedule.note_checked(tx, gate))
+                await runner.write_retrying(lambda tx: record(tx, failed))
+            await runner.write_retrying(lambda tx: schedule.note_checked(tx, gate))
         self._being_checked.discard(gate.key)
 
     async def _session(
@@ -118,19 +118,19 @@ class GateScheduler:
         else:
             done = SessionEnd(Outcome.CANCELLED if runner.is_shutting_down else Outcome.OK), None
             ending, by_others = done if gate.work else await self._converse(gate, checked, first)
-        ending = await self._aside(gate, session.settle, checked, ending, by_others)
+        ending = await self._at_site(gate, session.settle, checked, ending, by_others)
 
         def end(tx: Transaction) -> GateCheck:
             if runner.is_shutting_down and gate.is_served and not ending.has_begun:
                 set_due(tx, gate, checked.check.at)
             return session.record_end(tx, checked.check, ending)
 
-        return await runner.record(end)
+        return await runner.write_retrying(end)
 
     async def _work_on_todos(self, gate: GateConfig, is_forced: bool) -> None:
         """A todo that fails is that todo's news, and no failure of the session."""
         until = gate.timeout and self._runner.room.clock() + gate.timeout
-        objection = None if is_forced else partial(self._aside, gate, check.suppression)
+        objection = None if is_forced else partial(self._at_site, gate, check.suppression)
         await self._run_todos(until, objection)
 
     async def _converse(
@@ -138,17 +138,17 @@ class GateScheduler:
     ) -> tuple[SessionEnd, Collection[str] | None]:
         """With the triggers whose changes since the check are not the session's; None is all."""
         runner = self._runner
-        moved = await self._aside(gate, session.moved_since, checked)
+        moved = await self._at_site(gate, session.moved_since, checked)
         await carry_out(runner, first, door.admit_after_turn)
         # What the agents do whom it hands the work to is the session's doing too.
         await self._rest(first.task.message.thread)
-        ending = await runner.look(lambda tx: agent_session.ending(tx, first))
+        ending = await runner.read_retrying(lambda tx: agent_session.ending(tx, first))
         may_have_edited = await runner.room.read(
             agent_session.may_have_edited, runner.config, first
         )
         return ending, moved if may_have_edited else None
 
-    async def _aside(
+    async def _at_site(
         self,
         gate: GateConfig,
         work: Callable[Concatenate[GateSite, P], T],
@@ -163,7 +163,7 @@ class GateScheduler:
             is_cancelled=lambda: runner.is_shutting_down,
             is_turn=True,
         )
-        return await runner.room.aside(lambda room: work(site(room), *args, **kwargs))
+        return await runner.room.in_thread_with_room(lambda room: work(site(room), *args, **kwargs))
 
 
 def _plan(tx: Transaction, gates: list[GateConfig]) -> list[tuple[bool, float]]:

@@ -81,7 +81,7 @@ async def admitted(
     try:
         with room.listen() as changes:
             while not runner.is_shutting_down:
-                answer, place = await runner.record(partial(attempt, config=runner.config))
+                answer, place = await runner.write_retrying(partial(attempt, config=runner.config))
                 if not isinstance(answer, Wait):
                     return answer
                 if answer != shown:
@@ -89,7 +89,7 @@ async def admitted(
                 await changes.wait(_LOOK_SECONDS)
         raise AgentroomError("Stopped while waiting. No turn was spent.")
     except AgentroomError:
-        await runner.record(lambda tx: queue.dequeue_job(tx, place))
+        await runner.write_retrying(lambda tx: queue.dequeue_job(tx, place))
         raise
 
 

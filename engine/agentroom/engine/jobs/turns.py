@@ -70,7 +70,7 @@ async def run_turns(
             close_turn(tx, each.order.agent, turn, result)
             each.on_close(tx, result)
 
-        await runner.record(close)
+        await runner.write_retrying(close)
         return turn, result
 
     opened = await admitted(runner, demand, open_all, on_wait)

@@ -40,12 +40,14 @@ class Orchestration:
             while True:
                 await self._await_approval()
                 await self._await_children()
-                await self._runner.look(self._require_no_pause)
+                await self._runner.read_retrying(self._require_no_pause)
                 if finished := await self._consult():
                     return finished
         except AgentroomError as failure:
             error = _STOPPED if self._runner.is_shutting_down else str(failure)
-        return await self._runner.record(partial(self._end, state=RunState.STOPPED, error=error))
+        return await self._runner.write_retrying(
+            partial(self._end, state=RunState.STOPPED, error=error)
+        )
 
     async def _save_interrupted_work(self) -> None:
         for child in (await self._workspace.read()).children:
@@ -60,7 +62,7 @@ class Orchestration:
             while (run := await self._unless_stopped()).awaits_approval:
                 await changes.wait()
         if run.plan:
-            await self._runner.record(lambda tx: controls.spawn(tx, self._id, run.plan))
+            await self._runner.write_retrying(lambda tx: controls.spawn(tx, self._id, run.plan))
 
     async def _await_children(self) -> None:
         """A human may give a child more to do meanwhile."""
@@ -110,14 +112,14 @@ class Orchestration:
         while True:
             reply = await self._coordinator_turn(problem)
             try:
-                return await self._runner.record(partial(self._act, reply))
+                return await self._runner.write_retrying(partial(self._act, reply))
             except InvalidActionError as invalid:
                 if problem:
                     raise AgentroomError(
                         f"The coordinator's actions were invalid twice. {invalid}"
                     ) from None
                 problem = str(invalid)
-                await self._runner.record(
+                await self._runner.write_retrying(
                     partial(orchestrations.log, run=self._id, text=f"invalid: {invalid}")
                 )
 

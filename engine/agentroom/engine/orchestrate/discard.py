@@ -44,7 +44,7 @@ async def discard_run(workspace: Workspace, tell: Callable[[str], None]) -> None
     await workspace.git(
         partial(worktrees.remove, config.project, worktrees.scratch_of(config, run.id))
     )
-    await workspace.runner.record(
+    await workspace.runner.write_retrying(
         lambda tx: orchestrations.change(tx, run.id, state=RunState.DISCARDED)
     )
     with suppress(OSError):

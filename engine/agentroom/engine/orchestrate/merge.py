@@ -69,7 +69,7 @@ async def merge_children(workspace: Workspace, name: str | None, landing: Landin
         if not orchestrations.read(tx, run.id).has_work_to_land:
             orchestrations.change(tx, run.id, state=RunState.MERGED, error=None)
 
-    await workspace.runner.record(record)
+    await workspace.runner.write_retrying(record)
     names = listed([_label(run, child) for child in children])
     said = f"Merged {names} into {branch}." if merged != head else f"{branch} already has {names}."
     tidy = f"The worktrees stay until: agentroom orchestrate discard {run.id}"

@@ -37,7 +37,7 @@ class Runs:
         """Returns once the run is on record. It then goes on by itself, and gives the ended run."""
         runner = self._runner
         runner.refresh_config()
-        checkout = await runner.room.elsewhere(partial(worktrees.survey, runner.config))
+        checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config))
         run = await runner.room.write(
             controls.open_run, runner.config, request, checkout, runner.name
         )

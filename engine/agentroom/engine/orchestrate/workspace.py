@@ -28,14 +28,14 @@ class Workspace:
         self._one_at_a_time = git_lock
 
     async def read(self) -> Run:
-        return await self.runner.look(lambda tx: orchestrations.read(tx, self.run))
+        return await self.runner.read_retrying(lambda tx: orchestrations.read(tx, self.run))
 
     async def check_command(self) -> Command:
         own = (await self.read()).check
         return self.runner.config.orchestrate.check if own is None else own
 
     async def change(self, child: Child, **changes: Any) -> Child:
-        return await self.runner.record(
+        return await self.runner.write_retrying(
             lambda tx: orchestrations.change_child(tx, self.run, child.name, **changes)
         )
 
@@ -43,7 +43,7 @@ class Workspace:
         """It is never cancelled halfway."""
         async with self._one_at_a_time:
             try:
-                return await self.runner.room.elsewhere(work)
+                return await self.runner.room.in_thread(work)
             except OSError as error:
                 raise GitError(f"{error.filename}: {error.strerror}.") from None
 
@@ -84,7 +84,7 @@ class Workspace:
                         orchestrations.change_child(tx, self.run, one, conflicts=after)
             return orchestrations.read(tx, self.run).child(child.name)
 
-        return await self.runner.record(record)
+        return await self.runner.write_retrying(record)
 
     async def check(
         self, child: Child, command: Command, is_to_stop: Callable[[Transaction], bool]

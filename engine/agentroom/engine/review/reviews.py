@@ -27,7 +27,9 @@ class Reviews:
     async def prepare(self, request: ReviewRequest) -> ReviewPlan:
         self._runner.refresh_config()
         config = self._runner.config
-        return await self._runner.room.aside(lambda room: plan.prepare(room, config, request))
+        return await self._runner.room.in_thread_with_room(
+            lambda room: plan.prepare(room, config, request)
+        )
 
     async def start(
         self,
@@ -60,7 +62,7 @@ class Reviews:
         runner = self._runner
         runner.refresh_config()
         config, review = runner.config, await runner.room.read(reviews.read, review_id)
-        author = await runner.room.elsewhere(partial(plan.author_for, config, review, agent))
+        author = await runner.room.in_thread(partial(plan.author_for, config, review, agent))
         terms = controls.terms_of_fix(review, author.name, only, rounds or config.review.rounds)
         review = await runner.room.write(
             controls.begin_fix, config, review_id, terms, runner.name, usd

@@ -73,7 +73,7 @@ class ReviewRun:
             todos.note_review(tx, ended := reviews.end(tx, self._review.id, stage, error))
             return ended
 
-        return await self._runner.record(end)
+        return await self._runner.write_retrying(end)
 
     async def _read(self, plan: ReviewPlan) -> None:
         code, found = self._code(plan.subject.files), list[Finding]()
@@ -135,7 +135,7 @@ class ReviewRun:
         """Whether it changed anything, and its reason for each finding that it refutes."""
         runner, before = self._runner, self._review
         await self._change(activity=f"round {before.rounds + 1}: {name} is fixing")
-        author = await runner.room.elsewhere(
+        author = await runner.room.in_thread(
             lambda: self._placed(author_for(runner.config, before, name))
         )
         if before.child:
@@ -178,7 +178,7 @@ class ReviewRun:
         )
         review = self._review
         files = await self._files_of(review.unread_fixes) if review.unread_fixes else ()
-        skipped = await self._runner.room.elsewhere(lambda: subject.skipped(self._top, files))
+        skipped = await self._runner.room.in_thread(lambda: subject.skipped(self._top, files))
         diffs = [file.diff for file in files if file.diff.path not in skipped]
         parts = prompts.divided(diffs, PART_BYTES)
         if parts[1:] or any(diff.patch is None for diff in diffs):
@@ -226,7 +226,7 @@ class ReviewRun:
         self, orders: Mapping[str, Order], read: Callable[[str, str, str], T], where: str
     ) -> dict[str, T]:
         """By seat, those that can be read. Every other seat is named in a warning."""
-        problems = await self._runner.look(
+        problems = await self._runner.read_retrying(
             lambda tx: {
                 seat: context_problem(order.agent, order.prompt)
                 or pauses.hold_text(tx, order.agent.name)
@@ -291,7 +291,7 @@ class ReviewRun:
 
     async def _reviewers(self) -> dict[str, AgentConfig]:
         config, seats = self._runner.config, self._review.panel
-        return await self._runner.room.elsewhere(
+        return await self._runner.room.in_thread(
             lambda: {name: self._placed(config.agent(agent)).as_reader() for name, agent in seats}
         )
 
@@ -314,13 +314,13 @@ class ReviewRun:
         return Code(self._top, files, partial(subject.text_on_disk, self._runner.config, self._top))
 
     async def _located(self, code: Code, raised: Sequence[Finding]) -> list[Finding]:
-        declined = await self._runner.look(reviews.declined)
-        return await self._runner.room.elsewhere(
+        declined = await self._runner.read_retrying(reviews.declined)
+        return await self._runner.room.in_thread(
             lambda: [findings.unless_declined(code.locate(each), declined) for each in raised]
         )
 
     async def _files_of(self, turns: Sequence[int]) -> Sequence[ChangedFile]:
-        return await self._runner.room.aside(
+        return await self._runner.room.in_thread_with_room(
             lambda room: subject.of_fixes(room, self._runner.config, turns)
         )
 
@@ -328,7 +328,7 @@ class ReviewRun:
         return reviews.is_to_stop(tx, self._review.id)
 
     async def _change(self, **changes: Any) -> None:
-        self._review = await self._runner.record(
+        self._review = await self._runner.write_retrying(
             lambda tx: reviews.change(tx, self._review.id, **changes)
         )
 

@@ -55,7 +55,7 @@ class RoomThread:
     async def until_done(
         self, attempt: Callable[[], Awaitable[T]], give_up: Callable[[], bool]
     ) -> T:
-        """For a transaction that must outlast a held lock or a full disk."""
+        """Repeats a transaction until it gets past a held lock or a full disk."""
         try:
             while True:
                 try:
@@ -70,17 +70,17 @@ class RoomThread:
             if self._held_up.pop(attempt, None):
                 self.wake_listeners()
 
-    async def aside(self, work: Callable[[Room], T]) -> T:
-        """For slow work, on a thread and a connection of its own."""
+    async def in_thread_with_room(self, work: Callable[[Room], T]) -> T:
+        """Runs slow work on a thread of its own, with its own connection to the room."""
 
         def connected() -> T:
             with closing(Room(self.path, self.clock)) as room:
                 return work(room)
 
-        return await self.elsewhere(connected)
+        return await self.in_thread(connected)
 
-    async def elsewhere(self, work: Callable[[], T]) -> T:
-        """On a thread of its own: slow work could use up the few in asyncio's pool."""
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        """Runs slow work on a new thread, since it could use up the few in asyncio's pool."""
         answer: Future[T] = Future()
         threading.Thread(target=_answer, args=[work, answer], daemon=True).start()
         return await asyncio.wrap_future(answer)
@@ -152,7 +152,7 @@ class Changes:
         del self._listeners[self._changed]
 
     async def wait(self, at_most: float | None = None) -> bool:
-        """Whether there was a change."""
+        """Waits for a change to the room. Returns False if the time ran out first."""
         with suppress(TimeoutError):
             async with asyncio.timeout(at_most):
                 await self._changed.wait()

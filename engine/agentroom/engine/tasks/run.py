@@ -38,21 +38,21 @@ async def carry_out(
         runner.refresh_config()
         # Files that cannot be read may have changed, which is worth a check but is no progress.
         changed_tree = not turn.standing.turns if result.has_changed is None else result.has_changed
-        following = await runner.record(partial(end_turn, turn, result, changed_tree))
+        following = await runner.write_retrying(partial(end_turn, turn, result, changed_tree))
         if isinstance(following, Ended):
             check = await _check(runner, turn)
-            following = await runner.record(partial(end_check, following, check))
+            following = await runner.write_retrying(partial(end_check, following, check))
         turn = following
 
 
 async def _run(runner: Runner, turn: TaskTurn) -> TurnResult:
     """Outside a repository no change is recorded, and nudging still needs a sign of progress."""
-    folder, config, elsewhere = turn.order.agent.cwd, runner.config, runner.room.elsewhere
-    if turn.task.terms is None or await elsewhere(lambda: bool(snapshots.top_of(folder))):
+    folder, config, in_thread = turn.order.agent.cwd, runner.config, runner.room.in_thread
+    if turn.task.terms is None or await in_thread(lambda: bool(snapshots.top_of(folder))):
         return await runner.run(turn.id, turn.order)
-    before = await elsewhere(lambda: stamps.stamp(folder, config))
+    before = await in_thread(lambda: stamps.stamp(folder, config))
     result = await runner.run(turn.id, turn.order)
-    after = await elsewhere(lambda: stamps.stamp(folder, config))
+    after = await in_thread(lambda: stamps.stamp(folder, config))
     return result._replace(has_changed=before != after if before and after else None)
 
 

@@ -143,24 +143,24 @@ class NightRun:
             tried = [each.todo.state for each in ended if each.todo.id in self._tried]
             return NightResult(ended, not any(state in unready for state in tried))
 
-        return await self._runner.record(end)
+        return await self._runner.write_retrying(end)
 
     async def _start_all(self) -> str:
         """Returns why those that are left do not start."""
         runner, night = self._runner, self._night
         end = night.until or night.at + _LONGEST_WAIT
         with runner.room.listen() as changes:
-            while not runner.is_shutting_down and not await runner.look(self._is_to_stop):
+            while not runner.is_shutting_down and not await runner.read_retrying(self._is_to_stop):
                 now = runner.room.clock()
                 if night.until and now >= night.until:
                     return f"It was not started before {local_time(night.until, now)}."
                 self._running = {task for task in self._running if not task.done()}
                 wake_at = None
                 if len(self._running) < runner.config.todo.parallel:
-                    todo, wake_at = await runner.record(self._choose)
+                    todo, wake_at = await runner.write_retrying(self._choose)
                     if todo and self._tried and (why := await self._objects()):
                         return why
-                    if todo and await runner.record(partial(self._claim, todo)):
+                    if todo and await runner.write_retrying(partial(self._claim, todo)):
                         self._start(todo)
                         continue
                     wake_at = now + 1 if todo else wake_at

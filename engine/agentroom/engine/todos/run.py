@@ -80,15 +80,17 @@ class TodoRun:
             state, reason = TodoState.FAILED, str(error)
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
             state, reason = TodoState.FAILED, f"agentroom has failed on it: {error!r}"
-        await self._runner.record(partial(self._settle, state, reason))
+        await self._runner.write_retrying(partial(self._settle, state, reason))
 
     async def _steps(self) -> tuple[TodoState, str]:
         # A step that went wrong, and why. What follows may be a wait, or another way on.
         faulty, fault = None, ""
         await self._observe()
-        while not self._runner.is_shutting_down and not await self._runner.look(self._is_to_stop):
+        while not self._runner.is_shutting_down and not await self._runner.read_retrying(
+            self._is_to_stop
+        ):
             self._runner.refresh_config()
-            now = await self._runner.look(self._situation)
+            now = await self._runner.read_retrying(self._situation)
             step = policy.next_step(now)
             if isinstance(step, Obstacle):
                 return TodoState.WAITING, step.why
@@ -108,7 +110,7 @@ class TodoRun:
         todo, attempt = now.status.todo, now.status.attempt
         if step.move is Move.BEGIN or attempt is None:
             rules = read_rules(now.config.rules_file)
-            await self._runner.record(partial(self._begin, step.agents[0], rules))
+            await self._runner.write_retrying(partial(self._begin, step.agents[0], rules))
             return
         match step.move:
             case Move.CHECK_START:
@@ -145,7 +147,7 @@ class TodoRun:
             used = orchestrations.read(tx, self._id).turns
             orchestrations.change(tx, self._id, most_turns=used + turns_left)
 
-        await self._runner.record(allow)
+        await self._runner.write_retrying(allow)
         await ChildTurn(self._workspace, attempt, self._on_wait).run()
         after = (await self._workspace.read()).child(attempt.name)
         if after.state is ChildState.STOPPED:
@@ -165,7 +167,7 @@ class TodoRun:
         if not judge or config.agent(judge).name in (attempt.agent, *now.holds):
             judge = seats[0]
         plan = await self._reviews.prepare(ReviewRequest(target, tuple(seats), judge))
-        slots = await self._runner.look(partial(_slots, config.limits))
+        slots = await self._runner.read_retrying(partial(_slots, config.limits))
         fitting = policy.seats_that_fit(now, len(seats), len(plan.parts), slots)
         if not fitting:
             raise AgentroomError(
@@ -184,7 +186,7 @@ class TodoRun:
     async def _fix(self, attempt: Child, now: TodoSituation) -> None:
         before = now.status.review
         assert before is not None
-        await self._runner.record(lambda tx: budgets.share(tx, before.id, self._night))
+        await self._runner.write_retrying(lambda tx: budgets.share(tx, before.id, self._night))
         after = await self._await(
             await self._reviews.fix(before.id, attempt.agent, rounds=1, on_wait=self._on_wait)
         )
@@ -199,7 +201,7 @@ class TodoRun:
 
     async def _await(self, started: StartedReview) -> Review:
         before, ending = started
-        if await self._runner.look(self._is_to_stop):
+        if await self._runner.read_retrying(self._is_to_stop):
             await self._stop()
         after = await ending
         was_cut = any(t.outcome is Outcome.CANCELLED for t in after.turns[len(before.turns) :])
@@ -211,7 +213,10 @@ class TodoRun:
 
     async def _observe(self) -> None:
         """Commits what a step, a kill or a human has left in the worktree, and reads it."""
-        todo, attempt = (status := await self._runner.look(self._status)).todo, status.attempt
+        todo, attempt = (
+            (status := await self._runner.read_retrying(self._status)).todo,
+            status.attempt,
+        )
         if attempt is None or not attempt.branch:
             return
         workspace, git = self._workspace, Git(self._runner.config.project)
@@ -221,7 +226,9 @@ class TodoRun:
             is_apart = todo.is_apart or not await workspace.git(
                 partial(git.contains, start, attempt.start)
             )
-            await self._runner.record(partial(self._move_start, child.name, start, is_apart))
+            await self._runner.write_retrying(
+                partial(self._move_start, child.name, start, is_apart)
+            )
             child = await workspace.save(child._replace(start=start), "")
         ends = (child.start, child.tip)
         diffs = await workspace.git(lambda: read_diff(git, *ends, most_bytes=_PATCH_BYTES))
@@ -244,7 +251,7 @@ class TodoRun:
 
     async def _stop(self) -> None:
         """A human who stops one of its turns does not want the next to start."""
-        await self._runner.record(lambda tx: todos.mark_to_stop(tx, self._id))
+        await self._runner.write_retrying(lambda tx: todos.mark_to_stop(tx, self._id))
 
     async def _change(self, news: str = "", **changes: Any) -> None:
         def change(tx: Transaction) -> None:
@@ -252,7 +259,7 @@ class TodoRun:
             if news:
                 todos.log(tx, self._id, news)
 
-        await self._runner.record(change)
+        await self._runner.write_retrying(change)
 
     def _status(self, tx: Transaction) -> TodoStatus:
         return todos.status(tx, self._id)

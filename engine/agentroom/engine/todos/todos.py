@@ -67,7 +67,7 @@ class Todos:
 
     async def mend(self, todo: int) -> None:
         git = Git(self._runner.config.project)
-        if not (branch := await self._runner.room.elsewhere(lambda: git.branch)):
+        if not (branch := await self._runner.room.in_thread(lambda: git.branch)):
             raise AgentroomError(
                 "Your checkout is on no branch. Switch to the branch that the todo should fit."
             )
@@ -87,7 +87,7 @@ class Todos:
             except MisfitError as error:
                 await self._record(todo, conflict=error.why)
                 raise
-            await self._runner.record(partial(_close, todo, TodoState.MERGED))
+            await self._runner.write_retrying(partial(_close, todo, TodoState.MERGED))
             return joined(" ", [said, *await _tidy(workspace)])
 
         status = await self._runner.room.write(self._open, todo)
@@ -112,7 +112,7 @@ class Todos:
 
         async def remove(workspace: Workspace) -> None:
             await discard.discard_run(workspace, tell)
-            await self._runner.record(partial(_close, todo, TodoState.DISCARDED))
+            await self._runner.write_retrying(partial(_close, todo, TodoState.DISCARDED))
 
         status = await self._runner.room.write(self._current, todo)
         if not status.run or status.run.state is RunState.DISCARDED:
@@ -141,7 +141,7 @@ class Todos:
     ) -> NightPlan | None:
         runner = self._runner
         runner.refresh_config()
-        checkout = await runner.room.elsewhere(partial(worktrees.survey, runner.config, "todo"))
+        checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "todo"))
 
         def plan(tx: Transaction) -> NightPlan | None:
             recovery.recover(tx, runner.locks)
@@ -159,7 +159,7 @@ class Todos:
             await room.write(change)
 
     async def _record(self, todo: int, **changes: Any) -> None:
-        await self._runner.record(lambda tx: todos.change(tx, todo, **changes))
+        await self._runner.write_retrying(lambda tx: todos.change(tx, todo, **changes))
 
     def _current(self, tx: Transaction, todo: int) -> TodoStatus:
         recovery.recover(tx, self._runner.locks)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from agentroom.engine import guards
 from agentroom.engine.agents.interface import (
@@ -44,6 +44,7 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Trace, TurnResult
 
+P = ParamSpec("P")
 T = TypeVar("T")
 Kinds = Callable[[str], Awaitable[RunAgent]]
 
@@ -159,16 +160,20 @@ class Runner:
             error=result.error and clean(result.error)[:_ERROR_KEPT],
         )
 
-    async def record(self, change: Callable[[Transaction], T]) -> T:
+    async def write_retrying(
+        self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Writes a result that has been paid for, however long the room takes to accept it."""
         return await self.room.until_done(
-            lambda: self.room.write(change), lambda: self.is_shutting_down
+            lambda: self.room.write(change, *args, **kwargs), lambda: self.is_shutting_down
         )
 
-    async def look(self, look: Callable[[Transaction], T]) -> T:
-        """A read that, like `record`, outlasts a room that is unavailable for a while."""
+    async def read_retrying(
+        self, look: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Reads the room, and waits for it if it is unavailable for a while."""
         return await self.room.until_done(
-            lambda: self.room.read(look), lambda: self.is_shutting_down
+            lambda: self.room.read(look, *args, **kwargs), lambda: self.is_shutting_down
         )
 
     def shut_down(self) -> None:
@@ -203,9 +208,9 @@ class Runner:
             if not await self.room.write(_hand_to_turn, message, turn):
                 return
             if take(text):
-                await self.record(lambda tx: ledger.add_to_prompt(tx, turn, text))
+                await self.write_retrying(lambda tx: ledger.add_to_prompt(tx, turn, text))
                 return
-            await self.record(lambda tx: messages.take_back(tx, message.id))
+            await self.write_retrying(lambda tx: messages.take_back(tx, message.id))
         await self.room.write(tasks.request_stop, message.redirects or 0)
         if running:
             running.cancel(_REDIRECTED)
@@ -241,7 +246,7 @@ class Runner:
 
     async def _price(self, meter: Meter) -> None:
         if meter.needs_table:
-            meter.table = await self.room.elsewhere(price_table)
+            meter.table = await self.room.in_thread(price_table)
 
     async def _run_recorded(
         self, turn: int, request: TurnRequest, running: RunningTurn
@@ -273,11 +278,11 @@ class Runner:
         is_cli = KINDS[agent.kind].family is Family.VENDOR_CLI
         if running.usd_left and is_cli and not agent.price:
             # Now, or it would call its model unchecked while the table loads.
-            running.progress.meter.table = await self.room.elsewhere(price_table)
+            running.progress.meter.table = await self.room.in_thread(price_table)
 
     async def _try_to_record(self, work: Callable[[Room], T]) -> T | Recorded:
         try:
-            return await self.room.aside(work)
+            return await self.room.in_thread_with_room(work)
         except RoomUnavailableError as error:
             return recording.failure(error)
 

@@ -38,7 +38,9 @@ def fuse(call: Invocation) -> int:
 
     async def work(engine: Engine) -> Fusion:
         attached = (
-            await engine.room.aside(partial(diff_pieces, config=engine.config)) if args.diff else []
+            await engine.room.in_thread_with_room(partial(diff_pieces, config=engine.config))
+            if args.diff
+            else []
         )
         whole = request._replace(pieces=[*pieces, *attached], escalates=args.escalate, usd=args.usd)
         plan, running = await engine.fuse(whole, lambda wait: progress.show_wait(wait))

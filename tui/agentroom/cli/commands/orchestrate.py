@@ -106,7 +106,7 @@ async def _ask_when_there_is_a_plan(engine: Engine, run_id: int, log: EventLog) 
         while not (run := await engine.room.read(orchestrations.read, run_id)).awaits_approval:
             await changes.wait()
     log.show(await engine.room.read(log.news))
-    await engine.room.aside(partial(ask_about_plan, engine.config, run))
+    await engine.room.in_thread_with_room(partial(ask_about_plan, engine.config, run))
 
 
 def approve(call: Invocation) -> int:

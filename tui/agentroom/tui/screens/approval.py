@@ -76,7 +76,7 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
         places = state.engine.live_config.places if always else None
         if always and not places:
             raise AgentroomError("This room has no config file to save a rule in.")
-        said = await state.room.aside(
+        said = await state.room.in_thread_with_room(
             lambda room: answers.approve(room, state.config, self._approval.id, places)
         )
         state.engine.refresh_config()

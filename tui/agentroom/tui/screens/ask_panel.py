@@ -79,6 +79,8 @@ class AskPanel(Form):
         state = self.state
         pieces = [("MESSAGE", self._subject.body)] if self._subject else []
         if self._has_diff:
-            pieces += await state.room.aside(lambda r: diff_pieces(r, state.config, self._change))
+            pieces += await state.room.in_thread_with_room(
+                lambda r: diff_pieces(r, state.config, self._change)
+            )
         task = _ABOUT_A_MESSAGE if self._subject and not text.strip() else text
         await state.engine.fuse(FusionRequest(task, pieces))

@@ -288,7 +288,7 @@ class BranchesView(View):
 
         state, git = self.state, Git(self.state.config.project)
         attempt = require_work(await state.room.read(require_open, status.todo.id))
-        diffs = await state.room.elsewhere(lambda: read_diff(git, attempt.start, attempt.tip))
+        diffs = await state.room.in_thread(lambda: read_diff(git, attempt.start, attempt.tip))
         await self.app.push_screen(MergeQuestion(state, status, diffs), merge_if)
 
     def action_pull_request(self) -> None:

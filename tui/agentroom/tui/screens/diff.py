@@ -99,7 +99,7 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
 
     async def _read(self, read: Callable[[Room], Diff]) -> None:
         try:
-            diff = await self._state.room.aside(read)
+            diff = await self._state.room.in_thread_with_room(read)
         except AgentroomError as error:
             diff = Diff(remarks=[str(error)])
         self._hunks.show(diff if diff.lines else Diff(remarks=["No file has changed."]))
@@ -153,12 +153,12 @@ async def ask_to_undo(
     made = (await state.room.read(select, selection)).changes
     redo = bool(made) and all(each.turn.change.is_undone for each in made)
     change = partial(undo, config=state.config, selection=selection, redo=redo)
-    plan = await state.room.aside(partial(change, dry_run=True))
+    plan = await state.room.in_thread_with_room(partial(change, dry_run=True))
 
     async def go_ahead_if(confirmed: bool | None) -> None:
         if confirmed:
             try:
-                done = await state.room.aside(change)
+                done = await state.room.in_thread_with_room(change)
                 afterwards()
                 app.tell(f"{done.text} {key_of('undo')} takes that back.")
             except AgentroomError as error:

@@ -264,7 +264,7 @@ class FusionView(View):
         )
 
     async def action_agreement(self) -> None:
-        pairs = await self.state.room.aside(
+        pairs = await self.state.room.in_thread_with_room(
             lambda room: room.read(lambda tx: agreement.pairs(fusions.judged(tx)))
         )
         self.app.push_screen(

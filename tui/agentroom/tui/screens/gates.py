@@ -117,7 +117,7 @@ class GatesView(View):
         await self._tell(lambda room: block.unblock_gate(room, gate))
 
     async def _tell(self, change: Callable[[Room], str]) -> None:
-        if said := await self.attempt(self.state.room.aside(change)):
+        if said := await self.attempt(self.state.room.in_thread_with_room(change)):
             self.key_bar.tell(said)
 
 

@@ -90,7 +90,7 @@ class LedgerView(View):
             self._is_stale.clear()
             began = time.monotonic()
             with suppress(RoomUnavailableError):
-                pane.spent = await self.state.room.aside(
+                pane.spent = await self.state.room.in_thread_with_room(
                     lambda r: r.read(read_spent, period, slices)
                 )
             retitle(pane, f"Last {self._period}: {totals_text(pane.spent.total)}")

@@ -125,7 +125,7 @@ class Settings:
 
     async def _set(self, path: KeyPath, values: Sequence[object]) -> None:
         state = self._state
-        (key, value, _), is_trusted = await state.room.elsewhere(
+        (key, value, _), is_trusted = await state.room.in_thread(
             lambda: editing.set_value(self._places, path, lambda _: values)
         )
         state.engine.refresh_config()
