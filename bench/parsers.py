@@ -24,12 +24,14 @@ from agentroom.engine.conversation.routes import unreached
 from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_names
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.orchestrate.actions import ChildLimits, read_actions
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.review.replies import UnreadableError, read_findings
 from agentroom.engine.store import search
 from agentroom.engine.todos.lists import read_list
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import Member, Role, Roster
-from agentroom.engine.values.orchestrations import Child, Run, RunState
+from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import one_line, printable, without_escapes
 from agentroom.engine.values.times import parse_duration
 from bench.scratch import Figure, Project
@@ -87,7 +89,7 @@ def _feed(parser: CliParser | HttpParser, text: str) -> None:
 
 
 def _cli(parser: type[CliParser], text: str) -> None:
-    _feed(parser(TurnRequest(_AGENT, "", None, {}, time.time)), text)
+    _feed(parser(TurnRequest(_AGENT, "", None, Workplace("/", {}), time.time)), text)
 
 
 def _http(new_parser: Callable[[], HttpParser], text: str) -> None:
@@ -108,7 +110,7 @@ def _report(text: str) -> None:
 
 def _actions(text: str) -> None:
     """The first half stands for a child's report."""
-    child = Child("api", "ann", "", words=text[: len(text) // 2])
+    child = Work("api", "ann", "", report=text[: len(text) // 2])
     run = Run(1, 0, RunState.RUNNING, "", "ann", "", "", [child], most_turns=9)
     read_actions(text, run, ChildLimits(["ann"], 4))
 

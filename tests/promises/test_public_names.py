@@ -14,7 +14,17 @@ from agentroom.engine.config.kinds import PRESETS
 from agentroom.engine.config.table import Table
 from agentroom.engine.setup.doctor import Level
 from agentroom.engine.status import AgentState
-from agentroom.engine.values import changes, gates, messages, orchestrations, reviews, tasks, turns
+from agentroom.engine.values import (
+    attempts,
+    branches,
+    changes,
+    gates,
+    messages,
+    orchestrations,
+    reviews,
+    tasks,
+    turns,
+)
 from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
@@ -164,13 +174,15 @@ def test_the_values_that_scripts_compare_and_rooms_store():
         "rule result": gates.Result,
         "fusion state": Stage,
         "run state": orchestrations.RunState,
-        "child state": orchestrations.ChildState,
+        "child state": branches.WorkState,
         "review outcome": reviews.ReviewOutcome,
         "finding state": reviews.FindingState,
         "finding severity": reviews.Severity,
         "turn undo": changes.UndoState,
         "approval state": ApprovalState,
         "todo state": TodoState,
+        "record kind": attempts.EntryKind,
+        "record why": turns.TurnReason,
         "need kind": NeedKind,
         "doctor level": Level,
     }

@@ -14,11 +14,11 @@ from agentroom.engine.orchestrate.actions import (
     ChildLimits,
     InvalidActionError,
     read_actions,
-    safe_name,
 )
 from agentroom.engine.store import fusions
+from agentroom.engine.values.branches import Work, WorkState, safe_name
 from agentroom.engine.values.members import Member, Role, Roster, is_name_character
-from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState
+from agentroom.engine.values.orchestrations import Run, RunState
 from tests.support.near_misses import (
     any_text,
     damaged,
@@ -52,7 +52,7 @@ def assert_report_is_read(reply, shown=""):
 
 
 def assert_actions_are_read(reply, shown=""):
-    api = Child("api", "hand", "Build.", state=ChildState.DONE, words=shown)
+    api = Work("api", "hand", "Build.", state=WorkState.DONE, report=shown)
     run = Run(1, 0, RunState.RUNNING, "Go.", "lead", "0" * 40, "main", [api], most_turns=9)
     try:
         actions = read_actions(reply, run, ChildLimits(["hand"], 2))

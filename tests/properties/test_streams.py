@@ -22,6 +22,7 @@ from agentroom.engine.agents.openai import ChatParser
 from agentroom.engine.agents.opencode import OpenCodeParser
 from agentroom.engine.agents.streams import EventStream, Json
 from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.turns import Cost, Session
 from tests.support import model_apis
@@ -72,7 +73,7 @@ def recordings(kind):
 
 def read_cli(kind, events, apply):
     request = TurnRequest(
-        agent_of(kind), "", Session("s", {"usd": 1, "input": 9}), {}, lambda: NOON
+        agent_of(kind), "", Session("s", {"usd": 1, "input": 9}), Workplace("/", {}), lambda: NOON
     )
     parser = CLI_PARSERS[kind](request)
     for event in events:
@@ -140,7 +141,9 @@ def test_a_damaged_body_is_read(kind, data):
 @settings(max_examples=30)
 @given(mutated(json.loads((DATA / "copilot" / "usage_file.usage.json").read_text())))
 def test_a_mutated_usage_file_gives_counts_or_nothing(usage):
-    parser = CopilotParser(TurnRequest(agent_of("copilot"), "", None, {}, lambda: NOON))
+    parser = CopilotParser(
+        TurnRequest(agent_of("copilot"), "", None, Workplace("/", {}), lambda: NOON)
+    )
     with tempfile.TemporaryDirectory() as folder:
         parser.usage_file = Path(folder, "usage.json")
         parser.usage_file.write_text(json.dumps(usage))

@@ -50,7 +50,8 @@ class Auditor:
             "a review goes on": "reviews WHERE ended_at IS NULL",
             "a run goes on": "orchestrations WHERE state IN ('planning', 'running')",
             "a night goes on": "nights WHERE ended_at IS NULL",
-            "a todo is in hand": "todos WHERE state = 'running' OR night IS NOT NULL",
+            "a todo is in hand": "todos JOIN jobs USING (id) WHERE state = 'running' OR parent",
+            "a stop has outlived its job": "stops",
             "a gate's session goes on": "gate_checks WHERE session = 'running'",
             "mail waits for a free agent": "messages WHERE state = 'waiting' AND recipient_role"
             " = 'agent' AND NOT EXISTS (SELECT 1 FROM pauses WHERE agent_key = recipient_key)",
@@ -147,10 +148,15 @@ class Auditor:
             " (SELECT 1 FROM turns WHERE job = reviews.id AND cause = 'review' AND outcome = 'ok')",
             "a todo has passed its most turns": "todos WHERE 7 + json_extract(record,"
             " '$.turns_before') < (SELECT count(*) FROM turns WHERE job = todos.id"
-            " OR job IN (SELECT value FROM json_each(todos.record, '$.reviews')))",
+            " OR job IN (SELECT id FROM jobs WHERE parent = todos.id))",
             "a todo is ready unapproved": "todos WHERE state = 'ready' AND NOT EXISTS (SELECT 1"
-            " FROM reviews WHERE id = json_extract(todos.record, '$.reviews[#-1]')"
-            " AND outcome = 'approved')",
+            " FROM reviews WHERE id = json_extract(todos.record, '$.review')"
+            " AND outcome = 'approved' AND json_extract(reviews.record, '$.commit') = (SELECT"
+            " json_extract(record, '$.tip') FROM branches WHERE job = todos.id"
+            " ORDER BY rowid DESC))",
+            "a todo's turn is not in the record": "turns WHERE outcome != 'running' AND job IN"
+            " (SELECT id FROM todos UNION SELECT id FROM jobs WHERE parent) AND"
+            " (SELECT count(*) FROM attempt_entries WHERE turn = turns.id) != 1",
             "a question has outlived its turn": "approvals JOIN turns ON turns.id = turn"
             " WHERE state = 'waiting' AND expires_at AND outcome != 'running'",
             "a turn that only reads has asked": "approvals JOIN turns ON turns.id = turn"

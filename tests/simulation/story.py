@@ -35,7 +35,7 @@ from agentroom.engine.store import approvals, todos
 from agentroom.engine.todos.controls import add_todo, reply
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.todos import Todo, TodoState
+from agentroom.engine.values.todos import Todo
 from tests.simulation.cast import AGENTS, GUESTS, Cast, knock
 from tests.simulation.invariants import Auditor, require
 from tests.simulation.world import World
@@ -280,7 +280,7 @@ class Story:
 
     def leaves_todos(self):
         chance, world = self.chance, self.world
-        if not (known := world.room.read(todos.in_state, *TodoState)):
+        if not (known := world.room.read(todos.every)):
             self._make_repository()
         after = chance.choice([None, None, *(todo.id for todo in known[-1:])])
         world.write(add_todo, Todo(0, 0, self._text(), after=after))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from agentroom.engine.agents.interface import AgentError, TurnRequest, load_kind, reply_of
 from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.values.turns import Failure, Trace
 from tests.support.samples import DATA, ROOT
@@ -26,7 +27,8 @@ class Ran:
 
 def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
     agent = AgentConfig("ann", kind, str(cwd), timeout, **settings)
-    request = TurnRequest(agent, prompt, session, {**os.environ, **(env or {})}, lambda: NOON)
+    place = Workplace(str(cwd), {**os.environ, **(env or {})})
+    request = TurnRequest(agent, prompt, session, place, lambda: NOON)
     progress = TurnProgress(agent, [])
     try:
         reply = asyncio.run(reply_of(load_kind(kind), request, progress.apply))

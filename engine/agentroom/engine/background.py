@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
+from agentroom.engine.values.errors import AgentroomError
+
 T = TypeVar("T")
 
 
@@ -22,6 +24,20 @@ class Background:
         self._tasks.add(task)
         task.add_done_callback(self._forget)
         return task
+
+    async def finish(self, work: Coroutine[Any, Any, T]) -> T:
+        """Awaits work that must not be left half done, even if its caller is cancelled."""
+
+        async def caught() -> T | AgentroomError:
+            try:
+                return await work
+            except AgentroomError as error:
+                return error
+
+        result = await asyncio.shield(self.start(caught()))
+        if isinstance(result, AgentroomError):
+            raise result
+        return result
 
     async def wait(self) -> None:
         while self._tasks:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
 from agentroom.engine.background import Background
+from agentroom.engine.branches.owner import Owner
 from agentroom.engine.bridge import upkeep
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.bridge.wait import room_is_idle, thread_is_at_rest
@@ -19,8 +20,11 @@ from agentroom.engine.fusion.plan import FusionPlan, FusionRequest, open_fusion
 from agentroom.engine.fusion.run import FusionRun
 from agentroom.engine.gate.scheduler import GateScheduler
 from agentroom.engine.jobs import ask
+from agentroom.engine.jobs.job import Job
 from agentroom.engine.jobs.queue import Wait
+from agentroom.engine.orchestrate import controls as run_controls
 from agentroom.engine.orchestrate.runs import Runs
+from agentroom.engine.store import orchestrations, todos
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
@@ -32,7 +36,7 @@ from agentroom.engine.values.turns import TurnResult
 
 if TYPE_CHECKING:
     from agentroom.engine.review.reviews import Reviews
-    from agentroom.engine.todos.night import Objection
+    from agentroom.engine.todos.night import Suppressor
     from agentroom.engine.todos.todos import Todos
 
 T = TypeVar("T")
@@ -49,7 +53,7 @@ class Engine:
         *,
         places: Places | None = None,
     ) -> None:
-        """With `places`, a change to the config files applies from the next turn."""
+        """Makes an engine. With `places`, a changed config file applies from the next turn."""
         self.live_config = LiveConfig(config, places)
         self.room = room or RoomThread(config.db)
         self.is_serving = False
@@ -117,13 +121,13 @@ class Engine:
         # Here, since the first screen has no time to load it.
         from agentroom.engine.review.reviews import Reviews
 
-        return Reviews(self._runner, self._jobs, self.runs.alone)
+        return Reviews(self._runner, self._jobs, _owner_of_branch)
 
     @cached_property
     def todos(self) -> "Todos":
         from agentroom.engine.todos.todos import Todos
 
-        return Todos(self._runner, self.runs, self._jobs)
+        return Todos(self._runner, self._jobs)
 
     @property
     def trouble(self) -> str | None:
@@ -207,7 +211,7 @@ class Engine:
         asker: str = "",
         usd: float | None = None,
     ) -> tuple[int, TurnResult]:
-        """The turn's id, and its result."""
+        """Runs one read-only turn, and returns its id and its result."""
         asker = asker or self.config.humans[0]
         return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait, usd)
 
@@ -217,10 +221,12 @@ class Engine:
         """Returns once it is on record. It then goes on by itself, and gives the ended fusion."""
         self.refresh_config()
         plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
-        return plan, self._jobs.start(FusionRun(self._runner, plan, on_wait).run())
+        return plan, self._jobs.start(
+            FusionRun(Job(plan.fusion.id, self._runner, on_wait), plan).run()
+        )
 
     async def with_notifications(self, work: Awaitable[T]) -> T:
-        """For long work in a process that does not serve: it notifies while no other does."""
+        """Awaits long work, and meanwhile runs the notify command if no process serves."""
         self._is_unwatched = True
         result = await work
         await self._notifier.tell()
@@ -242,10 +248,10 @@ class Engine:
     def _is_to_notify(self) -> bool:
         return self.is_serving or (self._is_unwatched and not self._locks.is_held(SERVE))
 
-    async def _run_todos(self, until: float | None, objection: "Objection | None") -> None:
+    async def _run_todos(self, until: float | None, suppressor: "Suppressor | None") -> None:
         from agentroom.engine.todos.night import NightRequest
 
-        if started := await self.todos.start(NightRequest(until=until), objection=objection):
+        if started := await self.todos.start(NightRequest(until=until), suppressor=suppressor):
             await started[1]
 
     async def _bring_to_rest(self, thread: int) -> None:
@@ -281,9 +287,19 @@ class Engine:
             self.room.wake_listeners()
 
     def _note_end(self, error: BaseException | None) -> None:
-        """A result that cannot be recorded ends the engine: it must not spend off the ledger."""
+        """Ends the engine if a result could not be recorded: it must not spend off the ledger."""
         if error:
             self._fault = self._fault or error
             self.shut_down()
         elif not self.gates.work.is_busy:
             self.room.wake_listeners()
+
+
+def _owner_of_branch(tx: Transaction, config: Config, job: int, name: str) -> Owner:
+    """Finds the todo or the run that a branch belongs to."""
+    if todos.find(tx, job):
+        from agentroom.engine.todos.controls import owner_of
+
+        return owner_of(config, todos.read(tx, job), todos.status(tx, job).attempt_named(name))
+    run = orchestrations.read(tx, job)
+    return run_controls.owner_of(config, run, run.child(name))

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from agentroom.engine.processes import supervised
+from agentroom.engine.processes.workplace import Workplace
 from tests.support.families import agent_with_a_family, survivors, wait_for_family
 from tests.support.project import PATIENCE, python_agent, wait_until
 
@@ -80,7 +81,9 @@ def test_when_the_warden_is_killed_all_that_kept_the_environment_is_still_ended(
 def test_on_a_stop_that_comes_while_the_processes_are_already_being_ended(project):
     async def stop_during_the_grace():
         command = "trap 'touch asked' TERM; echo $$; while :; do sleep 0.05; done"
-        launch = supervised.Launch(["sh", "-c", command], str(project.folder), {}, b"", 90, grace=1)
+        launch = supervised.Launch(
+            ["sh", "-c", command], Workplace(str(project.folder), {}), b"", 90, grace=1
+        )
         pids = []
 
         def fail(output):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentroom.engine.store import jobs, queue
+from agentroom.engine.store import job_tree, jobs, queue
 from agentroom.engine.store.jobs import JobKind, JobTable
 from agentroom.engine.store.prune import plan_prune, prune_room
 from agentroom.engine.values.times import DAY
@@ -12,7 +12,6 @@ POLLS = JobKind(
     "polls",
     is_alive="ending IS NULL",
     interrupt=lambda tx, poll, error: tx.update("polls", {"id": poll}, ending=error),
-    mark_to_stop=lambda tx, poll: tx.update("polls", {"id": poll}, is_to_stop=True),
     changed_since="SELECT id FROM polls WHERE at >= ?1",
     tables=(JobTable("polls", "id", ("ending",)),),
 )
@@ -21,8 +20,8 @@ POLLS = JobKind(
 @pytest.fixture
 def poll(room, monkeypatch):
     def begin(tx):
-        tx.execute("CREATE TABLE polls (id, at, runner, ending, is_to_stop)")
-        queue.dequeue_job(tx, job := queue.enqueue_job(tx, "poll", "ann", "gone"))
+        tx.execute("CREATE TABLE polls (id, at, runner, ending)")
+        job = queue.open_job(tx, "poll", "gone")
         tx.insert("polls", id=job, at=tx.now, runner="gone")
         return job
 
@@ -41,7 +40,7 @@ def prune(room):
 def test_while_it_is_alive_it_is_found_can_be_stopped_and_is_never_pruned(room, poll):
     assert room.store.read(jobs.busy_runners) == ["gone"]
     assert room.store.write(jobs.request_stop, poll)
-    assert (prune(room)["polls"], column(room, "is_to_stop")) == (0, True)
+    assert (prune(room)["polls"], room.store.read(job_tree.is_to_stop, poll)) == (0, True)
 
 
 def test_once_its_runner_has_died_it_is_recovered_and_can_be_pruned(room, poll):

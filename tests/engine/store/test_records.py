@@ -1,4 +1,3 @@
-import json
 from typing import NamedTuple
 
 import pytest
@@ -22,8 +21,8 @@ RELEASED = Record(Released, name="name", size="size")
 REFACTORED = Record(Refactored, name="label", size="length", is_new="is_new")
 
 
-@pytest.mark.parametrize("stored", [RELEASED.dumps(Released("ann", 3)), json.dumps(["ann", 3])])
-def test_a_record_outlives_a_new_name_a_new_order_and_a_new_field(stored):
+def test_a_record_outlives_a_new_name_a_new_order_and_a_new_field():
+    stored = RELEASED.dumps(Released("ann", 3))
     assert REFACTORED.loads(stored) == Refactored(length=3, label="ann", is_new=True)
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import Access, ReviewConfig, Rule, TodoConfig
-from agentroom.engine.store import prune, todos
+from agentroom.engine.review import replies
+from agentroom.engine.store import attempts, prune, todos
 from agentroom.engine.todos import controls, prompts
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.situation import situation
@@ -105,7 +106,7 @@ def test_a_reset_after_the_nights_end_is_not_waited_for(shift, room):
     shift.add(agents=["ann"])
     assert not shift.run(until=NOON + 4 * HOUR).is_success
     assert (shift.states, room.clock() < NOON + HOUR) == (["waiting"], True)
-    assert "quota used up" in shift.todos[0].reason
+    assert "quota used up" in shift.todos[0].reason_text
     assert "todo 1: unfinished: Work." in [need.line for need in room.status.needs]
 
 
@@ -139,14 +140,14 @@ def test_after_until_none_starts_and_one_that_has_begun_ends(shift):
     shift.add(3)
     assert shift.run(until=NOON + 25 * MINUTE).is_success
     assert shift.states == ["ready", "ready", "waiting"]
-    assert shift.todos[2].reason == "It was not started before 12:25."
+    assert shift.todos[2].reason_text == "It was not started before 12:25."
 
 
 def test_one_cap_pays_for_all_the_todos_and_their_reviews_and_the_next_night_carries_on(shift):
     shift.add(3)
     shift.run(usd=3)
     assert (shift.states, len(shift.causes)) == (["ready", "waiting", "waiting"], 3)
-    assert "$3.00 of $3.00" in shift.todos[1].reason
+    assert "$3.00 of $3.00" in shift.todos[1].reason_text
     assert shift.run().is_success
     assert shift.states == ["ready"] * 3
 
@@ -170,7 +171,23 @@ def test_a_fault_of_agentroom_fails_one_todo_and_not_the_night(shift, monkeypatc
     shift.add(2)
     shift.run()
     assert shift.states == ["failed", "ready"]
-    assert "ZeroDivisionError" in shift.todos[0].reason
+    assert "ZeroDivisionError" in shift.todos[0].reason_text
+
+
+def test_a_fault_in_a_review_fails_one_todo_and_not_the_night(shift, monkeypatch):
+    faults = [KeyError("file")]
+
+    def read_findings(*_):
+        if faults:
+            raise faults.pop()
+        return []
+
+    monkeypatch.setattr(replies, "read_findings", read_findings)
+    shift.add(3)
+    shift.run()
+    assert shift.states == ["failed", "ready", "ready"]
+    assert "KeyError" in shift.todos[0].reason_text
+    assert shift.room.store.read(todos.status, 1).review.outcome == "unreviewed"
 
 
 def test_the_daily_limit_ends_the_night(shift, room):
@@ -234,3 +251,31 @@ def test_a_prune_keeps_open_todos_with_their_reviews(shift, room):
 
     assert [todo.id for todo in shift.todos] == [1, 3]
     assert room.store.read(todos.status, 1).review.outcome == "approved"
+
+
+def test_the_record_of_attempts_says_why_each_turn_ran_and_outlives_a_prune(shift, room):
+    room.configure(todo=TodoConfig(check="test -e new.txt"))
+    shift.surprises["ann"] = ["Done."] * 3
+    shift.surprises["bob"] = ["Blue or red?"]
+    shift.add()
+    shift.run()
+    room.write(controls.reply, 1, "Red.")
+    shift.run()
+    room.loop.run_until_complete(room.engine.todos.discard(1, print))
+    room.run_for(hours=48)
+
+    prune.prune_room(room.store, room.store.read(prune.plan_prune, room.clock() - DAY))
+
+    assert (shift.todos, room.turns) == ([], [])
+    ann, bob = room.store.read(attempts.of_todo, 1)
+    assert [each.why or each.outcome for each in ann.entries] == [
+        *("first", "failed", "nudge", "failed", "nudge", "failed", "gave_way")
+    ]
+    assert [(each.agent, each.why or each.outcome) for each in bob.entries] == [
+        *(("bob", "first"), (None, "failed"), (None, "needs_input")),
+        *(("bob", "reply"), (None, "passed"), ("ann", "review"), (None, "approved")),
+        *((None, "ready"), (None, "discarded")),
+    ]
+    assert [sum(each.cost_usd or 0 for each in a.entries) for a in (ann, bob)] == [3, 3]
+    check, _, review = bob.entries[4:7]
+    assert (review.findings, review.commit) == ({"ann": {}}, check.commit)

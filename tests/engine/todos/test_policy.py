@@ -2,14 +2,22 @@ import pytest
 
 from agentroom.engine.config.schema import Config, TodoConfig
 from agentroom.engine.todos.policy import Obstacle, TodoSituation, edited_tests, next_step
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat, FileDiff, TurnChange
 from agentroom.engine.values.fusions import Stage
-from agentroom.engine.values.orchestrations import Child, Run, RunState
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Finding, Review, Reviewer, Severity
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.todos import Todo, TodoStatus
-from agentroom.engine.values.turns import Cause, Cost, FailureKind, Turn
+from agentroom.engine.values.turns import (
+    Cause,
+    Cost,
+    FailureKind,
+    ToolCall,
+    ToolState,
+    Turn,
+    TurnReason,
+)
 
 GREEN, RED = CheckResult("make", None, 1, ""), CheckResult("make", "exited 1", 1, "No.")
 MISSING = CheckResult("make", "exited 127", 0, "", has_started=False)
@@ -20,6 +28,10 @@ def turn(outcome=Outcome.OK, failure=None, *, files=1):
     change = TurnChange(Diffstat(files))
     facts = (None, 1, None, 0, 60, 1, outcome, "Oops.", failure, (), 0, None, Cost(), change)
     return Turn(0, "ann", Cause.CHILD, "user", *facts)
+
+
+def read(file):
+    return ToolCall("Read", file, ToolState.OK)
 
 
 def review(**fields):
@@ -49,19 +61,22 @@ def situation(
     reviewers=("bob",),
     holds=None,
     hold=None,
+    calls=(),
     **todo,
 ):
     """ann has had those turns, the first by the todo's text and the others as nudges."""
-    turns = [each._replace(id=number) for number, each in enumerate(turns, 1)]
-    attempt = Child("ann", "ann", "Work.", tip="tip", turn=len(turns), words=words, check=check)
-    attempt = attempt._replace(order="" if is_due else None, diffstat=Diffstat(files))
-    run = Run(
-        1, 0, RunState.RUNNING, "", "", "base", "main", [attempt] * has_attempt, check=command
-    )
-    todo = {"baseline": GREEN, "nudges": len(turns[1:]), "reviewed": reviewed} | todo
-    status = TodoStatus(Todo(1, 0, "Work.", **todo), run, reviews, turns)
+    turns = [
+        each._replace(id=number, reason=TurnReason.NUDGE if number > 1 else TurnReason.FIRST)
+        for number, each in enumerate(turns, 1)
+    ]
+    attempt = Work("ann", "ann", "Work.", tip="tip", turn=len(turns), report=words, check=check)
+    attempt = attempt._replace(due=TurnReason.FIRST if is_due else None, diffstat=Diffstat(files))
+    todo = {"baseline": GREEN, "used_check": command, "review": 2 if reviews else None} | todo
+    reviews = [each._replace(commit=reviewed) for each in reviews]
+    status = TodoStatus(Todo(1, 0, "Work.", **todo), [attempt] * has_attempt, reviews, turns)
     config = Config("/shop", "/room.db", {}, todo=TodoConfig(max_turns=len(turns) + left))
-    return TodoSituation(status, config, agents, reviewers, holds or {}, hold)
+    own = list(zip(turns, calls or [()] * len(turns), strict=True))
+    return TodoSituation(status, config, agents, reviewers, holds or {}, hold, own)
 
 
 NEW, DUE = {"turns": (), "has_attempt": False}, {"turns": (), "is_due": True}
@@ -102,11 +117,29 @@ CASES = {
     "it crashed": ({"turns": [turn(Outcome.FAILED, FailureKind.CRASH)]}, "nudge: Turn 1"),
     "it timed out": ({"turns": [turn(Outcome.TIMEOUT)]}, "give_up: Turn 1 (timeout)"),
     "two nudges changed nothing": ({"turns": [BUSY, IDLE, IDLE], "check": RED}, "give_up"),
-    "and no agent is next": (
+    "each nudge changed something": ({"turns": [BUSY] * 4, "check": RED}, "nudge"),
+    "each made a new call": (
+        {"turns": [BUSY, IDLE, IDLE], "calls": [[read(name)] for name in "abc"], "check": RED},
+        "nudge",
+    ),
+    "each made the same call": (
+        {"turns": [BUSY, IDLE, IDLE], "calls": [[read("a")]] * 3, "check": RED},
+        "give_up",
+    ),
+    "six nudges are the most": ({"turns": [BUSY] * 7, "check": RED}, "give_up"),
+    "five turns are left": ({"check": RED, "left": 5}, "nudge"),
+    "four are kept for the next agent and the review": ({"check": RED, "left": 4}, "give_up"),
+    "the last agent has three": ({"check": RED, "left": 3, "agents": ["ann"]}, "nudge"),
+    "two are kept for its review": ({"check": RED, "left": 2, "agents": ["ann"]}, "failed"),
+    "none is kept for no review": (
+        {"check": RED, "left": 1, "agents": ["ann"], "reviewers": ()},
+        "nudge",
+    ),
+    "it makes no progress, and no agent is next": (
         {"turns": [BUSY, IDLE, IDLE], "check": RED, "agents": ["ann"]},
         "failed: The check exited 1",
     ),
-    "and a human has replied to it": (
+    "it makes no progress after a reply": (
         {"turns": [BUSY, IDLE, IDLE], "check": RED, "replies": ["Red."]},
         "failed: The check exited 1",
     ),

@@ -18,6 +18,7 @@ from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefu
 from agentroom.engine.values.text import counted
 from agentroom.tui import textual_patches
 from agentroom.tui.base_app import TYPING_SECONDS, BaseApp, key_name
+from agentroom.tui.hints import error_text
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
 from agentroom.tui.needs import Alerts, NeedGuide
 from agentroom.tui.screens.dialogs import Confirm, QuitQuestion
@@ -201,7 +202,7 @@ class ControlRoom(BaseApp[None]):
         except RoomRefusedError:
             raise
         except AgentroomError as error:
-            self.tell(str(error), is_error=True)
+            self.tell(error_text(error), is_error=True)
             self._typing.note_miss()
             return True
 

@@ -3,17 +3,17 @@
 import re
 from typing import NamedTuple
 
+from agentroom.engine.values.errors import AgentroomError, Remedy
 from agentroom.tui.keys import KEYS, Keymap
 from agentroom.tui.textual_patches import running_app
 
 _LABELS = {key.action: key.label for key in reversed(KEYS)}
-# What a command's message advises, where a key would do.
-_ADVICE = {
-    r"Release it with: agentroom resume \S+": "Select it in the Room view, and press {pause}.",
-    r"Release it with: agentroom resume": "Press {pause_room} to resume it.",
-    r"Start another with: agentroom gate run \S+ --force": "Press {force} to start another.",
-    r"Nothing was changed. Hand it back with: .* todo mend \d+": "{hand_back} hands it back.",
-    r"See: agentroom status": "See the Room view.",
+_REMEDIES = {
+    Remedy.RESUME_AGENT: "Select it in the Room view, and press {pause}.",
+    Remedy.RESUME_ROOM: "Press {pause_room} to resume it.",
+    Remedy.FORCE_GATE: "Press {force} to start another.",
+    Remedy.MEND_TODO: "{hand_back} hands it back.",
+    Remedy.SEE_STATUS: "See the Room view.",
 }
 
 
@@ -29,7 +29,7 @@ def keymap() -> Keymap:
 
 
 def key_of(action: str) -> str:
-    """One that has no key is still in the list of commands."""
+    """Returns the action's key, or if it has none, its name in the list of commands."""
     return next(iter(keymap().shown(action)), f":{action}")
 
 
@@ -46,7 +46,8 @@ def with_keys(text: str) -> str:
     return re.sub(r"\{(\w+)\}", lambda found: key_of(found[1]), text)
 
 
-def advice_in_keys(text: str) -> str:
-    for command, keys in _ADVICE.items():
-        text = re.sub(command, with_keys(keys).replace("\\", r"\\"), text)
-    return text
+def error_text(error: AgentroomError) -> str:
+    """Words an error for the screen: where a key does what it advises, it names that key."""
+    if error.advice and error.advice.remedy:
+        return f"{error.problem} {with_keys(_REMEDIES[error.advice.remedy])}"
+    return str(error)

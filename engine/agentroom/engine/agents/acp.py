@@ -5,7 +5,6 @@ import json
 import secrets
 import shlex
 from collections.abc import Mapping
-from dataclasses import replace
 from importlib.metadata import version
 
 from agentroom.engine.agents.duplex import edit_text
@@ -79,7 +78,7 @@ def _launch(request: TurnRequest) -> tuple[TurnRequest, list[str]]:
         # It also opens a port, through which any local program could otherwise drive it.
         variables["OPENCODE_SERVER_PASSWORD"] = secrets.token_hex(16)
     argv = route_of(agent).argv(agent.args, variables)
-    return replace(request, env={**request.env, **variables}), argv
+    return request.with_variables(variables), argv
 
 
 async def _initialize(rpc: Rpc) -> Json:

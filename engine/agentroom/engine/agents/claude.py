@@ -54,7 +54,7 @@ _LAST_BLOCK = "(End of the message.)"
 
 async def run(request: TurnRequest, emit: Emit) -> str:
     # Set if agentroom was started from Claude Code, whose older versions then refuse to start.
-    env = {name: value for name, value in request.env.items() if name != "CLAUDECODE"}
+    request = request.with_variables({"CLAUDECODE": None})
     talk = request.talk
     may_ask = bool(talk.wait) and request.agent.access is not Access.FULL
     args = arguments(request.agent, request.session, may_ask=may_ask)
@@ -76,7 +76,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         patience = _SILENT_SECONDS * (6 if may_ask else 1)
         timer = asyncio.get_running_loop().call_later(patience, end_input_if_silent)
         try:
-            started = replace(request, env=env, prompt="")
+            started = replace(request, prompt="")
             return await run_cli(started, emit, parser, args, more_input=duplex.input)
         finally:
             timer.cancel()

@@ -4,7 +4,6 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from agentroom.engine.agents.call_log import Tail
@@ -60,7 +59,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             # Spans that the user has it send elsewhere are left alone.
             if not any(map(request.env.get, _OWN_TELEMETRY)):
                 parser.spans_file = Path(folder, "spans.jsonl")
-                request = replace(request, env={**request.env, _SPANS: str(parser.spans_file)})
+                request = request.with_variables({_SPANS: str(parser.spans_file)})
         return await run_cli(request, emit, parser, args)
 
 

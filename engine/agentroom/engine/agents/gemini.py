@@ -47,8 +47,8 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     prompt = request.prompt
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         # It leaves a report of each failure in its temporary folder.
-        env = {**request.env, "TMPDIR": folder}
-        request = replace(request, prompt=_without_file_mentions(prompt), env=env)
+        request = request.with_variables({"TMPDIR": folder})
+        request = replace(request, prompt=_without_file_mentions(prompt))
         args = arguments(agent, request.session)
         if agent.access is not Access.FULL and not route_of(agent).is_remote:
             policy = Path(folder, "policy.toml")

@@ -1,11 +1,12 @@
 """What every kind of agent is given, and what it tells while it runs."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.reasoning import without_reasoning
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.text import MIB
 from agentroom.engine.values.times import Clock
@@ -55,7 +56,7 @@ class TurnRequest:
     agent: AgentConfig
     prompt: str
     session: Session | None
-    env: Mapping[str, str]
+    place: Workplace
     clock: Clock
     # The runner's lock, which must not come free while any process of this turn lives.
     lock: int | None = None
@@ -64,6 +65,13 @@ class TurnRequest:
     talk: Talk = field(default_factory=Talk)
     # What the tightest dollar limit leaves for this turn.
     usd_left: float | None = None
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self.place.env
+
+    def with_variables(self, variables: Mapping[str, str | None]) -> "TurnRequest":
+        return replace(self, place=self.place.with_variables(variables))
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,8 @@ async def run_process(
         on_stderr(text)
 
     out, err = _Decoding(meter, on_stdout), _Decoding(meter, keep_stderr)
-    env = {**request.env, "PWD": agent.cwd}
     launch = supervised.Launch(
-        argv, agent.cwd, env, stdin.encode(), agent.timeout, grace, request.lock, more_input
+        argv, request.place, stdin.encode(), agent.timeout, grace, request.lock, more_input
     )
     try:
         code = await supervised.run(launch, out.feed, err.feed)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -160,7 +159,7 @@ async def run_cli(
 ) -> str:
     stream = _Stream(request, emit, parser)
     argv = route_of(request.agent).argv(args, variables)
-    request = replace(request, env={**request.env, **variables})
+    request = request.with_variables(variables)
     async with stream.following_log():
         try:
             async with stream.lingering:

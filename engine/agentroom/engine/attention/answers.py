@@ -5,14 +5,15 @@ from agentroom.engine.config import editing
 from agentroom.engine.config.permissions import permit_text, setting_text, with_permit
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import approvals, ledger, orchestrations, read_marks
+from agentroom.engine.store import approvals, branches, ledger, orchestrations, read_marks, todos
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.approvals import Approval, ApprovalState
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import encodable, joined
-from agentroom.engine.values.turns import Cause
+from agentroom.engine.values.todos import TodoState
+from agentroom.engine.values.turns import Cause, TurnReason
 
 
 def once_text(approval: Approval) -> str:
@@ -31,7 +32,7 @@ def always_text(approval: Approval, config: Config) -> str | None:
 
 
 def approve(room: Room, config: Config, number: int, save_in: Places | None = None) -> str:
-    """With `save_in` for always. Returns what to tell the human."""
+    """Allows a call, and with `save_in` for always. Returns what to tell the human."""
     approval, saved = room.read(_open, number), ""
     if save_in:
         saved = _save(approval, config, save_in)
@@ -105,9 +106,11 @@ def _go_on_in_job(tx: Transaction, approval: Approval, words: str) -> str:
     job = approval.job or 0
     if tx.one(ledger.by_id(approval.turn)).cause is Cause.FIX:
         return f"That is its next fix: agentroom reviews {job} --fix {approval.agent}"
-    run = orchestrations.read(tx, job)
-    child = next((each for each in run.children if each.turn == approval.turn), None)
-    if child:
-        orchestrations.change_child(tx, job, child.name, order=joined("\n\n", [child.order, words]))
-    command = "todo retry" if run.is_todo else "orchestrate resume"
-    return "" if run.state.is_active else f"Start it with: agentroom {command} {job}"
+    for work in branches.of_job(tx, job):
+        if work.turn == approval.turn:
+            branches.instruct(tx, job, work.name, TurnReason.ALLOWED, words)
+    if todo := todos.find(tx, job):
+        is_running, command = todo.state is TodoState.RUNNING, "todo retry"
+    else:
+        is_running, command = orchestrations.read(tx, job).state.is_active, "orchestrate resume"
+    return "" if is_running else f"Start it with: agentroom {command} {job}"

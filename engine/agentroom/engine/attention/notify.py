@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from agentroom.engine.attention import needs
+from agentroom.engine.checks import run_command
 from agentroom.engine.config.schema import Config
-from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import bookmarks, events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.checks import CheckCommand, run_check
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import RoomUnavailableError
 from agentroom.engine.values.needs import Need
@@ -60,7 +60,7 @@ class Notifier:
                 await changes.wait()
 
     async def tell(self) -> bool:
-        """Whether there was anything new."""
+        """Tells of the needs that are new. Returns whether there were any."""
         async with self._telling:
             with suppress(RoomUnavailableError):
                 return self._is_on and await self._tell(self._runner.config)
@@ -87,10 +87,10 @@ class Notifier:
                 "AGENTROOM_TEXT": text,
                 "AGENTROOM_KIND": new[0].kind.value,
             }
-            env = child_environment(config.way_back, own)
-            stdin = f"{text}\n".encode()
-            check = CheckCommand(config.notify.command, config.project, env, _TIMEOUT, stdin)
-            result = await run_check(check, config, room.clock)
+            place, stdin = Workplace.at(config.project, config.way_back, own), f"{text}\n".encode()
+            result = await run_command(
+                config.notify.command, place, _TIMEOUT, config, room.clock, stdin=stdin
+            )
             self._failures = 0 if result.passed else (self._failures + 1) % _ATTEMPTS
             failure = result.failure and joined(": ", [result.text, one_line(result.output)])
         now_told = told if new and self._failures else needs.told_of(present, told)

@@ -22,7 +22,7 @@ from agentroom.engine.values.todos import TodoStatus
 from agentroom.engine.values.turns import Totals
 
 
-class Work(NamedTuple):
+class ReportRow(NamedTuple):
     at: float
     # "thread", "gate", "ask", "fusion", "review", "run", "todo" or "live".
     kind: str
@@ -41,7 +41,7 @@ class PeriodReport(NamedTuple):
     # All that are open, and those closed within the period.
     todos: list[TodoStatus]
     needs: list[Need]
-    work: list[Work]
+    work: list[ReportRow]
     agents: list[Share]
     causes: list[Share]
     refused: list[RefusalCount]
@@ -62,23 +62,23 @@ def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
     )
 
 
-def latest_threads(tx: Transaction, count: int) -> list[Work]:
-    def work(thread: int, at: float) -> Work:
+def latest_threads(tx: Transaction, count: int) -> list[ReportRow]:
+    def work(thread: int, at: float) -> ReportRow:
         result, totals = threads.result(tx, thread), usage.total_of_thread(tx, thread)
         title, outcome = threads.title(tx, thread), _outcome(tx, thread, result)
-        return Work(at, "thread", thread, title, outcome, totals, result.stat)
+        return ReportRow(at, "thread", thread, title, outcome, totals, result.stat)
 
     return [work(thread, at) for thread, at in threads.latest(tx, count)]
 
 
-def _threads(tx: Transaction, since: float) -> Iterator[Work]:
+def _threads(tx: Transaction, since: float) -> Iterator[ReportRow]:
     spent = usage.totals_by_thread(tx, since)
     for first in threads.openings_since(tx, since):
         thread, title = first.thread, f"{first.sender.name}: {threads.title(tx, first.thread)}"
         kind = "gate" if first.sender.role is Role.GATE else "thread"
         result, totals = threads.result(tx, thread), spent.get(thread, Totals())
         outcome = _outcome(tx, thread, result)
-        yield Work(first.at, kind, thread, title, outcome, totals, result.stat)
+        yield ReportRow(first.at, kind, thread, title, outcome, totals, result.stat)
 
 
 def _outcome(tx: Transaction, thread: int, result: ThreadResult) -> str:
@@ -94,42 +94,44 @@ def _outcome(tx: Transaction, thread: int, result: ThreadResult) -> str:
     return "answered" if word.written_by else "no reply" if word.had_no_reply else word.state
 
 
-def _jobs(tx: Transaction, since: float, listed: Sequence[TodoStatus]) -> Iterator[Work]:
-    of_todos = {job for each in listed for job in (each.todo.id, *each.todo.reviews)}
+def _jobs(tx: Transaction, since: float, listed: Sequence[TodoStatus]) -> Iterator[ReportRow]:
+    of_todos = {job for each in listed for job in (each.todo.id, *(r.id for r in each.reviews))}
     spent = {job: t for job, t in usage.totals_by_job(tx, since).items() if job not in of_todos}
     for status in listed:
         if turns := [turn for turn in status.turns if turn.started_at >= since]:
             todo, stat = status.todo, status.attempt and status.attempt.diffstat
             totals, at = turn_totals(turns, tx.now), turns[0].started_at
-            yield Work(at, "todo", todo.id, todo.title, todo.state.label, totals, stat)
+            yield ReportRow(at, "todo", todo.id, todo.title, todo.state.label, totals, stat)
     for each in tx.all(fusions.HEADLINES.active_since(since).oldest_first()):
         totals = spent.pop(each.id, Totals())
-        yield Work(each.at, "fusion", each.id, each.task, headline_text(each), totals)
+        yield ReportRow(each.at, "fusion", each.id, each.task, headline_text(each), totals)
     for each in tx.all(reviews.HEADLINES.active_since(since).oldest_first()):
         totals, outcome = spent.pop(each.id, Totals()), headline_text(each).partition(":")[0]
         if each.id not in of_todos:
-            yield Work(each.at, "review", each.id, each.task, outcome, totals)
+            yield ReportRow(each.at, "review", each.id, each.task, outcome, totals)
     for job in tx.all(orchestrations.IDS.active_since(since).oldest_first()):
         run, totals = orchestrations.read(tx, job), spent.pop(job, Totals())
-        yield Work(run.at, "run", job, one_line(run.goal, 100), state_text(run), totals, _sum(run))
+        yield ReportRow(
+            run.at, "run", job, one_line(run.goal, 100), state_text(run), totals, _sum(run)
+        )
     # Any other kind of job, such as an ask, is told by its last turn.
     for job, totals in spent.items():
         turn = tx.one(TURNS.of_job(job).newest_first(END, 1))
         title = f"{turn.sender} asked {turn.agent}"
-        yield Work(turn.started_at, turn.cause, job, title, turn.outcome, totals)
+        yield ReportRow(turn.started_at, turn.cause, job, title, turn.outcome, totals)
 
 
-def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator[Work]:
-    """Those that the engine does not run: a gate's own command, and a live session's nudges."""
+def _outside_sessions(tx: Transaction, config: Config, since: float) -> Iterator[ReportRow]:
+    """Yields what the engine does not run: a gate's own command, and a live session's nudges."""
     for gate in config.gates.values():
         runs = gates.history(gate.name, only_runs=True).since(since)
         for check in (check for check in tx.all(runs.oldest_first()) if not check.thread):
             title = f"gate:{gate.name}: {one_line(check.summary, 100)}"
-            yield Work(
+            yield ReportRow(
                 check.at, "gate", None, title, check.session or "left to its caller", Totals()
             )
     for at, guest, totals in usage.live_nudges(tx, since):
-        yield Work(at, "live", None, guest, "nudged", totals)
+        yield ReportRow(at, "live", None, guest, "nudged", totals)
 
 
 def _sum(run: Run) -> Diffstat | None:

@@ -10,7 +10,7 @@ from agentroom.engine.store import mailboxes, messages, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
-from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.errors import Advice, Remedy, UsageError
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Message
 
@@ -42,8 +42,8 @@ def resend_message(
     if dropped.sender.role is Role.GATE:
         name = dropped.sender.name.partition(":")[2]
         raise UsageError(
-            f"Message {message_id} began a gate's session. "
-            f"Start another with: agentroom gate run {name} --force"
+            f"Message {message_id} began a gate's session.",
+            Advice(f"Start another with: agentroom gate run {name} --force", Remedy.FORCE_GATE),
         )
     if not dropped.can_be_resent:
         raise UsageError(f"Message {message_id} cannot be resent. {dropped.drop.detail}")

@@ -13,6 +13,7 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import EVERYONE, Member, Role, Roster, name_key, name_problem
 from agentroom.engine.values.messages import MAX_BODY_BYTES, Message, too_large
 from agentroom.engine.values.text import is_encodable
+from agentroom.engine.values.turns import NO_TURN
 
 
 class Placement(Enum):
@@ -81,6 +82,8 @@ def send_from_turn(
     tx: Transaction, config: Config, to: Sequence[str], body: str, turn_id: int
 ) -> list[Message]:
     """An agent speaks as itself, in the thread that it is working on."""
+    if turn_id == NO_TURN:
+        raise UsageError("A check or a setup cannot send. Have it print what it has to say.")
     turn = tx.first(ledger.by_id(turn_id))
     if turn is None:
         raise UsageError(f"AGENTROOM_TURN names turn {turn_id}, which this room lacks. Unset it.")

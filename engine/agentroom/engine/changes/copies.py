@@ -16,7 +16,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from agentroom.engine.processes import capture
-from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
+from agentroom.engine.processes.diffs import read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.values.changes import FileChange, FileDiff, Version
 from agentroom.engine.values.text import MIB
@@ -89,9 +89,9 @@ class Copies:
         return {name: int(size) for name, size in pairs if size.isdigit()}
 
     def write_patch(self, files: Sequence[FileChange]) -> str:
-        """Whole and exact, for `git apply`. Gives its path."""
+        """Writes the whole patch, as `git apply` takes it, and gives its path."""
         path = f"{tempfile.mkdtemp(dir=self.scratch)}/patch"
-        self.git(*PLAIN_DIFF, "--binary", f"--output={path}", *self._trees(files))
+        write_patch(self.git, path, *self._trees(files))
         return path
 
     def read(self, blob: str) -> bytes | None:

@@ -12,8 +12,8 @@ from agentroom.engine.conversation.embedded_json import (
     object_schema,
     objects_with,
 )
-from agentroom.engine.fusion.panel import LABELS
 from agentroom.engine.fusion.prompts import REPORT_SHAPE
+from agentroom.engine.panels import LABELS
 from agentroom.engine.values.fusions import Claim, Contradiction, JudgeReport, Side
 from agentroom.engine.values.text import encodable, joined, quoted
 

@@ -4,17 +4,18 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agentroom.engine import guards
+from agentroom.engine import guards, panels
 from agentroom.engine.bridge.send import require_usable
 from agentroom.engine.config.schema import Config, FusionConfig, Limits
 from agentroom.engine.conversation.prompts import context_problem
-from agentroom.engine.fusion import panel, prompts
-from agentroom.engine.fusion.panel import Cast
-from agentroom.engine.store import fusions, pauses, queue, usage
+from agentroom.engine.fusion import prompts
+from agentroom.engine.jobs.queue import daily_shortfall
+from agentroom.engine.panels import Cast
+from agentroom.engine.store import fusions, pauses, queue
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
-from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.errors import Advice, AgentroomError, Remedy, UsageError
 from agentroom.engine.values.fusions import Fusion, Seat, Stage
 from agentroom.engine.values.messages import MAX_BODY_BYTES
 from agentroom.engine.values.text import counted
@@ -49,14 +50,14 @@ class FusionPlan(NamedTuple):
 
     @property
     def turns_needed(self) -> int:
-        """One that escalates to further seats has its judge read twice."""
+        """The turns that it needs. If it escalates to further seats, its judge reads twice."""
         seats = len(self.orders)
-        return panel.turns_needed(seats) + (self.request.escalates and seats > 2)
+        return panels.turns_needed(seats) + (self.request.escalates and seats > 2)
 
 
 def current_cast(tx: Transaction, config: Config, wanted: FusionConfig) -> Cast:
     paused = [key for key, agent in config.agents.items() if pauses.current(tx, agent.name)]
-    return panel.cast(config, wanted, paused)
+    return panels.cast(config, wanted, paused)
 
 
 def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner: str) -> FusionPlan:
@@ -86,57 +87,41 @@ def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner:
         cast.synthesizer.name,
         secrets.randbelow(2**31) if request.seed is None else request.seed,
         request.wants_verdict,
-        tuple(panel.warnings(cast)),
+        tuple(panels.warnings(cast)),
         escalates=request.escalates,
     )
     plan = FusionPlan(request, cast, fusion, orders)
-    if (
-        refusal := pauses.hold_text(tx, pauses.ROOM)
-        or _too_few(plan)
-        or panel_objection(plan, tx, config)
-    ):
+    pauses.require_free(tx, pauses.ROOM)
+    if refusal := _too_few(plan) or panel_objection(plan, tx, config):
         raise AgentroomError(refusal)
     fusions.add(tx, fusion, runner)
     return plan
 
 
 def panel_objection(plan: FusionPlan, tx: Transaction, config: Config) -> str | None:
-    """Why the panel must not start, when what follows it could not."""
+    """Says why the panel must not start, when what follows it could not."""
     limits, seats = config.limits, len(plan.orders)
     for agent in (plan.cast.judge, plan.cast.synthesizer) if seats > 1 else ():
-        if hold := pauses.hold_text(tx, agent.name):
-            return hold
+        pauses.require_free(tx, agent.name)
     task = plan.fusion.task + plan.fusion.material
     if seats > 1 and (problem := context_problem(plan.cast.synthesizer, task)):
         return problem
     return (
         admission.daily_refusal(tx, limits)
-        or daily_shortfall(tx, limits, plan.fusion.id, plan.turns_needed)
+        or daily_shortfall(tx, limits, plan.turns_needed, plan.fusion.id)
         or _never_fits(seats, limits)
     )
 
 
 def slots_to_start(plan: FusionPlan, tx: Transaction) -> int:
-    """Where it may not wait, to start on less would be to spend on a fusion that cannot end."""
+    """Returns the slots that the window must have: for the whole fusion, if it may not wait."""
     if plan.request.may_wait:
         return len(plan.orders)
     return plan.turns_needed + fusions.turns_owed(tx, plan.fusion.id)
 
 
-def daily_shortfall(tx: Transaction, limits: Limits, fusion: int, turns: int) -> str | None:
-    """What other fusions have begun, and must still finish, counts as used."""
-    cap = guards.fewest_turns_left(usage.current(tx, limits), limits)
-    left = int(cap.left) - fusions.turns_owed(tx, fusion)
-    if turns <= left:
-        return None
-    return (
-        f"It needs {counted(turns, 'turn')}, and the daily limit leaves {max(0, left)} "
-        f"({cap.key}). Try later, or with fewer seats."
-    )
-
-
 def seat_panel(tx: Transaction, plan: FusionPlan) -> dict[int, Order]:
-    """By place. A seat whose agent was paused during the wait is left out."""
+    """Returns the orders by place. A seat whose agent was paused during the wait is left out."""
     seated = {}
     for place, order in plan.orders.items():
         if hold := pauses.hold_text(tx, order.agent.name):
@@ -144,7 +129,8 @@ def seat_panel(tx: Transaction, plan: FusionPlan) -> dict[int, Order]:
         else:
             seated[place] = order
     if len(seated) < plan.request.least_seats and not plan.request.escalates:
-        raise AgentroomError("Too many seats were paused while it waited. See: agentroom status")
+        advice = Advice("See: agentroom status", Remedy.SEE_STATUS)
+        raise AgentroomError("Too many seats were paused while it waited.", advice)
     fusions.update(tx, plan.fusion.id, stage=Stage.PANEL)
     return seated
 
@@ -165,7 +151,7 @@ def _require_possible(request: FusionRequest, seats: int, limits: Limits) -> Non
         )
     if problem := _never_fits(seats, limits):
         raise UsageError(problem)
-    turns, slots = panel.turns_needed(seats), guards.slots_for_jobs(limits)
+    turns, slots = panels.turns_needed(seats), guards.slots_for_jobs(limits)
     if not request.may_wait and turns > slots:
         raise UsageError(
             f"With --no-wait, all {turns} turns must fit the window, where a job may use {slots}. "
@@ -179,7 +165,7 @@ def _never_fits(seats: int, limits: Limits) -> str | None:
             f"A panel of {seats} can never fit the window, where a job may use {slots} of "
             f"{limits.dispatches} turns. Name fewer seats, or raise limits.dispatches."
         )
-    if (turns := panel.turns_needed(seats)) > limits.daily_turns:
+    if (turns := panels.turns_needed(seats)) > limits.daily_turns:
         return (
             f"{counted(turns, 'turn')} can never fit a daily limit of {limits.daily_turns}. "
             "Name fewer seats, or raise limits.daily_turns."

@@ -1,6 +1,5 @@
 """Takes one fusion through its stages: the panel, the judge, the synthesizer."""
 
-from collections.abc import Callable
 from functools import partial
 
 from agentroom.engine.config.schema import Config
@@ -16,19 +15,17 @@ from agentroom.engine.fusion.judge import (
 )
 from agentroom.engine.fusion.plan import (
     FusionPlan,
-    daily_shortfall,
     panel_objection,
     seat_panel,
     slots_to_start,
 )
 from agentroom.engine.fusion.summary import upshot
-from agentroom.engine.jobs.queue import Demand, Wait
-from agentroom.engine.jobs.turns import JobTurn, run_turn, run_turns
+from agentroom.engine.jobs.job import Job, JobTurn
+from agentroom.engine.jobs.queue import Demand, Objection, daily_shortfall
 from agentroom.engine.store import fusions
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.runner import Runner
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, failure_text
 from agentroom.engine.values.fusions import Fusion, JudgeReport, Stage
 from agentroom.engine.values.messages import MAX_BODY_BYTES
 from agentroom.engine.values.outcomes import Outcome
@@ -39,20 +36,20 @@ _STOPPED = "It was stopped. What had come back is kept."
 
 
 class FusionRun:
-    def __init__(self, runner: Runner, plan: FusionPlan, on_wait: Callable[[Wait], None]) -> None:
-        self._runner = runner
+    def __init__(self, job: Job, plan: FusionPlan) -> None:
+        self._job = job
+        self._runner = job.runner
         self._plan = plan
-        self._id = plan.fusion.id
-        self._on_wait = on_wait
+        self._id = job.id
 
     async def run(self) -> Fusion:
-        """However it ends, that is on record."""
+        """Runs the fusion, and records its end, however that comes."""
         answer = error = None
         try:
             answer = await self._stages()
-        except AgentroomError as failure:
-            error = str(failure)
-        return await self._runner.write_retrying(partial(self._end, answer, error))
+        except Exception as failure:  # noqa: BLE001 - one job's fault must not end the others
+            error = failure_text(failure)
+        return await self._runner.write_retrying(self._end, answer, error)
 
     async def _stages(self) -> str:
         plan, orders = self._plan, list(self._plan.orders.items())
@@ -75,22 +72,20 @@ class FusionRun:
         return await self._synthesis(answers, report) if answers else next(iter(texts.values()))
 
     async def _judged(self, texts: dict[str, str]) -> tuple[dict[str, str], JudgeReport | None]:
-        """The answers by label, and the report. With too few to compare, there is neither."""
+        """Returns the answers by label, and the judge's report. With too few there is neither."""
         if len(texts) < max(2, self._plan.request.min_seats):
             return {}, None
         names = draw_labels(list(texts), self._plan.fusion.seed)
         await self._runner.write_retrying(lambda tx: fusions.label_seats(tx, self._id, names))
         answers = {label: texts[name] for label, name in names.items()}
         report = await self._report(answers, names)
-        await self._require_not_stopped()
+        await self._job.require_not_stopped()
         return answers, report
 
     def _shortfall(self, turns: int, tx: Transaction, config: Config) -> str | None:
-        return daily_shortfall(tx, config.limits, self._id, turns)
+        return daily_shortfall(tx, config.limits, turns, self._id)
 
-    async def _panel(
-        self, plan: FusionPlan, objection: Callable[[Transaction, Config], str | None]
-    ) -> dict[str, str]:
+    async def _panel(self, plan: FusionPlan, objection: Objection) -> dict[str, str]:
         """Asks the plan's seats, and gives all the answers so far, by seat."""
         demand = self._demand(Cause.PANEL, "", objection)
         demand = demand._replace(turns=partial(slots_to_start, plan))
@@ -98,8 +93,8 @@ class FusionRun:
         def seats(tx: Transaction, _: Config) -> list[JobTurn]:
             return [self._seat(place, order) for place, order in seat_panel(tx, plan).items()]
 
-        await run_turns(self._runner, demand, seats, self._on_wait)
-        await self._require_not_stopped()
+        await self._job.turns(demand, seats)
+        await self._job.require_not_stopped()
         fusion = await self._runner.read_retrying(lambda tx: fusions.read(tx, self._id))
         return {seat.name: seat.answer or "" for seat in fusion.answered}
 
@@ -114,11 +109,11 @@ class FusionRun:
         return JobTurn(order, on_open, on_close)
 
     async def _report(self, answers: dict[str, str], names: dict[str, str]) -> JudgeReport | None:
-        """By label. The judge's failure is recorded, and ends nothing."""
+        """Returns the judge's report, by label. Its failure is recorded, and ends nothing."""
         try:
             report = await self._judgement(answers)
         except AgentroomError as failure:
-            await self._require_not_stopped()
+            await self._job.require_not_stopped()
             await self._runner.write_retrying(
                 partial(fusions.update, fusion=self._id, judge_error=str(failure))
             )
@@ -155,8 +150,7 @@ class FusionRun:
             raise AgentroomError(f"The synthesizer, {agent.name}, failed. {failure}") from None
 
     async def _turn(self, order: Order, *, turns_after: int) -> str:
-        """The reply, which may be empty."""
-        runner = self._runner
+        """Runs one turn, and returns its reply, which may be empty."""
         if problem := context_problem(order.agent, order.prompt):
             raise AgentroomError(problem)
 
@@ -169,32 +163,21 @@ class FusionRun:
         )
         if not demand.may_wait:
             demand = demand._replace(turns=lambda _: 1 + turns_after)
-        turn, result = await run_turn(runner, demand, prepare, self._on_wait)
+        turn, result = await self._job.turn(demand, prepare)
         if result.outcome is not Outcome.OK:
             raise AgentroomError(f"Turn {turn} ({result.outcome}): {result.error}")
         return _answer_of(result)[0] or ""
 
-    def _demand(
-        self, cause: Cause, agent: str, objection: Callable[[Transaction, Config], str | None]
-    ) -> Demand:
-        def stop_or_objection(tx: Transaction, config: Config) -> str | None:
-            return _STOPPED if fusions.is_to_stop(tx, self._id) else objection(tx, config)
-
-        may_wait = self._plan.request.may_wait
-        return Demand(cause, agent, job=self._id, may_wait=may_wait, objection=stop_or_objection)
+    def _demand(self, cause: Cause, agent: str, objection: Objection) -> Demand:
+        return Demand(cause, agent, may_wait=self._plan.request.may_wait, objection=objection)
 
     @property
     def _asker(self) -> str:
         return self._plan.request.asker
 
-    async def _require_not_stopped(self) -> None:
-        runner = self._runner
-        if runner.is_shutting_down or await runner.room.read(fusions.is_to_stop, self._id):
-            raise AgentroomError(_STOPPED)
-
-    def _end(self, answer: str | None, error: str | None, tx: Transaction) -> Fusion:
+    def _end(self, tx: Transaction, answer: str | None, error: str | None) -> Fusion:
         stage = Stage.FAILED if error else Stage.DONE
-        if error and (self._runner.is_shutting_down or fusions.is_to_stop(tx, self._id)):
+        if error and self._job.is_to_stop(tx):
             stage, error = Stage.CANCELLED, _STOPPED
         ended = fusions.read(tx, self._id)._replace(stage=stage, answer=answer, error=error)
         if answer and ended.wants_verdict and not ended.is_unchecked:
@@ -204,7 +187,7 @@ class FusionRun:
 
 
 def _answer_of(result: TurnResult) -> tuple[str | None, str | None]:
-    """The answer, or else why there is none."""
+    """Returns the answer, or else why there is none."""
     if result.outcome is not Outcome.OK:
         return None, result.error
     answer = first_bytes(spoken(result.reply), MAX_BODY_BYTES)

@@ -17,7 +17,7 @@ from agentroom.engine.values.tasks import StepKind
 
 
 def start(
-    gate: GateConfig, check: GateCheck, runner: str, tx: Transaction, config: Config, job: int
+    gate: GateConfig, check: GateCheck, runner: str, job: int, tx: Transaction, config: Config
 ) -> TaskTurn | None:
     """Opens the session's thread and its turn, unless the agent is busy."""
     agent = config.agent(gate.agent)
@@ -36,7 +36,7 @@ def start(
 
 
 def ending(tx: Transaction, first: TaskTurn) -> SessionEnd:
-    """It has ended well if no turn in its thread has failed, and none is still to come."""
+    """Says how a session has ended: well, if no turn in its thread failed or is still to come."""
     thread = first.task.message.thread
     for message in tx.all(listings.DROPS.in_thread(thread).oldest_first()):
         if message.handled_by and message.drop:

@@ -19,6 +19,7 @@ from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import SESSION_RUNNING, Decision, GateCheck, Reading, Result
 from agentroom.engine.values.members import name_key
+from agentroom.engine.values.todos import startable
 
 _PATIENCE = 300
 
@@ -117,7 +118,8 @@ def _decide(
     )
     own = decide()
     stop = _hard_stop(tx, site, is_forced=bool(request.forced_by))
-    if not stop and site.gate.work and own.decision is Decision.RUN and not todos.startable(tx):
+    runs_todos = not stop and site.gate.work and own.decision is Decision.RUN
+    if runs_todos and not startable(todos.open_ones(tx)):
         stop = Reading("no_todos", Result.ACTIVE, "No todo can start.", is_trigger=False)
         return Checked(decide(stop=stop), findings, stop.reason if request.forced_by else None)
     if stop is None:

@@ -14,7 +14,9 @@ from agentroom.engine.gate import agent_session, check, schedule, session
 from agentroom.engine.gate.check import Checked, CheckRequest
 from agentroom.engine.gate.rules.context import GateSite
 from agentroom.engine.gate.session import SessionEnd
-from agentroom.engine.jobs.queue import Demand, Wait, admitted
+from agentroom.engine.jobs.job import Job
+from agentroom.engine.jobs.queue import Demand, Wait
+from agentroom.engine.store import queue
 from agentroom.engine.store.gates import record, set_due
 from agentroom.engine.store.room_thread import LONGEST_WAIT
 from agentroom.engine.store.transaction import Transaction
@@ -106,12 +108,17 @@ class GateScheduler:
         self, gate: GateConfig, checked: Checked, on_wait: Callable[[Wait], None], is_forced: bool
     ) -> GateCheck:
         runner = self._runner
-        start = partial(agent_session.start, gate, checked.check, runner.name)
         try:
             if gate.work:
                 await self._work_on_todos(gate, is_forced)
             else:
-                first = await admitted(runner, Demand(Cause.GATE, gate.agent), start, on_wait)
+                job = await runner.room.write(
+                    queue.enqueue_job, Cause.GATE, gate.agent, runner.name
+                )
+                start = partial(agent_session.start, gate, checked.check, runner.name, job)
+                first = await Job(job, runner, on_wait).admitted(
+                    Demand(Cause.GATE, gate.agent), start
+                )
         except AgentroomError as error:
             outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
             ending, by_others = SessionEnd(outcome, str(error), has_begun=False), None
@@ -128,7 +135,7 @@ class GateScheduler:
         return await runner.write_retrying(end)
 
     async def _work_on_todos(self, gate: GateConfig, is_forced: bool) -> None:
-        """A todo that fails is that todo's news, and no failure of the session."""
+        """Runs a night. A todo that fails is that todo's news, and no failure of the session."""
         until = gate.timeout and self._runner.room.clock() + gate.timeout
         objection = None if is_forced else partial(self._at_site, gate, check.suppression)
         await self._run_todos(until, objection)

@@ -1,11 +1,9 @@
 """`ask`: one turn, fresh and read-only, whose reply goes to the caller and nowhere else."""
 
-from collections.abc import Callable
-
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.conversation.prompts import context_problem, question_prompt
-from agentroom.engine.jobs.queue import Demand, Wait
-from agentroom.engine.jobs.turns import JobTurn, run_turn
+from agentroom.engine.jobs.job import Job, JobTurn
+from agentroom.engine.jobs.queue import Demand, OnWait
 from agentroom.engine.store import queue
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.turns.admission import count_task
@@ -19,7 +17,7 @@ async def ask(
     agent: AgentConfig,
     asker: str,
     question: str,
-    on_wait: Callable[[Wait], None],
+    on_wait: OnWait,
     usd: float | None = None,
 ) -> tuple[int, TurnResult]:
     order = Order(agent.as_reader(), Cause.ASK, asker, question_prompt(agent, asker, question))
@@ -27,4 +25,4 @@ async def ask(
         raise UsageError(problem)
     job = await runner.room.write(queue.enqueue_job, Cause.ASK, agent.name, runner.name, usd)
     turn = JobTurn(order, on_close=lambda tx, result: count_task(tx, agent, result))
-    return await run_turn(runner, Demand(Cause.ASK, agent.name, job=job), lambda *_: turn, on_wait)
+    return await Job(job, runner, on_wait).turn(Demand(Cause.ASK, agent.name), lambda *_: turn)

@@ -12,7 +12,7 @@ from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.live import mail
 from agentroom.engine.nudge import policy, prompts, turn_end
 from agentroom.engine.nudge.policy import Action, Standing, Terms
-from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import events, ledger, live_sessions, pauses, tasks, usage
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Record
@@ -159,10 +159,10 @@ def _run_check(room: Room, config: Config, command: Command) -> CheckResult:
     # Here, since a `hook stop` that runs no check must not load asyncio.
     import asyncio
 
-    from agentroom.engine.tasks.checks import CheckCommand, run_check
+    from agentroom.engine.checks import run_check
 
-    check = CheckCommand(command, config.project, child_environment(), config.nudge.check_timeout)
-    return asyncio.run(run_check(check, config, room.clock))
+    place = Workplace.at(config.project)
+    return asyncio.run(run_check(command, place, config.nudge.check_timeout, config, room.clock))
 
 
 def _mail_text(guest: Member, new: mail.Mail) -> str:

@@ -1,17 +1,15 @@
 """What the coordinator may do, read from its reply. One invalid action voids them all."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agentroom.engine.conversation.embedded_json import final_objects, objects_with
+from agentroom.engine.values.branches import WorkState
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.orchestrations import ChildState, Run, Spawn
+from agentroom.engine.values.orchestrations import Run, Spawn
 from agentroom.engine.values.text import counted, encodable, joined, quoted
 
-_LONGEST_NAME = 32
 # Each is compared with all that the children wrote, so their number is what keeps the time linear.
 _MOST_LISTS = 100
 
@@ -39,11 +37,11 @@ class ChildLimits(NamedTuple):
 
 
 def read_actions(reply: str, run: Run, allowed: ChildLimits) -> Actions:
-    """`run` counts the turn that wrote the reply. Of several lists the last counts."""
+    """Reads the last list of actions in a reply. `run` counts the turn that wrote it."""
     found, fault = final_objects(["actions"], reply)
     found = found[-_MOST_LISTS:]
     # One that it quotes from a child's report is not its own.
-    planted = [each for child in run.children for each in objects_with(["actions"], child.words)]
+    planted = [each for child in run.children for each in objects_with(["actions"], child.report)]
     if reply.strip().startswith("{") and len(found) == 1:
         planted = []
     own = [each for each in found if each not in planted and "…" not in _texts(each)]
@@ -81,20 +79,6 @@ def checked(listed: object, run: Run, allowed: ChildLimits) -> Actions:
     return Actions(spawns, steers)
 
 
-def safe_name(asked: str, taken: Collection[str]) -> str:
-    """Lower-case Latin letters, digits and "-": fit for a ref and a path on any system."""
-    latin = unicodedata.normalize("NFKD", asked[:200].casefold()).encode("ascii", "ignore").decode()
-    stem = "-".join(re.findall("[a-z0-9]+", latin))[:_LONGEST_NAME].strip("-") or "child"
-    return unused(stem, taken.__contains__)
-
-
-def unused(stem: str, is_taken: Callable[[str], bool]) -> str:
-    name, number = stem, 1
-    while is_taken(name):
-        name = f"{stem}-{(number := number + 1)}"
-    return name
-
-
 def _spawn(action: Mapping[str, Any], run: Run, allowed: ChildLimits) -> Spawn:
     asked = _text(action, "agent")
     agent = next((name for name in allowed.agents if name_key(name) == name_key(asked)), None)
@@ -104,7 +88,7 @@ def _spawn(action: Mapping[str, Any], run: Run, allowed: ChildLimits) -> Spawn:
             "(orchestrate.agents)."
         )
     parent = _child(action, "from", run) if action.get("from") else ""
-    if parent and run.child(parent).state not in (ChildState.DONE, ChildState.MERGED):
+    if parent and run.child(parent).state not in (WorkState.DONE, WorkState.MERGED):
         raise InvalidActionError(f'"from" needs a child that is done, and {parent} is not.')
     name = _text(action, "name") if action.get("name") else agent
     return Spawn(name, agent, _text(action, "task"), parent)
@@ -130,6 +114,6 @@ def _text(action: Mapping[str, Any], key: str) -> str:
 
 
 def _texts(found: Mapping[str, Any]) -> list[object]:
-    """The prompt's examples have only an ellipsis there."""
+    """Returns the actions' values. The prompt's examples have only an ellipsis there."""
     listed = found["actions"] if isinstance(found["actions"], list) else []
     return [value for action in listed if isinstance(action, dict) for value in action.values()]

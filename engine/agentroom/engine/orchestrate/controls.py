@@ -1,21 +1,26 @@
 """The transactions that open a run, and that give its children work or stop them."""
 
+import shlex
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+from agentroom.engine.branches.authors import worktree_agents
+from agentroom.engine.branches.owner import BusyError, Owner
+from agentroom.engine.branches.worktrees import Checkout
 from agentroom.engine.bridge.send import require_usable
-from agentroom.engine.config.remote import remote_tool
-from agentroom.engine.config.schema import Access, Config
-from agentroom.engine.orchestrate import actions, plans
+from agentroom.engine.config.schema import Config
+from agentroom.engine.conversation.prompts import paragraphs
+from agentroom.engine.orchestrate import actions, plans, prompts
 from agentroom.engine.orchestrate.actions import ChildLimits
-from agentroom.engine.orchestrate.worktrees import Checkout
-from agentroom.engine.store import jobs, ledger, orchestrations, pauses, queue
+from agentroom.engine.store import branches, job_tree, jobs, ledger, orchestrations, queue
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
-from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.orchestrations import Child, ChildState, Run, RunState, Spawn
+from agentroom.engine.values.branches import Work, WorkState, safe_name
+from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
+from agentroom.engine.values.orchestrations import Run, RunState, Spawn
 from agentroom.engine.values.text import joined, one_line
-from agentroom.engine.values.turns import Cause
+from agentroom.engine.values.turns import Cause, TurnReason
 
 
 class RunRequest(NamedTuple):
@@ -32,29 +37,32 @@ def child_limits(config: Config) -> ChildLimits:
     return ChildLimits(agents, config.orchestrate.max_children)
 
 
-def worktree_agents(config: Config, names: Sequence[str], table: str, job: str) -> list[str]:
-    """Those named in that table of the config, or else all that may edit."""
-    named = [config.agent(name) for name in names]
-    if remote := next((agent for agent in named if remote_tool(agent.command)), None):
-        raise UsageError(
-            f"{remote.name} runs through {remote_tool(remote.command)}, where no worktree can "
-            f"be made for it. Take it out of {table}.agents."
-        )
-    editors = [
-        a
-        for a in config.agents.values()
-        if a.access is not Access.READ and not remote_tool(a.command)
-    ]
-    if not named and not editors:
-        raise UsageError(
-            f'No agent may edit {job}. Give one access = "edit", or list some in '
-            f'the config: [{table}] agents = ["claude"]'
-        )
-    return [agent.name for agent in named or editors]
+def owner_of(config: Config, run: Run, child: Work) -> Owner:
+    def hand_back(task: str, merge: str) -> Advice:
+        words = ["orchestrate", "steer", str(run.id), child.name, task]
+        words += ["--merge", merge] if merge else []
+        return Advice(f"Hand it back with: agentroom {shlex.join(words)}")
+
+    return Owner(
+        job=run.id,
+        name=child.name,
+        title=f"{child.name} of run {run.id}",
+        label=child.name,
+        sender=run.coordinator,
+        request=paragraphs(child.task, *child.earlier_instructions),
+        briefing=prompts.briefing(child),
+        team_goal=run.goal,
+        base=run.base,
+        base_branch=run.base_branch,
+        check=config.orchestrate.check,
+        has_siblings=True,
+        require_at_rest=partial(require_at_rest, run_id=run.id),
+        hand_back=hand_back,
+    )
 
 
 def coordinator_of(config: Config, wanted: str = "") -> str:
-    """By default, the first agent that is no raw command."""
+    """Returns the coordinator: by default, the first agent that is no raw command."""
     if name := wanted or config.orchestrate.coordinator:
         return config.agent(name).name
     if not config.agents:
@@ -67,9 +75,8 @@ def open_run(
 ) -> Run:
     require_usable(request.goal)
     coordinator, allowed = coordinator_of(config, request.coordinator), child_limits(config)
-    _require_turn(tx, config, coordinator)
-    job = queue.enqueue_job(tx, Cause.COORDINATOR, coordinator, runner, request.usd)
-    queue.dequeue_job(tx, job)
+    admission.require_turn(tx, config.limits, coordinator)
+    job = queue.open_job(tx, Cause.COORDINATOR, runner, request.usd)
     run = Run(
         job,
         tx.now,
@@ -96,11 +103,10 @@ def open_run(
 def reopen_run(
     tx: Transaction, config: Config, run_id: int, text: str, runner: str, *, is_approved: bool
 ) -> Run:
-    """A human's decision, so it renews the turns, unless the run was only interrupted."""
-    run = orchestrations.read(tx, run_id)
-    require_at_rest(run)
+    """Starts an ended run again. That renews its turns, unless it was only interrupted."""
+    run = require_at_rest(tx, run_id)
     child_limits(config)
-    _require_turn(tx, config, config.agent(run.coordinator).name)
+    admission.require_turn(tx, config.limits, config.agent(run.coordinator).name)
     if text:
         require_usable(text)
     goes_on = run.state is RunState.INTERRUPTED and run.turns_left > 2
@@ -111,8 +117,6 @@ def reopen_run(
         else f"The run was {run.state}."
     )
     orchestrations.note(tx, run_id, ending, joined(": ", ["The human resumed it", text]))
-    for child in run.children:
-        orchestrations.change_child(tx, run_id, child.name, is_to_stop=False)
     return orchestrations.change(
         tx,
         run_id,
@@ -120,29 +124,23 @@ def reopen_run(
         # New words call for a new plan.
         plan=() if text else run.plan,
         is_approved=run.is_approved or is_approved,
-        is_to_stop=False,
         most_turns=run.most_turns if goes_on else run.turns + config.orchestrate.max_turns,
         summary=None,
         error=None,
     )
 
 
-def require_no_todo(tx: Transaction, run_id: int) -> None:
-    if orchestrations.read(tx, run_id).is_todo:
-        raise UsageError(f"{run_id} is a todo, not a run. See: agentroom todo show {run_id}")
-
-
-def require_at_rest(run: Run) -> None:
-    if run.is_todo and run.state.is_active:
-        raise AgentroomError(f"Todo {run.id} is running. Wait, or: agentroom todo stop {run.id}")
+def require_at_rest(tx: Transaction, run_id: int) -> Run:
+    run = orchestrations.read(tx, run_id)
     if run.state.is_active:
-        raise AgentroomError(
+        raise BusyError(
             f"Run {run.id} is still {run.state}. Wait, or: agentroom orchestrate stop {run.id}"
         )
-    if run.state is RunState.DISCARDED and not run.is_todo:
+    if run.state is RunState.DISCARDED:
         raise AgentroomError(
             f"Run {run.id} was discarded. See: agentroom orchestrate show {run.id}"
         )
+    return run
 
 
 def approve(tx: Transaction, config: Config, run_id: int, edited: str | None = None) -> str:
@@ -165,9 +163,9 @@ def spawn(
 ) -> None:
     for asked, agent, task, parent in spawns:
         run = orchestrations.change(tx, run_id, state=RunState.RUNNING, plan=())
-        name = actions.safe_name(asked, [child.name for child in run.children])
+        name = safe_name(asked, [child.name for child in run.children])
         start = run.child(parent).tip if parent else run.base
-        orchestrations.add_child(tx, run_id, Child(name, agent, task, asked, parent, start=start))
+        branches.add(tx, run_id, Work(name, agent, task, asked, parent, start=start))
         renamed = f', which was asked for as "{one_line(asked, 60)}",' if asked != name else ""
         orchestrations.note(
             tx,
@@ -179,26 +177,21 @@ def spawn(
 def steer(
     tx: Transaction, run_id: int, name: str, text: str, merge: str = "", by: str = "The coordinator"
 ) -> None:
-    """`merge` is a child's name or a branch. Its turn comes once any that it is in has ended."""
+    """Gives a child more to do, after any turn that it is in. `merge` is a child or a branch."""
     run = orchestrations.read(tx, run_id)
     child, other = run.child(name), merge and run.find(merge)
-    orchestrations.change_child(
-        tx,
-        run_id,
-        child.name,
-        order=joined("\n\n", [child.order, text]),
-        to_merge=(other.branch if other else merge) or child.to_merge,
-    )
+    branches.instruct(tx, run_id, child.name, TurnReason.STEER, text)
+    to_merge = (other.branch if other else merge) or child.to_merge
+    branches.change(tx, run_id, child.name, to_merge=to_merge)
     orchestrations.note(tx, run_id, f"{by} told {child.name}: {one_line(text, 500)}")
 
 
 def steer_by_hand(tx: Transaction, run_id: int, name: str, text: str, merge: str = "") -> str:
     require_usable(text)
-    require_no_todo(tx, run_id)
     run = orchestrations.read(tx, run_id)
     child = run.child(name)
     due = sum(
-        each.order is not None or each.state in (ChildState.WAITING, ChildState.SETUP)
+        each.due is not None or each.state in (WorkState.WAITING, WorkState.SETUP)
         for each in run.children
         if each != child
     )
@@ -207,7 +200,7 @@ def steer_by_hand(tx: Transaction, run_id: int, name: str, text: str, merge: str
             f"Run {run_id} has no turn to spare. Steer {child.name} once it has ended."
         )
     steer(tx, run_id, child.name, text, merge, by="The human")
-    orchestrations.change_child(tx, run_id, child.name, steered_at=child.tip)
+    branches.change(tx, run_id, child.name, steered_at=child.tip)
     when = "when its turn has ended" if child.state.is_busy else "next"
     return f"{child.name} gets that {when}."
 
@@ -224,12 +217,7 @@ def stop(tx: Transaction, run_id: int, name: str | None = None) -> str:
     child = run.child(name)
     if not run.state.is_active or not child.state.is_busy:
         return f"{child.name} is not running."
-    orchestrations.change_child(tx, run_id, child.name, is_to_stop=True)
+    job_tree.mark_to_stop(tx, run_id, child.name)
     ledger.request_stop_of_turn(tx, child.turn)
     orchestrations.note(tx, run_id, f"The human stopped {child.name}.")
     return f"Stopping {child.name}. Its work so far is committed, and the run goes on."
-
-
-def _require_turn(tx: Transaction, config: Config, coordinator: str) -> None:
-    if refusal := pauses.hold_text(tx, coordinator) or admission.daily_refusal(tx, config.limits):
-        raise AgentroomError(refusal)

@@ -1,40 +1,36 @@
 """Takes one run to its end: the coordinator acts, the children work, and it hears their reports."""
 
 import asyncio
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 
+from agentroom.engine.branches.branch import Branch
 from agentroom.engine.config.schema import Config
-from agentroom.engine.jobs.queue import Demand, Wait
-from agentroom.engine.jobs.turns import JobTurn, run_turn
+from agentroom.engine.jobs.job import STOPPED, Job, JobTurn
+from agentroom.engine.jobs.queue import Demand
 from agentroom.engine.orchestrate import controls, prompts
 from agentroom.engine.orchestrate.actions import InvalidActionError, read_actions
-from agentroom.engine.orchestrate.child import ChildTurn
-from agentroom.engine.orchestrate.workspace import Workspace
-from agentroom.engine.store import orchestrations, pauses
+from agentroom.engine.store import branches, job_tree, orchestrations, pauses
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.orchestrations import ChildState, Run, RunState
+from agentroom.engine.values.branches import Work, WorkState
+from agentroom.engine.values.errors import AgentroomError, failure_text
+from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import Cause
 
-_STOPPED = "It was stopped."
-
 
 class Orchestration:
-    def __init__(self, workspace: Workspace, on_wait: Callable[[Wait], None]) -> None:
-        self._workspace = workspace
-        self._runner = workspace.runner
-        self._id = workspace.run
-        self._on_wait = on_wait
-        # Each child's order and last turn as it was started. While they stay so, it could not
-        # begin, and is not tried again.
-        self._tried: dict[str, tuple[str | None, int | None]] = {}
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._runner = job.runner
+        self._id = job.id
+        # Each child's instruction and last turn as it was started. While they stay so, it could
+        # not begin, and is not tried again.
+        self._tried: dict[str, tuple[str, int | None]] = {}
 
     async def run(self) -> Run:
-        """However it ends, that is on record, and all work is committed."""
+        """Runs it, and records its end, however that comes. All work is committed by then."""
         try:
             await self._save_interrupted_work()
             while True:
@@ -43,47 +39,44 @@ class Orchestration:
                 await self._runner.read_retrying(self._require_no_pause)
                 if finished := await self._consult():
                     return finished
-        except AgentroomError as failure:
-            error = _STOPPED if self._runner.is_shutting_down else str(failure)
-        return await self._runner.write_retrying(
-            partial(self._end, state=RunState.STOPPED, error=error)
-        )
+        except Exception as failure:  # noqa: BLE001 - one job's fault must not end the others
+            error = STOPPED if self._runner.is_shutting_down else failure_text(failure)
+        return await self._runner.write_retrying(self._end, RunState.STOPPED, error=error)
 
     async def _save_interrupted_work(self) -> None:
-        for child in (await self._workspace.read()).children:
-            if child.state is ChildState.INTERRUPTED and child.branch:
+        for child in (run := await self._read()).children:
+            if child.state is WorkState.INTERRUPTED and child.branch:
+                branch = self._branch(run, child)
                 try:
-                    await self._workspace.save(child, "Keep interrupted work")
+                    await branch.save("Keep interrupted work")
                 except AgentroomError as error:
-                    await self._workspace.change(child, error=str(error))
+                    await branch.change(error=str(error))
 
     async def _await_approval(self) -> None:
         with self._runner.room.listen() as changes:
             while (run := await self._unless_stopped()).awaits_approval:
                 await changes.wait()
         if run.plan:
-            await self._runner.write_retrying(lambda tx: controls.spawn(tx, self._id, run.plan))
+            await self._runner.write_retrying(controls.spawn, self._id, run.plan)
 
     async def _await_children(self) -> None:
-        """A human may give a child more to do meanwhile."""
+        """Runs children until none has a turn due. A human may give one more to do meanwhile."""
         working: dict[str, asyncio.Task[None]] = {}
         runner = self._runner
         with runner.room.listen() as changes:
             try:
                 while True:
                     ended = [name for name, task in working.items() if task.done()]
-                    run = await self._workspace.read()
+                    run = await self._read()
                     for name in ended:
                         working.pop(name).result()
-                        if (child := run.child(name)).state is ChildState.STOPPED:
+                        if (child := run.child(name)).state is WorkState.STOPPED:
                             # What was queued for it before the stop does not start it again.
-                            self._tried[name] = child.order, child.turn
+                            self._tried[name] = child.instruction, child.turn
                     for child in run.children:
-                        if child.name not in working and self._is_due(run, child.name):
-                            self._tried[child.name] = child.order, child.turn
-                            task = asyncio.create_task(
-                                ChildTurn(self._workspace, child, self._on_wait).run()
-                            )
+                        if child.name not in working and self._is_due(run, child):
+                            self._tried[child.name] = child.instruction, child.turn
+                            task = asyncio.create_task(self._work(run, child))
                             task.add_done_callback(lambda _: runner.room.wake_listeners())
                             working[child.name] = task
                     if not working:
@@ -93,26 +86,42 @@ class Orchestration:
                 if working:
                     await asyncio.wait(working.values())
 
-    def _require_no_pause(self, tx: Transaction) -> None:
-        """A pause is for a human to lift, and not for the coordinator to work around."""
-        for child in orchestrations.read(tx, self._id).children:
-            is_held = child.order is not None and child.state is ChildState.FAILED
-            if is_held and (hold := pauses.hold_text(tx, child.agent)):
-                raise AgentroomError(hold)
+    async def _work(self, run: Run, child: Work) -> None:
+        def objection(tx: Transaction, config: Config) -> str | None:
+            if orchestrations.read(tx, self._id).turns_left < 2:
+                return "The last turn is kept for the summary (orchestrate.max_turns)."
+            return None
 
-    def _is_due(self, run: Run, name: str) -> bool:
-        child = run.child(name)
-        if child.order is None or run.is_to_stop or self._runner.is_shutting_down:
+        branch = self._branch(run, child)
+        if child.agent in controls.child_limits(self._runner.config).agents:
+            await branch.work(objection)
+        else:
+            error = f"{child.agent} may no longer be a child (orchestrate.agents)."
+            await branch.change(state=WorkState.FAILED, error=error, is_news=True)
+        await self._runner.write_retrying(job_tree.clear_stop, self._id, child.name)
+
+    def _branch(self, run: Run, child: Work) -> Branch:
+        owner = controls.owner_of(self._runner.config, run, child)
+        return Branch(replace(self._job, part=child.name), owner)
+
+    def _require_no_pause(self, tx: Transaction) -> None:
+        """Ends the run if a pause has held a child back: only a human may lift that."""
+        for child in orchestrations.read(tx, self._id).children:
+            if child.due and child.state is WorkState.FAILED:
+                pauses.require_free(tx, child.agent)
+
+    def _is_due(self, run: Run, child: Work) -> bool:
+        if not child.due or run.is_to_stop or self._runner.is_shutting_down:
             return False
-        return self._tried.get(name) != (child.order, child.turn)
+        return self._tried.get(child.name) != (child.instruction, child.turn)
 
     async def _consult(self) -> Run | None:
-        """The ended run, if the coordinator finishes."""
+        """Has the coordinator act. Returns the ended run, if it finishes."""
         problem = None
         while True:
             reply = await self._coordinator_turn(problem)
             try:
-                return await self._runner.write_retrying(partial(self._act, reply))
+                return await self._runner.write_retrying(self._act, reply)
             except InvalidActionError as invalid:
                 if problem:
                     raise AgentroomError(
@@ -120,7 +129,7 @@ class Orchestration:
                     ) from None
                 problem = str(invalid)
                 await self._runner.write_retrying(
-                    partial(orchestrations.log, run=self._id, text=f"invalid: {invalid}")
+                    orchestrations.log, self._id, f"invalid: {invalid}"
                 )
 
     async def _coordinator_turn(self, problem: str | None) -> str:
@@ -131,7 +140,7 @@ class Orchestration:
             run = orchestrations.read(tx, self._id)
             if run.turns_left < 1:
                 return f"It has used its turns (orchestrate.max_turns). {problem or ''}".strip()
-            return _STOPPED if run.is_to_stop else None
+            return None
 
         def prepare(tx: Transaction, config: Config) -> JobTurn:
             run = orchestrations.read(tx, self._id)
@@ -143,10 +152,8 @@ class Orchestration:
             )
             return JobTurn(Order(agent, Cause.COORDINATOR, config.humans[0], prompt))
 
-        demand = Demand(
-            Cause.COORDINATOR, agent.name, job=self._id, waits_apart=True, objection=objection
-        )
-        turn, result = await run_turn(runner, demand, prepare, self._on_wait)
+        demand = Demand(Cause.COORDINATOR, agent.name, waits_apart=True, objection=objection)
+        turn, result = await self._job.turn(demand, prepare)
         await self._unless_stopped()
         if result.outcome is not Outcome.OK:
             raise AgentroomError(
@@ -154,14 +161,14 @@ class Orchestration:
             )
         return result.reply
 
-    def _act(self, reply: str, tx: Transaction) -> Run | None:
+    def _act(self, tx: Transaction, reply: str) -> Run | None:
         run = orchestrations.read(tx, self._id)
         spawns, steers, summary = read_actions(
             reply, run, controls.child_limits(self._runner.config)
         )
         for child in run.children:
-            orchestrations.change_child(tx, self._id, child.name, is_news=False)
-        if summary and run.turns_left > 1 and any(self._is_due(run, c.name) for c in run.children):
+            branches.change(tx, self._id, child.name, is_news=False)
+        if summary and run.turns_left > 1 and any(self._is_due(run, c) for c in run.children):
             late = f"The human steered a child as the coordinator finished: {one_line(summary)}"
             orchestrations.note(tx, self._id, late)
         elif summary:
@@ -175,14 +182,17 @@ class Orchestration:
             controls.spawn(tx, self._id, spawns)
         return None
 
-    def _end(self, tx: Transaction, **changes: object) -> Run:
-        for child in orchestrations.read(tx, self._id).children:
+    def _end(
+        self, tx: Transaction, state: RunState, summary: str | None = None, error: str | None = None
+    ) -> Run:
+        for child in branches.of_job(tx, self._id):
             if child.state.is_busy:
-                orchestrations.change_child(tx, self._id, child.name, state=ChildState.STOPPED)
-        return orchestrations.change(tx, self._id, **changes)
+                branches.change(tx, self._id, child.name, state=WorkState.STOPPED)
+        return orchestrations.change(tx, self._id, state=state, summary=summary, error=error)
+
+    async def _read(self) -> Run:
+        return await self._runner.read_retrying(orchestrations.read, self._id)
 
     async def _unless_stopped(self) -> Run:
-        run = await self._workspace.read()
-        if run.is_to_stop or self._runner.is_shutting_down:
-            raise AgentroomError(_STOPPED)
-        return run
+        await self._job.require_not_stopped()
+        return await self._read()

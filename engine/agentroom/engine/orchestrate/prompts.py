@@ -1,17 +1,15 @@
 """What the coordinator and the children are given."""
 
-import re
-
+from agentroom.engine.branches.prompts import REPORT_SHOWN
+from agentroom.engine.branches.summary import evidence
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import Fence, paragraphs, quoted_block, role_text
 from agentroom.engine.orchestrate.actions import ChildLimits
-from agentroom.engine.orchestrate.summary import findings
-from agentroom.engine.values.orchestrations import Child, Run
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.text import joined, one_line
 
-_WORDS_KEPT = 6000
 _JOURNAL_KEPT = 40
-_COMMIT_LINE = re.compile(r"(?im)^[\W_]{0,8}commit(?: subject| message)?[*_`]*:[*_`]*(.*)$")
 _ACTIONS = """\
 {"actions": [{"do": "spawn", "name": "api", "agent": "…", "task": "…"},
              {"do": "steer", "name": "docs", "text": "…"}]}
@@ -19,7 +17,7 @@ _ACTIONS = """\
 
 
 def coordinator_prompt(config: Config, run: Run, allowed: ChildLimits, problem: str | None) -> str:
-    """It keeps no session: this is all that it knows. `problem` is what was wrong last time."""
+    """Returns all that it knows, as it keeps no session. `problem` is what was wrong last time."""
     reports = {child.name: _report(child) for child in run.children}
     fence, left = Fence(reports.values()), run.turns_left - 1
     return paragraphs(
@@ -51,50 +49,14 @@ def coordinator_prompt(config: Config, run: Run, allowed: ChildLimits, problem: 
     )
 
 
-def child_prompt(
-    agent: AgentConfig, run: Run, child: Child, order: str, *, is_resumed: bool
-) -> str:
-    """An empty `order` is its first turn."""
-    if agent.raw:
-        task = run.goal if run.is_todo else child.task
-        return paragraphs(task, order) if child.turn is None else order or task
-    latest = order and f"--- What to do now ---\n{order}"
-    if is_resumed and latest:
-        return latest
-    return paragraphs(
-        joined(
-            " ",
-            [
-                "You work alone on one task, and nobody is watching."
-                if run.is_todo
-                else f"You are {child.name}, one of several agents that work toward a goal side "
-                "by side.",
-                f"The current folder is a git worktree of your own, on the branch {child.branch}. "
-                "Change only what your task needs, and nothing outside this folder. Do not commit, "
-                "switch branches or push: agentroom commits your changes when your turn ends.",
-                not run.is_todo and "Nobody can answer a question meanwhile.",
-                "End with a short report: what you did, how you checked it, what is left. Put in "
-                'it a line "Commit: …" that says what you changed, as the subject of that commit.',
-            ],
-        ),
-        role_text(agent),
-        not run.is_todo and f"--- The team's goal ---\n{run.goal}",
-        f"--- Your task ---\n{child.task}",
-        *(quoted_block("You were told since", each) for each in child.earlier_orders),
-        child.words and quoted_block("Your last report", child.words[-_WORDS_KEPT:]),
-        latest,
+def briefing(child: Work) -> str:
+    return (
+        f"You are {child.name}, one of several agents that work toward a goal side by side. "
+        "Nobody can answer a question meanwhile."
     )
 
 
-def commit_subject(report: str) -> str:
-    """The one that a child has given. Empty if there is none."""
-    given = (each.strip(" \t\r*_\"'…") for each in _COMMIT_LINE.findall(report[-_WORDS_KEPT:]))
-    subject = ["", *filter(None, given)][-1]
-    is_in_backticks = subject.count("`") == 2 and subject[0] == subject[-1] == "`"
-    return one_line(subject[1:-1] if is_in_backticks else subject, 200).removesuffix(".")
-
-
-def _report(child: Child) -> str:
+def _report(child: Work) -> str:
     check = child.check
     return joined(
         "\n",
@@ -102,13 +64,13 @@ def _report(child: Child) -> str:
             f"Agent: {child.agent}. State: {child.state}."
             + (" New since your last turn." if child.is_news else ""),
             f"Task: {one_line(child.task, 500)}",
-            *findings(child),
+            *evidence(child),
             child.diffstat.table,
             check
             and not check.passed
             and check.output
             and quoted_block("The end of the check's output", check.output),
-            child.words and quoted_block("Its own words", child.words[-_WORDS_KEPT:]),
+            child.report and quoted_block("Its own words", child.report[-REPORT_SHOWN:]),
         ],
     )
 

@@ -1,47 +1,48 @@
-"""The runs in an engine. Whoever works on a run, or on its branches, holds that run's lock."""
+"""The runs in an engine: starting and steering them, and landing or discarding their branches."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
-from typing import TypeVar
 
 from agentroom.engine.background import Background
-from agentroom.engine.jobs.queue import Wait
-from agentroom.engine.orchestrate import controls, discard, pull_requests, worktrees
+from agentroom.engine.branches import summary, worktrees
+from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.land import Landing, land, require_fit
+from agentroom.engine.branches.owner import alone
+from agentroom.engine.branches.publish import publish, require_remote
+from agentroom.engine.branches.remove import remove
+from agentroom.engine.jobs.job import Job
+from agentroom.engine.jobs.queue import OnWait
+from agentroom.engine.orchestrate import controls
 from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.orchestrate.coordinator import Orchestration
-from agentroom.engine.orchestrate.merge import Landing, merge_children
-from agentroom.engine.orchestrate.workspace import Workspace
 from agentroom.engine.store import budgets, orchestrations
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
 from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.orchestrations import Run
+from agentroom.engine.values.orchestrations import Run, RunState
+from agentroom.engine.values.text import joined
 
-T = TypeVar("T")
-OnWait = Callable[[Wait], None]
 Started = tuple[Run, "asyncio.Task[Run]"]
 
 
 class Runs:
-    def __init__(self, runner: Runner, work: Background) -> None:
+    def __init__(self, runner: Runner, background: Background) -> None:
         self._runner = runner
-        self._work = work
-        self._git_lock = asyncio.Lock()
-
-    def workspace(self, run_id: int) -> Workspace:
-        return Workspace(self._runner, run_id, self._git_lock)
+        self._background = background
 
     async def start(self, request: RunRequest, on_wait: OnWait = lambda _: None) -> Started:
         """Returns once the run is on record. It then goes on by itself, and gives the ended run."""
         runner = self._runner
         runner.refresh_config()
-        checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config))
+        checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "child"))
         run = await runner.room.write(
             controls.open_run, runner.config, request, checkout, runner.name
         )
-        return run, self._work.start(Orchestration(self.workspace(run.id), on_wait).run())
+        return run, self._background.start(Orchestration(Job(run.id, runner, on_wait)).run())
 
     async def resume(
         self,
@@ -53,73 +54,103 @@ class Runs:
         usd: float | None = None,
         first: Callable[[Transaction], object] = lambda _: None,
     ) -> Started:
-        """`first` happens in the transaction that reopens it."""
+        """Starts an ended run again. `first` happens in the transaction that reopens it."""
         runner = self._runner
         runner.refresh_config()
 
         def reopen(tx: Transaction) -> Run:
-            budgets.give(tx, orchestrations.read(tx, run_id).id, budgets.add(tx, usd))
+            budgets.give(tx, run_id, usd)
             run = controls.reopen_run(
                 tx, runner.config, run_id, text, runner.name, is_approved=is_approved
             )
             first(tx)
             return run
 
-        run = await self._alone_on_run(run_id, lambda _: runner.room.write(reopen))
-        return run, self._work.start(Orchestration(self.workspace(run_id), on_wait).run())
+        async with self._alone(run_id):
+            run = await runner.room.write(reopen)
+        return run, self._background.start(Orchestration(Job(run_id, runner, on_wait)).run())
 
     async def steer(
         self, run_id: int, child: str, text: str, merge: str = "", on_wait: OnWait = lambda _: None
     ) -> tuple[str, Started | None]:
-        """What to tell the human. A run that has ended is resumed for it."""
+        """Gives a child more to do, and says when it will. A run that has ended is resumed."""
         give = partial(controls.steer_by_hand, run_id=run_id, name=child, text=text, merge=merge)
-        if (await self._current(run_id)).state.is_active:
+        await self._runner.room.write(recovery.recover, self._runner.locks)
+        if (await self._read(run_id)).state.is_active:
             return await self._runner.room.write(give), None
         return f"Run {run_id} is resumed.", await self.resume(run_id, "", on_wait, first=give)
 
     async def merge(self, run_id: int, child: str | None = None) -> str:
-        return await self._alone_on_run(
-            run_id, lambda workspace: merge_children(workspace, child, Landing())
-        )
+        return await self._background.finish(self._merge(run_id, child))
 
     async def publish(
         self, run_id: int, child: str | None, remote: str, tell: Callable[[str], None]
     ) -> None:
-        await self._alone_on_run(
-            run_id, lambda workspace: pull_requests.publish(workspace, child, remote, tell)
-        )
+        await self._background.finish(self._publish(run_id, child, remote, tell))
 
     async def discard(self, run_id: int, tell: Callable[[str], None]) -> None:
-        await self._alone_on_run(run_id, lambda workspace: discard.discard_run(workspace, tell))
+        for child in await self._background.finish(self._discard(run_id)):
+            for note in summary.notes(child):
+                tell(f"{child.name}: {note}")
 
-    async def alone(self, run_id: int, work: Callable[[Workspace], Awaitable[T]]) -> T:
-        """For a run that is at rest. The engine does not close before `work` has ended."""
-        locks, lock = self._runner.locks, f"run-{run_id}"
+    async def _merge(self, run_id: int, name: str | None) -> str:
+        def record(tx: Transaction) -> None:
+            if not orchestrations.read(tx, run_id).has_work_to_land:
+                orchestrations.change(tx, run_id, state=RunState.MERGED, error=None)
 
-        async def locked() -> T | AgentroomError:
-            if not locks.take(lock):
-                title = (await self.workspace(run_id).read()).title.capitalize()
-                return AgentroomError(f"{title} is being merged, pushed or discarded. Wait.")
-            try:
-                controls.require_at_rest(await self._current(run_id))
-                return await work(self.workspace(run_id))
-            except AgentroomError as error:
-                return error
-            finally:
-                locks.release(lock)
+        async with self._alone(run_id):
+            chosen, left_out = await self._with_work(run_id, name)
+            landed = await land(chosen, Landing())
+            await self._runner.write_retrying(record)
+        tidy = f"The worktrees stay until: agentroom orchestrate discard {run_id}"
+        return joined(" ", [landed.text, *left_out, tidy])
 
-        result = await asyncio.shield(self._work.start(locked()))
-        if isinstance(result, AgentroomError):
-            raise result
-        return result
+    async def _publish(
+        self, run_id: int, name: str | None, remote: str, tell: Callable[[str], None]
+    ) -> None:
+        async with self._alone(run_id):
+            await require_remote(Job(run_id, self._runner), remote)
+            chosen, left_out = await self._with_work(run_id, name)
+            # All of them first, so that none is pushed if one is refused.
+            children = [await require_fit(branch) for branch in chosen]
+            for branch, child in zip(chosen, children, strict=True):
+                parent = (await self._read(run_id)).find(child.parent) if child.parent else None
+                tell(f"{child.name}: {await publish(branch, remote, parent)}")
+        for line in left_out:
+            tell(line)
 
-    async def _alone_on_run(self, run_id: int, work: Callable[[Workspace], Awaitable[T]]) -> T:
-        await self._runner.room.read(controls.require_no_todo, run_id)
-        return await self.alone(run_id, work)
+    async def _discard(self, run_id: int) -> list[Work]:
+        runner = self._runner
+        async with self._alone(run_id):
+            run = await self._read(run_id)
+            removed = await remove(
+                Job(run_id, runner), [self._branch(run, c) for c in run.children]
+            )
+            await runner.write_retrying(orchestrations.change, run_id, state=RunState.DISCARDED)
+        return removed
 
-    async def _current(self, run_id: int) -> Run:
-        def read(tx: Transaction) -> Run:
-            recovery.recover(tx, self._runner.locks)
-            return orchestrations.read(tx, run_id)
+    async def _with_work(self, run_id: int, name: str | None) -> tuple[list[Branch], list[str]]:
+        """Returns the branches with work to land, all committed, and why each other is left out."""
+        run, chosen, left_out = await self._read(run_id), [], []
+        for child in [run.child(name)] if name else run.children:
+            branch = self._branch(run, child)
+            if not name and child.state not in (WorkState.DONE, WorkState.MERGED):
+                left_out.append(
+                    f"{child.name} is {child.state}, so it is left out unless you name it."
+                )
+            elif child.branch and (await branch.save("Keep changes made by hand")).diffstat.files:
+                chosen.append(branch)
+            else:
+                left_out.append(f"{child.name} has no changes.")
+        if not chosen:
+            raise AgentroomError(joined(" ", [f"Run {run_id} has nothing to land.", *left_out]))
+        return chosen, left_out
 
-        return await self._runner.room.write(read)
+    def _branch(self, run: Run, child: Work) -> Branch:
+        return Branch(Job(run.id, self._runner), controls.owner_of(self._runner.config, run, child))
+
+    def _alone(self, run_id: int) -> AbstractAsyncContextManager[None]:
+        return alone(self._runner, run_id, partial(controls.require_at_rest, run_id=run_id))
+
+    async def _read(self, run_id: int) -> Run:
+        return await self._runner.read_retrying(orchestrations.read, run_id)

@@ -16,7 +16,7 @@ _LONGEST_PIECE = 65536
 
 
 def read_diff(git: Git, *words: str, most_bytes: int = 0, context: int = 3) -> list[FileDiff]:
-    """Each file has its patch if that fits in what the files before it leave of `most_bytes`."""
+    """Reads each file's figures, and its patch if the earlier ones leave room in `most_bytes`."""
     files = list(_figures(git.names(*PLAIN_DIFF, "--numstat", "-z", *words)))
     if not files or not most_bytes:
         return files
@@ -24,6 +24,11 @@ def read_diff(git: Git, *words: str, most_bytes: int = 0, context: int = 3) -> l
         git(*PLAIN_DIFF, f"--unified={context}", f"--output={file.name}", *words)
         patches = _patches(file, most_bytes)
         return [each._replace(patch=next(patches, None)) for each in files]
+
+
+def write_patch(git: Git, path: str, old: str, new: str) -> None:
+    """Writes the whole patch between two trees or commits, as `git apply` takes it."""
+    git(*PLAIN_DIFF, "--binary", "--unified=3", f"--output={path}", old, new, "--")
 
 
 def _figures(fields: Sequence[str]) -> Iterator[FileDiff]:

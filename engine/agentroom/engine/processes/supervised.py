@@ -7,13 +7,14 @@ import os
 import resource
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from agentroom.engine.processes import warden
+from agentroom.engine.processes.workplace import Workplace
 
 T = TypeVar("T")
 Sink = Callable[[bytes], None]
@@ -70,8 +71,7 @@ class OpenInput:
 @dataclass(frozen=True)
 class Launch:
     argv: Sequence[str]
-    cwd: str
-    env: Mapping[str, str]
+    place: Workplace
     stdin: bytes
     timeout: float
     # From SIGTERM to SIGKILL.
@@ -87,7 +87,7 @@ class NotStartedError(OSError):
 
 
 async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
-    """The exit code, which is negative after a signal.
+    """Runs the process, and returns its exit code, which is negative after a signal.
 
     However this ends (a return, TimeoutError, an error of a sink, or cancellation), the process
     and all its descendants have ended first.
@@ -141,7 +141,8 @@ def _allow_enough_open_files() -> None:
 
 def _orders(launch: Launch, tag: str) -> bytes:
     import_path = [entry for entry in sys.path if os.path.isabs(entry)]
-    what = list(launch.argv), launch.cwd, dict(launch.env)
+    folder, env, wrapper = launch.place
+    what = [*wrapper, *launch.argv], folder, {**env, "PWD": folder}
     return marshal.dumps((*what, launch.timeout, launch.grace, tag, import_path))
 
 

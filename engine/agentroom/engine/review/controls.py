@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from agentroom.engine.config.schema import Config
 from agentroom.engine.review import findings, rounds
 from agentroom.engine.review.rounds import RoundTerms
-from agentroom.engine.store import budgets, pauses, reviews
+from agentroom.engine.store import budgets, reviews
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
-from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.errors import AgentroomError, UsageError, failure_text
+from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.reviews import Finding, FindingState, Review
 
 
 def decline(tx: Transaction, review_id: int, number: int) -> Review:
-    """It then blocks neither this review, nor a later one of the same code."""
+    """Declines a finding. It then blocks neither this review, nor a later one of the same code."""
     review = _at_rest(tx, review_id)
     if not (finding := review.finding(number)).is_open:
         raise UsageError(f"Finding {number} {_why_not_open(finding)}, so it does not block.")
@@ -49,14 +50,18 @@ def begin_fix(
     review_id: int,
     terms: RoundTerms,
     runner: str,
-    usd: float | None,
+    usd: float | None = None,
 ) -> Review:
     review = _at_rest(tx, review_id)
-    if refusal := pauses.hold_text(tx, terms.author) or admission.daily_refusal(tx, config.limits):
-        raise AgentroomError(refusal)
-    budgets.give(tx, review_id, budgets.add(tx, usd))
+    admission.require_turn(tx, config.limits, terms.author)
+    budgets.give(tx, review_id, usd)
     more = rounds.most_turns_of_rounds(len(review.panel), terms.last_round - review.rounds)
     return reviews.reopen(tx, review_id, runner, len(review.turns) + more)
+
+
+def fail(tx: Transaction, review_id: int, error: Exception) -> Review:
+    """Ends a review that a fault has cut short."""
+    return reviews.end(tx, review_id, Stage.FAILED, failure_text(error))
 
 
 def _at_rest(tx: Transaction, review_id: int) -> Review:

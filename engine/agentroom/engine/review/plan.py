@@ -1,20 +1,18 @@
 """Who reviews what, and the most that it can take. Nothing here spends."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from agentroom.engine import guards
+from agentroom.engine import guards, panels
 from agentroom.engine.changes import recording, snapshots
 from agentroom.engine.config.files import read_rules
-from agentroom.engine.config.kinds import KINDS, runs_a_program
+from agentroom.engine.config.kinds import runs_a_program
 from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import Access, AgentConfig, Config, FusionConfig
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.conversation.prompts import CONTEXT_FILLED
-from agentroom.engine.fusion import panel
-from agentroom.engine.fusion.panel import Cast
-from agentroom.engine.fusion.plan import daily_shortfall
+from agentroom.engine.jobs.queue import daily_shortfall
 from agentroom.engine.review import prompts, rounds, subject
 from agentroom.engine.review.prompts import Brief, DiffPart
 from agentroom.engine.review.rounds import RoundTerms
@@ -26,7 +24,6 @@ from agentroom.engine.turns import admission, spending
 from agentroom.engine.values.changes import diffstat_of
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reviews import Review, Reviewer, Severity
 from agentroom.engine.values.text import BYTES_A_TOKEN, counted, encodable, joined, quoted
 from agentroom.engine.values.turns import Cause
@@ -51,6 +48,9 @@ class ReviewRequest(NamedTuple):
     rounds: int | None = None
     asker: str = ""
     usd: float | None = None
+    # Agents that are not to be picked, besides those that are paused.
+    held: Collection[str] = ()
+    most_seats: int | None = None
 
 
 class ReviewPlan(NamedTuple):
@@ -84,11 +84,14 @@ class ReviewPlan(NamedTuple):
         )
 
 
-def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
+def prepare(
+    room: Room, config: Config, request: ReviewRequest, found: Subject | None = None
+) -> ReviewPlan:
+    """Plans a review of `found`, or else of the request's target."""
     settings, target = config.review, request.target
     for name in filter(None, [*request.panel, request.judge, request.fix]):
         config.agent(name)
-    found = subject.find(room, config, target)
+    found = found or subject.find(room, config, target)
     skipped = subject.skipped(found.top, found.files)
     diffs = [file.diff for file in found.files if file.diff.path not in skipped]
     review = Review(
@@ -102,6 +105,7 @@ def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
         request=without(secrets_in(os.environ, config), found.request),
         run=target.run,
         child=target.child,
+        commit=found.commit,
         author=found.authors[0] if target.child else "",
         is_of_index=target.is_staged,
         skipped=skipped,
@@ -114,7 +118,13 @@ def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
         terms = RoundTerms(
             author.name, settings.rounds if request.rounds is None else request.rounds
         )
-    cast = room.read(_cast, config, request, [*found.authors, request.fix, request.asker])
+    authors = [name for name in (*found.authors, request.fix, request.asker) if name]
+    held, wanted = (
+        [*request.held, *room.read(_paused, config)],
+        FusionConfig(request.panel, request.judge),
+    )
+    cast = panels.cast_for_review(config, authors, held, wanted, request.most_seats)
+    absent = [] if request.panel else [n for n in settings.panel if config.agent(n).name in held]
     rules_file = settings.rules or f"{config.project}/REVIEW.md"
     brief = Brief(
         encodable(request.focus), read_rules(rules_file), subject.differing_from_disk(config, found)
@@ -125,7 +135,11 @@ def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
         judge=cast.judge.name,
         check=found.check,
         unread=[diff.path for diff in diffs],
-        warnings=[*panel.likenesses(cast), *_warnings(found, brief, rules_file)],
+        warnings=[
+            *(f"{name} is paused or held back, so it is left out." for name in absent),
+            *panels.likenesses(cast),
+            *_warnings(found, brief, rules_file),
+        ],
     )
     size, advice = _part_size(cast.panel, review._replace(parts=2), brief, has_check=bool(check))
     total = sum(
@@ -145,24 +159,20 @@ def prepare(room: Room, config: Config, request: ReviewRequest) -> ReviewPlan:
 
 
 def open_review(tx: Transaction, config: Config, plan: ReviewPlan, runner: str) -> Review:
-    """Puts it on record, unless it is plain now that it cannot be done."""
+    """Puts the review on record, unless it is plain now that it cannot be done."""
     review, limits = plan.review, config.limits
     if (seats := len(review.panel)) > (slots := guards.slots_for_jobs(limits)):
         raise UsageError(
             f"{seats} reviewers can never fit the window, where a job may use {slots} turns. "
             "Name fewer, or raise limits.dispatches."
         )
-    holds = [pauses.hold_text(tx, seat.agent) for seat in review.panel]
-    refusal = plan.parts and (
-        (all(holds) and holds[0])
-        or (plan.terms and pauses.hold_text(tx, plan.terms.author))
-        or admission.daily_refusal(tx, limits)
-        or daily_shortfall(tx, limits, 0, seats * review.parts)
-    )
-    if refusal:
-        raise AgentroomError(refusal)
-    names = ",".join(seat.name for seat in review.panel)
-    queue.dequeue_job(tx, job := queue.enqueue_job(tx, Cause.REVIEW, names, runner, plan.usd))
+    if plan.parts:
+        if all(pauses.holding(tx, seat.agent) for seat in review.panel):
+            pauses.require_free(tx, review.panel[0].agent)
+        admission.require_turn(tx, limits, plan.terms.author if plan.terms else pauses.ROOM)
+        if shortfall := daily_shortfall(tx, limits, seats * review.parts):
+            raise AgentroomError(shortfall)
+    job = queue.open_job(tx, Cause.REVIEW, runner, plan.usd)
     reviews.add(tx, review := review._replace(id=job, at=tx.now), runner)
     return review
 
@@ -192,32 +202,14 @@ def author_for(config: Config, review: Review, name: str) -> AgentConfig:
     return agent
 
 
-def _cast(tx: Transaction, config: Config, request: ReviewRequest, authors: Sequence[str]) -> Cast:
-    if not config.agents:
-        raise UsageError("A review needs an agent, and none is configured. Run: agentroom init")
-    keys = {name_key(name) for name in authors if name}
-    makers = {panel.maker_of(config.agents[key]) for key in keys & config.agents.keys()}
-    # A live session is known only by its name, such as claude-live.
-    makers |= {
-        KINDS[kind].vendor
-        for key in keys - config.agents.keys()
-        if (kind := key.partition("-")[0]) in KINDS
-    }
-    free = [agent for agent in config.agents.values() if not pauses.current(tx, agent.name)]
-    free = [agent for agent in free if not agent.raw] or free
-    best = [agent for agent in free if panel.maker_of(agent) not in makers]
-    best = best or [agent for agent in free if agent.key not in keys] or free
-    wanted = FusionConfig(
-        request.panel or config.review.panel, request.judge or config.review.judge
-    )
-    passed_over = config.agents.keys() - {agent.key for agent in best}
-    return panel.cast(config._replace(fusion=FusionConfig()), wanted, passed_over)
+def _paused(tx: Transaction, config: Config) -> list[str]:
+    return [agent.name for agent in config.agents.values() if pauses.current(tx, agent.name)]
 
 
 def _part_size(
     agents: Sequence[AgentConfig], review: Review, brief: Brief, *, has_check: bool
 ) -> tuple[int, str]:
-    """What the reviewer with the least room can hold, and how to give it more."""
+    """Returns the bytes that the reviewer with the least room can hold, and how to raise that."""
     sizes = [(PART_BYTES, "")]
     for agent in (agent for agent in agents if agent.context):
         frame = len(prompts.review_prompt(agent, review, brief, DiffPart(" ", ()), 0).encode())

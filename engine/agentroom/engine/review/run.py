@@ -1,79 +1,94 @@
 """Takes one review through its check, its reviewers, its judge and its rounds."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar, Unpack
 
+from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.owner import BusyError, alone
 from agentroom.engine.changes import recording
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem
-from agentroom.engine.fusion.plan import daily_shortfall
-from agentroom.engine.jobs.queue import Demand, Wait
-from agentroom.engine.jobs.turns import JobTurn, run_turns
-from agentroom.engine.orchestrate import worktrees
-from agentroom.engine.orchestrate.child import as_child
-from agentroom.engine.orchestrate.workspace import Workspace
-from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.jobs.job import Job, JobTurn
+from agentroom.engine.jobs.queue import Demand, daily_shortfall
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.review import findings, prompts, replies, rounds, subject
 from agentroom.engine.review.findings import Code
 from agentroom.engine.review.plan import PART_BYTES, ReviewPlan, author_for
 from agentroom.engine.review.replies import UnreadableError
 from agentroom.engine.review.rounds import Recheck, RoundTerms
-from agentroom.engine.store import pauses, reviews, todos
+from agentroom.engine.store import pauses, reviews
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
-from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.changes import diffstat_of
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.reviews import ChangedFile, Finding, Review
-from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.reviews import ChangedFile, Finding, Review, ReviewChanges
 from agentroom.engine.values.text import counted, joined, one_line
 from agentroom.engine.values.turns import Cause, TurnResult
 
 T = TypeVar("T")
-# Runs work on a run's worktrees while nothing else does.
-Alone = Callable[[int, Callable[[Workspace], Awaitable[None]]], Awaitable[None]]
 
 _STOPPED = "It was stopped. What had come back is kept."
 
 
 class ReviewRun:
-    def __init__(
-        self, runner: Runner, review: Review, alone: Alone, on_wait: Callable[[Wait], None]
-    ) -> None:
-        self._runner = runner
+    def __init__(self, job: Job, review: Review, branch: Branch | None) -> None:
+        self._job = job
+        self._runner = job.runner
         self._review = review
-        self._alone = alone
-        self._on_wait = on_wait
-        self._top = recording.real_top(runner.config, review.top)
+        self._branch = branch
+        self._top = recording.real_top(job.config, review.top)
 
     async def run(self, plan: ReviewPlan | None, terms: RoundTerms | None) -> Review:
-        """With no plan, only its rounds. However it ends, that is on record."""
+        """Runs the review, or with no plan only its rounds, and records its end.
+
+        A fault of agentroom itself is left to the caller, which ends the review with it.
+        """
         stage, error = Stage.DONE, None
         try:
             if plan and plan.parts:
+                await self._get_ready()
                 await self._check(plan.check)
                 await self._read(plan)
             if terms and not (plan and self._review.unread):
-                if self._review.run is None:
-                    await self._rounds(terms, None)
-                else:
-                    await self._alone(self._review.run, partial(self._rounds, terms))
+                async with self._alone():
+                    await self._rounds(terms)
         except AgentroomError as failure:
             stage, error = Stage.FAILED, str(failure)
+        return await self._runner.write_retrying(self._end, stage, error)
 
-        def end(tx: Transaction) -> Review:
-            if self._runner.is_shutting_down or self._is_to_stop(tx):
-                return reviews.end(tx, self._review.id, Stage.CANCELLED, _STOPPED)
-            todos.note_review(tx, ended := reviews.end(tx, self._review.id, stage, error))
-            return ended
+    def _end(self, tx: Transaction, stage: Stage, error: str | None) -> Review:
+        if self._job.is_to_stop(tx):
+            return reviews.end(tx, self._review.id, Stage.CANCELLED, _STOPPED)
+        ended = reviews.end(tx, self._review.id, stage, error)
+        if self._branch:
+            self._branch.owner.on_review(tx, ended)
+        return ended
 
-        return await self._runner.write_retrying(end)
+    def _alone(self) -> AbstractAsyncContextManager[None]:
+        """Takes the lock on the branch, unless the branch's owner itself runs this review."""
+        if not self._branch or self._job.parent:
+            return nullcontext()
+        owner = self._branch.owner
+        return alone(self._runner, owner.job, owner.require_at_rest)
+
+    async def _get_ready(self) -> None:
+        """Sets the branch up, and checks a tip that has not been, unless its owner is at work."""
+        if (branch := self._branch) is None:
+            return
+        with suppress(BusyError):
+            async with self._alone():
+                is_read = (await branch.restore()).tip == self._review.commit
+                if is_read and branch.owner.check and not self._review.check:
+                    await self._change(activity="the check is running")
+                    await self._change(check=await branch.check())
+                else:
+                    await branch.ready()
 
     async def _read(self, plan: ReviewPlan) -> None:
         code, found = self._code(plan.subject.files), list[Finding]()
@@ -83,13 +98,11 @@ class ReviewRun:
             where = f" part {place + 1} of {whole.parts}" if whole.parts > 1 else ""
             await self._change(activity=f"the reviewers are reading{where}")
             orders = {
-                name: self._order(
-                    agent,
-                    Cause.REVIEW,
-                    prompts.review_prompt(agent, whole, plan.brief, part, place),
-                    prompts.REVIEW_SCHEMA,
+                seat: order._replace(
+                    prompt=prompts.review_prompt(order.agent, whole, plan.brief, part, place),
+                    schema=prompts.REVIEW_SCHEMA,
                 )
-                for name, agent in (await self._reviewers()).items()
+                for seat, order in (await self._reviewers(Cause.REVIEW)).items()
             }
             answers = await self._answers(orders, replies.read_findings, where and f" for{where}")
             found += await self._located(code, [each for own in answers.values() for each in own])
@@ -104,8 +117,8 @@ class ReviewRun:
         await self._change(activity="the judge is grouping the findings")
         try:
             judge = self._runner.config.agent(self._review.judge).as_reader()
-            order = self._order(
-                judge, Cause.JUDGE, prompts.judge_prompt(found), prompts.JUDGE_SCHEMA
+            order = (await self._order(judge, Cause.JUDGE))._replace(
+                prompt=prompts.judge_prompt(found), schema=prompts.JUDGE_SCHEMA
             )
             answers = await self._answers(
                 {f"The judge, {judge.name},": order},
@@ -118,29 +131,31 @@ class ReviewRun:
         for groups in answers.values():
             await self._change(findings=findings.ranked(findings.grouped(found, groups)))
 
-    async def _rounds(self, terms: RoundTerms, workspace: Workspace | None) -> None:
+    async def _rounds(self, terms: RoundTerms) -> None:
         has_moved = True
         while (sent := rounds.next_round(self._review, terms, has_moved=has_moved)) is not None:
             has_changed, refuted = await self._fix(terms.author, sent)
-            if has_changed:
-                await (
-                    self._check_child(workspace, [f for f in sent if f.id not in refuted])
-                    if workspace
-                    else self._check(self._runner.config.review.check)
-                )
+            if has_changed and self._branch:
+                await self._commit_fix(self._branch, [f for f in sent if f.id not in refuted])
+            elif has_changed:
+                await self._check(self._runner.config.review.check)
             if has_moved := has_changed or bool(refuted):
                 await self._recheck([self._review.finding(each.id) for each in sent], refuted)
 
     async def _fix(self, name: str, sent: Sequence[Finding]) -> tuple[bool, Mapping[int, str]]:
-        """Whether it changed anything, and its reason for each finding that it refutes."""
-        runner, before = self._runner, self._review
+        """Runs the author's turn. Returns whether it changed anything, and what it refutes."""
+        before = self._review
         await self._change(activity=f"round {before.rounds + 1}: {name} is fixing")
-        author = await runner.room.in_thread(
-            lambda: self._placed(author_for(runner.config, before, name))
-        )
-        if before.child:
-            author = as_child(author, author.cwd, runner.config)
-        order = self._order(author, Cause.FIX, prompts.fix_prompt(author, before, sent))
+        if branch := self._branch:
+            if (await branch.restore()).tip != before.commit:
+                raise AgentroomError(
+                    f"The branch has changed since review {before.id} read it. Review it again: "
+                    f"agentroom review --child {before.run}/{before.child}"
+                )
+            await branch.ready()
+        author = await self._job.in_thread(author_for, self._job.config, before, name)
+        order = await self._order(author, Cause.FIX)
+        order = order._replace(prompt=prompts.fix_prompt(order.agent, before, sent))
 
         def on_open(tx: Transaction, turn: int) -> None:
             unread = [*before.unread_fixes, turn]
@@ -195,15 +210,14 @@ class ReviewRun:
                 ),
             ],
         )
-        asked, agents = rounds.to_recheck(review, sent, refuted), await self._reviewers()
+        asked = rounds.to_recheck(review, sent, refuted)
         orders = {
-            seat: self._order(
-                agents[seat],
-                Cause.RECHECK,
-                prompts.recheck_prompt(agents[seat], review, own, diff),
-                prompts.RECHECK_SCHEMA,
+            seat: order._replace(
+                prompt=prompts.recheck_prompt(order.agent, review, asked[seat], diff),
+                schema=prompts.RECHECK_SCHEMA,
             )
-            for seat, own in asked.items()
+            for seat, order in (await self._reviewers(Cause.RECHECK)).items()
+            if seat in asked
         }
         answers = await self._answers(orders, replies.read_recheck, f" in round {review.rounds}")
         code, rechecks = self._code(files), []
@@ -225,7 +239,7 @@ class ReviewRun:
     async def _answers(
         self, orders: Mapping[str, Order], read: Callable[[str, str, str], T], where: str
     ) -> dict[str, T]:
-        """By seat, those that can be read. Every other seat is named in a warning."""
+        """Runs the turns, and returns the readable answers by seat. A warning names each other."""
         problems = await self._runner.read_retrying(
             lambda tx: {
                 seat: context_problem(order.agent, order.prompt)
@@ -254,61 +268,43 @@ class ReviewRun:
         self, cause: Cause, agent: str, turns: Sequence[JobTurn]
     ) -> list[tuple[int, TurnResult]]:
         def objection(tx: Transaction, config: Config) -> str | None:
-            holds = (pauses.hold_text(tx, each.order.agent.name) for each in turns)
-            if self._is_to_stop(tx):
-                return _STOPPED
-            return next(filter(None, holds), None) or daily_shortfall(
-                tx, config.limits, 0, len(turns)
-            )
+            for each in turns:
+                pauses.require_free(tx, each.order.agent.name)
+            return daily_shortfall(tx, config.limits, len(turns))
 
-        demand = Demand(cause, agent, lambda _: len(turns), self._review.id, objection=objection)
-        return await run_turns(self._runner, demand, lambda *_: turns, self._on_wait)
+        demand = Demand(cause, agent, lambda _: len(turns), objection=objection)
+        return await self._job.turns(demand, lambda *_: turns)
 
     async def _check(self, command: Command) -> None:
+        """Runs the check in the checkout that is reviewed."""
         if command:
-            runner, config = self._runner, self._runner.config
+            config = self._job.config
             await self._change(activity="the check is running")
             is_elsewhere = os.path.commonpath([self._top, config.project]) != self._top
-            folder = self._top if is_elsewhere else config.project
-            env = child_environment(config.way_back)
-            check = CheckCommand(command, folder, env, config.nudge.check_timeout)
-            checking = run_check(check, config, runner.room.clock, runner.lock_file)
-            await self._keep_check(await unless_stopped(runner, checking, self._is_to_stop))
+            place = Workplace.at(self._top if is_elsewhere else config.project)
+            await self._change(
+                check=await self._job.check(command, place, config.nudge.check_timeout)
+            )
 
-    async def _check_child(self, workspace: Workspace, mended: Sequence[Finding]) -> None:
-        """Its fix is committed on its branch, as its own turns' work is."""
-        child = (await workspace.read()).child(self._review.child)
+    async def _commit_fix(self, branch: Branch, mended: Sequence[Finding]) -> None:
+        """Commits and checks a fix on its branch. The review then speaks for the new tip."""
         titles = "; ".join(each.title for each in mended)
-        child = await workspace.save(child, titles and f"Fix: {titles}")
-        if command := await workspace.check_command():
-            await self._change(activity="the check is running")
-            await self._keep_check((await workspace.check(child, command, self._is_to_stop)).check)
+        await branch.save(titles and f"Fix: {titles}")
+        await self._change(activity="the check is running")
+        check = await branch.check()
+        await self._change(check=check, commit=(await branch.read()).tip)
 
-    async def _keep_check(self, result: CheckResult | None) -> None:
-        if result is None:
-            raise AgentroomError(_STOPPED)
-        await self._change(check=result)
+    async def _reviewers(self, cause: Cause) -> dict[str, Order]:
+        """Returns each seat's order, with no prompt yet."""
+        return {
+            seat: await self._order(self._job.config.agent(agent).as_reader(), cause)
+            for seat, agent in self._review.panel
+        }
 
-    async def _reviewers(self) -> dict[str, AgentConfig]:
-        config, seats = self._runner.config, self._review.panel
-        return await self._runner.room.in_thread(
-            lambda: {name: self._placed(config.agent(agent)).as_reader() for name, agent in seats}
-        )
-
-    def _placed(self, agent: AgentConfig) -> AgentConfig:
-        if not self._review.child:
-            return agent
-        project = self._runner.config.project
-        return agent._replace(cwd=worktrees.work_folder(project, self._top, agent.cwd))
-
-    def _order(
-        self,
-        agent: AgentConfig,
-        cause: Cause,
-        prompt: str,
-        schema: Mapping[str, object] | None = None,
-    ) -> Order:
-        return Order(agent, cause, self._review.asker, prompt, schema=schema)
+    async def _order(self, agent: AgentConfig, cause: Cause) -> Order:
+        if self._branch:
+            return await self._branch.order_for(agent, cause, self._review.asker)
+        return Order(agent, cause, self._review.asker, "")
 
     def _code(self, files: Sequence[ChangedFile]) -> Code:
         return Code(self._top, files, partial(subject.text_on_disk, self._runner.config, self._top))
@@ -324,13 +320,8 @@ class ReviewRun:
             lambda room: subject.of_fixes(room, self._runner.config, turns)
         )
 
-    def _is_to_stop(self, tx: Transaction) -> bool:
-        return reviews.is_to_stop(tx, self._review.id)
-
-    async def _change(self, **changes: Any) -> None:
-        self._review = await self._runner.write_retrying(
-            lambda tx: reviews.change(tx, self._review.id, **changes)
-        )
+    async def _change(self, **changes: Unpack[ReviewChanges]) -> None:
+        self._review = await self._runner.write_retrying(reviews.change, self._review.id, **changes)
 
     async def _warn(self, *warnings: str) -> None:
         if warnings:

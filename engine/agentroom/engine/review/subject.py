@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from agentroom.engine.branches.owner import Owner
 from agentroom.engine.changes import recording, snapshots
 from agentroom.engine.changes.copies import LARGEST_TEXT, open_copies
 from agentroom.engine.changes.selection import Selection, files_of, select
@@ -16,8 +17,9 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
 from agentroom.engine.processes.git import Git
-from agentroom.engine.store import orchestrations, threads
+from agentroom.engine.store import threads
 from agentroom.engine.store.room import Room
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.reviews import ChangedFile
 from agentroom.engine.values.tasks import CheckResult
@@ -58,6 +60,8 @@ class Subject(NamedTuple):
     # False where a check of the files on disk would say nothing about it, or is known.
     wants_check: bool = True
     check: CheckResult | None = None
+    # The tip, if it is an agent's branch.
+    commit: str = ""
 
 
 def find(room: Room, config: Config, target: Target) -> Subject:
@@ -69,8 +73,6 @@ def find(room: Room, config: Config, target: Target) -> Subject:
             f"{config.project} is in no git repository, so it has no diff. Run: git init"
         )
     with _scratch_git(top, target.index_file) as git:
-        if target.run is not None:
-            return _of_child(room, config, git, target.run, target.child)
         title, old, new = _ends(git, config, target)
         is_on_disk = not target.commit or new == git.commit_of("HEAD")
         has_commits = target.base or target.commit
@@ -80,6 +82,17 @@ def find(room: Room, config: Config, target: Target) -> Subject:
     return Subject(title, top, files, request, wants_check=is_on_disk)
 
 
+def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
+    if not os.path.isdir(work.worktree):
+        raise UsageError(f"{owner.title} has no worktree, so there is nothing to review.")
+    tip = work.tip or work.start
+    with _scratch_git(config.project, "") as git:
+        files = _files(git, config, work.start, tip)
+    return Subject(
+        owner.title, work.worktree, files, owner.request, [work.agent], False, work.check, tip
+    )
+
+
 def of_fixes(room: Room, config: Config, turns: Sequence[int]) -> Sequence[ChangedFile]:
     return _of_turns(room, config, Selection(tuple(turns))).files
 
@@ -87,7 +100,7 @@ def of_fixes(room: Room, config: Config, turns: Sequence[int]) -> Sequence[Chang
 def diff_pieces(
     room: Room, config: Config, selection: Selection | None = None
 ) -> list[tuple[str, str]]:
-    """A change, or else all that is uncommitted, as what a fusion is about."""
+    """Returns a change, or else all that is uncommitted, as material for a fusion."""
     found = find(room, config, Target(selection=selection))
     if not found.files:
         raise UsageError(f"There is no diff to attach: {found.title} is empty.")
@@ -100,7 +113,7 @@ def diff_pieces(
 
 
 def skipped(top: str, files: Sequence[ChangedFile]) -> dict[str, str]:
-    """The files that no reviewer is sent, each with the reason."""
+    """Returns the files that no reviewer is sent, each with the reason."""
     paths = "".join(f"{file.diff.path}\0" for file in files)
     asked = Git(top).attempt("check-attr", "-z", "--stdin", "linguist-generated", stdin=paths)
     fields = os.fsdecode(asked.stdout).split("\0")
@@ -127,7 +140,7 @@ def skipped(top: str, files: Sequence[ChangedFile]) -> dict[str, str]:
 
 
 def text_on_disk(config: Config, top: str, path: str) -> str | None:
-    """Of a file of the checkout itself: none that git ignores, and none that a link leads to."""
+    """Reads a file of the checkout itself: none that git ignores, and none that a link leads to."""
     if ".git" in path.split("/") or not snapshots.files_at(top, [path]):
         return None
     file = Path(top, path)
@@ -155,7 +168,7 @@ def differing_from_disk(config: Config, subject: Subject) -> list[str]:
 
 @contextmanager
 def _scratch_git(top: str, index_file: str) -> Iterator[Git]:
-    """It reads the user's repository, and writes its index and its objects elsewhere."""
+    """Gives a git that reads the user's repository, and writes its index and objects elsewhere."""
     own = Git(top)
     paths = ("rev-parse", "--path-format=absolute", "--git-path")
     index, objects = own(*paths, "index"), own(*paths, "objects")
@@ -174,7 +187,7 @@ def _scratch_git(top: str, index_file: str) -> Iterator[Git]:
 
 
 def _ends(git: Git, config: Config, target: Target) -> tuple[str, str, str]:
-    """Its title, and the trees or commits between which it lies."""
+    """Returns the diff's title, and the trees or commits between which it lies."""
     nothing = git("hash-object", "-t", "tree", "--stdin")
     if target.commit:
         commit = _commit(git, target.commit)
@@ -204,7 +217,7 @@ def _ends(git: Git, config: Config, target: Target) -> tuple[str, str, str]:
 
 
 def _stage_all(git: Git, config: Config) -> None:
-    """But for the room's own files, and a config that git does not track."""
+    """Stages all but the room's own files, and a config that git does not track."""
     git("add", "--update")
     new = [
         path
@@ -246,22 +259,6 @@ def _of_turns(room: Room, config: Config, selection: Selection) -> Subject:
         files,
         "\n\n".join(room.read(threads.requests, thread, last)) if thread else "",
         list(dict.fromkeys(each.turn.agent for each in made)),
-    )
-
-
-def _of_child(room: Room, config: Config, git: Git, run_id: int, name: str) -> Subject:
-    run = room.read(orchestrations.read, run_id)
-    child = run.child(name)
-    if not os.path.isdir(child.worktree):
-        raise UsageError(f"{child.name} has no worktree. See: agentroom orchestrate show {run_id}")
-    return Subject(
-        run.title if run.is_todo else f"{child.name} of {run.title}",
-        child.worktree,
-        _files(git, config, child.start, child.tip or child.start),
-        run.goal if run.is_todo else "\n\n".join([child.task, *child.earlier_orders]),
-        [child.agent],
-        wants_check=False,
-        check=child.check,
     )
 
 

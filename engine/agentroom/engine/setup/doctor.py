@@ -25,6 +25,7 @@ from agentroom.engine.http import connection_advice
 from agentroom.engine.nudge.turn_end import check_for, has_tools
 from agentroom.engine.processes import capture, supervised
 from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.store import usage
 from agentroom.engine.store.transaction import Transaction
@@ -123,7 +124,7 @@ async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
     argv = route.argv(["--version"], {})
     stdout, stderr = bytearray(), bytearray()
     try:
-        launch = supervised.Launch(argv, agent.cwd, env, b"", _SECONDS, grace=1)
+        launch = supervised.Launch(argv, Workplace(agent.cwd, env), b"", _SECONDS, grace=1)
         code = await supervised.run(launch, stdout.extend, stderr.extend)
     except supervised.NotStartedError as error:
         return Diagnosis(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from agentroom.engine.store import job_tree
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.turns import Allowance, Cap
@@ -11,24 +12,21 @@ def add(tx: Transaction, usd: float | None) -> int | None:
     return None if usd is None else tx.insert("budgets", usd=usd)
 
 
-def give(tx: Transaction, job: int, budget: int | None) -> None:
-    """The job's further turns are paid from it. Several jobs may share one."""
-    if budget:
-        tx.update("jobs", {"id": job}, budget=budget)
-
-
-def share(tx: Transaction, job: int, payer: int) -> None:
-    """The job's further turns are paid as the payer's are, even if that is from no budget."""
-    tx.update("jobs", {"id": job}, budget=of_job(tx, payer))
+def give(tx: Transaction, job: int, usd: float | None) -> None:
+    """Gives the job's further turns a new budget, if `usd` is set."""
+    if usd is not None:
+        tx.update("jobs", {"id": job}, budget=add(tx, usd))
 
 
 def of_job(tx: Transaction, job: int | None) -> int | None:
-    budget: int | None = job and tx.value("SELECT budget FROM jobs WHERE id = ?", job)
+    """Returns the job's own budget, or else that of its nearest ancestor that has one."""
+    sql = f"{job_tree.UPWARD} SELECT budget FROM line WHERE budget IS NOT NULL"
+    budget: int | None = job and tx.value(sql, job)
     return budget
 
 
 def caps(tx: Transaction, budget: int | None) -> list[Cap]:
-    """Empty for no budget."""
+    """Returns the budget as a list of one cap, or of none."""
     if budget is None:
         return []
     limit, used, unpriced = tx.execute(
@@ -54,7 +52,7 @@ def note_allowances(tx: Transaction, turn: int, told: Iterable[Allowance]) -> No
 
 
 def allowances(tx: Transaction, agent: str) -> list[Allowance]:
-    """The shortest window first. Nothing is known of one that has reset since."""
+    """Returns the agent's allowances, the shortest first, without those that have reset since."""
     rows = tx.execute(
         "SELECT seconds, used, coalesce(resets_at, told_at + seconds) AS resets_at, told_at"
         " FROM allowances WHERE agent_key = ? ORDER BY seconds",

@@ -96,7 +96,7 @@ def keep_report(tx: Transaction, fusion: int, report: JudgeReport) -> None:
 
 
 def label_seats(tx: Transaction, fusion: int, names: Mapping[str, str]) -> None:
-    """A report on fewer seats goes, since it has other labels."""
+    """Stores the seats' labels, and drops any report on fewer seats, which has other labels."""
     update(tx, fusion, report=None, judge_error=None)
     for label, name in names.items():
         tx.update("seats", {"fusion": fusion, "name": name}, label=label)
@@ -110,7 +110,7 @@ def end(tx: Transaction, ended: Fusion, upshot: str) -> None:
         "It was not needed." if ended.two_agreed else "It never began.",
         ended.id,
     )
-    queue.dequeue_job(tx, ended.id)
+    queue.end_job(tx, ended.id)
     events.record(tx, EventKind.FUSION, job=ended.id, text=upshot)
 
 
@@ -118,16 +118,8 @@ def interrupt(tx: Transaction, fusion: int, error: str) -> None:
     end(tx, read(tx, fusion)._replace(stage=Stage.INTERRUPTED, error=error), Stage.INTERRUPTED)
 
 
-def mark_to_stop(tx: Transaction, fusion: int) -> None:
-    update(tx, fusion, stop_requested=True)
-
-
-def is_to_stop(tx: Transaction, fusion: int) -> bool:
-    return bool(tx.value("SELECT stop_requested FROM fusions WHERE id = ?", fusion))
-
-
 def turns_owed(tx: Transaction, besides: int) -> int:
-    """To the judges and synthesizers of the fusions that are under way."""
+    """Counts the turns that the judges and synthesizers of running fusions still need."""
     return int(
         tx.value(
             "SELECT total((stage = 'panel') + (stage IN ('panel', 'judge'))) FROM fusions"
@@ -164,7 +156,7 @@ def read(tx: Transaction, fusion: int) -> Fusion:
 
 
 def judged(tx: Transaction, since: float = 0) -> Iterator[tuple[JudgeReport, dict[str, str]]]:
-    """Each report, with the agent of each seat that the judge saw."""
+    """Yields each report, with the agent of each seat that the judge saw."""
     sql = "SELECT name, agent FROM seats WHERE fusion = ? AND label IS NOT NULL"
     for fusion, report in tx.execute(
         "SELECT id, report FROM fusions WHERE report IS NOT NULL AND at >= ?", since

@@ -3,7 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.store import fusions, gates, ledger, orchestrations, queue, reviews, todos
+from agentroom.engine.store import (
+    fusions,
+    gates,
+    job_tree,
+    ledger,
+    orchestrations,
+    queue,
+    reviews,
+    todos,
+)
 from agentroom.engine.store.transaction import Transaction
 
 
@@ -27,8 +36,6 @@ class JobKind(NamedTuple):
     is_alive: str
     # Ends one whose runner has died. It gets the id, and the reason.
     interrupt: Callable[[Transaction, int, str], None]
-    # Leaves a mark at which it starts no further turn.
-    mark_to_stop: Callable[[Transaction, int], None] | None = None
     # Selects the ids of those that have changed since ?1, which a prune keeps.
     changed_since: str = ""
     tables: tuple[JobTable, ...] = ()
@@ -46,7 +53,6 @@ KINDS = (
         "fusions",
         is_alive="ended_at IS NULL",
         interrupt=fusions.interrupt,
-        mark_to_stop=fusions.mark_to_stop,
         changed_since="SELECT id FROM fusions WHERE ended_at >= ?1",
         tables=(
             JobTable("fusions", "id", ("report", "answer")),
@@ -60,7 +66,6 @@ KINDS = (
         "reviews",
         is_alive="ended_at IS NULL",
         interrupt=reviews.interrupt,
-        mark_to_stop=reviews.mark_to_stop,
         changed_since="SELECT id FROM reviews WHERE ended_at >= ?1",
         tables=(JobTable("reviews", "id", ("record",)),),
         is_awaited=True,
@@ -70,17 +75,14 @@ KINDS = (
         "nights",
         is_alive="ended_at IS NULL",
         interrupt=todos.interrupt_night,
-        mark_to_stop=todos.mark_night_to_stop,
         changed_since="SELECT id FROM nights WHERE ended_at >= ?1",
         tables=(JobTable("nights", "id", ("record",)),),
     ),
-    # Before the runs, since a todo's run has its id.
     JobKind(
         "todos",
         "todos",
         is_alive="state = 'running'",
         interrupt=todos.interrupt,
-        mark_to_stop=todos.mark_to_stop,
         changed_since=todos.KEPT,
         tables=(JobTable("todos", "id", ("record",)),),
     ),
@@ -89,11 +91,11 @@ KINDS = (
         "orchestrations",
         is_alive=orchestrations.IS_ACTIVE,
         interrupt=orchestrations.interrupt,
-        mark_to_stop=orchestrations.mark_to_stop,
-        changed_since="SELECT run FROM children WHERE json_extract(record, '$.since') >= ?1",
+        changed_since="SELECT job FROM branches WHERE json_extract(record, '$.since') >= ?1",
         tables=(
             JobTable("orchestrations", "id", ("record",)),
-            JobTable("children", "run", ("record",)),
+            # With the attempts of todos.
+            JobTable("branches", "job", ("record",)),
         ),
     ),
     # Its id is its check's, and not a job's. It is stopped as a task, and pruned with its thread.
@@ -113,18 +115,19 @@ def busy_runners(tx: Transaction) -> list[str]:
 
 
 def live_budgets(tx: Transaction) -> list[int]:
-    """Those of the jobs that have not ended."""
-    alive = " UNION ".join(f"SELECT id FROM {kind.alive}" for kind in KINDS if kind.mark_to_stop)
+    """Returns the budgets of the jobs that have not ended."""
+    alive = " UNION ".join(f"SELECT id FROM {kind.alive}" for kind in KINDS if kind.tables)
     sql = f"SELECT DISTINCT budget FROM jobs WHERE id IN ({alive}) AND budget IS NOT NULL"
     return [budget for (budget,) in tx.execute(sql)]
 
 
 def request_stop(tx: Transaction, job: int) -> bool:
-    """Asks whichever process runs the job to cancel it. False if it is over."""
+    """Asks whichever process runs the job to cancel it and all below it. False if it is over."""
     for kind in KINDS:
-        if kind.mark_to_stop and tx.value(f"SELECT 1 FROM {kind.alive} AND id = ?", job):
-            kind.mark_to_stop(tx, job)
-            ledger.request_stop_of_job(tx, job)
+        if kind.tables and tx.value(f"SELECT 1 FROM {kind.alive} AND id = ?", job):
+            job_tree.mark_to_stop(tx, job)
+            for each in job_tree.with_descendants(tx, job):
+                ledger.request_stop_of_job(tx, each)
             return True
     return False
 

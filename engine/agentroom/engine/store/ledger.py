@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agentroom.engine.config.kinds import runs_a_program
 from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import approvals, budgets, events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Field, Record
@@ -27,6 +28,7 @@ from agentroom.engine.values.turns import (
     Trace,
     Turn,
     TurnDetail,
+    TurnReason,
     TurnResult,
 )
 
@@ -60,6 +62,10 @@ class Order(NamedTuple):
     timed_by: str = ""
     # A JSON schema for the reply, which a server that can holds the model to.
     schema: Mapping[str, object] | None = None
+    # On an agent's branch: where it runs, why, and the attempt in whose record it is entered.
+    place: Workplace | None = None
+    reason: TurnReason | None = None
+    attempt: int | None = None
 
     @property
     def timeout_key(self) -> str:
@@ -99,6 +105,7 @@ def from_row(row: sqlite3.Row) -> Turn:
                 for name in ("changed_files", "added", "removed", "change_note", "undo_state")
             )
         ),
+        reason=row["reason"] and TurnReason(row["reason"]),
     )
 
 
@@ -124,13 +131,13 @@ def detail(turn: int) -> Query[TurnDetail]:
 
 
 def running() -> Query[TurnDetail]:
-    """Each with its output so far, and without its prompt."""
+    """Selects the running turns, each with its output so far and without its prompt."""
     sql = _DETAILS.format(prompt="''")
     return Query(_detail_from_row, f"{sql} WHERE outcome = 'running' ORDER BY id")
 
 
 def spelling_of(tx: Transaction, agent: str) -> str | None:
-    """Its name as the ledger has it, if it has had a turn."""
+    """Returns the agent's name as the ledger has it, if it has had a turn."""
     sql = "SELECT agent FROM turns WHERE agent_key = ? ORDER BY id DESC LIMIT 1"
     name: str | None = tx.value(sql, name_key(agent)) if is_encodable(agent) else None
     return name
@@ -151,6 +158,8 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
         runner=runner,
         started_at=tx.now,
         time_limit=order.agent.timeout,
+        reason=order.reason,
+        attempt=order.attempt,
     )
     tx.insert("prompts", turn=turn, prompt=order.prompt)
     events.record(tx, EventKind.STARTED, turn=turn)
@@ -160,7 +169,7 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
 def record_live_nudge(
     tx: Transaction, guest: Member, human: str, session: str, prompt: str
 ) -> None:
-    """A live session runs the turn itself, so all that is known is that it began."""
+    """Records that a nudge began. A live session runs the turn itself, so no more is known."""
     turn = tx.insert(
         "turns",
         agent=guest.name,
@@ -178,7 +187,7 @@ def record_live_nudge(
 
 
 def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
-    """False, with nothing changed, if the turn has ended."""
+    """Stores what a turn has shown so far. Returns False, changing nothing, if it has ended."""
     busy_with = [tool.label for tool in trace.tools if tool.state is ToolState.RUNNING]
     is_running = tx.execute(
         "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?, denial = ?,"
@@ -211,7 +220,7 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
 
 
 def close_turn(tx: Transaction, turn: int, result: TurnResult) -> bool:
-    """False, with nothing changed, if another process has found the turn interrupted."""
+    """Stores a turn's result. Returns False if another process has found it interrupted."""
     if not record_trace(tx, turn, result.trace):
         return False
     _end(tx, turn, result.outcome, result.error)
@@ -256,6 +265,12 @@ def _end(tx: Transaction, turn: int, outcome: Outcome, error: str | None) -> Non
         tx.now,
         outcome,
         error,
+        turn,
+    )
+    tx.execute(
+        "INSERT INTO attempt_entries (attempt, at, kind, outcome, turn, agent, why, cost_usd,"
+        " seconds) SELECT attempt, ended_at, 'turn', outcome, id, agent, coalesce(reason, cause),"
+        " cost_usd, ended_at - started_at FROM turns WHERE id = ? AND attempt IS NOT NULL",
         turn,
     )
     approvals.expire(tx, turn, "Its turn has ended.")

@@ -1,5 +1,9 @@
 """The room's tables. Append to MIGRATIONS; never change one that has been released."""
 
+from collections.abc import Callable, Sequence
+
+from agentroom.engine.store.transaction import Transaction
+
 APPLICATION_ID = 0x4147524D  # "AGRM"
 
 # Long text comes last in a row, so that reading the other columns never pages through it.
@@ -507,8 +511,65 @@ CREATE TABLE nights (
 CREATE INDEX nights_alive ON nights (id) WHERE ended_at IS NULL
 """
 
-# One list of statements for each format version. The file's user_version counts those applied.
-MIGRATIONS: list[list[str]] = [
+# A job has a parent, all stops are in one table, and a todo no longer has a run.
+_BRANCHES = """
+ALTER TABLE jobs ADD COLUMN parent INTEGER;
+CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;
+UPDATE jobs SET budget = NULL, parent = (SELECT night FROM todos WHERE todos.id = jobs.id)
+    WHERE id IN (SELECT id FROM todos);
+ALTER TABLE todos DROP COLUMN night;
+
+-- No job runs during a migration, so no mark is carried over.
+CREATE TABLE stops (
+    job INTEGER NOT NULL,
+    part TEXT NOT NULL,
+    PRIMARY KEY (job, part)
+) WITHOUT ROWID;
+ALTER TABLE fusions DROP COLUMN stop_requested;
+ALTER TABLE reviews DROP COLUMN stop_requested;
+ALTER TABLE nights DROP COLUMN stop_requested;
+
+ALTER TABLE children RENAME TO branches;
+ALTER TABLE branches RENAME COLUMN run TO job;
+
+ALTER TABLE turns ADD COLUMN reason TEXT;
+ALTER TABLE turns ADD COLUMN attempt INTEGER;
+CREATE TABLE attempts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at REAL NOT NULL,
+    todo INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    UNIQUE (todo, name)
+);
+CREATE TABLE attempt_entries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    attempt INTEGER NOT NULL,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    turn INTEGER,
+    agent TEXT,
+    why TEXT,
+    cost_usd REAL,
+    seconds REAL,
+    commit_id TEXT,
+    review INTEGER,
+    findings TEXT
+);
+CREATE INDEX attempt_entries_by_attempt ON attempt_entries (attempt)
+"""
+
+
+def _rewrite_for_format_12(tx: Transaction) -> None:
+    # Here, since only a migration needs it.
+    from agentroom.engine.store import format_12
+
+    format_12.rewrite_records(tx)
+
+
+# One list of steps for each format version. The file's user_version counts those applied.
+MIGRATIONS: list[Sequence[str | Callable[[Transaction], None]]] = [
     _FIRST_TABLES.split(";"),
     _GATES.split(";"),
     _FUSIONS.split(";"),
@@ -520,4 +581,5 @@ MIGRATIONS: list[list[str]] = [
     _NOTHING_BURIED.split(";"),
     _WORK.split(";"),
     _TODOS.split(";"),
+    [*_BRANCHES.split(";"), _rewrite_for_format_12],
 ]

@@ -3,6 +3,7 @@
 from agentroom.engine.store import events
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.errors import Advice, AgentroomError, Remedy
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.outcomes import Pause
 
@@ -20,17 +21,28 @@ def current(tx: Transaction, agent: str) -> Pause | None:
 
 
 def holding(tx: Transaction, agent: str) -> Pause | None:
-    """What keeps an agent from starting a turn: its own pause, or the room's."""
+    """Returns the pause that keeps an agent from starting a turn: its own, or the room's."""
     return current(tx, agent) or current(tx, ROOM)
 
 
-def hold_text(tx: Transaction, agent: str) -> str | None:
-    """The same in words, with the command that lifts it."""
+def refusal(tx: Transaction, agent: str) -> AgentroomError | None:
+    """Returns the error that tells of such a pause, and of how to lift it."""
     if agent != ROOM and (pause := current(tx, agent)):
-        return f"{agent} is paused ({pause.reason}). Release it with: agentroom resume {agent}"
+        advice = Advice(f"Release it with: agentroom resume {agent}", Remedy.RESUME_AGENT)
+        return AgentroomError(f"{agent} is paused ({pause.reason}).", advice)
     if current(tx, ROOM):
-        return "The room is paused. Release it with: agentroom resume"
+        advice = Advice("Release it with: agentroom resume", Remedy.RESUME_ROOM)
+        return AgentroomError("The room is paused.", advice)
     return None
+
+
+def require_free(tx: Transaction, agent: str) -> None:
+    if error := refusal(tx, agent):
+        raise error
+
+
+def hold_text(tx: Transaction, agent: str) -> str | None:
+    return str(error) if (error := refusal(tx, agent)) else None
 
 
 def put(tx: Transaction, agent: str, pause: Pause) -> None:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.store import jobs
+from agentroom.engine.store import job_tree, jobs
 from agentroom.engine.store.compaction import give_way
 from agentroom.engine.store.messages import newest_id
 from agentroom.engine.store.room import Room
@@ -65,7 +65,7 @@ class Horizon(NamedTuple):
 
 
 def horizon(config: Config) -> Horizon:
-    """The farthest that any guard or gate looks back."""
+    """Returns the farthest that any guard or gate looks back."""
     paces = [
         # The clocks may have gone back an hour meanwhile.
         Horizon((7 if rule.per == "week" else 1) * DAY + HOUR, f"the pacing of gate {gate.name}")
@@ -112,14 +112,14 @@ _TURN_BYTES = _bytes("prompt", "tools", "stderr", "output")
 
 
 def plan_prune(
-    tx: Transaction, before: float, kept_runs: Collection[int] = (), *, with_unread: bool = False
+    tx: Transaction, before: float, kept_jobs: Collection[int] = (), *, with_unread: bool = False
 ) -> PrunePlan:
-    """It only reads, so that no writer waits for the search."""
+    """Finds what may go. It only reads, so that no writer waits for the search."""
     survey = _PruneSurvey(tx, before)
     # First, so that no event is left that names a message or a turn that has gone.
     survey.add_events()
     kept_unread = survey.add_threads(with_unread)
-    survey.add_jobs(kept_runs)
+    survey.add_jobs(kept_jobs)
     survey.add_turns_of_live_sessions()
     survey.add_gate_checks()
     return PrunePlan(
@@ -173,12 +173,14 @@ class _PruneSurvey:
         self.counts["threads"] = self._add(BatchKind.THREAD, sizes())
         return 0 if with_unread else len(unread)
 
-    def add_jobs(self, kept_runs: Collection[int]) -> None:
+    def add_jobs(self, kept_jobs: Collection[int]) -> None:
         sql = "SELECT job, thread FROM turns WHERE job IS NOT NULL AND thread IS NOT NULL"
         sessions = {job for job, thread in self._tx.execute(sql) if thread in self._kept_threads}
-        kept = self._ids(_LIVE_JOBS, self._before).union(kept_runs, sessions, _alive_jobs(self._tx))
+        kept = self._ids(_LIVE_JOBS, self._before).union(kept_jobs, sessions, _alive_jobs(self._tx))
         for kind in _kinds():
             kept |= self._ids(kind.changed_since, self._before)
+        # A job stays for as long as its parent does.
+        kept = {each for job in kept for each in job_tree.with_descendants(self._tx, job)}
         old = self._ids("SELECT id FROM jobs") - kept
         turns: Counter[int] = Counter()
         sizes: Counter[int] = Counter()
@@ -204,7 +206,7 @@ class _PruneSurvey:
         self.counts.update(turns=self._add(BatchKind.TURN, rows))
 
     def add_gate_checks(self) -> None:
-        """A check stays with its session's thread: the `inbox` rule knows its own mail by it."""
+        """Adds old checks, but none whose thread stays: the `inbox` rule knows its mail by it."""
         rows = self._tx.execute(
             "SELECT id, thread, length(CAST(readings AS BLOB)) FROM gate_checks"
             f" WHERE id NOT IN (SELECT id FROM {_LIVE_CHECKS})",
@@ -217,7 +219,7 @@ class _PruneSurvey:
         return {each for (each,) in self._tx.execute(sql, *parameters) if each is not None}
 
     def _add(self, kind: BatchKind, sizes: Iterable[tuple[int, int, float]]) -> int:
-        """Each is an id, its rows, and its bytes of text. Returns how many there were."""
+        """Puts each id into a batch, by its rows and bytes of text. Returns how many there were."""
         count, space, ids = 0, 0.0, array("q")
         for each, rows, size in sizes:
             weight = rows + size / _PAGE_BYTES
@@ -268,7 +270,7 @@ def _remove(tx: Transaction, plan: PrunePlan, batch: Batch, removed: Counter[str
 def _remove_threads(
     tx: Transaction, plan: PrunePlan, batch: Batch, removed: Counter[str]
 ) -> Batch | None:
-    """A thread's own row goes first, so that nothing can be posted in one that is half gone."""
+    """Removes threads, each one's own row first, so that none is posted in while half gone."""
     threads = _ids(
         tx,
         "SELECT value FROM json_each(?1) WHERE NOT EXISTS"
@@ -319,12 +321,12 @@ def _remove_jobs(
     for kind in _kinds():
         removed[kind.plural] += _delete(tx, kind.table, "id", old)
         _delete_from_each(tx, {table.name: table.job for table in kind.tables}, old)
-    _delete(tx, "jobs", "id", old)
+    _delete_from_each(tx, {"jobs": "id", "stops": "job"}, old)
     tx.execute("DELETE FROM budgets WHERE id NOT IN (SELECT budget FROM jobs WHERE budget)")
 
 
 def _kinds() -> list[jobs.JobKind]:
-    """Those that are pruned as jobs."""
+    """Returns the kinds that are pruned as jobs."""
     return [kind for kind in jobs.KINDS if kind.tables]
 
 
@@ -333,7 +335,7 @@ def _alive_jobs(tx: Transaction) -> set[int]:
 
 
 def _tally(counts: Counter[str]) -> dict[str, int]:
-    """How many of each thing. "unread" is a part of "messages"."""
+    """Returns how many there are of each thing. "unread" is a part of "messages"."""
     of_jobs = (kind.plural for kind in _kinds())
     names = ("threads", "messages", "unread", "turns", *of_jobs, "gate_checks", "events")
     return {name: counts[name] for name in names}

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentroom.engine.store import budgets
+from agentroom.engine.store import budgets, job_tree
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.members import name_key
 
@@ -22,8 +22,19 @@ def enqueue_job(
     return tx.insert("jobs", kind=kind, agent=agent, runner=runner, at=tx.now, budget=budget)
 
 
+def open_job(tx: Transaction, kind: str, runner: str, usd: float | None = None) -> int:
+    """Gives a new job its id. It joins the queue only when a turn of it must wait."""
+    dequeue_job(tx, job := enqueue_job(tx, kind, "", runner, usd))
+    return job
+
+
+def end_job(tx: Transaction, job: int) -> None:
+    dequeue_job(tx, job)
+    job_tree.clear_stop(tx, job)
+
+
 def requeue_job(tx: Transaction, job: int, kind: str, agent: str, runner: str) -> None:
-    """For its next turn. It keeps its place, so what has begun ends first.
+    """Queues a job for its next turn. It keeps its place, so what has begun ends first.
 
     The process that opened it may have died since, and that must not take it out of the queue.
     """
@@ -45,7 +56,7 @@ def waiting_jobs(tx: Transaction) -> list[WaitingJob]:
 
 
 def jobs_ahead(tx: Transaction, job: int | None) -> int:
-    """Of that job, or of a new one. One that waits only for a busy agent holds up no other."""
+    """Counts the jobs ahead of this one, or of a new one, but none that waits only for an agent."""
     sql = (
         "SELECT count(*) FROM jobs"
         " WHERE is_waiting AND id < coalesce(?, id + 1) AND busy_agent_key IS NULL"
@@ -54,7 +65,7 @@ def jobs_ahead(tx: Transaction, job: int | None) -> int:
 
 
 def note_wait(tx: Transaction, job: int, busy_agent: str | None, frees_at: float | None) -> None:
-    """While a job waits only for an agent, later messages to that agent wait behind it."""
+    """Stores what a job waits for. If that is only an agent, its later messages wait behind."""
     tx.execute(
         "UPDATE jobs SET busy_agent_key = ?1, frees_at = ?2"
         " WHERE id = ?3 AND (busy_agent_key IS NOT ?1 OR frees_at IS NOT ?2)",

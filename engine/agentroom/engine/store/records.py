@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Field(NamedTuple):
-    """For an attribute that JSON cannot hold as it is. None is always stored as it is."""
+    """Converts an attribute that JSON cannot hold as it is. None is always stored as it is."""
 
     attribute: str
     to_json: Callable[[Any], Any] = lambda value: value
@@ -18,8 +18,8 @@ class Field(NamedTuple):
 class Record(Generic[T]):
     """How a named tuple is stored. Each keyword is a stored name, and its value the attribute.
 
-    A stored name never changes, and a new one goes last: rooms up to format 7 hold some records
-    as a list in this order. A name that an older record lacks leaves its attribute at the default.
+    A stored name never changes. A name that an older record lacks leaves its attribute at the
+    default.
     """
 
     def __init__(self, kind: type[T], unstored: Collection[str] = (), /, **fields: str | Field):
@@ -35,9 +35,7 @@ class Record(Generic[T]):
             for name, field in self._fields.items()
         }
 
-    def from_json(self, stored: dict[str, Any] | list[Any], /, **unstored: Any) -> T:
-        if isinstance(stored, list):
-            stored = dict(zip(self._fields, stored, strict=False))
+    def from_json(self, stored: dict[str, Any], /, **unstored: Any) -> T:
         attributes = {
             field.attribute: _unless_none(field.from_json, stored[name])
             for name, field in self._fields.items()
@@ -58,7 +56,7 @@ class Record(Generic[T]):
         return tuple(map(self.from_json, json.loads(text)))
 
     def at(self, attribute: str) -> Field:
-        """As a field of another record."""
+        """Returns this record as a field of another."""
         return Field(attribute, self.to_json, self.from_json)
 
     def each_at(self, attribute: str) -> Field:

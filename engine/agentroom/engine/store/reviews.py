@@ -1,12 +1,12 @@
 """Reviews, each one JSON record, and the findings that a human has declined."""
 
 from operator import attrgetter
-from typing import Any
+from typing import Unpack
 
-from agentroom.engine.store import events, fusions, queue
+from agentroom.engine.store import attempts, events, fusions, queue
+from agentroom.engine.store.branches import CHECK, DIFFSTAT
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import TURNS, Listing
-from agentroom.engine.store.orchestrations import CHECK, DIFFSTAT
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
@@ -17,6 +17,7 @@ from agentroom.engine.values.reviews import (
     Finding,
     FindingState,
     Review,
+    ReviewChanges,
     Reviewer,
     ReviewOutcome,
     Severity,
@@ -95,6 +96,7 @@ _REVIEW = Record(
     warnings="warnings",
     error="error",
     author="author",
+    commit="commit",
 )
 
 
@@ -126,7 +128,7 @@ def read(tx: Transaction, review: int) -> Review:
     )
 
 
-def change(tx: Transaction, review: int, /, **changes: Any) -> Review:
+def change(tx: Transaction, review: int, /, **changes: Unpack[ReviewChanges]) -> Review:
     after = read(tx, review)._replace(**changes)
     tx.update(
         "reviews",
@@ -137,31 +139,25 @@ def change(tx: Transaction, review: int, /, **changes: Any) -> Review:
         upshot=after.summary,
         record=_REVIEW.dumps(after),
     )
+    if after.stage.is_over:
+        attempts.note_review(tx, after)
     return after
 
 
 def end(tx: Transaction, review: int, stage: Stage, error: str | None) -> Review:
     ended = change(tx, review, stage=stage, error=error, ended_at=tx.now)
-    queue.dequeue_job(tx, review)
+    queue.end_job(tx, review)
     events.record(tx, EventKind.REVIEW, job=review, text=ended.summary)
     return ended
 
 
 def reopen(tx: Transaction, review: int, runner: str, most_turns: int) -> Review:
-    tx.update("reviews", {"id": review}, runner=runner, stop_requested=False)
+    tx.update("reviews", {"id": review}, runner=runner)
     return change(tx, review, stage=Stage.PANEL, ended_at=None, error=None, most_turns=most_turns)
 
 
 def interrupt(tx: Transaction, review: int, error: str) -> None:
     end(tx, review, Stage.INTERRUPTED, error)
-
-
-def mark_to_stop(tx: Transaction, review: int) -> None:
-    tx.update("reviews", {"id": review}, stop_requested=True)
-
-
-def is_to_stop(tx: Transaction, review: int) -> bool:
-    return bool(tx.value("SELECT stop_requested FROM reviews WHERE id = ?", review))
 
 
 def declined(tx: Transaction) -> list[Declined]:

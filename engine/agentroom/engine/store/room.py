@@ -187,7 +187,7 @@ def _migrate(tx: Transaction, path: str) -> None:
         raise errors.in_older_use(path, older)
     for statements in MIGRATIONS[version:]:
         for statement in statements:
-            tx.execute(statement)
+            tx.execute(statement) if isinstance(statement, str) else statement(tx)
     tx.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     tx.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 

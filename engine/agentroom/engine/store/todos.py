@@ -1,31 +1,42 @@
 """Todos, each one JSON record, and the nights that run them."""
 
-import json
 import sqlite3
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Unpack
 
-from agentroom.engine.store import events, ledger, orchestrations, reviews
+from agentroom.engine.store import attempts, branches, events, job_tree, queue, reviews
+from agentroom.engine.store.branches import CHECK
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import TURNS, Listing
-from agentroom.engine.store.orchestrations import CHECK, CHECK_COMMAND
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.needs import NEEDS_COUNTED
-from agentroom.engine.values.reviews import Review, ReviewOutcome
 from agentroom.engine.values.text import one_line
-from agentroom.engine.values.todos import Night, Todo, TodoState, TodoStatus
+from agentroom.engine.values.todos import (
+    Night,
+    Reason,
+    ReasonKind,
+    Todo,
+    TodoChanges,
+    TodoState,
+    TodoStatus,
+)
 
 IDS: Listing[int] = Listing(itemgetter(0), "id", "todos", "id", int, "at")
 _IS_OPEN = "state NOT IN ('merged', 'discarded')"
-# With what is left of them: a prune keeps an open todo's reviews, and the todo that it follows.
+# A prune keeps the open and the recent todos, and each todo that an open one follows.
 KEPT = (
     f"SELECT id FROM todos WHERE since >= ?1 OR {_IS_OPEN}"
     f" UNION SELECT json_extract(record, '$.after') FROM todos WHERE {_IS_OPEN}"
-    " UNION SELECT value FROM todos, json_each(record, '$.reviews')"
-    f" WHERE since >= ?1 OR {_IS_OPEN}"
 )
+_SELECT = "SELECT todos.*, parent FROM todos JOIN jobs USING (id)"
+
+
+def _command(stored: str | list[str]) -> Command:
+    return stored if isinstance(stored, str) else tuple(stored)
+
 
 _TODO = Record(
     Todo,
@@ -36,15 +47,16 @@ _TODO = Record(
     added_by="added_by",
     after="after",
     agents="agents",
-    check=CHECK_COMMAND,
-    reason="reason",
+    check=Field("check", from_json=_command),
+    reason=Record(Reason, kind=Field("kind", str, ReasonKind), text="text").at("reason"),
+    base="base",
+    base_branch="base_branch",
+    used_check=Field("used_check", from_json=_command),
     replies="replies",
     turns_before="turns_before",
-    nudges="nudges",
     rounds="rounds",
     given_up=Field("given_up", dict),
-    reviews="reviews",
-    reviewed="reviewed",
+    review="review",
     baseline=CHECK.at("baseline"),
     edited_tests="edited_tests",
     markers="markers",
@@ -54,7 +66,7 @@ _TODO = Record(
 )
 _NIGHT = Record(
     Night,
-    ("id", "at", "ended_at", "is_to_stop"),
+    ("id", "at", "ended_at"),
     todos="todos",
     turns_each="turns_each",
     until="until",
@@ -70,7 +82,7 @@ def add(tx: Transaction, todo: Todo) -> Todo:
 
 
 def find(tx: Transaction, todo: int | None) -> Todo | None:
-    row = tx.execute("SELECT * FROM todos WHERE id = ?", todo).fetchone()
+    row = tx.execute(f"{_SELECT} WHERE id = ?", todo).fetchone()
     return _todo(row) if row else None
 
 
@@ -80,109 +92,71 @@ def read(tx: Transaction, todo: int) -> Todo:
     raise UsageError(f"There is no todo {todo}. See them with: agentroom todo list")
 
 
-def in_state(tx: Transaction, *states: TodoState) -> list[Todo]:
-    sql = "SELECT * FROM todos WHERE state IN (SELECT value FROM json_each(?)) ORDER BY id"
-    return list(map(_todo, tx.execute(sql, json.dumps(states))))
+def every(tx: Transaction) -> list[Todo]:
+    return list(map(_todo, tx.execute(f"{_SELECT} ORDER BY id")))
+
+
+def open_ones(tx: Transaction) -> list[Todo]:
+    return list(map(_todo, tx.execute(f"{_SELECT} WHERE {_IS_OPEN} ORDER BY id")))
 
 
 def counts(tx: Transaction) -> dict[TodoState, int]:
-    """Of the open ones."""
+    """Counts the open todos by state."""
     found = dict(tx.execute(f"SELECT state, count(*) FROM todos WHERE {_IS_OPEN} GROUP BY 1"))
     return {state: found[state] for state in TodoState if state in found}
 
 
 def needing_a_human(tx: Transaction) -> list[Todo]:
-    """Not one that has a pull request. One that was begun and then left does."""
+    """Returns the todos that ask, have failed, are ready with no pull request, or were left."""
     rows = tx.execute(
-        "SELECT * FROM todos WHERE state IN ('needs_input', 'failed')"
-        " OR state = 'ready' AND NOT EXISTS (SELECT 1 FROM children WHERE run = todos.id"
-        " AND json_extract(children.record, '$.pull_request') != '')"
-        " OR state = 'waiting' AND night IS NULL AND json_extract(record, '$.reason') != ''"
-        " AND id IN (SELECT id FROM orchestrations) ORDER BY id DESC LIMIT ?",
+        f"{_SELECT} WHERE state IN ('needs_input', 'failed')"
+        " OR state = 'ready' AND NOT EXISTS (SELECT 1 FROM branches WHERE job = todos.id"
+        " AND json_extract(branches.record, '$.pull_request') != '')"
+        " OR state = 'waiting' AND parent IS NULL AND json_extract(record, '$.base') != ''"
+        " AND json_extract(record, '$.reason.kind') = 'wait' ORDER BY id DESC LIMIT ?",
         NEEDS_COUNTED,
     )
     return sorted(map(_todo, rows), key=lambda todo: (todo.state.rank, todo.id))
 
 
-def startable(tx: Transaction) -> list[Todo]:
-    """Those that wait, that no night has, and that follow none which needs a human first."""
-    found: dict[int, Todo] = {}
-    for todo in in_state(tx, TodoState.WAITING):
-        parent = find(tx, todo.after)
-        is_blocked = parent and (
-            parent.state in (TodoState.NEEDS_INPUT, TodoState.FAILED)
-            or (parent.state is TodoState.WAITING and not parent.night and parent.id not in found)
-        )
-        if not todo.night and (not is_blocked or orchestrations.find(tx, todo.id)):
-            found[todo.id] = todo
-    return list(found.values())
-
-
 def status(tx: Transaction, todo_id: int) -> TodoStatus:
     todo = read(tx, todo_id)
-    kept = [r for r in todo.reviews if tx.first(reviews.HEADLINES.with_id(r))]
-    own = [reviews.read(tx, review) for review in kept]
+    own = [reviews.read(tx, review) for review in job_tree.children(tx, todo.id)]
     turns = [*tx.all(TURNS.of_job(todo.id).oldest_first()), *(t for r in own for t in r.turns)]
     turns.sort(key=attrgetter("id"))
-    return TodoStatus(todo, orchestrations.find(tx, todo.id), own, turns)
+    return TodoStatus(todo, branches.of_job(tx, todo.id), own, turns)
 
 
 def statuses(tx: Transaction, closed_since: float) -> list[TodoStatus]:
-    """Those that need a human first."""
+    """Returns the open todos and the lately closed, with those that need a human first."""
     ids = tx.all(IDS.where(f"({_IS_OPEN} OR since >= ?)", closed_since).oldest_first())
     return sorted((status(tx, each) for each in ids), key=lambda s: s.todo.state.rank)
 
 
-def change(tx: Transaction, todo: int, /, **changes: Any) -> Todo:
+def change(tx: Transaction, todo: int, /, **changes: Unpack[TodoChanges]) -> Todo:
     before = read(tx, todo)
     after = before._replace(**changes)
+    if after.night != before.night:
+        job_tree.set_parent(tx, todo, after.night)
     if after.state is not before.state:
         after = after._replace(since=tx.now)
-        log(tx, todo, f"{after.state.label}: {after.reason or after.title}")
-    tx.update(
-        "todos",
-        {"id": todo},
-        state=after.state,
-        since=after.since,
-        night=after.night,
-        record=_TODO.dumps(after),
-    )
+        log(tx, todo, f"{after.state.label}: {after.reason_text or after.title}")
+        if before.state is TodoState.RUNNING:
+            queue.end_job(tx, todo)
+        if after.state not in (TodoState.WAITING, TodoState.RUNNING):
+            attempts.note_result(tx, todo, after.state)
+    record = _TODO.dumps(after)
+    tx.update("todos", {"id": todo}, state=after.state, since=after.since, record=record)
     return after
 
 
 def take_over(tx: Transaction, todo: int, runner: str) -> None:
     tx.update("todos", {"id": todo}, runner=runner)
-    orchestrations.take_over(tx, todo, runner)
-
-
-def mark_to_stop(tx: Transaction, todo: int) -> None:
-    orchestrations.mark_to_stop(tx, todo)
-    ledger.request_stop_of_job(tx, todo)
-    if (review := status(tx, todo).review) and not review.stage.is_over:
-        reviews.mark_to_stop(tx, review.id)
-        ledger.request_stop_of_job(tx, review.id)
-
-
-def note_review(tx: Transaction, review: Review) -> None:
-    """A review that a human has asked for counts as the todo's own."""
-    todo = find(tx, review.run)
-    if not todo or todo.state not in (TodoState.READY, TodoState.FAILED):
-        return
-    attempt = status(tx, todo.id).attempt
-    objects = review.outcome is ReviewOutcome.CHANGES_REQUESTED
-    has_verdict = objects or review.outcome is ReviewOutcome.APPROVED
-    if not attempt or attempt.name != review.child or not has_verdict:
-        return
-    own = [*(each for each in todo.reviews if each != review.id), review.id]
-    change(tx, todo.id, reviews=own, reviewed=attempt.tip)
-    if objects:
-        change(tx, todo.id, state=TodoState.FAILED, reason=review.objection)
-    elif todo.state is TodoState.READY:
-        change(tx, todo.id, reason="")
 
 
 def interrupt(tx: Transaction, todo: int, error: str) -> None:
-    change(tx, todo, state=TodoState.WAITING, reason=error)
+    change(tx, todo, state=TodoState.WAITING, reason=Reason(ReasonKind.WAIT, error))
+    branches.interrupt(tx, todo)
 
 
 def log(tx: Transaction, job: int, text: str) -> None:
@@ -204,23 +178,17 @@ def read_night(tx: Transaction, night: int) -> Night:
 
 
 def of_night(tx: Transaction, night: int) -> list[Todo]:
-    """Those that it still has."""
-    sql = "SELECT * FROM todos WHERE state IN ('waiting', 'running') AND night = ? ORDER BY id"
-    return list(map(_todo, tx.execute(sql, night)))
-
-
-def mark_night_to_stop(tx: Transaction, night: int) -> None:
-    tx.update("nights", {"id": night}, stop_requested=True)
-    for todo in of_night(tx, night):
-        if todo.state is TodoState.RUNNING:
-            mark_to_stop(tx, todo.id)
+    """Returns the todos that the night has yet to finish."""
+    return list(map(_todo, tx.execute(f"{_SELECT} WHERE parent = ? ORDER BY id", night)))
 
 
 def end_night(tx: Transaction, night: int, why: str) -> None:
-    """`why` is for those that it leaves with no reason of their own."""
+    """Lets go of the night's todos. Each that has no reason of its own to wait gets `why`."""
     tx.update("nights", {"id": night}, ended_at=tx.now)
+    queue.end_job(tx, night)
+    usual = Reason(ReasonKind.WAIT, why) if why else None
     for todo in of_night(tx, night):
-        change(tx, todo.id, night=None, reason=todo.reason or why)
+        change(tx, todo.id, night=None, reason=todo.reason or usual)
 
 
 def interrupt_night(tx: Transaction, night: int, _: str) -> None:
@@ -234,15 +202,9 @@ def _todo(row: sqlite3.Row) -> Todo:
         at=row["at"],
         state=TodoState(row["state"]),
         since=row["since"],
-        night=row["night"],
+        night=row["parent"],
     )
 
 
 def _night(row: sqlite3.Row) -> Night:
-    return _NIGHT.loads(
-        row["record"],
-        id=row["id"],
-        at=row["at"],
-        ended_at=row["ended_at"],
-        is_to_stop=bool(row["stop_requested"]),
-    )
+    return _NIGHT.loads(row["record"], id=row["id"], at=row["at"], ended_at=row["ended_at"])

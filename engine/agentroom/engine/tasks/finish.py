@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.control_words import spoken, wants_no_answer
 from agentroom.engine.conversation.prompts import context_problem, paragraphs, quoted_block
-from agentroom.engine.nudge import policy, prompts
+from agentroom.engine.nudge import policy, prompts, turn_end
 from agentroom.engine.nudge.policy import Action, NextStep, Standing, Stop
 from agentroom.engine.store import sessions, tasks
 from agentroom.engine.store.sessions import SavedSession
@@ -18,7 +18,7 @@ from agentroom.engine.values.messages import Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import CheckResult, StepKind, TaskStep, Verdict
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.turns import Cause, ToolState, TurnResult
+from agentroom.engine.values.turns import Cause, TurnResult
 
 
 class Ended(NamedTuple):
@@ -36,8 +36,7 @@ def after_turn(
     if turn.order.cause is Cause.NUDGE and result.outcome in (Outcome.FAILED, Outcome.TIMEOUT):
         text = f"turn {turn.id} ({result.outcome}), so any reply is from before it: {result.error}"
         _add_step(tx, config, turn, TaskStep(tx.now, StepKind.ERROR, text, turn.id))
-    calls = {(tool.name, tool.subject) for tool in result.trace.tools if tool.state is ToolState.OK}
-    made_new_call = bool(calls - turn.calls)
+    made_new_call = turn_end.made_new_call(result.trace.tools, turn.calls)
     stop, turn = hold_reply(
         tx, config, turn, result, changed_tree=changed_tree, made_new_call=made_new_call
     )

@@ -7,10 +7,9 @@ from agentroom.engine.changes import snapshots, stamps
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import tasks
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.tasks.checks import CheckCommand, run_check, unless_stopped
 from agentroom.engine.tasks.claim import TaskTurn, claim_redirect
 from agentroom.engine.tasks.finish import Ended, after_check, finish_turn
-from agentroom.engine.turns.runner import Runner, turn_environment
+from agentroom.engine.turns.runner import Runner, workplace_of
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.turns import TurnResult
 
@@ -46,7 +45,7 @@ async def carry_out(
 
 
 async def _run(runner: Runner, turn: TaskTurn) -> TurnResult:
-    """Outside a repository no change is recorded, and nudging still needs a sign of progress."""
+    """Runs the turn. Outside a repository, stamps of the files show whether it made progress."""
     folder, config, in_thread = turn.order.agent.cwd, runner.config, runner.room.in_thread
     if turn.task.terms is None or await in_thread(lambda: bool(snapshots.top_of(folder))):
         return await runner.run(turn.id, turn.order)
@@ -57,10 +56,8 @@ async def _run(runner: Runner, turn: TaskTurn) -> TurnResult:
 
 
 async def _check(runner: Runner, turn: TaskTurn) -> CheckResult | None:
-    config, agent = runner.config, turn.order.agent
-    env = turn_environment(config, turn.order, turn.id)
-    check = CheckCommand(turn.task.check, agent.cwd, env, config.nudge.check_timeout)
-    checking = run_check(check, config, runner.room.clock, runner.lock_file)
-    return await unless_stopped(
-        runner, checking, lambda tx: tasks.task_states(tx)[agent.key].is_to_stop
-    )
+    def is_to_stop(tx: Transaction) -> bool:
+        return tasks.task_states(tx)[turn.order.agent.key].is_to_stop
+
+    place = workplace_of(runner.config, turn.order, turn.id)
+    return await runner.check(turn.task.check, place, runner.config.nudge.check_timeout, is_to_stop)

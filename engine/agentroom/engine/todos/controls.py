@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from agentroom.engine.branches.authors import worktree_agents
+from agentroom.engine.branches.owner import BusyError, Owner
 from agentroom.engine.bridge.send import require_usable
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.prompts import paragraphs
-from agentroom.engine.orchestrate.controls import require_at_rest, worktree_agents
-from agentroom.engine.store import jobs, orchestrations, queue, todos
+from agentroom.engine.store import branches, job_tree, jobs, queue, todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import prompts
 from agentroom.engine.todos.lists import ListItem
-from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.orchestrations import Child
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.errors import Advice, AgentroomError, Remedy, UsageError
+from agentroom.engine.values.reviews import Review, ReviewOutcome
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
+from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, TodoStatus
+from agentroom.engine.values.turns import TurnReason
 
 # One can do without more, and a prompt must hold it with room to spare.
 _LONGEST_TEXT = 32_000
@@ -40,7 +43,7 @@ def add_todo(tx: Transaction, config: Config, todo: Todo) -> Todo:
     if todo.after is not None and todos.read(tx, todo.after).state is TodoState.DISCARDED:
         raise UsageError(f"Todo {todo.after} was discarded, so nothing can follow it.")
     agents = worktree_agents(config, todo.agents, "todo", "for a todo") if todo.agents else ()
-    queue.dequeue_job(tx, job := queue.enqueue_job(tx, "todo", "", ""))
+    job = queue.open_job(tx, "todo", "")
     human = todo.added_by or config.humans[0]
     return todos.add(
         tx, todo._replace(id=job, text=todo.text.strip(), agents=agents, added_by=human)
@@ -48,14 +51,14 @@ def add_todo(tx: Transaction, config: Config, todo: Todo) -> Todo:
 
 
 def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: Todo) -> Added:
-    """Each new one is as `like`. An item is known even if it has moved, or its detail changed."""
+    """Adds the new items, each as `like`. One is known even if it moved, or its detail changed."""
     likenesses: list[Callable[[Todo], object]] = [
         lambda todo: (todo.section, todo.text.split()),
         lambda todo: todo.text.split(),
         lambda todo: (todo.file, todo.section, todo.title),
     ]
     wanted = {i: like._replace(text=i.text, section=i.section) for i in items}
-    unmatched, twins = todos.in_state(tx, *TodoState), dict[ListItem, Todo]()
+    unmatched, twins = todos.every(tx), dict[ListItem, Todo]()
     for likeness in likenesses:
         by_likeness = defaultdict(list)
         for todo in unmatched:
@@ -68,7 +71,11 @@ def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: T
     for item in (item for item in wanted if not item.is_done):
         if (twin := twins.get(item)) is None:
             new.append(add_todo(tx, config, wanted[item]))
-        elif twin.text.split() != item.text.split() and _is_untouched(tx, twin):
+        elif (
+            twin.text.split() != item.text.split()
+            and twin.state is TodoState.WAITING
+            and not twin.has_started
+        ):
             updated.append(todos.change(tx, twin.id, text=item.text))
         else:
             known.append(twin)
@@ -76,36 +83,62 @@ def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: T
     return Added(new, updated, known, ticked)
 
 
+def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
+    mend = Advice(f"Hand it back with: agentroom todo mend {todo.id}", Remedy.MEND_TODO)
+    return Owner(
+        job=todo.id,
+        name=attempt.name,
+        title=f"todo {todo.id}",
+        label=f"todo {todo.id}",
+        sender=config.humans[0],
+        request=prompts.goal(todo),
+        briefing=prompts.BRIEFING,
+        team_goal="",
+        base=todo.base,
+        base_branch=todo.base_branch,
+        check=todo.used_check,
+        has_siblings=False,
+        require_at_rest=partial(require_open, todo_id=todo.id),
+        hand_back=lambda task, merge: mend,
+        on_review=_count_review,
+    )
+
+
 def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
-    """An answer to its question, or a request for changes."""
+    """Sends a todo back to work, with an answer to its question or a request for changes."""
     require_usable(text)
     status = require_open(tx, todo_id)
     todos.change(tx, todo_id, replies=[*status.todo.replies, text])
-    _send_back(tx, status, prompts.reply(config.humans[0], text))
+    if status.attempt:
+        told = prompts.reply(config.humans[0], text)
+        branches.instruct(tx, todo_id, status.attempt.name, TurnReason.REPLY, told)
+    _send_back(tx, status)
 
 
 def retry(tx: Transaction, todo_id: int) -> None:
     status = require_open(tx, todo_id)
-    # A call that was denied, and is now allowed, leaves it an order.
-    has_order = status.attempt and status.attempt.order
-    if status.todo.state in (TodoState.READY, TodoState.NEEDS_INPUT) and not has_order:
+    # A call that was denied, and is now allowed, leaves it an instruction.
+    has_instruction = status.attempt and status.attempt.instruction
+    if status.todo.state in (TodoState.READY, TodoState.NEEDS_INPUT) and not has_instruction:
         raise UsageError(
             f"Todo {todo_id} has not failed. Reply to it: agentroom todo reply {todo_id} TEXT"
         )
-    _send_back(tx, status, None)
+    _send_back(tx, status)
 
 
 def mend(tx: Transaction, todo_id: int, branch: str) -> None:
-    """The branch is merged into the todo's, and its agent makes the two fit."""
+    """Sends a todo back to work: the branch is merged into its own, for its agent to make fit."""
     status = require_open(tx, todo_id)
     require_parent_closed(tx, status.todo)
-    orchestrations.change_child(tx, todo_id, require_attempt(status).name, to_merge=branch)
+    name, told = require_attempt(status).name, prompts.mend(branch, status.todo.conflict)
+    branches.change(tx, todo_id, name, to_merge=branch)
+    branches.instruct(tx, todo_id, name, TurnReason.MEND, told)
     todos.change(tx, todo_id, onto=branch)
-    _send_back(tx, status, prompts.mend(branch, status.todo.conflict))
+    _send_back(tx, status)
 
 
 def stop(tx: Transaction, todo_id: int | None) -> str:
-    """With None, every night."""
+    """Stops one todo, or with None every night. Returns what to tell the human."""
     if todo_id is None:
         stopped = [night for night in todos.live_nights(tx) if jobs.request_stop(tx, night.id)]
         going_on = "All work is kept. Carry on with: agentroom todo run"
@@ -122,8 +155,8 @@ def require_open(tx: Transaction, todo_id: int) -> TodoStatus:
         raise AgentroomError(
             f"Todo {todo_id} is {status.todo.state}. See: agentroom todo show {todo_id}"
         )
-    if status.run:
-        require_at_rest(status.run)
+    if status.todo.state is TodoState.RUNNING:
+        raise BusyError(f"Todo {todo_id} is running. Wait, or: agentroom todo stop {todo_id}")
     return status
 
 
@@ -136,40 +169,50 @@ def require_parent_closed(tx: Transaction, todo: Todo) -> None:
         )
 
 
-def require_attempt(status: TodoStatus) -> Child:
+def require_attempt(status: TodoStatus) -> Work:
     if status.attempt is None:
         raise AgentroomError(f"Todo {status.todo.id} has not started.")
     return status.attempt
 
 
-def require_work(status: TodoStatus) -> Child:
+def require_work(status: TodoStatus) -> Work:
     if not status.attempt or not status.attempt.diffstat.files:
         todo = status.todo.id
         raise AgentroomError(f"Todo {todo} has changed nothing. See: agentroom todo show {todo}")
     return status.attempt
 
 
-def _send_back(tx: Transaction, status: TodoStatus, order: str | None) -> None:
-    """Its latest attempt goes on. It is a human's decision, so it renews the turns."""
-    todo, attempt = status.todo, status.attempt
-    if attempt and order:
-        orchestrations.change_child(
-            tx, todo.id, attempt.name, order=paragraphs(attempt.order, order)
-        )
+def _send_back(tx: Transaction, status: TodoStatus) -> None:
+    """Lets the latest attempt go on. It is a human's decision, so it renews the turns."""
     todos.change(
         tx,
-        todo.id,
+        status.todo.id,
         state=TodoState.WAITING,
         # The night that had it has said its most turns, so it does not get these.
         night=None,
-        reason="",
+        reason=None,
         conflict="",
         turns_before=len(status.turns),
-        nudges=0,
         rounds=0,
         given_up={},
     )
 
 
-def _is_untouched(tx: Transaction, todo: Todo) -> bool:
-    return todo.state is TodoState.WAITING and not orchestrations.find(tx, todo.id)
+def _count_review(tx: Transaction, review: Review) -> None:
+    """Makes a review that a human has asked for the todo's own, if it read the present tip."""
+    status = todos.status(tx, review.run or 0)
+    todo, attempt = status.todo, status.attempt
+    objects = review.outcome is ReviewOutcome.CHANGES_REQUESTED
+    is_current = attempt and (attempt.name, attempt.tip) == (review.child, review.commit)
+    if not is_current or not (objects or review.outcome is ReviewOutcome.APPROVED):
+        return
+    if todo.state is TodoState.RUNNING or todo.state.is_closed:
+        return
+    if review.id not in job_tree.children(tx, todo.id):
+        job_tree.set_parent(tx, review.id, todo.id)
+    todos.change(tx, todo.id, review=review.id)
+    if objects and todo.state in (TodoState.READY, TodoState.FAILED):
+        reason = Reason(ReasonKind.FAILURE, review.objection)
+        todos.change(tx, todo.id, state=TodoState.FAILED, reason=reason)
+    elif todo.state is TodoState.READY:
+        todos.change(tx, todo.id, reason=None)

@@ -4,30 +4,36 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 from agentroom.engine.background import Background
+from agentroom.engine.branches.owner import lock_name
+from agentroom.engine.branches.worktrees import Checkout
 from agentroom.engine.config.schema import Config
-from agentroom.engine.jobs.queue import Wait
-from agentroom.engine.orchestrate.runs import Runs
-from agentroom.engine.orchestrate.worktrees import Checkout
-from agentroom.engine.store import budgets, events, orchestrations, pauses, queue, todos
+from agentroom.engine.jobs.job import Job
+from agentroom.engine.store import branches, events, pauses, queue, todos
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.todos import policy, prompts
+from agentroom.engine.todos import policy
 from agentroom.engine.todos.policy import Obstacle
 from agentroom.engine.todos.run import Baselines, TodoRun
 from agentroom.engine.todos.situation import agents_of, reviewers_of, situation
 from agentroom.engine.turns import admission, spending
-from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import DAY, MINUTE, local_time
-from agentroom.engine.values.todos import Night, Todo, TodoState, TodoStatus
+from agentroom.engine.values.todos import (
+    Night,
+    Reason,
+    ReasonKind,
+    Todo,
+    TodoState,
+    TodoStatus,
+    startable,
+)
 
 # With no --until, it waits this long for an agent's reset.
 _LONGEST_WAIT = DAY
@@ -55,20 +61,20 @@ class NightResult(NamedTuple):
 
 
 # Says why no further todo should start, if that is so.
-Objection = Callable[[], Awaitable[str | None]]
+Suppressor = Callable[[], Awaitable[str | None]]
 
 
 def plan_night(
     tx: Transaction, config: Config, request: NightRequest, checkout: Checkout
 ) -> NightPlan | None:
-    """None if nothing waits. It spends nothing."""
-    waiting = [t for t in todos.startable(tx) if not request.only or t.id in request.only]
+    """Says what a night would do, and spends nothing. None if no todo waits."""
+    can_start = startable(todos.open_ones(tx))
+    waiting = [t for t in can_start if not request.only or t.id in request.only]
     for left_out in set(request.only) - {todo.id for todo in waiting}:
         raise AgentroomError(f"Todo {left_out} cannot start: {_why_not(todos.read(tx, left_out))}")
     if not waiting:
         return None
-    if refusal := pauses.hold_text(tx, pauses.ROOM) or admission.daily_refusal(tx, config.limits):
-        raise AgentroomError(refusal)
+    admission.require_turn(tx, config.limits, pauses.ROOM)
     each = config.todo.max_turns
     most = sum(max(0, each - todos.status(tx, todo.id).turns_used) for todo in waiting)
     agents = _authors(config, waiting)
@@ -94,7 +100,7 @@ def plan_night(
 
 
 def _authors(config: Config, waiting: Sequence[Todo]) -> list[str]:
-    """A todo that names an agent which is gone fails alone, when its time comes."""
+    """Returns the todos' agents. A todo that names one which is gone fails alone, later."""
     agents: list[str] = []
     for todo in waiting:
         with suppress(UsageError):
@@ -103,7 +109,7 @@ def _authors(config: Config, waiting: Sequence[Todo]) -> list[str]:
 
 
 def open_night(tx: Transaction, plan: NightPlan, runner: str) -> NightPlan:
-    queue.dequeue_job(tx, job := queue.enqueue_job(tx, "night", "", runner, plan.night.usd))
+    job = queue.open_job(tx, "night", runner, plan.night.usd)
     todos.add_night(tx, night := plan.night._replace(id=job), runner)
     events.record(tx, EventKind.TODO, job=job, text=plan.text)
     return plan._replace(night=night)
@@ -111,21 +117,14 @@ def open_night(tx: Transaction, plan: NightPlan, runner: str) -> NightPlan:
 
 class NightRun:
     def __init__(
-        self,
-        runner: Runner,
-        runs: Runs,
-        work: Background,
-        plan: NightPlan,
-        on_wait: Callable[[Wait], None],
-        objection: Objection | None,
+        self, job: Job, background: Background, plan: NightPlan, suppressor: Suppressor | None
     ) -> None:
-        self._runner = runner
-        self._runs = runs
-        self._work = work
+        self._job = job
+        self._runner = job.runner
+        self._background = background
         self._night = plan.night
         self._checkout = plan.checkout
-        self._on_wait = on_wait
-        self._objection = objection
+        self._suppressor = suppressor
         self._baselines = Baselines()
         self._running: set[asyncio.Task[None]] = set()
         # Those that it has started, or would have if their agents had been free.
@@ -146,11 +145,11 @@ class NightRun:
         return await self._runner.write_retrying(end)
 
     async def _start_all(self) -> str:
-        """Returns why those that are left do not start."""
+        """Starts each todo when it can. Returns why those that are left do not start."""
         runner, night = self._runner, self._night
         end = night.until or night.at + _LONGEST_WAIT
         with runner.room.listen() as changes:
-            while not runner.is_shutting_down and not await runner.read_retrying(self._is_to_stop):
+            while not await runner.read_retrying(self._job.is_to_stop):
                 now = runner.room.clock()
                 if night.until and now >= night.until:
                     return f"It was not started before {local_time(night.until, now)}."
@@ -158,10 +157,10 @@ class NightRun:
                 wake_at = None
                 if len(self._running) < runner.config.todo.parallel:
                     todo, wake_at = await runner.write_retrying(self._choose)
-                    if todo and self._tried and (why := await self._objects()):
+                    if todo and self._tried and (why := await self._suppression()):
                         return why
-                    if todo and await runner.write_retrying(partial(self._claim, todo)):
-                        self._start(todo)
+                    if todo and (job := await runner.write_retrying(self._claim, todo)):
+                        self._start(job)
                         continue
                     wake_at = now + 1 if todo else wake_at
                     if not self._running and (wake_at is None or wake_at >= end):
@@ -169,21 +168,19 @@ class NightRun:
                 await changes.wait(min(MINUTE, (wake_at or math.inf) - now))
         return "The run was stopped before it started."
 
-    async def _objects(self) -> str | None:
+    async def _suppression(self) -> str | None:
         try:
-            return await self._objection() if self._objection else None
+            return await self._suppressor() if self._suppressor else None
         except AgentroomError as error:
             return str(error)
 
-    def _start(self, todo: int) -> None:
-        workspace = self._runs.workspace(todo)
-        run = TodoRun(workspace, self._night.id, self._work, self._baselines, self._on_wait)
-        self._tried.add(todo)
-        self._running.add(task := self._work.start(run.run()))
+    def _start(self, job: Job) -> None:
+        self._tried.add(job.id)
+        self._running.add(task := self._background.start(TodoRun(job, self._baselines).run()))
         task.add_done_callback(lambda _: self._runner.room.wake_listeners())
 
     def _choose(self, tx: Transaction) -> tuple[int | None, float | None]:
-        """The first that can start. Failing that, when to look again. Each says what holds it."""
+        """Returns the first todo that can start, or else when to look again. Notes each hold."""
         recovery.recover(tx, self._runner.locks)
         holds = []
         for todo in todos.of_night(tx, self._night.id):
@@ -193,13 +190,14 @@ class NightRun:
                 step = _hold_by_parent(tx, todo) or self._next_step(tx, todo)
             except UsageError as error:
                 self._tried.add(todo.id)
-                todos.change(tx, todo.id, state=TodoState.FAILED, reason=str(error), night=None)
+                reason = Reason(ReasonKind.FAILURE, str(error))
+                todos.change(tx, todo.id, state=TodoState.FAILED, reason=reason, night=None)
                 continue
             if not isinstance(step, Obstacle):
                 return todo.id, None
             holds.append(step)
-            if todo.reason != step.why:
-                todos.change(tx, todo.id, reason=step.why)
+            if todo.reason_text != step.why:
+                todos.change(tx, todo.id, reason=Reason(ReasonKind.WAIT, step.why))
                 todos.log(tx, todo.id, f"waiting: {step.why}")
         return None, min((hold.until for hold in holds if hold.until), default=None)
 
@@ -209,49 +207,33 @@ class NightRun:
             self._tried.add(todo.id)
         return step
 
-    def _claim(self, todo_id: int, tx: Transaction) -> bool:
-        """False if a human has just got to it."""
+    def _claim(self, tx: Transaction, todo_id: int) -> Job | None:
+        """Marks a todo as running, and returns its job. None if a human has just got to it."""
         runner, status = self._runner, todos.status(tx, todo_id)
         todo, check = status.todo, status.todo.check or runner.config.todo.check
-        if todo.night != self._night.id or runner.locks.is_held(f"run-{todo.id}"):
-            return False
-        if status.run is None:
+        if todo.night != self._night.id or runner.locks.is_held(lock_name(todo.id)):
+            return None
+        if not todo.has_started:
             base, branch = self._base_of(tx, todo), self._checkout.branch
-            run = Run(todo.id, tx.now, RunState.RUNNING, "", "", base, branch, check=check)
-            orchestrations.add(tx, run, runner.name)
-        else:
-            self._refresh(tx, status, status.run, check)
-        orchestrations.change(
-            tx,
-            todo.id,
-            state=RunState.RUNNING,
-            goal=prompts.goal(todo),
-            check=check,
-            is_to_stop=False,
-            error=None,
-        )
-        budgets.share(tx, todo.id, self._night.id)
+            todos.change(tx, todo.id, base=base, base_branch=branch)
+        elif status.attempt:
+            self._refresh(tx, status, status.attempt, check)
         todos.take_over(tx, todo.id, runner.name)
-        todos.change(tx, todo.id, state=TodoState.RUNNING, reason="")
-        return True
+        todos.change(tx, todo.id, state=TodoState.RUNNING, reason=None, used_check=check)
+        return self._job.child(tx, todo.id)
 
-    def _refresh(
-        self, tx: Transaction, status: TodoStatus, run: Run, check: Command | None
-    ) -> None:
+    def _refresh(self, tx: Transaction, status: TodoStatus, attempt: Work, check: Command) -> None:
         """Forgets what no longer holds for a todo that has run before."""
         todo, (commit, branch, _) = status.todo, self._checkout
-        if (attempt := status.attempt) is None:
-            return
-        orchestrations.change_child(tx, todo.id, attempt.name, is_to_stop=False)
-        if run.check != check:
-            orchestrations.change_child(tx, todo.id, attempt.name, check=None)
-            todos.change(tx, todo.id, baseline=None, reviewed="")
+        if todo.used_check != check:
+            branches.change(tx, todo.id, attempt.name, check=None)
+            todos.change(tx, todo.id, baseline=None, review=None)
         if status.review and not policy.is_finished(status.review):
-            todos.change(tx, todo.id, reviewed="")
+            todos.change(tx, todo.id, review=None)
         # With no work of its own yet, it may as well have what has been merged since.
-        is_behind = branch == run.base_branch and attempt.start != commit
-        if branch and is_behind and attempt.order and not (attempt.diffstat.files or todo.after):
-            orchestrations.change_child(tx, todo.id, attempt.name, to_merge=branch)
+        is_behind = branch and branch == todo.base_branch and attempt.start != commit
+        if is_behind and attempt.instruction and not (attempt.diffstat.files or todo.after):
+            branches.change(tx, todo.id, attempt.name, to_merge=branch)
             todos.change(tx, todo.id, onto=branch)
 
     def _base_of(self, tx: Transaction, todo: Todo) -> str:
@@ -261,15 +243,12 @@ class NightRun:
         has_landed = parent.state is TodoState.MERGED and parent.since <= self._night.at
         return attempt.tip if attempt and not has_landed else self._checkout.commit
 
-    def _is_to_stop(self, tx: Transaction) -> bool:
-        return todos.read_night(tx, self._night.id).is_to_stop
-
 
 def _hold_by_parent(tx: Transaction, todo: Todo) -> Obstacle | None:
     parent = todos.find(tx, todo.after)
     if not parent or parent.state in (TodoState.READY, TodoState.MERGED):
         return None
-    if orchestrations.find(tx, todo.id):
+    if todo.has_started:
         return None
     if parent.state is TodoState.DISCARDED:
         raise UsageError(f"It follows todo {parent.id}, which was discarded.")

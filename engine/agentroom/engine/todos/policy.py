@@ -9,16 +9,19 @@ from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.control_words import NEEDS_INPUT, before_ending
+from agentroom.engine.nudge import policy as nudging
+from agentroom.engine.nudge import turn_end
+from agentroom.engine.nudge.policy import Action, Standing, Terms
 from agentroom.engine.review import rounds
 from agentroom.engine.todos import prompts
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import FileDiff
 from agentroom.engine.values.fusions import Stage
-from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Review, ReviewOutcome
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
-from agentroom.engine.values.turns import FailureKind, Turn
+from agentroom.engine.values.turns import FailureKind, ToolCall, Turn, TurnReason
 
 _TEST_FILE = re.compile(
     r"(?i:(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_|conftest\.|tests?\.)[^/]*$"
@@ -30,13 +33,8 @@ _ADDED_SKIP = re.compile(
 )
 # The agent did nothing wrong, so going on is no nudge.
 _CUT_SHORT = (Outcome.CANCELLED, Outcome.INTERRUPTED, FailureKind.QUOTA, FailureKind.LOGIN)
-# One more turn would only end the same way.
-_HOPELESS = (
-    Outcome.TIMEOUT,
-    FailureKind.STEP_LIMIT,
-    FailureKind.NOT_INSTALLED,
-    FailureKind.UNTRUSTED_FOLDER,
-)
+# Nudges stop in time to leave so many turns to the next agent, and as many to the review.
+_TURNS_KEPT = 2
 
 
 class Obstacle(NamedTuple):
@@ -55,6 +53,8 @@ class TodoSituation(NamedTuple):
     # By agent, and then what holds them all.
     holds: Mapping[str, Obstacle] = MappingProxyType({})
     hold: Obstacle | None = None
+    # The turns of the attempt's agent since the todo's turns were renewed, with their tool calls.
+    own_turns: Sequence[tuple[Turn, Sequence[ToolCall]]] = ()
 
     @property
     def turns_left(self) -> int:
@@ -62,7 +62,7 @@ class TodoSituation(NamedTuple):
 
     @property
     def untried(self) -> list[str]:
-        """With the one that is at work."""
+        """The agents that have not been given up, with the one that is at work."""
         return [agent for agent in self.agents if agent not in self.status.todo.given_up]
 
 
@@ -83,7 +83,7 @@ class TodoStep(NamedTuple):
     move: Move
     why: str = ""
     # What the agent is to be told.
-    order: str = ""
+    instruction: str = ""
     agents: Sequence[str] = ()
     state: TodoState = TodoState.RUNNING
 
@@ -92,22 +92,22 @@ def next_step(now: TodoSituation) -> TodoStep | Obstacle:
     todo, attempt = now.status.todo, now.status.attempt
     if attempt is None or attempt.agent in todo.given_up:
         return _begin(now)
-    if attempt.order is not None:
+    if attempt.due:
         return _work(now, attempt)
     last = now.status.last_turn
     assert last is not None
     if was_cut_short(last, is_held=now.hold is not None):
-        return TodoStep(Move.CARRY_ON, order=prompts.CARRY_ON)
+        return TodoStep(Move.CARRY_ON, instruction=prompts.CARRY_ON)
     if last.outcome is Outcome.OK and (question := _question(attempt, last)):
         return TodoStep(Move.END, question, state=TodoState.NEEDS_INPUT)
-    if attempt.check is None and now.status.run and now.status.run.check:
+    if attempt.check is None and todo.used_check:
         return TodoStep(Move.CHECK)
-    review = now.status.review
-    if review and todo.reviewed == attempt.tip and is_finished(review) and not _passes(review):
+    review = now.status.verdict
+    if review and is_finished(review) and not _passes(review):
         return _fix(now, attempt, review)
     if problem := _problem(now.status, attempt, last):
-        return _mend(now, attempt, last, problem)
-    return _review(now, attempt)
+        return _nudge(now, attempt, last, problem)
+    return _review(now)
 
 
 def was_cut_short(turn: Turn, *, is_held: bool) -> bool:
@@ -120,7 +120,7 @@ def is_finished(review: Review) -> bool:
 
 
 def seats_that_fit(now: TodoSituation, most: int, parts: int, slots: int) -> int:
-    """Fewer reviewers are better than no turn left to fix what they find. `slots` is the room's."""
+    """Returns the most reviewers that leave turns for a fix, and fit the room's `slots`."""
     fixes = min(1, now.config.review.rounds - now.status.todo.rounds)
     fitting = (
         seats
@@ -131,7 +131,7 @@ def seats_that_fit(now: TodoSituation, most: int, parts: int, slots: int) -> int
 
 
 def edited_tests(diffs: Iterable[FileDiff]) -> list[str]:
-    """The files in which a test that existed may now prove less. New tests do not count."""
+    """Returns the files in which a test that existed may now prove less. New ones do not count."""
     return [
         diff.old_path
         for diff in diffs
@@ -155,8 +155,8 @@ def _begin(now: TodoSituation) -> TodoStep | Obstacle:
     return TodoStep(Move.BEGIN, agents=free[:1])
 
 
-def _work(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
-    todo, run = now.status.todo, now.status.run
+def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
+    todo = now.status.todo
     if now.turns_left < 1:
         return _failed(now, _out_of_turns(now))
     if now.hold:
@@ -167,19 +167,19 @@ def _work(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
         if any(agent not in now.holds for agent in others):
             return TodoStep(Move.GIVE_UP, hold.why)
         return _soonest(now, others or [attempt.agent])
-    return TodoStep(Move.CHECK_START if run and run.check and not todo.baseline else Move.WORK)
+    return TodoStep(Move.CHECK_START if todo.used_check and not todo.baseline else Move.WORK)
 
 
-def _question(attempt: Child, last: Turn) -> str:
-    """A model that has changed nothing and ends on a question asks, with or without the word."""
-    asked = before_ending(NEEDS_INPUT, attempt.words)
+def _question(attempt: Work, last: Turn) -> str:
+    """Returns what the agent asks. If it changed nothing, a closing "?" counts like the word."""
+    asked = before_ending(NEEDS_INPUT, attempt.report)
     is_idle = not attempt.diffstat.files or not may_have_changed_files(last)
-    if asked is None and is_idle and attempt.words.rstrip("*_ ").endswith("?"):
-        asked = attempt.words
+    if asked is None and is_idle and attempt.report.rstrip("*_ ").endswith("?"):
+        asked = attempt.report
     return "" if asked is None else asked[-2000:].strip() or "It asks, and did not say what."
 
 
-def _problem(status: TodoStatus, attempt: Child, last: Turn) -> str:
+def _problem(status: TodoStatus, attempt: Work, last: Turn) -> str:
     if last.outcome is not Outcome.OK:
         return f"Turn {last.id} ({last.outcome}): {last.error}"
     if not status.has_work:
@@ -189,21 +189,42 @@ def _problem(status: TodoStatus, attempt: Child, last: Turn) -> str:
     return f"The check {attempt.check.text}." if attempt.check and not attempt.check.passed else ""
 
 
-def _mend(now: TodoSituation, attempt: Child, last: Turn, problem: str) -> TodoStep:
-    todo, check = now.status.todo, attempt.check
+def _nudge(now: TodoSituation, attempt: Work, last: Turn, problem: str) -> TodoStep:
+    """Sends the agent back under the policy of messages, or else gives it up."""
+    todo, check, limits = now.status.todo, attempt.check, now.config.nudge
     if check and not check.has_started and todo.baseline and not todo.baseline.has_started:
         return _failed(now, f"The check {check.text}. Correct todo.check or room.check.")
     # An agent that a human has replied to is not replaced: the next would lack that work.
     has_next = not todo.replies and any(agent != attempt.agent for agent in now.untried)
-    kept = (1 if now.reviewers else 0) + (1 if has_next else 0)
-    is_hopeless = last.outcome in _HOPELESS or last.failure in _HOPELESS
-    if not is_hopeless and todo.nudges < now.config.nudge.max_nudges and now.turns_left > kept:
+    kept = _TURNS_KEPT * (bool(now.reviewers) + has_next)
+    standing = _standing(now)._replace(
+        passed=False,
+        is_checked=True,
+        obstacle=None if now.turns_left > kept else _out_of_turns(now),
+    )
+    terms = Terms(True, True, limits.max_nudges, limits.max_total)
+    if nudging.next_step(terms, standing).action is Action.NUDGE:
         return TodoStep(Move.NUDGE, problem, prompts.nudge(now.config, now.status, attempt, last))
     return TodoStep(Move.GIVE_UP, problem) if has_next else _failed(now, problem)
 
 
-def _review(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
-    review = now.status.review if now.status.todo.reviewed == attempt.tip else None
+def _standing(now: TodoSituation) -> Standing:
+    """Replays the attempt's turns since a human last sent it back."""
+    standing, calls = Standing(), set[tuple[str, str]]()
+    for turn, tools in now.own_turns:
+        if not was_cut_short(turn, is_held=False):
+            standing = standing.after_nudge() if turn.reason is TurnReason.NUDGE else standing
+            standing = standing.after_turn(
+                turn_end.stop_of(turn.outcome, turn.failure),
+                changed_tree=turn.change.has_files,
+                made_new_call=turn_end.made_new_call(tools, calls),
+            )
+        calls |= {(tool.name, tool.subject) for tool in tools}
+    return standing
+
+
+def _review(now: TodoSituation) -> TodoStep | Obstacle:
+    review = now.status.verdict
     if review and is_finished(review):
         reason = "no file of it can be reviewed" if review.outcome is ReviewOutcome.EMPTY else ""
         return TodoStep(Move.END, reason, state=TodoState.READY)
@@ -222,7 +243,7 @@ def _review(now: TodoSituation, attempt: Child) -> TodoStep | Obstacle:
     return TodoStep(Move.REVIEW, agents=free)
 
 
-def _fix(now: TodoSituation, attempt: Child, review: Review) -> TodoStep | Obstacle:
+def _fix(now: TodoSituation, attempt: Work, review: Review) -> TodoStep | Obstacle:
     raised_by = {seat for finding in review.blocking for seat in finding.by}
     seats = [seat.agent for seat in review.panel if seat.name in raised_by]
     seats = seats or [review.panel[0].agent]

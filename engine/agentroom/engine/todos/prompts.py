@@ -1,14 +1,15 @@
-"""What a todo's agent is told, besides what every child is."""
+"""What a todo's agent is told, besides what every agent on a branch is."""
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import paragraphs, quoted_block
 from agentroom.engine.nudge.prompts import ground_rules, nudge_text
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command, command_text
-from agentroom.engine.values.orchestrations import Child
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import Todo, TodoStatus
 from agentroom.engine.values.turns import Turn
 
+BRIEFING = "You work alone on one task, and nobody is watching."
 CARRY_ON = (
     "Your last turn was cut short, through no fault of yours. What it changed is kept. Look at "
     "what is already done, finish the task, and give your report."
@@ -16,7 +17,7 @@ CARRY_ON = (
 
 
 def goal(todo: Todo) -> str:
-    """All that the human has asked for. The reviewers get it too."""
+    """Returns all that the human has asked for. The reviewers get it too."""
     return paragraphs(
         todo.text,
         todo.section and f'(On the list, it stands under "{todo.section}".)',
@@ -25,7 +26,7 @@ def goal(todo: Todo) -> str:
 
 
 def task(status: TodoStatus, check: Command, rules: str) -> str:
-    """For a new attempt."""
+    """Returns the task of a new attempt, with what became of the earlier ones."""
     todo = status.todo
     return paragraphs(
         goal(todo),
@@ -39,7 +40,7 @@ def task(status: TodoStatus, check: Command, rules: str) -> str:
     )
 
 
-def nudge(config: Config, status: TodoStatus, attempt: Child, last: Turn) -> str:
+def nudge(config: Config, status: TodoStatus, attempt: Work, last: Turn) -> str:
     todo = status.todo
     facts = [
         config.nudge.message,
@@ -65,11 +66,11 @@ def mend(branch: str, conflict: str) -> str:
     )
 
 
-def _earlier(attempt: Child, why: str) -> str:
+def _earlier(attempt: Work, why: str) -> str:
     check = attempt.check
     return paragraphs(
         f"--- An earlier attempt, by {attempt.agent} ---\n"
         f"You start afresh, without its changes. It was given up: {why}",
         check and not check.passed and quoted_block("The end of its check's output", check.output),
-        attempt.words and quoted_block("Its last report", attempt.words[-2000:]),
+        attempt.report and quoted_block("Its last report", attempt.report[-2000:]),
     )

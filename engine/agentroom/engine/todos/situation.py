@@ -1,12 +1,9 @@
 """Who may work on a todo and review it, and what holds each of them back just now."""
 
-from collections.abc import Sequence
-
-from agentroom.engine import guards
-from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig
-from agentroom.engine.fusion import panel
-from agentroom.engine.orchestrate.controls import worktree_agents
-from agentroom.engine.store import budgets, pauses, todos
+from agentroom.engine import guards, panels
+from agentroom.engine.branches.authors import worktree_agents
+from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.store import budgets, ledger, pauses, todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos.policy import Obstacle, TodoSituation
 from agentroom.engine.turns import admission
@@ -19,6 +16,9 @@ def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSit
     most = min(config.todo.max_turns, todos.read_night(tx, night).turns_each)
     config = config._replace(todo=config.todo._replace(max_turns=most))
     author = status.attempt.agent if status.attempt else ""
+    own = [
+        t for t in status.turns[status.todo.turns_before :] if (t.job, t.agent) == (todo, author)
+    ]
     return TodoSituation(
         status,
         config,
@@ -26,6 +26,7 @@ def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSit
         reviewers_of(config, author) if author else (),
         {a.name: hold for a in config.agents.values() if (hold := _hold_on(tx, a))},
         _hold_on_all(tx, config, night),
+        [(turn, tx.one(ledger.detail(turn.id)).tools) for turn in own],
     )
 
 
@@ -34,26 +35,8 @@ def agents_of(config: Config, todo: Todo) -> list[str]:
 
 
 def reviewers_of(config: Config, author: str) -> list[str]:
-    """Other vendors' agents, or failing those any other agent."""
-    if not config.todo.review:
-        return []
-    own = config.agent(author)
-    if named := [a.name for a in map(config.agent, config.review.panel) if a != own]:
-        return named
-    # A raw agent is a tool, such as a linter, more often than a model.
-    others = [a for a in config.agents.values() if a != own and (own.raw or not a.raw)]
-    foreign = [a for a in others if panel.maker_of(a) != panel.maker_of(own)]
-    return [agent.name for agent in foreign or others]
-
-
-def seated(config: Config, free: Sequence[str]) -> list[str]:
-    """The best first."""
-    if config.review.panel:
-        return list(free)
-    only = config._replace(
-        agents={a.key: a for a in map(config.agent, free)}, fusion=FusionConfig()
-    )
-    return [agent.name for agent in panel.cast(only, FusionConfig()).panel]
+    reviewers = panels.reviewers_for(config, [config.agent(author).name])
+    return [agent.name for agent in reviewers if config.todo.review]
 
 
 def _hold_on(tx: Transaction, agent: AgentConfig) -> Obstacle | None:

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from agentroom.engine import panels
 from agentroom.engine.config.schema import Config
-from agentroom.engine.fusion import panel
+from agentroom.engine.values.branches import WorkState
 from agentroom.engine.values.figures import total_dollars_text, turn_totals
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.orchestrations import ChildState
 from agentroom.engine.values.reviews import ReviewOutcome
 from agentroom.engine.values.text import counted, joined, one_line
-from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
+from agentroom.engine.values.todos import ReasonKind, TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import Totals
 
 SHAPES = {
@@ -30,7 +30,7 @@ def counts_text(counts: Mapping[TodoState, int]) -> str:
 
 
 def headline(statuses: Sequence[TodoStatus], now: float) -> str:
-    """Such as "4 ready to merge, 1 failed; 31 turns, $11.20"."""
+    """Sums the todos up, as in "4 ready to merge, 1 failed; 31 turns, $11.20"."""
     turns = [turn for each in statuses for turn in each.turns]
     totals = turn_totals(turns, now) if turns else Totals()
     spent = [turns and counted(len(turns), "turn"), totals.usd and total_dollars_text(totals)]
@@ -39,33 +39,29 @@ def headline(statuses: Sequence[TodoStatus], now: float) -> str:
 
 
 def check_text(status: TodoStatus) -> str:
-    if not status.run or not status.attempt:
+    if not status.attempt:
         return ""
-    if not status.run.check:
+    if not status.todo.used_check:
         return "no check"
     check = status.attempt.check
     return "" if check is None else f"check {'passes' if check.passed else 'fails'}"
 
 
 def review_text(status: TodoStatus) -> str:
-    review, todo, attempt = status.review, status.todo, status.attempt
+    todo, attempt, verdict = status.todo, status.attempt, status.verdict
     if not attempt or not attempt.diffstat.files:
         return ""
-    if review and review.outcome is None:
+    if status.review and status.review.outcome is None:
         return "in review"
-    if (
-        review
-        and review.outcome not in (None, ReviewOutcome.EMPTY)
-        and todo.reviewed == attempt.tip
-    ):
-        return str(review.outcome).replace("_", " ")
-    if todo.state is TodoState.READY and review and not todo.reason:
+    if verdict and verdict.outcome is not ReviewOutcome.EMPTY:
+        return str(verdict.outcome).replace("_", " ")
+    if todo.state is TodoState.READY and todo.review and not verdict:
         return "changed since its review"
     return "" if todo.state is TodoState.RUNNING else "not reviewed"
 
 
 def facts(status: TodoStatus, now: float) -> list[str]:
-    """Its diffstat, check, review, agent and cost, as far as it has them."""
+    """Returns its diffstat, check, review, agent and cost, as far as it has them."""
     attempt, totals = status.attempt, status.totals(now)
     if attempt is None:
         return []
@@ -80,7 +76,7 @@ def facts(status: TodoStatus, now: float) -> list[str]:
 
 
 def flag(status: TodoStatus) -> str:
-    """The most pressing of its remarks, for a row that has room for two words."""
+    """Returns the most pressing of its remarks, for a row that has room for two words."""
     todo = status.todo
     flags = {
         "does not fit": todo.conflict,
@@ -91,7 +87,7 @@ def flag(status: TodoStatus) -> str:
 
 
 def remarks(status: TodoStatus, config: Config) -> Iterator[str]:
-    """All else that a human should know of it, the most pressing first."""
+    """Yields all else that a human should know of it, the most pressing first."""
     todo, attempt = status.todo, status.attempt
     if todo.state.is_closed:
         return
@@ -99,7 +95,8 @@ def remarks(status: TodoStatus, config: Config) -> Iterator[str]:
         yield _activity(status)
     yield from filter(None, [todo.conflict])
     if todo.reason:
-        yield f"Not reviewed: {todo.reason}." if todo.state is TodoState.READY else todo.reason
+        kind, text = todo.reason
+        yield f"Not reviewed: {text}." if kind is ReasonKind.NO_REVIEW else text
     elif todo.after and not attempt:
         yield f"It follows todo {todo.after}."
     yield from _doubts(status, config)
@@ -110,8 +107,8 @@ def remarks(status: TodoStatus, config: Config) -> Iterator[str]:
 
 
 def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
-    """Why its check or its review proves less than it seems to."""
-    todo, attempt, review = status.todo, status.attempt, status.review
+    """Yields each reason why its check or its review proves less than it seems to."""
+    todo, attempt, review = status.todo, status.attempt, status.verdict
     if todo.edited_tests:
         yield f"It edits or deletes tests that existed: {', '.join(todo.edited_tests)}"
     if todo.baseline and not todo.baseline.passed:
@@ -119,7 +116,7 @@ def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
     if attempt and todo.replies and todo.state is TodoState.READY:
         last = status.last_turn
         if last and not may_have_changed_files(last):
-            yield f"Its last turn changed nothing, and said: {one_line(attempt.words, 300)}"
+            yield f"Its last turn changed nothing, and said: {one_line(attempt.report, 300)}"
     if review and attempt and todo.state is TodoState.READY:
         if review.not_reviewed:
             yield f"No reviewer read: {', '.join(review.not_reviewed)}"
@@ -128,7 +125,7 @@ def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
 
 
 def next_command(status: TodoStatus) -> str:
-    """What a human most likely wants to do with it."""
+    """Returns the command that a human most likely wants for it."""
     todo, check = status.todo, status.attempt and status.attempt.check
     was_red = todo.baseline and todo.baseline.has_started and not todo.baseline.passed
     # What made the check fail from the start may be mended on the user's branch by now.
@@ -147,9 +144,9 @@ def _activity(status: TodoStatus) -> str:
     if review and review.outcome is None:
         return f"Review {review.id}: {review.activity}."
     doing = {
-        ChildState.RUNNING: "{} is working.",
-        ChildState.CHECKING: "The check is running.",
-        ChildState.SETUP: "The setup is running.",
+        WorkState.RUNNING: "{} is working.",
+        WorkState.CHECKING: "The check is running.",
+        WorkState.SETUP: "The setup is running.",
     }
     usual = "It is getting ready for a turn of {}."
     return doing.get(attempt.state, usual).format(attempt.agent) if attempt else "It is starting."
@@ -157,4 +154,4 @@ def _activity(status: TodoStatus) -> str:
 
 def _makers(config: Config, names: Iterable[str]) -> set[str]:
     known = config.agents
-    return {panel.maker_of(known[k]) if (k := name_key(n)) in known else n for n in names}
+    return {panels.maker_of(known[k]) if (k := name_key(n)) in known else n for n in names}

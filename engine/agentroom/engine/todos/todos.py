@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
-from typing import Any, TypeVar
 
 from agentroom.engine.background import Background
-from agentroom.engine.jobs.queue import Wait
-from agentroom.engine.orchestrate import discard, pull_requests, worktrees
-from agentroom.engine.orchestrate.merge import Landing, MisfitError, merge_children
-from agentroom.engine.orchestrate.runs import Runs
-from agentroom.engine.orchestrate.workspace import Workspace
+from agentroom.engine.branches import summary, worktrees
+from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.land import Landing, MisfitError, land
+from agentroom.engine.branches.owner import alone
+from agentroom.engine.branches.publish import publish, require_remote
+from agentroom.engine.branches.remove import jobs_with_remains, remove
+from agentroom.engine.jobs.job import Job
+from agentroom.engine.jobs.queue import OnWait
 from agentroom.engine.processes.git import Git
 from agentroom.engine.store import todos
 from agentroom.engine.store.transaction import Transaction
@@ -21,49 +24,47 @@ from agentroom.engine.todos.night import (
     NightRequest,
     NightResult,
     NightRun,
-    Objection,
+    Suppressor,
     open_night,
     plan_night,
 )
 from agentroom.engine.turns.runner import Runner
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.orchestrations import Child, RunState
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
+from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState
 
-T = TypeVar("T")
 # It is on record, and goes on by itself.
 StartedNight = tuple[NightPlan, "asyncio.Task[NightResult]"]
 
 
 class Todos:
-    def __init__(self, runner: Runner, runs: Runs, work: Background) -> None:
+    def __init__(self, runner: Runner, background: Background) -> None:
         self._runner = runner
-        self._runs = runs
-        self._work = work
+        self._background = background
 
     async def prepare(self, request: NightRequest) -> NightPlan | None:
-        """What `start` would do. None if nothing waits."""
-        return await self._plan(request, lambda _, plan: plan)
+        """Says what `start` would do. None if no todo waits."""
+        return await self._plan(request, is_to_open=False)
 
     async def start(
         self,
         request: NightRequest,
-        on_wait: Callable[[Wait], None] = lambda _: None,
-        objection: Objection | None = None,
+        on_wait: OnWait = lambda _: None,
+        suppressor: Suppressor | None = None,
     ) -> StartedNight | None:
-        runner = self._runner
-        plan = await self._plan(request, partial(open_night, runner=runner.name))
-        if plan is None:
+        if (plan := await self._plan(request, is_to_open=True)) is None:
             return None
-        night = NightRun(runner, self._runs, self._work, plan, on_wait, objection)
-        return plan, self._work.start(night.run())
+        job = Job(plan.night.id, self._runner, on_wait)
+        return plan, self._background.start(NightRun(job, self._background, plan, suppressor).run())
 
     async def reply(self, todo: int, text: str) -> None:
-        await self._change(todo, lambda tx: controls.reply(tx, self._runner.config, todo, text))
+        async with self._alone(todo):
+            await self._runner.room.write(controls.reply, self._runner.config, todo, text)
 
     async def retry(self, todo: int) -> None:
-        await self._change(todo, lambda tx: controls.retry(tx, todo))
+        async with self._alone(todo):
+            await self._runner.room.write(controls.retry, todo)
 
     async def mend(self, todo: int) -> None:
         git = Git(self._runner.config.project)
@@ -71,74 +72,94 @@ class Todos:
             raise AgentroomError(
                 "Your checkout is on no branch. Switch to the branch that the todo should fit."
             )
-        await self._change(todo, lambda tx: controls.mend(tx, todo, branch))
+        async with self._alone(todo):
+            await self._runner.room.write(controls.mend, todo, branch)
 
     async def merge(self, todo: int, landing: Landing, *, is_forced: bool = False) -> str:
-        async def land(workspace: Workspace) -> str:
-            current, attempt = await self._as_it_stands(workspace, is_forced)
-            git = Git(self._runner.config.project)
-            # Its history holds work that the user's branch lacks, or has only as a squash.
-            is_apart = current.is_apart or not await workspace.git(
-                lambda: git.contains("HEAD", attempt.start)
-            )
-            how = landing._replace(is_squashed=landing.is_squashed or is_apart)
-            try:
-                said = await merge_children(workspace, attempt.name, how)
-            except MisfitError as error:
-                await self._record(todo, conflict=error.why)
-                raise
-            await self._runner.write_retrying(partial(_close, todo, TodoState.MERGED))
-            return joined(" ", [said, *await _tidy(workspace)])
-
-        status = await self._runner.room.write(self._open, todo)
-        await self._runner.room.read(controls.require_parent_closed, status.todo)
-        _require_fit(status, is_forced)
-        return await self._runs.alone(todo, land)
+        return await self._background.finish(self._merge(todo, landing, is_forced))
 
     async def publish(
         self, todo: int, remote: str, tell: Callable[[str], None], *, is_forced: bool = False
     ) -> None:
-        async def push(workspace: Workspace) -> None:
-            _, attempt = await self._as_it_stands(workspace, is_forced)
-            await pull_requests.publish(workspace, attempt.name, remote, tell)
-
-        _require_fit(await self._runner.room.write(self._open, todo), is_forced)
-        await self._runs.alone(todo, push)
+        tell(await self._background.finish(self._publish(todo, remote, is_forced)))
 
     async def discard(self, todo: int, tell: Callable[[str], None]) -> None:
-        def close(tx: Transaction) -> None:
-            controls.require_open(tx, todo)
-            _close(todo, TodoState.DISCARDED, tx)
+        for work in await self._background.finish(self._discard(todo)):
+            for note in summary.notes(work):
+                tell(f"{work.name}: {note}")
 
-        async def remove(workspace: Workspace) -> None:
-            await discard.discard_run(workspace, tell)
-            await self._runner.write_retrying(partial(_close, todo, TodoState.DISCARDED))
+    async def _merge(self, todo_id: int, landing: Landing, is_forced: bool) -> str:
+        runner, git = self._runner, Git(self._runner.config.project)
+        async with self._alone(todo_id):
+            todo = await runner.room.read(todos.read, todo_id)
+            await runner.room.read(controls.require_parent_closed, todo)
+            branch, work = await self._fit_to_land(todo_id, is_forced)
+            # Its history holds work that the user's branch lacks, or has only as a squash.
+            has_start = await branch.job.in_thread(git.contains, "HEAD", work.start)
+            is_squashed = landing.is_squashed or todo.is_apart or not has_start
+            try:
+                landed = await land([branch], landing._replace(is_squashed=is_squashed))
+            except MisfitError as error:
+                await runner.write_retrying(todos.change, todo_id, conflict=error.why)
+                raise
+            await runner.write_retrying(_close, todo_id, TodoState.MERGED)
+            try:
+                notes = [f"{w.name}: {n}" for w in await self._remove(todo_id) for n in w.notes]
+            except AgentroomError as error:
+                notes = [f"Its worktrees stay. {error}"]
+        return joined(" ", [landed.text, *notes])
 
-        status = await self._runner.room.write(self._current, todo)
-        if not status.run or status.run.state is RunState.DISCARDED:
-            await self._runner.room.write(close)
-        elif status.todo.state is TodoState.MERGED:
-            await self._runs.alone(todo, partial(discard.discard_run, tell=tell))
-        else:
-            await self._runs.alone(todo, remove)
+    async def _publish(self, todo: int, remote: str, is_forced: bool) -> str:
+        async with self._alone(todo):
+            branch, work = await self._fit_to_land(todo, is_forced)
+            await require_remote(branch.job, remote)
+            return f"{work.name}: {await publish(branch, remote)}"
 
-    async def _as_it_stands(self, workspace: Workspace, is_forced: bool) -> tuple[Todo, Child]:
-        """With what a human has changed in its worktree, which no review has seen."""
-        status = await self._runner.room.read(controls.require_open, workspace.run)
-        todo = status.todo
-        attempt = await workspace.save(_require_fit(status, is_forced), "Keep changes made by hand")
-        if status.review and not todo.reason and todo.reviewed != attempt.tip and not is_forced:
-            why = "It has changed since its review."
-            await self._record(todo.id, state=TodoState.WAITING, reason=why)
+    async def _discard(self, todo_id: int) -> list[Work]:
+        """Discards an open todo, or finishes the removal of a closed one's branches."""
+        runner = self._runner
+        status = await runner.room.read(todos.status, todo_id)
+        works = [(todo_id, work) for work in status.attempts if not work.stays]
+        has_remains = False
+        if status.todo.state.is_closed:
+            looking = partial(jobs_with_remains, runner.config.project, works)
+            has_remains = todo_id in await runner.room.in_thread(looking)
+        require = todos.read if has_remains else controls.require_open
+        async with alone(runner, todo_id, lambda tx: require(tx, todo_id)):
+            removed = await self._remove(todo_id)
+            if not status.todo.state.is_closed:
+                await runner.write_retrying(_close, todo_id, TodoState.DISCARDED)
+        return removed
+
+    async def _remove(self, todo_id: int) -> list[Work]:
+        status = await self._runner.read_retrying(todos.status, todo_id)
+        branches = [self._branch(status.todo, attempt) for attempt in status.attempts]
+        return await remove(Job(todo_id, self._runner), branches)
+
+    async def _fit_to_land(self, todo_id: int, is_forced: bool) -> tuple[Branch, Work]:
+        """Commits edits made by hand, and returns the branch if it is ready with them."""
+        runner = self._runner
+        status = await runner.room.read(todos.status, todo_id)
+        todo, branch = status.todo, self._branch(status.todo, controls.require_work(status))
+        if todo.state is not TodoState.READY and not is_forced:
+            raise AgentroomError(
+                f"Todo {todo.id} is not ready: its state is {todo.state.label}. "
+                "To take its work as it is, add --force."
+            )
+        await branch.save("Keep changes made by hand")
+        status = await runner.room.read(todos.status, todo_id)
+        if todo.review and not status.verdict and not is_forced:
+            reason = Reason(ReasonKind.WAIT, "It has changed since its review.")
+            await runner.write_retrying(
+                todos.change, todo.id, state=TodoState.WAITING, reason=reason
+            )
             raise AgentroomError(
                 f"Todo {todo.id} has changed since its review. Have it checked and reviewed again "
                 "with: agentroom todo run. To take it as it is, add --force."
             )
-        return todo, attempt
+        return branch, controls.require_work(status)
 
-    async def _plan(
-        self, request: NightRequest, then: Callable[[Transaction, NightPlan], NightPlan]
-    ) -> NightPlan | None:
+    async def _plan(self, request: NightRequest, *, is_to_open: bool) -> NightPlan | None:
         runner = self._runner
         runner.refresh_config()
         checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "todo"))
@@ -146,49 +167,18 @@ class Todos:
         def plan(tx: Transaction) -> NightPlan | None:
             recovery.recover(tx, runner.locks)
             found = plan_night(tx, runner.config, request, checkout)
-            return found and then(tx, found)
+            return open_night(tx, found, runner.name) if found and is_to_open else found
 
         return await runner.room.write(plan)
 
-    async def _change(self, todo: int, change: Callable[[Transaction], None]) -> None:
-        """Not while it is being merged."""
-        room = self._runner.room
-        if (await room.write(self._open, todo)).run:
-            await self._runs.alone(todo, lambda _: room.write(change))
-        else:
-            await room.write(change)
+    def _branch(self, todo: Todo, attempt: Work) -> Branch:
+        owner = controls.owner_of(self._runner.config, todo, attempt)
+        return Branch(Job(todo.id, self._runner), owner)
 
-    async def _record(self, todo: int, **changes: Any) -> None:
-        await self._runner.write_retrying(lambda tx: todos.change(tx, todo, **changes))
-
-    def _current(self, tx: Transaction, todo: int) -> TodoStatus:
-        recovery.recover(tx, self._runner.locks)
-        return todos.status(tx, todo)
-
-    def _open(self, tx: Transaction, todo: int) -> TodoStatus:
-        recovery.recover(tx, self._runner.locks)
-        return controls.require_open(tx, todo)
+    def _alone(self, todo: int) -> AbstractAsyncContextManager[None]:
+        """Takes an open todo's lock, so that no merge and no night gets to it meanwhile."""
+        return alone(self._runner, todo, partial(controls.require_open, todo_id=todo))
 
 
-def _close(todo: int, state: TodoState, tx: Transaction) -> None:
-    todos.change(tx, todo, state=state, conflict="", reason="", night=None)
-
-
-def _require_fit(status: TodoStatus, is_forced: bool) -> Child:
-    todo, attempt = status.todo, controls.require_work(status)
-    if todo.state is not TodoState.READY and not is_forced:
-        raise AgentroomError(
-            f"Todo {todo.id} is not ready: its state is {todo.state.label}. "
-            "To take its work as it is, add --force."
-        )
-    return attempt
-
-
-async def _tidy(workspace: Workspace) -> list[str]:
-    """Removes a merged todo's worktrees and branches. Returns what a human must know of that."""
-    notes: list[str] = []
-    try:
-        await discard.discard_run(workspace, notes.append)
-    except AgentroomError as error:
-        return [f"Its worktrees stay. {error}"]
-    return [note for note in notes if discard.HOW_TO_RESTORE not in note]
+def _close(tx: Transaction, todo: int, state: TodoState) -> None:
+    todos.change(tx, todo, state=state, conflict="", reason=None, night=None)

@@ -8,6 +8,7 @@ from agentroom.engine.store import approvals, budgets, ledger, messages, pauses,
 from agentroom.engine.store.mailboxes import Pacing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.approvals import ApprovalState
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import allowance_text, cap_text
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
@@ -17,7 +18,7 @@ from agentroom.engine.values.turns import TurnResult, Window
 def refusal(
     tx: Transaction, limits: Limits, message: Message, *, can_wait: bool = False
 ) -> Drop | None:
-    """Why the guards refuse to deliver this message now, to an agent or to a guest.
+    """Says why the guards refuse to deliver this message now, to an agent or to a guest.
 
     For one that can wait, a window that is only full for now is no reason.
     """
@@ -38,7 +39,7 @@ def refusal(
 
 
 def pacing(tx: Transaction, limits: Limits) -> tuple[Pacing, float | None]:
-    """With the time at which a full window next has room."""
+    """Says which windows are full, and when a full one next has room."""
     window = usage.dispatch_window(tx, limits.window, limits.dispatches)
     turns, hops = guards.full_until(window, limits.dispatches), hops_full_until(tx, limits)
     frees_at = min(filter(None, [turns, hops]), default=None)
@@ -55,9 +56,16 @@ def waits_for_window(limits: Limits, message: Message) -> bool:
 
 
 def daily_refusal(tx: Transaction, limits: Limits) -> str | None:
-    """Why no job can start today, in words."""
+    """Says why no job can start today."""
     spent = guards.daily_limit_reached(usage.current(tx, limits), limits)
     return spent and f"The daily limit is reached: {spent}"
+
+
+def require_turn(tx: Transaction, limits: Limits, agent: str) -> None:
+    """Refuses a job's turn while the agent or the room is paused, or the day's limit is reached."""
+    pauses.require_free(tx, agent)
+    if spent := daily_refusal(tx, limits):
+        raise AgentroomError(spent)
 
 
 def budget_refusal(tx: Transaction, job: int) -> str | None:
@@ -66,7 +74,7 @@ def budget_refusal(tx: Transaction, job: int) -> str | None:
 
 
 def reserve_refusal(tx: Transaction, agent: AgentConfig) -> str | None:
-    """Why unattended work must leave this agent alone."""
+    """Says why unattended work must leave this agent alone."""
     low = guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve)
     return low and (
         f"{agent.name} has {allowance_text(low, tx.now)}, and keeps {agent.reserve:.0%} "

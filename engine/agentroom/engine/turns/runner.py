@@ -20,12 +20,13 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.changes import recording
 from agentroom.engine.changes.recording import Recorded
+from agentroom.engine.checks import run_check
 from agentroom.engine.config.kinds import KINDS, Family, may_write
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.conversation.prompts import correction_prompt
-from agentroom.engine.processes.environment import child_environment
+from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import ledger, messages, pauses, tasks
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
@@ -38,9 +39,11 @@ from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.turns.questions import Questions
 from agentroom.engine.turns.running import RunningTurn, over_budget
 from agentroom.engine.turns.spending import caps_of_turn
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import Trace, TurnResult
 
@@ -62,14 +65,16 @@ async def installed_kinds(kind: str) -> RunAgent:
     return await asyncio.to_thread(load_kind, kind)
 
 
-def turn_environment(config: Config, order: Order, turn: int) -> dict[str, str]:
+def workplace_of(config: Config, order: Order, turn: int) -> Workplace:
+    """Returns where a turn runs, with the variables that tell its agent of the turn."""
     own = {
         "AGENTROOM_AGENT": order.agent.name,
         "AGENTROOM_FROM": order.sender,
         "AGENTROOM_TURN": str(turn),
         "AGENTROOM_CAUSE": order.cause.value,
     }
-    return child_environment(order.agent.env, config.way_back, own)
+    place = order.place or Workplace.at(order.agent.cwd, order.agent.env)
+    return place.with_variables({**config.way_back, **own})
 
 
 class Runner:
@@ -100,7 +105,7 @@ class Runner:
             self.room.wake_listeners()
 
     async def watch_config(self) -> None:
-        """For the screen's sake: whoever starts a turn refreshes the config first."""
+        """Refreshes the config for the screen. Whoever starts a turn does that by itself."""
         while self._live_config.places:
             self.refresh_config()
             await asyncio.sleep(_CONFIG_SECONDS)
@@ -110,10 +115,9 @@ class Runner:
         return len(self._running)
 
     async def run(self, turn: int, order: Order) -> TurnResult:
-        """Whatever the agent does, this returns once all that it started has ended."""
+        """Runs a turn, and returns once all that its agent started has ended."""
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
-        env = turn_environment(self.config, order, turn)
         secrets = secrets_in(os.environ, self.config)
         progress = TurnProgress(order.agent, secrets, order.cause, self.room.clock)
         talk = Questions(self.room, lambda: self.config, turn, order, progress)
@@ -121,7 +125,7 @@ class Runner:
             order.agent,
             order.prompt,
             order.session,
-            env,
+            workplace_of(self.config, order, turn),
             self.room.clock,
             self.lock_file,
             order.schema,
@@ -159,6 +163,33 @@ class Runner:
             reply=clean(result.reply),
             error=result.error and clean(result.error)[:_ERROR_KEPT],
         )
+
+    async def check(
+        self,
+        command: Command,
+        place: Workplace,
+        timeout: float,
+        is_to_stop: Callable[[Transaction], bool],
+    ) -> CheckResult | None:
+        """Runs a check. Returns None if a human stopped it, or the engine shut down."""
+
+        async def watch() -> None:
+            with self.room.listen() as changes:
+                while not self.is_shutting_down:
+                    with suppress(RoomUnavailableError):
+                        if await self.room.read(is_to_stop):
+                            return
+                    await changes.wait()
+
+        check = run_check(command, place, timeout, self.config, self.room.clock, self.lock_file)
+        checking, watching = asyncio.create_task(check), asyncio.create_task(watch())
+        try:
+            await asyncio.wait([checking, watching], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            checking.cancel()
+            watching.cancel()
+            await asyncio.wait([checking, watching])
+        return None if checking.cancelled() else checking.result()
 
     async def write_retrying(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -331,7 +362,7 @@ class Runner:
 
 
 def _result_of(work: "asyncio.Task[str]") -> TurnResult:
-    """Any error fails this turn alone, and is recorded on it."""
+    """Turns the agent's reply or error into a result. Any error fails this turn alone."""
     error = work.exception()
     if error is None:
         return TurnResult(Outcome.OK, reply=work.result())
@@ -366,12 +397,14 @@ def _hand_to_turn(tx: Transaction, message: Message, turn: int) -> bool:
 
 
 async def shake_hands(agent: AgentConfig, env: Mapping[str, str]) -> str:
-    """With an agent of the kind `acp`, for `doctor`. It is no turn, and spends nothing."""
+    """Greets an agent of the kind `acp`, for `doctor`. It is no turn, and spends nothing."""
     # Here, since the first screen has no time to load it.
     from agentroom.engine.agents import acp
 
     try:
-        return await acp.shake_hands(TurnRequest(agent, "", None, env, time.time))
+        return await acp.shake_hands(
+            TurnRequest(agent, "", None, Workplace(agent.cwd, env), time.time)
+        )
     except TimeoutError:
         raise AgentroomError(
             "It did not answer. Check that its command starts an ACP agent."

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from agentroom.engine.values.changes import Diffstat, FileDiff
 from agentroom.engine.values.errors import UsageError
@@ -127,10 +127,12 @@ class Review(NamedTuple):
     asker: str = ""
     # What the change was meant to do, if that is known.
     request: str = ""
-    # Where a child's branch is reviewed.
+    # Where an agent's branch is reviewed: the job that owns it, and its name there.
     run: int | None = None
     child: str = ""
-    # That child's agent, which may edit in its worktree whatever its access is.
+    # The commit that it speaks for: the one that it read, or the one that its last fix made.
+    commit: str = ""
+    # That branch's agent, which may edit in its worktree whatever its access is.
     author: str = ""
     is_of_index: bool = False
     # The files that are never sent, each with the reason.
@@ -231,3 +233,21 @@ class Review(NamedTuple):
         raise UsageError(
             f"Review {self.id} has no finding {number}. See them with: agentroom reviews {self.id}"
         )
+
+
+class ReviewChanges(TypedDict, total=False):
+    commit: str
+    skipped: Mapping[str, str]
+    unread: Sequence[str]
+    most_turns: int
+    stage: Stage
+    activity: str
+    check: CheckResult | None
+    findings: Sequence[Finding]
+    rounds: int
+    fixes: Sequence[int]
+    unread_fixes: Sequence[int]
+    fix_stat: Diffstat | None
+    warnings: Sequence[str]
+    error: str | None
+    ended_at: float | None

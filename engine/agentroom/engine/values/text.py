@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 MIB = 1024 * 1024
 BYTES_A_TOKEN = 4
@@ -102,3 +102,11 @@ class GrowingText:
 
     def __str__(self) -> str:
         return self._bytes.decode(errors="surrogatepass")
+
+
+def unused(stem: str, is_taken: Callable[[str], bool]) -> str:
+    """Returns `stem`, with a number after it if that name is taken."""
+    name, number = stem, 1
+    while is_taken(name):
+        name = f"{stem}-{(number := number + 1)}"
+    return name

@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command
+from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import turn_totals
-from agentroom.engine.values.orchestrations import Child, Run
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import one_line, quoted
 from agentroom.engine.values.turns import Totals, Turn
 
 
 class TodoState(StrEnum):
-    """Those that need a human come first."""
+    """The states that need a human come first."""
 
     NEEDS_INPUT = "needs_input"
     READY = "ready"
@@ -38,8 +39,24 @@ class TodoState(StrEnum):
         return self.replace("_", " ")
 
 
+class ReasonKind(StrEnum):
+    QUESTION = "question"
+    FAILURE = "failure"
+    # It was held, stopped or cut short, and a later run carries on.
+    WAIT = "wait"
+    # It is ready, and no reviewer has read it.
+    NO_REVIEW = "no_review"
+
+
+class Reason(NamedTuple):
+    """Why a todo is in its state."""
+
+    kind: ReasonKind
+    text: str
+
+
 class Todo(NamedTuple):
-    # Also the `job` of its turns, and the id of the run whose children are its attempts.
+    # Also the `job` of its turns.
     id: int
     at: float
     text: str
@@ -53,21 +70,23 @@ class Todo(NamedTuple):
     check: Command | None = None
     state: TodoState = TodoState.WAITING
     since: float = 0
-    # The one that has taken it on.
+    # The night that has taken it on, which is its job's parent.
     night: int | None = None
-    # Its question, why it failed, what it waits for, or why it is ready with no review.
-    reason: str = ""
+    reason: Reason | None = None
+    # Empty until it starts: the commit that attempts start from, and the branch that was at it.
+    base: str = ""
+    base_branch: str = ""
+    # Its own check or else the config's, as that was when its latest run began.
+    used_check: Command = ()
     replies: Sequence[str] = ()
-    # A human's reply or retry renews its turns, nudges and rounds.
+    # A human's reply or retry renews its turns and its rounds.
     turns_before: int = 0
-    nudges: int = 0
     rounds: int = 0
-    # Why, by agent.
+    # Why each agent was given up.
     given_up: Mapping[str, str] = MappingProxyType({})
-    reviews: Sequence[int] = ()
-    # The commit that the last of them speaks of.
-    reviewed: str = ""
-    # The check on the commit that it starts from.
+    # The review that counts, for as long as the branch is at the commit that it read.
+    review: int | None = None
+    # The check on `base`.
     baseline: CheckResult | None = None
     edited_tests: Sequence[str] = ()
     # The files with conflict markers.
@@ -83,38 +102,70 @@ class Todo(NamedTuple):
     def title(self) -> str:
         return one_line(self.text.strip().partition("\n")[0])
 
+    @property
+    def reason_text(self) -> str:
+        return self.reason.text if self.reason else ""
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.base)
+
+
+class TodoChanges(TypedDict, total=False):
+    text: str
+    state: TodoState
+    night: int | None
+    reason: Reason | None
+    base: str
+    base_branch: str
+    used_check: Command
+    replies: Sequence[str]
+    turns_before: int
+    rounds: int
+    given_up: Mapping[str, str]
+    review: int | None
+    baseline: CheckResult | None
+    edited_tests: Sequence[str]
+    markers: Sequence[str]
+    conflict: str
+    onto: str
+    is_apart: bool
+
 
 class TodoStatus(NamedTuple):
     todo: Todo
-    # None until it starts.
-    run: Run | None = None
+    attempts: Sequence[Work] = ()
     reviews: Sequence[Review] = ()
-    # With those of its reviews.
+    # With the turns of its reviews.
     turns: Sequence[Turn] = ()
 
     @property
-    def attempts(self) -> Sequence[Child]:
-        return self.run.children if self.run else ()
-
-    @property
-    def attempt(self) -> Child | None:
-        """The latest, which is the one that can land."""
+    def attempt(self) -> Work | None:
+        """The latest attempt, which is the one that can land."""
         return self.attempts[-1] if self.attempts else None
 
     @property
     def review(self) -> Review | None:
-        """The latest of that attempt."""
-        own = (r for r in reversed(self.reviews) if self.attempt and r.child == self.attempt.name)
-        return next(own, None)
+        """The review to show: the one that counts, or else the latest of the present attempt."""
+        own = [r for r in self.reviews if self.attempt and r.child == self.attempt.name]
+        return max(own, key=lambda each: (each.id == self.todo.review, each.id), default=None)
+
+    @property
+    def verdict(self) -> Review | None:
+        """The review that counts, unless it read another commit than the one that would land."""
+        review, attempt = self.review, self.attempt
+        if review and attempt and (review.id, review.commit) == (self.todo.review, attempt.tip):
+            return review
+        return None
 
     @property
     def last_turn(self) -> Turn | None:
-        """Of that attempt's work, without its reviews and fixes."""
+        """The latest turn of the present attempt, not counting reviews and fixes."""
         return next((t for t in self.turns if self.attempt and t.id == self.attempt.turn), None)
 
     @property
     def has_work(self) -> bool:
-        """What only a check has left in the worktree is none."""
+        """Whether the agent has changed a file. What only a check has written does not count."""
         if not (attempt := self.attempt) or not attempt.diffstat.files:
             return False
         own = (turn for turn in self.turns if turn.agent == attempt.agent)
@@ -124,8 +175,28 @@ class TodoStatus(NamedTuple):
     def turns_used(self) -> int:
         return len(self.turns) - self.todo.turns_before
 
+    def attempt_named(self, name: str) -> Work:
+        if found := next((each for each in self.attempts if each.name == name.casefold()), None):
+            return found
+        names = ", ".join(each.name for each in self.attempts) or "none"
+        raise UsageError(f"Todo {self.todo.id} has no attempt {quoted(name)}. Attempts: {names}.")
+
     def totals(self, now: float) -> Totals:
         return turn_totals(self.turns, now) if self.turns else Totals()
+
+
+def startable(todos: Sequence[Todo]) -> list[Todo]:
+    """Picks the open todos that wait, that no night has, and that follow none which is stuck."""
+    by_id, found = {todo.id: todo for todo in todos}, dict[int, Todo]()
+    for todo in (each for each in todos if each.state is TodoState.WAITING and not each.night):
+        parent = by_id.get(todo.after or 0)
+        is_blocked = parent and (
+            parent.state in (TodoState.NEEDS_INPUT, TodoState.FAILED)
+            or (parent.state is TodoState.WAITING and not parent.night and parent.id not in found)
+        )
+        if not is_blocked or todo.has_started:
+            found[todo.id] = todo
+    return list(found.values())
 
 
 def may_have_changed_files(turn: Turn) -> bool:
@@ -145,4 +216,3 @@ class Night(NamedTuple):
     until: float | None = None
     usd: float | None = None
     ended_at: float | None = None
-    is_to_stop: bool = False

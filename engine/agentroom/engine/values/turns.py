@@ -8,6 +8,9 @@ from agentroom.engine.values.approvals import ToolRequest
 from agentroom.engine.values.changes import TurnChange
 from agentroom.engine.values.outcomes import Outcome
 
+# AGENTROOM_TURN for a check or a setup that belongs to no turn.
+NO_TURN = 0
+
 
 class Cause(StrEnum):
     MESSAGE = "message"
@@ -34,6 +37,20 @@ class Cause(StrEnum):
     @property
     def has_own_view(self) -> bool:
         return not self.is_of_task and self is not Cause.ASK
+
+
+class TurnReason(StrEnum):
+    """Why an agent gets a turn on its branch."""
+
+    FIRST = "first"
+    NUDGE = "nudge"
+    REPLY = "reply"
+    STEER = "steer"
+    MEND = "mend"
+    # Its last turn was cut short.
+    CARRY_ON = "carry_on"
+    # A human has allowed a call that was denied.
+    ALLOWED = "allowed"
 
 
 class FailureKind(StrEnum):
@@ -203,6 +220,7 @@ class Turn(NamedTuple):
     activity: str | None
     cost: Cost
     change: TurnChange = TurnChange()
+    reason: TurnReason | None = None
 
     def elapsed(self, now: float) -> float:
         return (now if self.ended_at is None else self.ended_at) - self.started_at

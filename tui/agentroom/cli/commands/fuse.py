@@ -10,9 +10,9 @@ from agentroom.cli.input import read_files, read_stdin
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show_answer, show_json
 from agentroom.cli.progress import JobProgress
+from agentroom.engine import panels
 from agentroom.engine.config.schema import FusionConfig
 from agentroom.engine.engine import Engine
-from agentroom.engine.fusion import panel
 from agentroom.engine.fusion.plan import FusionPlan, FusionRequest
 from agentroom.engine.fusion.summary import caveats, cost_lines, stage_text
 from agentroom.engine.review.subject import diff_pieces
@@ -25,7 +25,7 @@ def fuse(call: Invocation) -> int:
     args = call.args
     wanted = FusionConfig(tuple(args.panel or ()), args.judge or "", args.synthesizer or "")
     # Before stdin is waited for, so that a wrong name is told at once.
-    panel.cast(call.config, wanted)
+    panels.cast(call.config, wanted)
     pieces = read_files(args.files or ())
     if args.text is None:
         task = call.text()
@@ -45,7 +45,7 @@ def fuse(call: Invocation) -> int:
         whole = request._replace(pieces=[*pieces, *attached], escalates=args.escalate, usd=args.usd)
         plan, running = await engine.fuse(whole, lambda wait: progress.show_wait(wait))
         _announce(plan)
-        most = panel.most_turns(len(plan.orders), escalates=args.escalate)
+        most = panels.most_turns(len(plan.orders), escalates=args.escalate)
         await note_bound(engine, plan.cast.names, most, args.usd)
         progress = JobProgress(engine.room, plan.fusion.id)
         return await progress.until(running)
@@ -63,7 +63,7 @@ def _announce(plan: FusionPlan) -> None:
         joined(
             " ",
             [
-                panel.cost_text(len(plan.orders), escalates=plan.request.escalates),
+                panels.cost_text(len(plan.orders), escalates=plan.request.escalates),
                 f"A seat reads about {tokens_text(size)} tokens.",
                 picked,
             ],

@@ -58,7 +58,7 @@ def run(call: Invocation) -> int:
     if call.args.json:
         show_json(check_fields(check))
     if check.decision is Decision.ERROR:
-        raise AgentroomError(check.error)
+        raise AgentroomError(str(check.error))
     if checked.refusal:
         raise AgentroomError(checked.refusal)
     if check.session not in (None, Outcome.OK):

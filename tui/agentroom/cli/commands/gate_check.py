@@ -30,5 +30,5 @@ def check(call: Invocation) -> int:
         if not error.reader_left:
             note(str(error))
     if made.decision is Decision.ERROR:
-        raise AgentroomError(made.error)
+        raise AgentroomError(str(made.error))
     return int((made.decision is Decision.RUN) != args.systemd)

@@ -11,10 +11,11 @@ from agentroom.cli.formats.orchestration import plan_text, run_fields, run_lines
 from agentroom.cli.input import answer_to, edited
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.listings import show_all
-from agentroom.cli.output import note, show, show_answer, show_json
+from agentroom.cli.output import flush_output, note, show, show_answer, show_bytes, show_json
+from agentroom.engine.branches.commits import patch_lines
 from agentroom.engine.config.schema import Config
 from agentroom.engine.engine import Engine
-from agentroom.engine.orchestrate import commits, controls, plans
+from agentroom.engine.orchestrate import controls, plans
 from agentroom.engine.orchestrate.controls import RunRequest, require_at_rest
 from agentroom.engine.orchestrate.runs import Started
 from agentroom.engine.orchestrate.summary import check_warning, next_commands
@@ -24,7 +25,6 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import totals_text, turn_totals
 from agentroom.engine.values.orchestrations import Run, RunState
-from agentroom.engine.values.text import MIB
 
 
 def start(call: Invocation) -> int:
@@ -122,7 +122,7 @@ def approve(call: Invocation) -> int:
 
 
 def ask_about_plan(config: Config, run: Run, room: Room) -> None:
-    """Approves it or stops the run. A mistake in an edit loses nothing: the text comes back."""
+    """Approves the plan or stops the run. After a mistake in an edit, the text comes back."""
     note(f"\nThe plan of {run.coordinator}:\n{plan_text(run)}\n")
     text = plans.as_toml(run.plan)
     while room.read(orchestrations.read, run.id).awaits_approval:
@@ -175,14 +175,13 @@ def diff(call: Invocation) -> int:
     with call.room() as room:
         run = room.read(orchestrations.read, call.args.id)
     for child in [run.child(call.args.child)] if call.args.child else run.children:
-        text = commits.diff(call.config.project, child, 32 * MIB)
-        note(
-            f"{child.name}, on {child.branch}"
-            if text
-            else f"{child.name} has committed no changes."
-        )
-        if text:
-            show_answer(text)
+        if not child.diffstat.files:
+            note(f"{child.name} has committed no changes.")
+            continue
+        note(f"{child.name}, on {child.branch}")
+        for line in patch_lines(call.config.project, child):
+            show_bytes(line)
+        flush_output()
     return 0
 
 
@@ -209,8 +208,7 @@ def pull_requests(call: Invocation) -> int:
 
 def discard(call: Invocation) -> int:
     with call.room() as room:
-        run = room.read(orchestrations.read, call.args.id)
-    require_at_rest(run)
+        run = room.read(require_at_rest, call.args.id)
     if not call.args.yes:
         note("\n".join(run_lines(run)))
         question = (

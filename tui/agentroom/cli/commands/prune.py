@@ -6,9 +6,9 @@ from datetime import datetime
 from agentroom.cli.input import answer_to
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
+from agentroom.engine.branches.remove import jobs_with_remains
 from agentroom.engine.changes import copies, recording
-from agentroom.engine.orchestrate.discard import runs_with_remains
-from agentroom.engine.store import compaction
+from agentroom.engine.store import branches, compaction
 from agentroom.engine.store.prune import PrunePlan, horizon, plan_prune, prune_room
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
@@ -20,7 +20,9 @@ def prune(call: Invocation) -> int:
     args, age = call.args, _age(call)
     with call.room() as room:
         before = room.clock() - age
-        kept_runs = runs_with_remains(room, call.config.project, before)
+        kept_runs = jobs_with_remains(
+            call.config.project, room.read(branches.of_jobs_before, before)
+        )
         plan = room.read(plan_prune, before, kept_runs, with_unread=args.include_unread)
         size = _bytes_on_disk(room)
         tell = show if args.dry_run and not args.json else note

@@ -8,7 +8,7 @@ from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time
 from agentroom.cli.formats.todo import todo_fields, todos_text
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import show, show_json
-from agentroom.engine.attention.report import PeriodReport, Work, read
+from agentroom.engine.attention.report import PeriodReport, ReportRow, read
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.figures import (
     legends,
@@ -63,7 +63,7 @@ def _report_lines(report: PeriodReport, config: Config, now: float) -> Iterator[
         yield from ["", *marks]
 
 
-def _work_cells(work: Work, now: float) -> tuple[str, ...]:
+def _work_cells(work: ReportRow, now: float) -> tuple[str, ...]:
     is_thread = work.id and work.kind in ("thread", "gate")
     return (
         local_time(work.at, now),

@@ -7,20 +7,20 @@ from functools import partial
 
 from agentroom.cli.commands.pause import do_without_a_bad_config
 from agentroom.cli.engine import EventLog, log_line, run_engine, show_wait
-from agentroom.cli.formats.todo import todo_fields, todo_text, todos_text
+from agentroom.cli.formats.todo import record_fields, todo_fields, todo_text, todos_text
 from agentroom.cli.input import read_files
 from agentroom.cli.invocation import Invocation
-from agentroom.cli.output import note, show, show_answer, show_json
+from agentroom.cli.output import note, show, show_bytes, show_json
+from agentroom.engine.branches.commits import patch_lines
+from agentroom.engine.branches.land import Landing
 from agentroom.engine.engine import Engine
-from agentroom.engine.orchestrate import commits
-from agentroom.engine.orchestrate.merge import Landing
-from agentroom.engine.store import todos
+from agentroom.engine.store import attempts, todos
 from agentroom.engine.todos import controls
 from agentroom.engine.todos.controls import Added
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.todos.night import NightPlan, NightRequest, NightResult
 from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.text import MIB, counted, encodable, one_line
+from agentroom.engine.values.text import counted, encodable, one_line
 from agentroom.engine.values.todos import Todo, TodoStatus
 
 _IGNORED_SHOWN = 5
@@ -81,18 +81,21 @@ def list_todos(call: Invocation) -> int:
 
 
 def show_todo(call: Invocation) -> int:
-    status = _status(call)
+    with call.room() as room:
+        status = room.read(todos.status, call.args.id)
+        records = room.read(attempts.of_todo, call.args.id)
     if call.args.json:
-        show_json(todo_fields(status, call.config))
+        show_json({**todo_fields(status, call.config), "record": record_fields(records)})
     else:
-        show(todo_text(status, call.config, time.time()))
+        show(todo_text(status, records, call.config, time.time()))
     return 0
 
 
 def diff(call: Invocation) -> int:
     attempt = _status(call).attempt
-    if text := attempt and commits.diff(call.config.project, attempt, 32 * MIB):
-        show_answer(text)
+    if attempt and attempt.diffstat.files:
+        for line in patch_lines(call.config.project, attempt):
+            show_bytes(line)
     else:
         note(f"Todo {call.args.id} has changed nothing.")
     return 0

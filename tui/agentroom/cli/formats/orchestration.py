@@ -2,8 +2,10 @@
 
 from agentroom.cli.formats.json import Fields, time_field
 from agentroom.cli.formats.text import quote
-from agentroom.engine.orchestrate.summary import SHAPES, diffstat_text, findings, state_text
-from agentroom.engine.values.orchestrations import Child, Run
+from agentroom.engine.branches.summary import SHAPES, diffstat_text, evidence, notes
+from agentroom.engine.orchestrate.summary import state_text
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.text import joined, one_line
 
 
@@ -24,7 +26,7 @@ def run_fields(run: Run) -> Fields:
     }
 
 
-def child_fields(child: Child) -> Fields:
+def child_fields(child: Work) -> Fields:
     stat, check = child.diffstat, child.check
     return {
         "name": child.name,
@@ -35,18 +37,19 @@ def child_fields(child: Child) -> Fields:
         "task": child.task,
         "from": child.parent or None,
         "commit": child.tip or None,
-        "report": child.words or None,
+        "report": child.report or None,
         "error": child.error,
         "diffstat": {"files": stat.files, "added": stat.added, "removed": stat.removed},
         "check": check and {"passed": check.passed, "output": check.output},
         "conflicts": list(child.conflicts),
-        "notes": child.notes,
+        "notes": notes(child),
+        "removed": child.is_removed,
         "pull_request": child.pull_request or None,
     }
 
 
 def run_lines(run: Run) -> list[str]:
-    """A line for the run, and one for each child."""
+    """Returns a line for the run, and one for each child."""
     width = max((len(child.name) for child in run.children), default=0)
     lines = [f"{run.id}  {state_text(run)}  {one_line(run.goal, 70)}"]
     for child in run.children:
@@ -76,13 +79,13 @@ def run_text(run: Run) -> str:
     return joined("\n\n", [*parts, run.summary and f"Summary\n{quote(run.summary)}"])
 
 
-def child_text(child: Child, task: str = "") -> str:
+def child_text(child: Work, task: str = "") -> str:
     check = child.check
     lines = [
         f"{SHAPES[child.state]} {child.name}: {child.state} on {child.agent}",
-        *(f"  {line}" for line in filter(None, [child.worktree, *findings(child)])),
+        *(f"  {line}" for line in filter(None, [child.worktree, *evidence(child)])),
         check and not check.passed and check.output and quote(check.output),
         task and f"  Task\n{quote(task)}",
-        child.words and f"  Report\n{quote(child.words)}",
+        child.report and f"  Report\n{quote(child.report)}",
     ]
     return joined("\n", lines)

@@ -1,7 +1,7 @@
 """Todos as JSON, and as a person reads them. A release fixes each field."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
 from agentroom.cli.formats.orchestration import child_fields, child_text
@@ -9,7 +9,10 @@ from agentroom.cli.formats.review import review_text
 from agentroom.cli.formats.text import quote
 from agentroom.engine.config.schema import Config
 from agentroom.engine.todos import summary
+from agentroom.engine.values.attempts import AttemptRecord
+from agentroom.engine.values.figures import usd_text
 from agentroom.engine.values.text import joined, one_line
+from agentroom.engine.values.times import local_time
 from agentroom.engine.values.todos import TodoStatus
 
 
@@ -25,10 +28,10 @@ def todo_fields(status: TodoStatus, config: Config) -> Fields:
         "branch": (attempt and attempt.branch) or None,
         "attempts": len(status.attempts),
         "diffstat": changes_field(attempt and attempt.diffstat),
-        "review": review and review.outcome,
+        "review": status.verdict and status.verdict.outcome,
         **spent_fields(totals),
         "turns": totals.turns,
-        "reason": todo.reason or None,
+        "reason": todo.reason_text or None,
         "check_passed": attempt and attempt.check and attempt.check.passed,
         "check_passed_before": todo.baseline and todo.baseline.passed,
         "edited_tests": todo.edited_tests,
@@ -40,6 +43,25 @@ def todo_fields(status: TodoStatus, config: Config) -> Fields:
         "since": time_field(todo.since),
         "history": list(map(child_fields, status.attempts)),
     }
+
+
+def record_fields(records: Sequence[AttemptRecord]) -> list[Fields]:
+    return [
+        {
+            "attempt": record.name,
+            "at": time_field(entry.at),
+            "kind": entry.kind,
+            "outcome": entry.outcome,
+            "turn": entry.turn,
+            "agent": entry.agent,
+            "why": entry.why,
+            "cost_usd": entry.cost_usd,
+            "commit": entry.commit,
+            "review": entry.review,
+        }
+        for record in records
+        for entry in record.entries
+    ]
 
 
 def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> str:
@@ -62,7 +84,9 @@ def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> 
     return joined(f"\n{'':{len(start)}}", lines)
 
 
-def todo_text(status: TodoStatus, config: Config, now: float) -> str:
+def todo_text(
+    status: TodoStatus, records: Sequence[AttemptRecord], config: Config, now: float
+) -> str:
     todo, review = status.todo, status.review
     red = todo.baseline and not todo.baseline.passed and todo.baseline
     parts = [
@@ -72,5 +96,17 @@ def todo_text(status: TodoStatus, config: Config, now: float) -> str:
         red and f"Before it began, the check {red.text}.\n{quote(red.output)}",
         *map(child_text, status.attempts),
         review and f"Review {review.id}{review_text(review)}",
+        joined("\n", [records and "Record", *_record_lines(records, now)]),
     ]
     return joined("\n\n", parts)
+
+
+def _record_lines(records: Sequence[AttemptRecord], now: float) -> Iterator[str]:
+    for record in records:
+        yield f"  Attempt by {record.agent}"
+        for entry in record.entries:
+            why, outcome = (word.replace("_", " ") for word in (entry.why or "", entry.outcome))
+            turn = entry.turn and f"{entry.turn} of {entry.agent} ({why})"
+            what = joined(" ", [entry.kind, turn, entry.review])
+            facts = joined(", ", [outcome, entry.cost_usd and usd_text(entry.cost_usd)])
+            yield f"    {local_time(entry.at, now)}  {what}: {facts}"

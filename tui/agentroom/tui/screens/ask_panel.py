@@ -1,9 +1,9 @@
 """The dialog that asks the panel, about a new task or a message."""
 
+from agentroom.engine import panels
 from agentroom.engine.changes.selection import Selection
-from agentroom.engine.fusion import panel
-from agentroom.engine.fusion.panel import Cast
 from agentroom.engine.fusion.plan import FusionRequest
+from agentroom.engine.panels import Cast
 from agentroom.engine.review.subject import diff_pieces
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.text import joined, one_line
@@ -39,10 +39,10 @@ class AskPanel(Form):
         palette, cast = palette_of(self), self._cast
         lines = [
             Paragraph(
-                joined(" ", [cast.text, panel.cost_text(len(cast.panel)), self._bound]),
+                joined(" ", [cast.text, panels.cost_text(len(cast.panel)), self._bound]),
                 palette.text,
             ),
-            *(Paragraph(f"! {warning}", palette.warning) for warning in panel.warnings(cast)),
+            *(Paragraph(f"! {warning}", palette.warning) for warning in panels.warnings(cast)),
         ]
         if message := self._subject:
             lines += [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agentroom.engine.review.plan import ReviewRequest
 from agentroom.engine.review.subject import Target
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.tui.hints import Hint, hint
+from agentroom.tui.hints import Hint, error_text, hint
 from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.form import Form
 from agentroom.tui.state import AppState
@@ -26,7 +26,7 @@ class AskReview(Form):
             self._words = [plan.text, *(f"! {warning}" for warning in plan.review.warnings)]
             self._problem = "" if plan.parts else plan.text
         except AgentroomError as error:
-            self._problem = str(error)
+            self._problem = error_text(error)
 
     def explain(self) -> list[Paragraph]:
         palette = palette_of(self)

@@ -1,17 +1,17 @@
 """The Branches view: the todos and each run's children, with their output and their diffs."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from agentroom.engine.branches.commits import file_diffs
+from agentroom.engine.branches.land import Landing
+from agentroom.engine.branches.summary import evidence
 from agentroom.engine.orchestrate import controls, plans
-from agentroom.engine.orchestrate.merge import Landing
-from agentroom.engine.orchestrate.summary import check_warning, findings, state_text
-from agentroom.engine.processes.diffs import read_diff
-from agentroom.engine.processes.git import Git
+from agentroom.engine.orchestrate.summary import check_warning, state_text
 from agentroom.engine.review.subject import Target
 from agentroom.engine.store import orchestrations, todos
 from agentroom.engine.store.listings import END
@@ -21,13 +21,14 @@ from agentroom.engine.todos.controls import require_attempt, require_open, requi
 from agentroom.engine.todos.controls import stop as stop_todos
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.summary import headline
+from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
-from agentroom.engine.values.orchestrations import Child, Run, RunState
+from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.times import DAY
 from agentroom.engine.values.todos import TodoState, TodoStatus
-from agentroom.tui.hints import Hint, advice_in_keys, hint, key_of, with_keys
+from agentroom.tui.hints import Hint, error_text, hint, key_of, with_keys
 from agentroom.tui.keys import Place
 from agentroom.tui.render.details import section
 from agentroom.tui.render.palette import Palette
@@ -117,7 +118,7 @@ class BranchesView(View):
         if (node := self.runs.selected) is None:
             return
         if isinstance(node, TodoStatus):
-            live = "".join(self._live(node.run).values()) if node.run else ""
+            live = "".join(self._live(node.todo.id, node.attempts).values())
             paragraphs = todo_detail(node, self.state, self.palette)
             paragraphs[1:1] = (
                 [Paragraph(live, self.palette.text, ("┃ ", self.palette.accent))] if live else []
@@ -126,32 +127,28 @@ class BranchesView(View):
             return
         run, child = node
         if child:
-            paragraphs = child_detail(child, self._live(run).get(child.name), self.palette)
+            paragraphs = child_detail(
+                child, self._live(run.id, run.children).get(child.name), self.palette
+            )
         else:
-            paragraphs = run_detail(run, self._live(run), self.palette)
+            paragraphs = run_detail(run, self._live(run.id, run.children), self.palette)
         self.detail.show(self.runs.name_of(node), paragraphs)
 
-    def _live(self, run: Run) -> dict[str, str]:
-        """As much of the end of each running turn's output as the pane holds."""
-        names, size = {child.turn: child.name for child in run.children}, self.detail.size
+    def _live(self, job: int, works: Sequence[Work]) -> dict[str, str]:
+        """Returns the end of each running turn's output, as much as the pane holds."""
+        names, size = {work.turn: work.name for work in works}, self.detail.size
         tails = {}
         for live in self.state.status.running:
-            if live.turn.job == run.id:
+            if live.turn.job == job:
                 lines = f"{live.output}\n{live.turn.activity or ''}".strip().split("\n")
                 tail = "\n".join(lines[-max(1, size.height - 2) :])[-size.area // 2 :]
                 tails[names.get(live.turn.id, "")] = f"{tail}▌"
         return tails
 
     def _selected(self) -> Node:
-        """A todo stands for its latest attempt."""
-        node = self.runs.selected
-        if isinstance(node, Node):
-            return node
-        if node is None or node.run is None:
-            raise AgentroomError(
-                f"Todo {node.todo.id} has not started." if node else "There is no run."
-            )
-        return Node(node.run, node.attempt)
+        if not isinstance(node := self.runs.selected, Node):
+            raise AgentroomError("No run is selected." if node else "There is no run.")
+        return node
 
     @property
     def _todo(self) -> TodoStatus | None:
@@ -163,14 +160,17 @@ class BranchesView(View):
         return self._todo
 
     async def action_show_diff(self, page: int = 1) -> None:
-        run, child = self._selected()
-        children, project = [child] if child else run.children, self.state.config.project
+        project = self.state.config.project
+        if self._todo:
+            children: Sequence[Work] = [require_attempt(self._todo)]
+        else:
+            run, child = self._selected()
+            children = [child] if child else run.children
 
-        def page_from(title: str, start: Callable[[Child], str]) -> DiffPage:
+        def page_from(title: str, start: Callable[[Work], str]) -> DiffPage:
             def read(_: Room) -> Diff:
                 spans = [(start(each), each.tip) for each in children if start(each) and each.tip]
-                git = Git(project)
-                diffs = [d for span in spans for d in read_diff(git, *span, most_bytes=SHOWN_BYTES)]
+                diffs = [d for span in spans for d in file_diffs(project, *span, SHOWN_BYTES)]
                 return Diff(diffs, [] if spans else ["Nothing is committed yet."])
 
             return DiffPage(title, read)
@@ -187,10 +187,9 @@ class BranchesView(View):
 
     async def review_targets(self) -> list[Target]:
         node = self.runs.selected
-        run, child = (
-            (node.run, node.attempt) if isinstance(node, TodoStatus) else node or (None, None)
-        )
-        return [Target(run=run.id, child=child.name)] if run and child else []
+        if isinstance(node, TodoStatus):
+            return [Target(run=node.todo.id, child=node.attempt.name)] if node.attempt else []
+        return [Target(run=node.run.id, child=node.child.name)] if node and node.child else []
 
     def action_open(self) -> None:
         node, noun = self.runs.selected, "Todo" if self._todo else "Run"
@@ -286,23 +285,27 @@ class BranchesView(View):
                     "merge", state.engine.todos.merge(status.todo.id, landing, is_forced=is_forced)
                 )
 
-        state, git = self.state, Git(self.state.config.project)
+        state = self.state
         attempt = require_work(await state.room.read(require_open, status.todo.id))
-        diffs = await state.room.in_thread(lambda: read_diff(git, attempt.start, attempt.tip))
+        diffs = await state.room.in_thread(
+            partial(file_diffs, state.config.project, attempt.start, attempt.tip)
+        )
         await self.app.push_screen(MergeQuestion(state, status, diffs), merge_if)
 
     def action_pull_request(self) -> None:
-        (run, child), engine, told = self._selected(), self.state.engine, ["Pushed to origin."]
-        name = child and child.name
+        engine, told = self.state.engine, ["Pushed to origin."]
+        if todo := self._todo:
+            require_attempt(todo)
+            what, push = f"todo {todo.todo.id}", partial(engine.todos.publish, todo.todo.id)
+        else:
+            run, child = self._selected()
+            what = child.name if child else "every child that is done"
+            push = partial(engine.runs.publish, run.id, child and child.name)
 
         async def publish() -> str:
-            if run.is_todo:
-                await engine.todos.publish(run.id, "origin", told.append)
-            else:
-                await engine.runs.publish(run.id, name, "origin", told.append)
+            await push("origin", told.append)
             return "\n".join(told)
 
-        what = run.title if run.is_todo else name or "every child that is done"
         self._confirm(f"Push {what} to origin, for a pull request?", "push", publish)
 
     def action_discard(self) -> None:
@@ -328,16 +331,16 @@ class BranchesView(View):
         self.confirm(question, yes, begin)
 
     def _work(self, verb: str, action: Awaitable[str]) -> None:
-        """In a worker, since a check may take minutes."""
+        """Runs the action in a worker, since a check may take minutes."""
         self.key_bar.tell(f"Working on it: {verb}.")
         self.app.run_worker(self._tell(action))
 
     async def _tell(self, action: Awaitable[str]) -> None:
-        """What does not fit the key bar, or must be copied, opens as a text."""
+        """Tells the action's result. One that is long, or must be copied, opens as a text."""
         try:
             said, is_error = await action, False
         except AgentroomError as error:
-            said, is_error = advice_in_keys(str(error)), True
+            said, is_error = error_text(error), True
         if "\n" in said or (is_error and len(said) > self.size.width):
             self.key_bar.clear_notice()
             await self.app.push_screen(
@@ -353,7 +356,7 @@ def _recent_runs(tx: Transaction) -> list[Run]:
 
 
 def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Paragraph]:
-    """`live` is the end of what each is writing, by the child's name; the coordinator's is ""."""
+    """Returns a run's detail. `live` has each child's output, and the coordinator's as ""."""
     facts = (
         f"{state_text(run)} · {run.coordinator} coordinates · {run.turns} of {run.most_turns} turns"
     )
@@ -375,17 +378,17 @@ def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Para
     return paragraphs
 
 
-def child_detail(child: Child, live: str | None, palette: Palette) -> list[Paragraph]:
-    """While it works, its output comes first."""
+def child_detail(child: Work, live: str | None, palette: Palette) -> list[Paragraph]:
+    """Returns a child's detail. While it works, its output comes first."""
     paragraphs = (
         [Paragraph(live, palette.text, ("┃ ", palette.member(child.agent)))] if live else []
     )
     is_well = not (child.error or child.conflicts or (child.check and not child.check.passed))
-    lines = [] if live else findings(child)
+    lines = [] if live else evidence(child)
     paragraphs += [Paragraph(line, palette.text if is_well else palette.warning) for line in lines]
-    paragraphs += section("Report", not live and child.words, palette)
+    paragraphs += section("Report", not live and child.report, palette)
     paragraphs += section("Files", child.diffstat.table, palette)
     paragraphs += section("Output of the check", child.check and child.check.output, palette)
-    paragraphs += section("Task", "\n\n".join([child.task, *child.earlier_orders]), palette)
-    paragraphs += section("Waits for its next turn", child.order, palette)
+    paragraphs += section("Task", "\n\n".join([child.task, *child.earlier_instructions]), palette)
+    paragraphs += section("Waits for its next turn", child.instruction, palette)
     return [*paragraphs, Paragraph(f"\n{child.worktree}", palette.muted)]

@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import quoted
-from agentroom.tui.hints import Hint, hint, with_keys
+from agentroom.tui.hints import Hint, error_text, hint, with_keys
 from agentroom.tui.keys import WHILE_WRITING
 from agentroom.tui.render.rows import Paragraph, paragraph_rows
 from agentroom.tui.state import AppState
@@ -73,7 +73,7 @@ class Form(ModalScreen[bool], inherit_bindings=False):
         try:
             await self.submit(self.editor.text)
         except AgentroomError as error:
-            self.key_bar.tell(str(error), is_error=True)
+            self.key_bar.tell(error_text(error), is_error=True)
         else:
             self.dismiss(True)
 

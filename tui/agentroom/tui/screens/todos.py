@@ -9,8 +9,8 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
-from agentroom.engine.orchestrate.merge import Landing
-from agentroom.engine.orchestrate.summary import findings
+from agentroom.engine.branches.land import Landing
+from agentroom.engine.branches.summary import evidence
 from agentroom.engine.todos import controls, summary
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.situation import agents_of
@@ -21,7 +21,7 @@ from agentroom.engine.values.text import counted, joined, one_line
 from agentroom.engine.values.times import parse_deadline
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 from agentroom.tui.base_app import BaseApp
-from agentroom.tui.hints import Hint, hint, with_keys
+from agentroom.tui.hints import Hint, error_text, hint, with_keys
 from agentroom.tui.keys import AT_A_QUESTION
 from agentroom.tui.render import markdown
 from agentroom.tui.render.details import section
@@ -36,21 +36,21 @@ from agentroom.tui.widgets.picker import Picker
 
 
 def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[Paragraph]:
-    """What it needs of a human comes first."""
+    """Returns a todo's detail, with what it needs of a human first."""
     todo, attempt = status.todo, status.attempt
     ink = palette.text if todo.state is TodoState.RUNNING else palette.warning
     paragraphs = [Paragraph(remark, ink) for remark in summary.remarks(status, state.config)]
     if attempt and todo.state is not TodoState.NEEDS_INPUT:
         paragraphs += section("Files", attempt.diffstat.table, palette)
-        if attempt.words:
+        if attempt.report:
             paragraphs.append(Paragraph(f"\nReport of {attempt.agent}", palette.strong))
-            paragraphs += markdown.rendered(attempt.words, ("┃ ", palette.faint), palette)
+            paragraphs += markdown.rendered(attempt.report, ("┃ ", palette.faint), palette)
     if attempt and attempt.check and not attempt.check.passed:
         paragraphs += section("Output of the check", attempt.check.output, palette)
     paragraphs += section("Review", status.review and status.review.summary, palette)
     paragraphs += section("Task", "\n\n".join([todo.text, *todo.replies]), palette)
     for earlier in status.attempts[:-1]:
-        words = "\n".join(findings(earlier))
+        words = "\n".join(evidence(earlier))
         paragraphs += section(f"Earlier attempt, by {earlier.agent}", words, palette)
     if attempt and not todo.state.is_closed:
         paragraphs.append(Paragraph(f"\n{attempt.worktree}", palette.muted))
@@ -127,10 +127,10 @@ async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> 
         try:
             await todos.start(NightRequest([todo.id]))
         except AgentroomError as error:
-            app.call_later(app.tell, f"Todo {todo.id} waits. {error}", is_error=True)
+            app.call_later(app.tell, f"Todo {todo.id} waits. {error_text(error)}", is_error=True)
 
     questions = {
-        TodoState.NEEDS_INPUT: todo.reason[-600:],
+        TodoState.NEEDS_INPUT: todo.reason_text[-600:],
         TodoState.FAILED: "Anything to tell it? Leave this empty to try again.",
     }
     words = f"{questions.get(todo.state, 'What should change?')}\n\n{await bound_of(status, state)}"
@@ -138,7 +138,7 @@ async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> 
 
 
 async def bound_of(status: TodoStatus, state: AppState) -> str:
-    """Of a todo that is sent back to work."""
+    """Says the most that a todo can take if it is sent back to work."""
     most, agents = state.config.todo.max_turns, agents_of(state.config, status.todo)
     bound = await state.room.read(bound_text, state.config, agents, most)
     return joined(" ", [f"It starts now, and takes at most {counted(most, 'turn')}.", bound])
@@ -156,7 +156,7 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
                 f"Merge todo {status.todo.id} into your current branch?",
                 status.todo.state is not TodoState.READY and "! It is not ready.",
                 *(one_line(doubt, 110) for doubt in doubts[:3]),
-                status.run and not status.run.check and "! No check will run.",
+                not status.todo.used_check and "! No check will run.",
             ],
         )
         self._files = FileTicks(state, diffs)

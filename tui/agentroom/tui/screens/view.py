@@ -14,9 +14,9 @@ from agentroom.engine.bridge.resend import Resent, resend_message
 from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
-from agentroom.engine.fusion.panel import most_turns
 from agentroom.engine.fusion.plan import current_cast
 from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
+from agentroom.engine.panels import most_turns
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.errors import AgentroomError
@@ -24,7 +24,7 @@ from agentroom.engine.values.messages import DropReason, Message
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.base_app import BaseApp
-from agentroom.tui.hints import Hint, hint, key_of, keymap
+from agentroom.tui.hints import Hint, error_text, hint, key_of, keymap
 from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
 from agentroom.tui.render.details import key_help, trust_question
 from agentroom.tui.render.palette import Palette
@@ -146,7 +146,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             await self.state.read_status()
             await self.show(has_changed=True)
         except AgentroomError as error:
-            self.key_bar.tell(str(error), is_error=True)
+            self.key_bar.tell(error_text(error), is_error=True)
             return None
         return result
 

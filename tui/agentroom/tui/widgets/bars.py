@@ -16,7 +16,7 @@ from agentroom.engine.status import DROPS_COUNTED
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import TodoState
-from agentroom.tui.hints import Hint, advice_in_keys, key_of, keymap
+from agentroom.tui.hints import Hint, key_of, keymap
 from agentroom.tui.keys import VIEW_PLACES, Place
 from agentroom.tui.render.rows import Paragraph, Span, padded, paragraph_rows, row, width_of
 from agentroom.tui.state import AppState
@@ -195,9 +195,7 @@ class KeyBar(Bar):
         """Until the next key, or unless it `stays`, for a few seconds."""
         ink = self.palette.bad if is_error else self.palette.good
         self.clear_notice()
-        self.notice = Paragraph(
-            f"{'✕' if is_error else '✓'} {advice_in_keys(text[:2000])}", ink, (" ", ink)
-        )
+        self.notice = Paragraph(f"{'✕' if is_error else '✓'} {text[:2000]}", ink, (" ", ink))
         self._timer = None if stays else self.set_timer(_NOTICE_SECONDS, self.clear_notice)
         self.redraw()
 

@@ -7,9 +7,10 @@ from rich.cells import cell_len
 from rich.style import Style
 from textual.strip import Strip
 
-from agentroom.engine.orchestrate.summary import SHAPES
+from agentroom.engine.branches.summary import SHAPES
 from agentroom.engine.todos import summary
-from agentroom.engine.values.orchestrations import Child, Run
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import local_time, stopwatch_text
 from agentroom.engine.values.todos import TodoState, TodoStatus
@@ -20,7 +21,7 @@ from agentroom.tui.widgets.picker import Picker
 
 class Node(NamedTuple):
     run: Run
-    child: Child | None = None
+    child: Work | None = None
 
 
 class RunTree(Picker[Node | TodoStatus]):
@@ -90,7 +91,7 @@ class RunTree(Picker[Node | TodoStatus]):
         state = ("approve the plan?", palette.warning) if run.awaits_approval else (run.state, ink)
         return row(width, left, [state, (f"  {local_time(run.at, self.state.now)}", palette.muted)])
 
-    def _child_row(self, run: Run, child: Child, width: int) -> Strip:
+    def _child_row(self, run: Run, child: Work, width: int) -> Strip:
         palette, ink, stat = self.palette, self._ink(child.state), child.diffstat
         names, agents = (
             min(most, max(cell_len(getattr(each, field)) for each in run.children))

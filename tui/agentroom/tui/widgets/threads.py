@@ -7,7 +7,7 @@ from textual import events, on
 from textual.message import Message
 from textual.strip import Strip
 
-from agentroom.engine.attention.report import Work
+from agentroom.engine.attention.report import ReportRow
 from agentroom.engine.values.figures import dollars_text
 from agentroom.engine.values.tasks import Verdict
 from agentroom.tui.render.rows import Span, row, width_of
@@ -17,7 +17,7 @@ from agentroom.tui.widgets.picker import Picker
 _WELL = ("answered", "no reply", "done", Verdict.VERIFIED.label, Verdict.CONFIRMED.label)
 
 
-class ThreadList(Picker[Work]):
+class ThreadList(Picker[ReportRow]):
     NOUN = "thread"
     EMPTY = "None yet."
 
@@ -26,20 +26,20 @@ class ThreadList(Picker[Work]):
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state)
-        self.threads: Sequence[Work] = ()
+        self.threads: Sequence[ReportRow] = ()
 
     @property
-    def items(self) -> Sequence[Work]:
+    def items(self) -> Sequence[ReportRow]:
         return self.threads
 
-    def name_of(self, item: Work) -> str:
+    def name_of(self, item: ReportRow) -> str:
         return f"#{item.id}"
 
     @property
     def shows_selection(self) -> bool:
         return self.has_focus
 
-    def draw_item(self, item: Work, width: int) -> list[Strip]:
+    def draw_item(self, item: ReportRow, width: int) -> list[Strip]:
         palette, stat = self.palette, item.changes
         shape, ink = self._mark(item.outcome)
         title = [(f"{shape} ", ink), (f"#{item.id} ", palette.muted), (item.title, palette.text)]

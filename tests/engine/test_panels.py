@@ -1,7 +1,7 @@
 import pytest
 
 from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig
-from agentroom.engine.fusion.panel import cast, warnings
+from agentroom.engine.panels import cast, warnings
 
 
 def config(*agents, **fusion):

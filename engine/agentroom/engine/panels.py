@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.schema import AgentConfig, Config, FusionConfig
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import counted, listed
 
 _USUAL_SEATS = 3
@@ -46,7 +48,7 @@ class Cast(NamedTuple):
 
 
 def cast(config: Config, wanted: FusionConfig, paused: Collection[str] = ()) -> Cast:
-    """What is `wanted` wins over the config. What neither names is picked; `paused` has keys."""
+    """Picks a fusion's cast, but for what `wanted` or else the config names. `paused` has keys."""
     if not config.agents:
         raise UsageError("A fusion needs agents, and none is configured. Run: agentroom init")
     panel, judge, synthesizer = (
@@ -54,14 +56,66 @@ def cast(config: Config, wanted: FusionConfig, paused: Collection[str] = ()) -> 
         wanted.judge or config.fusion.judge,
         wanted.synthesizer or config.fusion.synthesizer,
     )
-    if len(panel) > len(LABELS):
-        raise UsageError(f"A panel has at most {len(LABELS)} seats. Name fewer.")
     free = [each for each in config.agents.values() if each.key not in paused]
     free = free or list(config.agents.values())
     named_judge = config.agent(judge) if judge else None
-    seats = tuple(map(config.agent, panel)) or _pick_panel(free, named_judge)
+    seats = _seats(config, panel) or _pick_panel(free, named_judge)
     chosen = named_judge or _pick_judge(free, seats)
     return Cast(seats, chosen, config.agent(synthesizer or chosen.name), not (panel and judge))
+
+
+def reviewers_for(
+    config: Config, authors: Collection[str], held: Collection[str] = ()
+) -> list[AgentConfig]:
+    """Returns those who may review these authors' work. It is never one of the authors.
+
+    They are the config's panel, or else other vendors' agents, or failing those any others.
+    """
+    keys, busy = set(map(name_key, authors)), set(map(name_key, held))
+    if named := [a for a in map(config.agent, config.review.panel) if a.key not in keys]:
+        return [agent for agent in named if agent.key not in busy] or named
+    own = [agent for agent in config.agents.values() if agent.key in keys]
+    makers = set(map(maker_of, own))
+    # A live session is known only by its name, such as claude-live.
+    kinds = (key.partition("-")[0] for key in keys - config.agents.keys())
+    makers |= {KINDS[kind].vendor for kind in kinds if kind in KINDS}
+    takes_raw = any(agent.raw for agent in own)
+    others = [
+        agent
+        for agent in config.agents.values()
+        if agent.key not in keys | busy and (takes_raw or not agent.raw)
+    ]
+    return [agent for agent in others if maker_of(agent) not in makers] or others
+
+
+def cast_for_review(
+    config: Config,
+    authors: Collection[str],
+    held: Collection[str],
+    wanted: FusionConfig,
+    most_seats: int | None = None,
+) -> Cast:
+    """Picks a review's panel and its judge, but for what is `wanted` by name."""
+    if not config.agents:
+        raise UsageError("A review needs an agent, and none is configured. Run: agentroom init")
+    everyone, unfit = list(config.agents.values()), set(map(name_key, [*authors, *held]))
+    usual_judge = "" if name_key(config.review.judge) in unfit else config.review.judge
+    judge = config.agent(name) if (name := wanted.judge or usual_judge) else None
+    seats = _seats(config, wanted.panel)
+    if not seats:
+        free = [a for a in everyone if a.key not in set(map(name_key, held))] or everyone
+        fitting = reviewers_for(config, authors, held) or [a for a in free if not a.raw] or free
+        is_named = fitting[0] in map(config.agent, config.review.panel)
+        seats = tuple(fitting) if is_named else _pick_panel(fitting, judge)
+    seats = seats[:most_seats]
+    judge = judge or _pick_judge([*(a for a in everyone if a.key not in unfit), *seats], seats)
+    return Cast(seats, judge, judge, is_picked=not (wanted.panel and wanted.judge))
+
+
+def _seats(config: Config, names: Sequence[str]) -> tuple[AgentConfig, ...]:
+    if len(names) > len(LABELS):
+        raise UsageError(f"A panel has at most {len(LABELS)} seats. Name fewer.")
+    return tuple(map(config.agent, names))
 
 
 def _pick_panel(
@@ -84,7 +138,7 @@ def _pick_judge(agents: Sequence[AgentConfig], panel: Sequence[AgentConfig]) -> 
 
 
 def maker_of(agent: AgentConfig) -> str:
-    """Who makes its model, or as much as is known."""
+    """Returns who makes the agent's model, or as much as is known of that."""
     return agent.vendor or (agent.model if agent.kind != "command" else "") or f"@{agent.key}"
 
 
@@ -111,7 +165,7 @@ def likenesses(chosen: Cast) -> Iterator[str]:
 
 
 def turns_needed(seats: int) -> int:
-    """Without the one more that a judge may get."""
+    """Counts a fusion's turns, without the second try that a judge may get."""
     return seats + 2 if seats > 1 else seats
 
 

@@ -1,17 +1,18 @@
-"""Commits a child's work on its own branch, wherever it has left HEAD, and reads what is there."""
+"""Commits an agent's work on its own branch, wherever it has left HEAD, and reads what is there."""
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentroom.engine.orchestrate import worktrees
-from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
+from agentroom.engine.branches import worktrees
+from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError, output_of
-from agentroom.engine.values.changes import Diffstat, diffstat_of
-from agentroom.engine.values.orchestrations import Child
-from agentroom.engine.values.text import encodable, first_bytes, listed, one_line
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.changes import Diffstat, FileDiff, diffstat_of
+from agentroom.engine.values.text import encodable, listed, one_line
 
 LONGEST_SUBJECT = 72
 _LINK_TO_A_REPOSITORY = "160000"
@@ -29,57 +30,60 @@ class Saved(NamedTuple):
     is_remade: bool
 
 
-def save(project: str, child: Child, subject: str) -> Saved:
-    """Only while no process of the child's is alive. With no subject, the files are named."""
-    is_remade, notes = worktrees.restore(project, child)
-    git, ref = Git(child.worktree), f"refs/heads/{child.branch}"
-    worktrees.require_free(git, child)
+def save(project: str, work: Work, subject: str) -> Saved:
+    """Commits all that is in the worktree. With no subject, the commit's names the files.
+
+    No process of the agent's may be alive.
+    """
+    is_remade, notes = worktrees.restore(project, work)
+    git, ref = Git(work.worktree), f"refs/heads/{work.branch}"
+    worktrees.require_free(git, work)
     # A git command of its own may have been ended halfway.
     for lock in ("index.lock", "HEAD.lock", f"{ref}.lock"):
         with suppress(OSError):
-            os.unlink(os.path.join(child.worktree, git("rev-parse", "--git-path", lock)))
+            os.unlink(os.path.join(work.worktree, git("rev-parse", "--git-path", lock)))
     branch, own = git.branch, git.commit_of(ref)
-    head = git.commit_of("HEAD") or own or child.tip or child.start
-    if branch != child.branch:
+    head = git.commit_of("HEAD") or own or work.tip or work.start
+    if branch != work.branch:
         git.attempt("rebase", "--quit")
         notes.append(f"It had {f'moved to the branch {branch}' if branch else 'detached HEAD'}.")
-    if branch != child.branch and own and not _goes_on_from(git, child, head, own):
-        notes.append(_carry_back(git, child, head, subject))
+    if branch != work.branch and own and not _goes_on_from(git, work, head, own):
+        notes.append(_carry_back(git, work, head, subject))
     else:
-        notes += worktrees.move_branch(git, child, head)
+        notes += worktrees.move_branch(git, work, head)
         git("symbolic-ref", "HEAD", ref)
-        _commit_all(git, child, subject)
+        _commit_all(git, work, subject)
     tip = git("rev-parse", "HEAD")
-    notes += oddities(git, child, tip)
-    stat = diffstat_of(read_diff(git, child.start, tip))
+    notes += oddities(git, work, tip)
+    stat = diffstat_of(read_diff(git, work.start, tip))
     return Saved(tip, stat, [encodable(note) for note in notes], is_remade)
 
 
-def _goes_on_from(git: Git, child: Child, head: str, own: str) -> bool:
-    """Whether HEAD is the child's branch with more of its own commits, and none of a human's."""
+def _goes_on_from(git: Git, work: Work, head: str, own: str) -> bool:
+    """Says whether HEAD adds to the agent's branch only its own commits, and none of a human's."""
     count = ("rev-list", "--count", "--ignore-missing", f"{own}..{head}")
-    foreign = (f"^{tip}" for tip in child.foreign_tips)
+    foreign = (f"^{tip}" for tip in work.foreign_tips)
     return git.contains(head, own) and git(*count) == git(*count, *foreign)
 
 
-def _carry_back(git: Git, child: Child, head: str, subject: str) -> str:
-    """Only its uncommitted changes go back with it, if they apply. No other branch is changed."""
+def _carry_back(git: Git, work: Work, head: str, subject: str) -> str:
+    """Moves the worktree back to its own branch, with its uncommitted changes if they apply."""
     git("update-ref", "--no-deref", "HEAD", head)
-    has_changes = _commit_all(git, child, subject)
+    has_changes = _commit_all(git, work, subject)
     there = git("rev-parse", "HEAD")
-    kept = worktrees.keep(git, f"{worktrees.KEPT_REFS}/{child.branch}", there)
-    git("checkout", "--force", "--quiet", child.branch, "--")
+    kept = worktrees.keep(git, f"{worktrees.KEPT_REFS}/{work.branch}", there)
+    git("checkout", "--force", "--quiet", work.branch, "--")
     if has_changes and git.attempt("cherry-pick", there).code:
         git.attempt("cherry-pick", "--abort")
-    return f"It is back on {child.branch}. All that it had there is kept as {kept}"
+    return f"It is back on {work.branch}. All that it had there is kept as {kept}"
 
 
-def _commit_all(git: Git, child: Child, subject: str) -> bool:
-    """False if there was nothing to commit."""
-    new = untracked(child)
-    leavings = dict(new.items() & child.leavings.items())
+def _commit_all(git: Git, work: Work, subject: str) -> bool:
+    """Commits all but copies and leavings. Returns False if there was nothing to commit."""
+    new = untracked(work)
+    leavings = dict(new.items() & work.leavings.items())
     links = [name for name in new if _stands_for_an_ignored_folder(git, name)]
-    never = "".join(f":(literal,top){path}\0" for path in [*child.copied, *leavings, *links])
+    never = "".join(f":(literal,top){path}\0" for path in [*work.copied, *leavings, *links])
     assumed = [entry[2:] for entry in git.names("ls-files", "-v", "-z") if entry[0] == "h"]
     if assumed:
         git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="\0".join(assumed))
@@ -113,7 +117,7 @@ def _commit_all(git: Git, child: Child, subject: str) -> bool:
 
 
 def subject_of(git: Git, *ends: str) -> str:
-    """For a diff of which no agent has said what it changes."""
+    """Makes a commit subject from the names of a diff's files."""
     fields = git.names("diff", "--name-status", "--no-renames", "-z", *ends, "--")
     verb = {"A": "Add", "D": "Remove"}.get("".join(set(fields[::2])), "Change")
     names = list(dict.fromkeys(map(os.path.basename, fields[1::2])))
@@ -121,12 +125,12 @@ def subject_of(git: Git, *ends: str) -> str:
     return one_line(f"{verb} {listed(named)}", LONGEST_SUBJECT)
 
 
-def subject_of_work(git: Git, child: Child) -> str:
-    return child.subject or subject_of(git, child.start, child.tip)
+def subject_of_work(git: Git, work: Work) -> str:
+    return work.subject or subject_of(git, work.start, work.tip)
 
 
 def _stands_for_an_ignored_folder(git: Git, name: str) -> bool:
-    """A rule such as "node_modules/" is for folders, and git takes a link to one for a file."""
+    """Says whether it is a link that git would ignore as a folder, as by "node_modules/"."""
     path = f"{git.folder}/{name}"
     if not os.path.islink(path) or os.path.isfile(path):
         return False
@@ -139,56 +143,59 @@ def _stands_for_an_ignored_folder(git: Git, name: str) -> bool:
         os.symlink(target, path)
 
 
-def untracked(child: Child) -> dict[str, str]:
-    """With a stamp of each."""
+def untracked(work: Work) -> dict[str, str]:
+    """Returns the untracked files that git does not ignore, each with a stamp."""
     stamps = {}
-    for name in Git(child.worktree).names("ls-files", "--others", "--exclude-standard", "-z"):
+    for name in Git(work.worktree).names("ls-files", "--others", "--exclude-standard", "-z"):
         with suppress(OSError):
-            status = os.lstat(f"{child.worktree}/{name}")
+            status = os.lstat(f"{work.worktree}/{name}")
             stamps[name] = f"{status.st_size} {status.st_mtime_ns}"
     return stamps
 
 
-def leavings(project: str, child: Child) -> dict[str, str]:
-    """After `setup` or `check`, however that ended: what it and its forerunners have left."""
-    if not worktrees.is_whole(project, child.worktree):
+def leavings(project: str, work: Work) -> dict[str, str]:
+    """Returns the untracked files that `setup` and `check` have left, each with a stamp."""
+    if not worktrees.is_whole(project, work.worktree):
         return {}
-    work = set(child.untracked_work or ())
-    return {name: stamp for name, stamp in untracked(child).items() if name not in work}
+    own = set(work.untracked_work or ())
+    return {name: stamp for name, stamp in untracked(work).items() if name not in own}
 
 
-def begin_merge(child: Child, *, is_todo: bool) -> str:
-    """Merges `to_merge` for it, since a child may not run git. Returns what to tell it."""
-    git = Git(child.worktree)
-    commit = git.commit_of(child.to_merge)
+def begin_merge(work: Work, base: str) -> str:
+    """Merges `to_merge` for the agent, which may not run git. Returns what to tell it.
+
+    With `base`, only the work since that commit is to remain on top of what is merged.
+    """
+    git = Git(work.worktree)
+    commit = git.commit_of(work.to_merge)
     if commit is None:
-        raise GitError(f"There is no {child.to_merge} to merge.")
-    if is_todo and not git.contains(commit, child.start):
+        raise GitError(f"There is no {work.to_merge} to merge.")
+    if base and not git.contains(commit, base):
         # It began on work that was squashed or dropped since. Only its own change may carry over.
-        parents, message = ("-p", child.start, "-p", commit), f"Take {child.to_merge} as it is"
+        parents, message = ("-p", base, "-p", commit), f"Take {work.to_merge} as it is"
         commit = git("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
-    done = git.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {child.to_merge}", commit)
+    done = git.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {work.to_merge}", commit)
     if done.code and (files := unmerged(git)):
         return (
-            f"{child.to_merge} was merged into your branch, and these files conflict: "
+            f"{work.to_merge} was merged into your branch, and these files conflict: "
             f"{', '.join(files)}. Edit each to keep what both sides meant, and remove the markers."
         )
     output_of("git merge", done)
-    return f"{child.to_merge} was merged into your branch, with no conflict."
+    return f"{work.to_merge} was merged into your branch, with no conflict."
 
 
-def oddities(git: Git, child: Child, tip: str) -> Iterator[str]:
-    """For its worktree: where its commits are not all of its work."""
-    if marked := files_with_markers(git, child.start, tip):
+def oddities(git: Git, work: Work, tip: str) -> Iterator[str]:
+    """Yields a note for each way in which the commits are not all of the work."""
+    if marked := files_with_markers(git, work.start, tip):
         yield f"Conflict markers are left in: {', '.join(marked)}"
     if apart := folders_apart(git):
         yield f"No commit has the files of a submodule or another repository: {', '.join(apart)}"
-    if f" {child.branch}: " in (git.ask("stash", "list", "--format=%gs") or ""):
+    if f" {work.branch}: " in (git.ask("stash", "list", "--format=%gs") or ""):
         yield "It has put changes in the repository's stash. See: git stash list"
 
 
 def folders_apart(git: Git) -> list[str]:
-    """Those of a worktree that hold files, and that git does not look into."""
+    """Returns the worktree's folders that hold files, and that git does not look into."""
     entries = git.names("ls-files", "--stage", "-z")
     links = [each.partition("\t")[2] for each in entries if each.startswith(_LINK_TO_A_REPOSITORY)]
     others = git.names("ls-files", "--others", "--exclude-standard", "-z")
@@ -197,7 +204,7 @@ def folders_apart(git: Git) -> list[str]:
 
 
 def stray_links(git: Git, start: str, tip: str) -> list[str]:
-    """New links to repositories that are no submodules. They would land as empty folders."""
+    """Returns new links to repositories that are no submodules, which would land empty."""
     fields = git.names("diff", "--raw", "--no-renames", "-z", start, tip)
     changes = dict(zip(fields[1::2], fields[::2], strict=True))
     added = [
@@ -213,7 +220,7 @@ def unmerged(git: Git) -> list[str]:
 
 
 def files_with_markers(git: Git, start: str, tip: str) -> list[str]:
-    """Those that have gained a line that opens a conflict, unless they are only examples of one."""
+    """Returns the files that have gained a conflict marker, unless it is only an example."""
     touched = set(git.names(*PLAIN_DIFF, "--name-only", "-z", "-G^<<<<<<< ", start, tip))
     found = (
         git.attempt("grep", "--full-name", "-lz", "^<<<<<<< ", tip, "--", ":/") if touched else None
@@ -227,31 +234,33 @@ def files_with_markers(git: Git, start: str, tip: str) -> list[str]:
     return sorted(map(encodable, marked - examples))
 
 
-def diff(project: str, child: Child, most_bytes: int) -> str:
-    text = encodable(Git(project)(*PLAIN_DIFF, child.start, child.tip)) if child.tip else ""
-    kept = first_bytes(text, most_bytes)
-    return (
-        kept
-        if kept == text
-        else f"{kept}\n[The rest is left out: git diff {child.start[:12]} {child.branch}]"
-    )
+def patch_lines(project: str, work: Work) -> Iterator[bytes]:
+    """Yields the work's patch, whole and exact, as `git apply` takes it."""
+    if work.tip:
+        with tempfile.NamedTemporaryFile(prefix="agentroom-") as file:
+            write_patch(Git(project), file.name, work.start, work.tip)
+            yield from file
 
 
-def conflicts(project: str, child: Child, others: Sequence[Child]) -> dict[str, list[str]]:
-    """The files, by the other child's name."""
+def file_diffs(project: str, start: str, tip: str, most_bytes: int = 0) -> list[FileDiff]:
+    return read_diff(Git(project), start, tip, most_bytes=most_bytes)
+
+
+def conflicts(project: str, work: Work, others: Sequence[Work]) -> dict[str, list[str]]:
+    """Returns the files in which the work conflicts with each of the others, by that one's name."""
     git, found = Git(project), {}
 
-    def touched(each: Child) -> set[str]:
+    def touched(each: Work) -> set[str]:
         return set(git.names("diff", "--name-only", "-z", each.start, each.tip))
 
     for other in others:
         done = git.attempt(
-            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", child.tip, other.tip
+            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", work.tip, other.tip
         )
         files = [name for name in done.stdout.decode(errors="replace").split("\0")[1:] if name]
         # Git before 2.38 cannot try a merge without a worktree, so any file in common counts.
         if done.code > 1:
-            files = sorted(map(encodable, touched(child) & touched(other)))
+            files = sorted(map(encodable, touched(work) & touched(other)))
         if files:
             found[other.name] = files
     return found

@@ -1,0 +1,258 @@
+"""One agent's branch: getting its worktree ready, a turn there, the check, and the commits."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Unpack
+
+from agentroom.engine.branches import commits, prompts, setup, worktrees
+from agentroom.engine.branches.authors import as_author
+from agentroom.engine.branches.owner import Owner
+from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.conversation.prompts import paragraphs
+from agentroom.engine.jobs.job import Job, JobTurn
+from agentroom.engine.jobs.queue import Demand, Objection
+from agentroom.engine.store import attempts, branches
+from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.branches import Work, WorkChanges, WorkState
+from agentroom.engine.values.commands import Command
+from agentroom.engine.values.errors import AgentroomError, StoppedError
+from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import first_bytes, joined
+from agentroom.engine.values.turns import Cause, TurnResult
+
+# Finds the owner of a branch, by its job and its name.
+FindOwner = Callable[[Transaction, Config, int, str], Owner]
+
+_REPORT_KEPT = 100_000
+
+
+class _MergeFirstError(AgentroomError):
+    """A merge was asked for while the turn waited."""
+
+
+class Branch:
+    """It acts for `job`, which is the owner's own job or a review of the branch."""
+
+    def __init__(self, job: Job, owner: Owner) -> None:
+        self.job = job
+        self.owner = owner
+        self._runner = job.runner
+        # Whether nothing has run in the worktree since it was last committed.
+        self._is_saved = False
+
+    def acting_for(self, job: Job) -> "Branch":
+        """Returns the same branch in the hands of a review."""
+        branch = Branch(job, self.owner)
+        branch._is_saved = self._is_saved
+        return branch
+
+    async def read(self) -> Work:
+        return await self._runner.read_retrying(self._read)
+
+    async def change(self, **changes: Unpack[WorkChanges]) -> Work:
+        return await self._runner.write_retrying(self._change, **changes)
+
+    async def ready(self) -> CheckResult | None:
+        """Makes the worktree whole, and sets it up unless that still holds.
+
+        A setup that fails raises. But if the branch has changed what the setup depends on, the
+        agent may mend that, and the failure is returned.
+        """
+        job, config, work = self.job, self.job.config, await self.restore()
+        self._is_saved = False
+        if work.set_up_for == await job.in_thread(setup.fingerprint, config, work.worktree):
+            return None
+        copied = await job.in_thread(setup.copies, config)
+        await self.change(copied=sorted({*work.copied, *copied}), set_up_for="")
+        await job.in_thread(setup.bring_copies, config.project, copied, work.worktree)
+        if config.orchestrate.setup:
+            await self._show(WorkState.SETUP)
+            done = await self._run(config.orchestrate.setup)
+            await self._show(work.state)
+            if not done.passed:
+                if await job.in_thread(setup.has_changed_inputs, config, work.worktree, work.start):
+                    return done
+                raise AgentroomError(joined(" ", [f"Its setup {done.text}.", done.output[-600:]]))
+        # Taken anew, since a setup may rewrite a lock file.
+        await self.change(set_up_for=await job.in_thread(setup.fingerprint, config, work.worktree))
+        return None
+
+    async def restore(self) -> Work:
+        """Makes the branch and its worktree if they are missing, and commits edits made by hand."""
+        job, work = self.job, await self.read()
+        if not work.branch:
+            name, folder = await job.in_thread(worktrees.reserve, job.config, self.owner.job, work)
+            tips = await job.in_thread(worktrees.foreign_tips, job.config.project, work)
+            await self.change(branch=name, worktree=folder, foreign_tips=tips)
+        return work if self._is_saved else await self.save("Keep changes from between turns")
+
+    async def order_for(self, agent: AgentConfig, cause: Cause, sender: str) -> Order:
+        """Returns an order, with no prompt yet, for a turn in the worktree that is ready."""
+        config, work, timed_by = self.job.config, await self.read(), ""
+        place = await self.job.in_thread(
+            setup.workplace_in, config, work.worktree, agent.cwd, agent.env
+        )
+        if not cause.is_read_only:
+            agent = as_author(agent, config)
+            timed_by = "orchestrate" if config.orchestrate.timeout else ""
+        agent = agent._replace(cwd=place.folder)
+        return Order(agent, cause, sender, "", timed_by=timed_by, place=place, attempt=work.attempt)
+
+    async def work(self, objection: Objection) -> Work:
+        """Runs the turn that is due, commits its changes and checks them.
+
+        However it ends, that is in the state that it returns. An instruction that no turn got
+        goes on waiting. `objection` is the owner's own limit on turns.
+        """
+        state, error = WorkState.DONE, None
+        try:
+            await self.change(state=WorkState.WAITING, error=None, notes=())
+            turn, result = await self._turn(objection)
+            if result.has_lost_session:
+                turn, result = await self._turn(objection)
+            if result.outcome is not Outcome.OK:
+                is_stop = result.outcome is Outcome.CANCELLED
+                state = WorkState.STOPPED if is_stop else WorkState.FAILED
+                error = f"Turn {turn} ({result.outcome}): {result.error}"
+            await self.save(prompts.commit_subject(result.reply))
+            if state is not WorkState.STOPPED:
+                await self.check()
+        except AgentroomError as failure:
+            is_stop = isinstance(failure, StoppedError) or self._runner.is_shutting_down
+            state = WorkState.STOPPED if is_stop else WorkState.FAILED
+            error = joined(" ", [error, failure])
+        return await self.change(state=state, error=error, is_news=True)
+
+    async def check(self) -> CheckResult | None:
+        """Runs the owner's check, if there is one, and stores the result for the tip."""
+        if not self.owner.check:
+            return None
+        await self._show(WorkState.CHECKING)
+        failed = await self.ready()
+        result = setup.as_failed_check(failed) if failed else await self._run(self.owner.check)
+        # A check that formats has changed tracked files, and the diff must show that.
+        work = await self.save("Keep changes made by the check")
+
+        def keep(tx: Transaction) -> None:
+            self._change(tx, check=result)
+            attempts.note_check(tx, work.attempt, work.tip, result)
+
+        await self._runner.write_retrying(keep)
+        return result
+
+    async def save(self, subject: str) -> Work:
+        """Commits what is in the worktree. With no subject, the commit's names the files."""
+        work = await self._note_leavings(await self.read())
+        saved = await self.job.in_thread(commits.save, self.job.config.project, work, subject)
+        work = await self.change(
+            tip=saved.tip,
+            diffstat=saved.diffstat,
+            notes=list(dict.fromkeys([*work.notes, *saved.notes])),
+            set_up_for="" if saved.is_remade else work.set_up_for,
+            # A check of other files says nothing of these.
+            check=work.check if saved.tip == work.tip else None,
+        )
+        self._is_saved = True
+        return await self._note_conflicts(work) if self.owner.has_siblings else work
+
+    async def _turn(self, objection: Objection) -> tuple[int, TurnResult]:
+        await self._merge_what_is_due()
+        await self.ready()
+        agent = self.job.config.agent((await self.read()).agent)
+        order = await self.order_for(agent, Cause.CHILD, self.owner.sender)
+        demand = Demand(Cause.CHILD, agent.name, waits_apart=True, objection=objection)
+        try:
+            return await self.job.turn(demand, partial(self._plan_turn, order))
+        except _MergeFirstError:
+            return await self._turn(objection)
+
+    async def _merge_what_is_due(self) -> None:
+        if not (await self.read()).to_merge:
+            return
+        work = await self.restore()
+        await self.change(to_merge="", set_up_for="")
+        base = "" if self.owner.has_siblings else work.start
+        told = await self.job.in_thread(commits.begin_merge, work, base)
+
+        def tell(tx: Transaction) -> None:
+            self._change(tx, instruction=paragraphs(told, self._read(tx).instruction))
+
+        await self._runner.write_retrying(tell)
+
+    def _plan_turn(self, order: Order, tx: Transaction, _: Config) -> JobTurn:
+        work, owner = self._read(tx), self.owner
+        if work.to_merge:
+            raise _MergeFirstError("A merge is due.")
+        prompt = prompts.turn_prompt(
+            order.agent, work, owner.briefing, owner.request, owner.team_goal
+        )
+
+        def on_open(tx: Transaction, turn: int) -> None:
+            self._change(tx, state=WorkState.RUNNING, turn=turn, due=None, instruction="")
+
+        order = order._replace(prompt=prompt, session=work.session, reason=work.due)
+        return JobTurn(order, on_open, partial(self._keep_result, work))
+
+    def _keep_result(self, before: Work, tx: Transaction, result: TurnResult) -> None:
+        work = self._read(tx)
+        if result.has_lost_session:
+            instruction = paragraphs(before.instruction, work.instruction)
+            self._change(tx, due=before.due, instruction=instruction, session=None)
+            return
+        subject = prompts.commit_subject(result.reply) if result.has_changed else ""
+        self._change(
+            tx,
+            subject=work.subject or subject,
+            report=first_bytes(result.reply.strip(), _REPORT_KEPT),
+            session=result.trace.session or work.session,
+            earlier_instructions=[*work.earlier_instructions, *filter(None, [before.instruction])],
+            notes=[*work.notes, *result.trace.warnings],
+        )
+
+    async def _run(self, command: Command) -> CheckResult:
+        """Runs the setup or the check. The files that it leaves are no work, even if we die."""
+        work = await self.read()
+        before = await self.job.in_thread(commits.untracked, work)
+        own = [name for name, stamp in before.items() if work.leavings.get(name) != stamp]
+        work = await self.change(untracked_work=own)
+        try:
+            return await setup.run_in(self.job, work.worktree, command)
+        finally:
+            await self._note_leavings(work)
+
+    async def _note_leavings(self, work: Work) -> Work:
+        if work.untracked_work is None:
+            return work
+        found = await self.job.in_thread(commits.leavings, self.job.config.project, work)
+        return await self.change(leavings=found, untracked_work=None)
+
+    async def _note_conflicts(self, work: Work) -> Work:
+        """Stores the conflicts between this branch and each other of its job, on both sides."""
+        job = self.owner.job
+        siblings = await self._runner.read_retrying(branches.of_job, job)
+        others = [w for w in siblings if w.name != work.name and w.tip and not w.is_removed]
+        found = await self.job.in_thread(commits.conflicts, self.job.config.project, work, others)
+
+        def record(tx: Transaction) -> Work:
+            # One that has moved meanwhile works this out itself, with both present tips.
+            for other in (w for w in others if branches.read(tx, job, w.name).tip == w.tip):
+                for one, two in ((work.name, other.name), (other.name, work.name)):
+                    known = dict(branches.read(tx, job, one).conflicts)
+                    known[two] = found.get(other.name, [])
+                    branches.change(tx, job, one, conflicts={n: f for n, f in known.items() if f})
+            return self._read(tx)
+
+        return await self._runner.write_retrying(record)
+
+    async def _show(self, state: WorkState) -> None:
+        """Stores what the owner is doing. A review tells of its own steps."""
+        if self.job.id == self.owner.job:
+            await self.change(state=state)
+
+    def _read(self, tx: Transaction) -> Work:
+        return branches.read(tx, self.owner.job, self.owner.name)
+
+    def _change(self, tx: Transaction, **changes: Unpack[WorkChanges]) -> Work:
+        return branches.change(tx, self.owner.job, self.owner.name, **changes)

@@ -1,0 +1,174 @@
+"""Lands branches: first in a scratch worktree, and only then on the user's branch."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agentroom.engine.branches import commits, setup
+from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.owner import Owner
+from agentroom.engine.jobs.job import Job
+from agentroom.engine.processes.diffs import read_diff
+from agentroom.engine.processes.git import Git, GitError, output_of
+from agentroom.engine.values.branches import Work, WorkState
+from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
+from agentroom.engine.values.text import joined, listed, one_line, quoted
+
+_UNCHANGED = "Nothing was changed."
+# Two merges must not move the user's checkout at once.
+_CHECKOUT = threading.Lock()
+
+
+class Landing(NamedTuple):
+    # As one commit of each branch's own change, and without its history.
+    is_squashed: bool = False
+    # Files to leave as they are, from the repository's top. That takes a squash.
+    without: Sequence[str] = ()
+
+
+class Landed(NamedTuple):
+    labels: Sequence[str]
+    # The user's branch, and whether it has moved.
+    onto: str
+    is_new: bool
+    is_checked: bool
+
+    @property
+    def text(self) -> str:
+        if not self.is_new:
+            return f"{self.onto} already has {listed(self.labels)}."
+        check = "The check passed." if self.is_checked else "No check ran: room.check is not set."
+        return f"Merged {listed(self.labels)} into {self.onto}. {check}"
+
+
+class MisfitError(AgentroomError):
+    """The work does not fit the user's branch, and its agent could mend that."""
+
+    def __init__(self, why: str, advice: Advice, output: str = "") -> None:
+        super().__init__(joined("\n", [output, f"{why} {_UNCHANGED}"]), advice)
+        self.why = why
+
+
+class _Candidate(NamedTuple):
+    owner: Owner
+    work: Work
+
+
+async def land(branches: Sequence[Branch], how: Landing) -> Landed:
+    """Merges the branches' commits, of any owners, and moves the user's branch once if they fit."""
+    job = branches[0].job
+    git = Git(job.config.project)
+    onto, head = await job.in_thread(_clean_checkout, git)
+    candidates = [_Candidate(each.owner, await require_fit(each)) for each in branches]
+    async with setup.scratch(job, head) as scratch:
+        merged = await job.in_thread(_combine, Git(scratch), candidates, onto, how)
+        is_checked = merged != head and await _check(job, scratch, candidates)
+    await job.in_thread(_move_checkout, git, onto, head, merged)
+    for branch in branches:
+        await branch.change(state=WorkState.MERGED)
+    return Landed([each.owner.label for each in branches], onto, merged != head, is_checked)
+
+
+async def require_fit(branch: Branch) -> Work:
+    """Returns the work, unless it holds something that must never leave its branch."""
+    work = await branch.read()
+    await branch.job.in_thread(_require_fit, Git(branch.job.config.project), branch.owner, work)
+    return work
+
+
+def _require_fit(git: Git, owner: Owner, work: Work) -> None:
+    copied = [f":(literal,top){path}" for path in work.copied]
+    history = ("rev-list", "-1", "--full-history", f"{owner.base}..{work.tip}")
+    if copied and git(*history, "--", *copied):
+        raise AgentroomError(
+            f"{work.name} itself committed a file from orchestrate.copy, which may hold secrets. "
+            f"{_UNCHANGED} Take it out of the history of {work.branch}, in {work.worktree}"
+        )
+    if links := commits.stray_links(git, owner.base, work.tip):
+        raise AgentroomError(
+            f"{work.name} made {links[0]} a repository of its own, which would land as an empty "
+            f"folder. {_UNCHANGED} In {work.worktree}, remove its .git and git rm --cached it."
+        )
+    if marked := commits.files_with_markers(git, owner.base, work.tip):
+        advice = owner.hand_back("Resolve the conflict markers", "")
+        raise MisfitError(f"{work.name} has conflict markers in {', '.join(marked)}.", advice)
+
+
+def _clean_checkout(git: Git) -> tuple[str, str]:
+    """Returns the checkout's branch and commit. Git itself protects its untracked files."""
+    changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+    if changed or git.commit_of("MERGE_HEAD"):
+        what = f"uncommitted changes, such as {changed[0][3:]}" if changed else "a merge under way"
+        raise AgentroomError(
+            f"Your checkout has {what}. {_UNCHANGED} Commit or stash, and try again."
+        )
+    if not git.branch:
+        raise AgentroomError(f"Your checkout is on no branch. {_UNCHANGED} Switch to one.")
+    return git.branch, git("rev-parse", "HEAD")
+
+
+def _combine(scratch: Git, candidates: Sequence[_Candidate], onto: str, how: Landing) -> str:
+    for place, (owner, work) in enumerate(candidates):
+        subject = commits.subject_of_work(scratch, work)
+        if how.is_squashed or how.without:
+            whole = _as_one_commit(scratch, work, how.without)
+            done = scratch.attempt("cherry-pick", "--no-commit", whole)
+            if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:
+                body = owner.request.replace("\0", "")
+                scratch("commit", "--quiet", "--file=-", stdin=f"{subject}\n\n{body}")
+        else:
+            message = f"Merge {owner.label}: {subject}"
+            done = scratch.attempt("merge", "--no-ff", "--quiet", "-m", message, work.tip)
+        if done.code and (files := commits.unmerged(scratch)):
+            earlier = (each.work.name for each in candidates[:place])
+            rival = next((name for name in earlier if name in work.conflicts), onto)
+            who = owner.label if owner.has_siblings else owner.label.capitalize()
+            raise MisfitError(
+                f"{who} conflicts with {rival}, in {', '.join(files)}.",
+                owner.hand_back("Resolve the conflicts", rival),
+            )
+        output_of("git merge", done)
+    return scratch("rev-parse", "HEAD")
+
+
+def _as_one_commit(scratch: Git, work: Work, without: Sequence[str]) -> str:
+    """Makes one commit of the work on top of its start, without the files that are left out."""
+    diffs = read_diff(scratch, work.start, work.tip)
+    if unknown := set(without) - {each.path for each in diffs}:
+        raise UsageError(
+            f"It does not change {quoted(min(unknown))}. Name one of these to leave out: "
+            + one_line(", ".join(each.path for each in diffs), 1000)
+        )
+    if len(set(without)) == len(diffs):
+        raise UsageError(f"That leaves out every file. {_UNCHANGED}")
+    paths = [f":(literal){p}" for d in diffs if d.path in without for p in (d.path, d.old_path)]
+    scratch("read-tree", work.tip)
+    if paths:
+        scratch("reset", "--quiet", work.start, "--", *paths)
+    tree = scratch("write-tree")
+    scratch("reset", "--quiet")
+    return scratch("commit-tree", "-p", work.start, "-m", work.name, tree)
+
+
+async def _check(job: Job, scratch: str, candidates: Sequence[_Candidate]) -> bool:
+    """Runs each owner's check on the merged work. Returns whether there was any."""
+    checks = dict.fromkeys(owner.check for owner, _ in candidates if owner.check)
+    for check in checks:
+        if not (result := await setup.check_scratch(job, scratch, check)).passed:
+            red = (each for each in candidates if each.work.check and not each.work.check.passed)
+            blamed = next(red, candidates[-1])
+            other = next((each.work.name for each in candidates if each is not blamed), "")
+            advice = blamed.owner.hand_back("Make the check pass", other)
+            why = f"On the merged work, the check {result.text}."
+            raise MisfitError(why, advice, result.output)
+    return bool(checks)
+
+
+def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:
+    with _CHECKOUT:
+        if _clean_checkout(git) != (onto, head):
+            raise AgentroomError(f"Your checkout moved on meanwhile. {_UNCHANGED} Try again.")
+        try:
+            git("merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--quiet", merged)
+        except GitError as error:
+            raise AgentroomError(f"{error} {_UNCHANGED}") from None

@@ -1,0 +1,48 @@
+"""An agent's work in words, as every front end, the coordinator and a pull request get it."""
+
+from collections.abc import Iterator
+
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.changes import Diffstat
+
+SHAPES = {
+    "planning": "▶",
+    "waiting": "‖",
+    "setup": "▶",
+    "running": "▶",
+    "checking": "▶",
+    "done": "✓",
+    "finished": "✓",
+    "failed": "✕",
+    "stopped": "■",
+    "interrupted": "✕",
+    "merged": "◆",
+    "discarded": "–",
+}
+
+
+def diffstat_text(stat: Diffstat) -> str:
+    return stat.text if stat.files else "no committed changes"
+
+
+def evidence(work: Work) -> Iterator[str]:
+    """Yields what agentroom itself has seen of the work."""
+    if work.error:
+        yield f"Error: {work.error}"
+    if work.tip:
+        yield f"Changes on {work.branch}: {diffstat_text(work.diffstat)}."
+    if work.check:
+        yield f"The check {work.check.text}."
+    for other, files in work.conflicts.items():
+        yield f"It would conflict with {other}, in: {', '.join(files[:10])}."
+    yield from notes(work)
+    if work.instruction and not work.state.is_busy:
+        yield "An instruction still waits for it."
+    if work.pull_request:
+        yield f"Pull request: {work.pull_request}"
+
+
+def notes(work: Work) -> list[str]:
+    """Returns its notes, after the command that brings its branch back if that is removed."""
+    restore = f"Get its work back with: git branch {work.branch} {work.kept_as}"
+    return [restore, *work.notes] if work.kept_as else list(work.notes)

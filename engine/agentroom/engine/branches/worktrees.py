@@ -1,0 +1,209 @@
+"""An agent's branch and worktree: making them, and mending them without losing anything."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from glob import glob
+from typing import NamedTuple
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.processes.git import Git, GitError
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.text import counted, unused
+
+KEPT_REFS = "refs/agentroom/kept"
+_MOST_BRANCHES = 200
+# Git reads all worktrees' files as it lists or changes one, and must not meet one half made.
+_WORKTREE_LIST = threading.Lock()
+
+
+class Checkout(NamedTuple):
+    commit: str
+    branch: str
+    warnings: list[str]
+
+
+def survey(config: Config, noun: str) -> Checkout:
+    """Reads the user's checkout, which a child or a todo is to start from."""
+    git = Git(project := config.project)
+    if not shutil.which("git") or not git.ask("rev-parse", "--show-toplevel"):
+        raise UsageError(
+            f"{project} is in no git repository, and each {noun} needs a branch. Run: git init"
+        )
+    commit = git.commit_of("HEAD")
+    if commit is None:
+        raise UsageError(f"The repository has no commit yet for a {noun} to start from. Make one.")
+    changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    changed = [entry[3:] for entry in changed if not entry.endswith("agentroom.toml")]
+    warning = (
+        f"Your checkout has {counted(len(changed), 'uncommitted change')}, such as {changed[0]}. "
+        f"What is not committed is left alone, and no {noun} sees it."
+        if changed
+        else None
+    )
+    unmatched = [each for each in config.orchestrate.copy if not files_to_copy(git, each)]
+    warnings = [
+        f"orchestrate.copy: {each} matches no file that git leaves out." for each in unmatched
+    ]
+    return Checkout(commit, git.branch, [warning, *warnings] if warning else warnings)
+
+
+def files_to_copy(git: Git, pattern: str) -> list[str]:
+    """Returns the untracked files that match a pattern of `copy`, from the repository's top."""
+    paths = glob(pattern, root_dir=git.folder, include_hidden=True, recursive=True)
+    listing = ("ls-files", "--others", "--directory", "--full-name", "-z", "--")
+    found = git.names(*listing, *(f":(literal){path}" for path in paths)) if paths else []
+    return [path.rstrip("/") for path in found]
+
+
+def reserve(config: Config, job: int, work: Work) -> tuple[str, str]:
+    """Makes a new branch and folder. Its name has no "/", since a branch `agentroom` may exist."""
+    git = Git(config.project)
+    with _WORKTREE_LIST:
+        branch = unused(f"agentroom-{job}-{work.name}", lambda b: git.has_ref(f"refs/heads/{b}"))
+        # It fails if another room has taken the name meanwhile.
+        git("update-ref", f"refs/heads/{branch}", work.start, "")
+        folder = unused(f"{folder_of(config, job)}/{work.name}", os.path.lexists)
+        os.makedirs(folder, mode=0o700)
+    return branch, folder
+
+
+def folder_of(config: Config, job: int) -> str:
+    return os.path.realpath(f"{config.folder}/worktrees/{job}")
+
+
+def is_whole(project: str, worktree: str) -> bool:
+    """Says whether the folder is a complete worktree of the project."""
+    words = ("rev-parse", "--path-format=absolute", "--git-common-dir")
+    return (
+        os.path.isfile(f"{worktree}/.git")
+        and Git(worktree).ask("rev-parse", "--show-toplevel") == worktree
+        and Git(worktree).ask(*words) == Git(project)(*words)
+        and not _is_half_made(worktree)
+    )
+
+
+def _is_half_made(worktree: str) -> bool:
+    """Says whether its checkout was cut short. The files that it lacks would pass for deletions."""
+    with (
+        suppress(OSError),
+        open(Git(worktree)("rev-parse", "--absolute-git-dir") + "/locked") as lock,
+    ):
+        return lock.read().strip() == "initializing"
+    return False
+
+
+def scratch_of(config: Config, job: int) -> str:
+    """Returns the folder for a job's trial merges and checks. No branch can have its name."""
+    return f"{folder_of(config, job)}/.merge"
+
+
+def remove(project: str, worktree: str) -> None:
+    """Deletes a worktree whose contents are kept elsewhere, or can be made again."""
+    shutil.rmtree(worktree, ignore_errors=True)
+    with _WORKTREE_LIST:
+        Git(project).attempt("worktree", "remove", "--force", "--force", worktree)
+
+
+def add_detached(project: str, worktree: str, commit: str) -> None:
+    # A process that was killed may have left it.
+    remove(project, worktree)
+    with _WORKTREE_LIST:
+        Git(project)("worktree", "add", "--detach", "--force", "--quiet", worktree, commit)
+
+
+def foreign_tips(project: str, work: Work) -> list[str]:
+    newest = ("for-each-ref", "--sort=-committerdate", f"--count={_MOST_BRANCHES}")
+    listed = Git(project)(
+        *newest,
+        f"--no-merged={work.start}",
+        "--format=%(objectname)",
+        "refs/heads",
+        "refs/remotes",
+    )
+    return listed.split()
+
+
+def restore(project: str, work: Work) -> tuple[bool, list[str]]:
+    """Makes the worktree unless it is whole. Returns whether it did, and notes for a human."""
+    git, folder, ref = Git(project), work.worktree, f"refs/heads/{work.branch}"
+    if work.tip and os.path.isdir(folder) and not is_whole(project, folder):
+        with _WORKTREE_LIST:
+            git.attempt("worktree", "repair")
+    if is_whole(project, folder):
+        return False, []
+    notes = ["Its worktree was gone, and is made again from its commits."] if work.tip else []
+    with suppress(OSError):
+        os.rmdir(folder)
+    if os.path.lexists(folder):
+        os.rename(folder, aside := unused(f"{folder}.broken", os.path.lexists))
+        notes.append(f"What was left of its worktree is in {aside}")
+    require_free(git, work)
+    # Git still knows where a deleted worktree's HEAD was, which may be on no branch.
+    head = next((facts.get("HEAD") for facts in _listed(git) if facts["worktree"] == folder), None)
+    known = (git.commit_of(each) for each in (head, ref, work.tip, work.start) if each)
+    commit = next(filter(None, known), None)
+    if commit is None:
+        raise GitError(
+            f"The repository no longer has {work.branch}, nor the commit that it began at."
+        )
+    notes += move_branch(git, work, commit)
+    os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+    with _WORKTREE_LIST:
+        git("worktree", "add", "--force", "--force", "--quiet", folder, work.branch)
+    return True, notes
+
+
+def move_branch(git: Git, work: Work, commit: str) -> list[str]:
+    """Moves the branch to that commit, after keeping what it would lose. Returns notes of that."""
+    ref, notes = f"refs/heads/{work.branch}", []
+    for before in dict.fromkeys(git.commit_of(each) for each in (ref, work.tip) if each):
+        if before and not git.contains(commit, before):
+            kept = keep(git, f"{KEPT_REFS}/{work.branch}", before)
+            notes.append(f"Commits that its branch no longer has are kept as {kept}")
+    git("update-ref", ref, commit)
+    return notes
+
+
+def keep(git: Git, ref: str, commit: str) -> str:
+    """Stores the commit under that ref, or a numbered one if it is taken. Returns the ref."""
+    free = unused(ref, lambda each: git.has_ref(each) and git.commit_of(each) != commit)
+    git("update-ref", free, commit)
+    return free
+
+
+def require_free(git: Git, work: Work) -> None:
+    """Refuses a branch that is checked out elsewhere, since moving it would change that folder."""
+    for facts in _listed(git):
+        if (
+            facts.get("branch") == f"refs/heads/{work.branch}"
+            and facts["worktree"] != work.worktree
+        ):
+            raise GitError(
+                f"{work.branch} is checked out in {facts['worktree']}. Switch away from it there."
+            )
+
+
+def work_folder(project: str, worktree: str, cwd: str) -> str:
+    """Returns the worktree's counterpart of `cwd`, or of the project if `cwd` lies outside."""
+    top = Git(project)("rev-parse", "--show-toplevel")
+    inside = os.path.commonpath([top, real := os.path.realpath(cwd)]) == top
+    folder = os.path.normpath(
+        os.path.join(worktree, os.path.relpath(real if inside else project, top))
+    )
+    os.makedirs(folder, exist_ok=True)
+    # A link in the repository could lead back out of it.
+    return (
+        folder if os.path.commonpath([worktree, os.path.realpath(folder)]) == worktree else worktree
+    )
+
+
+def _listed(git: Git) -> Iterator[dict[str, str]]:
+    with _WORKTREE_LIST:
+        listing = git("worktree", "list", "--porcelain")
+    for entry in listing.split("\n\n"):
+        if entry.strip():
+            yield dict(line.partition(" ")[::2] for line in entry.strip("\n").split("\n"))

@@ -1,0 +1,66 @@
+"""Runs a check: a command of the user's that costs no turn."""
+
+import os
+
+from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.processes import supervised
+from agentroom.engine.processes.workplace import Workplace
+from agentroom.engine.values.commands import Command, argv_of, command_text
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import one_line, without_escapes
+from agentroom.engine.values.times import Clock
+from agentroom.engine.values.turns import NO_TURN
+
+_OUTPUT_KEPT = 4000
+_GRACE_SECONDS = 2
+_SHELL_CANNOT_RUN = (126, 127)
+
+
+async def run_check(
+    command: Command,
+    place: Workplace,
+    timeout: float,
+    config: Config,
+    clock: Clock,
+    lock: int | None = None,
+) -> CheckResult:
+    """Runs a check or a setup. It runs code that an agent wrote, so it cannot act for the human."""
+    turn = place.env.get("AGENTROOM_TURN") or str(NO_TURN)
+    place = place.with_variables({**config.way_back, "AGENTROOM_TURN": turn})
+    return await run_command(command, place, timeout, config, clock, lock)
+
+
+async def run_command(
+    command: Command,
+    place: Workplace,
+    timeout: float,
+    config: Config,
+    clock: Clock,
+    lock: int | None = None,
+    stdin: bytes = b"",
+) -> CheckResult:
+    """Runs a command until all that it started has ended. Until then, `lock` stays held."""
+    tail = bytearray()
+
+    def keep(data: bytes) -> None:
+        tail.extend(data)
+        del tail[: -8 * _OUTPUT_KEPT]
+
+    launch = supervised.Launch(argv_of(command), place, stdin, timeout, _GRACE_SECONDS, lock)
+    began, has_started = clock(), True
+    try:
+        code = await supervised.run(launch, keep, keep)
+        has_started = code not in _SHELL_CANNOT_RUN
+        failure = (
+            f"exited {code}" if code > 0 else f"was killed by signal {-code}" if code else None
+        )
+    except TimeoutError:
+        failure = "timed out"
+    except OSError as error:
+        failure, has_started = f"could not start ({error.strerror})", False
+    secrets = secrets_in(os.environ, config)
+    output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
+    output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
+    shown = one_line(without(secrets, command_text(command)), 80)
+    return CheckResult(shown, failure, clock() - began, output, has_started)

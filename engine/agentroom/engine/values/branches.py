@@ -1,0 +1,127 @@
+"""An agent's work on a branch, as it stands at one moment: a run's child, or a todo's attempt."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from enum import StrEnum
+from types import MappingProxyType
+from typing import NamedTuple, TypedDict
+
+from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import unused
+from agentroom.engine.values.turns import Session, TurnReason
+
+_LONGEST_NAME = 32
+
+
+class WorkState(StrEnum):
+    WAITING = "waiting"
+    SETUP = "setup"
+    RUNNING = "running"
+    CHECKING = "checking"
+    DONE = "done"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+    MERGED = "merged"
+    DISCARDED = "discarded"
+
+    @property
+    def is_busy(self) -> bool:
+        return self in (WorkState.WAITING, WorkState.SETUP, WorkState.RUNNING, WorkState.CHECKING)
+
+
+class Work(NamedTuple):
+    # Safe in a ref and in a path, and unique in its job.
+    name: str
+    agent: str
+    task: str
+    # The name as the coordinator wrote it, and the child whose branch this one starts from.
+    asked_name: str = ""
+    parent: str = ""
+    # Its id in the record of attempts, if it is one.
+    attempt: int | None = None
+    state: WorkState = WorkState.WAITING
+    since: float = 0
+    branch: str = ""
+    worktree: str = ""
+    # A digest of all that the last successful setup depended on. Empty if the setup is due.
+    set_up_for: str = ""
+    # The paths that `copy` brought along, which are never committed.
+    copied: Sequence[str] = ()
+    # The files that `setup` and `check` left, each with a stamp. They are no work until it changes.
+    leavings: Mapping[str, str] = MappingProxyType({})
+    # While `setup` or `check` runs: the untracked files that were there before.
+    untracked_work: Sequence[str] | None = None
+    # Where the humans' branches stood at its start, so that none is taken for its work.
+    foreign_tips: Sequence[str] = ()
+    # After a merge or a discard: the ref that keeps its commits, and whether the worktree stays.
+    is_removed: bool = False
+    kept_as: str = ""
+    stays: bool = False
+    # The commit that it began at, and the last that agentroom saw on its branch.
+    start: str = ""
+    tip: str = ""
+    # Its tip when a human last steered it.
+    steered_at: str = ""
+    # Why a turn is due, if one is, and what the agent is then told besides its task.
+    due: TurnReason | None = TurnReason.FIRST
+    instruction: str = ""
+    # A branch to merge into its own before that turn.
+    to_merge: str = ""
+    earlier_instructions: Sequence[str] = ()
+    turn: int | None = None
+    session: Session | None = None
+    report: str = ""
+    # What the work changes, in the first commit subject that the agent gave.
+    subject: str = ""
+    error: str | None = None
+    notes: Sequence[str] = ()
+    diffstat: Diffstat = Diffstat()
+    # The result for `tip`, and for no other commit.
+    check: CheckResult | None = None
+    # The conflicting files, by the other child's name.
+    conflicts: Mapping[str, Sequence[str]] = MappingProxyType({})
+    # Whether the coordinator has yet to read the report.
+    is_news: bool = False
+    pull_request: str = ""
+
+
+class WorkChanges(TypedDict, total=False):
+    state: WorkState
+    branch: str
+    worktree: str
+    set_up_for: str
+    copied: Sequence[str]
+    leavings: Mapping[str, str]
+    untracked_work: Sequence[str] | None
+    foreign_tips: Sequence[str]
+    is_removed: bool
+    kept_as: str
+    stays: bool
+    start: str
+    tip: str
+    steered_at: str
+    due: TurnReason | None
+    instruction: str
+    to_merge: str
+    earlier_instructions: Sequence[str]
+    turn: int | None
+    session: Session | None
+    report: str
+    subject: str
+    error: str | None
+    notes: Sequence[str]
+    diffstat: Diffstat
+    check: CheckResult | None
+    conflicts: Mapping[str, Sequence[str]]
+    is_news: bool
+    pull_request: str
+
+
+def safe_name(asked: str, taken: Collection[str]) -> str:
+    """Makes a free name of lower-case Latin letters, digits and "-", fit for a ref and a path."""
+    latin = unicodedata.normalize("NFKD", asked[:200].casefold()).encode("ascii", "ignore").decode()
+    stem = "-".join(re.findall("[a-z0-9]+", latin))[:_LONGEST_NAME].strip("-") or "child"
+    return unused(stem, taken.__contains__)
