@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 class Background:
     def __init__(self, on_end: Callable[[BaseException | None], None]) -> None:
-        """`on_end` is called as each piece ends, with what it raised."""
+        """Makes an empty set of work. `on_end` gets what each piece raised, as that ends."""
         self._on_end = on_end
         self._tasks: set[asyncio.Task[Any]] = set()
 

@@ -144,7 +144,7 @@ class Visit:
     async def _unless_gone(
         self, engine: Engine, take: Callable[..., results.Taken], whose: object
     ) -> str:
-        """Mail stays waiting once the caller has left, who would never see it."""
+        """Takes mail only while the caller is there to see it. Otherwise it stays waiting."""
         if engine.is_shutting_down:
             return ""
         taken = await engine.room.write(take, engine.config, whose)
@@ -165,7 +165,7 @@ class Visit:
     def _start(
         self, work: Callable[[Engine, Member], Awaitable[T]]
     ) -> tuple[Engine, "asyncio.Task[T]"]:
-        """Each call gets the config as it is now, and an idle session holds nothing open."""
+        """Starts an engine for one call, so that it has the present config and holds nothing."""
         engine = Engine(load_config(self._places), places=self._places)
 
         async def run() -> T:
@@ -188,7 +188,7 @@ class Visit:
 
 
 async def _final(job: Awaitable[T]) -> T:
-    """What refuses a job that was asked for properly is a guard or a pause."""
+    """Awaits a job, and marks a refusal by a guard or a pause as not worth trying again."""
     try:
         return await job
     except (UsageError, RoomUnavailableError):

@@ -44,7 +44,7 @@ class ControlRoom(BaseApp[None]):
     def __init__(
         self, engine: Engine, director: Director | None = None, *, can_leave: bool = False
     ) -> None:
-        """A director runs beside the engine, as the demo's does."""
+        """Makes the app. A director runs beside the engine, as the demo's does."""
         self.state = AppState(engine)
         super().__init__(engine.live_config.places, self.state.member_keys)
         self.keys = Keymap(engine.config.keys)
@@ -90,7 +90,7 @@ class ControlRoom(BaseApp[None]):
         self.call_after_refresh(self._go_to_work)
 
     def _go_to_work(self) -> None:
-        """Once the first screen is up."""
+        """Starts what can wait until the first screen is up."""
         state = self.state
         state.highlights_code = True
         if self.themes.problems:
@@ -196,7 +196,7 @@ class ControlRoom(BaseApp[None]):
         return True
 
     async def perform(self, action: str) -> bool:
-        """What a command would print as an error, a key shows in the key bar."""
+        """Runs a key's action. What a command would print as an error shows in the key bar."""
         try:
             return await super().perform(action)
         except RoomRefusedError:
@@ -216,7 +216,7 @@ class ControlRoom(BaseApp[None]):
             self.state.engine.shut_down()
 
     def end_quietly(self, error: BaseException) -> bool:
-        """A room that turns out damaged gets no traceback."""
+        """Exits with the error's message and no traceback, as for a damaged room."""
         if isinstance(error, AgentroomError):
             self.failure = self.failure or error
             self.exit()
@@ -282,7 +282,7 @@ class ControlRoom(BaseApp[None]):
         await self.room_view.write()
 
     async def action_write_to(self) -> None:
-        """Else the letters of a message that was typed with no key before it would each act."""
+        """Opens the composer on "@", so that the letters of a message do not act as keys."""
         await self.action_write()
         if isinstance(self.focused, TakesText):
             self.focused.take("@")
@@ -296,7 +296,7 @@ class ControlRoom(BaseApp[None]):
             await self._attendant.go_to_next()
 
     async def action_answer(self) -> None:
-        """One that a turn waits for, or else a denied call. The selected thread goes first."""
+        """Opens an approval: a waiting one before a denied call, the selected thread's first."""
         assert self.view
         message, _ = await self.view.selected_message()
         asked = await self.state.room.read(approvals.open_ones)
@@ -396,7 +396,7 @@ class ControlRoom(BaseApp[None]):
 
 
 def _view_of(place: Place, state: AppState) -> View:
-    """Loaded when it is first shown, so that the first screen comes sooner."""
+    """Loads a view when it is first shown, so that the first screen comes sooner."""
     name = place.name.lower()
     view: View = getattr(import_module(f"agentroom.tui.screens.{name}"), f"{name.title()}View")(
         state
@@ -416,7 +416,7 @@ def run_control_room(
     director: Director | None = None,
     go_on: Callable[[Engine], Awaitable[None]] | None = None,
 ) -> int:
-    """With `go_on`, the user may leave the work running, and that then has the engine."""
+    """Runs the app. If the user leaves the work running, `go_on` gets the engine."""
     textual_patches.install()
     app = ControlRoom(engine, director, can_leave=go_on is not None)
 

@@ -83,7 +83,7 @@ def _survey(
 def _claim_batch(
     tx: Transaction, config: Config, locks: Locks, runner: str, only_thread: int | None
 ) -> tuple[list[TaskTurn], _Survey]:
-    """With what is then left to do."""
+    """Claims the messages that can start now, and says what is then left to do."""
     upkeep.perform(tx, config, locks, minds_door=True)
     tasks = []
     message_id: int | None = 0

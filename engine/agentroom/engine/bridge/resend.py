@@ -21,7 +21,7 @@ class Resent(NamedTuple):
 
 
 def resend_messages(tx: Transaction, config: Config, ids: Sequence[int] | None) -> Resent:
-    """All or none of them. Several wait for the window; with no ids, all that can be resent."""
+    """Resends all of these drops or none; with no ids, all that can be. Several are paced."""
     is_paced = ids is None or len(ids) > 1
     if ids is None:
         roster, drops = mailboxes.roster(tx, config), tx.each(messages.unresent_drops())
@@ -53,7 +53,7 @@ def resend_message(
 
 
 def forward_message(tx: Transaction, config: Config, message_id: int, to: Sequence[str]) -> Resent:
-    """By default to those whom it mentions and did not reach. They answer its author."""
+    """Sends a reply on, by default to those whom it mentions. They answer its author."""
     message, roster = _stored(tx, message_id), mailboxes.roster(tx, config)
     if message.sender.role is Role.GATE or (message.drop and not message.can_be_resent):
         raise UsageError(f"Message {message_id} cannot be forwarded. Send a message of your own.")
@@ -84,7 +84,7 @@ def _send_anew(
     resend_of: int | None = None,
     is_paced: bool = False,
 ) -> Resent:
-    """A human's decision, so it renews the thread's budget."""
+    """Posts the message again. That is a human's decision, so it renews the thread's budget."""
     roster = mailboxes.roster(tx, config)
     sender = identify(tx, roster, message.sender.name)
     recipients = find_recipients(roster, sender, to)

@@ -81,7 +81,7 @@ def send_now(
 def send_from_turn(
     tx: Transaction, config: Config, to: Sequence[str], body: str, turn_id: int
 ) -> list[Message]:
-    """An agent speaks as itself, in the thread that it is working on."""
+    """Sends as the turn's agent, in the thread that it is working on."""
     if turn_id == NO_TURN:
         raise UsageError("A check or a setup cannot send. Have it print what it has to say.")
     turn = tx.first(ledger.by_id(turn_id))
@@ -104,7 +104,7 @@ def require_usable(body: str) -> None:
 
 
 def identify(tx: Transaction, roster: Roster, name: str) -> Member:
-    """The member of this name. A new name joins as a guest."""
+    """Returns the member of this name. A new name joins as a guest."""
     if member := roster.find(name):
         return member
     if problem := name_problem(name):
@@ -128,7 +128,7 @@ def find_recipients(roster: Roster, sender: Member, names: Sequence[str]) -> lis
 
 
 def usual_thread(tx: Transaction, config: Config, sender: Member) -> int:
-    """A bot cannot shed its thread's budget by writing from outside."""
+    """Picks a message's thread, so that no bot sheds its budget by writing from outside."""
     if not sender.is_bot:
         return threads.start(tx)
     return (

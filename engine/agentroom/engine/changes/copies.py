@@ -50,7 +50,7 @@ class Copies:
         self.git = Git(scratch, go_on, self._variables)
 
     def git_in(self, top: str, index: str = "") -> Git:
-        """With a work tree, and with an index that is empty unless one is named."""
+        """Returns a git with that work tree, and an index that is empty unless one is named."""
         index = index or f"{tempfile.mkdtemp(dir=self.scratch)}/index"
         variables = {**self._variables, "GIT_WORK_TREE": top, "GIT_INDEX_FILE": index}
         return Git(top, self.go_on, variables)
@@ -66,7 +66,7 @@ class Copies:
         return read_diff(self.git, *self.trees(files), most_bytes=most_bytes) if files else []
 
     def trees(self, files: Sequence[FileChange]) -> list[str]:
-        """Before and after. A small file stands in for a large one, which git would load."""
+        """Returns the trees before and after. A stand-in replaces each large file."""
         sizes = self.sizes(side.blob for each in files for side in each[1:] if side)
 
         def small(side: Version | None) -> Version | None:
@@ -82,7 +82,7 @@ class Copies:
         return self._trees([FileChange(path, small(old), small(new)) for path, old, new in files])
 
     def sizes(self, objects: Iterable[str]) -> dict[str, int]:
-        """Of those that are there."""
+        """Returns the size of each of the blobs that is there."""
         asked = "".join(f"{each}\n" for each in objects)
         listing = self.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=asked)
         pairs = (line.split() for line in listing.splitlines())
@@ -95,7 +95,7 @@ class Copies:
         return path
 
     def read(self, blob: str) -> bytes | None:
-        """None if it is no text."""
+        """Returns the blob's content, or None if it is no text."""
         if self.sizes([blob]).get(blob, 0) > LARGEST_TEXT:
             return None
         data = Path(self.unpack({"file": Version(stat.S_IFREG, blob)}), "file").read_bytes()
@@ -125,7 +125,7 @@ class Copies:
 def open_copies(
     db: str, go_on: Callable[[], None] | None = None, *, alone: bool = False
 ) -> Iterator[Copies]:
-    """While it lasts, nothing is freed. Any failure in it is a GitError."""
+    """Opens the room's copies. Meanwhile nothing is freed, and any failure is a GitError."""
     folder = folder_of(db)
     too_slow = GitError(f"It took more than {MOST_SECONDS} seconds.")
     go_on = go_on or capture.time_limit(MOST_SECONDS, too_slow)
@@ -158,7 +158,7 @@ def git_mode(mode: int) -> int:
 
 
 def keep_only(copies: Copies, objects: Iterable[str]) -> None:
-    """For copies that are open `alone`. The next turn in each checkout reads all its files anew."""
+    """Frees all other objects of copies that are open `alone`. Checkouts are then read anew."""
     folder, kept = Path(copies.folder), "".join(f"{each}\n" for each in copies.sizes(objects))
     for path in [*folder.glob("checkouts/*"), *folder.glob("scratch/*")]:
         if path.is_file():

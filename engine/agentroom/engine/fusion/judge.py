@@ -29,7 +29,7 @@ class InvalidReportError(Exception):
 
 
 def draw_labels(seats: Sequence[str], seed: int) -> dict[str, str]:
-    """Each label with its seat, in the order in which the judge sees them."""
+    """Gives each seat a label, in the order in which the judge sees them."""
     # Unlike `shuffle`, `random` gives the same numbers in every version of Python.
     chance = random.Random(seed)
     return dict(zip(LABELS, sorted(seats, key=lambda _: chance.random()), strict=False))
@@ -54,7 +54,7 @@ def report_schema(labels: Sequence[str]) -> dict[str, Any]:
 
 
 def read_report(reply: str, answers: Mapping[str, str], task: str = "") -> JudgeReport:
-    """`answers` is by label. Of several reports the last counts, but not one that it was shown."""
+    """Reads the judge's last report, but none that it was shown. `answers` is by label."""
     found, fault = final_objects(JudgeReport._fields, reply)
     found = found[-_MOST_ENTRIES:]
     given = _reports_in(f"{REPORT_SHAPE}\n{task}")
@@ -78,7 +78,7 @@ def _reports_in(text: str) -> list[dict[str, Any]]:
 
 
 def with_names(report: JudgeReport, names: Mapping[str, str]) -> JudgeReport:
-    """`names` is by label. Quotes stay as they are."""
+    """Replaces the report's labels with the seats' names. Quotes stay as they are."""
 
     def seats(labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(name for name in sorted(map(names.__getitem__, labels), key=str.casefold))

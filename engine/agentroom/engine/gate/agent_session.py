@@ -54,7 +54,7 @@ def ending(tx: Transaction, first: TaskTurn) -> SessionEnd:
 
 
 def may_have_edited(tx: Transaction, config: Config, first: TaskTurn) -> bool:
-    """Whether any agent that took a turn in the session's thread can change a file."""
+    """Says whether any agent that took a turn in the session's thread can change a file."""
     turns = listings.TURNS.in_thread(first.task.message.thread).oldest_first(first.id)
     agents = (config.agents.get(name_key(turn.agent)) for turn in tx.all(turns))
     return any(agent is None or may_write(agent) for agent in agents)

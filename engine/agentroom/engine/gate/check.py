@@ -41,7 +41,7 @@ class Checked(NamedTuple):
 
 
 def check_gate(site: GateSite, request: CheckRequest) -> Checked:
-    """An error is a decision too, unless the room itself cannot record it."""
+    """Decides whether to run. An error is a decision too, unless the room cannot record it."""
     try:
         if request.is_dry:
             return _check(site, request)
@@ -53,7 +53,7 @@ def check_gate(site: GateSite, request: CheckRequest) -> Checked:
 
 
 def suppression(site: GateSite) -> str | None:
-    """What would hold the gate now. A session of todos asks that before each but the first."""
+    """Says what would hold the gate now. A night asks that before each todo but the first."""
     site = site._replace(gate=site.gate._replace(triggers=(), min_interval=None))
     state = StateFile(site.gate.state_file).read(site.room.clock())
     looked = {each.rule.key: each.reading for each in observe_all(site, state)}
@@ -168,7 +168,7 @@ def _one_check_at_a_time(site: GateSite) -> Iterator[None]:
 def _marks_after_check(
     state: GateState, check: GateCheck, findings: Sequence[Observation]
 ) -> dict[str, Any]:
-    """With no session to tell us of its end, a run consumes what fired it."""
+    """Returns the marks to store. A run with no session of ours consumes what fired it."""
     spent = dealt_with(check, has_consumed=check.session is None)
     # What is remembered of rules that are gone goes too.
     marks = {k: state.marks[k] for f in findings if (k := mark_key(f.rule)) in state.marks}
@@ -181,13 +181,13 @@ def _marks_after_check(
 
 
 def dealt_with(check: GateCheck, *, has_consumed: bool) -> Collection[str]:
-    """The keys of the rules that leave no news behind."""
+    """Returns the keys of the rules that leave no news behind."""
     results = [Result.QUIET, Result.FIRED] if has_consumed else [Result.QUIET]
     return {reading.key for reading in check.readings if reading.result in results}
 
 
 def advanced_marks(state: GateState, findings: Sequence[Observation]) -> dict[str, Any]:
-    """The changes to the state that make these findings old news."""
+    """Returns the changes to the state that make these findings old news."""
     marked = [each for each in findings if each.mark is not None]
     keys = {each.rule.key for each in marked}
     return {

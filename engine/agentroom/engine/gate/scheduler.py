@@ -42,7 +42,7 @@ class GateScheduler:
         rest: Callable[[int], Awaitable[None]],
         run_todos: RunTodos,
     ) -> None:
-        """`rest` returns once a thread has come to rest."""
+        """Makes the scheduler. `rest` returns once a thread has come to rest."""
         self._runner = runner
         self.work = work
         self._rest = rest
@@ -143,7 +143,7 @@ class GateScheduler:
     async def _converse(
         self, gate: GateConfig, checked: Checked, first: TaskTurn
     ) -> tuple[SessionEnd, Collection[str] | None]:
-        """With the triggers whose changes since the check are not the session's; None is all."""
+        """Runs a session. Also gives the triggers that others changed meanwhile; None is all."""
         runner = self._runner
         moved = await self._at_site(gate, session.moved_since, checked)
         await carry_out(runner, first, door.admit_after_turn)

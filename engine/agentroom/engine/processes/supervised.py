@@ -37,7 +37,7 @@ class OpenInput:
         self._warden: socket.socket | None = None
 
     def write(self, data: bytes) -> bool:
-        """Never blocks, so a process that does not read does no harm. False once it is closed."""
+        """Writes without blocking, even if nothing reads. Returns False once it is closed."""
         if self.is_closed or (self._pipe and self._pipe.is_closing()):
             return False
         if self._pipe:
@@ -132,7 +132,7 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
 
 @functools.cache
 def _allow_enough_open_files() -> None:
-    """Each process takes several, and macOS starts a shell with room for only 256."""
+    """Raises the limit on open files: each process takes several, and macOS allows 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _OPEN_FILES:
         wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
@@ -147,7 +147,7 @@ def _orders(launch: Launch, tag: str) -> bytes:
 
 
 async def _despite_cancel(clean_up: Awaitable[T]) -> T:
-    """A cancel takes effect only afterwards."""
+    """Awaits the clean-up to its end. A cancel takes effect only afterwards."""
     task = asyncio.ensure_future(clean_up)
     try:
         return await asyncio.shield(task)

@@ -85,7 +85,7 @@ async def check_agent(agent: AgentConfig, config: Config) -> list[Diagnosis]:
 
 
 def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
-    """It is not run: any run of it may cost."""
+    """Diagnoses a command agent without running it, since any run may cost."""
     command = agent.command
     missing = _missing_program(command, agent.cwd, env)
     if not missing:
@@ -98,7 +98,7 @@ def _check_command(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
 
 
 def _missing_program(command: Command, cwd: str, env: Mapping[str, str]) -> str | None:
-    """Of a shell line, only a plain first word is looked at, and the shell knows its own words."""
+    """Returns the command's program if it is missing. Of a shell line, only a plain first word."""
     if not isinstance(command, str):
         place = os.path.join(cwd, command[0]) if "/" in command[0] else command[0]
         return None if shutil.which(place, path=env.get("PATH", os.defpath)) else command[0]

@@ -32,7 +32,7 @@ class Ended(NamedTuple):
 def after_turn(
     tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult, *, changed_tree: bool
 ) -> TaskTurn | Ended | None:
-    """The task's next turn if it goes on, or `Ended` if its check is due."""
+    """Returns the task's next turn if it goes on, or `Ended` if its check is due."""
     if turn.order.cause is Cause.NUDGE and result.outcome in (Outcome.FAILED, Outcome.TIMEOUT):
         text = f"turn {turn.id} ({result.outcome}), so any reply is from before it: {result.error}"
         _add_step(tx, config, turn, TaskStep(tx.now, StepKind.ERROR, text, turn.id))
@@ -49,7 +49,7 @@ def after_turn(
 def after_check(
     tx: Transaction, config: Config, ended: Ended, check: CheckResult | None
 ) -> TaskTurn | None:
-    """With no result, the check was stopped."""
+    """Records a check, and returns the next turn if there is one. No result means a stop."""
     standing = ended.standing._replace(stop=Stop.CANCEL)
     if check:
         kind = StepKind.CHECK_PASSED if check.passed else StepKind.CHECK_FAILED
@@ -98,7 +98,7 @@ def _go_on(
 
 
 def _not_handed_over(reply: Reply) -> Reply:
-    """After a human's stop, no other agent starts on it."""
+    """Keeps a reply from other agents: after a human's stop, none starts on it."""
     stopped = Drop(DropReason.CANCELLED, "A human stopped the task that wrote it.")
     return reply._replace(
         recipients=[
@@ -157,7 +157,7 @@ def _add_step(tx: Transaction, config: Config, turn: TaskTurn, step: TaskStep) -
 def finish_turn(
     tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult, *, changed_tree: bool
 ) -> TaskTurn | Ended | None:
-    """The task's next turn if it goes on, or `Ended` if its check is due."""
+    """Closes a turn. Returns the task's next if it goes on, or `Ended` if its check is due."""
     agent, task = turn.order.agent, turn.task
     if not admission.close_turn(tx, agent, turn.id, result):
         return None

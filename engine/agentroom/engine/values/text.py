@@ -17,29 +17,29 @@ _STAND_INS = {
 
 
 def defused(text: str) -> str:
-    """Each character that a terminal would obey, replaced by one that it only draws."""
+    """Replaces each character that a terminal would obey by one that it only draws."""
     return text if text.isprintable() else encodable(text).translate(_STAND_INS)
 
 
 def printable(text: str) -> str:
-    """Lines that do nothing to a terminal."""
+    """Returns the text as lines that do nothing to a terminal."""
     return defused(text.replace("\r\n", "\n")).expandtabs(4)
 
 
 def without_escapes(text: str) -> str:
-    """A program's output without its colours, which say nothing to a model."""
+    """Removes the colours from a program's output, since they say nothing to a model."""
     return re.sub(r"\x1b\[[0-?]*+[ -/]*+[@-~]|\0", "", text)
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """The start of a text as one printable line of at most `limit` characters."""
+    """Returns the start of a text as one printable line of at most `limit` characters."""
     head = text[: limit * 4]
     line = defused(" ".join(head.split()))
     return line if len(line) <= limit and head == text else line[: limit - 1] + "…"
 
 
 def cells(text: str) -> int:
-    """How wide a terminal draws it, near enough for a column."""
+    """Returns how wide a terminal draws the text, near enough for a column."""
     widths = (
         1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c)
     )
@@ -51,7 +51,7 @@ def filled(text: str, width: int) -> str:
 
 
 def quoted(text: str) -> str:
-    """A value as an error message cites it."""
+    """Returns a value as an error message cites it."""
     return '"' + defused(text[:80]).replace("\n", "␊") + ('…"' if text[80:] else '"')
 
 
@@ -64,7 +64,7 @@ def is_encodable(text: str) -> bool:
 
 
 def encodable(text: str) -> str:
-    """Without lone surrogates, which JSON and argv can carry and UTF-8 cannot."""
+    """Replaces lone surrogates, which JSON and argv can carry and UTF-8 cannot."""
     return text if is_encodable(text) else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
@@ -77,12 +77,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(words: Sequence[str]) -> str:
-    """Such as "A, B and C"."""
+    """Joins words, as in "A, B and C"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def estimated_tokens(text: str) -> int:
-    """A rule of thumb: each model counts in its own way."""
+    """Estimates a text's tokens by a rule of thumb: each model counts in its own way."""
     return -(-len(text.encode()) // BYTES_A_TOKEN)
 
 

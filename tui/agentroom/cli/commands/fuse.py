@@ -74,7 +74,7 @@ def _announce(plan: FusionPlan) -> None:
 
 
 def show_fusion(call: Invocation, fusion: Fusion, told: tuple[str, ...] = ()) -> None:
-    """With no answer, all that there is stands in for it."""
+    """Prints a fusion's answer, or if it has none, all that there is of it."""
     args, now = call.args, time.time()
     document = Document(fusion, is_markdown=not os.isatty(1))
     is_bare = fusion.answer is None and bool(fusion.answered)

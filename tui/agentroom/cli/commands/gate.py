@@ -199,7 +199,7 @@ def simulate(call: Invocation) -> int:
 
 
 def _calendar(gate: GateConfig, checks: Iterable[GateCheck]) -> Iterator[str]:
-    """A row a day and a cell a half-hour, then the totals."""
+    """Draws a row for each day and a cell for each half-hour, and then the totals."""
     tallies: Counter[tuple[Tone, tuple[str, ...]]] = Counter()
     runs: list[str] = []
     yield f"{'':12}{''.join(f'{hour:02}    ' for hour in range(0, 24, 3))}  runs checks"

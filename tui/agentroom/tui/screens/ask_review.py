@@ -14,7 +14,7 @@ from agentroom.tui.widgets.lines import palette_of
 
 class AskReview(Form):
     def __init__(self, state: AppState, targets: Sequence[Target]) -> None:
-        """All that is uncommitted is offered too, after these."""
+        """Offers these targets for a review, and after them all that is uncommitted."""
         super().__init__(state, "Review")
         self._targets = [*targets, Target()]
         self._words: Sequence[str] = ()

@@ -149,7 +149,7 @@ async def ask_to_undo(
     selection: Selection,
     afterwards: Callable[[], None] = lambda: None,
 ) -> None:
-    """Or to bring it back, if all of it is undone."""
+    """Asks whether to undo a change, or to bring it back if all of it is undone."""
     made = (await state.room.read(select, selection)).changes
     redo = bool(made) and all(each.turn.change.is_undone for each in made)
     change = partial(undo, config=state.config, selection=selection, redo=redo)

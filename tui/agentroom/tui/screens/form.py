@@ -25,7 +25,7 @@ class Form(ModalScreen[bool], inherit_bindings=False):
     places = WHILE_WRITING
 
     def __init__(self, state: AppState, title: str) -> None:
-        """The title is read as markup. A text that is left unsent is there the next time."""
+        """Makes a form. The title is markup. A text that is left unsent is there next time."""
         super().__init__()
         self.editor = Editor()
         self.state = state

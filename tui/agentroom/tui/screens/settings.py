@@ -46,7 +46,7 @@ class Settings:
         self._app, self._state, self._places = app, state, places
 
     async def offer_all(self) -> None:
-        """The selected agent's come first."""
+        """Lists all the settings, with the selected agent's first."""
         selected, options = self._state.selected.get("agent"), list[Option[Act]]()
         for agent in sorted(self._state.config.agents.values(), key=lambda a: a.key != selected):
             options += [
@@ -104,7 +104,7 @@ class Settings:
         await self._offer("Add an agent", [*options, other])
 
     async def open_file(self) -> None:
-        """The user reads what has changed before it counts: something else may have changed it."""
+        """Opens the config in an editor. What has changed counts only once the user trusts it."""
         files = self._state.config.files
         await external.edit_file(self._app, files[-1] if files else self._places.project_file)
         self._state.engine.refresh_config()

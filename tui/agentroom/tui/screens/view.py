@@ -82,7 +82,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         raise NotImplementedError
 
     async def enter(self) -> None:
-        """Called each time the user comes to this view."""
+        """Prepares the view, each time that the user comes to it."""
 
     async def reload(self) -> None:
         """Reads from the store what this view shows beyond the status."""
@@ -92,10 +92,10 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         """Selects what the need is about."""
 
     def note_presence(self) -> None:
-        """The user has pressed a key or clicked, and so has seen what is on screen."""
+        """Notes that the user has pressed a key or clicked, and so has seen the screen."""
 
     def hints(self) -> list[Hint]:
-        """The most useful first, since a narrow bar leaves out the last."""
+        """Returns the keys to show, the most useful first: a narrow bar leaves out the last."""
         return [hint("open"), hint("go_back"), hint("next_pane"), hint("copy")]
 
     def _all_hints(self) -> list[Hint]:
@@ -116,7 +116,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         self._panes = [pane for pane in self.query(Lines) if not isinstance(pane, PagedList)]
 
     def explain_key(self, name: str) -> None:
-        """For a key that has done nothing."""
+        """Says why a key has done nothing."""
         if key := keymap().bound(name, VIEW_PLACES):
             show = key_of(f"show_{key.place.name.lower()}")
             why = f"{key.place.value} ({show}), {name} is to {key.help}."
@@ -133,7 +133,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         )
 
     def open_detail(self, title: str | None) -> None:
-        """With no title, nothing is selected."""
+        """Opens the detail pane on a screen of its own. No title means no selection."""
         if not title or not self.detail:
             raise AgentroomError("There is nothing here to open.")
         self.app.push_screen(TextReader(title, self.detail.paragraphs))
@@ -156,7 +156,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             self.key_bar.tell(said)
 
     def confirm(self, question: str, yes: str, action: Callable[[], Awaitable[object]]) -> None:
-        """No single key spends money or loses anything."""
+        """Asks before an action, so that no single key spends money or loses anything."""
 
         async def act_if(confirmed: bool | None) -> None:
             if confirmed:
@@ -231,11 +231,11 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         self.confirm(f"Run a session of {gate.name} now, whatever its rules say?", "run it", begin)
 
     async def selected_message(self) -> tuple[Message | None, bool]:
-        """With whether the user has gone to it."""
+        """Returns the selected message, and whether the user has gone to it."""
         return None, False
 
     async def selected_changes(self) -> list[Selection]:
-        """The narrowest first."""
+        """Returns the changes that the selection stands for, the narrowest first."""
         return []
 
     async def _changes_to(self, verb: str) -> list[Selection]:
@@ -256,7 +256,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         await ask_to_undo(self.base_app, self.state, (await self._changes_to("undo"))[0])
 
     async def changes_in_view(self) -> list[Selection]:
-        """Those of `selected_changes` in which a file has changed."""
+        """Returns those of `selected_changes` in which a file has changed."""
 
         def changed(tx: Transaction, selection: Selection) -> bool:
             with suppress(AgentroomError):

@@ -97,7 +97,7 @@ class TopBar(Bar):
         return Part([(f" {title} ", ink)], action)
 
     def _states(self) -> list[list[Part]]:
-        """Whether anything needs the user, and who serves: from the longest way to say it."""
+        """Yields ways to say what needs the user and who serves, the longest first."""
         palette, status = self.palette, self._state.status
         is_serving, count = self._state.engine.is_serving, status.need_count
         service = "● serving " if is_serving else "○ standing by "
@@ -192,7 +192,7 @@ class KeyBar(Bar):
         self.notice: Paragraph | None = None
 
     def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
-        """Until the next key, or unless it `stays`, for a few seconds."""
+        """Shows a notice until the next key, or unless it `stays`, for a few seconds."""
         ink = self.palette.bad if is_error else self.palette.good
         self.clear_notice()
         self.notice = Paragraph(f"{'✕' if is_error else '✓'} {text[:2000]}", ink, (" ", ink))
