@@ -21,7 +21,7 @@ def age(project, days=40):
             " WHERE t.type = 'table' AND (c.name = 'at' OR c.name GLOB '*_at')"
         ).fetchall():
             file.execute(f"UPDATE {table} SET {column} = {column} - ?", [days * 86400])
-        file.execute("UPDATE children SET record = json_set(record, '$.since', 0)")
+        file.execute("UPDATE branches SET record = json_set(record, '$.since', 0)")
 
 
 def old_thread(project, *, is_read=True):

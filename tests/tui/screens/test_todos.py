@@ -108,7 +108,7 @@ def test_the_morning(snap_compare, checkout, room, size):
     room.run_for(minutes=5)
     room.write(
         lambda tx, _: tx.execute(
-            "UPDATE children SET record = json_set(record, '$.worktree', '/home/user/worktree')"
+            "UPDATE branches SET record = json_set(record, '$.worktree', '/home/user/worktree')"
         )
     )
 

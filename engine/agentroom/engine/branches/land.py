@@ -45,7 +45,8 @@ class MisfitError(AgentroomError):
     """The work does not fit the user's branch, and its agent could mend that."""
 
     def __init__(self, why: str, advice: Advice, output: str = "") -> None:
-        super().__init__(joined("\n", [output, f"{why} {_UNCHANGED}"]), advice)
+        advice = advice._replace(text=f"{_UNCHANGED} {advice.text}")
+        super().__init__(joined("\n", [output, why]), advice)
         self.why = why
 
 
