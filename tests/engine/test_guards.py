@@ -51,7 +51,8 @@ def test_restarting_the_engine_refills_no_window(room):
     assert room.drop_reasons == ["hop_window", "hop_window"]
 
 
-def test_a_full_window_drops_even_a_humans_message_and_never_retries_it(room):
+def test_without_humans_wait_a_full_window_drops_a_humans_message_for_good(room):
+    room.limit(humans_wait=False)
     room.add_agent("ann")
     for _ in range(13):
         room.send("ann")
@@ -64,7 +65,7 @@ def test_a_full_window_drops_even_a_humans_message_and_never_retries_it(room):
 
 
 def test_the_window_slides_and_a_drop_uses_no_slot(room):
-    room.limit(dispatches=1)
+    room.limit(dispatches=1, humans_wait=False)
     room.add_agent("ann")
     for wait in (299, 2, 1):
         room.send("ann")

@@ -92,6 +92,7 @@ def play(seed):
 class Story:
     def __init__(self, seed, folder):
         self.chance = random.Random(seed)
+        self._humans_wait = seed % 5 < 2
         self._with_git = _WITH_GIT.get(seed % ONE_RUN_IN, {})
         self.cast = Cast(self.chance)
         self.world = self.cast.world = World(self._config(folder), self.cast.kinds)
@@ -189,6 +190,7 @@ class Story:
             thread_hops=choice([1, 3, 8]),
             thread_idle=choice([5, 900]),
             daily_turns=choice([12, 30, 50]),
+            humans_wait=self._humans_wait,
         )
 
     def _text(self):

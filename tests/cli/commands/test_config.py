@@ -40,7 +40,7 @@ def test_one_key_changes_and_the_rest_stays_as_it_was_and_trusted(project):
         ("agents.ann.role", 'Say "no".\n[limits]', 'Say "no".\n[limits]'),
         ("agents.ann.allow", '["pytest *"]', ["pytest *"]),
         ("approvals.wait", "10m", "10m"),
-        ("limits.humans_wait", "true", True),
+        ("limits.humans_wait", "false", False),
         ("room.check", "pytest -q", "pytest -q"),
     ],
 )

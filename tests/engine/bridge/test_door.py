@@ -60,6 +60,7 @@ def test_a_body_that_was_cut_is_never_resent(room):
 
 
 def test_a_flood_is_taken_whole_in_order_and_stays_under_the_guards(room):
+    room.limit(humans_wait=False)
     room.add_agent("ann", "NO_REPLY")
     for number in range(2 * BATCH + 1):
         room.insert_at_the_door("user", "ann", str(number))

@@ -14,22 +14,22 @@ def most_turns_in_a_window(room):
     return max(sum(at <= other < at + 300 for other in starts) for at in starts)
 
 
-def test_with_humans_wait_thirty_tasks_all_run_at_the_windows_pace(room):
-    room.limit(humans_wait=True)
+def test_thirty_tasks_of_a_human_all_run_at_the_windows_pace(room):
     queue_tasks(room)
     room.run_for(minutes=11)
     assert (room.turn_count, room.drops, most_turns_in_a_window(room)) == (30, [], 12)
 
 
 def test_a_bots_message_and_the_daily_limit_do_not_wait(room):
-    room.limit(humans_wait=True, dispatches=1, daily_turns=2)
+    room.limit(dispatches=1, daily_turns=2)
     queue_tasks(room, 3)
     room.send("ann", sender="ci")
     room.run_for(minutes=20)
     assert (room.turn_count, room.drop_reasons) == (2, ["daily_limit", "dispatch_window"])
 
 
-def test_by_default_they_are_dropped_and_resending_all_is_paced(room):
+def test_without_humans_wait_they_are_dropped_and_resending_all_is_paced(room):
+    room.limit(humans_wait=False)
     queue_tasks(room)
     room.run_for(minutes=1)
     assert (room.turn_count, len(room.drops)) == (12, 18)

@@ -62,7 +62,7 @@ def test_a_correction_shares_the_fate_of_the_turn_that_took_it(room):
 
 
 def test_the_turn_that_it_starts_passes_the_guards(room):
-    room.limit(dispatches=1)
+    room.limit(dispatches=1, humans_wait=False)
     add_painter(room)
     room.redirect("ann", "No, blue.")
     room.run_for(minutes=5)

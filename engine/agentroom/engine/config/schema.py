@@ -253,7 +253,7 @@ class Limits(NamedTuple):
     daily_turns: int = 300
     daily_tokens: int | None = None
     daily_usd: float | None = None
-    humans_wait: bool = False
+    humans_wait: bool = True
     turn_tokens: int | None = None
     turn_usd: float | None = None
     all_rooms: AllRooms | None = None

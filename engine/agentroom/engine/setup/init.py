@@ -32,13 +32,9 @@ _PREFACE = """\
 # A vendor's CLI only reads, unless you give it: access = "edit"
 
 """
-_LIMITS = """
-[limits]
-# While the window of turns is full, your messages wait. With false they are dropped.
-humans_wait = true
-"""
 PROPOSED_DAILY_USD = 10
-_DOLLAR_LIMIT = f"""\
+_DOLLAR_LIMIT = f"""
+[limits]
 # An API key is billed for each call. Turns end once this much is spent in 24 hours.
 daily_usd = {PROPOSED_DAILY_USD}
 """
@@ -165,7 +161,7 @@ def write_config(
     }
     tables += "".join(f"\n{tomli_w.dumps({name: keys})}" for name, keys in more.items() if keys)
     dollars = _DOLLAR_LIMIT if any(agent.uses_api_key for agent in agents) else ""
-    content = (_PREFACE + tables + _LIMITS + dollars).encode()
+    content = (_PREFACE + tables + dollars).encode()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with open(path, "xb") as file:
