@@ -98,11 +98,11 @@ def test_json(project):
 
 def test_stdin_and_files_go_with_the_task_or_stdin_is_the_task(project):
     project.configure(CAT)
-    (project.folder / "a.sql").write_bytes("CREATE é".encode("utf-16"))
-    done = project.run("fuse", "Review this", "--file", "a.sql", stdin=b"+ caf\xe9\n")
+    (project.folder / "a.sql").write_bytes("CREATE é".encode("utf-8-sig"))
+    done = project.run("fuse", "Review this", "--file", "a.sql", stdin="+ café\n".encode())
     lines = [line.rpartition(" ")[0] if "<<<" in line else line for line in done.stdout.split("\n")]
     assert lines[:4] == ["Review this", "", "<<<BEGIN FILE a.sql", "CREATE é"]
-    assert lines[6:8] == ["<<<BEGIN STDIN", "+ caf\ufffd"]
+    assert lines[6:8] == ["<<<BEGIN STDIN", "+ café"]
     assert "nobody checked this answer" in done.stderr
     assert project.run("fuse", stdin=b"Why?").stdout == "Why?\n"
 

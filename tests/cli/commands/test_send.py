@@ -50,7 +50,7 @@ def test_a_thread_is_chosen_by_number_or_continued(project):
     [
         ("cta", b"hi", 'No member is called "cta". Members: cat, user.'),
         ("cat", b"", "The text is empty."),
-        ("cat", b"caf\xe9", "The text is not valid UTF-8."),
+        ("cat", b"caf\xe9", "stdin: line 1 is not UTF-8 text."),
         pytest.param("cat", b"x" * (2**20 + 1), "The text on stdin is over 1 MiB.", id="large"),
     ],
 )

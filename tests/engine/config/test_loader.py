@@ -46,7 +46,7 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
         ("command", 150),
     ]
     assert (
-        config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None, False, *[None] * 3)
+        config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None, True, *[None] * 3)
     )
 
 
@@ -104,9 +104,9 @@ def test_a_relative_path_starts_at_its_file_and_a_command_is_left_as_it_is(place
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_is_read(places, encoding):
-    assert load(places, '[limits]\r\nwindow = "2 min"\r\n'.encode(encoding)).limits.window == 120
+def test_a_file_saved_on_windows_is_read(places):
+    saved = '[limits]\r\nwindow = "2 min"\r\n'.encode("utf-8-sig")
+    assert load(places, saved).limits.window == 120
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
@@ -179,7 +179,7 @@ def test_only_a_preset_implies_a_key(places, settings, url, key):
         (CLAUDE + "[agents.A]", 'agents.A: "a" is the same name, case aside.'),
         ("agents.User.kind = 'claude'", 'room.humans: the human "user" has the name of the agent'),
         ("[limits]\nwindow = 5m", "not valid TOML: Expected newline or end of document after a"),
-        (b"\n# caf\xe9", "line 2 is not UTF-8."),
+        (b"\n# caf\xe9", "line 2 is not UTF-8 text. Save it as UTF-8."),
         pytest.param("a = " + "[" * 9999, "not valid TOML", id="deep"),
         pytest.param("#" * 2**20 + "\n", "a config file is at most 1 MiB.", id="large"),
     ],

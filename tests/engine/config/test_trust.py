@@ -10,7 +10,7 @@ from agentroom.engine.config.trust import UntrustedConfigError, grant_trust, req
 def test_the_trusted_text_is_remembered_without_the_values_of_env(tmp_path):
     places = find_places(str(tmp_path), None)
     lines = ["[agents.a.env]", 'KEPT = "first-secret"', 'GONE = "second-secret"']
-    grant_trust(places, ConfigFile("", "\r\n".join(lines).encode("utf-16")))
+    grant_trust(places, ConfigFile("", "\r\n".join(lines).encode("utf-8-sig")))
 
     with pytest.raises(UntrustedConfigError) as refused:
         require_trust(places, ConfigFile("", "\n".join(lines[:2]).encode()))

@@ -88,7 +88,6 @@ def test_text_that_is_part_of_no_item_is_reported():
     ("text", "why"),
     [
         ("Fix it\nShip it", "has no list"),
-        ("- One\n- Caf\ufffd", "line 2 is not UTF-8"),
         ("- One\n  ```\n- Two", "the code block at line 2 never ends"),
         ("".join(f"- {n}\n" for n in range(501)), "500 is the most"),
     ],

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from agentroom.cli.output import note
+from agentroom.engine.files import decode_text, read_edited
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import MIB, one_line
@@ -20,7 +21,7 @@ _SILENCE_SECONDS = 1
 
 
 def read_files(paths: Sequence[str]) -> list[tuple[str, str]]:
-    """Each with its source."""
+    """Returns each file's label and its text."""
     pieces = []
     for path in paths:
         try:
@@ -32,7 +33,7 @@ def read_files(paths: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def read_stdin() -> str:
-    """Empty if it is a terminal, or closed."""
+    """Returns the text on stdin, or "" if stdin is a terminal or closed."""
     if sys.stdin is None or sys.stdin.isatty():
         return ""
     try:
@@ -51,16 +52,11 @@ def _text(file: BinaryIO, name: str) -> str:
     data = file.read(MIB + 1)
     if len(data) > MIB:
         raise UsageError(f"{name} is over 1 MiB. Give the part that matters, or only its path.")
-    text = data.decode(
-        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-    )
-    if "\0" in text:
-        raise UsageError(f"{name} is not text. Convert it, or give only its path.")
-    return text
+    return decode_text(data, name)
 
 
 def answer_to(question: str) -> str | None:
-    """In lower case. None if stdin has ended."""
+    """Asks, and returns the answer in lower case, or None if stdin has ended."""
     answer = line_typed_at(question)
     return answer and answer.lower()
 
@@ -93,7 +89,7 @@ def edited(text: str, suffix: str) -> str:
             or not path.is_file()
         ):
             raise AgentroomError(f"The editor, {editor}, failed. Set EDITOR to one that works.")
-        return path.read_text(encoding="utf-8", errors="replace")
+        return read_edited(str(path))
 
 
 def require_terminal(otherwise: str) -> None:

@@ -14,6 +14,7 @@ from agentroom.cli.output import note
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import Places, find_places, remember_room
 from agentroom.engine.config.schema import Config
+from agentroom.engine.files import decode_text
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import UnknownNameError, UsageError
 from agentroom.engine.values.text import MIB
@@ -70,12 +71,12 @@ class Invocation:
             reader.catch_up(room, self.config)
 
     def detach(self, how_to_stop: str) -> None:
-        """Only if the command line allows for that."""
+        """Leaves the terminal and goes on in the background, if the command line allows it."""
         if self.terminal:
             self.terminal.leave(self.config.folder, how_to_stop)
 
     def own_turn(self) -> int | None:
-        """The turn inside which this command runs, if it does."""
+        """Returns the turn inside which this command runs, if it does."""
         turn = os.environ.get("AGENTROOM_TURN")
         if not turn:
             return None
@@ -86,7 +87,7 @@ class Invocation:
         return int(turn)
 
     def text(self) -> str:
-        """The argument TEXT, or else stdin, for which "-" stands too."""
+        """Returns the argument TEXT, or else stdin, for which "-" stands too."""
         if self.args.text not in (None, "-"):
             if _stdin_has_data() and not os.environ.get("AGENTROOM_TURN"):
                 note("Stdin is not read, since TEXT is given. To send both, pipe in both.")
@@ -98,7 +99,7 @@ class Invocation:
         data = sys.stdin.buffer.read(MIB + 1)
         if len(data) > MIB:
             raise UsageError("The text on stdin is over 1 MiB. Put it in a file and send its path.")
-        return data.decode(errors="surrogateescape")
+        return decode_text(data, "stdin")
 
 
 def _stdin_has_data() -> bool:

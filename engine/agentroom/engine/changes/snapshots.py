@@ -13,6 +13,7 @@ from typing import Any
 
 from agentroom.engine.changes.copies import Copies, git_mode
 from agentroom.engine.config.schema import Config
+from agentroom.engine.files import replacing
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.changes import FileChange, Snapshot, Version
 from agentroom.engine.values.text import MIB, quoted
@@ -24,7 +25,7 @@ _FILES_AT_A_TIME = 20_000
 
 
 def top_of(folder: str) -> str | None:
-    """Of its checkout. None outside any, or in a folder that the checkout ignores."""
+    """Returns the top of the folder's checkout, or None if it is in none or is ignored."""
     if not may_be_in_checkout(folder):
         return None
     git = Git(folder)
@@ -34,13 +35,13 @@ def top_of(folder: str) -> str | None:
 
 
 def may_be_in_checkout(folder: str) -> bool:
-    """It starts no process."""
+    """Tells whether a `.git` lies in or above the folder, without starting a process."""
     real = Path(os.path.realpath(folder))
     return any(os.path.lexists(each / ".git") for each in (real, *real.parents))
 
 
 def take(copies: Copies, base: str, top: str, config: Config) -> Snapshot:
-    """For a caller that holds `copies.checkout(top)`, which gives `base`."""
+    """Takes a snapshot. The caller holds `copies.checkout(top)`, which gives `base`."""
     git, notes = copies.git_in(top, f"{base}.index"), Path(f"{base}.json")
     Path(f"{base}.index.lock").unlink(missing_ok=True)
     known: dict[str, Any] = {"names": "", "tree": "", "absent": [], "modes": {}, "inner": []}
@@ -85,7 +86,7 @@ def take(copies: Copies, base: str, top: str, config: Config) -> Snapshot:
 def differences(
     copies: Copies, top: str, start: Snapshot, end: Snapshot
 ) -> tuple[list[FileChange], list[str]]:
-    """For an `end` that was taken just now. Also gives the paths that only seem new.
+    """Returns the changes up to an `end` taken just now, and the paths that only seem new.
 
     An undo would delete those, though they were there before, or belong to a new repository.
     """
@@ -123,7 +124,7 @@ def versions_at(
 
 
 def files_at(top: str, paths: Iterable[str]) -> dict[str, os.stat_result]:
-    """Those that are links or readable files, and are not reached through a link."""
+    """Returns the paths that are links or readable files, and are not reached through a link."""
 
     @cache
     def is_plain(folder: str) -> bool:
@@ -147,7 +148,7 @@ def copy_in(git: Git, paths: Iterable[str]) -> None:
 
 
 def _listing(top: str, repositories: Iterable[str], go_on: Callable[[], None]) -> str:
-    """What the user's own git does not ignore, in the repositories inside it too."""
+    """Lists what the user's own git does not ignore, in the repositories inside it too."""
     words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     listing = Git(top, go_on)(*words)
     for folder in repositories:
@@ -185,7 +186,7 @@ def _is_repository(folder: str) -> bool:
 
 
 def _untouched(top: str, start: Snapshot, files: Collection[FileChange]) -> set[str]:
-    """Of the new files. One that has moved with its folder is untouched too, and does count."""
+    """Returns the new files that are older than `start`, but for those that have only moved."""
     known = {each.old.blob for each in files if each.old}
     new = (each.path for each in files if each.new and not each.old and each.new.blob not in known)
 
@@ -199,7 +200,7 @@ def _untouched(top: str, start: Snapshot, files: Collection[FileChange]) -> set[
 def _ignored_at_start(
     copies: Copies, top: str, start: Snapshot, files: Collection[FileChange]
 ) -> set[str]:
-    """Of the new files, where the turn has changed the rules."""
+    """Returns the new files that git ignored before the turn changed a `.gitignore`."""
     if not any(os.path.basename(each.path) == ".gitignore" and each.old for each in files):
         return set()
     rules = copies.unpack({})
@@ -214,9 +215,8 @@ def _ignored_at_start(
 
 
 def _keep(notes: Path, **fields: object) -> None:
-    draft = notes.with_suffix(".draft")
-    draft.write_text(json.dumps(fields))
-    draft.replace(notes)
+    with replacing(str(notes), is_synced=False) as draft:
+        draft.write(json.dumps(fields).encode())
 
 
 def _nul_ended(paths: Iterable[str]) -> str:

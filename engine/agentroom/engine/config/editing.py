@@ -21,6 +21,7 @@ from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.toml_text import key_text, value_text
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust, require_trust
+from agentroom.engine.files import replacing
 from agentroom.engine.values.errors import AgentroomError, ConfigError, UsageError
 from agentroom.engine.values.text import is_encodable, quoted
 
@@ -29,11 +30,6 @@ KeyPath = tuple[str, ...]
 # A later file replaces one of these whole.
 _NAMED = ("agents", "gates")
 _TABLES = ("limits", "approvals", "review", "todo", "fusion", "nudge", "orchestrate", "notify")
-_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 class Setting(NamedTuple):
@@ -49,7 +45,7 @@ class Edited(NamedTuple):
 
 
 def settings(config: Config) -> list[Setting]:
-    """What is not set, and has no default, is left out."""
+    """Returns each setting that is set or has a default."""
     found = {
         path: Setting(key_text(path), value, None)
         for path, value in _defaults(config)
@@ -87,7 +83,7 @@ def key_path(key: str) -> KeyPath:
 
 
 def readings_of(text: str) -> list[object]:
-    """A shell has taken the quotes off, so what is no TOML, or fits no key, is tried as text."""
+    """Returns the values that the text may mean. A shell takes quotes off, so text is one."""
     if not is_encodable(text):
         raise UsageError("The value is not valid UTF-8. Type it again.")
     with suppress(ValueError):
@@ -106,7 +102,7 @@ def set_value(
     choose: Callable[[Any], Sequence[object]],
     check: Callable[[Config], object] = lambda _: None,
 ) -> Edited:
-    """`choose` gets the key's present value, and gives those to try. The first to fit is kept."""
+    """Sets the key to the first value that fits, of those that `choose` gives for its old one."""
     try:
         os.makedirs(places.room_folder, mode=0o700, exist_ok=True)
         with open(f"{places.room_folder}/config.lock", "ab") as lock:
@@ -148,7 +144,8 @@ def _set(
         except ConfigError as problem:
             problems.append(problem)
             continue
-        _write(edited)
+        with replacing(edited.path) as draft:
+            draft.write(edited.content)
         if needs_trust and is_trusted:
             grant_trust(places, edited)
         return Edited(Setting(key_text(path), value, file.path), is_trusted)
@@ -174,24 +171,12 @@ def _with_value(file: ConfigFile, path: KeyPath, value: object) -> ConfigFile:
             value
         )
         if tomllib.loads(new := tomlkit.dumps(document)) == expected:
-            mark = next((mark for mark in _ENCODINGS if file.content.startswith(mark)), b"")
+            mark = codecs.BOM_UTF8 if file.content.startswith(codecs.BOM_UTF8) else b""
             new = new.replace("\n", "\r\n") if "\r\n" in old else new
-            return file._replace(content=mark + new.encode(_ENCODINGS.get(mark, "utf-8")))
+            return file._replace(content=mark + new.encode())
     raise ConfigError(
         f"{file.path}: {key_text(path)} cannot be set there by itself. Edit the file."
     )
-
-
-def _write(file: ConfigFile) -> None:
-    """Whole or not at all, and through a link if it is one."""
-    real = os.path.realpath(file.path)
-    draft = f"{real}.{os.getpid()}"
-    os.makedirs(os.path.dirname(real), exist_ok=True)
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
-        output.write(file.content)
-    with suppress(FileNotFoundError):
-        os.chmod(draft, os.stat(real).st_mode)
-    os.replace(draft, real)
 
 
 def _at(values: Any, path: Sequence[str]) -> Any:

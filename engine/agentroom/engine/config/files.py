@@ -1,14 +1,13 @@
-"""A config file's bytes, and the TOML in them."""
+"""Reads config files, and the files of rules that go into prompts."""
 
-import codecs
 import os
 import re
 import tomllib
-from contextlib import suppress
 from typing import NamedTuple
 
 from agentroom.engine.config.table import Table
-from agentroom.engine.values.errors import ConfigError
+from agentroom.engine.files import decode_text
+from agentroom.engine.values.errors import ConfigError, UsageError
 from agentroom.engine.values.text import MIB
 
 _PASTED = {
@@ -20,21 +19,17 @@ _PASTED = {
 
 
 class ConfigFile(NamedTuple):
-    """Read once, so that what is trusted and what is used are the same bytes."""
+    """A file's bytes, read once so that what is trusted and what is used are the same."""
 
     path: str
     content: bytes
 
     @property
     def text(self) -> str:
-        is_utf16 = self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            return self.content.decode("utf-16" if is_utf16 else "utf-8").removeprefix("\ufeff")
-        except UnicodeDecodeError as error:
-            line = self.content.count(b"\n", 0, error.start) + 1
-            raise ConfigError(
-                f"{self.path}: line {line} is not UTF-8. Save the file as UTF-8."
-            ) from None
+            return decode_text(self.content, self.path)
+        except UsageError as error:
+            raise ConfigError(str(error)) from None
 
     @property
     def lines(self) -> list[str]:
@@ -49,7 +44,7 @@ class ConfigFile(NamedTuple):
 
 
 def toml_advice(text: str, error: str) -> str:
-    """What pasting brings along is hard to see, so it is named."""
+    """Says how to mend the line, and names what pasting brings along, as that is hard to see."""
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1].rstrip("\r") if place else ""
     return next(
@@ -59,7 +54,7 @@ def toml_advice(text: str, error: str) -> str:
 
 
 def read_config_file(path: str) -> ConfigFile | None:
-    """None if there is no such file."""
+    """Returns the file, or None if there is none."""
     try:
         with open(path, "rb") as file:
             content = file.read(MIB + 1)
@@ -69,13 +64,18 @@ def read_config_file(path: str) -> ConfigFile | None:
         raise ConfigError(f"{path}: {error.strerror}. It must be a file you can read.") from None
     if len(content) > MIB:
         raise ConfigError(f"{path}: a config file is at most 1 MiB. Is this the right file?")
-    return ConfigFile(path, content)
+    found = ConfigFile(path, content)
+    # Refused here, since nobody should be asked to trust a file that cannot be shown.
+    _ = found.text
+    return found
 
 
 def read_rules(path: str) -> str:
-    """The start of a file of the user's that goes into prompts. Empty if there is none."""
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(32_000)
-    return ""
+    """Returns the start of a file that goes into prompts, or "" if there is no such file."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return decode_text(file.read(), path).replace("\r\n", "\n")[:32_000]
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}. It must be a file you can read.") from None

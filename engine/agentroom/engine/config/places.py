@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import platformdirs
 
+from agentroom.engine.files import replacing
 from agentroom.engine.processes.git import current_top_folder
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.members import is_name_character
@@ -53,7 +54,7 @@ class Places(NamedTuple):
 
     @property
     def variables(self) -> dict[str, str]:
-        """The environment in which `find_places` finds these again."""
+        """Returns the environment in which `find_places` finds these again."""
         return {
             "AGENTROOM_PROJECT": self.project,
             "AGENTROOM_CONFIG": self.config_file or "",
@@ -81,29 +82,20 @@ def find_places(folder: str | None, config_file: str | None) -> Places:
 
 
 def rooms_dir() -> str:
-    """Where each project has its `room_folder`. It needs no project to be found."""
+    """Returns the folder that holds each project's `room_folder`, without needing a project."""
     return os.path.join(_data_dir(), _ROOMS)
 
 
 def remember_room(places: Places, db: str) -> None:
-    """One file for each database, so that two commands never write over each other's."""
+    """Lists the room, in a file for each database so that no command overwrites another's."""
     record = os.path.join(
         places.room_folder, sha256(os.fsencode(db)).hexdigest()[:12] + RECORD_SUFFIX
     )
     if os.path.exists(record):
         return
     # No command should fail for the sake of a list.
-    with suppress(OSError):
-        write_record(record, os.fsencode(f"{places.project}\0{db}\0"))
-
-
-def write_record(record: str, content: bytes) -> None:
-    """Whole or not at all, and private to the user."""
-    draft = f"{record}.{os.getpid()}"
-    os.makedirs(os.path.dirname(record), mode=0o700, exist_ok=True)
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(content)
-    os.replace(draft, record)
+    with suppress(OSError), replacing(record) as draft:
+        draft.write(os.fsencode(f"{places.project}\0{db}\0"))
 
 
 def _data_dir() -> str:
@@ -155,5 +147,5 @@ def rooms_in(folder: str) -> list[KnownRoom]:
 
 
 def _is_known_to_be_absent(db: str) -> bool:
-    """It was never made, or has been deleted. One whose folder is missing may be on a disk."""
+    """Tells if the file is not in its folder. A missing folder may be on an unplugged disk."""
     return os.access(os.path.dirname(db), os.X_OK) and not os.path.lexists(db)

@@ -5,10 +5,10 @@ import re
 import tomllib
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 
 from agentroom.engine.config.files import ConfigFile
-from agentroom.engine.config.places import Places, write_record
+from agentroom.engine.config.places import Places
+from agentroom.engine.files import replacing
 from agentroom.engine.values.errors import AgentroomError, ConfigError
 
 
@@ -26,13 +26,14 @@ class UntrustedConfigError(ConfigError):
 
 def require_trust(places: Places, file: ConfigFile) -> None:
     try:
-        trusted = Path(trust_record(places)).read_bytes()
+        with open(trust_record(places), "rb") as record:
+            trusted = record.read()
     except OSError:
         trusted = b""
     if trusted != _digest(file):
         before = None
-        with suppress(OSError, ValueError, ConfigError):
-            digest, *lines = Path(_copy(places)).read_text("utf-8").split("\n")
+        with suppress(OSError, ValueError), open(_copy(places), encoding="utf-8") as copy:
+            digest, *lines = copy.read().split("\n")
             unchanged = {_stand_in(line): line for line in file.lines}
             # A release that keeps no copy may have been told to trust another text since.
             if digest.encode() == trusted:
@@ -43,9 +44,10 @@ def require_trust(places: Places, file: ConfigFile) -> None:
 def grant_trust(places: Places, file: ConfigFile) -> None:
     record = trust_record(places)
     try:
-        with suppress(ValueError, RecursionError, ConfigError):
-            write_record(_copy(places), b"\n".join([_digest(file), *_without_env_values(file)]))
-        write_record(record, _digest(file))
+        with suppress(ValueError, RecursionError), replacing(_copy(places)) as draft:
+            draft.write(b"\n".join([_digest(file), *_without_env_values(file)]))
+        with replacing(record) as draft:
+            draft.write(_digest(file))
     except OSError as error:
         raise AgentroomError(
             f"Cannot write {record}: {error.strerror}. Make that folder writable."
@@ -61,7 +63,7 @@ def _copy(places: Places) -> str:
 
 
 def _without_env_values(file: ConfigFile) -> list[bytes]:
-    """Its lines. A value in `env` may be a key, and no file of the room holds one."""
+    """Returns the file's lines, with each value of `env` redacted, since it may be a key."""
     values: list[str] = []
     tables: list[tuple[bool, object]] = [(False, tomllib.loads(file.text))]
     for is_in_env, value in tables:

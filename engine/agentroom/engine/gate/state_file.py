@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from agentroom.engine.files import replacing
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import MIB
@@ -28,7 +29,7 @@ class StateFile:
         self.path = path
 
     def read(self, now: float) -> GateState:
-        """A file that is missing or corrupt is an empty state."""
+        """Returns the state, which is empty if the file is missing or corrupt."""
         problem = None
         try:
             stored = self._load()
@@ -48,7 +49,7 @@ class StateFile:
 
     @contextmanager
     def locked(self, clock: Callable[[], float]) -> Iterator[GateState]:
-        """The state, which nobody else changes until the block ends."""
+        """Yields the state, which nobody else changes until the block ends."""
         try:
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
             lock = os.open(f"{self.path}.lock", os.O_CREAT | os.O_RDWR, 0o600)
@@ -61,18 +62,15 @@ class StateFile:
             os.close(lock)
 
     def write(self, state: GateState, changes: Mapping[str, Any]) -> str | None:
-        """Under the lock. Returns a warning if the file that it replaces had problems."""
-        draft, warning = f"{self.path}.draft", None
+        """Stores the state, under the lock. Returns a warning if the old file had problems."""
+        warning = None
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                with suppress(FileNotFoundError):
-                    os.chmod(draft, stat.S_IMODE(os.stat(self.path).st_mode) | 0o600)
-                file.write(_json(state.to_store(**changes)) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            if state.problems:
-                warning = f"{self.warning(state)} The file is kept as {self._keep_copy(state.now)}"
-            os.replace(draft, self.path)
+            with replacing(self.path) as draft:
+                draft.write(f"{_json(state.to_store(**changes))}\n".encode())
+                if state.problems:
+                    draft.flush()
+                    copy = self._keep_copy(state.now)
+                    warning = f"{self.warning(state)} The file is kept as {copy}"
         except OSError as error:
             raise self._error("write", error) from None
         return warning
@@ -116,7 +114,7 @@ class StateFile:
 
 
 def _json(stored: Mapping[str, Any]) -> str:
-    """Indented for people, unless that might make it too large to read back."""
+    """Returns indented JSON, unless that might make it too large to read back."""
     text = json.dumps(stored, indent=2)
     return text if len(text) < MIB else json.dumps(stored, separators=(",", ":"))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import tomli_w
 
-from agentroom.engine.config.files import ConfigFile, read_rules
+from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.kinds import ACP_PROGRAMS, KINDS, PRESETS, Preset
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.trust import grant_trust
@@ -64,7 +64,7 @@ class Proposal(NamedTuple):
 
 
 async def find_agents(environ: Mapping[str, str]) -> list[Found]:
-    """A key's name is noted, and never its value. Only local servers are contacted."""
+    """Finds CLIs, API keys and local servers. A key's name is noted, and never its value."""
     clis = [
         Found(name, {"kind": name}, path, any(map(environ.get, kind.billing_variables)))
         for name, kind in KINDS.items()
@@ -105,14 +105,19 @@ def _api(name: str, preset: Preset, environ: Mapping[str, str]) -> Found:
 
 
 def find_check(project: str, environ: Mapping[str, str]) -> Proposal | None:
-    """It must also work in a worktree, which has none of the files that git ignores."""
+    """Proposes a check that also works in a worktree, which lacks the files that git ignores."""
 
     def has(pattern: str) -> bool:
         return any(Path(project).glob(pattern))
 
-    if re.search(r"(?m)^test *:(?!=)", read_rules(f"{project}/Makefile")):
+    def mentions(name: str, pattern: bytes) -> bool:
+        path = Path(project, name)
+        is_readable = path.is_file() and os.access(path, os.R_OK)
+        return is_readable and bool(re.search(pattern, path.read_bytes()))
+
+    if mentions("Makefile", rb"(?m)^test *:(?!=)"):
         return Proposal("make test")
-    if re.search(r'"test" *: *"(?!echo )', read_rules(f"{project}/package.json")):
+    if mentions("package.json", rb'"test" *: *"(?!echo )'):
         tool = next((t for t, lock in _NODE_LOCKS.items() if has(lock)), "npm")
         return Proposal(f"{tool} test", "npm ci" if has("package-lock.json") else f"{tool} install")
     if any(map(has, ("test*/**/test_*.py", "test*/**/*_test.py", "test_*.py"))):
@@ -127,7 +132,7 @@ def find_check(project: str, environ: Mapping[str, str]) -> Proposal | None:
 
 
 def _address(setting: str, default_port: int) -> str:
-    """Where to reach a server that was told to listen on `setting`."""
+    """Returns where to reach a server that was told to listen on `setting`."""
     parts = re.fullmatch(r"(https?://)?(.*?)(?::([0-9]*))?/?", setting.strip(), re.DOTALL)
     scheme, host, port = parts.groups("") if parts else ("", "", "")
     host = "127.0.0.1" if host in ("", "0.0.0.0", "[::]") else host

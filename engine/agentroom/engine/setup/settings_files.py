@@ -5,8 +5,9 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack
 
+from agentroom.engine.files import decode_text, replacing
 from agentroom.engine.setup.settings import MergeError
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import MIB
@@ -16,25 +17,22 @@ Edit = Callable[[str], str]
 
 
 def apply_edits(edits: Mapping[str, Edit]) -> list[str]:
-    """Returns the paths whose content had to change."""
+    """Edits the files, and returns the paths whose content had to change."""
     contents = {path: _edited(path, edit) for path, edit in edits.items()}
     changes = {path: content for path, content in contents.items() if content is not None}
-    # A link stays a link: it is the file behind it that is replaced.
-    targets = {path: os.path.realpath(path) for path in changes}
-    drafts = {path: f"{target}.{os.getpid()}.draft" for path, target in targets.items()}
     try:
-        for path, content in changes.items():
-            _write_draft(drafts[path], content, targets[path])
-        for path in changes:
-            os.replace(drafts[path], targets[path])
+        # Every draft is written before any takes its file's place.
+        with ExitStack() as drafts:
+            for path, content in changes.items():
+                if os.path.exists(path) and not os.stat(path).st_mode & stat.S_IWUSR:
+                    raise OSError(errno.EACCES, "It is read-only")
+                draft = drafts.enter_context(replacing(path, is_private=False))
+                draft.write(content)
+                draft.flush()
     except OSError as error:
         raise AgentroomError(
             f"Cannot write {path}: {error.strerror}. Fix that, and run this again."
         ) from None
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                os.unlink(draft)
     return list(changes)
 
 
@@ -42,11 +40,9 @@ def _edited(path: str, edit: Edit) -> bytes | None:
     try:
         before = _read(path)
         mark = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
-        after = mark + edit(before.removeprefix(mark).decode()).encode()
+        after = mark + edit(decode_text(before, path)).encode()
     except MergeError as error:
         problem = str(error)
-    except UnicodeDecodeError:
-        problem = "it is not UTF-8 text"
     except RecursionError:
         problem = "it is nested too deeply"
     except OSError as error:
@@ -70,20 +66,3 @@ def _read(path: str) -> bytes:
         raise MergeError("it is over 1 MiB")
     with open(path, "rb") as file:
         return file.read()
-
-
-def _write_draft(draft: str, content: bytes, target: str) -> None:
-    status = os.stat(target) if os.path.exists(target) else None
-    if status and not status.st_mode & stat.S_IWUSR:
-        raise OSError(errno.EACCES, "It is read-only")
-    os.makedirs(os.path.dirname(draft), exist_ok=True)
-    # Settings may hold keys, so the draft is private until it has the mode of the original.
-    opened = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if status else 0o666)
-    with open(opened, "wb") as file:
-        if status:
-            with suppress(PermissionError):
-                os.fchown(opened, status.st_uid, status.st_gid)
-            os.fchmod(opened, stat.S_IMODE(status.st_mode))
-        file.write(content)
-        file.flush()
-        os.fsync(opened)

@@ -32,12 +32,13 @@ from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.commands import Command
+from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.messages import Drop, DropReason, Message, MessageState
 from agentroom.engine.values.turns import Cause
 
 
 class Task(NamedTuple):
-    """What holds for all its turns."""
+    """One agent's handling of one message: the facts that hold for all of its turns."""
 
     message: Message
     runner: str
@@ -46,6 +47,8 @@ class Task(NamedTuple):
     # None where nudging does not apply.
     terms: Terms | None = None
     check: Command = ()
+    # The rules file as it was when the task began.
+    rules: str = ""
 
 
 class TaskTurn(NamedTuple):
@@ -68,7 +71,12 @@ def claim(tx: Transaction, config: Config, task: Task) -> TaskTurn | None:
     """Starts the task for a message whose agent is free, or else drops the message."""
     message = task.message
     agent = config.agents.get(message.recipient.key)
-    drop = _refusal(tx, config, agent, message) if agent else _no_such_agent(message)
+    try:
+        task = _with_terms(tx, config, agent, task) if agent else task
+    except UsageError as bad_rules:
+        threads.drop_waiting(tx, message, Drop(DropReason.FAILED, str(bad_rules)))
+        return None
+    drop = _refusal(tx, config, agent, task) if agent else _no_such_agent(message)
     if drop:
         threads.drop_waiting(tx, message, drop)
     if drop or not agent:
@@ -77,11 +85,11 @@ def claim(tx: Transaction, config: Config, task: Task) -> TaskTurn | None:
     approvals.expire_denials(tx, agent.key, message.thread)
     tasks.lock_agent(tx, message, task.runner)
     messages.deliver(tx, message)
-    return open_turn(tx, prepare_turn(tx, config, agent, _with_terms(tx, config, agent, task)))
+    return open_turn(tx, prepare_turn(tx, config, agent, task))
 
 
 def claim_redirect(tx: Transaction, config: Config, ended: Task) -> TaskTurn | None:
-    """A correction goes before whatever else waits for the agent, unless it has to wait itself."""
+    """Starts a correction of the ended task before any other mail, unless it has to wait."""
     message = tx.first(messages.redirects_of(ended.message.id, MessageState.WAITING))
     if message is None or pauses.holding(tx, message.recipient.name):
         return None
@@ -91,7 +99,7 @@ def claim_redirect(tx: Transaction, config: Config, ended: Task) -> TaskTurn | N
 
 
 def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task) -> TaskTurn:
-    """Its first turn, for a message that has been delivered."""
+    """Builds the task's first turn, for a message that has been delivered."""
     message, gate = task.message, task.gate
     thread = tx.one(threads.by_id(message.thread))
     used = usage.current(tx, config.limits).with_one_more_turn()
@@ -102,7 +110,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
         roster,
         roster.thread_human(thread.human_key),
         guards.hops_left(thread.hops, used, config.limits),
-        _notes(tx, config, task),
+        _notes(tx, task),
         lambda room: changes_text(tx.each(unseen), room),
         tx.first(messages.by_id(message.redirects)) if message.redirects else None,
     )
@@ -129,7 +137,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
 
 
 def open_turn(tx: Transaction, turn: TaskTurn) -> TaskTurn:
-    """For a turn that the guards have admitted."""
+    """Puts a turn that the guards have admitted on the ledger."""
     turn_id = ledger.open_turn(tx, turn.order, turn.task.runner)
     if turn.order.cause is not Cause.NUDGE:
         messages.assign(tx, turn.task.message.id, turn_id)
@@ -137,7 +145,7 @@ def open_turn(tx: Transaction, turn: TaskTurn) -> TaskTurn:
 
 
 def obstacle_to(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
-    """A further turn of a task is no hop, but meets the other guards."""
+    """Says why a task may take no further turn. That is no hop, but meets the other guards."""
     agent, limits = turn.order.agent, config.limits
     if agent.key not in config.agents:
         return f"the config no longer has {agent.name}"
@@ -159,25 +167,25 @@ def _with_terms(tx: Transaction, config: Config, agent: AgentConfig, task: Task)
     if not is_top_level and not check:
         return task
     terms = Terms(is_top_level, bool(check), nudge.max_nudges, nudge.max_total)
-    return task._replace(terms=terms, check=check)
+    rules = read_rules(config.rules_file) if is_top_level else ""
+    return task._replace(terms=terms, check=check, rules=rules)
 
 
-def _notes(tx: Transaction, config: Config, task: Task) -> str:
+def _notes(tx: Transaction, task: Task) -> str:
     message = task.message
     steps = tx.all(tasks.steps_behind(message)) if message.verdict else []
     check = tasks.last_check(steps)
     return paragraphs(
-        task.terms
-        and task.terms.is_top_level
-        and prompts.ground_rules(read_rules(config.rules_file)),
+        task.terms and task.terms.is_top_level and prompts.ground_rules(task.rules),
         check and prompts.check_note(check, message.sender.name),
     )
 
 
-def _refusal(tx: Transaction, config: Config, agent: AgentConfig, message: Message) -> Drop | None:
+def _refusal(tx: Transaction, config: Config, agent: AgentConfig, task: Task) -> Drop | None:
+    message = task.message
     if agent.context:
         roster = mailboxes.roster(tx, config)
-        notes = _notes(tx, config, _with_terms(tx, config, agent, Task(message, "")))
+        notes = _notes(tx, task)
         shortest = message_prompt(
             agent, message, Situation(roster, roster.thread_human(None), 1, notes), []
         )

@@ -56,9 +56,6 @@ class _Start(NamedTuple):
 
 
 def read_list(text: str, name: str) -> TodoList:
-    if bad := re.search("[\0\ufffd]", text):
-        number = text.count("\n", 0, bad.start()) + 1
-        raise UsageError(f"{name}: line {number} is not UTF-8 text. Save the file as UTF-8.")
     ignored: dict[int, str] = {}
     items = list(dict.fromkeys(_items(list(_lines(text, name)), "", ignored, is_done=False)))
     if not items:
@@ -144,7 +141,7 @@ def _start(line: _Line) -> _Start | None:
 
 
 def _detail(item: _Line, lines: Sequence[_Line], start: int) -> Iterator[_Line]:
-    """What is indented under it, and what runs on from it with no empty line between."""
+    """Yields what is indented under the item, and what runs on from it with no empty line."""
     before = item
     for place in range(start, len(lines)):
         line, below = lines[place], lines[place + 1 : place + 2]
@@ -160,7 +157,7 @@ def _detail(item: _Line, lines: Sequence[_Line], start: int) -> Iterator[_Line]:
 
 
 def _heading(line: _Line, following: Sequence[_Line]) -> tuple[int, str] | None:
-    """With its level. One that has no "#" ranks below all that have."""
+    """Returns a heading's level and title. One that has no "#" ranks below all that have."""
     if line.is_code or not line.text:
         return None
     if found := _HEADING.fullmatch(line.text):

@@ -131,7 +131,8 @@ def state_is_a_folder(gate):
 
 
 def state_cannot_be_written(gate):
-    (gate.folder / "state.json.draft").mkdir()
+    gate.state_file.unlink()
+    gate.state_file.symlink_to("agentroom.toml/state.json")
 
 
 def room_is_a_folder(gate):

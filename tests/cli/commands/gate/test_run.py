@@ -245,7 +245,8 @@ def test_the_floor_is_still_due_after_a_session_that_never_began(gate):
 
 def test_a_session_whose_end_cannot_be_kept_has_failed(gate):
     gate.configure(ALWAYS)
-    assert "cannot write the gate's state" in gate.session("mkdir state.json.draft", exits=1).stderr
+    done = gate.session("ln -sf agentroom.toml/state.json state.json", exits=1)
+    assert "cannot write the gate's state" in done.stderr
 
 
 def test_a_held_change_outlives_an_edit_of_its_trigger(watching):
