@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agentroom.engine.config.schema import Config
 from agentroom.engine.nudge.turn_end import has_tools
 from agentroom.engine.status import AgentStatus
-from agentroom.engine.store import ledger, pauses, tasks
+from agentroom.engine.store import ledger, older_rooms, pauses, tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.outcomes import Pause
 
@@ -21,9 +21,7 @@ def pause(tx: Transaction, config: Config, agent: str | None) -> str:
     if agent is None:
         return pause_room(tx)
     name = config.agent(agent).name
-    present = pauses.current(tx, name)
-    if present is None or present.until:
-        pauses.put(tx, name, Pause(f"paused by {config.humans[0]}", is_by_a_human=True))
+    _hold(tx, name, f"paused by {config.humans[0]}")
     return f"{name} is paused. A running turn finishes, and its messages wait."
 
 
@@ -39,9 +37,15 @@ def resume(tx: Transaction, config: Config, agent: str | None) -> str:
 
 
 def pause_room(tx: Transaction) -> str:
-    if not pauses.current(tx, pauses.ROOM):
-        pauses.put(tx, pauses.ROOM, Pause("the room is paused", is_by_a_human=True))
+    _hold(tx, pauses.ROOM, "the room is paused")
     return "The room is paused. Running turns finish, and messages wait."
+
+
+def _hold(tx: Transaction, agent: str, reason: str) -> None:
+    if older_rooms.is_older(tx):
+        older_rooms.pause(tx, agent, reason)
+    elif (present := pauses.current(tx, agent)) is None or present.until:
+        pauses.put(tx, agent, Pause(reason, is_by_a_human=True))
 
 
 def resume_room(tx: Transaction) -> str:

@@ -43,9 +43,9 @@ class Invocation:
         return config
 
     @contextmanager
-    def room(self, *, is_urgent: bool = False) -> Iterator[Room]:
-        """An urgent command does not wait for what has come from outside, which may be a flood."""
-        with closing(Room(self.config.db)) as room:
+    def room(self, *, is_urgent: bool = False, allows_older: bool = False) -> Iterator[Room]:
+        """Opens the room and, unless `is_urgent`, takes in what has come, which may be a flood."""
+        with closing(Room(self.config.db, allows_older=allows_older)) as room:
             if not self.config.is_set_up:
                 remember_room(self.places, self.config.db)
             if not is_urgent:
@@ -64,6 +64,8 @@ class Invocation:
         # Here, since `gate check` has no time to load the bridge, nor `send` the link.
         from agentroom.engine.bridge import upkeep
 
+        if room.is_older:
+            return
         upkeep.catch_up(room, self.config)
         if self.config.agmsg:
             from agentroom.engine.agmsg import reader

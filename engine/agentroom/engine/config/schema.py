@@ -104,7 +104,10 @@ class Access(StrEnum):
 
 
 # How the names go on of what is kept beside the database and a gate's state.
-_BESIDE = ("-wal", "-shm", "-journal", ".lock", ".gate-", ".draft", ".corrupt-", ".changes")
+_BESIDE = (
+    *("-wal", "-shm", "-journal", ".lock", ".gate-"),
+    *(".draft", ".corrupt-", ".changes", ".format-"),
+)
 
 
 class Price(NamedTuple):
@@ -297,7 +300,7 @@ class Config(NamedTuple):
 
     @property
     def is_set_up(self) -> bool:
-        """A team alone is enough to open a room and watch it."""
+        """Tells whether there is a config or an agmsg team, which is enough to open a room."""
         return bool(self.files or self.agmsg)
 
     @property
@@ -325,7 +328,7 @@ class Config(NamedTuple):
         )
 
     def is_own_file(self, path: str) -> bool:
-        """The room's own files never count as changes to the project. `path` is a real path."""
+        """Tells whether a real path is one of the room's files, which never count as changes."""
         kept = [self.db, *(gate.state_file for gate in self.gates.values())]
         return path == self.way_back.get("AGENTROOM_DATA_DIR") or any(
             (path.startswith(own) and path[len(own) :].startswith(_BESIDE)) or path == own

@@ -20,6 +20,10 @@ _UNAVAILABLE = {
 }
 
 
+class OlderReleaseError(RoomRefusedError):
+    """An older release still runs the room, which therefore cannot be migrated."""
+
+
 def primary_code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
@@ -38,12 +42,12 @@ def too_new(path: str) -> RoomRefusedError:
     )
 
 
-def in_older_use(path: str, processes: Sequence[int]) -> RoomRefusedError:
+def in_older_use(path: str, processes: Sequence[int]) -> OlderReleaseError:
     ids = " ".join(map(str, processes))
-    return RoomRefusedError(
+    return OlderReleaseError(
         f"{path}: an older release of agentroom still runs this room (process {ids}), so it is "
-        "not upgraded yet. Let its turns finish, then quit that control room or command, or end "
-        f"it with: kill {ids}"
+        "not upgraded yet. Until that ends, only these commands work: pause, stop AGENT, todo stop "
+        f"and serve --stop. If it is a control room or another command, quit it, or: kill {ids}"
     )
 
 

@@ -37,7 +37,7 @@ class Locks:
         return False
 
     def wait_for(self, name: str) -> None:
-        """For a lock that is held only for moments."""
+        """Takes a lock that others hold only for moments."""
         give_up_at = time.monotonic() + _PATIENCE
         while not self.take(name):
             if time.monotonic() > give_up_at:
@@ -51,7 +51,7 @@ class Locks:
         return self._take_new(f"runner-{os.getpid()}-")
 
     def file_of(self, name: str) -> int:
-        """A process that inherits it holds the lock too."""
+        """Returns the lock's file descriptor. A process that inherits it holds the lock too."""
         return self._held[name]
 
     def release(self, name: str) -> None:
@@ -61,7 +61,7 @@ class Locks:
             os.close(self._held.pop(name))
 
     def is_held(self, name: str) -> bool:
-        """By any process, this one included."""
+        """Tells whether any process holds the lock, this one included."""
         try:
             file = os.open(os.path.join(self._folder, name), os.O_RDONLY)
         except OSError as error:
@@ -73,22 +73,26 @@ class Locks:
             os.close(file)
 
     @property
+    def live_runners(self) -> dict[str, int]:
+        """Returns each held runner lock with its process's id. Every release names them alike."""
+        return {name: int(name.split("-")[1]) for name in filter(self.is_held, self._runners())}
+
+    @property
     def running_processes(self) -> list[int]:
-        """The ids of those that serve or run turns. Every release names its lock in this way."""
-        held = filter(self.is_held, self._runners())
-        return sorted({int(name.split("-")[1]) for name in held})
+        """Returns the ids of the processes that serve or run turns."""
+        return sorted(set(self.live_runners.values()))
 
     def take_screen_lock(self) -> None:
-        """Each control room holds one."""
+        """Marks this process as a control room."""
         self._take_new(_SCREEN)
 
     def take_headless_lock(self, *, is_lasting: bool = False) -> str:
-        """Each process that serves with no screen, or stands by to, holds one."""
+        """Marks this process as one that serves with no screen, or stands by to."""
         return self._take_new(_LASTING if is_lasting else _HEADLESS)
 
     @property
     def has_lasting_server(self) -> bool:
-        """One that does not end when the work in hand does."""
+        """Tells whether a process with no screen will go on serving after its present work."""
         return any(map(self.is_held, self._named(_LASTING)))
 
     @property

@@ -2,17 +2,18 @@
 
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
-from agentroom.engine.store import errors
+from agentroom.engine.store import backups, errors
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.migrations import APPLICATION_ID, MIGRATIONS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import RoomUnavailableError
-from agentroom.engine.values.text import MIB
+from agentroom.engine.values.text import MIB, printable
 from agentroom.engine.values.times import Clock
 
 P = ParamSpec("P")
@@ -27,12 +28,24 @@ _CHECKED_WHOLE_BYTES = 2 * MIB
 
 
 class Room:
-    """One connection, for one thread. `patience` is how long a write waits for another's lock."""
+    """One connection, for one thread. `patience` is how long a write waits for another's lock.
 
-    def __init__(self, path: str, clock: Clock = time.time, patience: float = 30) -> None:
+    A room that an older release still runs is refused, unless `allows_older`. It then keeps its
+    format, and only `older_rooms` knows how to use it.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        clock: Clock = time.time,
+        patience: float = 30,
+        *,
+        allows_older: bool = False,
+    ) -> None:
         self.path = path
         self.clock = clock
         self.patience = patience
+        self.is_older = False
         self._rests_until = 0.0
         _create_private(path)
         with errors.explained(path):
@@ -42,7 +55,12 @@ class Room:
             self._connection.execute("PRAGMA wal_autocheckpoint = 0")
             self._connection.execute(f"PRAGMA journal_size_limit = {_CHECKPOINT_BYTES}")
         if version < len(MIGRATIONS):
-            self.write(_migrate, path)
+            try:
+                _tell_of(self.write(_migrate, path))
+            except errors.OlderReleaseError:
+                if not allows_older:
+                    raise
+                self.is_older = True
 
     def read(
         self, look: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -57,8 +75,11 @@ class Room:
             time.sleep(rest)
         with self._transaction("BEGIN IMMEDIATE") as tx:
             began = time.monotonic()
-            if tx.value("PRAGMA user_version") > len(MIGRATIONS):
+            version = tx.value("PRAGMA user_version")
+            if version > len(MIGRATIONS):
                 raise errors.too_new(self.path)
+            if self.is_older and version == len(MIGRATIONS):
+                raise RoomUnavailableError(f"{self.path}: it has just been upgraded. Try again.")
             result = change(tx, *args, **kwargs)
         self._checkpoint_if_due()
         # SQLite has no queue for its lock, so long writes with no gap would shut out a `pause`.
@@ -67,7 +88,7 @@ class Room:
         return result
 
     def version(self) -> tuple[int, int]:
-        """A value that differs once this connection or any other has changed the room."""
+        """Returns a value that differs once this connection or any other has changed the room."""
         with errors.explained(self.path):
             ((others,),) = self._connection.execute("PRAGMA data_version").fetchall()
         return others, self._connection.total_changes
@@ -120,7 +141,7 @@ class Room:
             raise
 
     def _inspect(self, file: sqlite3.Connection) -> int:
-        """The file's format version. Refuses a file that is not ours to write, changing nothing."""
+        """Returns the file's format. Refuses a file that is not ours to write, and leaves it."""
         ((application, version, tables),) = file.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version"
@@ -178,22 +199,36 @@ def _create_private(path: str) -> None:
         ) from None
 
 
-def _migrate(tx: Transaction, path: str) -> None:
+def _migrate(tx: Transaction, path: str) -> str | None:
+    """Brings the room to the present format. Returns the path of the copy, if it kept one."""
     # Read again under the lock: another process may have migrated first.
-    version = tx.value("PRAGMA user_version")
-    # An older process could not record the turns that it has begun. One that starts after this
-    # look is refused at its first write, which comes before it spends.
-    if 0 < version < len(MIGRATIONS) and (older := Locks(path).running_processes):
-        raise errors.in_older_use(path, older)
-    for statements in MIGRATIONS[version:]:
-        for statement in statements:
-            tx.execute(statement) if isinstance(statement, str) else statement(tx)
+    version, copy = tx.value("PRAGMA user_version"), None
+    if 0 < version < len(MIGRATIONS):
+        # An older process could not record the turns that it has begun. One that starts after this
+        # look is refused at its first write, which comes before it spends.
+        if older := Locks(path).running_processes:
+            raise errors.in_older_use(path, older)
+        # SQLite cannot copy from a connection that is writing.
+        with closing(connect(path, read_only=True)) as source:
+            copy = backups.keep(source, path, version)
+    for steps in MIGRATIONS[version:]:
+        for step in steps:
+            tx.execute(step) if isinstance(step, str) else step(tx)
     tx.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     tx.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    return copy
+
+
+def _tell_of(copy: str | None) -> None:
+    """Says where the copy is. Any command, hook or engine may be the first to open the room."""
+    if copy and sys.stderr:
+        text = f"The room is upgraded. To let you go back, its old database is kept as {copy}"
+        with suppress(OSError):
+            print(printable(text), file=sys.stderr, flush=True)
 
 
 def peek(path: str, look: Callable[[Transaction], T]) -> T | None:
-    """None if the room has no tables yet. `look` may get a room of any release."""
+    """Reads a room of any release without changing it. Returns None if it has no tables yet."""
     if not os.path.isfile(path):
         raise RoomUnavailableError(f"{path}: the room's database is missing, or out of reach.")
     # With no log, nobody has it open, and a plain reader would leave an empty log behind.

@@ -19,22 +19,24 @@ from agentroom.engine.values.text import one_line
 
 def pause(call: Invocation) -> int:
     if call.args.all:
-        return in_every_room(call, controls.pause_room)
+        return in_every_room(call, controls.pause_room, allows_older=True)
     do_without_a_bad_config(call)
-    with call.room(is_urgent=True) as room:
+    with call.room(is_urgent=True, allows_older=True) as room:
         show(room.write(controls.pause, call.config, call.args.agent))
     return 0
 
 
-def in_every_room(call: Invocation, change: Callable[[Transaction], str]) -> int:
-    """It needs no config, and a room that cannot be opened keeps no other from it."""
+def in_every_room(
+    call: Invocation, change: Callable[[Transaction], str], *, allows_older: bool = False
+) -> int:
+    """Makes the change in each of the user's rooms that can be opened, and reads no config."""
     if call.args.agent is not None:
         raise UsageError("--all is for whole rooms. Leave out the agent's name.")
     found = [known for known in known_rooms(rooms_dir()) if os.path.isfile(known.db)]
     failures = 0
     for known in found:
         try:
-            with closing(Room(known.db)) as room:
+            with closing(Room(known.db, allows_older=allows_older)) as room:
                 show(f"{one_line(known.project or known.name, 2000)}: {room.write(change)}")
         except AgentroomError as error:
             failures += 1
@@ -45,7 +47,7 @@ def in_every_room(call: Invocation, change: Callable[[Transaction], str]) -> int
 
 
 def do_without_a_bad_config(call: Invocation) -> None:
-    """A room runs on under its last good config, so a later edit must not take its brakes away."""
+    """Finds the running room if its config has gone bad, so that it can still be stopped."""
     try:
         _ = call.config
     except ConfigError as problem:
@@ -56,8 +58,8 @@ def do_without_a_bad_config(call: Invocation) -> None:
         if len(in_use) != 1:
             raise
         call.config = Config(places.project, in_use[0], agents={})
-        if call.args.agent is not None:
-            with call.room(is_urgent=True) as room:
+        if getattr(call.args, "agent", None) is not None:
+            with call.room(is_urgent=True, allows_older=True) as room:
                 name = room.read(ledger.spelling_of, call.args.agent)
             if name is None:
                 raise ConfigError(f"{problem}\nMeanwhile, hold the room: agentroom pause") from None

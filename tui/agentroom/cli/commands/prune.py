@@ -1,6 +1,8 @@
 """`prune`."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from agentroom.cli.input import answer_to
@@ -8,7 +10,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.branches.remove import jobs_with_remains
 from agentroom.engine.changes import copies, recording
-from agentroom.engine.store import branches, compaction
+from agentroom.engine.store import backups, branches, compaction
 from agentroom.engine.store.prune import PrunePlan, horizon, plan_prune, prune_room
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
@@ -26,12 +28,18 @@ def prune(call: Invocation) -> int:
         plan = room.read(plan_prune, before, kept_runs, with_unread=args.include_unread)
         size = _bytes_on_disk(room)
         tell = show if args.dry_run and not args.json else note
-        tell(_proposal(plan, before, len(kept_runs), size))
+        kept = backups.of_room(room.path)
+        old_backups = [path for path, status in kept.items() if status.st_mtime < before]
+        tell(_proposal(plan, before, len(kept_runs), size, has_backups=bool(old_backups)))
+        for path, status in kept.items():
+            fate = "To be removed" if path in old_backups else "Kept, since it is newer"
+            taken = _size_text(status.st_size)
+            tell(f"{fate}: the database from before an upgrade, {path} ({taken}).")
         if any(plan.tally.values()) and _may_take_long(room, plan):
             tell("The first prune also rewrites what stays, and all writers wait for that.")
         tally, new_size = plan.tally, None
         if not args.dry_run:
-            tally = _carry_out(room, plan, is_approved=args.yes)
+            tally = _carry_out(room, plan, old_backups, is_approved=args.yes)
             new_size = _bytes_on_disk(room)
     if args.json:
         show_json(
@@ -48,7 +56,7 @@ def prune(call: Invocation) -> int:
         )
     elif new_size is not None and (any(tally.values()) or new_size < size):
         change = f"The room went from {_size_text(size)} to {_size_text(new_size)}."
-        show(f"Removed {_tally_text(tally)}. {change}")
+        show(f"Removed {_tally_text({**tally, 'old_databases': len(old_backups)})}. {change}")
     return 0
 
 
@@ -60,7 +68,8 @@ def _age(call: Invocation) -> float:
 
 
 def _bytes_on_disk(room: Room) -> int:
-    return compaction.bytes_on_disk(room.path) + copies.bytes_on_disk(room.path)
+    kept = sum(status.st_size for status in backups.of_room(room.path).values())
+    return compaction.bytes_on_disk(room.path) + copies.bytes_on_disk(room.path) + kept
 
 
 def _may_take_long(room: Room, plan: PrunePlan) -> bool:
@@ -69,10 +78,17 @@ def _may_take_long(room: Room, plan: PrunePlan) -> bool:
     return is_large and not room.read(compaction.can_shrink_in_steps)
 
 
-def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> Mapping[str, int]:
+def _carry_out(
+    room: Room, plan: PrunePlan, old_backups: Sequence[str], *, is_approved: bool
+) -> Mapping[str, int]:
     question = "Remove them for good? y: yes, n: no"
-    if any(plan.tally.values()) and not is_approved and answer_to(question) not in ("y", "yes"):
+    has_any = any(plan.tally.values()) or old_backups
+    if has_any and not is_approved and answer_to(question) not in ("y", "yes"):
         raise AgentroomError("Nothing was removed. --yes prunes without asking.")
+    # First, since the rest may need the space.
+    for path in old_backups:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
     removed = prune_room(room, plan)
     recording.free_unused(room)
     if any(removed.values()) or room.read(compaction.has_slack):
@@ -86,9 +102,11 @@ def _carry_out(room: Room, plan: PrunePlan, *, is_approved: bool) -> Mapping[str
     return removed
 
 
-def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int) -> str:
+def _proposal(
+    plan: PrunePlan, before: float, kept_runs: int, size: int, *, has_backups: bool
+) -> str:
     when = f"before {datetime.fromtimestamp(before):%Y-%m-%d %H:%M}"
-    going = f"Nothing from {when} can go."
+    going = f"{'No history' if has_backups else 'Nothing'} from {when} can go."
     if any(plan.tally.values()):
         going = (
             f"To be removed, from {when}: {_tally_text(plan.tally)}.\n"

@@ -9,7 +9,7 @@ from agentroom.cli.engine import EventLog, log_line, run_engine, stoppable
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine.engine import Engine
-from agentroom.engine.store import bookmarks
+from agentroom.engine.store import bookmarks, errors, older_rooms
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.todos import live_nights
@@ -49,21 +49,25 @@ def serve(call: Invocation) -> int:
 
 
 def _stop(call: Invocation) -> int:
-    """Returns once they have ended, so that a script can rely on it."""
+    """Ends each process that serves with no screen, and waits so that a script can rely on it."""
     if call.args.detach or call.args.until_idle:
         raise UsageError("--stop goes with no other flag of serve.")
     do_without_a_bad_config(call)
     locks, give_up_at = Locks(call.config.db), time.monotonic() + _STOP_SECONDS
-    with call.room(is_urgent=True) as room:
+    with call.room(is_urgent=True, allows_older=True) as room:
         if asked := locks.headless:
             room.write(bookmarks.put, bookmarks.TO_STOP, asked)
+        asked += room.read(older_rooms.end_unmarked_servers, locks)
         while any(map(locks.is_held, asked)):
             if time.monotonic() > give_up_at:
                 raise AgentroomError("It has not ended yet. If it is suspended, let it go on.")
             time.sleep(0.03)
         call.catch_up(room)
         show("It has stopped serving." if asked else "Nothing serves this room without a screen.")
-        if room.read(live_nights):
+        if room.is_older:
+            if others := locks.running_processes:
+                note(str(errors.in_older_use(room.path, others)))
+        elif room.read(live_nights):
             note("Todos are still running. Stop them with: agentroom todo stop")
     return 0
 

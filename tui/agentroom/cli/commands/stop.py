@@ -7,7 +7,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine import controls
 from agentroom.engine.bridge.upkeep import catch_up
-from agentroom.engine.store import ledger, tasks
+from agentroom.engine.store import older_rooms, tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.outcomes import Outcome
@@ -16,20 +16,18 @@ _STOP_SECONDS = 15
 
 
 def stop(call: Invocation) -> int:
-    """Returns once the agent's processes are gone, so that a script can rely on it."""
+    """Stops the agent, and waits until its processes are gone so that a script can rely on it."""
     do_without_a_bad_config(call)
     agent = call.config.agent(call.args.agent).name
     give_up_at = time.monotonic() + _STOP_SECONDS
-    with call.room() as room:
+    with call.room(allows_older=True) as room:
         turns, message = room.write(controls.stop, call.config, agent)
         if not turns and not message:
             note(f"{agent} is not running, so there is nothing to stop.")
 
         def is_running(tx: Transaction) -> bool:
             has_task = message in [task.message for task in tasks.task_states(tx).values()]
-            return has_task or any(
-                tx.one(ledger.by_id(t)).outcome is Outcome.RUNNING for t in turns
-            )
+            return has_task or any(older_rooms.outcome_of(tx, t) is Outcome.RUNNING for t in turns)
 
         while room.read(is_running):
             if time.monotonic() > give_up_at:
@@ -38,9 +36,10 @@ def stop(call: Invocation) -> int:
                     "resume that process or end it."
                 )
             time.sleep(0.03)
-            catch_up(room, call.config)
+            if not room.is_older:
+                catch_up(room, call.config)
         for turn in turns:
-            outcome = room.read(Transaction.one, ledger.by_id(turn)).outcome
+            outcome = room.read(older_rooms.outcome_of, turn)
             show(f"Turn {turn} of {agent} has ended: {outcome}.")
         if message and not turns:
             show(f"The check of {agent}'s work is stopped, and its reply delivered.")

@@ -14,7 +14,7 @@ from agentroom.cli.output import note, show, show_bytes, show_json
 from agentroom.engine.branches.commits import patch_lines
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.engine import Engine
-from agentroom.engine.store import attempts, todos
+from agentroom.engine.store import attempts, older_rooms, todos
 from agentroom.engine.todos import controls
 from agentroom.engine.todos.controls import Added
 from agentroom.engine.todos.lists import read_list
@@ -199,8 +199,8 @@ def discard(call: Invocation) -> int:
 
 def stop(call: Invocation) -> int:
     do_without_a_bad_config(call)
-    with call.room() as room:
-        show(room.write(controls.stop, call.args.id))
+    with call.room(allows_older=True) as room:
+        show(room.write(older_rooms.stop_todos if room.is_older else controls.stop, call.args.id))
     return 0
 
 
