@@ -6,7 +6,7 @@ from tests.promises.kept_rooms import RELEASED
 from tools.pages import DOCS, PAGES, REFERENCE
 
 README = DOCS.parent / "README.md"
-MANUAL = [README, *sorted(DOCS.rglob("*.md"))]
+MANUAL = [README, README.with_name("CHANGELOG.md"), *sorted(DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize("name", PAGES)
