@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from agentroom.engine.gate import decision
 from agentroom.engine.gate.rules.context import GateSite, mark_key
 from agentroom.engine.gate.rules.table import Observation, observe_all
+from agentroom.engine.gate.rules.todos import count_startable
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.gate.state_file import StateFile, StateFileError
-from agentroom.engine.store import events, gates, pauses, read_marks, todos
+from agentroom.engine.store import events, gates, pauses, read_marks
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.transaction import Transaction
@@ -19,7 +20,6 @@ from agentroom.engine.turns import admission
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import SESSION_RUNNING, Decision, GateCheck, Reading, Result
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.todos import startable
 
 _PATIENCE = 300
 
@@ -119,7 +119,7 @@ def _decide(
     own = decide()
     stop = _hard_stop(tx, site, is_forced=bool(request.forced_by))
     runs_todos = not stop and site.gate.work and own.decision is Decision.RUN
-    if runs_todos and not startable(todos.open_ones(tx)):
+    if runs_todos and not count_startable(tx):
         stop = Reading("no_todos", Result.ACTIVE, "No todo can start.", is_trigger=False)
         return Checked(decide(stop=stop), findings, stop.reason if request.forced_by else None)
     if stop is None:

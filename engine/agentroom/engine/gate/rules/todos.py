@@ -2,12 +2,19 @@
 
 from agentroom.engine.gate.rules.context import RuleContext
 from agentroom.engine.gate.state import GateState
-from agentroom.engine.store.todos import open_ones
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.text import counted
-from agentroom.engine.values.todos import startable
 
 
 def todos(context: RuleContext, _: GateState) -> tuple[bool, str]:
     context.site.catch_up()
-    count = len(startable(context.site.room.read(open_ones)))
+    count = context.site.room.read(count_startable)
     return bool(count), f"{counted(count, 'todo') if count else 'no todo'} can start"
+
+
+def count_startable(tx: Transaction) -> int:
+    # Here, since the check of a gate that runs no todos has no time to load them.
+    from agentroom.engine.store.todos import open_ones
+    from agentroom.engine.values.todos import startable
+
+    return len(startable(open_ones(tx)))
