@@ -67,3 +67,11 @@ def test_a_hook_that_meets_bad_rules_says_so_and_still_delivers_mail(project):
     assert project.refuses(*hook, stdin=b"{}", exits=0).endswith(REFUSAL)
     project.run("send", "live", "Some mail.")
     assert "Some mail." in project.run(*hook, stdin=b"{}").stdout
+
+
+@pytest.mark.parametrize("name", [RULES, "REVIEW.md"])
+def test_todos_do_not_start_with_bad_rules(todos, name):
+    todo, path = todos.add("Add tax"), todos.project.folder / name
+    path.write_bytes("Lint.".encode("utf-16"))
+    assert todos.project.refuses("todo", "run") == f"{path}: {REFUSAL}"
+    assert (todos.states, todos.causes) == ({todo: "waiting"}, [])

@@ -29,7 +29,7 @@ from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.turns.runner import Kinds, Runner, installed_kinds
+from agentroom.engine.turns.runner import OUTDATED, Kinds, Runner, installed_kinds
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.turns import TurnResult
@@ -86,6 +86,7 @@ class Engine:
             self._runner.obey_stops(),
             self._runner.publish_progress(),
             self._runner.watch_config(),
+            self._runner.watch_installation(),
             self._notifier.follow(),
         )
         self._chores = [asyncio.create_task(chore) for chore in chores]
@@ -131,8 +132,13 @@ class Engine:
 
     @property
     def trouble(self) -> str | None:
-        """Why the room cannot be written just now. No turn starts until it can."""
-        return self._trouble or self.room.trouble
+        """Why no work starts: the room cannot be written, or this process is outdated."""
+        return self._trouble or self.room.trouble or (OUTDATED if self.is_outdated else None)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether agentroom's files have been found replaced since this process started."""
+        return self._runner.is_outdated
 
     @property
     def turn_count(self) -> int:
@@ -161,15 +167,23 @@ class Engine:
             self.room.wake_listeners()
         return self.is_serving
 
-    async def serve(self, *, until_idle: bool = False) -> None:
+    async def serve(self, *, until_idle: bool = False, until_outdated: bool = False) -> None:
         """Runs the bridge and the gates, or stands by until the process that runs them exits.
 
-        With `until_idle`, only the gates that are due at the start are checked.
+        With `until_idle`, only the gates that are due at the start are checked. Once
+        agentroom's files are replaced it starts nothing more, and with `until_outdated` it returns
+        when its work has ended.
         """
+        self._runner.outlive_upgrades()
         minds_gates = True
 
         async def step() -> float | None:
             nonlocal minds_gates
+            if self.is_outdated:
+                self._stop_serving()
+                if until_outdated and not self._is_busy:
+                    self.shut_down()
+                return None
             if not self.try_to_serve():
                 return WATCH_SECONDS
             waits = [await self._dispatcher.dispatch()]
@@ -218,7 +232,9 @@ class Engine:
     async def fuse(
         self, request: FusionRequest, on_wait: Callable[[Wait], None] = lambda _: None
     ) -> tuple[FusionPlan, asyncio.Task[Fusion]]:
-        """Returns once it is on record. It then goes on by itself, and gives the ended fusion."""
+        """Puts a fusion on record. It then goes on by itself, and gives the ended fusion."""
+        if refusal := self._runner.check_installation():
+            raise AgentroomError(refusal)
         self.refresh_config()
         plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
         return plan, self._jobs.start(
@@ -239,11 +255,21 @@ class Engine:
             return WATCH_SECONDS
 
         def is_done(tx: Transaction) -> bool:
-            is_busy = self.has_jobs or self.gates.work.is_busy
-            return not is_busy and (not self.is_serving or room_is_idle(tx))
+            return not self._is_busy and (not self.is_serving or room_is_idle(tx))
 
         await self._repeat(step, is_done)
         await self._notifier.tell()
+
+    @property
+    def _is_busy(self) -> bool:
+        return self.has_jobs or self.gates.work.is_busy
+
+    def _stop_serving(self) -> None:
+        """Lets another process serve the room, while this one finishes what it has begun."""
+        if self.is_serving:
+            self._locks.release(SERVE)
+            self.is_serving, self._is_unwatched = False, True
+            self.room.wake_listeners()
 
     def _is_to_notify(self) -> bool:
         return self.is_serving or (self._is_unwatched and not self._locks.is_held(SERVE))
@@ -260,7 +286,11 @@ class Engine:
                 await self._dispatcher.dispatch(only_thread=thread)
             return WATCH_SECONDS
 
-        await self._repeat(step, lambda tx: thread_is_at_rest(tx, thread))
+        def is_done(tx: Transaction) -> bool:
+            is_left_to_others = self.is_outdated and not self._dispatcher.work.is_busy
+            return is_left_to_others or thread_is_at_rest(tx, thread)
+
+        await self._repeat(step, is_done)
 
     async def _repeat(
         self,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -32,18 +32,28 @@ class Theme(NamedTuple):
 
 
 class Themes:
-    """With no places, there are only the built-in ones, and no choice is kept."""
+    """The themes to choose from. With no places there are only the built-in ones."""
 
     def __init__(self, places: Places | None) -> None:
         self._places = places
         self.by_name: dict[str, Theme] = {}
         # Of each file that was skipped.
         self.problems: list[str] = []
+        self._add(_paths_in(str(files("agentroom.data").joinpath("themes"))))
+        # Read only once, since an upgrade may take their files away.
+        self._built_in = self.by_name
         self.read_again()
 
     def read_again(self) -> None:
-        self.by_name, self.problems = {}, []
-        for path in self._paths():
+        self.by_name, self.problems = dict(self._built_in), []
+        if places := self._places:
+            beside = [places.config_dir, os.path.dirname(places.config_file or "")]
+            for folder in dict.fromkeys(filter(None, beside)):
+                self._add(_paths_in(os.path.join(folder, "themes")))
+
+    def _add(self, paths: Iterable[str]) -> None:
+        """Reads those themes. A later one replaces an earlier one of its name."""
+        for path in paths:
             try:
                 theme = self._read(path)
                 self.by_name[theme.name] = theme
@@ -73,22 +83,8 @@ class Themes:
     def _choice_file(self) -> str:
         return os.path.join(self._places.data_dir, "theme") if self._places else ""
 
-    def _paths(self) -> Iterator[str]:
-        """A later one replaces an earlier one of its name."""
-        folders = [str(files("agentroom.data").joinpath("themes"))]
-        if places := self._places:
-            beside = [
-                places.config_dir,
-                *filter(None, [os.path.dirname(places.config_file or "")]),
-            ]
-            folders += [os.path.join(each, "themes") for each in dict.fromkeys(beside)]
-        for folder in folders:
-            with suppress(OSError):
-                names = sorted(name for name in os.listdir(folder) if name.endswith(".toml"))
-                yield from (os.path.join(folder, name) for name in names if name[0] != ".")
-
     def _read(self, path: str) -> Theme:
-        """What it leaves out is taken from the dark or the light theme."""
+        """Reads a theme, and takes what it leaves out from the dark or the light one."""
         name, file = os.path.basename(path).removesuffix(".toml"), read_config_file(path)
         if problem := name_problem(name) if file else "it leads to no file. Remove it.":
             raise ConfigError(f"{path}: {problem}")
@@ -97,6 +93,12 @@ class Themes:
         keys = file.parse().read(readers | {"dark": read.flag, "members": read.each(_colour)})
         base = self.by_name.get("dark" if keys.get("dark", True) else "light")
         return base._replace(name=name, **keys) if base else Theme(name, **keys)
+
+
+def _paths_in(folder: str) -> Iterator[str]:
+    with suppress(OSError):
+        names = sorted(name for name in os.listdir(folder) if name.endswith(".toml"))
+        yield from (os.path.join(folder, name) for name in names if name[0] != ".")
 
 
 def _colour(value: object) -> str:

@@ -36,13 +36,15 @@ class Dispatcher:
     async def dispatch(self, only_thread: int | None = None) -> float | None:
         """Starts all that can start. Returns how soon to call again if the room does not change."""
         runner = self._runner
-        if runner.is_shutting_down:
+        if runner.is_ending:
             return None
         # Looking takes no write lock, and most changes to the room call for no dispatch.
         survey = await runner.room.read(
             _survey, runner.config, runner.locks, runner.name, only_thread
         )
         if survey.has_work:
+            if runner.check_installation():
+                return 0
             runner.refresh_config()
         if only_thread is None and self._checked_config is not (config := runner.config):
             await runner.room.write(upkeep.drop_stranded_mail, config)

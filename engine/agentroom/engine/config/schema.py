@@ -307,6 +307,10 @@ class Config(NamedTuple):
     def rules_file(self) -> str:
         return self.nudge.rules or f"{self.project}/task-completion-rules.md"
 
+    @property
+    def review_rules_file(self) -> str:
+        return self.review.rules or f"{self.project}/REVIEW.md"
+
     def agent(self, name: str) -> AgentConfig:
         if agent := self.agents.get(name_key(name)):
             return agent

@@ -74,6 +74,8 @@ class GateScheduler:
     ) -> tuple[Checked, "asyncio.Task[GateCheck] | None"]:
         """Checks a gate. Its session, if any, goes on by itself, and gives the ended check."""
         runner = self._runner
+        if refusal := runner.check_installation():
+            raise AgentroomError(refusal)
         runner.refresh_config()
         gate = runner.config.gate(name)
         if not gate.has_own_session:
@@ -97,7 +99,7 @@ class GateScheduler:
             try:
                 await self.run(gate.name)
             except AgentroomError as error:
-                if runner.is_shutting_down:
+                if runner.is_ending:
                     return
                 failed = GateCheck(gate.name, runner.room.clock(), Decision.ERROR, error=str(error))
                 await runner.write_retrying(lambda tx: record(tx, failed))
@@ -116,11 +118,12 @@ class GateScheduler:
                     queue.enqueue_job, Cause.GATE, gate.agent, runner.name
                 )
                 start = partial(agent_session.start, gate, checked.check, runner.name, job)
-                first = await Job(job, runner, on_wait).admitted(
-                    Demand(Cause.GATE, gate.agent), start
+                demand = Demand(
+                    Cause.GATE, gate.agent, objection=lambda *_: runner.check_installation()
                 )
+                first = await Job(job, runner, on_wait).admitted(demand, start)
         except AgentroomError as error:
-            outcome = Outcome.CANCELLED if runner.is_shutting_down else Outcome.FAILED
+            outcome = Outcome.CANCELLED if runner.is_ending else Outcome.FAILED
             ending, by_others = SessionEnd(outcome, str(error), has_begun=False), None
         else:
             done = SessionEnd(Outcome.CANCELLED if runner.is_shutting_down else Outcome.OK), None
@@ -128,7 +131,7 @@ class GateScheduler:
         ending = await self._at_site(gate, session.settle, checked, ending, by_others)
 
         def end(tx: Transaction) -> GateCheck:
-            if runner.is_shutting_down and gate.is_served and not ending.has_begun:
+            if runner.is_ending and gate.is_served and not ending.has_begun:
                 set_due(tx, gate, checked.check.at)
             return session.record_end(tx, checked.check, ending)
 

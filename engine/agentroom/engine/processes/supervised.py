@@ -10,10 +10,12 @@ import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from importlib.machinery import SourceFileLoader
+from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from agentroom.engine.processes import warden
+from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.processes.workplace import Workplace
 
 T = TypeVar("T")
@@ -24,6 +26,10 @@ _DRAIN_SECONDS = 1
 # Beyond the grace, for the warden to use force and to report.
 _WARDEN_SECONDS = 5
 _OPEN_FILES = 1024
+# A warden starts from no installed file, since an upgrade may replace those while we run.
+_PYTHON = os.path.realpath(sys.executable)
+_START_WARDEN = "import os; exec(os.environ['AGENTROOM_WARDEN'])"
+_WARDEN_SOURCE = cast(SourceFileLoader, warden.__loader__).get_source(warden.__name__)
 _STARTING = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
 
@@ -104,7 +110,8 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
                 files = [line_of_warden.fileno(), *([] if launch.lock is None else [launch.lock])]
                 transport, pipes = await loop.subprocess_exec(
                     lambda: _Pipes(on_stdout, on_stderr),
-                    *[sys.executable, "-I", "-S", warden.__file__, *map(str, files)],
+                    *[_PYTHON, "-I", "-S", "-c", _START_WARDEN, *map(str, files)],
+                    env=child_environment({"AGENTROOM_WARDEN": _WARDEN_SOURCE}),
                     pass_fds=files,
                     start_new_session=True,
                 )

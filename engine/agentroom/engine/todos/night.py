@@ -9,6 +9,7 @@ from typing import NamedTuple
 from agentroom.engine.background import Background
 from agentroom.engine.branches.owner import lock_name
 from agentroom.engine.branches.worktrees import Checkout
+from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.store import branches, events, pauses, queue, todos
@@ -37,6 +38,7 @@ from agentroom.engine.values.todos import (
 
 # With no --until, it waits this long for an agent's reset.
 _LONGEST_WAIT = DAY
+_OUTDATED = "It was not started, since agentroom's files were replaced while the todos ran."
 
 
 class NightRequest(NamedTuple):
@@ -79,6 +81,10 @@ def plan_night(
     most = sum(max(0, each - todos.status(tx, todo.id).turns_used) for todo in waiting)
     agents = _authors(config, waiting)
     reviewers = [reviewers_of(config, agent) for agent in agents]
+    # Rules that cannot be read are refused now, and not after the work is paid for.
+    read_rules(config.rules_file)
+    if config.todo.review and any(reviewers):
+        read_rules(config.review_rules_file)
     names = [*agents, *(name for own in reviewers for name in own)]
     facts = [
         f"{counted(len(waiting), 'todo')}, for {', then '.join(agents)}:",
@@ -131,6 +137,7 @@ class NightRun:
         self._tried: set[int] = set()
 
     async def run(self) -> NightResult:
+        self._runner.outlive_upgrades()
         why = await self._start_all()
         if self._running:
             await asyncio.wait(self._running)
@@ -150,6 +157,8 @@ class NightRun:
         end = night.until or night.at + _LONGEST_WAIT
         with runner.room.listen() as changes:
             while not await runner.read_retrying(self._job.is_to_stop):
+                if runner.is_outdated:
+                    return _OUTDATED
                 now = runner.room.clock()
                 if night.until and now >= night.until:
                     return f"It was not started before {local_time(night.until, now)}."
@@ -157,6 +166,8 @@ class NightRun:
                 wake_at = None
                 if len(self._running) < runner.config.todo.parallel:
                     todo, wake_at = await runner.write_retrying(self._choose)
+                    if todo and runner.check_installation():
+                        return _OUTDATED
                     if todo and self._tried and (why := await self._suppression()):
                         return why
                     if todo and (job := await runner.write_retrying(self._claim, todo)):

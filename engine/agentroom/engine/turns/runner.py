@@ -26,6 +26,7 @@ from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Access, AgentConfig, Config
 from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.conversation.prompts import correction_prompt
+from agentroom.engine.installation import OwnCode, keep_installation, load_libraries
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import ledger, messages, pauses, tasks
 from agentroom.engine.store.ledger import Order
@@ -54,10 +55,15 @@ Kinds = Callable[[str], Awaitable[RunAgent]]
 BATCH_SECONDS = 0.1
 _STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
+_INSTALLATION_SECONDS = 10
 _ERROR_KEPT = 2000
 _STOPPED = "A human stopped it."
 _REDIRECTED = "A human redirected it."
 _SHUT_DOWN = "agentroom was shut down while it ran."
+OUTDATED = (
+    "agentroom's files were replaced or deleted, as by an upgrade. This process finishes what it "
+    "runs, and starts nothing more. Then start agentroom again."
+)
 
 
 async def installed_kinds(kind: str) -> RunAgent:
@@ -87,6 +93,10 @@ class Runner:
         # Of the lock that it holds while it lives, once the engine has taken that.
         self.name = ""
         self.is_shutting_down = False
+        # Whether agentroom's files have been found replaced.
+        self.is_outdated = False
+        self._installation: OwnCode | None = None
+        self._has_libraries = False
         self._kinds = kinds
         self._running: dict[int, RunningTurn] = {}
         self._news = asyncio.Event()
@@ -110,12 +120,38 @@ class Runner:
             self.refresh_config()
             await asyncio.sleep(_CONFIG_SECONDS)
 
+    def outlive_upgrades(self) -> None:
+        """Makes a process that runs for long able to finish its work if its files are replaced."""
+        if self._live_config.places:
+            self._installation = keep_installation()
+
+    def check_installation(self) -> str | None:
+        """Looks at agentroom's files, and says why no new work may start if they are replaced."""
+        if self._installation and not self.is_outdated:
+            self.is_outdated = self._installation.is_replaced
+        return OUTDATED if self.is_outdated else None
+
+    async def watch_installation(self) -> None:
+        """Lets an idle process notice an upgrade. Whoever starts work looks by itself."""
+        while self._live_config.places and not self.check_installation():
+            await asyncio.sleep(_INSTALLATION_SECONDS)
+        if self.is_outdated:
+            self.room.wake_listeners()
+
+    @property
+    def is_ending(self) -> bool:
+        """Whether this process starts no more work, and leaves that to the next one."""
+        return self.is_shutting_down or self.is_outdated
+
     @property
     def turn_count(self) -> int:
         return len(self._running)
 
     async def run(self, turn: int, order: Order) -> TurnResult:
         """Runs a turn, and returns once all that its agent started has ended."""
+        if self._installation and not self._has_libraries:
+            await self.room.in_thread(load_libraries)
+            self._has_libraries = True
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
         secrets = secrets_in(os.environ, self.config)

@@ -34,17 +34,21 @@ def serve(call: Invocation) -> int:
         note("This room is already served with no screen. End that with: agentroom serve --stop")
         return 0
 
-    async def work(engine: Engine) -> None:
+    async def work(engine: Engine) -> bool:
         with stoppable(engine, is_lasting=not call.args.until_idle):
             is_serving = engine.try_to_serve()
             call.detach("serve --stop")
             if not is_serving:
                 log_line(time.time(), "standby", "standing by: another process serves this room")
             announcer = asyncio.create_task(_announce_service(engine))
-            await engine.serve(until_idle=call.args.until_idle)
+            await engine.serve(until_idle=call.args.until_idle, until_outdated=True)
             announcer.cancel()
+        return engine.is_outdated
 
-    run_engine(call, work, log)
+    if run_engine(call, work, log):
+        raise AgentroomError(
+            "It has stopped, since agentroom's files were replaced. Start it again."
+        )
     return 0
 
 
