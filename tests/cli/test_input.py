@@ -9,9 +9,12 @@ NUDGED = ("nudge.enabled = true", command_agent("ann", "echo Yes.; echo DONE", n
 RULES = "task-completion-rules.md"
 
 
-@pytest.fixture(params=["utf-16", "utf-16-le", "latin-1"])
+@pytest.fixture(
+    params=["- Lint.".encode("utf-16"), "- Lint.".encode("utf-16-le"), "- Café".encode("latin-1")],
+    ids=["utf-16", "utf-16 with no mark", "latin-1"],
+)
 def saved(request):
-    return "- Check the café.".encode(request.param)
+    return request.param
 
 
 def test_a_file_and_stdin_are_refused(project, saved):
