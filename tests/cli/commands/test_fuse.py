@@ -131,7 +131,7 @@ def test_with_no_table_it_picks_and_says_whom(project):
         (["x", "--panel", "ann," * 27], "at most 26 seats"),
         (["x", "--file", "gone"], "gone: No such file"),
         (["x", "--file", "/dev/zero"], "over 1 MiB"),
-        (["x", "--file", "nul"], "nul is not text"),
+        (["x", "--file", "nul"], "nul: line 1 is not UTF-8 text"),
         ([" ", "--panel", "ann"], "The text is empty"),
     ],
 )
