@@ -26,7 +26,8 @@ class Auditor:
     def check(self, limits):
         events = self._sql(
             "SELECT events.id, kind, text, turns.id AS turn, agent, cause, turns.job, started_at,"
-            " outcome, sender_role, resend_of, messages.thread, reason, recipient FROM events"
+            " outcome, sender_role, resend_of, messages.thread, messages.reason, recipient"
+            " FROM events"
             " LEFT JOIN turns ON turns.id = turn LEFT JOIN (SELECT id, sender_role, resend_of,"
             " thread, reason, recipient FROM messages) AS messages ON messages.id = events.message"
             " WHERE events.id > ? ORDER BY 1",

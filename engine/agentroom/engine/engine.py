@@ -233,9 +233,7 @@ class Engine:
         self, request: FusionRequest, on_wait: Callable[[Wait], None] = lambda _: None
     ) -> tuple[FusionPlan, asyncio.Task[Fusion]]:
         """Puts a fusion on record. It then goes on by itself, and gives the ended fusion."""
-        if refusal := self._runner.check_installation():
-            raise AgentroomError(refusal)
-        self.refresh_config()
+        self._runner.begin_job()
         plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
         return plan, self._jobs.start(
             FusionRun(Job(plan.fusion.id, self._runner, on_wait), plan).run()

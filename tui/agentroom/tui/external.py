@@ -16,10 +16,11 @@ from typing import Any
 
 from textual.app import SuspendNotSupported
 
+from agentroom.engine.files import read_edited
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.processes.warden import end_processes
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import MIB, defused, one_line
+from agentroom.engine.values.text import defused, one_line
 from agentroom.tui.base_app import BaseApp
 
 _SECONDS = 5
@@ -85,8 +86,7 @@ async def _open_with(app: BaseApp[Any], program: str, variable: str, text: str) 
             file = Path(folder, "message.md")
             file.write_text(text, encoding="utf-8")
             await _run_on(app, program, variable, str(file))
-            with file.open(encoding="utf-8", errors="replace") as left:
-                return left.read(2 * MIB)
+            return read_edited(str(file))
     except OSError as error:
         raise AgentroomError(f"{program} could not be opened: {error}.") from None
 

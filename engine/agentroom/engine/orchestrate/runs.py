@@ -37,7 +37,7 @@ class Runs:
     async def start(self, request: RunRequest, on_wait: OnWait = lambda _: None) -> Started:
         """Returns once the run is on record. It then goes on by itself, and gives the ended run."""
         runner = self._runner
-        runner.refresh_config()
+        runner.begin_job()
         checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "child"))
         run = await runner.room.write(
             controls.open_run, runner.config, request, checkout, runner.name
@@ -56,7 +56,7 @@ class Runs:
     ) -> Started:
         """Starts an ended run again. `first` happens in the transaction that reopens it."""
         runner = self._runner
-        runner.refresh_config()
+        runner.begin_job()
 
         def reopen(tx: Transaction) -> Run:
             budgets.give(tx, run_id, usd)

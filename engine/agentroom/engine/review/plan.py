@@ -125,7 +125,7 @@ def prepare(
     )
     cast = panels.cast_for_review(config, authors, held, wanted, request.most_seats)
     absent = [] if request.panel else [n for n in settings.panel if config.agent(n).name in held]
-    rules_file = settings.rules or f"{config.project}/REVIEW.md"
+    rules_file = config.review_rules_file
     brief = Brief(
         encodable(request.focus), read_rules(rules_file), subject.differing_from_disk(config, found)
     )

@@ -32,7 +32,7 @@ class Reviews:
 
     async def prepare(self, request: ReviewRequest) -> ReviewPlan:
         runner, target = self._runner, request.target
-        runner.refresh_config()
+        runner.begin_job()
         if target.run is None:
             return await plan_review(runner, request)
         branch = await self._branch(Job(target.run, runner), target.run, target.child)
@@ -59,7 +59,7 @@ class Reviews:
     ) -> StartedReview:
         """Starts more rounds of an ended review, on the findings that are picked, or that block."""
         runner = self._runner
-        runner.refresh_config()
+        runner.begin_job()
         config, review = runner.config, await runner.room.read(reviews.read, review_id)
         author = await runner.room.in_thread(partial(plan.author_for, config, review, agent))
         terms = controls.terms_of_fix(review, author.name, only, rounds or config.review.rounds)

@@ -1,19 +1,14 @@
 """The kinds of job: how each is found alive, stopped, recovered and pruned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from typing import NamedTuple
 
-from agentroom.engine.store import (
-    fusions,
-    gates,
-    job_tree,
-    ledger,
-    orchestrations,
-    queue,
-    reviews,
-    todos,
-)
+from agentroom.engine.store import job_tree, ledger, queue
 from agentroom.engine.store.transaction import Transaction
+
+RUN_IS_ACTIVE = "state IN ('planning', 'running')"
+TODO_IS_OPEN = "state NOT IN ('merged', 'discarded')"
 
 
 class JobTable(NamedTuple):
@@ -34,8 +29,9 @@ class JobKind(NamedTuple):
     table: str
     # The condition on that row while the job has not ended.
     is_alive: str
-    # Ends one whose runner has died. It gets the id, and the reason.
-    interrupt: Callable[[Transaction, int, str], None]
+    # The function in `store` that ends one whose runner has died, given the id and the reason.
+    # It is only named, since every command asks who is busy, and few have anything to end.
+    interrupt: str
     # Selects the ids of those that have changed since ?1, which a prune keeps.
     changed_since: str = ""
     tables: tuple[JobTable, ...] = ()
@@ -52,7 +48,7 @@ KINDS = (
         "fusions",
         "fusions",
         is_alive="ended_at IS NULL",
-        interrupt=fusions.interrupt,
+        interrupt="fusions.interrupt",
         changed_since="SELECT id FROM fusions WHERE ended_at >= ?1",
         tables=(
             JobTable("fusions", "id", ("report", "answer")),
@@ -65,7 +61,7 @@ KINDS = (
         "reviews",
         "reviews",
         is_alive="ended_at IS NULL",
-        interrupt=reviews.interrupt,
+        interrupt="reviews.interrupt",
         changed_since="SELECT id FROM reviews WHERE ended_at >= ?1",
         tables=(JobTable("reviews", "id", ("record",)),),
         is_awaited=True,
@@ -74,7 +70,7 @@ KINDS = (
         "nights",
         "nights",
         is_alive="ended_at IS NULL",
-        interrupt=todos.interrupt_night,
+        interrupt="todos.interrupt_night",
         changed_since="SELECT id FROM nights WHERE ended_at >= ?1",
         tables=(JobTable("nights", "id", ("record",)),),
     ),
@@ -82,15 +78,17 @@ KINDS = (
         "todos",
         "todos",
         is_alive="state = 'running'",
-        interrupt=todos.interrupt,
-        changed_since=todos.KEPT,
+        interrupt="todos.interrupt",
+        # An open todo is kept, and so is the one that it follows.
+        changed_since=f"SELECT id FROM todos WHERE since >= ?1 OR {TODO_IS_OPEN}"
+        f" UNION SELECT json_extract(record, '$.after') FROM todos WHERE {TODO_IS_OPEN}",
         tables=(JobTable("todos", "id", ("record",)),),
     ),
     JobKind(
         "runs",
         "orchestrations",
-        is_alive=orchestrations.IS_ACTIVE,
-        interrupt=orchestrations.interrupt,
+        is_alive=RUN_IS_ACTIVE,
+        interrupt="orchestrations.interrupt",
         changed_since="SELECT job FROM branches WHERE json_extract(record, '$.since') >= ?1",
         tables=(
             JobTable("orchestrations", "id", ("record",)),
@@ -99,7 +97,7 @@ KINDS = (
         ),
     ),
     # Its id is its check's, and not a job's. It is stopped as a task, and pruned with its thread.
-    JobKind("gate sessions", "gate_checks", "session = 'running'", gates.interrupt),
+    JobKind("gate sessions", "gate_checks", "session = 'running'", "gates.interrupt"),
 )
 
 # What a runner can have in hand whatever the kind.
@@ -137,7 +135,8 @@ def interrupt(tx: Transaction, runner: str, error: str) -> None:
     queue.dequeue_jobs_of(tx, runner)
     for kind in KINDS:
         for (job,) in tx.execute(f"SELECT id FROM {kind.alive} AND runner = ?", runner).fetchall():
-            kind.interrupt(tx, job, error)
+            module, function = kind.interrupt.split(".")
+            getattr(import_module(f"agentroom.engine.store.{module}"), function)(tx, job, error)
 
 
 def _runners(tx: Transaction, kinds: Sequence[JobKind]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Unpack
 
 from agentroom.engine.store import branches, events, job_tree, queue
 from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.jobs import RUN_IS_ACTIVE
 from agentroom.engine.store.listings import END, Listing
 from agentroom.engine.store.records import Record
 from agentroom.engine.store.transaction import Transaction
@@ -14,8 +15,6 @@ from agentroom.engine.values.orchestrations import Run, RunChanges, RunState, Sp
 from agentroom.engine.values.text import joined, one_line
 
 IDS: Listing[int] = Listing(itemgetter(0), "id", "orchestrations", "id", int, "at")
-IS_ACTIVE = "state IN ('planning', 'running')"
-
 _SPAWN = Record(Spawn, name="name", agent="agent", task="task", parent="parent")
 _RUN = Record(
     Run,
@@ -82,7 +81,7 @@ def interrupt(tx: Transaction, run: int, error: str) -> None:
 
 
 def active(tx: Transaction) -> list[Run]:
-    return [read(tx, run) for run in tx.all(IDS.where(IS_ACTIVE).oldest_first())]
+    return [read(tx, run) for run in tx.all(IDS.where(RUN_IS_ACTIVE).oldest_first())]
 
 
 def interrupted(tx: Transaction) -> list[Run]:

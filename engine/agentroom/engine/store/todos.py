@@ -7,6 +7,7 @@ from typing import Unpack
 from agentroom.engine.store import attempts, branches, events, job_tree, queue, reviews
 from agentroom.engine.store.branches import CHECK
 from agentroom.engine.store.events import EventKind
+from agentroom.engine.store.jobs import TODO_IS_OPEN
 from agentroom.engine.store.listings import TURNS, Listing
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
@@ -25,12 +26,6 @@ from agentroom.engine.values.todos import (
 )
 
 IDS: Listing[int] = Listing(itemgetter(0), "id", "todos", "id", int, "at")
-_IS_OPEN = "state NOT IN ('merged', 'discarded')"
-# A prune keeps the open and the recent todos, and each todo that an open one follows.
-KEPT = (
-    f"SELECT id FROM todos WHERE since >= ?1 OR {_IS_OPEN}"
-    f" UNION SELECT json_extract(record, '$.after') FROM todos WHERE {_IS_OPEN}"
-)
 _SELECT = "SELECT todos.*, parent FROM todos JOIN jobs USING (id)"
 
 
@@ -97,12 +92,12 @@ def every(tx: Transaction) -> list[Todo]:
 
 
 def open_ones(tx: Transaction) -> list[Todo]:
-    return list(map(_todo, tx.execute(f"{_SELECT} WHERE {_IS_OPEN} ORDER BY id")))
+    return list(map(_todo, tx.execute(f"{_SELECT} WHERE {TODO_IS_OPEN} ORDER BY id")))
 
 
 def counts(tx: Transaction) -> dict[TodoState, int]:
     """Counts the open todos by state."""
-    found = dict(tx.execute(f"SELECT state, count(*) FROM todos WHERE {_IS_OPEN} GROUP BY 1"))
+    found = dict(tx.execute(f"SELECT state, count(*) FROM todos WHERE {TODO_IS_OPEN} GROUP BY 1"))
     return {state: found[state] for state in TodoState if state in found}
 
 
@@ -129,7 +124,7 @@ def status(tx: Transaction, todo_id: int) -> TodoStatus:
 
 def statuses(tx: Transaction, closed_since: float) -> list[TodoStatus]:
     """Returns the open todos and the lately closed, with those that need a human first."""
-    ids = tx.all(IDS.where(f"({_IS_OPEN} OR since >= ?)", closed_since).oldest_first())
+    ids = tx.all(IDS.where(f"({TODO_IS_OPEN} OR since >= ?)", closed_since).oldest_first())
     return sorted((status(tx, each) for each in ids), key=lambda s: s.todo.state.rank)
 
 

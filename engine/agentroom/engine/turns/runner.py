@@ -131,6 +131,12 @@ class Runner:
             self.is_outdated = self._installation.is_replaced
         return OUTDATED if self.is_outdated else None
 
+    def begin_job(self) -> None:
+        """Reads the config again for a job that a human starts, or refuses if we are outdated."""
+        if refusal := self.check_installation():
+            raise AgentroomError(refusal)
+        self.refresh_config()
+
     async def watch_installation(self) -> None:
         """Lets an idle process notice an upgrade. Whoever starts work looks by itself."""
         while self._live_config.places and not self.check_installation():
