@@ -21,6 +21,7 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.agents.process import Exit, run_process
 from agentroom.engine.agents.streams import Json, LineSplitter
+from agentroom.engine.config.kinds import SHELL_TOOLS, WRITING_TOOLS
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.processes.supervised import OpenInput
 from agentroom.engine.values.approvals import Permission
@@ -36,8 +37,6 @@ _SUBJECT_KEYS = (
     "query",
     "description",
 )
-_SHELL_TOOLS = {"bash", "shell", "run_shell_command"}
-_WRITING_TOOLS = {"write", "edit", "notebookedit", "write_file", "replace", "create", "apply_patch"}
 
 # The CLIs take up to 4 s to end their tools and save their session.
 _GRACE_SECONDS = 5
@@ -85,19 +84,19 @@ class CliParser:
         pass
 
     def read_log(self) -> Iterator[ModelCall | Allowance]:
-        """What is new in the files that it keeps of its session."""
+        """Yields what is new in the files that the CLI keeps of its session."""
         return iter(())
 
     def last_figures(self) -> Iterator[AgentEvent]:
-        """Once it has ended, in whatever way, and its log is read."""
+        """Yields the figures that are known only once the CLI has ended and its log is read."""
         return iter(())
 
     def status_of_exit(self, code: int) -> int | None:
-        """The HTTP status that an exit code stands for."""
+        """Returns the HTTP status that an exit code stands for."""
         return None
 
     def end_if_hopeless(self, said: str, status: int | None = None, unshown: str = "") -> Failure:
-        """A CLI would go on retrying a refused login or a used-up quota for minutes."""
+        """Raises for a refused login or a used-up quota, which a CLI would retry for minutes."""
         error = diagnose(self.agent, said, self.now, status, unshown)
         if error.failure.kind is FailureKind.LOGIN:
             self.refused_logins += 1
@@ -118,13 +117,13 @@ class CliParser:
         return self.totals_before.get(figure, 0)
 
     def own_share(self, figure: str, running_total: float | None) -> float | None:
-        """This turn's part of a figure that the CLI sums over its whole session."""
+        """Returns this turn's part of a figure that the CLI sums over its whole session."""
         if running_total is None or running_total < self.before(figure):
             return running_total
         return round(running_total - self.before(figure), 9)
 
     def session_tokens(self, totals: Mapping[str, int | None]) -> tuple[Cost, Session]:
-        """For a CLI that reports its tokens as the session's running totals."""
+        """Works out this turn's tokens from the session's running totals."""
         known = {name: count for name, count in totals.items() if count is not None}
         own = {name: int(self.own_share(name, count) or 0) for name, count in known.items()}
         # A session from before cached tokens were counted has no sum of them.
@@ -144,9 +143,9 @@ def tool_started(call: str, name: str, arguments: Json) -> ToolStarted:
 
 
 def need_of(tool: str) -> Permission:
-    if tool.lower() in _SHELL_TOOLS:
+    if tool.lower() in SHELL_TOOLS:
         return Permission.SHELL
-    return Permission.WRITE if tool.lower() in _WRITING_TOOLS else Permission.OTHER
+    return Permission.WRITE if tool.lower() in WRITING_TOOLS else Permission.OTHER
 
 
 async def run_cli(

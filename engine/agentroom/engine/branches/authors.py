@@ -1,11 +1,24 @@
 """Which agents may work on a branch, and with what access and time limit."""
 
+import shlex
 from collections.abc import Sequence
 
 from agentroom.engine.config.agents import default_timeout
+from agentroom.engine.config.kinds import (
+    KINDS,
+    READING_TOOLS,
+    SHELL_TOOLS,
+    UNCONFINED_SHELL,
+    WRITING_TOOLS,
+    Sandbox,
+)
+from agentroom.engine.config.permissions import may_leave_sandbox, may_run, permits
 from agentroom.engine.config.remote import remote_tool
-from agentroom.engine.config.schema import Access, AgentConfig, Config
+from agentroom.engine.config.schema import Access, AgentConfig, Config, InWorktree
+from agentroom.engine.values.approvals import Permission, ToolRequest
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.turns import ToolCall, ToolState
 
 
 def worktree_agents(config: Config, names: Sequence[str], table: str, job: str) -> list[str]:
@@ -34,3 +47,36 @@ def as_author(agent: AgentConfig, config: Config) -> AgentConfig:
     access = Access.EDIT if agent.access is Access.READ else agent.access
     usual = default_timeout(agent.kind, access) if agent.has_default_timeout else agent.timeout
     return agent._replace(access=access, timeout=config.orchestrate.timeout or usual)
+
+
+def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check: Command) -> bool:
+    """Says whether an author's turn, with those tool calls, may have changed anything outside."""
+    kind = KINDS[agent.kind]
+    if not kind.obeys_access:
+        return True
+    if kind.sandbox is Sandbox.ALWAYS:
+        return agent.access is Access.FULL
+    # The agent as it would be with no `allow`, and no more than `edit` access.
+    plain = agent._replace(
+        access=Access.EDIT, allow=(), worktree=InWorktree(_line(check), "", False)
+    )
+    is_sandboxed = bool(agent.worktree and agent.worktree.is_sandboxed)
+
+    def stayed_inside(call: ToolCall) -> bool:
+        name, subject = call.name.lower(), call.subject.replace(" ␊ ", "\n")
+        is_whole = bool(subject) and not subject.endswith("…")
+        if name in WRITING_TOOLS:
+            edit = ToolRequest(name, subject, Permission.WRITE, paths=[subject])
+            return permits(plain, edit) if is_whole else agent.access is not Access.FULL
+        if name in SHELL_TOOLS:
+            is_confined = (
+                is_sandboxed and name != UNCONFINED_SHELL and not may_leave_sandbox(agent, subject)
+            )
+            return is_confined or (is_whole and may_run(plain, subject))
+        return is_sandboxed or name in READING_TOOLS
+
+    return not all(call.state is ToolState.DENIED or stayed_inside(call) for call in tools)
+
+
+def _line(check: Command) -> str:
+    return check.strip() if isinstance(check, str) else shlex.join(check)

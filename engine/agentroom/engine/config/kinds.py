@@ -24,6 +24,15 @@ class AllowRule(Enum):
     PROGRAM = auto()
 
 
+class Sandbox(Enum):
+    """When a CLI with `edit` access confines the commands that it runs."""
+
+    NEVER = auto()
+    ALWAYS = auto()
+    # In a worktree, if the machine supports it. What `allow` names runs outside of it.
+    ON_REQUEST = auto()
+
+
 class AgentKind(NamedTuple):
     family: Family
     # For a vendor's CLI, whose program has the kind's name:
@@ -47,7 +56,20 @@ class AgentKind(NamedTuple):
     allow_rule: AllowRule = AllowRule.AS_WRITTEN
     # False where only its own good will keeps it to its `access`.
     obeys_access: bool = True
+    sandbox: Sandbox = Sandbox.NEVER
 
+
+# The CLIs' own tools, in lower case. A shell that is named so runs outside a sandbox.
+UNCONFINED_SHELL = "unsandboxed shell"
+SHELL_TOOLS = {"bash", "shell", "run_shell_command", UNCONFINED_SHELL}
+WRITING_TOOLS = {"write", "edit", "notebookedit", "write_file", "replace", "create", "apply_patch"}
+# These change no file of the user's.
+READING_TOOLS = {
+    *("read", "read_file", "read_many_files", "view", "list", "list_directory", "glob", "grep"),
+    *("grep_search", "rg", "webfetch", "web_fetch", "websearch", "web_search", "google_web_search"),
+    *("todowrite", "write_todos", "update_todo", "update_topic", "report_intent", "read_bash"),
+    *("taskcreate", "taskupdate", "tasklist", "taskget", "taskoutput", "toolsearch"),
+}
 
 GEMINI_LOGINS = (
     "Since June 2026, Gemini CLI serves no individual's Google login. An API key in "
@@ -66,6 +88,7 @@ KINDS = {
         reports_dollars=True,
         reports_allowance=True,
         can_ask=True,
+        sandbox=Sandbox.ON_REQUEST,
     ),
     "codex": AgentKind(
         Family.VENDOR_CLI,
@@ -76,6 +99,7 @@ KINDS = {
         ("CODEX_API_KEY", "OPENAI_API_KEY"),
         reports_allowance=True,
         logs_calls_in_a_file=True,
+        sandbox=Sandbox.ALWAYS,
     ),
     "gemini": AgentKind(
         Family.VENDOR_CLI,

@@ -2,19 +2,15 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 
 from agentroom.engine.config.kinds import KINDS, AllowRule
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.config.shell_lines import is_routine, parts_of, unquoted
 from agentroom.engine.config.toml_text import key_text, value_text
 from agentroom.engine.values.approvals import Permission, Permit, ToolRequest
 from agentroom.engine.values.text import listed
 
-_WORD = r"""(?:[^\s'"\\;&|<>()`$#]|(?<=\S)#|\\[^\n]|'[^']*+'|"[^"\\`$]*+"|\$[A-Za-z_]\w*+)++"""
-_TOKEN = re.compile(
-    rf"[ \t]*+(?:(?:[12]?>&[12]|[12&]?> ?/dev/null)(?![^\s;&|])|(&&|\|\||[;|\n])|({_WORD}))"
-)
 # These run whatever follows them, so a rule has to name that too.
 _RUNS_MORE = re.compile(
     r"(python|pypy|node|ruby|perl|php|lua)[\d.]*|(ba|z|da|k|fi)?sh|deno|bun|bunx|npx|pnpx|uvx|tsx"
@@ -32,44 +28,42 @@ _ONLY_WHOLE = re.compile(
 )
 
 
-def parts_of(command: str) -> list[list[str]] | None:
-    """Each chained command's words, as written. None if the line does more than run those."""
-    parts: list[list[str]] = [[]]
-    place, line = 0, command.strip()
-    while place < len(line):
-        if (token := _TOKEN.match(line, place)) is None:
-            return None
-        if token[1]:
-            parts.append([])
-        elif token[2]:
-            parts[-1].append(token[2])
-        place = token.end()
-    return [part for part in parts if part] or None
-
-
 def permits(agent: AgentConfig, call: ToolRequest) -> bool:
     if agent.access is Access.FULL:
         return True
     if call.need is Permission.SHELL:
-        parts = parts_of(call.subject)
-        is_named = "*" in agent.allow or call.subject.strip() in agent.allow
-        return is_named or bool(parts and all(_is_allowed(agent.allow, part) for part in parts))
+        return may_run(agent, call.subject)
     if call.need is Permission.WRITE:
         return agent.access is Access.EDIT and bool(call.paths) and _stays_inside(agent, call)
     return call.need is Permission.READ and _stays_inside(agent, call)
 
 
+def may_run(agent: AgentConfig, command: str) -> bool:
+    """Says whether `allow`, or its work in a worktree, lets the agent run that shell line."""
+    named = [*agent.allow, *filter(None, [agent.worktree and agent.worktree.check])]
+    if "*" in agent.allow or command.strip() in named:
+        return True
+    parts = parts_of(command)
+    return bool(parts and all(_is_allowed(agent, part) for part in parts))
+
+
+def may_leave_sandbox(agent: AgentConfig, command: str) -> bool:
+    """Says whether an entry of `allow` may have made that line run outside the CLI's sandbox."""
+    starts = (entry.partition("*")[0].strip() for entry in agent.allow)
+    return any(start in command for start in starts)
+
+
 def lasting_permit(agent: AgentConfig, call: ToolRequest) -> Permit | None:
-    """What "always" saves. None where only full access, or a bare interpreter, would do."""
+    """Returns what "always" saves. None where only full access, or a bare interpreter, would do."""
     if call.need is Permission.WRITE and agent.access is Access.READ:
         return Permit(access=Access.EDIT) if _stays_inside(agent, call) else None
     parts = parts_of(call.subject) if call.need is Permission.SHELL else None
-    rules = [_rule(agent, part) for part in parts or () if not _is_allowed(agent.allow, part)]
+    rules = [_rule(agent, part) for part in parts or () if not _is_allowed(agent, part)]
     return Permit(list(dict.fromkeys(filter(None, rules)))) if rules and all(rules) else None
 
 
 def passing_permit(agent: AgentConfig, call: ToolRequest) -> Permit:
-    """The least with which a CLI that has denied the call will run it."""
+    """Returns the smallest permit with which a CLI that has denied the call will run it."""
     parts = parts_of(call.subject) if call.need is Permission.SHELL else None
     if parts and not permits(agent, call):
         is_by_program = KINDS[agent.kind].allow_rule is AllowRule.PROGRAM
@@ -83,7 +77,7 @@ def with_permit(agent: AgentConfig, permit: Permit) -> AgentConfig:
 
 
 def permit_text(agent: AgentConfig, permit: Permit) -> str:
-    """All that its CLI can then do."""
+    """Describes all that the agent's CLI can do with that permit."""
     if permit.access:
         return "do anything" if permit.access == Access.FULL else "change any file in its folder"
     is_prefix = KINDS[agent.kind].allow_rule is AllowRule.PREFIX
@@ -98,23 +92,20 @@ def permit_text(agent: AgentConfig, permit: Permit) -> str:
 
 
 def setting_text(agent: AgentConfig, permit: Permit) -> str:
-    """The line to write, and where."""
+    """Returns the line of the config that gives the permit, and where to write it."""
     wider = with_permit(agent, permit)
     key, value = ("access", str(wider.access)) if permit.access else ("allow", list(wider.allow))
     return f"under [{key_text(['agents', agent.name])}], {key} = {value_text(value)}"
 
 
-def _is_allowed(entries: Sequence[str], words: Sequence[str]) -> bool:
+def _is_allowed(agent: AgentConfig, words: Sequence[str]) -> bool:
     def fits(entry: str) -> bool:
         start = (parts_of(entry.removesuffix(" *")) or [[]])[0]
         given = words[: len(start)] if entry.endswith(" *") else words
-        return bool(start) and _plain(given) == _plain(start)
+        return bool(start) and unquoted(given) == unquoted(start)
 
-    return any(map(fits, entries))
-
-
-def _plain(words: Sequence[str]) -> list[str]:
-    return shlex.split(" ".join(words))
+    worktree = agent.worktree
+    return any(map(fits, agent.allow)) or bool(worktree and is_routine(worktree.check, words))
 
 
 def _rule(agent: AgentConfig, words: Sequence[str]) -> str | None:
@@ -131,7 +122,7 @@ def _rule(agent: AgentConfig, words: Sequence[str]) -> str | None:
 
 
 def _start_of(words: Sequence[str]) -> Sequence[str]:
-    """The words that say what the command does. None if only all of them do."""
+    """Returns the words that say what the command does. Empty if only all of them do."""
     if not words or "=" in words[0] or _ONLY_WHOLE.fullmatch(name := _name(words[0])):
         return ()
     if _RUNS_MORE.fullmatch(name):
@@ -158,11 +149,11 @@ def _is_open_ended(word: str) -> bool:
 
 
 def _name(word: str) -> str:
-    return os.path.basename(_plain([word])[0])
+    return os.path.basename(unquoted([word])[0])
 
 
 def _stays_inside(agent: AgentConfig, call: ToolRequest) -> bool:
-    """Of its folder, and out of .git, where a hook would be a command."""
+    """Says whether the call stays in the agent's folder, and writes no hook into .git."""
     top = os.path.realpath(agent.cwd)
     try:
         paths = [os.path.realpath(os.path.join(top, os.path.expanduser(p))) for p in call.paths]

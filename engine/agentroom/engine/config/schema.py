@@ -121,6 +121,17 @@ class Price(NamedTuple):
     turn: float | None = None
 
 
+class InWorktree(NamedTuple):
+    """What an agent gets for one turn as the author of a branch. No config file holds it."""
+
+    # The shell line that it may run, if there is a check.
+    check: str
+    # The user's own folder of the project.
+    project: str
+    # Whether its CLI runs its commands in a sandbox.
+    is_sandboxed: bool
+
+
 class AgentConfig(NamedTuple):
     name: str
     kind: str
@@ -150,6 +161,7 @@ class AgentConfig(NamedTuple):
     check: Command | None = None
     # Whether `timeout` is only the usual one for its kind and its access.
     has_default_timeout: bool = False
+    worktree: InWorktree | None = None
 
     @property
     def member(self) -> Member:
@@ -161,7 +173,7 @@ class AgentConfig(NamedTuple):
 
     def as_reader(self) -> "AgentConfig":
         """An allowed command may write, so read-only means none."""
-        return self._replace(access=Access.READ, allow=())
+        return self._replace(access=Access.READ, allow=(), worktree=None)
 
 
 class FusionConfig(NamedTuple):

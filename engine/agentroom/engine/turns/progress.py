@@ -113,7 +113,11 @@ class TurnProgress:
                 whole = subject if need is Permission.SHELL else subject[:_SUBJECT_KEPT]
                 self._calls[call] = self.cleaned(ToolRequest(name, whole, need, paths=paths))
                 name, subject = self._calls[call][:2]
-                self._tools[call] = ToolCall(one_line(name), one_line(subject, _SUBJECT_KEPT))
+                # A second line is a second command, and must not look like more arguments.
+                shown = (
+                    subject.strip().replace("\n", " ␊ ") if need is Permission.SHELL else subject
+                )
+                self._tools[call] = ToolCall(one_line(name), one_line(shown, _SUBJECT_KEPT))
             case ToolEnded(call, state) if call in self._tools:
                 self._end_tool(call, state)
             case Caution(text):
@@ -132,7 +136,7 @@ class TurnProgress:
         return self._trace(output, self._stderr)
 
     def clean(self, text: str) -> str:
-        """Fit to be stored: valid Unicode, with no key in it."""
+        """Makes a text fit to be stored: valid Unicode, with no key in it."""
         return encodable(without(self._secrets, text))
 
     def cleaned(self, call: ToolRequest) -> ToolRequest:
@@ -144,7 +148,7 @@ class TurnProgress:
 
     @property
     def denied_unasked(self) -> list[ToolRequest]:
-        """The first few that a human may still allow."""
+        """Returns the first few denied calls that a human may still allow."""
         calls = (
             self._calls[c]
             for c, tool in self._tools.items()
@@ -153,7 +157,7 @@ class TurnProgress:
         return list({(call.name, call.subject): call for call in calls}.values())[:_DENIALS_TOLD]
 
     def _is_running(self, call: str) -> bool:
-        """Some agents say what a call is about only after it has begun."""
+        """Says whether a call has not ended. Some agents describe it only after it has begun."""
         return call not in self._tools or self._tools[call].state is ToolState.RUNNING
 
     def _end_tool(self, call: str, state: ToolState) -> None:
@@ -197,7 +201,7 @@ class TurnProgress:
         return "\n\n".join(filter(None, [self._earlier_passages, spoken_so_far(self._passage)]))
 
     def _without_start_of_secret(self, text: str) -> str:
-        """A key that is half streamed does not match yet."""
+        """Cuts off a key that is half streamed, and so does not match yet."""
         for secret in self._secrets:
             start = text.rfind(secret[:8], -len(secret))
             if start >= 0 and text[start:] != secret and secret.startswith(text[start:]):
