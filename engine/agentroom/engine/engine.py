@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
 from agentroom.engine.background import Background
+from agentroom.engine.branches import trial, worktrees
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.bridge import upkeep
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
@@ -30,8 +31,10 @@ from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
 from agentroom.engine.turns.runner import OUTDATED, Kinds, Runner, installed_kinds
+from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
+from agentroom.engine.values.trials import Trial
 from agentroom.engine.values.turns import TurnResult
 
 if TYPE_CHECKING:
@@ -238,6 +241,11 @@ class Engine:
         return plan, self._jobs.start(
             FusionRun(Job(plan.fusion.id, self._runner, on_wait), plan).run()
         )
+
+    async def try_check(self, check: Command, tell: Callable[[str], None]) -> Trial:
+        """Tries the check on the commit that is checked out, as a night would."""
+        checkout = await self.room.in_thread(partial(worktrees.survey, self.config, "todo"))
+        return await trial.try_check(self._runner, checkout.commit, check, tell, repeats_red=True)
 
     async def with_notifications(self, work: Awaitable[T]) -> T:
         """Awaits long work, and meanwhile runs the notify command if no process serves."""

@@ -26,6 +26,7 @@ KEPT = {
     "declined": "a human's decisions",
     "attempts": "the record from which agents are scored",
     "attempt_entries": "the same",
+    "trials": "a row a check",
     "live_sessions": "each expires by itself",
     "agmsg_links": "a row a team",
     "agmsg_names": "a row a member",

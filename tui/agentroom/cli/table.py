@@ -67,6 +67,7 @@ _FIX = (
     ),
 )
 _USD = _argument("--usd", "this job's own cap, in dollars", metavar="N", type=types.dollars)
+_ANYWAY = _switch("--anyway", "start although the trial of the check fails, and remember that")
 _DETACH = _switch("--detach", "go on in the background, with a log file")
 _TODO = _argument("id", "as `todo list` shows it", metavar="ID", type=types.identifier)
 _GO_ON = (_switch("--later", "leave it for the next `todo run`"), _USD, _DETACH, _JSON)
@@ -123,7 +124,11 @@ COMMANDS = {
     "doctor": CliCommand(
         "check the config, the room and each agent, without spending",
         "doctor.doctor",
-        (_switch("--ping", "also ask each agent one question, which costs a turn"), _JSON),
+        (
+            _switch("--ping", "also ask each agent one question, which costs a turn"),
+            _switch("--check", "also try your check in a fresh worktree, which costs no turn"),
+            _JSON,
+        ),
     ),
     "serve": CliCommand(
         "run the room with no screen, and log each event",
@@ -252,7 +257,8 @@ COMMANDS = {
             ),
             _USD,
             _DETACH,
-            _switch("--dry-run", "only say the most that it would take"),
+            _switch("--dry-run", "only say the most that it would take, and try the check"),
+            _ANYWAY,
             _JSON,
         ),
     ),
@@ -537,6 +543,7 @@ COMMANDS = {
                 dest="tasks",
             ),
             _argument("--coordinator", "in place of the config's", metavar="AGENT"),
+            _ANYWAY,
             _USD,
             _YES,
             _JSON,

@@ -1,17 +1,26 @@
 """One agent's branch: getting its worktree ready, a turn there, the check, and the commits."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Unpack
 
-from agentroom.engine.branches import commits, prompts, setup, worktrees
-from agentroom.engine.branches.authors import as_author
+from agentroom.engine.branches import (
+    commits,
+    dependencies,
+    leftovers,
+    outside,
+    prompts,
+    setup,
+    worktrees,
+)
+from agentroom.engine.branches.authors import as_author, may_have_left_worktree
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.jobs.job import Job, JobTurn
 from agentroom.engine.jobs.queue import Demand, Objection
-from agentroom.engine.store import attempts, branches
+from agentroom.engine.store import attempts, bookmarks, branches, trials
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work, WorkChanges, WorkState
@@ -62,11 +71,12 @@ class Branch:
         """
         job, config, work = self.job, self.job.config, await self.restore()
         self._is_saved = False
-        if work.set_up_for == await job.in_thread(setup.fingerprint, config, work.worktree):
+        if work.set_up_for == await self._fingerprint(work):
             return None
-        copied = await job.in_thread(setup.copies, config)
-        await self.change(copied=sorted({*work.copied, *copied}), set_up_for="")
-        await job.in_thread(setup.bring_copies, config.project, copied, work.worktree)
+        paths = await setup.paths_to_copy(job, self.owner.check)
+        await self.change(copied=sorted({*work.copied, *paths}), set_up_for="")
+        async with self._own_files():
+            await job.in_thread(dependencies.provide, config, work.worktree, paths)
         if config.orchestrate.setup:
             await self._show(WorkState.SETUP)
             done = await self._run(config.orchestrate.setup)
@@ -76,7 +86,7 @@ class Branch:
                     return done
                 raise AgentroomError(joined(" ", [f"Its setup {done.text}.", done.output[-600:]]))
         # Taken anew, since a setup may rewrite a lock file.
-        await self.change(set_up_for=await job.in_thread(setup.fingerprint, config, work.worktree))
+        await self.change(set_up_for=await self._fingerprint(work))
         return None
 
     async def restore(self) -> Work:
@@ -92,13 +102,38 @@ class Branch:
         """Returns an order, with no prompt yet, for a turn in the worktree that is ready."""
         config, work, timed_by = self.job.config, await self.read(), ""
         place = await self.job.in_thread(
-            setup.workplace_in, config, work.worktree, agent.cwd, agent.env
+            dependencies.workplace_in, config, work.worktree, agent.cwd, agent.env
         )
         if not cause.is_read_only:
             agent = as_author(agent, config)
             timed_by = "orchestrate" if config.orchestrate.timeout else ""
         agent = agent._replace(cwd=place.folder)
         return Order(agent, cause, sender, "", timed_by=timed_by, place=place, attempt=work.attempt)
+
+    def watched(self, turn: JobTurn) -> JobTurn:
+        """Has an author's turn watched for damage outside the worktree, which `save` then notes."""
+
+        async def on_start() -> None:
+            # The turn is on the ledger, so nothing may keep it from running and being closed.
+            with suppress(AgentroomError):
+                if not (await self.read()).outside:
+                    await self.change(
+                        outside=await self.job.in_thread(outside.look, self.job.config)
+                    )
+
+        def on_close(tx: Transaction, result: TurnResult) -> None:
+            turn.on_close(tx, result)
+            if not may_have_left_worktree(turn.order.agent, result.trace.tools, self.owner.check):
+                self._change(tx, outside=None)
+
+        return turn._replace(on_start=on_start, on_close=on_close)
+
+    async def put_aside(self, cause: str) -> None:
+        """Takes all that differs from the tip out of the worktree, and keeps it under a ref."""
+        work = await self.read()
+        if kept := await self.job.in_thread(commits.put_aside, work):
+            note = f"What changed {cause} is no part of its work, and is kept as {kept}"
+            await self.change(notes=[*work.notes, note])
 
     async def work(self, objection: Objection) -> Work:
         """Runs the turn that is due, commits its changes and checks them.
@@ -108,7 +143,7 @@ class Branch:
         """
         state, error = WorkState.DONE, None
         try:
-            await self.change(state=WorkState.WAITING, error=None, notes=())
+            await self.change(state=WorkState.WAITING, error=None, warnings=())
             turn, result = await self._turn(objection)
             if result.has_lost_session:
                 turn, result = await self._turn(objection)
@@ -126,14 +161,23 @@ class Branch:
         return await self.change(state=state, error=error, is_news=True)
 
     async def check(self) -> CheckResult | None:
-        """Runs the owner's check, if there is one, and stores the result for the tip."""
-        if not self.owner.check:
+        """Runs the owner's check, if there is one, and stores the result for the tip.
+
+        Once it passes in the worktree it runs on the commit alone, which is what would land.
+        """
+        if not (check := self.owner.check):
             return None
         await self._show(WorkState.CHECKING)
         failed = await self.ready()
-        result = setup.as_failed_check(failed) if failed else await self._run(self.owner.check)
+        result = setup.as_failed_check(failed) if failed else await self._run(check)
         # A check that formats has changed tracked files, and the diff must show that.
         work = await self.save("Keep changes made by the check")
+        result = await setup.marked_if_blind(self.job, check, result)
+        if result.shown_as_passed and work.diffstat.files:
+            result = await setup.check_commit(self.job, work.tip, check)
+            if not result.passed:
+                failure = f"passed in its worktree, but on what is committed it {result.failure}"
+                result = result._replace(failure=failure)
 
         def keep(tx: Transaction) -> None:
             self._change(tx, check=result)
@@ -144,12 +188,14 @@ class Branch:
 
     async def save(self, subject: str) -> Work:
         """Commits what is in the worktree. With no subject, the commit's names the files."""
-        work = await self._note_leavings(await self.read())
+        work = await self._note_leavings(await self._note_damage(await self.read()))
         saved = await self.job.in_thread(commits.save, self.job.config.project, work, subject)
         work = await self.change(
             tip=saved.tip,
             diffstat=saved.diffstat,
             notes=list(dict.fromkeys([*work.notes, *saved.notes])),
+            oddities=saved.oddities,
+            ignored=saved.ignored,
             set_up_for="" if saved.is_remade else work.set_up_for,
             # A check of other files says nothing of these.
             check=work.check if saved.tip == work.tip else None,
@@ -174,7 +220,8 @@ class Branch:
         work = await self.restore()
         await self.change(to_merge="", set_up_for="")
         base = "" if self.owner.has_siblings else work.start
-        told = await self.job.in_thread(commits.begin_merge, work, base)
+        top = await self.job.in_thread(dependencies.top_of, self.job.config)
+        told = await self.job.in_thread(commits.begin_merge, top, work, base)
 
         def tell(tx: Transaction) -> None:
             self._change(tx, instruction=paragraphs(told, self._read(tx).instruction))
@@ -186,14 +233,14 @@ class Branch:
         if work.to_merge:
             raise _MergeFirstError("A merge is due.")
         prompt = prompts.turn_prompt(
-            order.agent, work, owner.briefing, owner.request, owner.team_goal
+            order.agent, work, owner.briefing, owner.request, owner.team_goal, owner.red_baseline
         )
 
         def on_open(tx: Transaction, turn: int) -> None:
             self._change(tx, state=WorkState.RUNNING, turn=turn, due=None, instruction="")
 
         order = order._replace(prompt=prompt, session=work.session, reason=work.due)
-        return JobTurn(order, on_open, partial(self._keep_result, work))
+        return self.watched(JobTurn(order, on_open, partial(self._keep_result, work)))
 
     def _keep_result(self, before: Work, tx: Transaction, result: TurnResult) -> None:
         work = self._read(tx)
@@ -208,17 +255,22 @@ class Branch:
             report=first_bytes(result.reply.strip(), _REPORT_KEPT),
             session=result.trace.session or work.session,
             earlier_instructions=[*work.earlier_instructions, *filter(None, [before.instruction])],
-            notes=[*work.notes, *result.trace.warnings],
+            warnings=result.trace.warnings,
         )
 
     async def _run(self, command: Command) -> CheckResult:
-        """Runs the setup or the check. The files that it leaves are no work, even if we die."""
+        async with self._own_files() as work:
+            return await setup.run_in(self.job, work.worktree, command)
+
+    @asynccontextmanager
+    async def _own_files(self) -> AsyncIterator[Work]:
+        """Marks the new files of what runs meanwhile as no work, even if we die during it."""
         work = await self.read()
         before = await self.job.in_thread(commits.untracked, work)
         own = [name for name, stamp in before.items() if work.leavings.get(name) != stamp]
         work = await self.change(untracked_work=own)
         try:
-            return await setup.run_in(self.job, work.worktree, command)
+            yield work
         finally:
             await self._note_leavings(work)
 
@@ -226,7 +278,26 @@ class Branch:
         if work.untracked_work is None:
             return work
         found = await self.job.in_thread(commits.leavings, self.job.config.project, work)
+        await self.job.in_thread(leftovers.mark, work.worktree)
         return await self.change(leavings=found, untracked_work=None)
+
+    async def _note_damage(self, work: Work) -> Work:
+        """Compares the user's checkout with what it was before a turn that was not confined."""
+        if work.outside is None:
+            return work
+        landings = await self._runner.read_retrying(bookmarks.read, bookmarks.LANDINGS) or {}
+        found = await self.job.in_thread(
+            outside.damage, self.job.config, work, work.outside, landings
+        )
+        told = [f"Outside its worktree, while {work.agent} worked: {each}" for each in found]
+        return await self.change(damage=[*work.damage, *told], outside=None)
+
+    async def _fingerprint(self, work: Work) -> str:
+        trial = await self._runner.read_retrying(trials.latest, self.owner.check)
+        generated = trial.generated if trial else ()
+        return await self.job.in_thread(
+            setup.fingerprint, self.job.config, work.worktree, generated
+        )
 
     async def _note_conflicts(self, work: Work) -> Work:
         """Stores the conflicts between this branch and each other of its job, on both sides."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentroom.engine.branches import worktrees
+from agentroom.engine.branches import leftovers, submodules, worktrees
 from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.branches import Work
@@ -15,7 +15,6 @@ from agentroom.engine.values.changes import Diffstat, FileDiff, diffstat_of
 from agentroom.engine.values.text import encodable, listed, one_line
 
 LONGEST_SUBJECT = 72
-_LINK_TO_A_REPOSITORY = "160000"
 _TEST_OR_DOC = re.compile(
     r"(?i)(^|[/_.-])(tests?|specs?|fixtures?|testdata|samples?|examples?|docs?)[/_.-]"
     r"|\.(md|rst|diff|patch|snap)$"
@@ -26,6 +25,8 @@ class Saved(NamedTuple):
     tip: str
     diffstat: Diffstat
     notes: list[str]
+    oddities: list[str]
+    ignored: list[str]
     # Whether the worktree is new, and so needs setting up again.
     is_remade: bool
 
@@ -54,9 +55,11 @@ def save(project: str, work: Work, subject: str) -> Saved:
         git("symbolic-ref", "HEAD", ref)
         _commit_all(git, work, subject)
     tip = git("rev-parse", "HEAD")
-    notes += oddities(git, work, tip)
+    odd, ignored = oddities(git, work, tip), leftovers.made(work.worktree, work.ignored)
     stat = diffstat_of(read_diff(git, work.start, tip))
-    return Saved(tip, stat, [encodable(note) for note in notes], is_remade)
+    return Saved(
+        tip, stat, list(map(encodable, notes)), list(map(encodable, odd)), ignored, is_remade
+    )
 
 
 def _goes_on_from(git: Git, work: Work, head: str, own: str) -> bool:
@@ -87,6 +90,8 @@ def _commit_all(git: Git, work: Work, subject: str) -> bool:
     assumed = [entry[2:] for entry in git.names("ls-files", "-v", "-z") if entry[0] == "h"]
     if assumed:
         git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="\0".join(assumed))
+    # Otherwise git refuses a new file that lies outside a sparse checkout.
+    git = git.with_settings("core.sparseCheckout=false")
     added = git.attempt("add", "--all", "--ignore-errors")
     left = (
         git.names("ls-files", "--modified", "--others", "--exclude-standard", "-z")
@@ -114,6 +119,17 @@ def _commit_all(git: Git, work: Work, subject: str) -> bool:
     subject = subject or ("Resolve the conflicts" if is_merge else subject_of(git, "--cached"))
     git("commit", "--quiet", "--file=-", stdin=one_line(subject, LONGEST_SUBJECT))
     return True
+
+
+def put_aside(work: Work) -> str | None:
+    """Takes the worktree back to the tip, and returns the ref that keeps what it had besides."""
+    git = Git(work.worktree)
+    _commit_all(git, work, "")
+    if (there := git("rev-parse", "HEAD")) == work.tip:
+        return None
+    kept = worktrees.keep(git, f"{worktrees.KEPT_REFS}/{work.branch}", there)
+    git("checkout", "--force", "--quiet", "-B", work.branch, work.tip, "--")
+    return kept
 
 
 def subject_of(git: Git, *ends: str) -> str:
@@ -161,7 +177,7 @@ def leavings(project: str, work: Work) -> dict[str, str]:
     return {name: stamp for name, stamp in untracked(work).items() if name not in own}
 
 
-def begin_merge(work: Work, base: str) -> str:
+def begin_merge(top: str, work: Work, base: str) -> str:
     """Merges `to_merge` for the agent, which may not run git. Returns what to tell it.
 
     With `base`, only the work since that commit is to remain on top of what is merged.
@@ -175,6 +191,8 @@ def begin_merge(work: Work, base: str) -> str:
         parents, message = ("-p", base, "-p", commit), f"Take {work.to_merge} as it is"
         commit = git("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
     done = git.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {work.to_merge}", commit)
+    # Or the next commit would move each submodule back to where it was.
+    submodules.fill(top, work.worktree)
     if done.code and (files := unmerged(git)):
         return (
             f"{work.to_merge} was merged into your branch, and these files conflict: "
@@ -188,19 +206,17 @@ def oddities(git: Git, work: Work, tip: str) -> Iterator[str]:
     """Yields a note for each way in which the commits are not all of the work."""
     if marked := files_with_markers(git, work.start, tip):
         yield f"Conflict markers are left in: {', '.join(marked)}"
-    if apart := folders_apart(git):
+    if apart := folders_apart(git, work.start):
         yield f"No commit has the files of a submodule or another repository: {', '.join(apart)}"
     if f" {work.branch}: " in (git.ask("stash", "list", "--format=%gs") or ""):
         yield "It has put changes in the repository's stash. See: git stash list"
 
 
-def folders_apart(git: Git) -> list[str]:
-    """Returns the worktree's folders that hold files, and that git does not look into."""
-    entries = git.names("ls-files", "--stage", "-z")
-    links = [each.partition("\t")[2] for each in entries if each.startswith(_LINK_TO_A_REPOSITORY)]
+def folders_apart(git: Git, start: str) -> list[str]:
+    """Returns the submodules and the other repositories that hold work of their own."""
     others = git.names("ls-files", "--others", "--exclude-standard", "-z")
-    folders = [*links, *(name for name in others if name.endswith("/"))]
-    return [f for f in folders if os.path.isdir(path := f"{git.folder}/{f}") and os.listdir(path)]
+    links = [path for path in submodules.links(git) if submodules.holds_work(git, path, start)]
+    return [*links, *(name for name in others if name.endswith("/"))]
 
 
 def stray_links(git: Git, start: str, tip: str) -> list[str]:
@@ -210,7 +226,7 @@ def stray_links(git: Git, start: str, tip: str) -> list[str]:
     added = [
         name
         for name, facts in changes.items()
-        if facts.startswith(f":000000 {_LINK_TO_A_REPOSITORY}")
+        if facts.startswith(f":000000 {submodules.LINK_MODE}")
     ]
     return [] if ".gitmodules" in changes else added
 

@@ -10,13 +10,17 @@ from agentroom.engine.branches.owner import Owner
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
+from agentroom.engine.store import bookmarks
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, listed, one_line, quoted
 
 _UNCHANGED = "Nothing was changed."
 # Two merges must not move the user's checkout at once.
 _CHECKOUT = threading.Lock()
+_LANDINGS_KEPT = 200
 
 
 class Landing(NamedTuple):
@@ -31,13 +35,16 @@ class Landed(NamedTuple):
     # The user's branch, and whether it has moved.
     onto: str
     is_new: bool
-    is_checked: bool
+    # The check of the merged work, if one ran.
+    check: CheckResult | None
 
     @property
     def text(self) -> str:
         if not self.is_new:
             return f"{self.onto} already has {listed(self.labels)}."
-        check = "The check passed." if self.is_checked else "No check ran: room.check is not set."
+        check = "No check ran: room.check is not set."
+        if self.check:
+            check = f"The check {self.check.text}." if self.check.is_blind else "The check passed."
         return f"Merged {listed(self.labels)} into {self.onto}. {check}"
 
 
@@ -63,11 +70,13 @@ async def land(branches: Sequence[Branch], how: Landing) -> Landed:
     candidates = [_Candidate(each.owner, await require_fit(each)) for each in branches]
     async with setup.scratch(job, head) as scratch:
         merged = await job.in_thread(_combine, Git(scratch), candidates, onto, how)
-        is_checked = merged != head and await _check(job, scratch, candidates)
+        check = await _check(job, scratch, candidates) if merged != head else None
+    if merged != head:
+        await job.runner.write_retrying(_note_landing, head, merged)
     await job.in_thread(_move_checkout, git, onto, head, merged)
     for branch in branches:
         await branch.change(state=WorkState.MERGED)
-    return Landed([each.owner.label for each in branches], onto, merged != head, is_checked)
+    return Landed([each.owner.label for each in branches], onto, merged != head, check)
 
 
 async def require_fit(branch: Branch) -> Work:
@@ -151,10 +160,10 @@ def _as_one_commit(scratch: Git, work: Work, without: Sequence[str]) -> str:
     return scratch("commit-tree", "-p", work.start, "-m", work.name, tree)
 
 
-async def _check(job: Job, scratch: str, candidates: Sequence[_Candidate]) -> bool:
-    """Runs each owner's check on the merged work. Returns whether there was any."""
-    checks = dict.fromkeys(owner.check for owner, _ in candidates if owner.check)
-    for check in checks:
+async def _check(job: Job, scratch: str, candidates: Sequence[_Candidate]) -> CheckResult | None:
+    """Runs each owner's check on the merged work. Returns a blind result, or else any."""
+    results = []
+    for check in dict.fromkeys(owner.check for owner, _ in candidates if owner.check):
         if not (result := await setup.check_scratch(job, scratch, check)).passed:
             red = (each for each in candidates if each.work.check and not each.work.check.passed)
             blamed = next(red, candidates[-1])
@@ -162,7 +171,14 @@ async def _check(job: Job, scratch: str, candidates: Sequence[_Candidate]) -> bo
             advice = blamed.owner.hand_back("Make the check pass", other)
             why = f"On the merged work, the check {result.text}."
             raise MisfitError(why, advice, result.output)
-    return bool(checks)
+        results.append(result)
+    return max(results, key=lambda each: each.is_blind, default=None)
+
+
+def _note_landing(tx: Transaction, head: str, merged: str) -> None:
+    """Stores our own merge, so that it is not taken for damage by an agent that runs meanwhile."""
+    known = list((bookmarks.read(tx, bookmarks.LANDINGS) or {}).items())
+    bookmarks.put(tx, bookmarks.LANDINGS, {**dict(known[-_LANDINGS_KEPT:]), head: merged})
 
 
 def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:
@@ -170,6 +186,8 @@ def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:
         if _clean_checkout(git) != (onto, head):
             raise AgentroomError(f"Your checkout moved on meanwhile. {_UNCHANGED} Try again.")
         try:
+            # The user's own options, such as --squash, would keep the branch from moving.
+            git = git.with_settings(f"branch.{onto}.mergeOptions=")
             git("merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--quiet", merged)
         except GitError as error:
             raise AgentroomError(f"{error} {_UNCHANGED}") from None

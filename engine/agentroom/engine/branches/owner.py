@@ -10,6 +10,7 @@ from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import Advice, AgentroomError
 from agentroom.engine.values.reviews import Review
+from agentroom.engine.values.tasks import CheckResult
 
 
 class Owner(NamedTuple):
@@ -29,6 +30,8 @@ class Owner(NamedTuple):
     base: str
     base_branch: str
     check: Command
+    # The check's result on `base`, if it already failed there.
+    red_baseline: CheckResult | None
     # Whether the job's branches land together, so that their conflicts matter.
     has_siblings: bool
     # Raises while the job runs, or if it can do no more.

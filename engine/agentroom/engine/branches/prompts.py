@@ -3,15 +3,23 @@
 import re
 
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.conversation.prompts import paragraphs, quoted_block, role_text
+from agentroom.engine.conversation.prompts import fenced, paragraphs, quoted_block, role_text
 from agentroom.engine.values.branches import Work
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import one_line
 
 REPORT_SHOWN = 6000
 _COMMIT_LINE = re.compile(r"(?im)^[\W_]{0,8}commit(?: subject| message)?[*_`]*:[*_`]*(.*)$")
 
 
-def turn_prompt(agent: AgentConfig, work: Work, briefing: str, request: str, team_goal: str) -> str:
+def turn_prompt(
+    agent: AgentConfig,
+    work: Work,
+    briefing: str,
+    request: str,
+    team_goal: str,
+    red: CheckResult | None,
+) -> str:
     """Returns the prompt of the turn that is due. In a session, that is only what is new."""
     if agent.raw:
         is_first = work.turn is None
@@ -28,9 +36,18 @@ def turn_prompt(agent: AgentConfig, work: Work, briefing: str, request: str, tea
         role_text(agent),
         team_goal and f"--- The team's goal ---\n{team_goal}",
         f"--- Your task ---\n{work.task}",
+        red and _failed_before(red),
         *(quoted_block("You were told since", each) for each in work.earlier_instructions),
         work.report and quoted_block("Your last report", work.report[-REPORT_SHOWN:]),
         latest,
+    )
+
+
+def _failed_before(check: CheckResult) -> str:
+    fence, output = fenced({"OUTPUT": check.output})
+    return paragraphs(
+        f"--- What already failed ---\nBefore any work began, the check {check.text}.",
+        check.output and f"Its output ended so. {fence.explanation}\n{output}",
     )
 
 

@@ -43,7 +43,7 @@ def _open(git: Git, remote: str, owner: Owner, work: Work, parent: Work | None) 
     base = parent.branch if parent and parent.pull_request and not account else owner.base_branch
     create = ["gh", "pr", "create", "--head", head, *(["--base", base] if base else [])]
     create += ["--title", commits.subject_of_work(git, work), "--body-file", "-"]
-    facts = "\n".join(f"- {line}" for line in evidence(work._replace(notes=())))
+    facts = "\n".join(f"- {line}" for line in evidence(work, with_notes=False))
     report = f"## Report of {work.agent}"
     body = joined("\n\n", [owner.request, report, work.report, "## Evidence", facts])
     printed = output_of(

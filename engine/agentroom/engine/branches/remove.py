@@ -5,16 +5,18 @@ import os
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from glob import escape, glob
 
 from agentroom.engine.branches import commits, worktrees
 from agentroom.engine.branches.branch import Branch
-from agentroom.engine.changes.stamps import NOT_WORK
+from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.text import unused
 
 DISCARDED_REFS = "refs/agentroom/discarded"
+_IGNORED = ".ignored"
 
 
 async def remove(job: Job, branches: Sequence[Branch]) -> list[Work]:
@@ -32,9 +34,7 @@ async def remove(job: Job, branches: Sequence[Branch]) -> list[Work]:
     for work in removed:
         if not work.stays:
             await job.in_thread(_delete, project, work)
-    await job.in_thread(worktrees.remove, project, worktrees.scratch_of(job.config, job.id))
-    with suppress(OSError):
-        os.rmdir(worktrees.folder_of(job.config, job.id))
+    await job.in_thread(worktrees.remove_dead_scratches, job.config, job.runner.locks.is_held)
     return removed
 
 
@@ -48,6 +48,9 @@ async def _put_away(branch: Branch) -> None:
         kept_as=work.kept_as,
         notes=work.notes if work.branch else (),
         stays=work.stays or not work.branch,
+        oddities=(),
+        warnings=(),
+        ignored=(),
         conflicts={},
         due=None,
         instruction="",
@@ -57,7 +60,7 @@ async def _put_away(branch: Branch) -> None:
 def _keep(project: str, work: Work) -> Work:
     """Keeps the commits under a ref, and the ignored files in a folder. The result says where."""
     ref = worktrees.keep(Git(project), f"{DISCARDED_REFS}/{work.branch}", work.tip)
-    if apart := commits.folders_apart(Git(work.worktree)):
+    if apart := commits.folders_apart(Git(work.worktree), work.start):
         note = f"No commit has what is in {apart[0]}, so {work.worktree} stays."
         return work._replace(notes=[note], stays=True)
     folder = _move_ignored_files(project, work)
@@ -71,22 +74,36 @@ def _delete(project: str, work: Work) -> None:
     worktrees.require_free(git, work)
     # Only if it is still where it was when it was kept.
     git.attempt("update-ref", "-d", f"refs/heads/{work.branch}", work.tip)
+    with suppress(OSError):
+        os.rmdir(os.path.dirname(work.worktree))
 
 
 def _move_ignored_files(project: str, work: Work) -> str | None:
-    """Moves aside all that no commit has, but for caches and unchanged copies. Gives the folder."""
+    """Moves aside the files that no commit has and no command of ours made. Gives the folder."""
     top = Git(project)("rev-parse", "--show-toplevel")
-    folder, has_moved = unused(f"{work.worktree}.ignored", os.path.lexists), False
-    listing = ("ls-files", "--others", "--directory", "--no-empty-directory", "-z")
-    for name in (name.rstrip("/") for name in Git(work.worktree).names(*listing)):
+    folder, has_moved = unused(f"{work.worktree}{_IGNORED}", os.path.lexists), False
+    for name in (name.rstrip("/") for name in work.ignored):
         source, original = f"{work.worktree}/{name}", f"{top}/{name}"
         are_files = os.path.isfile(original) and os.path.isfile(source)
         is_same = are_files and filecmp.cmp(source, original, shallow=False)
-        if not is_same and not NOT_WORK & set(name.split("/")):
+        if os.path.lexists(source) and not is_same:
             os.makedirs(os.path.dirname(f"{folder}/{name}"), exist_ok=True)
             shutil.move(source, f"{folder}/{name}")
             has_moved = True
     return folder if has_moved else None
+
+
+def ignored_folders(config: Config, before: float) -> list[str]:
+    """Returns the folders of ignored files that were moved aside before then."""
+    patterns = (f"{escape(root)}/*/*{_IGNORED}*" for root in worktrees.roots(config))
+    return [path for each in patterns for path in glob(each) if os.path.getmtime(path) < before]
+
+
+def delete_folders(folders: Iterable[str]) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            os.rmdir(os.path.dirname(folder))
 
 
 def jobs_with_remains(project: str, works: Iterable[tuple[int, Work]]) -> set[int]:

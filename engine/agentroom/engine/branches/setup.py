@@ -1,44 +1,48 @@
-"""Prepares a worktree for commands: its copies, its setup, and the place where they run."""
+"""Runs the setup and the check in a worktree, and makes scratch worktrees for them."""
 
 import os
 import re
-import shutil
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from agentroom.engine.branches import worktrees
+from agentroom.engine.branches import dependencies, python, worktrees
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
-from agentroom.engine.processes.environment import GIT_VARIABLES
 from agentroom.engine.processes.git import Git
-from agentroom.engine.processes.workplace import Workplace
+from agentroom.engine.store import trials
 from agentroom.engine.values.commands import Command, command_text
 from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.trials import TrialOutcome
 
 # The files that tell package managers what to install.
-_MANIFESTS = (
+MANIFESTS = (
     *("*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "package.json", "pnpm-workspace.yaml"),
     *("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile", "Cargo.toml"),
     *("go.mod", "go.sum", "Gemfile", "composer.json", "mix.exs", "pom.xml", "*.gradle*"),
 )
 
 
-def workplace_in(
-    config: Config, worktree: str, cwd: str, env: Mapping[str, str | None] = {}
-) -> Workplace:
-    """Returns the worktree's counterpart of `cwd`, for every turn, setup and check there."""
-    folder = worktrees.work_folder(config.project, worktree, cwd)
-    # Not even an agent's own config may lead its git out of the worktree.
-    return Workplace.at(folder, env, dict.fromkeys(GIT_VARIABLES))
-
-
 async def run_in(job: Job, worktree: str, command: Command) -> CheckResult:
     """Runs the setup or the check in the worktree's counterpart of the project."""
     config = job.config
-    place = await job.in_thread(workplace_in, config, worktree, config.project)
+    place = await job.in_thread(dependencies.workplace_in, config, worktree, config.project)
     return await job.check(command, place, config.orchestrate.check_timeout)
+
+
+async def paths_to_copy(job: Job, check: Command) -> list[str]:
+    """Returns what the user has named for copying, and what the check's trial found it to need."""
+    trial = await job.runner.read_retrying(trials.latest, check)
+    return [
+        *await job.in_thread(dependencies.copies, job.config),
+        *(trial.generated if trial else ()),
+    ]
+
+
+async def marked_if_blind(job: Job, check: Command, result: CheckResult) -> CheckResult:
+    trial = await job.runner.read_retrying(trials.latest, check)
+    return result._replace(is_blind=bool(trial and trial.outcome is TrialOutcome.BLIND))
 
 
 def as_failed_check(setup: CheckResult) -> CheckResult:
@@ -48,54 +52,54 @@ def as_failed_check(setup: CheckResult) -> CheckResult:
 @asynccontextmanager
 async def scratch(job: Job, commit: str) -> AsyncIterator[str]:
     """Makes a worktree on no branch, for as long as it is needed."""
-    project, folder = job.config.project, worktrees.scratch_of(job.config, job.id)
+    config, runner = job.config, job.runner
+    await job.in_thread(worktrees.remove_dead_scratches, config, runner.locks.is_held)
+    folder = worktrees.new_scratch(config, runner.name)
     try:
-        await job.in_thread(worktrees.add_detached, project, folder, commit)
+        await job.in_thread(worktrees.add_detached, config.project, folder, commit)
         yield folder
     finally:
-        await job.in_thread(worktrees.remove, project, folder)
+        await job.in_thread(worktrees.remove, config.project, folder)
+
+
+async def prepare_scratch(job: Job, folder: str, paths: Sequence[str]) -> CheckResult | None:
+    """Gives a scratch worktree all that it needs. Returns the setup's result if it fails."""
+    await job.in_thread(dependencies.provide, job.config, folder, paths)
+    setup = job.config.orchestrate.setup
+    done = await run_in(job, folder, setup) if setup else None
+    return None if not done or done.passed else done
 
 
 async def check_scratch(job: Job, folder: str, check: Command) -> CheckResult:
     """Prepares a scratch worktree, and runs the check there."""
-    config = job.config
-    await job.in_thread(bring_copies, config.project, await job.in_thread(copies, config), folder)
-    if config.orchestrate.setup:
-        setup = await run_in(job, folder, config.orchestrate.setup)
-        if not setup.passed:
-            return as_failed_check(setup)
-    return await run_in(job, folder, check)
+    if failed := await prepare_scratch(job, folder, await paths_to_copy(job, check)):
+        return as_failed_check(failed)
+    return await marked_if_blind(job, check, await run_in(job, folder, check))
 
 
-def copies(config: Config) -> list[str]:
-    """Returns what `copy` names and git does not track, from the repository's top."""
-    git = Git(config.project)
-    found = (worktrees.files_to_copy(git, pattern) for pattern in config.orchestrate.copy)
-    return list(dict.fromkeys(path for paths in found for path in paths))
+async def check_commit(job: Job, commit: str, check: Command) -> CheckResult:
+    """Runs the check on that commit alone, in a fresh worktree."""
+    async with scratch(job, commit) as folder:
+        return await check_scratch(job, folder, check)
 
 
-def bring_copies(project: str, paths: Sequence[str], worktree: str) -> None:
-    top = Git(project)("rev-parse", "--show-toplevel") if paths else ""
-    for path in paths:
-        source, target = f"{top}/{path}", f"{worktree}/{path}"
-        if os.path.lexists(target):
-            continue
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        if os.path.isdir(source):
-            shutil.copytree(source, target, symlinks=True)
-        else:
-            shutil.copy2(source, target)
+def settings_digest(config: Config, *more: object) -> str:
+    """Returns a digest of all that decides how a worktree is prepared, besides its own files."""
+    rules = b""
+    with suppress(OSError):
+        rules = Path(dependencies.top_of(config), dependencies.INCLUDE_FILE).read_bytes()
+    settings = [config.orchestrate.setup, config.orchestrate.copy, rules, python.active_venvs()]
+    return sha256(ascii([*settings, *more]).encode()).hexdigest()
 
 
-def fingerprint(config: Config, worktree: str) -> str:
+def fingerprint(config: Config, worktree: str, generated: Sequence[str]) -> str:
     """Returns a digest of the settings and the files that the setup depends on."""
-    settings = config.orchestrate
-    digest = sha256(ascii([settings.setup, settings.copy]).encode())
-    listing = ("ls-files", "-z", "--", *_inputs(settings.setup))
-    for name in dict.fromkeys(Git(worktree).names(*listing)) if settings.setup else ():
+    setup, contents = config.orchestrate.setup, sha256()
+    listing = ("ls-files", "-z", "--", *_inputs(setup))
+    for name in dict.fromkeys(Git(worktree).names(*listing)) if setup else ():
         with suppress(OSError):
-            digest.update(os.fsencode(name) + Path(worktree, name).read_bytes())
-    return digest.hexdigest()
+            contents.update(os.fsencode(name) + Path(worktree, name).read_bytes())
+    return settings_digest(config, generated, contents.hexdigest())
 
 
 def has_changed_inputs(config: Config, worktree: str, start: str) -> bool:
@@ -104,7 +108,11 @@ def has_changed_inputs(config: Config, worktree: str, start: str) -> bool:
     return bool(Git(worktree)("diff", "--name-only", start, "--", *inputs))
 
 
+def names_in(text: str) -> list[str]:
+    """Returns each word of a command or a script that may be a file's name, without its folder."""
+    return list(map(os.path.basename, re.findall(r"[\w./-]*\w", text)))
+
+
 def _inputs(setup: Command) -> list[str]:
     """Returns pathspecs for the manifests, and for each file that the command names."""
-    named = map(os.path.basename, re.findall(r"[\w./-]*\w", command_text(setup)))
-    return [f":(glob)**/{name}" for name in [*_MANIFESTS, *named]]
+    return [f":(glob)**/{name}" for name in [*MANIFESTS, *names_in(command_text(setup))]]

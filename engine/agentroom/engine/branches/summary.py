@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.text import some_of
 
 SHAPES = {
     "planning": "▶",
@@ -25,7 +26,7 @@ def diffstat_text(stat: Diffstat) -> str:
     return stat.text if stat.files else "no committed changes"
 
 
-def evidence(work: Work) -> Iterator[str]:
+def evidence(work: Work, *, with_notes: bool = True) -> Iterator[str]:
     """Yields what agentroom itself has seen of the work."""
     if work.error:
         yield f"Error: {work.error}"
@@ -35,7 +36,7 @@ def evidence(work: Work) -> Iterator[str]:
         yield f"The check {work.check.text}."
     for other, files in work.conflicts.items():
         yield f"It would conflict with {other}, in: {', '.join(files[:10])}."
-    yield from notes(work)
+    yield from notes(work) if with_notes else ()
     if work.instruction and not work.state.is_busy:
         yield "An instruction still waits for it."
     if work.pull_request:
@@ -43,6 +44,14 @@ def evidence(work: Work) -> Iterator[str]:
 
 
 def notes(work: Work) -> list[str]:
-    """Returns its notes, after the command that brings its branch back if that is removed."""
-    restore = f"Get its work back with: git branch {work.branch} {work.kept_as}"
-    return [restore, *work.notes] if work.kept_as else list(work.notes)
+    """Returns all its remarks, or once it is removed, where to find what it had."""
+    if work.kept_as:
+        restore = f"Get its work back with: git branch {work.branch} {work.kept_as}"
+        return [restore, *remarks(work)]
+    return [*remarks(work), *work.warnings]
+
+
+def remarks(work: Work) -> list[str]:
+    """Returns what a human should know of the worktree and its surroundings, the gravest first."""
+    ignored = [f"Git ignores these, so no commit has them: {some_of(work.ignored)}"]
+    return [*work.damage, *work.oddities, *(ignored if work.ignored else []), *work.notes]

@@ -3,13 +3,13 @@
 import os
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from glob import glob
+from glob import escape, glob
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.processes.git import Git, GitError
+from agentroom.engine.processes.git import Git, GitError, require_repository
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import counted, unused
@@ -28,16 +28,12 @@ class Checkout(NamedTuple):
 
 def survey(config: Config, noun: str) -> Checkout:
     """Reads the user's checkout, which a child or a todo is to start from."""
-    git = Git(project := config.project)
-    if not shutil.which("git") or not git.ask("rev-parse", "--show-toplevel"):
-        raise UsageError(
-            f"{project} is in no git repository, and each {noun} needs a branch. Run: git init"
-        )
+    git = Git(config.project)
+    require_repository(config.project, f"and each {noun} needs a branch")
     commit = git.commit_of("HEAD")
     if commit is None:
         raise UsageError(f"The repository has no commit yet for a {noun} to start from. Make one.")
-    changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    changed = [entry[3:] for entry in changed if not entry.endswith("agentroom.toml")]
+    changed = uncommitted(git)
     warning = (
         f"Your checkout has {counted(len(changed), 'uncommitted change')}, such as {changed[0]}. "
         f"What is not committed is left alone, and no {noun} sees it."
@@ -49,6 +45,18 @@ def survey(config: Config, noun: str) -> Checkout:
         f"orchestrate.copy: {each} matches no file that git leaves out." for each in unmatched
     ]
     return Checkout(commit, git.branch, [warning, *warnings] if warning else warnings)
+
+
+def uncommitted(git: Git) -> list[str]:
+    """Returns the checkout's changed and new files, but for agentroom's own config."""
+    changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    return [entry[3:] for entry in changed if not entry.endswith("agentroom.toml")]
+
+
+def untracked_entries(git: Git, *options: str) -> list[str]:
+    """Returns all that git does not track, from the top. A wholly untracked folder ends in "/"."""
+    listing = ("ls-files", "--others", "--directory", "--no-empty-directory", "--full-name", "-z")
+    return git.names(*listing, *options, "--", ":/")
 
 
 def files_to_copy(git: Git, pattern: str) -> list[str]:
@@ -72,7 +80,23 @@ def reserve(config: Config, job: int, work: Work) -> tuple[str, str]:
 
 
 def folder_of(config: Config, job: int) -> str:
-    return os.path.realpath(f"{config.folder}/worktrees/{job}")
+    return f"{roots(config)[-1]}/{job}"
+
+
+def roots(config: Config) -> list[str]:
+    """Returns the folders that may hold the room's worktrees. New ones go into the last.
+
+    That one has no space in its path, which would break many a Makefile and script.
+    """
+    own = os.path.realpath(f"{config.folder}/worktrees")
+    name = os.path.basename(config.folder)
+    other = os.path.realpath(os.path.expanduser(f"~/.agentroom/worktrees/{name}"))
+    return [own, other] if " " in own and " " not in other else [own]
+
+
+def support_of(worktree: str) -> str:
+    """Returns the folder beside a worktree for our own files. No branch can have its name."""
+    return f"{worktree}.support"
 
 
 def is_whole(project: str, worktree: str) -> bool:
@@ -96,21 +120,28 @@ def _is_half_made(worktree: str) -> bool:
     return False
 
 
-def scratch_of(config: Config, job: int) -> str:
-    """Returns the folder for a job's trial merges and checks. No branch can have its name."""
-    return f"{folder_of(config, job)}/.merge"
+def new_scratch(config: Config, runner: str) -> str:
+    """Returns a free path for a scratch worktree. Its name says which process uses it."""
+    return f"{roots(config)[-1]}/scratch/{runner}_{os.urandom(3).hex()}"
+
+
+def remove_dead_scratches(config: Config, is_alive: Callable[[str], bool]) -> None:
+    """Deletes the scratch worktrees that killed processes have left."""
+    for path in glob(f"{escape(roots(config)[-1])}/scratch/*"):
+        if not is_alive(os.path.basename(path).partition("_")[0]):
+            remove(config.project, path.removesuffix(".support"))
 
 
 def remove(project: str, worktree: str) -> None:
     """Deletes a worktree whose contents are kept elsewhere, or can be made again."""
     shutil.rmtree(worktree, ignore_errors=True)
+    shutil.rmtree(support_of(worktree), ignore_errors=True)
     with _WORKTREE_LIST:
         Git(project).attempt("worktree", "remove", "--force", "--force", worktree)
 
 
 def add_detached(project: str, worktree: str, commit: str) -> None:
-    # A process that was killed may have left it.
-    remove(project, worktree)
+    os.makedirs(os.path.dirname(worktree), mode=0o700, exist_ok=True)
     with _WORKTREE_LIST:
         Git(project)("worktree", "add", "--detach", "--force", "--quiet", worktree, commit)
 
@@ -136,6 +167,7 @@ def restore(project: str, work: Work) -> tuple[bool, list[str]]:
     if is_whole(project, folder):
         return False, []
     notes = ["Its worktree was gone, and is made again from its commits."] if work.tip else []
+    shutil.rmtree(support_of(folder), ignore_errors=True)
     with suppress(OSError):
         os.rmdir(folder)
     if os.path.lexists(folder):

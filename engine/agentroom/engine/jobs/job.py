@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import NamedTuple, ParamSpec, TypeVar
@@ -26,6 +26,8 @@ from agentroom.engine.values.turns import TurnResult
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# The id for work that comes before any job is opened, such as the trial of a check.
+NO_JOB = 0
 STOPPED = "It was stopped."
 _LOOK_SECONDS = 0.5
 
@@ -35,6 +37,8 @@ class JobTurn(NamedTuple):
     # What the job records in the transaction that opens the turn, and in the one that closes it.
     on_open: Callable[[Transaction, int], object] = lambda tx, turn: None
     on_close: Callable[[Transaction, TurnResult], object] = lambda tx, result: None
+    # What the job does once the turn is on the ledger, just before its agent starts.
+    on_start: Callable[[], Awaitable[object]] | None = None
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,8 @@ class Job:
         return turn, planned._replace(order=order)
 
     async def _run_and_close(self, turn: int, opened: JobTurn) -> tuple[int, TurnResult]:
+        if opened.on_start:
+            await opened.on_start()
         result = await self.runner.run(turn, opened.order)
 
         def close(tx: Transaction) -> None:

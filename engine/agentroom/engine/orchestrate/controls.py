@@ -30,6 +30,8 @@ class RunRequest(NamedTuple):
     is_approved: bool = False
     coordinator: str = ""
     usd: float | None = None
+    # Start although the check's trial fails, and remember that for the check.
+    is_anyway: bool = False
 
 
 def child_limits(config: Config) -> ChildLimits:
@@ -55,6 +57,7 @@ def owner_of(config: Config, run: Run, child: Work) -> Owner:
         base=run.base,
         base_branch=run.base_branch,
         check=config.orchestrate.check,
+        red_baseline=run.baseline if run.baseline and not run.baseline.passed else None,
         has_siblings=True,
         require_at_rest=partial(require_at_rest, run_id=run.id),
         hand_back=hand_back,
@@ -70,15 +73,13 @@ def coordinator_of(config: Config, wanted: str = "") -> str:
     return min(config.agents.values(), key=lambda agent: agent.raw).name
 
 
-def open_run(
-    tx: Transaction, config: Config, request: RunRequest, checkout: Checkout, runner: str
-) -> Run:
+def plan_run(tx: Transaction, config: Config, request: RunRequest, checkout: Checkout) -> Run:
+    """Returns the run that the request would open, with no id yet, or refuses it."""
     require_usable(request.goal)
     coordinator, allowed = coordinator_of(config, request.coordinator), child_limits(config)
     admission.require_turn(tx, config.limits, coordinator)
-    job = queue.open_job(tx, Cause.COORDINATOR, runner, request.usd)
     run = Run(
-        job,
+        0,
         tx.now,
         RunState.PLANNING,
         request.goal,
@@ -89,14 +90,16 @@ def open_run(
         most_turns=config.orchestrate.max_turns,
         warnings=checkout.warnings,
     )
-    orchestrations.add(tx, run, runner)
-    if request.tasks:
-        spawn(
-            tx,
-            job,
-            actions.checked(plans.from_words(request.tasks), run, allowed).spawns,
-            "The human",
-        )
+    by_hand = (
+        request.tasks and actions.checked(plans.from_words(request.tasks), run, allowed).spawns
+    )
+    return run._replace(plan=by_hand or ())
+
+
+def open_run(tx: Transaction, planned: Run, usd: float | None, runner: str) -> Run:
+    job = queue.open_job(tx, Cause.COORDINATOR, runner, usd)
+    orchestrations.add(tx, planned._replace(id=job, at=tx.now), runner)
+    spawn(tx, job, planned.plan, "The human")
     return orchestrations.read(tx, job)
 
 

@@ -6,12 +6,13 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from agentroom.engine.background import Background
-from agentroom.engine.branches import summary, worktrees
+from agentroom.engine.branches import summary, trial, worktrees
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.land import Landing, land, require_fit
 from agentroom.engine.branches.owner import alone
 from agentroom.engine.branches.publish import publish, require_remote
 from agentroom.engine.branches.remove import remove
+from agentroom.engine.branches.trial import Tell
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.jobs.queue import OnWait
 from agentroom.engine.orchestrate import controls
@@ -34,14 +35,23 @@ class Runs:
         self._runner = runner
         self._background = background
 
-    async def start(self, request: RunRequest, on_wait: OnWait = lambda _: None) -> Started:
-        """Returns once the run is on record. It then goes on by itself, and gives the ended run."""
+    async def start(
+        self, request: RunRequest, on_wait: OnWait = lambda _: None, tell: Tell = lambda _: None
+    ) -> Started:
+        """Tries the check, and puts the run on record. It then goes on by itself."""
         runner = self._runner
         runner.begin_job()
         checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "child"))
-        run = await runner.room.write(
-            controls.open_run, runner.config, request, checkout, runner.name
-        )
+        run = await runner.room.read(controls.plan_run, runner.config, request, checkout)
+        if check := runner.config.orchestrate.check:
+            found = await trial.try_check(
+                runner, run.base, check, tell, is_accepted=request.is_anyway
+            )
+            if found.refuses:
+                raise trial.refusal(found)
+            warnings = [*run.warnings, *filter(None, [trial.warning(found)])]
+            run = run._replace(baseline=found.result, warnings=warnings)
+        run = await runner.room.write(controls.open_run, run, request.usd, runner.name)
         return run, self._background.start(Orchestration(Job(run.id, runner, on_wait)).run())
 
     async def resume(

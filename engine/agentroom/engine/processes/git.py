@@ -1,15 +1,17 @@
 """Every call of git, made so that no hook, prompt or inherited variable can misplace work."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from agentroom.engine.processes import capture
 from agentroom.engine.processes.environment import GIT_VARIABLES, child_environment
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import one_line
 
 _SECONDS = 600
+_OLDEST = (2, 31)
 _SETTINGS = (
     "core.hooksPath=/dev/null",
     "commit.gpgSign=false",
@@ -38,32 +40,38 @@ class Git:
         folder: str,
         go_on: Callable[[], None] | None = None,
         variables: Mapping[str, str] = {},
+        settings: Sequence[str] = (),
     ) -> None:
-        """`go_on` raises to end a command that is too slow. It is not for one that writes work."""
+        """Makes a git. `go_on` raises to end a slow command, so it is not for one that writes."""
         self.folder = folder
         self._go_on = go_on
         self._variables = variables
+        self._settings = settings
 
     def with_variables(self, **more: str) -> "Git":
-        return Git(self.folder, self._go_on, {**self._variables, **more})
+        return Git(self.folder, self._go_on, {**self._variables, **more}, self._settings)
+
+    def with_settings(self, *more: str) -> "Git":
+        """Returns a git for which each KEY=VALUE overrides the user's config."""
+        return Git(self.folder, self._go_on, self._variables, [*self._settings, *more])
 
     def __call__(self, *words: str, stdin: str = "") -> str:
         return output_of(f"git {words[0]}", self.attempt(*words, stdin=stdin))
 
     def attempt(self, *words: str, stdin: str = "") -> capture.Finished:
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        settings = [word for each in (*_SETTINGS, *self._settings) for word in ("-c", each)]
         commits = words[0] in ("commit", "commit-tree", "merge", "cherry-pick")
         identity = self._identity if commits else {}
         variables = {**identity, **self._variables}
         return run_program(["git", *settings, *words], self.folder, stdin, variables, self._go_on)
 
     def ask(self, *words: str) -> str | None:
-        """None if it fails."""
+        """Returns the command's output, or None if it fails."""
         done = self.attempt(*words)
         return None if done.code else output_of("git", done)
 
     def names(self, *words: str) -> list[str]:
-        """For a command that is told to end each with a NUL."""
+        """Returns the names that a command prints, each ended with a NUL."""
         return [name for name in self(*words).split("\0") if name]
 
     def commit_of(self, ref: str) -> str | None:
@@ -74,15 +82,15 @@ class Git:
 
     @property
     def branch(self) -> str:
-        """Empty if HEAD is detached."""
+        """The branch that is checked out. Empty if HEAD is detached."""
         return (self.ask("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
 
     def has_ref(self, ref: str) -> bool:
-        """Or one below it, which would stand in its way too."""
+        """Says whether the ref exists, or one below it, which would stand in its way too."""
         return bool(self("for-each-ref", "--count=1", ref))
 
     def push(self, remote: str, commit: str, branch: str) -> None:
-        """With the user's own hooks, since this is where work leaves the machine."""
+        """Pushes with the user's own hooks, since this is where work leaves the machine."""
         argv = ["git", "push", "--quiet", remote, f"{commit}:refs/heads/{branch}"]
         output_of(f"git push of {branch}", run_program(argv, self.folder))
 
@@ -94,8 +102,22 @@ class Git:
         return {f"GIT_{role}_{key}": value for role in missing for key, value in _STAND_IN.items()}
 
 
+def require_repository(folder: str, consequence: str) -> None:
+    """Refuses a folder that git cannot work in, and a git that is too old."""
+    git = Git(folder)
+    if not (version := re.search(r"(\d+)\.(\d+)", git.ask("version") or "")):
+        raise UsageError(f"git is not installed, {consequence}. Install it.")
+    if (int(version[1]), int(version[2])) < _OLDEST:
+        raise UsageError(f"git {version[0]} is too old for agentroom. Install 2.31 or later.")
+    if (done := git.attempt("rev-parse", "--show-toplevel")).code:
+        said = done.stderr.decode(errors="replace").strip()
+        if "not a git repository (or any" in said:
+            raise UsageError(f"{folder} is in no git repository, {consequence}. Run: git init")
+        raise UsageError(f"git refuses to work in {folder}:\n{said}")
+
+
 def current_top_folder() -> str | None:
-    """Of the checkout that the user is in, so this one call does heed git's variables."""
+    """Returns the top of the checkout that the user is in. Only this heeds git's variables."""
     inherited = {name: os.environ.get(name) for name in GIT_VARIABLES}
     done = run_program(["git", "rev-parse", "--show-toplevel"], os.getcwd(), "", inherited)
     return None if done.code else output_of("git", done)
@@ -108,7 +130,7 @@ def run_program(
     variables: Mapping[str, str | None] = {},
     go_on: Callable[[], None] | None = None,
 ) -> capture.Finished:
-    """Git, or a program such as `gh` that calls it."""
+    """Runs git, or a program such as `gh` that calls it."""
     env = child_environment(_UNATTENDED, variables)
     too_slow = GitError(f"{argv[0]} did not end in {_SECONDS // 60} minutes.")
     limit = go_on or capture.time_limit(_SECONDS, too_slow)

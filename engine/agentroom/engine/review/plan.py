@@ -127,7 +127,10 @@ def prepare(
     absent = [] if request.panel else [n for n in settings.panel if config.agent(n).name in held]
     rules_file = config.review_rules_file
     brief = Brief(
-        encodable(request.focus), read_rules(rules_file), subject.differing_from_disk(config, found)
+        encodable(request.focus),
+        read_rules(rules_file),
+        subject.differing_from_disk(config, found),
+        found.red_baseline,
     )
     check = settings.check if found.wants_check else ()
     review = review._replace(

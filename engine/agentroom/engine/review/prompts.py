@@ -55,6 +55,8 @@ class Brief(NamedTuple):
     rules: str = ""
     # The files that are not on disk as they are in the diff.
     differing: Sequence[str] = ()
+    # The check, if it already failed before the change.
+    red_baseline: CheckResult | None = None
 
 
 def divided(diffs: Sequence[FileDiff], size: int) -> list[DiffPart]:
@@ -76,6 +78,7 @@ def review_prompt(
         {
             "REQUEST": _request(review),
             "CHECK": _check(review.check),
+            "CHECK BEFORE THE CHANGE": _check(brief.red_baseline),
             "OTHER FILES": _other_files(review, part),
             "DIFF": part.text,
         }

@@ -1,8 +1,8 @@
 """Takes one review through its check, its reviewers, its judge and its rounds."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar, Unpack
 
@@ -42,6 +42,7 @@ class ReviewRun:
         self._runner = job.runner
         self._review = review
         self._branch = branch
+        self._is_alone = False
         self._top = recording.real_top(job.config, review.top)
 
     async def run(self, plan: ReviewPlan | None, terms: RoundTerms | None) -> Review:
@@ -69,13 +70,6 @@ class ReviewRun:
         if self._branch:
             self._branch.owner.on_review(tx, ended)
         return ended
-
-    def _alone(self) -> AbstractAsyncContextManager[None]:
-        """Takes the lock on the branch, unless the branch's owner itself runs this review."""
-        if not self._branch or self._job.parent:
-            return nullcontext()
-        owner = self._branch.owner
-        return alone(self._runner, owner.job, owner.require_at_rest)
 
     async def _get_ready(self) -> None:
         """Sets the branch up, and checks a tip that has not been, unless its owner is at work."""
@@ -161,7 +155,11 @@ class ReviewRun:
             unread = [*before.unread_fixes, turn]
             reviews.change(tx, before.id, rounds=before.rounds + 1, unread_fixes=unread)
 
-        ((turn, result),) = await self._turns(Cause.FIX, name, [JobTurn(order, on_open)])
+        planned = JobTurn(order, on_open)
+        planned = branch.watched(planned) if branch else planned
+        ((turn, result),) = await self._turns(Cause.FIX, name, [planned])
+        if branch and not result.has_changed:
+            await branch.save("")
         if result.has_changed is None:
             raise AgentroomError(
                 f"The fix of turn {turn} cannot be shown to a reviewer. {result.unrecorded}"
@@ -252,6 +250,8 @@ class ReviewRun:
         if able:
             cause = next(iter(able.values())).cause
             ended = await self._turns(cause, "", [JobTurn(order) for order in able.values()])
+            if any(result.has_changed is not False for _, result in ended):
+                await self._undo_readers()
             for (seat, order), (turn, result) in zip(able.items(), ended, strict=True):
                 try:
                     if result.outcome is not Outcome.OK:
@@ -263,6 +263,29 @@ class ReviewRun:
             *(f"{seat} gave no answer{where}. {why}" for seat, why in problems.items() if why)
         )
         return answers
+
+    async def _undo_readers(self) -> None:
+        """Keeps what the reviewers have left in a worktree out of the branch's work."""
+        if (branch := self._branch) is None:
+            return
+        with suppress(BusyError):
+            async with self._alone():
+                if (await branch.read()).tip == self._review.commit:
+                    await branch.put_aside(f"during review {self._review.id}")
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        """Holds the lock on the branch, unless it does already, or its owner runs this review."""
+        if not self._branch or self._job.parent or self._is_alone:
+            yield
+            return
+        owner = self._branch.owner
+        async with alone(self._runner, owner.job, owner.require_at_rest):
+            self._is_alone = True
+            try:
+                yield
+            finally:
+                self._is_alone = False
 
     async def _turns(
         self, cause: Cause, agent: str, turns: Sequence[JobTurn]

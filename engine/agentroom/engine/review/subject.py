@@ -16,7 +16,7 @@ from agentroom.engine.changes.selection import Selection, files_of, select
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
-from agentroom.engine.processes.git import Git
+from agentroom.engine.processes.git import Git, require_repository
 from agentroom.engine.store import threads
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.branches import Work
@@ -60,18 +60,18 @@ class Subject(NamedTuple):
     # False where a check of the files on disk would say nothing about it, or is known.
     wants_check: bool = True
     check: CheckResult | None = None
-    # The tip, if it is an agent's branch.
+    # Of an agent's branch: its tip, and the check if that failed before the work began.
     commit: str = ""
+    red_baseline: CheckResult | None = None
 
 
 def find(room: Room, config: Config, target: Target) -> Subject:
     if target.selection:
         return _of_turns(room, config, target.selection)
     top = snapshots.top_of(config.project)
+    require_repository(config.project, "so there is no diff")
     if top is None:
-        raise UsageError(
-            f"{config.project} is in no git repository, so it has no diff. Run: git init"
-        )
+        raise UsageError(f"Git ignores {config.project}, so it has no diff. Run: git init")
     with _scratch_git(top, target.index_file) as git:
         title, old, new = _ends(git, config, target)
         is_on_disk = not target.commit or new == git.commit_of("HEAD")
@@ -88,9 +88,10 @@ def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
     tip = work.tip or work.start
     with _scratch_git(config.project, "") as git:
         files = _files(git, config, work.start, tip)
-    return Subject(
-        owner.title, work.worktree, files, owner.request, [work.agent], False, work.check, tip
+    found = Subject(
+        owner.title, work.worktree, files, owner.request, [work.agent], wants_check=False
     )
+    return found._replace(check=work.check, commit=tip, red_baseline=owner.red_baseline)
 
 
 def of_fixes(room: Room, config: Config, turns: Sequence[int]) -> Sequence[ChangedFile]:

@@ -1,9 +1,7 @@
 """Finds the agents that this machine can run, and writes a config for them."""
 
 import asyncio
-import os
 import re
-import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -105,7 +103,8 @@ def _api(name: str, preset: Preset, environ: Mapping[str, str]) -> Found:
 
 
 def find_check(project: str, environ: Mapping[str, str]) -> Proposal | None:
-    """Proposes a check that also works in a worktree, which lacks the files that git ignores."""
+    """Proposes the project's test command, with the setup that a fresh worktree needs for it."""
+    path = environ.get("PATH", "")
 
     def has(pattern: str) -> bool:
         return any(Path(project).glob(pattern))
@@ -121,12 +120,14 @@ def find_check(project: str, environ: Mapping[str, str]) -> Proposal | None:
         tool = next((t for t, lock in _NODE_LOCKS.items() if has(lock)), "npm")
         return Proposal(f"{tool} test", "npm ci" if has("package-lock.json") else f"{tool} install")
     if any(map(has, ("test*/**/test_*.py", "test*/**/*_test.py", "test_*.py"))):
-        own = os.path.join(project, ".venv", "bin", "python")
-        usual = "python" if shutil.which("python", path=environ.get("PATH", "")) else "python3"
-        python = shlex.quote(own) if os.path.exists(own) else usual
-        # An installed copy of the package would be tested in place of the worktree's.
+        managers = (tool for tool in ("uv", "poetry", "pdm") if has(f"{tool}.lock"))
+        if manager := next(filter(lambda tool: shutil.which(tool, path=path), managers), None):
+            return Proposal(f"{manager} run pytest -q")
+        own = (f"{name}/bin/python" for name in (".venv", "venv") if has(f"{name}/bin/python"))
+        usual = "python" if shutil.which("python", path=path) else "python3"
+        # For a package that is not installed at all.
         here = "PYTHONPATH=src " if has("src/*/__init__.py") else ""
-        return Proposal("uv run pytest -q" if has("uv.lock") else f"{here}{python} -m pytest -q")
+        return Proposal(f"{here}{next(own, usual)} -m pytest -q")
     others = {"Cargo.toml": "cargo test", "go.mod": "go test ./..."}
     return next((Proposal(check) for file, check in others.items() if has(file)), None)
 

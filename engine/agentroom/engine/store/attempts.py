@@ -18,7 +18,7 @@ def begin(tx: Transaction, todo: int, name: str, agent: str) -> int:
 
 
 def note_check(tx: Transaction, attempt: int | None, commit: str, check: CheckResult) -> None:
-    outcome = "passed" if check.passed else "failed"
+    outcome = {True: "passed", False: "failed", None: "blind"}[check.shown_as_passed]
     _add(
         tx,
         attempt,

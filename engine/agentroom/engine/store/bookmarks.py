@@ -11,6 +11,8 @@ SHOWN, NOTIFIED = "shown", "notified"
 SEEN_SPENDING = "seen_spending"
 # The headless locks of the processes that `serve --stop` last asked to end.
 TO_STOP = "to_stop"
+# Our latest merges into the user's branches, each as the commit before it and the commit after.
+LANDINGS = "landings"
 
 
 def read(tx: Transaction, name: str) -> Any:

@@ -3,10 +3,11 @@
 from typing import Unpack
 
 from agentroom.engine.store import events
+from agentroom.engine.store.changes import SNAPSHOT
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.branches import Work, WorkChanges, WorkState
+from agentroom.engine.values.branches import Outside, Work, WorkChanges, WorkState
 from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
@@ -21,6 +22,14 @@ CHECK = Record(
     seconds="seconds",
     output="output",
     has_started="has_started",
+    is_blind="is_blind",
+)
+_OUTSIDE = Record(
+    Outside,
+    files=SNAPSHOT.at("files"),
+    branch="branch",
+    tips=Field("tips", dict),
+    stashes="stashes",
 )
 _WORK = Record(
     Work,
@@ -55,6 +64,11 @@ _WORK = Record(
     subject="subject",
     error="error",
     notes="notes",
+    oddities="oddities",
+    warnings="warnings",
+    ignored="ignored",
+    outside=_OUTSIDE.at("outside"),
+    damage="damage",
     diffstat=DIFFSTAT.at("diffstat"),
     check=CHECK.at("check"),
     conflicts=Field("conflicts", dict),

@@ -22,7 +22,7 @@ from agentroom.engine.values.turns import Turn
 
 _VERSION = Record(Version, mode="mode", blob="blob")
 _FILE = Record(FileChange, path="path", old=_VERSION.at("old"), new=_VERSION.at("new"))
-_SNAPSHOT = Record(
+SNAPSHOT = Record(
     Snapshot,
     tree="tree",
     usual_modes="usual_modes",
@@ -74,7 +74,7 @@ def begin(tx: Transaction, turn: int, top: str, start: Snapshot) -> None:
     sql = "UPDATE recordings SET shared_with = json_insert(shared_with, '$[#]', ?) WHERE top = ?"
     tx.execute(sql, turn, place)
     shared = json.dumps(others)
-    tx.insert("recordings", turn=turn, top=place, shared_with=shared, start=_SNAPSHOT.dumps(start))
+    tx.insert("recordings", turn=turn, top=place, shared_with=shared, start=SNAPSHOT.dumps(start))
 
 
 def recording(turn: int) -> Query[Recording]:
@@ -88,7 +88,7 @@ def abandoned() -> Query[Recording]:
 
 
 def _recording(row: sqlite3.Row) -> Recording:
-    shared, start = json.loads(row["shared_with"]), _SNAPSHOT.loads(row["start"])
+    shared, start = json.loads(row["shared_with"]), SNAPSHOT.loads(row["start"])
     return Recording(row["turn"], os.fsdecode(row["top"]), shared, start)
 
 
@@ -186,7 +186,7 @@ def work_in_folders(tx: Transaction) -> list[tuple[Turn, str]]:
 
 def objects_in_use(tx: Transaction) -> Iterator[str]:
     for (start,) in tx.execute("SELECT start FROM recordings"):
-        yield _SNAPSHOT.loads(start).tree
+        yield SNAPSHOT.loads(start).tree
     for row in tx.execute("SELECT files, coalesce(last_step, '[]') FROM changes"):
         files = (each for stored in row for each in _FILE.load_all(stored))
         yield from (side.blob for each in files for side in (each.old, each.new) if side)

@@ -557,7 +557,12 @@ CREATE TABLE attempt_entries (
     review INTEGER,
     findings TEXT
 );
-CREATE INDEX attempt_entries_by_attempt ON attempt_entries (attempt)
+CREATE INDEX attempt_entries_by_attempt ON attempt_entries (attempt);
+
+CREATE TABLE trials (
+    check_digest TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+)
 """
 
 

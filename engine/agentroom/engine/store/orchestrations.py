@@ -30,6 +30,7 @@ _RUN = Record(
     summary="summary",
     error="error",
     warnings="warnings",
+    baseline=branches.CHECK.at("baseline"),
 )
 
 

@@ -97,6 +97,7 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
         base=todo.base,
         base_branch=todo.base_branch,
         check=todo.used_check,
+        red_baseline=todo.baseline if todo.baseline and not todo.baseline.passed else None,
         has_siblings=False,
         require_at_rest=partial(require_open, todo_id=todo.id),
         hand_back=lambda task, merge: mend,

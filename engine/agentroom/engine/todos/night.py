@@ -2,8 +2,9 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from types import MappingProxyType
 from typing import NamedTuple
 
 from agentroom.engine.background import Background
@@ -35,6 +36,7 @@ from agentroom.engine.values.todos import (
     TodoStatus,
     startable,
 )
+from agentroom.engine.values.trials import Trial
 
 # With no --until, it waits this long for an agent's reset.
 _LONGEST_WAIT = DAY
@@ -46,6 +48,8 @@ class NightRequest(NamedTuple):
     only: Sequence[int] = ()
     until: float | None = None
     usd: float | None = None
+    # Start although a check's trial fails, and remember that for the check.
+    is_anyway: bool = False
 
 
 class NightPlan(NamedTuple):
@@ -54,6 +58,14 @@ class NightPlan(NamedTuple):
     # Its bounds, in words.
     text: str
     warnings: Sequence[str]
+    # Each todo's check, and the trial of each of those once it has run.
+    checks: Mapping[int, Command]
+    trials: Mapping[Command, Trial] = MappingProxyType({})
+
+    def refused(self) -> dict[int, Trial]:
+        """Returns the todos that do not start, each with the trial that failed."""
+        found = {todo: self.trials.get(check) for todo, check in self.checks.items()}
+        return {todo: trial for todo, trial in found.items() if trial and trial.refuses}
 
 
 class NightResult(NamedTuple):
@@ -102,7 +114,8 @@ def plan_night(
         *checkout.warnings,
     ]
     night = Night(0, tx.now, [todo.id for todo in waiting], each, request.until, request.usd)
-    return NightPlan(night, checkout, joined(" ", facts), [w for w in warnings if w])
+    checks = {todo.id: todo.check or config.todo.check for todo in waiting}
+    return NightPlan(night, checkout, joined(" ", facts), [w for w in warnings if w], checks)
 
 
 def _authors(config: Config, waiting: Sequence[Todo]) -> list[str]:
@@ -130,11 +143,13 @@ class NightRun:
         self._background = background
         self._night = plan.night
         self._checkout = plan.checkout
+        self._checks = plan.checks
         self._suppressor = suppressor
-        self._baselines = Baselines()
+        self._baselines = Baselines(plan.checkout.commit, plan.trials)
         self._running: set[asyncio.Task[None]] = set()
         # Those that it has started, or would have if their agents had been free.
         self._tried: set[int] = set()
+        self._refused = plan.refused()
 
     async def run(self) -> NightResult:
         self._runner.outlive_upgrades()
@@ -168,7 +183,8 @@ class NightRun:
                     todo, wake_at = await runner.write_retrying(self._choose)
                     if todo and runner.check_installation():
                         return _OUTDATED
-                    if todo and self._tried and (why := await self._suppression()):
+                    has_begun = self._tried - self._refused.keys()
+                    if todo and has_begun and (why := await self._suppression()):
                         return why
                     if todo and (job := await runner.write_retrying(self._claim, todo)):
                         self._start(job)
@@ -213,6 +229,11 @@ class NightRun:
         return None, min((hold.until for hold in holds if hold.until), default=None)
 
     def _next_step(self, tx: Transaction, todo: Todo) -> policy.TodoStep | Obstacle:
+        if trial := self._refused.get(todo.id):
+            self._tried.add(todo.id)
+            return Obstacle(
+                f"{trial.text}\nStart it all the same with: agentroom todo run --anyway"
+            )
         now = situation(tx, self._runner.config, todo.id, self._night.id)
         if isinstance(step := policy.next_step(now), Obstacle) and not now.hold:
             self._tried.add(todo.id)
@@ -221,7 +242,8 @@ class NightRun:
     def _claim(self, tx: Transaction, todo_id: int) -> Job | None:
         """Marks a todo as running, and returns its job. None if a human has just got to it."""
         runner, status = self._runner, todos.status(tx, todo_id)
-        todo, check = status.todo, status.todo.check or runner.config.todo.check
+        # The check that was tried, even if the config has changed since.
+        todo, check = status.todo, self._checks[todo_id]
         if todo.night != self._night.id or runner.locks.is_held(lock_name(todo.id)):
             return None
         if not todo.has_started:

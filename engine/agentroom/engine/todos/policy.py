@@ -7,6 +7,7 @@ from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple
 
+from agentroom.engine.branches.file_roles import is_test_file
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.control_words import NEEDS_INPUT, before_ending
 from agentroom.engine.nudge import policy as nudging
@@ -23,10 +24,6 @@ from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import FailureKind, ToolCall, Turn, TurnReason
 
-_TEST_FILE = re.compile(
-    r"(?i:(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_|conftest\.|tests?\.)[^/]*$"
-    r"|[_.-](tests?|spec)\.\w+$)|[a-z](Tests?|Spec)\.\w+$"
-)
 _ADDED_SKIP = re.compile(
     r"(?m)^\+(?!\+\+).*([.@](skip\w*|Skip\w*|xfail|Disabled|Ignore|only)\b|\bxit\(|#\[ignore"
     r"|collect_ignore)"
@@ -135,7 +132,7 @@ def edited_tests(diffs: Iterable[FileDiff]) -> list[str]:
     return [
         diff.old_path
         for diff in diffs
-        if _TEST_FILE.search(diff.old_path)
+        if is_test_file(diff.old_path)
         and "\nnew file mode " not in (patch := diff.patch or "")
         and (
             diff.removed

@@ -5,7 +5,7 @@ from agentroom.engine.conversation.prompts import paragraphs, quoted_block
 from agentroom.engine.nudge.prompts import ground_rules, nudge_text
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command, command_text
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import joined, some_of
 from agentroom.engine.values.todos import Todo, TodoStatus
 from agentroom.engine.values.turns import Turn
 
@@ -45,6 +45,10 @@ def nudge(config: Config, status: TodoStatus, attempt: Work, last: Turn) -> str:
     facts = [
         config.nudge.message,
         not status.has_work and "You have changed no file, so the task is not done.",
+        attempt.ignored
+        and f"Git ignores these files that you made, so they are not committed, and the check runs "
+        f"without them: {some_of(attempt.ignored, 20)}. If the task needs one, move it, or "
+        "change .gitignore.",
         todo.markers and f"Conflict markers are left in: {', '.join(todo.markers)}.",
     ]
     check = attempt.check if attempt.check and not attempt.check.passed else None

@@ -1,6 +1,7 @@
 """Takes one todo through its steps, until it ends or must wait."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Unpack
 
 from agentroom.engine import guards
@@ -30,6 +31,7 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoChanges, TodoState
+from agentroom.engine.values.trials import Trial
 from agentroom.engine.values.turns import TurnReason
 
 _PATCH_BYTES = 4_000_000
@@ -44,15 +46,15 @@ _REASON_KINDS = {
 class Baselines:
     """The check on each starting commit, run once for all the todos of a night."""
 
-    def __init__(self) -> None:
-        self._known: dict[tuple[str, Command], CheckResult] = {}
+    def __init__(self, commit: str, trials: Mapping[Command, Trial]) -> None:
+        """Starts from the night's trials, which ran on that commit."""
+        self._known = {(commit, check): trial.result for check, trial in trials.items()}
         self._one_at_a_time = asyncio.Lock()
 
     async def of(self, job: Job, todo: Todo) -> CheckResult:
         async with self._one_at_a_time:
             if (key := (todo.base, todo.used_check)) not in self._known:
-                async with setup.scratch(job, todo.base) as folder:
-                    self._known[key] = await setup.check_scratch(job, folder, todo.used_check)
+                self._known[key] = await setup.check_commit(job, *key)
         return self._known[key]
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agentroom.engine import panels
+from agentroom.engine.branches import summary as branch_summary
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.branches import WorkState
 from agentroom.engine.values.figures import total_dollars_text, turn_totals
@@ -44,7 +45,7 @@ def check_text(status: TodoStatus) -> str:
     if not status.todo.used_check:
         return "no check"
     check = status.attempt.check
-    return "" if check is None else f"check {'passes' if check.passed else 'fails'}"
+    return "" if check is None else check.label
 
 
 def review_text(status: TodoStatus) -> str:
@@ -80,6 +81,7 @@ def flag(status: TodoStatus) -> str:
     todo = status.todo
     flags = {
         "does not fit": todo.conflict,
+        "left its worktree": any(each.damage for each in status.attempts),
         "edits tests": todo.edited_tests,
         "failed before": todo.baseline and not todo.baseline.passed,
     }
@@ -99,6 +101,8 @@ def remarks(status: TodoStatus, config: Config) -> Iterator[str]:
         yield f"Not reviewed: {text}." if kind is ReasonKind.NO_REVIEW else text
     elif todo.after and not attempt:
         yield f"It follows todo {todo.after}."
+    yield from (note for earlier in status.attempts[:-1] for note in earlier.damage)
+    yield from branch_summary.remarks(attempt) if attempt else ()
     yield from _doubts(status, config)
     if attempt and attempt.pull_request:
         yield f"Pull request: {attempt.pull_request}"

@@ -6,12 +6,14 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from agentroom.engine.background import Background
-from agentroom.engine.branches import summary, worktrees
+from agentroom.engine.branches import summary, trial, worktrees
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.land import Landing, MisfitError, land
 from agentroom.engine.branches.owner import alone
 from agentroom.engine.branches.publish import publish, require_remote
 from agentroom.engine.branches.remove import jobs_with_remains, remove
+from agentroom.engine.branches.trial import Tell
+from agentroom.engine.branches.worktrees import Checkout
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.jobs.queue import OnWait
 from agentroom.engine.processes.git import Git
@@ -32,7 +34,7 @@ from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState
+from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, startable
 
 # It is on record, and goes on by itself.
 StartedNight = tuple[NightPlan, "asyncio.Task[NightResult]"]
@@ -44,16 +46,55 @@ class Todos:
         self._background = background
 
     async def prepare(self, request: NightRequest) -> NightPlan | None:
-        """Says what `start` would do. None if no todo waits."""
-        return await self._plan(request, is_to_open=False)
+        """Says what `start` would do, without trying the checks. None if no todo waits."""
+        runner = self._runner
+        runner.refresh_config()
+        checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "todo"))
+        return await runner.room.write(self._plan, request, checkout)
+
+    async def rehearse(self, request: NightRequest, tell: Tell) -> NightPlan | None:
+        """Tells the night's bounds, and tries its checks. Raises if nothing may start."""
+        if (plan := await self.prepare(request)) is None:
+            return None
+        for line in [plan.text, *(f"! {warning}" for warning in plan.warnings)]:
+            tell(line)
+        usual, trials = self._runner.config.todo.check, {}
+        for check in sorted(
+            set(filter(None, plan.checks.values())), key=lambda c: (c != usual, repr(c))
+        ):
+            trials[check] = found = await trial.try_check(
+                self._runner, plan.checkout.commit, check, tell, is_accepted=request.is_anyway
+            )
+            if found.refuses and check == usual:
+                raise trial.refusal(found)
+            if not found.refuses and (warning := trial.warning(found)):
+                tell(f"! {warning}")
+        refused = (plan := plan._replace(trials=trials)).refused()
+        if refused.keys() == plan.checks.keys():
+            raise trial.refusal(next(iter(refused.values())))
+        for todo, found in refused.items():
+            tell(f"! Todo {todo} does not start. {found.text}")
+        return plan
 
     async def start(
         self,
         request: NightRequest,
         on_wait: OnWait = lambda _: None,
         suppressor: Suppressor | None = None,
+        tell: Tell = lambda _: None,
     ) -> StartedNight | None:
-        if (plan := await self._plan(request, is_to_open=True)) is None:
+        """Rehearses the night, and then opens it, with those of its todos that still wait."""
+        if (told := await self.rehearse(request, tell)) is None:
+            return None
+
+        def begin(tx: Transaction) -> NightPlan | None:
+            waiting = [t.id for t in startable(todos.open_ones(tx)) if t.id in told.checks]
+            if not waiting or not self._plan(tx, request._replace(only=waiting), told.checkout):
+                return None
+            night = told.night._replace(todos=waiting)
+            return open_night(tx, told._replace(night=night), self._runner.name)
+
+        if (plan := await self._runner.room.write(begin)) is None:
             return None
         job = Job(plan.night.id, self._runner, on_wait)
         return plan, self._background.start(NightRun(job, self._background, plan, suppressor).run())
@@ -104,7 +145,11 @@ class Todos:
                 raise
             await runner.write_retrying(_close, todo_id, TodoState.MERGED)
             try:
-                notes = [f"{w.name}: {n}" for w in await self._remove(todo_id) for n in w.notes]
+                notes = [
+                    f"{w.name}: {n}"
+                    for w in await self._remove(todo_id)
+                    for n in summary.remarks(w)
+                ]
             except AgentroomError as error:
                 notes = [f"Its worktrees stay. {error}"]
         return joined(" ", [landed.text, *notes])
@@ -159,17 +204,9 @@ class Todos:
             )
         return branch, controls.require_work(status)
 
-    async def _plan(self, request: NightRequest, *, is_to_open: bool) -> NightPlan | None:
-        runner = self._runner
-        runner.refresh_config()
-        checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "todo"))
-
-        def plan(tx: Transaction) -> NightPlan | None:
-            recovery.recover(tx, runner.locks)
-            found = plan_night(tx, runner.config, request, checkout)
-            return open_night(tx, found, runner.name) if found and is_to_open else found
-
-        return await runner.room.write(plan)
+    def _plan(self, tx: Transaction, request: NightRequest, checkout: Checkout) -> NightPlan | None:
+        recovery.recover(tx, self._runner.locks)
+        return plan_night(tx, self._runner.config, request, checkout)
 
     def _branch(self, todo: Todo, attempt: Work) -> Branch:
         owner = controls.owner_of(self._runner.config, todo, attempt)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from types import MappingProxyType
 from typing import NamedTuple, TypedDict
 
-from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.changes import Diffstat, Snapshot
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import unused
 from agentroom.engine.values.turns import Session, TurnReason
@@ -32,6 +32,17 @@ class WorkState(StrEnum):
         return self in (WorkState.WAITING, WorkState.SETUP, WorkState.RUNNING, WorkState.CHECKING)
 
 
+class Outside(NamedTuple):
+    """The user's checkout and refs at one moment."""
+
+    # None if they could not be copied.
+    files: Snapshot | None
+    # The branch that is checked out, the tip of each of the user's branches, and the stashes.
+    branch: str
+    tips: Mapping[str, str]
+    stashes: Sequence[str]
+
+
 class Work(NamedTuple):
     # Safe in a ref and in a path, and unique in its job.
     name: str
@@ -48,7 +59,7 @@ class Work(NamedTuple):
     worktree: str = ""
     # A digest of all that the last successful setup depended on. Empty if the setup is due.
     set_up_for: str = ""
-    # The paths that `copy` brought along, which are never committed.
+    # The paths that were brought from the user's checkout, which are never committed.
     copied: Sequence[str] = ()
     # The files that `setup` and `check` left, each with a stamp. They are no work until it changes.
     leavings: Mapping[str, str] = MappingProxyType({})
@@ -77,7 +88,16 @@ class Work(NamedTuple):
     # What the work changes, in the first commit subject that the agent gave.
     subject: str = ""
     error: str | None = None
+    # What has happened to the branch, what is amiss with it now, and its last turn's warnings.
     notes: Sequence[str] = ()
+    oddities: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    # Files in the worktree that are in no commit, and that neither `setup` nor the check made.
+    ignored: Sequence[str] = ()
+    # While the agent has a turn: what lay outside the worktree before it.
+    outside: Outside | None = None
+    # What changed outside the worktree during turns that were not confined to it.
+    damage: Sequence[str] = ()
     diffstat: Diffstat = Diffstat()
     # The result for `tip`, and for no other commit.
     check: CheckResult | None = None
@@ -113,6 +133,11 @@ class WorkChanges(TypedDict, total=False):
     subject: str
     error: str | None
     notes: Sequence[str]
+    oddities: Sequence[str]
+    warnings: Sequence[str]
+    ignored: Sequence[str]
+    outside: Outside | None
+    damage: Sequence[str]
     diffstat: Diffstat
     check: CheckResult | None
     conflicts: Mapping[str, Sequence[str]]

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypedDict
 
 from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import quoted
 
 
@@ -54,6 +55,8 @@ class Run(NamedTuple):
     summary: str | None = None
     error: str | None = None
     warnings: Sequence[str] = ()
+    # The check on `base`.
+    baseline: CheckResult | None = None
 
     @property
     def turns_left(self) -> int:

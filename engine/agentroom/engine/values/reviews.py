@@ -200,7 +200,7 @@ class Review(NamedTuple):
             *(f"{states[state]} {state}" for state in list(FindingState)[1:] if states[state]),
             unlocated and f"{unlocated} not located",
             self.not_reviewed and f"{counted(len(self.not_reviewed), 'file')} not reviewed",
-            self.check and f"check {'passes' if self.check.passed else 'fails'}",
+            self.check and self.check.label,
             (self.fix_stat or Diffstat() if self.rounds else self.stat).text,
             counted(len(self.turns), "turn"),
         ]

@@ -26,13 +26,28 @@ class CheckResult(NamedTuple):
     # Only its end.
     output: str
     has_started: bool = True
+    # The check also exits 0 on broken code, so its success says nothing.
+    is_blind: bool = False
 
     @property
     def passed(self) -> bool:
         return self.failure is None
 
     @property
+    def shown_as_passed(self) -> bool | None:
+        """What a user is told: None if it is blind and has not failed."""
+        return None if self.passed and self.is_blind else self.passed
+
+    @property
+    def label(self) -> str:
+        return {True: "check passes", False: "check fails", None: "check is blind"}[
+            self.shown_as_passed
+        ]
+
+    @property
     def text(self) -> str:
+        if self.shown_as_passed is None:
+            return f"is blind, so its success says nothing: `{self.command}`"
         return f"{self.failure or 'passed'} after {duration_text(self.seconds)}: `{self.command}`"
 
 

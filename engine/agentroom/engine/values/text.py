@@ -81,6 +81,12 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """Names the first few, as in "A, B and 3 more"."""
+    shown = [one_line(name, 100) for name in names[:most]]
+    return listed([*shown, f"{len(names) - most} more"] if names[most:] else shown)
+
+
 def estimated_tokens(text: str) -> int:
     """Estimates a text's tokens by a rule of thumb: each model counts in its own way."""
     return -(-len(text.encode()) // BYTES_A_TOKEN)

@@ -20,10 +20,11 @@ from agentroom.engine.setup.doctor import Diagnosis, Level, check_agent, limit_f
 from agentroom.engine.store import agmsg, pauses, tasks, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import spending
-from agentroom.engine.values.errors import AgentroomError, ConfigError
+from agentroom.engine.values.errors import AgentroomError, ConfigError, UsageError
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.text import cells, counted, filled, one_line
+from agentroom.engine.values.text import cells, counted, filled, joined, one_line
 from agentroom.engine.values.times import duration_text
+from agentroom.engine.values.trials import TrialOutcome
 from agentroom.tui.keys import Keymap
 from agentroom.tui.themes import Themes
 
@@ -62,6 +63,8 @@ def doctor(call: Invocation) -> int:
             report.add(gate.name, *_gate_findings(room.read(gate_status, gate)))
         if config.agmsg:
             report.add("agmsg", *room.read(_link_findings, config))
+    if call.args.check:
+        report.add("check", *run_engine(call, _try_checks))
     if call.args.ping:
         working = [
             agent.name for agent in config.agents.values() if agent.name not in report.failing
@@ -137,6 +140,23 @@ def _gate_findings(status: GateStatus) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 Level.WARNING, f"Even with no work, it runs {often}. Raise max_skip or max_idle."
             )
+
+
+async def _try_checks(engine: Engine) -> list[Diagnosis]:
+    config, found = engine.config, []
+    for check in dict.fromkeys(filter(None, [config.todo.check, config.orchestrate.check])):
+        try:
+            trial = await engine.try_check(check, note)
+        except UsageError as error:
+            return [Diagnosis(Level.ERROR, str(error))]
+        if trial.outcome is TrialOutcome.GREEN:
+            passed = f"In a fresh worktree, it {trial.result.text}."
+            found.append(Diagnosis(Level.OK, joined(" ", [passed, trial.text])))
+        else:
+            found.append(Diagnosis(Level.ERROR if trial.refuses else Level.WARNING, trial.text))
+    return found or [
+        Diagnosis(Level.WARNING, "There is none. Set room.check to your test command.")
+    ]
 
 
 async def _ping_all(engine: Engine, agents: list[str]) -> list[Diagnosis]:

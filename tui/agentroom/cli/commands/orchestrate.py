@@ -29,8 +29,10 @@ from agentroom.engine.values.orchestrations import Run, RunState
 
 def start(call: Invocation) -> int:
     args = call.args
-    request = RunRequest(call.text(), args.tasks or (), args.yes, args.coordinator or "", args.usd)
-    return _follow(call, lambda engine: engine.runs.start(request, show_wait))
+    request = RunRequest(
+        call.text(), args.tasks or (), args.yes, args.coordinator or "", args.usd, args.anyway
+    )
+    return _follow(call, lambda engine: engine.runs.start(request, show_wait, note))
 
 
 def resume(call: Invocation) -> int:

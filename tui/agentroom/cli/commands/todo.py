@@ -18,12 +18,13 @@ from agentroom.engine.store import attempts, older_rooms, todos
 from agentroom.engine.todos import controls
 from agentroom.engine.todos.controls import Added
 from agentroom.engine.todos.lists import read_list
-from agentroom.engine.todos.night import NightPlan, NightRequest, NightResult
+from agentroom.engine.todos.night import NightRequest, NightResult
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import counted, encodable, one_line
 from agentroom.engine.values.todos import Todo, TodoStatus
 
 _IGNORED_SHOWN = 5
+_NONE_CAN_START = "No todo can start. See them with: agentroom todo list"
 
 
 def add(call: Invocation) -> int:
@@ -102,9 +103,10 @@ def diff(call: Invocation) -> int:
 
 
 def run(call: Invocation) -> int:
-    request = NightRequest(call.args.id, call.args.until, call.args.usd)
+    request = NightRequest(call.args.id, call.args.until, call.args.usd, call.args.anyway)
     if call.args.dry_run:
-        _announce(run_engine(call, lambda engine: engine.todos.prepare(request)))
+        if not run_engine(call, lambda engine: engine.todos.rehearse(request, note)):
+            note(_NONE_CAN_START)
         return 0
     return _run(call, request)
 
@@ -147,13 +149,13 @@ def _run(
         if first:
             await first(engine)
         try:
-            started = await engine.todos.start(request, show_wait)
+            started = await engine.todos.start(request, show_wait, tell=note)
         except AgentroomError:
             if first:
                 note(f"That is on record, and todo {request.only[0]} waits for: agentroom todo run")
             raise
-        _announce(started and started[0])
         if not started:
+            note(_NONE_CAN_START)
             return None
         plan, running = started
         if call.args.detach:
@@ -166,12 +168,6 @@ def _run(
     if result:
         _show_all(call, sorted(result.todos, key=lambda each: each.todo.state.rank))
     return 0 if result is None or result.is_success else 1
-
-
-def _announce(plan: NightPlan | None) -> None:
-    note(plan.text if plan else "No todo can start. See them with: agentroom todo list")
-    for warning in plan.warnings if plan else ():
-        note(f"! {warning}")
 
 
 def merge(call: Invocation) -> int:

@@ -8,6 +8,8 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.text import joined, one_line
 
+_CHECK_WORDS = {True: "check passed", False: "check failed", None: "check is blind"}
+
 
 def run_fields(run: Run) -> Fields:
     return {
@@ -40,7 +42,7 @@ def child_fields(child: Work) -> Fields:
         "report": child.report or None,
         "error": child.error,
         "diffstat": {"files": stat.files, "added": stat.added, "removed": stat.removed},
-        "check": check and {"passed": check.passed, "output": check.output},
+        "check": check and {"passed": check.shown_as_passed, "output": check.output},
         "conflicts": list(child.conflicts),
         "notes": notes(child),
         "removed": child.is_removed,
@@ -56,7 +58,7 @@ def run_lines(run: Run) -> list[str]:
         facts = [
             f"{child.state} on {child.agent}",
             child.tip and diffstat_text(child.diffstat),
-            child.check and f"check {'passed' if child.check.passed else 'failed'}",
+            child.check and _CHECK_WORDS[child.check.shown_as_passed],
             child.conflicts and f"conflicts with {', '.join(child.conflicts)}",
         ]
         lines.append(f"  {SHAPES[child.state]} {child.name:{width}}  {joined(', ', facts)}")

@@ -48,7 +48,7 @@ def review_fields(review: Review) -> Fields:
         "changes": changes_field(review.stat),
         "panel": [seat.name for seat in review.panel],
         "fail_on": review.fail_on,
-        "check_passed": check and check.passed,
+        "check_passed": check and check.shown_as_passed,
         "fixes": review.fixes,
         "error": review.error,
         "warnings": list(review.caveats),

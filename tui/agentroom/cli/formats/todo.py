@@ -32,8 +32,8 @@ def todo_fields(status: TodoStatus, config: Config) -> Fields:
         **spent_fields(totals),
         "turns": totals.turns,
         "reason": todo.reason_text or None,
-        "check_passed": attempt and attempt.check and attempt.check.passed,
-        "check_passed_before": todo.baseline and todo.baseline.passed,
+        "check_passed": attempt and attempt.check and attempt.check.shown_as_passed,
+        "check_passed_before": todo.baseline and todo.baseline.shown_as_passed,
         "edited_tests": todo.edited_tests,
         "review_id": review and review.id,
         "remarks": list(summary.remarks(status, config)),
@@ -78,7 +78,7 @@ def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> 
     lines = [
         f"{start}{todo.state.label}: {one_line(todo.title, 100)}",
         " · ".join(summary.facts(status, now)),
-        *(one_line(remark, 300) for remark in summary.remarks(status, config)),
+        *(one_line(remark, 600) for remark in summary.remarks(status, config)),
         command and f"→ {command}",
     ]
     return joined(f"\n{'':{len(start)}}", lines)

@@ -9,10 +9,11 @@ from textual.strip import Strip
 from textual.widgets import Static
 
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import quoted
+from agentroom.engine.values.text import one_line, quoted
 from agentroom.tui.hints import Hint, error_text, hint, with_keys
 from agentroom.tui.keys import WHILE_WRITING
 from agentroom.tui.render.rows import Paragraph, paragraph_rows
+from agentroom.tui.screens.dialogs import TextReader
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.editor import Editor
@@ -34,6 +35,9 @@ class Form(ModalScreen[bool], inherit_bindings=False):
         self.key_bar = KeyBar(self.hints)
         # The letters that opened it, if its text followed them with no pause.
         self.opened_by = ""
+        # For a form whose work may take minutes, as the trial of a check does.
+        self.is_slow = False
+        self._is_submitting = False
 
     def explain(self) -> Sequence[Paragraph]:
         raise NotImplementedError
@@ -70,12 +74,30 @@ class Form(ModalScreen[bool], inherit_bindings=False):
                 f"Typing {quoted(letters)} opened this. {advice}", is_error=True, stays=True
             )
             return
+        if not self.is_slow:
+            await self._submit()
+        elif not self._is_submitting:
+            # In a worker, so that the screen goes on. Leaving the form cancels it.
+            self._is_submitting = True
+            self.run_worker(self._submit())
+
+    def show_progress(self, text: str) -> None:
+        self.key_bar.tell(one_line(text, 300), stays=True, is_progress=True)
+
+    async def _submit(self) -> None:
         try:
             await self.submit(self.editor.text)
         except AgentroomError as error:
-            self.key_bar.tell(error_text(error), is_error=True)
+            if "\n" in (text := error_text(error)):
+                self.key_bar.clear_notice()
+                self.app.push_screen(
+                    TextReader("Not done", [Paragraph(text, palette_of(self).text)])
+                )
+            else:
+                self.key_bar.tell(text, is_error=True)
         else:
             self.dismiss(True)
+        self._is_submitting = False
 
     def action_leave(self) -> None:
         self.state.drafts[self._title] = self.editor.text
@@ -90,11 +112,14 @@ class TextForm(Form):
         words: str,
         verb: str,
         act: Callable[[str], Awaitable[object]],
+        *,
+        is_slow: bool = False,
     ) -> None:
         super().__init__(state, title)
         self._words = words
         self._verb = verb
         self._act = act
+        self.is_slow = is_slow
 
     def explain(self) -> Sequence[Paragraph]:
         return [Paragraph(self._words, palette_of(self).text)]

@@ -99,13 +99,14 @@ def add_form(state: AppState) -> TextForm:
 
 async def run_form(state: AppState) -> TextForm:
     async def start(text: str) -> None:
-        await state.engine.todos.start(_request(text, state.room.clock()))
+        await state.engine.todos.start(_request(text, state.room.clock()), tell=form.show_progress)
 
     if (plan := await state.engine.todos.prepare(NightRequest())) is None:
         raise AgentroomError(with_keys("No todo can start. Press {add_todo} to add one."))
     question = "\nYou may give a cap, and a time after which none starts, such as: $15 07:00"
     words = "\n".join([plan.text, *(f"! {warning}" for warning in plan.warnings), question])
-    return TextForm(state, "Run the todos", words, "run", start)
+    form = TextForm(state, "Run the todos", words, "run", start, is_slow=True)
+    return form
 
 
 def _request(text: str, now: float) -> NightRequest:
@@ -124,6 +125,10 @@ async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> 
     async def reply(text: str) -> None:
         is_retry = todo.state is TodoState.FAILED and not text.strip()
         await (todos.retry(todo.id) if is_retry else todos.reply(todo.id, text))
+        # The reply is on record, so the form closes while the check is tried.
+        app.run_worker(start())
+
+    async def start() -> None:
         try:
             await todos.start(NightRequest([todo.id]))
         except AgentroomError as error:

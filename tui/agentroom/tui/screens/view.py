@@ -303,7 +303,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         state = self.state
 
         async def start(goal: str) -> None:
-            run, _ = await state.engine.runs.start(RunRequest(goal))
+            run, _ = await state.engine.runs.start(RunRequest(goal), tell=form.show_progress)
             state.selected["run"] = f"{run.id}/"
 
         coordinator, allowed = coordinator_of(state.config), child_limits(state.config)
@@ -314,9 +314,8 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
             f"{', '.join(allowed.agents)}, in at most {most} turns. "
             f"{joined(' ', [bound, 'You approve the plan first.'])}"
         )
-        await self.app.push_screen(
-            TextForm(state, "Orchestrate", words, "plan", start), self._show_branches_if
-        )
+        form = TextForm(state, "Orchestrate", words, "plan", start, is_slow=True)
+        await self.app.push_screen(form, self._show_branches_if)
 
     async def action_add_todo(self) -> None:
         from agentroom.tui.screens.todos import add_form

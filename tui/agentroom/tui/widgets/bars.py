@@ -191,11 +191,15 @@ class KeyBar(Bar):
         self._timer: Timer | None = None
         self.notice: Paragraph | None = None
 
-    def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
+    def tell(
+        self, text: str, *, is_error: bool = False, stays: bool = False, is_progress: bool = False
+    ) -> None:
         """Shows a notice until the next key, or unless it `stays`, for a few seconds."""
-        ink = self.palette.bad if is_error else self.palette.good
+        mark, ink = ("✕", self.palette.bad) if is_error else ("✓", self.palette.good)
+        if is_progress:
+            mark, ink = "▶", self.palette.accent
         self.clear_notice()
-        self.notice = Paragraph(f"{'✕' if is_error else '✓'} {text[:2000]}", ink, (" ", ink))
+        self.notice = Paragraph(f"{mark} {text[:2000]}", ink, (" ", ink))
         self._timer = None if stays else self.set_timer(_NOTICE_SECONDS, self.clear_notice)
         self.redraw()
 

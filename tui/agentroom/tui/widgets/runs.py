@@ -107,9 +107,8 @@ class RunTree(Picker[Node | TodoStatus]):
         ]
         right: list[Span] = [("conflicts  " if child.conflicts else "", palette.warning)]
         if child.check:
-            right.append(
-                ("✓ check  ", palette.good) if child.check.passed else ("✕ check  ", palette.bad)
-            )
+            mark = {True: "✓", False: "✕", None: "?"}[child.check.shown_as_passed]
+            right.append((f"{mark} check  ", self._ink_of(mark)))
         if child.tip:
             right += [
                 (f"{f'+{stat.added}':>5}", palette.good),
