@@ -15,7 +15,7 @@ n=$(ls "$0" | grep -c "^prompt-$key-")
 cat > "$0/prompt-$key-$n"
 for line in "$key-$n" "$key" "$AGENTROOM_CAUSE"; do test -e "$0/$line" && exec sh "$0/$line"; done
 """
-CHECK = "! grep -rn --exclude-dir=.git --exclude=.git BROKEN ."
+CHECK = "! grep -rn --exclude-dir=.git --exclude=.git --exclude=*.toml BROKEN ."
 
 
 def writes(name, text="fine", says=None):

@@ -14,10 +14,11 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.todos.night import NightRequest
 from tests.support.project import AGENTROOM, PATIENCE
 from tests.support.reviews import finds
-from tests.support.todos import objects_to, replies, writes
+from tests.support.todos import CHECK, objects_to, replies, writes
 
 APPROVES = replies(finds())
-LOCKED = '[orchestrate]\nsetup = "cp deps.lock installed.log"', "cmp deps.lock installed.log"
+INSTALLS = '[orchestrate]\nsetup = "cp deps.lock installed.log"'
+IS_INSTALLED = f"{CHECK} && cmp deps.lock installed.log"
 
 
 def worktree_of(todos, todo=1):
@@ -28,7 +29,7 @@ def worktree_of(todos, todo=1):
 
 
 def test_a_fix_in_a_worktree_that_was_deleted_is_set_up_first(todos):
-    todos.configure('[orchestrate]\nsetup = "touch deps.log"', check="test -e deps.log")
+    todos.configure('[orchestrate]\nsetup = "touch deps.log"', check=f"{CHECK} && test -e deps.log")
     fixes = ["echo No.", f"test -e deps.log && {writes('a.txt', 'mended')}"]
     todos.add("Try", ann=writes("a.txt"), bob_review=objects_to("a.txt", "fine"), ann_fix=fixes)
     todos.run(exits=1)
@@ -43,7 +44,7 @@ def test_a_lone_check_and_a_review_set_up_a_worktree_that_was_deleted(todos, pro
     todos.add("Try", ann=writes("a.txt"), bob_review=f"test -e deps.log && {APPROVES}")
     todos.run(exits=1)
     shutil.rmtree(worktree_of(todos))
-    todos.configure(setup, check="test -e deps.log")
+    todos.configure(setup, check=f"{CHECK} && test -e deps.log")
     todos.command("retry", 1)
     shutil.rmtree(worktree_of(todos))
     project.run("review", "--child", "1/ann")
@@ -52,7 +53,7 @@ def test_a_lone_check_and_a_review_set_up_a_worktree_that_was_deleted(todos, pro
 
 def test_a_mend_sets_up_what_it_has_merged(todos, repo):
     repo.commit({"deps.lock": "one\n"})
-    todos.configure(LOCKED[0], check=LOCKED[1])
+    todos.configure(INSTALLS, check=IS_INSTALLED)
     todos.ready()
     repo.commit({"deps.lock": "two\n"})
     todos.command("mend", 1)
@@ -61,7 +62,7 @@ def test_a_mend_sets_up_what_it_has_merged(todos, repo):
 
 def test_a_dependency_that_the_agent_adds_is_set_up_before_the_check(todos, repo):
     repo.commit({"deps.lock": "one\n"})
-    todos.configure(LOCKED[0], check=LOCKED[1])
+    todos.configure(INSTALLS, check=IS_INSTALLED)
     todos.ready("deps.lock")
     assert todos.causes == ["ann child"]
 
@@ -90,14 +91,15 @@ def test_a_conflict_in_what_the_setup_reads_reaches_the_agent(todos, repo):
 
 def test_no_setup_or_check_can_act_for_the_human(todos, repo, project):
     tries = f"agentroom pause 2>> {todos.desk}/said; agentroom send ann Hi 2>> {todos.desk}/said"
-    todos.configure(f'[orchestrate]\nsetup = "{tries}; true"', check=f"{tries}; true")
+    todos.configure(f'[orchestrate]\nsetup = "{tries}; true"', check=f"{tries}; {CHECK}")
     todos.ready()
     todos.command("merge", 1)
     (repo.folder / "a.txt").write_text("More.")
     project.run("review")
     said = (todos.desk / "said").read_text()
-    # The setup and the check, of the start, the attempt and the merge; then the review's check.
-    assert said.count("only these commands work") == said.count("cannot send") == 7
+    # Both, in the trial, the attempt, its commit and the merge; then the check on broken code,
+    # and the review's.
+    assert said.count("only these commands work") == said.count("cannot send") == 10
     assert (project.status["paused"], project.json("log")) == (False, [])
 
 
@@ -105,7 +107,7 @@ def test_no_setup_or_check_can_act_for_the_human(todos, repo, project):
 
 
 def test_an_agent_that_progresses_in_each_turn_gets_four(todos):
-    todos.configure(check="test ! -e a.txt || test $(wc -l < a.txt) = 4")
+    todos.configure(check=f"{CHECK} && (test ! -e a.txt || test $(wc -l < a.txt) = 4)")
     todos.ready(line="echo step >> a.txt; echo Done.")
     assert todos.causes == ["ann child"] * 4 + ["bob review"]
 
