@@ -33,6 +33,7 @@ SANDBOXED = author("claude", allow=("docker *",), is_sandboxed=True)
         (SANDBOXED, ("Bash", "ls && docker run x"), True),
         (SANDBOXED, (UNCONFINED_SHELL, "rm -rf /shop"), True),
         (SANDBOXED, (UNCONFINED_SHELL, CHECK), False),
+        (SANDBOXED._replace(access=Access.FULL), ("Bash", "rm -rf /shop"), True),
         (SANDBOXED, ("Write", "/shop/a.py"), True),
         (author("opencode", allow=("sh *",)), ("bash", "git status"), False),
         (author("opencode", allow=("sh *",)), ("bash", "sh fix.sh"), True),

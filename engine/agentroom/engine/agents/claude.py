@@ -30,7 +30,10 @@ from agentroom.engine.agents.vendor_cli import (
     run_cli,
     tool_started,
 )
-from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.config.kinds import UNCONFINED_SHELL
+from agentroom.engine.config.schema import Access, AgentConfig, InWorktree
+from agentroom.engine.config.shell_lines import commands_in, runners_in
+from agentroom.engine.processes.git import Git
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.times import DAY, HOUR
 from agentroom.engine.values.turns import (
@@ -55,9 +58,12 @@ _LAST_BLOCK = "(End of the message.)"
 async def run(request: TurnRequest, emit: Emit) -> str:
     # Set if agentroom was started from Claude Code, whose older versions then refuse to start.
     request = request.with_variables({"CLAUDECODE": None})
-    talk = request.talk
-    may_ask = bool(talk.wait) and request.agent.access is not Access.FULL
-    args = arguments(request.agent, request.session, may_ask=may_ask)
+    agent, talk = request.agent, request.talk
+    may_ask = bool(talk.wait or agent.worktree) and agent.access is not Access.FULL
+    args = arguments(agent, request.session, may_ask=may_ask)
+    if agent.worktree and agent.access is Access.EDIT:
+        settings = await asyncio.to_thread(_worktree_settings, agent, agent.worktree)
+        args.insert(1, f"--settings={json.dumps(settings)}")
     if request.usd_left:
         # It holds even if the room is killed. A later one in `args` wins.
         args.insert(1, f"--max-budget-usd={max(request.usd_left, 1e-6):f}")
@@ -73,13 +79,34 @@ async def run(request: TurnRequest, emit: Emit) -> str:
                 duplex.input.close()
 
         # A wrapper may read all of its input before it starts the CLI.
-        patience = _SILENT_SECONDS * (6 if may_ask else 1)
+        patience = _SILENT_SECONDS * (6 if may_ask and talk.wait else 1)
         timer = asyncio.get_running_loop().call_later(patience, end_input_if_silent)
         try:
             started = replace(request, prompt="")
             return await run_cli(started, emit, parser, args, more_input=duplex.input)
         finally:
             timer.cancel()
+
+
+def _worktree_settings(agent: AgentConfig, worktree: InWorktree) -> dict[str, object]:
+    """Returns the rules that allow the check, and the sandbox for all other commands."""
+    # These signs would widen a rule. The CLI asks about such a command, and we say yes.
+    tests = [each for each in commands_in(worktree.check) if not set(each) & set("*()\\")]
+    tests += [f"{runner} *" for runner in runners_in(worktree.check)]
+    settings: dict[str, object] = {"permissions": {"allow": [f"Bash({each})" for each in tests]}}
+    if worktree.is_sandboxed:
+        repository = Git(agent.cwd)("rev-parse", "--path-format=absolute", "--git-common-dir")
+        settings["sandbox"] = {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "autoAllowBashIfSandboxed": True,
+            # These may need the network or a cache, and agentroom runs the check unconfined too.
+            "excludedCommands": [*tests, *agent.allow],
+            # The CLI would let a worktree's commands write there, and so move any branch.
+            "filesystem": {"denyWrite": [repository]},
+            "network": {"allowLocalBinding": True},
+        }
+    return settings
 
 
 def _user_line(text: str) -> dict[str, object]:
@@ -161,7 +188,7 @@ class ClaudeParser(CliParser):
                 yield from self._result(event)
 
     def read_log(self) -> Iterator[ModelCall]:
-        """Its stream does not say how much a sub-agent wrote."""
+        """Yields the calls of sub-agents, of which the stream leaves out the output."""
         if self._folder and self.session_id and not self._project:
             pattern = f"projects/*/{glob.escape(self.session_id)}.jsonl"
             self._project = next((path.parent for path in self._folder.glob(pattern)), None)
@@ -245,7 +272,9 @@ class ClaudeParser(CliParser):
         for block in event["message"]["content"].items:
             kind = block["type"].text
             if kind == "tool_use":
-                yield tool_started(block["id"].text, block["name"].text, block["input"])
+                is_unconfined = block["input"]["dangerouslyDisableSandbox"]
+                name = UNCONFINED_SHELL if is_unconfined else block["name"].text
+                yield tool_started(block["id"].text, name, block["input"])
             elif kind == "text" and not self._is_streaming and not event["parent_tool_use_id"]:
                 yield NewPassage()
                 yield Text(block["text"].text)

@@ -1,11 +1,15 @@
 """Kind `codex`: OpenAI's Codex CLI, run headlessly."""
 
 import re
-from collections.abc import Iterator
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from agentroom.engine.agents.call_log import Tail, folder_of
 from agentroom.engine.agents.interface import (
+    AgentError,
     AgentEvent,
     Emit,
     NewPassage,
@@ -17,7 +21,8 @@ from agentroom.engine.agents.interface import (
     TurnRequest,
 )
 from agentroom.engine.agents.streams import Json
-from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli
+from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, is_checkout_temporary, run_cli
+from agentroom.engine.config.remote import words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import Allowance, Cost, ModelCall, Session, ToolState
@@ -27,17 +32,65 @@ _SANDBOXES = {
     Access.EDIT: "workspace-write",
     Access.FULL: "danger-full-access",
 }
+# A login shell may reset PATH, and so lose the virtual environment.
+_KEEP_PATH = ("-c", "allow_login_shell=false")
+# Its proxy lets no host through. A release without one refuses `--enable`, where a mere setting
+# would leave the whole network open.
+_ONLY_LOOPBACK = (
+    *("--enable", "network_proxy", "-c", "sandbox_workspace_write.network_access=true"),
+    *("-c", "features.network_proxy={enabled=true,allow_local_binding=true}"),
+)
+_UNKNOWN_SETTING = re.compile("Error: (Unknown feature flag|unknown configuration field)")
 _BLOCKED = re.compile("Read-only file system|Operation not permitted|No usable temporary directory")
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
-    return await run_cli(
-        request, emit, CodexParser(request), arguments(request.agent, request.session)
-    )
+    agent = request.agent
+
+    async def run_with(request: TurnRequest, options: Sequence[str]) -> str:
+        args = arguments(agent._replace(args=(*options, *agent.args)), request.session)
+        return await run_cli(request, emit, CodexParser(request), args)
+
+    if not agent.worktree or agent.access is not Access.EDIT:
+        return await run_with(request, _KEEP_PATH if agent.worktree else ())
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+        caches = _caches(request, agent.worktree.project)
+        options = [*_KEEP_PATH, *(f"--add-dir={cache}" for cache in caches)]
+        if is_checkout_temporary(request):
+            request = request.with_variables({"TMPDIR": folder})
+            options += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
+        if _has_own_network_setting(request):
+            return await run_with(request, options)
+        # uv would fail at its first look for a newer package, though its cache has one.
+        request = request.with_variables({"UV_OFFLINE": "1"})
+        try:
+            return await run_with(request, [*options, *_ONLY_LOOPBACK])
+        except AgentError as error:
+            if not _UNKNOWN_SETTING.search(str(error)):
+                raise
+            return await run_with(request, options)
+
+
+def _caches(request: TurnRequest, project: str) -> list[Path]:
+    """Returns the caches of uv and Go, which run nothing unless they can write to them."""
+    env, home = request.env, request.env.get("HOME", "")
+    usual = env.get("XDG_CACHE_HOME") or f"{home}/.cache"
+    of_go = f"{home}/Library/Caches" if sys.platform == "darwin" else usual
+    named = env.get("UV_CACHE_DIR") or f"{usual}/uv", env.get("GOCACHE") or f"{of_go}/go-build"
+    folders = (Path(request.agent.cwd, each).resolve() for each in named)
+    return [f for f in folders if f.is_dir() and not f.is_relative_to(Path(project).resolve())]
+
+
+def _has_own_network_setting(request: TurnRequest) -> bool:
+    settings = " ".join([*words_of(request.agent.command), *request.agent.args])
+    with suppress(OSError):
+        if home := folder_of(request, "CODEX_HOME", ".codex"):
+            settings += (home / "config.toml").read_text(errors="replace")
+    return "network_access" in settings
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
-    """`allow` needs no flag: any command may run, within the sandbox."""
+    """Returns the CLI's arguments. `allow` needs none, since the sandbox runs any command."""
     args = ["exec", "--json", "--skip-git-repo-check", "--sandbox", _SANDBOXES[agent.access]]
     # Otherwise the user's own config may approve a step outside the sandbox.
     args += ["-c", 'approval_policy="never"']
@@ -82,7 +135,7 @@ class CodexParser(CliParser):
                 self.reply = self._last_message
 
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
-        """A patch that the sandbox refuses has no event."""
+        """Reports a patch that the sandbox refuses, which has no event."""
         if "error=patch rejected" in line:
             self._rejected_patches += 1
             call = f"rejected-{self._rejected_patches}"
@@ -93,7 +146,7 @@ class CodexParser(CliParser):
         return self._log.read(self.session_id)
 
     def last_figures(self) -> Iterator[AgentEvent]:
-        """Its own sum leaves out sub-agents, and takes in an earlier turn that was cut."""
+        """Falls back on the CLI's sum, which lacks sub-agents and may hold a turn that was cut."""
         if not self.has_logged and (self._total or self._has_called):
             yield self._total or Cost()
             yield PartlyMeasured()

@@ -1,8 +1,11 @@
 """Kind `copilot`: GitHub's Copilot CLI, run headlessly."""
 
+import json
+import shlex
+import sys
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +21,13 @@ from agentroom.engine.agents.interface import (
     TurnRequest,
 )
 from agentroom.engine.agents.streams import Json, most_used, total
-from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, run_cli, tool_started
+from agentroom.engine.agents.vendor_cli import (
+    CliParser,
+    CliRefusal,
+    is_checkout_temporary,
+    run_cli,
+    tool_started,
+)
 from agentroom.engine.config.remote import route_of, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import ModelCall, Session, ToolState
@@ -53,6 +62,10 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             # It tells its session's id only at the end, which a stopped turn never reaches.
             parser.session_id = str(uuid.uuid4())
             args.insert(0, f"--session-id={parser.session_id}")
+        if request.agent.worktree and request.agent.access is Access.EDIT:
+            _write_plugin(Path(folder, "plugin"), request.agent.worktree.check, request.agent.allow)
+            args.append(f"--plugin-dir={folder}/plugin")
+            args += ["--disallow-temp-dir"] if is_checkout_temporary(request) else []
         if not route_of(request.agent).is_remote:
             parser.usage_file = Path(folder, "usage.json")
             args.append(f"--usage-output-file={parser.usage_file}")
@@ -61,6 +74,16 @@ async def run(request: TurnRequest, emit: Emit) -> str:
                 parser.spans_file = Path(folder, "spans.jsonl")
                 request = request.with_variables({_SPANS: str(parser.spans_file)})
         return await run_cli(request, emit, parser, args)
+
+
+def _write_plugin(folder: Path, check: str, allow: Sequence[str]) -> None:
+    """Writes a plugin whose hook allows the check, since a rule can name only a whole program."""
+    # Isolated, so that it imports nothing from the worktree.
+    hook = shlex.join([sys.executable, "-I", "-m", f"{__name__}_hook", check, *allow])
+    hooks = {"permissionRequest": [{"type": "command", "bash": hook}]}
+    folder.mkdir()
+    (folder / "plugin.json").write_text(json.dumps({"name": "agentroom", "hooks": "hooks.json"}))
+    (folder / "hooks.json").write_text(json.dumps({"version": 1, "hooks": hooks}))
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
@@ -102,7 +125,7 @@ class CopilotParser(CliParser):
             yield from self._of_main_agent(kind, data)
 
     def read_log(self) -> Iterator[ModelCall]:
-        """A call's span is written once its tools have run."""
+        """Yields a call for each span, which is written once the call's tools have run."""
         for span in self._tail.lines(self.spans_file) if self.spans_file else ():
             said = span["attributes"]
             if said["gen_ai.operation.name"].text == "chat":

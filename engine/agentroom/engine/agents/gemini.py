@@ -1,11 +1,14 @@
 """Kind `gemini`: Google's Gemini CLI, run headlessly."""
 
 import glob
+import json
 import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+
+import tomli_w
 
 from agentroom.engine.agents.call_log import Tail, folder_of
 from agentroom.engine.agents.interface import (
@@ -29,6 +32,7 @@ from agentroom.engine.agents.vendor_cli import (
 )
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.config.shell_lines import GIT_DOES_MORE, GIT_READERS, commands_in, runners_in
 from agentroom.engine.values.text import GrowingText
 from agentroom.engine.values.turns import Cost, ModelCall, Session, ToolState
 
@@ -78,14 +82,39 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 def _without_file_mentions(prompt: str) -> str:
-    """It would put the file into the prompt for each @path."""
+    """Escapes each @path, for which the CLI would put the file into the prompt."""
     escaped = re.sub(r"(?<!\\)@", r"\\@", prompt)
     return f"Below, \\@ stands for a plain at sign: write it without the backslash.\n{escaped}"
 
 
 def _policy(agent: AgentConfig) -> str:
     denied = [*_PLAN_TOOLS, *(["write_file", "replace"] if agent.access is Access.READ else [])]
-    return f'[[rule]]\ntoolName = {denied!r}\ndecision = "deny"\npriority = 999\n'
+    rules: list[dict[str, object]] = [{"toolName": denied, "decision": "deny", "priority": 999}]
+    if agent.worktree:
+        rules += _rules_for(agent.worktree.check)
+    return tomli_w.dumps({"rule": rules})
+
+
+def _rules_for(check: str) -> list[dict[str, object]]:
+    """Returns the rules that allow a check. Their patterns are matched against a command's JSON."""
+
+    def literal(text: str) -> str:
+        return re.escape(json.dumps(text, ensure_ascii=False)[1:-1])
+
+    def rule(pattern: str, decision: str, priority: int, **more: bool) -> dict[str, object]:
+        what = {"toolName": "run_shell_command", "commandRegex": pattern}
+        return {**what, "decision": decision, "priority": priority, **more}
+
+    git = f"git (?:{'|'.join(GIT_READERS)})"
+    start = f"(?:{'|'.join([git, *map(literal, runners_in(check))])})"
+    exact = "|".join(map(literal, [check, *commands_in(check)]))
+    return [
+        rule(f'{start}[ "]', "allow", 1),
+        rule(f'{start} [^"<>]*2>&1"', "allow", 2, allowRedirection=True),
+        # A NUL ends each of a call's arguments. The CLI drops a pattern that repeats a group.
+        rule(rf"""{git}[^\x00]* [\\"']*(?:{GIT_DOES_MORE})""", "deny", 3),
+        rule(f'(?:{exact})"', "allow", 4, allowRedirection=True),
+    ]
 
 
 class GeminiParser(CliParser):
@@ -150,7 +179,7 @@ class GeminiParser(CliParser):
                     )
 
     def last_figures(self) -> Iterator[AgentEvent]:
-        """Only its sum has the calls with which it picks a model or shortens its history."""
+        """Yields the CLI's sum, which alone has the calls that pick a model or shorten history."""
         if self._total:
             yield self._total
         if self._has_called and not self.has_logged:

@@ -24,6 +24,7 @@ from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, need_of, r
 from agentroom.engine.config.kinds import access_problem
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.config.shell_lines import GIT_READERS, commands_in, runners_in
 from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
@@ -52,16 +53,29 @@ async def run(request: TurnRequest, emit: Emit) -> str:
 
 
 def permissions(agent: AgentConfig) -> dict[str, object]:
-    """Never "ask", which ends a headless turn with no reply."""
+    """Returns the agent's permissions. None is "ask", which ends a headless turn with no reply."""
     if agent.access is Access.FULL:
         return {"edit": "allow", "bash": "allow", "external_directory": "allow"}
+    granted = _rules_for(agent.worktree.check) if agent.worktree else {}
     return {
         "edit": "allow" if agent.access is Access.EDIT else "deny",
-        "bash": {"*": "deny", **dict.fromkeys(agent.allow, "allow")},
+        "bash": {"*": "deny", **granted, **dict.fromkeys(agent.allow, "allow")},
         "external_directory": "deny",
         "doom_loop": "deny",
         "read": {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
     }
+
+
+def _rules_for(check: str) -> dict[str, str]:
+    """Returns the rules that allow a check and git's reading commands. The last that fits wins."""
+    starts = [*(f"git {name}" for name in GIT_READERS), *runners_in(check)]
+    rules = {f"{start} *": "allow" for start in starts}
+    # A redirection counts as arguments, and could write anywhere.
+    rules |= {"*>*": "deny", **{f"{start} *2>&1": "allow" for start in starts}, "*>*>*": "deny"}
+    rules |= dict.fromkeys(["git *--out*", "git *--op*", "git *--ext-*", "git * -O*"], "deny")
+    # A rule has no way to say a plain "*" or "?".
+    exact = (each for each in [check, *commands_in(check)] if each and not set(each) & set("*?"))
+    return rules | dict.fromkeys(exact, "allow")
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
@@ -78,7 +92,7 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 
 
 class OpenCodeParser(CliParser):
-    """There is no final event: the turn has ended if the last step says so."""
+    """Reads OpenCode's events. There is no final one: the last step says if the turn has ended."""
 
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
@@ -128,12 +142,12 @@ class OpenCodeParser(CliParser):
                 self.end_if_hopeless(*self.refusal)
 
     def at_clean_exit(self) -> None:
-        """It sometimes exits before it has told of its last step's end."""
+        """Takes the reply from the last step, whose end the CLI sometimes leaves out."""
         if self.reply is None and (self._answers or self._passages):
             self.reply = self._answers[0] if self._answers else "\n\n".join(self._passages)
 
     def read_log(self) -> Iterator[ModelCall]:
-        """Only its database tells of sub-agents, and which model answered."""
+        """Yields the calls in the CLI's database, which alone has sub-agents and models' names."""
         if not (self._database and self.session_id):
             return
         try:
@@ -151,18 +165,20 @@ class OpenCodeParser(CliParser):
                 yield call._replace(model=model, is_of_subagent=is_of_subagent)
 
     def last_figures(self) -> Iterator[AgentEvent]:
-        """A step is told only once its tools have run."""
+        """Reports a turn as partly measured if a step was cut before its tools had run."""
         if self._steps_begun > len(self._steps_ended) or (
             self._has_subagent and not self.has_logged
         ):
             yield PartlyMeasured()
 
     def _require_access_held(self, part: Json) -> None:
-        """A wrapper that we do not know may have dropped the variable. It shows only afterwards."""
+        """Ends the turn after a forbidden call, since a wrapper may have dropped the variable."""
         agent, name = self.agent, part["tool"].text
         need = need_of(name)
         is_forbidden = (need is Permission.WRITE and agent.access is Access.READ) or (
-            need is Permission.SHELL and agent.access is not Access.FULL and not agent.allow
+            need is Permission.SHELL
+            and agent.access is not Access.FULL
+            and not (agent.allow or agent.worktree)
         )
         if is_forbidden and part["state"]["status"].text == "completed":
             raise AgentError(
@@ -193,7 +209,7 @@ def _call(step: str, part: Json) -> Iterator[ModelCall]:
 
 
 def _tool(part: Json) -> Iterator[AgentEvent]:
-    """It tells of a call only once that has ended."""
+    """Yields both the start and the end of a call, of which the CLI tells only afterwards."""
     call, name, state = part["callID"].text, part["tool"].text, part["state"]
     error = state["error"].text
     if name == "invalid":

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from agentroom.engine.agents.failures import diagnose, is_limit_notice
@@ -146,6 +147,14 @@ def need_of(tool: str) -> Permission:
     if tool.lower() in SHELL_TOOLS:
         return Permission.SHELL
     return Permission.WRITE if tool.lower() in WRITING_TOOLS else Permission.OTHER
+
+
+def is_checkout_temporary(request: TurnRequest) -> bool:
+    """Says whether a worktree's checkout lies in a temporary folder, where some CLIs may write."""
+    worktree, folders = request.agent.worktree, ["/tmp", request.env.get("TMPDIR") or "/tmp"]
+    return worktree is not None and any(
+        Path(worktree.project).resolve().is_relative_to(Path(each).resolve()) for each in folders
+    )
 
 
 async def run_cli(

@@ -12,9 +12,10 @@ from agentroom.engine.config.kinds import (
     WRITING_TOOLS,
     Sandbox,
 )
-from agentroom.engine.config.permissions import may_leave_sandbox, may_run, permits
+from agentroom.engine.config.permissions import may_leave_sandbox, may_run, permits, takes_sandbox
 from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import Access, AgentConfig, Config, InWorktree
+from agentroom.engine.processes.sandbox import can_sandbox
 from agentroom.engine.values.approvals import Permission, ToolRequest
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
@@ -42,11 +43,16 @@ def worktree_agents(config: Config, names: Sequence[str], table: str, job: str) 
     return [agent.name for agent in named or editors]
 
 
-def as_author(agent: AgentConfig, config: Config) -> AgentConfig:
-    """Gives the agent at least `edit` access, and the time limit of a turn in a worktree."""
+def as_author(agent: AgentConfig, config: Config, check: Command) -> AgentConfig:
+    """Gives the agent at least `edit` access, the check, and the time limit of a worktree's turn.
+
+    The first call may wait for a trial of the machine's sandbox.
+    """
     access = Access.EDIT if agent.access is Access.READ else agent.access
     usual = default_timeout(agent.kind, access) if agent.has_default_timeout else agent.timeout
-    return agent._replace(access=access, timeout=config.orchestrate.timeout or usual)
+    agent = agent._replace(access=access, timeout=config.orchestrate.timeout or usual)
+    is_sandboxed = takes_sandbox(agent) and can_sandbox()
+    return agent._replace(worktree=InWorktree(_line(check), config.project, is_sandboxed))
 
 
 def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check: Command) -> bool:
@@ -57,10 +63,9 @@ def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check:
     if kind.sandbox is Sandbox.ALWAYS:
         return agent.access is Access.FULL
     # The agent as it would be with no `allow`, and no more than `edit` access.
-    plain = agent._replace(
-        access=Access.EDIT, allow=(), worktree=InWorktree(_line(check), "", False)
-    )
-    is_sandboxed = bool(agent.worktree and agent.worktree.is_sandboxed)
+    plain = agent._replace(access=Access.EDIT, allow=(), worktree=InWorktree(_line(check), ""))
+    # An approval may have raised its access since, which switches the sandbox off.
+    is_sandboxed = bool(agent.worktree and agent.worktree.is_sandboxed) and takes_sandbox(agent)
 
     def stayed_inside(call: ToolCall) -> bool:
         name, subject = call.name.lower(), call.subject.replace(" ␊ ", "\n")

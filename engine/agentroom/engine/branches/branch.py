@@ -105,7 +105,7 @@ class Branch:
             dependencies.workplace_in, config, work.worktree, agent.cwd, agent.env
         )
         if not cause.is_read_only:
-            agent = as_author(agent, config)
+            agent = await self.job.in_thread(as_author, agent, config, self.owner.check)
             timed_by = "orchestrate" if config.orchestrate.timeout else ""
         agent = agent._replace(cwd=place.folder)
         return Order(agent, cause, sender, "", timed_by=timed_by, place=place, attempt=work.attempt)

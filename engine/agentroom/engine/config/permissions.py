@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from agentroom.engine.config.kinds import KINDS, AllowRule
+from agentroom.engine.config.kinds import KINDS, AllowRule, Sandbox
+from agentroom.engine.config.remote import words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.config.shell_lines import is_routine, parts_of, unquoted
 from agentroom.engine.config.toml_text import key_text, value_text
@@ -47,6 +48,16 @@ def may_run(agent: AgentConfig, command: str) -> bool:
     return bool(parts and all(_is_allowed(agent, part) for part in parts))
 
 
+def takes_sandbox(agent: AgentConfig) -> bool:
+    """Says whether we can switch on the CLI's sandbox, which the user's `--settings` would undo."""
+    words = [*words_of(agent.command), *agent.args]
+    return (
+        KINDS[agent.kind].sandbox is Sandbox.ON_REQUEST
+        and agent.access is Access.EDIT
+        and not any(word.startswith("--settings") for word in words)
+    )
+
+
 def may_leave_sandbox(agent: AgentConfig, command: str) -> bool:
     """Says whether an entry of `allow` may have made that line run outside the CLI's sandbox."""
     starts = (entry.partition("*")[0].strip() for entry in agent.allow)
@@ -58,14 +69,16 @@ def lasting_permit(agent: AgentConfig, call: ToolRequest) -> Permit | None:
     if call.need is Permission.WRITE and agent.access is Access.READ:
         return Permit(access=Access.EDIT) if _stays_inside(agent, call) else None
     parts = parts_of(call.subject) if call.need is Permission.SHELL else None
-    rules = [_rule(agent, part) for part in parts or () if not _is_allowed(agent, part)]
+    # A CLI may deny what its worktree grants. Then only `allow` counts.
+    judged = agent._replace(worktree=None) if permits(agent, call) else agent
+    rules = [_rule(agent, part) for part in parts or () if not _is_allowed(judged, part)]
     return Permit(list(dict.fromkeys(filter(None, rules)))) if rules and all(rules) else None
 
 
 def passing_permit(agent: AgentConfig, call: ToolRequest) -> Permit:
     """Returns the smallest permit with which a CLI that has denied the call will run it."""
     parts = parts_of(call.subject) if call.need is Permission.SHELL else None
-    if parts and not permits(agent, call):
+    if parts and not permits(agent._replace(worktree=None), call):
         is_by_program = KINDS[agent.kind].allow_rule is AllowRule.PROGRAM
         return Permit([_by_program(part) if is_by_program else " ".join(part) for part in parts])
     return lasting_permit(agent, call) or Permit(access=Access.FULL)

@@ -128,8 +128,8 @@ class InWorktree(NamedTuple):
     check: str
     # The user's own folder of the project.
     project: str
-    # Whether its CLI runs its commands in a sandbox.
-    is_sandboxed: bool
+    # Whether its CLI is to switch on a sandbox that it otherwise leaves off.
+    is_sandboxed: bool = False
 
 
 class AgentConfig(NamedTuple):
@@ -172,7 +172,7 @@ class AgentConfig(NamedTuple):
         return name_key(self.name)
 
     def as_reader(self) -> "AgentConfig":
-        """An allowed command may write, so read-only means none."""
+        """Returns the agent with `read` access and no commands, since any of them may write."""
         return self._replace(access=Access.READ, allow=(), worktree=None)
 
 

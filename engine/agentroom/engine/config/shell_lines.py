@@ -19,7 +19,7 @@ GIT_READERS = (
 )
 # These options write a file or start a program. Git takes the start of a long option for the
 # whole, and several short ones in a word.
-_GIT_DOES_MORE = re.compile(r"--(ou|op|ext-)|-[^-]*O")
+GIT_DOES_MORE = "--out|--op|--ext-|-[a-zA-Z]*O"
 
 
 def parts_of(command: str) -> list[list[str]] | None:
@@ -43,7 +43,7 @@ def unquoted(words: Sequence[str]) -> list[str]:
 
 def commands_in(check: str) -> list[str]:
     """Returns each chained command of a check, or else the whole check."""
-    parts = [" ".join(part) for part in parts_of(check) or ()]
+    parts = [" ".join(part).removeprefix("! ") for part in parts_of(check) or ()]
     return parts or ([check] if check else [])
 
 
@@ -54,15 +54,15 @@ def runners_in(check: str) -> list[str]:
 
 def is_routine(check: str, words: Sequence[str]) -> bool:
     """Says whether a command is a part of the check, starts its test runner, or only reads git."""
-    given = unquoted(words)
+    given, line = unquoted(words), " ".join(words)
     return (
-        " ".join(words) in commands_in(check)
-        or any(f"{' '.join(words)} ".startswith(f"{runner} ") for runner in runners_in(check))
+        line in commands_in(check)
+        or any(f"{line} ".startswith(f"{runner} ") for runner in runners_in(check))
         or (
             given[0] == "git"
             and any(name in GIT_READERS for name in given[1:2])
             # A variable or a brace could expand to any option.
             and not any(re.search(r"\$\w|\{.*,", word) for word in words)
-            and not any(map(_GIT_DOES_MORE.match, given))
+            and not any(re.match(GIT_DOES_MORE, word) for word in given)
         )
     )

@@ -13,7 +13,13 @@ from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.progress import TurnProgress
-from agentroom.engine.values.approvals import Answer, Approval, ApprovalState, ToolRequest
+from agentroom.engine.values.approvals import (
+    Answer,
+    Approval,
+    ApprovalState,
+    Permission,
+    ToolRequest,
+)
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import MIB, joined
 from agentroom.engine.values.times import MINUTE
@@ -41,7 +47,8 @@ class Questions(Talk):
         self._turn = turn
         self._order = order
         self._progress = progress
-        # It has only what "always" has saved in this turn, of which the running CLI knows nothing.
+        # It has only what the running CLI may not know: its worktree's check, and what "always"
+        # has saved in this turn.
         self._saved = order.agent._replace(access=Access.READ, allow=())
         self._open = 0
         self._waited = self._since = 0.0
@@ -59,9 +66,7 @@ class Questions(Talk):
         return self._waited + (asyncio.get_running_loop().time() - self._since if self._open else 0)
 
     async def ask(self, call_id: str, call: ToolRequest) -> Answer:
-        if (self._saved.allow or self._saved.access is not Access.READ) and permits(
-            self._saved, call
-        ):
+        if call.need is not Permission.READ and permits(self._saved, call):
             return Answer(True)
         if not (wait := self.wait):
             return Answer(False, NOBODY_THERE)
