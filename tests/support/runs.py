@@ -9,6 +9,8 @@ import tomli_w
 
 from tests.support.project import command_agent, wait_until
 
+# A check that fails on broken code, and so passes its trial.
+SOUND = "! grep -qs BROKEN base.txt"
 FINISH = {"do": "finish", "summary": "All done."}
 # It keeps each prompt, and gives the reply of the same number; or else it finishes.
 _COORDINATOR = (

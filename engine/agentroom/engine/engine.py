@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, TypeVar
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
 from agentroom.engine.background import Background
-from agentroom.engine.branches import trial, worktrees
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.bridge import upkeep
 from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
@@ -244,6 +243,9 @@ class Engine:
 
     async def try_check(self, check: Command, tell: Callable[[str], None]) -> Trial:
         """Tries the check on the commit that is checked out, as a night would."""
+        # Here, since the first screen has no time to load it.
+        from agentroom.engine.branches import trial, worktrees
+
         checkout = await self.room.in_thread(partial(worktrees.survey, self.config, "todo"))
         return await trial.try_check(self._runner, checkout.commit, check, tell, repeats_red=True)
 

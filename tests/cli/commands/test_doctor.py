@@ -114,15 +114,21 @@ def test_at_a_terminal_init_asks_who_may_edit_and_proposes_the_check(
         ({"package.json": '{"test": "jest"}', "yarn.lock": ""}, ("yarn test", "yarn install")),
         ({"tests/unit/test_a.py": ""}, ("python3 -m pytest -q", "")),
         ({"test_a.py": "", "src/a/__init__.py": ""}, ("PYTHONPATH=src python3 -m pytest -q", "")),
-        ({"test_a.py": "", "uv.lock": ""}, ("uv run pytest -q", "")),
+        ({"test_a.py": "", "uv.lock": "", "uv": ""}, ("uv run pytest -q", "")),
+        ({"test_a.py": "", "poetry.lock": "", "poetry": ""}, ("poetry run pytest -q", "")),
+        (
+            {"test_a.py": "", "uv.lock": "", "venv/bin/python": ""},
+            ("venv/bin/python -m pytest -q", ""),
+        ),
         ({"go.mod": ""}, ("go test ./...", "")),
     ],
 )
 def test_the_check_that_init_proposes(tmp_path, files, proposal):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch(0o755)
         (tmp_path / name).write_text(text)
-    assert find_check(str(tmp_path), {}) == proposal
+    assert find_check(str(tmp_path), {"PATH": str(tmp_path)}) == proposal
 
 
 def test_init_never_writes_over_a_config(project, install):

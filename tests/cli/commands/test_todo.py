@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.support.project import wait_until
-from tests.support.todos import objects_to, replies, writes
+from tests.support.todos import CHECK, objects_to, replies, writes
 
 BROKEN = writes("a.txt", "BROKEN")
 
@@ -205,7 +205,7 @@ def test_no_todo_passes_its_most_turns_and_none_is_ready_unreviewed(todos, most)
     assert todos[1]["state"] == ("ready" if most > 2 else "failed")
 
 
-def test_the_starting_commit_is_checked_once_and_a_red_one_is_said(todos, repo):
+def test_the_starting_commit_is_tried_once_for_all_and_a_red_one_is_said(todos, repo):
     repo.commit({"old.txt": "BROKEN"})
     todos.configure(
         check=f"test -e new.txt || echo ran >> {todos.desk}/runs; ! grep -q BROKEN old.txt"
@@ -213,7 +213,8 @@ def test_the_starting_commit_is_checked_once_and_a_red_one_is_said(todos, repo):
     for _ in range(2):
         todos.add("Mend it", ann=f"touch new.txt; {writes('old.txt')}")
     todos.run()
-    assert (todos.desk / "runs").read_text() == "ran\n"
+    # Twice in a worktree, and then in the checkout.
+    assert (todos.desk / "runs").read_text() == "ran\n" * 3
     assert todos[2]["remarks"] == ["The check already failed before this todo began."]
 
 
@@ -230,7 +231,7 @@ def test_a_check_that_cannot_start_costs_one_turn_and_a_retry_uses_the_mended_on
 def test_a_setup_that_fails_spends_nothing(todos):
     todos.configure('[orchestrate]\nsetup = "echo No network; exit 1"')
     todos.add("Try", ann=writes("a.txt"))
-    todos.run(exits=1)
+    todos.run("--anyway", exits=1)
     assert ("No network" in todos[1]["reason"], todos.causes) == (True, [])
 
 
@@ -263,7 +264,7 @@ def test_an_answer_to_a_request_for_changes_is_shown(todos, answer, state, remar
 
 
 def test_what_only_the_check_has_written_is_no_work(todos):
-    todos.configure(check="echo formatted > base.txt")
+    todos.configure(check=f"{CHECK} && echo formatted > base.txt")
     todos.add("Try", "--agents", "ann", ann=replies("All done!"))
     todos.run(exits=1)
     assert todos[1]["reason"] == "It changed nothing."

@@ -9,7 +9,7 @@ import pytest
 
 from agentroom.engine.processes.environment import child_environment
 from tests.support.project import AGENTROOM, command_agent, wait_until
-from tests.support.runs import spawn
+from tests.support.runs import SOUND, spawn
 
 # It passes only with agentroom on the PATH, and with none of the hook's variables.
 PROBE = 'test -z "$GIT_DIR$GIT_INDEX_FILE$GIT_OBJECT_DIRECTORY" && agentroom --version'
@@ -38,7 +38,7 @@ def test_an_agent_its_check_and_a_live_sessions_check(project, in_a_hook):
 
 
 def test_a_childs_setup_and_check(repo, in_a_hook):
-    repo.configure(setup=PROBE, check=PROBE)
+    repo.configure(setup=PROBE, check=f"{SOUND} && {PROBE}")
     assert repo.run([spawn("api", "touch api")])["children"][0]["check"]["passed"]
 
 

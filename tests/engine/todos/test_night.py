@@ -6,16 +6,24 @@ from pathlib import Path
 
 import pytest
 
-from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.agents.interface import AgentError, ToolEnded, ToolStarted
 from agentroom.engine.config.schema import Access, ReviewConfig, Rule, TodoConfig
 from agentroom.engine.review import replies
 from agentroom.engine.store import attempts, prune, todos
 from agentroom.engine.todos import controls, prompts
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.situation import situation
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import DAY, HOUR, MINUTE
 from agentroom.engine.values.todos import Todo
-from agentroom.engine.values.turns import Allowance, Basis, Cost, FailureKind, Session
+from agentroom.engine.values.turns import (
+    Allowance,
+    Basis,
+    Cost,
+    FailureKind,
+    Session,
+    ToolState,
+)
 from tests.support.reviews import finds
 from tests.support.simulation import NOON
 
@@ -253,8 +261,14 @@ def test_a_prune_keeps_open_todos_with_their_reviews(shift, room):
     assert room.store.read(todos.status, 1).review.outcome == "approved"
 
 
-def test_the_record_of_attempts_says_why_each_turn_ran_and_outlives_a_prune(shift, room):
-    room.configure(todo=TodoConfig(check="test -e new.txt"))
+def test_the_record_of_attempts_says_why_each_turn_ran_and_outlives_a_prune(
+    shift, room, monkeypatch
+):
+    async def check(command, place, *_):
+        return CheckResult(command, None if Path(place.folder, "new.txt").exists() else "no", 1, "")
+
+    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    room.configure(todo=TodoConfig(check="check"))
     shift.surprises["ann"] = ["Done."] * 3
     shift.surprises["bob"] = ["Blue or red?"]
     shift.add()
@@ -279,3 +293,20 @@ def test_the_record_of_attempts_says_why_each_turn_ran_and_outlives_a_prune(shif
     assert [sum(each.cost_usd or 0 for each in a.entries) for a in (ann, bob)] == [3, 3]
     check, _, review = bob.entries[4:7]
     assert (review.findings, review.commit) == ({"ann": {}}, check.commit)
+
+
+@pytest.mark.parametrize(("command", "is_named"), [("git status", False), ("./deploy.sh", True)])
+def test_a_change_in_the_checkout_is_damage_only_if_the_tool_calls_allow_for_it(
+    shift, room, checkout, command, is_named
+):
+    async def turn(request, emit):
+        (checkout.folder / "notes.txt").write_text("The user works meanwhile.")
+        emit(ToolStarted("1", "shell", command))
+        emit(ToolEnded("1", ToolState.OK))
+        return await shift._turn(request, emit)
+
+    room.add_scripted_agent("ann", turn, access=Access.EDIT, timeout=HOUR, kind="opencode")
+    shift.add()
+    shift.run()
+    (status,) = room.store.read(todos.statuses, 0)
+    assert ["notes.txt" in note for note in status.attempt.damage] == [True] * is_named

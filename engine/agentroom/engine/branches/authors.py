@@ -1,6 +1,5 @@
 """Which agents may work on a branch, and with what access and time limit."""
 
-import shlex
 from collections.abc import Sequence
 
 from agentroom.engine.config.agents import default_timeout
@@ -17,7 +16,7 @@ from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import Access, AgentConfig, Config, InWorktree
 from agentroom.engine.processes.sandbox import can_sandbox
 from agentroom.engine.values.approvals import Permission, ToolRequest
-from agentroom.engine.values.commands import Command
+from agentroom.engine.values.commands import Command, command_text
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.turns import ToolCall, ToolState
 
@@ -52,7 +51,9 @@ def as_author(agent: AgentConfig, config: Config, check: Command) -> AgentConfig
     usual = default_timeout(agent.kind, access) if agent.has_default_timeout else agent.timeout
     agent = agent._replace(access=access, timeout=config.orchestrate.timeout or usual)
     is_sandboxed = takes_sandbox(agent) and can_sandbox()
-    return agent._replace(worktree=InWorktree(_line(check), config.project, is_sandboxed))
+    return agent._replace(
+        worktree=InWorktree(command_text(check).strip(), config.project, is_sandboxed)
+    )
 
 
 def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check: Command) -> bool:
@@ -63,7 +64,9 @@ def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check:
     if kind.sandbox is Sandbox.ALWAYS:
         return agent.access is Access.FULL
     # The agent as it would be with no `allow`, and no more than `edit` access.
-    plain = agent._replace(access=Access.EDIT, allow=(), worktree=InWorktree(_line(check), ""))
+    plain = agent._replace(
+        access=Access.EDIT, allow=(), worktree=InWorktree(command_text(check).strip(), "")
+    )
     # An approval may have raised its access since, which switches the sandbox off.
     is_sandboxed = bool(agent.worktree and agent.worktree.is_sandboxed) and takes_sandbox(agent)
 
@@ -81,7 +84,3 @@ def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check:
         return is_sandboxed or name in READING_TOOLS
 
     return not all(call.state is ToolState.DENIED or stayed_inside(call) for call in tools)
-
-
-def _line(check: Command) -> str:
-    return check.strip() if isinstance(check, str) else shlex.join(check)

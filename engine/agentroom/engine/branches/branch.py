@@ -113,17 +113,20 @@ class Branch:
     def watched(self, turn: JobTurn) -> JobTurn:
         """Has an author's turn watched for damage outside the worktree, which `save` then notes."""
 
-        async def on_start() -> None:
+        agent = turn.order.agent
+
+        async def on_start(order: Order) -> None:
+            nonlocal agent
+            agent = order.agent
             # The turn is on the ledger, so nothing may keep it from running and being closed.
             with suppress(AgentroomError):
                 if not (await self.read()).outside:
-                    await self.change(
-                        outside=await self.job.in_thread(outside.look, self.job.config)
-                    )
+                    before = await self.job.in_thread(outside.look, self.job.config)
+                    await self.change(outside=before)
 
         def on_close(tx: Transaction, result: TurnResult) -> None:
             turn.on_close(tx, result)
-            if not may_have_left_worktree(turn.order.agent, result.trace.tools, self.owner.check):
+            if not may_have_left_worktree(agent, result.trace.tools, self.owner.check):
                 self._change(tx, outside=None)
 
         return turn._replace(on_start=on_start, on_close=on_close)

@@ -37,8 +37,9 @@ class JobTurn(NamedTuple):
     # What the job records in the transaction that opens the turn, and in the one that closes it.
     on_open: Callable[[Transaction, int], object] = lambda tx, turn: None
     on_close: Callable[[Transaction, TurnResult], object] = lambda tx, result: None
-    # What the job does once the turn is on the ledger, just before its agent starts.
-    on_start: Callable[[], Awaitable[object]] | None = None
+    # What the job does once the turn is on the ledger, just before its agent starts. It gets the
+    # order as it runs, with what a human has allowed.
+    on_start: Callable[[Order], Awaitable[object]] | None = None
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class Job:
 
     async def _run_and_close(self, turn: int, opened: JobTurn) -> tuple[int, TurnResult]:
         if opened.on_start:
-            await opened.on_start()
+            await opened.on_start(opened.order)
         result = await self.runner.run(turn, opened.order)
 
         def close(tx: Transaction) -> None:

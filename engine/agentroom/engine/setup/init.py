@@ -1,6 +1,7 @@
 """Finds the agents that this machine can run, and writes a config for them."""
 
 import asyncio
+import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence

@@ -1,5 +1,6 @@
 """A command from the config."""
 
+import shlex
 from collections.abc import Sequence
 
 # Text runs in the shell; a tuple of words runs as it is.
@@ -13,4 +14,4 @@ def argv_of(command: Command, args: Sequence[str] = ()) -> list[str]:
 
 
 def command_text(command: Command) -> str:
-    return command if isinstance(command, str) else " ".join(command)
+    return command if isinstance(command, str) else shlex.join(command)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import command_agent, wait_until
-from tests.support.runs import spawn, states, steer
+from tests.support.runs import SOUND, spawn, states, steer
 
 COMMIT = "git add -A; git -c user.name=K -c user.email=k@k commit -q --no-verify -m mine"
 
@@ -35,7 +35,9 @@ def test_uncommitted_changes_are_left_alone_and_warned_about(repo):
 
 def test_copies_and_what_setup_and_check_leave_are_never_committed(repo):
     (repo.folder / ".env").write_text("SECRET=1")
-    repo.configure(copy=[".env", "missing"], setup="cp .env ready", check="touch coverage")
+    repo.configure(
+        copy=[".env", "missing"], setup="cp .env ready", check=f"{SOUND} && touch coverage"
+    )
     run = repo.run(
         [spawn("api", "rm .gitignore; cat ready")], [steer("api", "touch new; cat .env")]
     )
@@ -63,7 +65,7 @@ def test_whatever_fails_a_child_never_runs_in_the_users_checkout(repo, mishap):
 
 
 def test_variables_of_a_hook_lead_nothing_to_the_users_checkout(repo, monkeypatch):
-    repo.configure(check='test -z "$GIT_DIR"')
+    repo.configure(check=f'{SOUND} && test -z "$GIT_DIR"')
     monkeypatch.setenv("GIT_DIR", str(repo.folder / ".git"))
     monkeypatch.setenv("GIT_INDEX_FILE", str(repo.folder / ".git" / "index"))
     child = repo.child(f"touch a; {COMMIT}; touch b")
@@ -187,7 +189,7 @@ def test_discard_leaves_a_worktree_that_holds_another_repository(repo, inner):
     assert "stays" in repo.command("discard", "1", "--yes").stdout
     assert Path(child["worktree"], "lib", "x").exists()
     assert "a" in repo.files(child["branch"])
-    assert "another repository: lib" in child["notes"][-1]
+    assert "another repository: lib" in " ".join(child["notes"])
 
 
 @pytest.mark.parametrize("move", ["git checkout -q wip", "git checkout -q --detach main"])
@@ -238,7 +240,7 @@ def test_what_a_setup_that_failed_or_was_killed_leaves_is_never_committed(repo, 
 
 
 def test_what_a_check_changes_in_tracked_files_is_in_the_diff(repo):
-    repo.configure(check="echo formatted > base.txt")
+    repo.configure(check=f"{SOUND} && echo formatted > base.txt")
     assert repo.child("touch a")["check"]["passed"]
     assert "+formatted" in repo.command("diff", "1").stdout
 
@@ -247,7 +249,7 @@ def test_work_that_git_refuses_fails_the_child_and_is_committed_later(repo):
     repo.commit({".gitattributes": "*.bin filter=broken"})
     repo.git("config", "filter.broken.clean", "false")
     repo.git("config", "filter.broken.required", "true")
-    repo.configure(check="true")
+    repo.configure(check=SOUND)
     child = repo.child("echo 1 > a.bin; touch b")
     assert "git add failed" in child["error"]
     assert "git add failed" in repo.command("discard", "1", "--yes", exits=1).stderr

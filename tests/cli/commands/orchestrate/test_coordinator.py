@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import CAT, command_agent, is_alive, wait_until
-from tests.support.runs import FINISH, spawn, states, steer
+from tests.support.runs import FINISH, SOUND, spawn, states, steer
 
 TWO = [spawn("api", "echo api > api.txt; echo Wrote it."), spawn("docs", "echo docs > docs.txt")]
 
@@ -34,7 +34,7 @@ def test_each_child_works_on_its_own_branch_and_nothing_lands(repo):
 
 
 def test_eight_children_run_at_once(repo):
-    repo.configure(max_children=8, check="true")
+    repo.configure(max_children=8, check=SOUND)
     all_are_here = f"[ $(ls {repo.desk} | grep -c here) = 8 ]"
     meet = f"touch {repo.desk}/here$$; until {all_are_here}; do sleep 0.05; done"
     run = repo.run([spawn(f"c{n}", f"echo {n} > {n}.txt; {meet}") for n in range(8)])
@@ -44,7 +44,7 @@ def test_eight_children_run_at_once(repo):
 
 
 def test_a_report_is_evidence(repo):
-    repo.configure(check="cat base.txt; ! grep -q broken base.txt")
+    repo.configure(check="cat base.txt; ! grep -qi broken base.txt")
     claims = "echo broken > base.txt; echo All tests pass."
     run = repo.run([spawn("api", claims), spawn("ui", "echo fine > base.txt"), TWO[1]])
     api, ui, docs = repo.prompts[1].split("<<<BEGIN REPORT")[1:]

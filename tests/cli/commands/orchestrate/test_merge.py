@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import wait_until
-from tests.support.runs import spawn, states
+from tests.support.runs import SOUND, spawn, states
 
 TWO = [spawn("api", "echo api > api.txt; echo Wrote it."), spawn("docs", "echo docs > docs.txt")]
 
@@ -44,7 +44,7 @@ def test_merge_checks_the_combined_work_elsewhere_and_then_moves_the_branch(repo
 
 
 def test_one_child_may_be_merged_and_one_that_failed_only_by_name(repo):
-    repo.configure(check="true")
+    repo.configure(check=SOUND)
     run = repo.run([*TWO, spawn("bad", "touch bad.txt; false"), spawn("idle", "true")])
     Path(run["children"][0]["worktree"], "by-hand.txt").touch()
     repo.command("merge", "1", "api")
@@ -78,7 +78,7 @@ def test_a_conflict_changes_nothing_and_the_advice_mends_it(repo, rival):
 
 
 def test_a_check_that_fails_only_on_the_combination_changes_nothing(repo):
-    repo.configure(check="echo clash; ! ls api.txt docs.txt")
+    repo.configure(check=f"echo clash; {SOUND} && ! ls api.txt docs.txt")
     assert [child["check"]["passed"] for child in repo.run(TWO)["children"]] == [True, True]
     said = refused_merge(repo)
     assert said.startswith("clash\n")

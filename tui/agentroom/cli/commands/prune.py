@@ -8,7 +8,7 @@ from datetime import datetime
 from agentroom.cli.input import answer_to
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
-from agentroom.engine.branches.remove import jobs_with_remains
+from agentroom.engine.branches.remove import delete_folders, ignored_folders, jobs_with_remains
 from agentroom.engine.changes import copies, recording
 from agentroom.engine.store import backups, branches, compaction
 from agentroom.engine.store.prune import PrunePlan, horizon, plan_prune, prune_room
@@ -30,7 +30,10 @@ def prune(call: Invocation) -> int:
         tell = show if args.dry_run and not args.json else note
         kept = backups.of_room(room.path)
         old_backups = [path for path, status in kept.items() if status.st_mtime < before]
-        tell(_proposal(plan, before, len(kept_runs), size, has_backups=bool(old_backups)))
+        folders = ignored_folders(call.config, before)
+        tell(_proposal(plan, before, len(kept_runs), size, has_files=bool(old_backups or folders)))
+        for path in folders:
+            tell(f"To be removed: the ignored files of a worktree that is gone, {path}")
         for path, status in kept.items():
             fate = "To be removed" if path in old_backups else "Kept, since it is newer"
             taken = _size_text(status.st_size)
@@ -39,7 +42,7 @@ def prune(call: Invocation) -> int:
             tell("The first prune also rewrites what stays, and all writers wait for that.")
         tally, new_size = plan.tally, None
         if not args.dry_run:
-            tally = _carry_out(room, plan, old_backups, is_approved=args.yes)
+            tally = _carry_out(room, plan, old_backups, folders, is_approved=args.yes)
             new_size = _bytes_on_disk(room)
     if args.json:
         show_json(
@@ -54,9 +57,10 @@ def prune(call: Invocation) -> int:
                 "bytes_after": new_size,
             }
         )
-    elif new_size is not None and (any(tally.values()) or new_size < size):
+    elif new_size is not None and (any(tally.values()) or new_size < size or folders):
         change = f"The room went from {_size_text(size)} to {_size_text(new_size)}."
-        show(f"Removed {_tally_text({**tally, 'old_databases': len(old_backups)})}. {change}")
+        files = {"old_databases": len(old_backups), "folders": len(folders)}
+        show(f"Removed {_tally_text({**tally, **files})}. {change}")
     return 0
 
 
@@ -79,16 +83,22 @@ def _may_take_long(room: Room, plan: PrunePlan) -> bool:
 
 
 def _carry_out(
-    room: Room, plan: PrunePlan, old_backups: Sequence[str], *, is_approved: bool
+    room: Room,
+    plan: PrunePlan,
+    old_backups: Sequence[str],
+    folders: Sequence[str],
+    *,
+    is_approved: bool,
 ) -> Mapping[str, int]:
     question = "Remove them for good? y: yes, n: no"
-    has_any = any(plan.tally.values()) or old_backups
+    has_any = any(plan.tally.values()) or old_backups or folders
     if has_any and not is_approved and answer_to(question) not in ("y", "yes"):
         raise AgentroomError("Nothing was removed. --yes prunes without asking.")
     # First, since the rest may need the space.
     for path in old_backups:
         with suppress(FileNotFoundError):
             os.unlink(path)
+    delete_folders(folders)
     removed = prune_room(room, plan)
     recording.free_unused(room)
     if any(removed.values()) or room.read(compaction.has_slack):
@@ -102,11 +112,9 @@ def _carry_out(
     return removed
 
 
-def _proposal(
-    plan: PrunePlan, before: float, kept_runs: int, size: int, *, has_backups: bool
-) -> str:
+def _proposal(plan: PrunePlan, before: float, kept_runs: int, size: int, *, has_files: bool) -> str:
     when = f"before {datetime.fromtimestamp(before):%Y-%m-%d %H:%M}"
-    going = f"{'No history' if has_backups else 'Nothing'} from {when} can go."
+    going = f"{'No history' if has_files else 'Nothing'} from {when} can go."
     if any(plan.tally.values()):
         going = (
             f"To be removed, from {when}: {_tally_text(plan.tally)}.\n"
