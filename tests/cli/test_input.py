@@ -23,7 +23,7 @@ def test_a_file_and_stdin_are_refused(project, saved):
     for words in (["todo", "add"], ["fuse", "Why?"]):
         assert project.refuses(*words, "--file", "a.md") == f"a.md: {REFUSAL}"
     for words in (["todo", "add"], ["fuse", "Why?"], ["send", "cat"], ["ask", "cat"]):
-        assert project.refuses(*words, stdin=saved) == f"stdin: {REFUSAL}"
+        assert project.refuses(*words, stdin=b"\xff\xfe" + saved) == f"stdin: {REFUSAL}"
 
 
 def test_a_config_is_refused_before_it_is_trusted(project, saved):
@@ -37,6 +37,8 @@ def test_review_rules_are_refused_before_any_turn(repo, saved):
     project.configure(CAT)
     (project.folder / "new.py").write_text("x = 1\n")
     (project.folder / "REVIEW.md").write_bytes(saved)
+    repo.git("add", "REVIEW.md")
+    repo.git("commit", "--message", "Rules")
     assert project.refuses("review") == f"{project.folder}/REVIEW.md: {REFUSAL}"
     assert project.json("turns") == []
 

@@ -10,14 +10,13 @@ from typing import BinaryIO
 from agentroom.engine.values.errors import UsageError
 
 
-def decode_text(content: bytes, name: str) -> str:
+def decode_text(content: bytes, name: str, *, may_hold_nul: bool = False) -> str:
     """Returns the text of a file or of stdin, and refuses all that is not UTF-8."""
     try:
         # UTF-16 with no byte order mark decodes without an error, but holds NULs.
-        text, nul, _ = content.decode("utf-8-sig").partition("\0")
-        if not nul:
+        if "\0" not in (text := content.decode("utf-8-sig")) or may_hold_nul:
             return text
-        line = text.count("\n") + 1
+        line = text.count("\n", 0, text.index("\0")) + 1
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
     raise UsageError(f"{name}: line {line} is not UTF-8 text. Save it as UTF-8.")

@@ -51,7 +51,7 @@ def test_a_check_that_only_passes_in_the_checkout_starts_nothing(todos, repo, fl
     assert runs(todos) == ["worktree", "worktree", "checkout"]
     assert "now runs in your checkout" in said
     assert "  cat: .env: No such file" in said
-    assert (todos.causes, todos.states) == ([], {1: "open"})
+    assert (todos.causes, todos.states) == ([], {1: "waiting"})
 
 
 def test_the_command_that_a_refusal_names_mends_it(todos, repo, project):

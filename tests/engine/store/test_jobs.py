@@ -7,11 +7,16 @@ from agentroom.engine.store.jobs import JobKind, JobTable
 from agentroom.engine.store.prune import plan_prune, prune_room
 from agentroom.engine.values.times import DAY
 
+
+def interrupt(tx, poll, error):
+    tx.update("polls", {"id": poll}, ending=error)
+
+
 POLLS = JobKind(
     "polls",
     "polls",
     is_alive="ending IS NULL",
-    interrupt=lambda tx, poll, error: tx.update("polls", {"id": poll}, ending=error),
+    interrupt=f"{__name__}.interrupt",
     changed_since="SELECT id FROM polls WHERE at >= ?1",
     tables=(JobTable("polls", "id", ("ending",)),),
 )

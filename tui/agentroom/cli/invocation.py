@@ -101,7 +101,7 @@ class Invocation:
         data = sys.stdin.buffer.read(MIB + 1)
         if len(data) > MIB:
             raise UsageError("The text on stdin is over 1 MiB. Put it in a file and send its path.")
-        return decode_text(data, "stdin")
+        return decode_text(data, "stdin", may_hold_nul=True)
 
 
 def _stdin_has_data() -> bool:

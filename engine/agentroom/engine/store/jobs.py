@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agentroom.engine.store import job_tree, ledger, queue
 from agentroom.engine.store.transaction import Transaction
 
+_STORE = "agentroom.engine.store"
 RUN_IS_ACTIVE = "state IN ('planning', 'running')"
 TODO_IS_OPEN = "state NOT IN ('merged', 'discarded')"
 
@@ -29,7 +30,7 @@ class JobKind(NamedTuple):
     table: str
     # The condition on that row while the job has not ended.
     is_alive: str
-    # The function in `store` that ends one whose runner has died, given the id and the reason.
+    # The function that ends one whose runner has died, given the id and the reason.
     # It is only named, since every command asks who is busy, and few have anything to end.
     interrupt: str
     # Selects the ids of those that have changed since ?1, which a prune keeps.
@@ -48,7 +49,7 @@ KINDS = (
         "fusions",
         "fusions",
         is_alive="ended_at IS NULL",
-        interrupt="fusions.interrupt",
+        interrupt=f"{_STORE}.fusions.interrupt",
         changed_since="SELECT id FROM fusions WHERE ended_at >= ?1",
         tables=(
             JobTable("fusions", "id", ("report", "answer")),
@@ -61,7 +62,7 @@ KINDS = (
         "reviews",
         "reviews",
         is_alive="ended_at IS NULL",
-        interrupt="reviews.interrupt",
+        interrupt=f"{_STORE}.reviews.interrupt",
         changed_since="SELECT id FROM reviews WHERE ended_at >= ?1",
         tables=(JobTable("reviews", "id", ("record",)),),
         is_awaited=True,
@@ -70,7 +71,7 @@ KINDS = (
         "nights",
         "nights",
         is_alive="ended_at IS NULL",
-        interrupt="todos.interrupt_night",
+        interrupt=f"{_STORE}.todos.interrupt_night",
         changed_since="SELECT id FROM nights WHERE ended_at >= ?1",
         tables=(JobTable("nights", "id", ("record",)),),
     ),
@@ -78,7 +79,7 @@ KINDS = (
         "todos",
         "todos",
         is_alive="state = 'running'",
-        interrupt="todos.interrupt",
+        interrupt=f"{_STORE}.todos.interrupt",
         # An open todo is kept, and so is the one that it follows.
         changed_since=f"SELECT id FROM todos WHERE since >= ?1 OR {TODO_IS_OPEN}"
         f" UNION SELECT json_extract(record, '$.after') FROM todos WHERE {TODO_IS_OPEN}",
@@ -88,7 +89,7 @@ KINDS = (
         "runs",
         "orchestrations",
         is_alive=RUN_IS_ACTIVE,
-        interrupt="orchestrations.interrupt",
+        interrupt=f"{_STORE}.orchestrations.interrupt",
         changed_since="SELECT job FROM branches WHERE json_extract(record, '$.since') >= ?1",
         tables=(
             JobTable("orchestrations", "id", ("record",)),
@@ -97,7 +98,7 @@ KINDS = (
         ),
     ),
     # Its id is its check's, and not a job's. It is stopped as a task, and pruned with its thread.
-    JobKind("gate sessions", "gate_checks", "session = 'running'", "gates.interrupt"),
+    JobKind("gate sessions", "gate_checks", "session = 'running'", f"{_STORE}.gates.interrupt"),
 )
 
 # What a runner can have in hand whatever the kind.
@@ -135,8 +136,8 @@ def interrupt(tx: Transaction, runner: str, error: str) -> None:
     queue.dequeue_jobs_of(tx, runner)
     for kind in KINDS:
         for (job,) in tx.execute(f"SELECT id FROM {kind.alive} AND runner = ?", runner).fetchall():
-            module, function = kind.interrupt.split(".")
-            getattr(import_module(f"agentroom.engine.store.{module}"), function)(tx, job, error)
+            module, _, function = kind.interrupt.rpartition(".")
+            getattr(import_module(module), function)(tx, job, error)
 
 
 def _runners(tx: Transaction, kinds: Sequence[JobKind]) -> list[str]:
