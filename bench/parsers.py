@@ -25,7 +25,7 @@ from agentroom.engine.fusion.judge import InvalidReportError, read_report, with_
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.orchestrate.actions import ChildLimits, read_actions
 from agentroom.engine.processes.workplace import Workplace
-from agentroom.engine.review.replies import UnreadableError, read_findings
+from agentroom.engine.review.replies import read_answer
 from agentroom.engine.store import search
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.values.branches import Work
@@ -205,7 +205,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
         ],
     ),
     "A reviewer's findings": (
-        lambda text: read_findings(text, "", "ann"),
+        lambda text: read_answer(text, "", "ann"),
         [*_BROKEN_JSON, _numbered('{"file": "a", "title": "%d"},', '{"findings": [', "0]}")],
     ),
     "A list of todos": (
@@ -254,7 +254,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
 def _seconds(parse: Callable[[str], object], text: str) -> float:
     def once() -> float:
         started = time.process_time()
-        with suppress(AgentError, InvalidReportError, UnreadableError, UsageError):
+        with suppress(AgentError, InvalidReportError, UsageError):
             parse(text)
         return time.process_time() - started
 

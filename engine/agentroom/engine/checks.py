@@ -8,7 +8,7 @@ from agentroom.engine.processes import supervised
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.values.commands import Command, argv_of, command_text
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import one_line, without_escapes
+from agentroom.engine.values.text import without_escapes
 from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import NO_TURN
 
@@ -62,5 +62,5 @@ async def run_command(
     secrets = secrets_in(os.environ, config)
     output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
     output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
-    shown = one_line(without(secrets, command_text(command)), 80)
+    shown = without(secrets, command_text(command)).strip().replace("\n", " ␊ ")
     return CheckResult(shown, failure, clock() - began, output, has_started)

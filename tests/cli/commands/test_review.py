@@ -37,7 +37,7 @@ def outcome(project, *words):
 def test_with_one_agent_and_no_table_it_says_its_plan_and_prints_markdown(shop, project):
     project.configure(reviewer())
     done = project.run("review", exits=1)
-    assert "1 file +1 −1. Reviewers: ann. It takes at most 1 turn." in done.stderr
+    assert "1 file +1 −1. Reviewers: ann. It takes at most 2 turns." in done.stderr
     assert "## 1. It skips the first item\n\n`cart.py:2` · high" in done.stdout
     assert done.stdout == project.run("reviews", 1).stdout
     assert "changes requested: 1 blocking" in project.run("reviews").stdout
@@ -64,7 +64,7 @@ def test_each_way_to_choose_the_diff_finds_its_own_and_leaves_the_repository_alo
     assert outcome(project, "--commit", "HEAD") == "approved"
     assert outcome(project, "--commit", "main~1") == "approved"
     assert outcome(project, "--commit", "HEAD~1") == "changes_requested"
-    assert outcome(project, "--base", "main") == "changes_requested"
+    assert outcome(project, "--base", "main", "--fresh") == "changes_requested"
     assert "Make it faster" in project.json("turns", project.json("turns")[-1]["id"])[0]["prompt"]
 
 
@@ -179,3 +179,68 @@ def test_a_fusion_takes_the_diff_and_its_answer_can_be_sent_on(shop, project):
     assert f"+    {BUG}" in project.json("turns", 1)[0]["prompt"]
     (sent,) = project.json("fusions", 1, "--send", "fred")
     assert sent["body"].endswith("> Why?\n\n--- Its answer ---\n> Fixed.")
+
+
+# The check is of the reviewed code
+
+IMPORTS = ". ./main.sh"
+
+
+@pytest.fixture
+def forgetful(repo):
+    """main.sh is staged, and the file that it needs is not."""
+    repo.configure(f"room.check = '{IMPORTS}'", 'review.panel = ["ann"]', reviewer(), FIXER)
+    (repo.folder / "main.sh").write_text(". ./util.sh\n")
+    (repo.folder / "util.sh").write_text("true\n")
+    repo.git("add", "main.sh")
+    return repo
+
+
+def test_a_file_that_was_not_added_fails_the_check_of_what_is_staged(forgetful, project):
+    assert outcome(project) == "approved"
+    done = project.run("review", "--staged", exits=1)
+    assert ("check fails" in done.stdout, "util.sh" in done.stdout) == (True, True)
+    forgetful.git("add", "util.sh")
+    (forgetful.folder / "util.sh").write_text("false\n")
+    assert "check passes" in project.run("review", "--staged").stdout
+    assert forgetful.git("worktree", "list").count("\n") == 0
+
+
+@pytest.mark.parametrize("words", [["--base", "HEAD~1"], ["--commit", "HEAD"]])
+def test_it_fails_the_check_of_a_commit_too(forgetful, project, words):
+    forgetful.git("commit", "-m", "Half")
+    assert outcome(project, *words) == "changes_requested"
+
+
+def test_a_fix_does_not_move_the_check_back_to_the_disk(forgetful, project):
+    (forgetful.folder / "cart.py").write_text(AFTER)
+    forgetful.git("add", "cart.py")
+    (review,) = project.json("review", "--staged", "--fix", "fred", exits=1)
+    assert (review["findings"][0]["state"], review["check_passed"]) == ("fixed", False)
+
+
+def test_a_turns_files_are_checked_as_it_left_them(forgetful, project):
+    project.run("send", "hand", "echo false > util.sh; echo Done.", "--wait")
+    (forgetful.folder / "util.sh").write_text("true\n")
+    assert project.json("review", "--turn", 1, exits=1)[0]["check_passed"] is False
+
+
+def test_the_check_runs_for_a_lock_file_and_runs_again_when_answers_are_reused(repo, project):
+    check = f"room.check = 'test -e {repo.desk}/mended'"
+    repo.configure(check, 'review.panel = ["ann"]', reviewer())
+    for name in ("uv.lock", "more.py"):
+        (repo.folder / name).write_text("x\n")
+        assert outcome(project) == "changes_requested"
+    (repo.desk / "mended").touch()
+    done = project.run("review")
+    assert "of ann in review 2 are reused" in done.stderr
+    assert "check passes, 2 files +2 −0, 0 turns" in done.stdout
+    assert "1 turn" in project.run("review", "--fresh").stdout
+
+
+def test_a_path_is_taken_from_the_current_folder_and_must_match(shop, project):
+    (shop.folder / "docs").mkdir()
+    (shop.folder / "docs/a.md").write_text("Words.\n")
+    project.run("review", "--path", ".", cwd=shop.folder / "docs")
+    assert outcome(project, "--path", "docs/*.md", "--path", "cart.py") == "changes_requested"
+    assert "matches none of the changed files" in project.refuses("review", "--path", "carts.py")

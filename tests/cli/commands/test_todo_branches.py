@@ -13,7 +13,7 @@ from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
 from agentroom.engine.todos.night import NightRequest
 from tests.support.project import AGENTROOM, PATIENCE
-from tests.support.reviews import finds
+from tests.support.reviews import finding, finds
 from tests.support.todos import CHECK, objects_to, replies, writes
 
 APPROVES = replies(finds())
@@ -47,7 +47,7 @@ def test_a_lone_check_and_a_review_set_up_a_worktree_that_was_deleted(todos, pro
     todos.configure(setup, check=f"{CHECK} && test -e deps.log")
     todos.command("retry", 1)
     shutil.rmtree(worktree_of(todos))
-    project.run("review", "--child", "1/ann")
+    project.run("review", "--child", "1/ann", "--fresh")
     assert todos.causes == ["ann child", "bob review", "bob review"]
 
 
@@ -140,7 +140,7 @@ def test_a_slow_review_does_not_approve_what_came_after_it(todos, repo, project)
         ann_fix="echo No.",
     )
     todos.run()
-    slow = project.start("review", "--child", "1/ann")
+    slow = project.start("review", "--child", "1/ann", "--fresh")
     todos.wait_for_the_hang()
     todos.command("reply", 1, "More.", exits=1)
     todos.release()
@@ -220,3 +220,42 @@ def test_an_attempt_keeps_its_result_when_its_worktree_goes(todos):
         ("discarded", True),
         ("merged", True),
     ]
+
+
+def test_a_second_asking_counts_in_the_todos_turns(todos):
+    todos.configure(max_turns=2)
+    todos.add("Try", ann=writes("a.txt"), bob_review=[replies("It looks wrong."), APPROVES])
+    todos.run(exits=1)
+    assert todos.causes == ["ann child", "bob review"]
+
+
+def test_a_finding_outside_a_fix_fails_the_todo_and_buys_no_round(todos):
+    caller = finding(file="base.txt", line=1, quote="base", title="It breaks the caller")
+    todos.add(
+        "Try",
+        ann=writes("a.txt"),
+        bob_review=objects_to("a.txt", "fine"),
+        ann_fix=writes("a.txt", "better"),
+        bob_recheck=replies({"still_open": [], **finds(caller)}),
+    )
+    todos.run(exits=1)
+    assert (todos.causes[2:], "breaks the caller" in todos[1]["reason"]) == (
+        ["ann fix", "bob recheck"],
+        True,
+    )
+
+
+def test_a_review_of_some_files_never_approves_a_todo(todos, project):
+    line = f"touch b.txt; {writes('a.txt')}"
+    todos.add("Try", ann=line, bob_review=objects_to("a.txt", "fine"), ann_fix="echo No.")
+    todos.run(exits=1)
+    todos.script(1, bob_review=[APPROVES] * 2)
+    project.run("review", "--child", "1/ann", "--path", "b.txt")
+    assert todos[1]["review"] == "changes_requested"
+
+
+def test_reviewers_are_told_the_whole_command_of_the_check(todos):
+    check = f"{CHECK} && true {'--and-more ' * 30}--the-end"
+    todos.configure(check=check)
+    todos.ready()
+    assert check in todos.prompt(1, "bob", cause="review")

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from agentroom.engine.review.replies import UnreadableError, read_findings
+from agentroom.engine.review import controls
+from agentroom.engine.review.replies import read_answer
+from agentroom.engine.review.subject import Target
 from tests.support import manners
 from tests.support.reviews import BUG, finding, finds
 
@@ -33,6 +35,23 @@ def located(panel, **fields):
         ({"quote": "", "line": 400}, "cart.py"),
         ({"file": "other.py", "quote": "import cart"}, "other.py:1"),
         ({"file": "src/tax.py", "quote": "name = 'VAT'"}, "src/tax.py:2"),
+        ({"quote": f"{BUG}  # skips the first item"}, "cart.py:2"),
+        ({"quote": f"{BUG} // <-- BUG"}, "cart.py:2"),
+        ({"quote": f"{BUG} /* wrong */"}, "cart.py:2"),
+        ({"quote": f"# in total():\n{BUG}  <-- here"}, "cart.py:2"),
+        ({"quote": "def total(items):\n    // ...\ndef untouched():"}, "cart.py:1"),
+        ({"quote": f"def untouched():\n{BUG}"}, "cart.py:2"),
+        ({"quote": "def total(items):\nreturn 1", "line": 9}, "cart.py:1"),
+        ({"quote": f"for item in the_items:\n    {BUG}"}, "cart.py:2"),
+        ({"quote": f"Line 3: {BUG}"}, "cart.py:2"),
+        ({"quote": f"L3: `{BUG}`"}, "cart.py:2"),
+        ({"file": "cart.py:total"}, "cart.py:2"),
+        ({"file": "cart.py::Cart.total"}, "cart.py:2"),
+        ({"file": "cart.py (in total)"}, "cart.py:2"),
+        ({"file": "cart.py, line 7", "line": None}, "cart.py:2"),
+        ({"file": "views.py", "quote": "cart.total(basket)"}, "web/views.py:1"),
+        ({"quote": f"for item in the_items:\n    print(item.price)\n{BUG}"}, False),
+        ({"quote": "# only a comment"}, False),
         ({"quote": "return sum(prices)"}, False),
         ({"quote": "+"}, False),
         ({"file": "basket.py"}, False),
@@ -48,12 +67,27 @@ def test_a_finding_is_looked_up_as_models_write_it_and_only_inside_the_project(
     panel, fields, place
 ):
     checkout = panel.checkout
+    checkout.write({"api/views.py": "pass\n", "web/views.py": "cart.total(basket)\n"})
+    checkout.git("add", "api", "web")
+    checkout.git("commit", "-m", "Callers")
     checkout.write(
         {"../outside.txt": "secret", "run.log": "secret", "src/tax.py": 'rate = 2\nname = "VAT"\n'}
     )
     (checkout.folder / "link").symlink_to("..")
     file = fields.get("file", "cart.py").replace("TOP", str(checkout.folder))
     assert located(panel, **{**fields, "file": file}) == place
+
+
+def test_a_caller_is_looked_up_in_the_reviewed_revision_and_not_on_disk(panel):
+    panel.checkout.git("add", "cart.py")
+    panel.checkout.write({"other.py": "import basket\n"})
+    both = [finding(file="other.py", quote=f"import {name}") for name in ("cart", "basket")]
+    panel.will("ann", "review", finds(*both))
+    found = panel.review(Target(is_staged=True)).findings
+    assert {each.quote: each.located for each in found} == {
+        "import cart": True,
+        "import basket": False,
+    }
 
 
 def test_a_file_that_is_not_utf_8_or_has_an_odd_name_is_reviewed(panel):
@@ -71,7 +105,7 @@ def test_a_file_that_is_not_utf_8_or_has_an_odd_name_is_reviewed(panel):
 )
 def test_a_severity_is_read_as_models_write_it(words, severity):
     replies = (json.dumps(finds(finding(severity=word))) for word in words.split("|"))
-    assert {read_findings(reply, "", "ann")[0].severity for reply in replies} == {severity}
+    assert {read_answer(reply, "", "ann").findings[0].severity for reply in replies} == {severity}
 
 
 @pytest.mark.parametrize(
@@ -85,19 +119,115 @@ def test_a_severity_is_read_as_models_write_it(words, severity):
     ],
 )
 def test_untidy_json_is_read(reply):
-    assert [(f.file, f.quote) for f in read_findings(reply, "", "ann")] == [("cart.py", BUG)]
+    answer = read_answer(reply, "", "ann")
+    assert ([(f.file, f.quote) for f in answer.findings], answer.problem) == (
+        [("cart.py", BUG)],
+        "",
+    )
+
+
+CODEX = {
+    "title": "It skips one",
+    "body": "Lists count from 0.",
+    "confidence_score": 0.9,
+    "code_location": {"absolute_file_path": "cart.py", "line_range": {"end": 9, "start": 2}},
+}
+
+
+@pytest.mark.parametrize(
+    ("reply", "severity"),
+    [
+        *(
+            (finds(CODEX | {"priority": n}), s)
+            for n, s in enumerate(["high", "high", "medium", "low"])
+        ),
+        (finds(CODEX | {"title": "[P0] It skips one", "priority": 3}), "high"),
+        ({"issues": [{"summary": "x", "severity": "low", "location": "cart.py:2-3"}]}, "low"),
+        ({"issues": [{"message": "x", "location": {"path": "cart.py", "startLine": 2}}]}, "medium"),
+        (finds({"file": "cart.py", "line": 2, "severity": "high"}), "high"),
+        ({"review": {"issues": [finding()]}}, "high"),
+        ({"findings": {"critical": [finding()], "minor": []}}, "high"),
+        ({"findings": [], "comments": [finding()]}, "high"),
+        (finding(), "high"),
+    ],
+)
+def test_the_shapes_of_vendors_own_review_prompts_are_read(reply, severity):
+    (found,) = read_answer(f"I looked.\n{json.dumps(reply)}", "", "ann").findings
+    assert (found.place, found.severity) == ("cart.py:2", severity)
+
+
+def test_evidence_is_the_quote_and_the_worst_of_too_many_findings_are_kept():
+    many = [finding(title=f"Nit {n}", severity="low") for n in range(150)]
+    reply = json.dumps(finds(*many, {"file": "cart.py", "evidence": BUG, "level": "error"}))
+    assert read_answer(reply, "", "ann").findings[0].quote == BUG
 
 
 @pytest.mark.parametrize(
     "reply",
     [
-        "",
         "LGTM",
         manners.cut_off(json.dumps(finds(finding()))),
+        f"{manners.cut_off(json.dumps(finds(finding())))}\n\nOr rather: {json.dumps(finds())}",
         '{"findings": ["A bug."]}',
+        '{"findings": "A bug."}',
         '{"findings": [{}]}',
+        '{"findings": [], "overall_correctness": "patch is incorrect"}',
+        '{"findings": [], "verdict": "request_changes"}',
+        '{"findings": [], "approved": false}',
+        'The patch is incorrect.\n{"findings": []}',
+        '{"findings": [], "still_open": ["the first"]}',
     ],
 )
 def test_what_cannot_be_read_is_never_taken_for_no_findings(reply):
-    with pytest.raises(UnreadableError):
-        read_findings(reply, "", "ann")
+    assert read_answer(reply, "", "ann").problem
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "[]",
+        '{"issues": null}',
+        '{"findings": [], "error": "", "overall_correctness": "patch is correct"}',
+        '{"findings": [], "error": null}',
+        'It returns {"error": "not found"} there, rightly.\n{"findings": []}',
+    ],
+)
+def test_an_empty_list_approves(reply):
+    answer = read_answer(reply, "", "ann")
+    assert (answer.findings, answer.problem, answer.error) == ([], "", "")
+
+
+@pytest.mark.parametrize(
+    ("declined", "later", "is_silenced"),
+    [
+        ("It skips the first item", "The first item is skipped", True),
+        ("It skips the first item", "The loop skips the first item", True),
+        ("It skips the first item", "It skips the last item", False),
+        ("select * reads too much", "SQL injection", False),
+        ("select * reads too much", "select * reads too much, and allows SQL injection", False),
+        ("Missing null check for the user", "Missing permission check for the user", False),
+    ],
+)
+def test_a_declined_finding_silences_only_the_same_fault(room, panel, declined, later, is_silenced):
+    panel.will("ann", "review", finds(finding(title=declined)), finds(finding(title=later)))
+    panel.review()
+    room.store.write(controls.decline, 1, 1)
+    assert (panel.review(is_fresh=True).outcome == "approved") == is_silenced
+    assert f"cart.py: {declined}" in room.prompts[-1]
+
+
+@pytest.mark.parametrize(
+    ("later", "outcome"),
+    [
+        ({}, "approved"),
+        ({"severity": "high"}, "changes_requested"),
+        ({"file": "other.py"}, "changes_requested"),
+        ({"title": "It is slow"}, "changes_requested"),
+    ],
+)
+def test_one_that_is_not_located_is_declined_by_its_title_and_file(room, panel, later, outcome):
+    first = finding(quote="nowhere()", severity="medium")
+    panel.will("ann", "review", finds(first), finds(first | {"quote": "never()"} | later))
+    assert panel.review().outcome == "changes_requested"
+    assert room.store.write(controls.decline, 1, 1).outcome == "approved"
+    assert panel.review(is_fresh=True).outcome == outcome

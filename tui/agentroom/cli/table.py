@@ -172,6 +172,8 @@ COMMANDS = {
             _argument("--turn", "review a turn's change", metavar="ID", type=types.identifier),
             _argument("--thread", "review a thread's change", metavar="N", type=types.identifier),
             _argument("--child", "review a child's branch", metavar="RUN/NAME", type=types.child),
+            _argument("--path", "review only this file or folder", metavar="PATH", action="append"),
+            _switch("--fresh", "ignore earlier reviews, and ask again"),
             _PANEL,
             _argument("--judge", "who groups the findings that are the same", metavar="AGENT"),
             _argument("--focus", "what to look at above all", metavar="TEXT"),
@@ -193,7 +195,7 @@ COMMANDS = {
             _argument("id", "one review", metavar="ID", nargs="?", type=types.identifier),
             _argument(
                 "--decline",
-                "it then blocks no review of the same code",
+                "that fault in that code then blocks no review",
                 metavar="FINDING",
                 type=types.identifiers,
                 action="extend",

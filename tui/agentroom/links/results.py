@@ -119,7 +119,7 @@ def fusion(ended: Fusion) -> str:
 
 
 def review(ended: Review) -> str:
-    """The session is the author, so it gets no finding that is not located."""
+    """Returns the review for the session that wrote the change, with its open findings."""
     check = ended.check
     fence, data = fenced(
         {

@@ -38,6 +38,10 @@ def is_test_file(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
+def is_source_file(path: str) -> bool:
+    return bool(_SOURCE.search(path))
+
+
 def files_of_check(paths: Sequence[str], command: str, read: Callable[[str], str]) -> set[str]:
     """Returns those of a project's files that decide what the check runs.
 

@@ -24,11 +24,11 @@ MANIFESTS = (
 )
 
 
-async def run_in(job: Job, worktree: str, command: Command) -> CheckResult:
+async def run_in(job: Job, worktree: str, command: Command, limit: float = 0) -> CheckResult:
     """Runs the setup or the check in the worktree's counterpart of the project."""
     config = job.config
     place = await job.in_thread(dependencies.workplace_in, config, worktree, config.project)
-    return await job.check(command, place, config.orchestrate.check_timeout)
+    return await job.check(command, place, limit or config.orchestrate.check_timeout)
 
 
 async def paths_to_copy(job: Job, check: Command) -> list[str]:
@@ -70,11 +70,11 @@ async def prepare_scratch(job: Job, folder: str, paths: Sequence[str]) -> CheckR
     return None if not done or done.passed else done
 
 
-async def check_scratch(job: Job, folder: str, check: Command) -> CheckResult:
+async def check_scratch(job: Job, folder: str, check: Command, limit: float = 0) -> CheckResult:
     """Prepares a scratch worktree, and runs the check there."""
     if failed := await prepare_scratch(job, folder, await paths_to_copy(job, check)):
         return as_failed_check(failed)
-    return await marked_if_blind(job, check, await run_in(job, folder, check))
+    return await marked_if_blind(job, check, await run_in(job, folder, check, limit))
 
 
 async def check_commit(job: Job, commit: str, check: Command) -> CheckResult:

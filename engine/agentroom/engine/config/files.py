@@ -70,12 +70,15 @@ def read_config_file(path: str) -> ConfigFile | None:
     return found
 
 
+LONGEST_RULES = 32_000
+
+
 def read_rules(path: str) -> str:
     """Returns the start of a file that goes into prompts, or "" if there is no such file."""
     if not os.path.isfile(path):
         return ""
     try:
         with open(path, "rb") as file:
-            return decode_text(file.read(), path).replace("\r\n", "\n")[:32_000]
+            return decode_text(file.read(), path).replace("\r\n", "\n")[:LONGEST_RULES]
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. It must be a file you can read.") from None

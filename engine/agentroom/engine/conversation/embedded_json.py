@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 JsonObject = dict[str, Any]
@@ -36,7 +37,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def object_schema(**fields: object) -> JsonObject:
-    """Within what both OpenAI's strict mode and Anthropic's allow."""
+    """Returns an object's schema, within what the strict modes of OpenAI and Anthropic allow."""
     closed = {"required": list(fields), "additionalProperties": False}
     return {"type": "object", "properties": fields, **closed}
 
@@ -46,12 +47,12 @@ def list_schema(each: object) -> JsonObject:
 
 
 def objects_with(keys: Collection[str], text: str) -> list[JsonObject]:
-    """Each object that has one of the keys, or is wrapped around one."""
+    """Returns each object that has one of the keys, also from inside a wrapper."""
     return [found for found in _findings(keys, text) if isinstance(found, dict)]
 
 
 def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], str | None]:
-    """Those after the last broken one, and its fault. What came before it was only a draft."""
+    """Returns the objects after the last broken one, which was only a draft, and its fault."""
     objects: list[JsonObject] = []
     fault = None
     for found in _findings(keys, reply):
@@ -62,8 +63,18 @@ def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], 
     return objects, fault
 
 
-def _findings(keys: Collection[str], text: str) -> Iterator[JsonObject | str]:
-    """An object, or the fault of one that cannot be read."""
+def objects_and_words(keys: Collection[str], reply: str) -> tuple[list[JsonObject | str], str]:
+    """Returns each object or fault in order, and the reply's text without those objects."""
+    spans: list[tuple[int, int]] = [(0, 0)]
+    found = list(_findings(keys, reply, spans))
+    gaps = pairwise([*spans, (len(reply), 0)])
+    return found, "\n".join(reply[end:start] for (_, end), (start, _) in gaps)
+
+
+def _findings(
+    keys: Collection[str], text: str, spans: list[tuple[int, int]] | None = None
+) -> Iterator[JsonObject | str]:
+    """Yields each object, or the fault of one that cannot be read. `spans` gets their places."""
     place = false_starts = read = repaired = 0
     while opening := _OPENING.search(text, place):
         start, place = opening.start(), opening.start() + 1
@@ -90,7 +101,9 @@ def _findings(keys: Collection[str], text: str) -> Iterator[JsonObject | str]:
                 yield f"Its JSON is not valid: {error}."
                 continue
             place = end
-        yield from _having(keys, found)
+        if (wanted := _having(keys, found)) and spans is not None:
+            spans.append((start, place))
+        yield from wanted
 
 
 def _outline(text: str, start: int) -> tuple[str, list[str], int | None]:

@@ -10,7 +10,7 @@ from agentroom.engine.values.text import encodable
 
 PLAIN_DIFF = (
     *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"),
-    *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
+    *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=none"),
 )
 _LONGEST_PIECE = 65536
 

@@ -1,5 +1,6 @@
 """What a human does with the findings of a review that has ended."""
 
+import math
 from collections.abc import Sequence
 
 from agentroom.engine.config.schema import Config
@@ -14,7 +15,7 @@ from agentroom.engine.values.reviews import Finding, FindingState, Review
 
 
 def decline(tx: Transaction, review_id: int, number: int) -> Review:
-    """Declines a finding. It then blocks neither this review, nor a later one of the same code."""
+    """Declines a finding. It then blocks neither this review, nor a later one that repeats it."""
     review = _at_rest(tx, review_id)
     if not (finding := review.finding(number)).is_open:
         raise UsageError(f"Finding {number} {_why_not_open(finding)}, so it does not block.")
@@ -38,7 +39,7 @@ def terms_of_fix(review: Review, author: str, only: Sequence[int], count: int) -
         if not finding.is_open:
             raise UsageError(f"Finding {finding.id} {_why_not_open(finding)}. Leave it out.")
     passed_over = [each.id for each in review.findings if only and each.id not in only]
-    terms = RoundTerms(author, review.rounds + count, only, passed_over)
+    terms = RoundTerms(author, review.rounds, review.rounds + count, only, passed_over)
     if rounds.next_round(review, terms, has_moved=True) is None:
         raise UsageError(f"Nothing blocks review {review.id}. Pick findings to fix with --only.")
     return terms
@@ -51,12 +52,13 @@ def begin_fix(
     terms: RoundTerms,
     runner: str,
     usd: float | None = None,
+    turns_left: float = math.inf,
 ) -> Review:
     review = _at_rest(tx, review_id)
     admission.require_turn(tx, config.limits, terms.author)
     budgets.give(tx, review_id, usd)
     more = rounds.most_turns_of_rounds(len(review.panel), terms.last_round - review.rounds)
-    return reviews.reopen(tx, review_id, runner, len(review.turns) + more)
+    return reviews.reopen(tx, review_id, runner, len(review.turns) + int(min(more, turns_left)))
 
 
 def fail(tx: Transaction, review_id: int, error: Exception) -> Review:
@@ -78,4 +80,4 @@ def _with_state(tx: Transaction, review: Review, number: int, state: FindingStat
 
 
 def _why_not_open(finding: Finding) -> str:
-    return f"is {finding.state}" if finding.located else "is not located"
+    return f"is {finding.state}" if not finding.is_waived else "is not located"

@@ -1,85 +1,22 @@
-"""Checks findings against the code, and then groups and ranks them."""
+"""Groups and ranks findings, and tells when two are the same fault."""
 
-import posixpath
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
-from itertools import accumulate, islice
+from collections.abc import Iterable, Sequence
 
-from agentroom.engine.values.changes import diff_lines
-from agentroom.engine.values.reviews import ChangedFile, CodeLine, Declined, Finding, FindingState
+from agentroom.engine.values.reviews import Declined, Finding, FindingState
 from agentroom.engine.values.text import joined
 
-_AROUND = 3
-_MOST_LINES = 20
-_LONGEST_LINE = 300
-_MOST_PLACES = 1000
-_ALIKE = 0.6
-# A line's number and its sign, as a reviewer was shown them; and a sign alone.
-_MARGINS = [re.compile(r"\s*+(?:\(?\d++\s*+[:|)]?\s?)?([-+]?)\s?\|?"), re.compile(r"\s*+([-+]?)")]
-
-
-class Code:
-    """The files in which findings are looked up. Paths are from `top`."""
-
-    def __init__(
-        self, top: str, files: Sequence[ChangedFile], read_other: Callable[[str], str | None]
-    ) -> None:
-        self._top = top
-        self._files = {
-            path: each for each in files for path in (each.diff.old_path, each.diff.path)
-        }
-        self._files |= {each.diff.path: each for each in files}
-        self._read_other = read_other
-
-    def locate(self, finding: Finding) -> Finding:
-        """With its true path and line, and the code around it."""
-        for path in self._paths(finding.file):
-            changed = self._files.get(path)
-            after, before = (
-                (changed.after, changed.before) if changed else (self._read_other(path), None)
-            )
-            if changed or after is not None:
-                named = finding._replace(file=changed.diff.path if changed else path)
-                return _in_texts(named, after, before)
-        return finding
-
-    def is_in_the_change(self, finding: Finding) -> bool:
-        """Whether it is about a line that was added or removed, or a file that was."""
-        changed = self._files.get(finding.file)
-        if not changed or not finding.located:
-            return False
-        sign = "-" if finding.is_removed else "+"
-        lines = diff_lines(changed.diff.patch or "")
-        touched = {line.new or line.old for line in lines if line.sign == sign}
-        about = {line.number for line in finding.code if line.is_quoted} or {finding.line or 0}
-        return None in (changed.before, changed.after) or bool(about & touched)
-
-    def _paths(self, written: str) -> Iterator[str]:
-        """What a model may mean, the likeliest first. None leads out of the checkout."""
-        if written in self._files:
-            yield written
-        plain = posixpath.normpath(
-            written.strip("`'\" ").removeprefix("file://").replace("\\", "/")
-        )
-        plain = plain.removeprefix(f"{self._top}/")
-        if plain.startswith(("/", "../")) or plain == "..":
-            # A model may make up the folders in front, as in /path/to/cart.py.
-            known = (path for path in self._files if plain[0] == "/" and plain.endswith(f"/{path}"))
-            yield from sorted(known, key=len, reverse=True)
-            return
-        choices = [plain, re.sub("^[ab]/", "", plain)]
-        yield from (each for each in choices if each in self._files)
-        yield from choices
-        endings = {
-            each.diff.path for path, each in self._files.items() if path.endswith(f"/{choices[1]}")
-        }
-        yield from endings if len(endings) == 1 else ()
+_FILLERS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an the it its this that these is are was be been being get gets has have of in on at "
+        "to for by with from and here now will would can could may might always",
+    )
+)
 
 
 def grouped(findings: Sequence[Finding], groups: Iterable[Sequence[int]]) -> list[Finding]:
-    """`groups` counts from 1. A group is as severe as its worst, and keeps every wording."""
+    """Merges each group, whose numbers count from 1."""
     group_of = {place: {place} for place in range(len(findings))}
     for numbers in groups:
         whole = {place for n in numbers for place in group_of.get(n - 1, ())}
@@ -89,86 +26,68 @@ def grouped(findings: Sequence[Finding], groups: Iterable[Sequence[int]]) -> lis
 
 
 def merged(same: Sequence[Finding]) -> Finding:
-    """What is open wins over what is declined, so that no group can hide a new fault."""
-    first, *others = sorted(same, key=lambda f: (not f.located, not f.is_open, f.severity.rank))
-    wordings = (f"{f.by[0]}, at {f.place}: {joined('. ', [f.title, f.why])}" for f in others)
+    """Makes one finding that keeps every wording. The worst open one leads, so none is hidden."""
+    first, *others = sorted(same, key=lambda f: (not f.is_open, f.severity.rank, not f.located))
+    wordings = (
+        f"{f.by[0]}, at {f.place}: {joined('. ', [f.title, f.why])}"
+        for f in others
+        if (f.title, f.why) != (first.title, first.why) or not set(f.by) <= set(first.by)
+    )
     by = dict.fromkeys(seat for each in same for seat in each.by)
-    return first._replace(by=list(by), remarks=[*first.remarks, *wordings])
+    remarks = dict.fromkeys([*(remark for each in same for remark in each.remarks), *wordings])
+    return first._replace(by=list(by), remarks=list(remarks))
+
+
+def with_added(findings: Sequence[Finding], new: Iterable[Finding]) -> list[Finding]:
+    """Adds findings. One that repeats another which still stands is merged into that."""
+    result = list(findings)
+    for each in new:
+        twins = (n for n, f in enumerate(result) if f.state is each.state and is_same(f, each))
+        if (place := next(twins, None)) is None:
+            result.append(each)
+        else:
+            old = result[place]
+            result[place] = merged([old, each])._replace(
+                id=old.id, origin=old.origin, refuter=old.refuter, is_outside_fix=old.is_outside_fix
+            )
+    return result
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """One that has no id yet gets the next."""
-    ordered = sorted(findings, key=lambda f: (not f.located, f.severity.rank, -len(f.by)))
+    """Puts the worst first, and gives the next id to each that has none."""
+    ordered = sorted(findings, key=lambda f: (f.severity.rank, not f.located, -len(f.by)))
     numbers = iter(range(max((each.id for each in ordered), default=0) + 1, 2**31))
     return [each._replace(id=each.id or next(numbers)) for each in ordered]
 
 
 def unless_declined(finding: Finding, declined: Iterable[Declined]) -> Finding:
-    is_so = finding.located and any(is_declined(finding, each) for each in declined)
+    is_so = any(is_declined(finding, each) for each in declined)
     return finding._replace(state=FindingState.DECLINED) if is_so else finding
 
 
 def is_declined(finding: Finding, earlier: Declined) -> bool:
-    """Models reword, so on the same lines only a graver fault in other words is another."""
-    if (finding.file, finding.quoted_code) != (earlier.file, earlier.code):
+    """Says whether it is the same fault on the same code, at no higher severity."""
+    return finding.severity.rank >= earlier.severity.rank and _repeats(finding, *earlier[:3])
+
+
+def is_same(earlier: Finding, later: Finding) -> bool:
+    return _repeats(later, earlier.file, earlier.quoted_code, earlier.title)
+
+
+def _repeats(finding: Finding, file: str, code: str, title: str) -> bool:
+    """Says whether its title tells nothing that the earlier one did not. In doubt it does.
+
+    Two titles that differ in one word, as "no null check" and "no access check", are two faults.
+    """
+    if (finding.file, finding.quoted_code) != (file, code):
         return False
-    is_alike = SequenceMatcher(None, finding.title.lower(), earlier.title.lower()).ratio() >= _ALIKE
-    return is_alike or (bool(earlier.code) and finding.severity.rank >= earlier.severity.rank)
+    new, old = _words(finding.title), _words(title)
+    is_shorter = new < old and len(new) > 1
+    return new == old or is_shorter or (old < new and len(old) > 2 and len(new - old) == 1)
 
 
-def _in_texts(finding: Finding, after: str | None, before: str | None) -> Finding:
-    if not _squeezed(finding.quote):
-        lines = (after or "").split("\n")
-        line = finding.line if after and finding.line and finding.line <= len(lines) else None
-        code = _excerpt(lines, line, line, is_quoted=False) if line else ()
-        return finding._replace(located=True, line=line, code=code)
-    texts = [(text.split("\n"), sign) for text, sign in ((after, "-"), (before, "+")) if text]
-    for margin in (None, *_MARGINS):
-        for lines, left_out in texts:
-            if span := _find(lines, _pieces(finding.quote, margin, left_out), finding.line or 0):
-                code = _excerpt(lines, *span, is_quoted=True)
-                return finding._replace(
-                    located=True, line=span[0], code=code, is_removed=left_out == "+"
-                )
-    return finding
-
-
-def _pieces(quote: str, margin: re.Pattern[str] | None, left_out: str) -> list[str]:
-    """What must be there, in this order. With a margin, the other side's lines are left out."""
-    if margin is None:
-        return [_squeezed(quote)]
-    lines = []
-    for line in re.sub(r"(?m)^\s*(```.*|@@.*)$", "", quote).strip("`").split("\n"):
-        found = margin.match(line)
-        if found and found[1] != left_out:
-            lines.append(line[found.end() :])
-    return [piece for piece in re.split(r"\.\.\.|…", _squeezed("".join(lines))) if piece]
-
-
-def _find(lines: Sequence[str], pieces: Sequence[str], near: int) -> tuple[int, int] | None:
-    """The first and the last line of the match that is nearest to where it was said to be."""
-    squeezed = list(map(_squeezed, lines))
-    text, ends = "".join(squeezed), list(accumulate(map(len, squeezed)))
-    spans = []
-    for found in islice(re.finditer(re.escape(pieces[0]), text), _MOST_PLACES) if pieces else ():
-        end = found.end()
-        for piece in pieces[1:]:
-            if (place := text.find(piece, end)) < 0:
-                break
-            end = place + len(piece)
-        else:
-            spans.append((bisect_right(ends, found.start()) + 1, bisect_right(ends, end - 1) + 1))
-    return min(spans, key=lambda span: abs(span[0] - near), default=None)
-
-
-def _excerpt(lines: Sequence[str], first: int, last: int, *, is_quoted: bool) -> list[CodeLine]:
-    end = min(len(lines) - (not lines[-1]), last + _AROUND, first + _MOST_LINES)
-    return [
-        CodeLine(n, lines[n - 1][:_LONGEST_LINE], is_quoted and first <= n <= last)
-        for n in range(max(1, first - _AROUND), end + 1)
-    ]
-
-
-def _squeezed(text: str) -> str:
-    """A model that writes JSON often swaps the code's quotation marks, or escapes them twice."""
-    return re.sub(r"\\?[\"'‘’“”]", '"', "".join(text.split()))
+def _words(title: str) -> set[str]:
+    """Returns the stems of a title's words, without those that carry no meaning."""
+    words = set(re.findall(r"\w+|[*<>=!]+", title.lower())) - _FILLERS
+    stems = (re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in words)
+    return {re.sub(r"([a-z])\1$", r"\1", stem) for stem in stems} or {title}

@@ -1,32 +1,25 @@
-"""The policy of rounds: when the author is sent to fix, and what a round settles."""
+"""The policy of rounds: when the author is sent to fix, and which answers close a finding."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.review.findings import merged, ranked
+from agentroom.engine.review.findings import is_same
+from agentroom.engine.review.replies import Answer
 from agentroom.engine.values.reviews import Finding, FindingState, Review
 
 
 class RoundTerms(NamedTuple):
     author: str
-    # The review has no round after this one.
+    # The rounds that the review had before these, and the last one that it may have.
+    rounds_before: int
     last_round: int
     # The findings that a human has picked, and those passed over. Any other goes if it blocks.
     picked: Collection[int] = ()
     passed_over: Collection[int] = ()
 
 
-class Recheck(NamedTuple):
-    """One reviewer's readable answer."""
-
-    seat: str
-    still_open: Mapping[int, str]
-    # Only those in what the fix changed.
-    new: Sequence[Finding]
-
-
 def next_round(review: Review, terms: RoundTerms, *, has_moved: bool) -> list[Finding] | None:
-    """The findings for the author, or None if it ends here.
+    """Returns the findings for the author, or None if the rounds end here.
 
     `has_moved` is whether the round before, if any, changed or refuted something.
     """
@@ -39,56 +32,83 @@ def next_round(review: Review, terms: RoundTerms, *, has_moved: bool) -> list[Fi
             or (each.blocks(review.fail_on) and each.id not in terms.passed_over)
         )
     ]
-    has_work = bool(findings) or (review.has_failing_check and not terms.picked)
+    is_first = review.rounds == terms.rounds_before
+    has_work = any(is_first or not f.is_outside_fix or f.id in terms.picked for f in findings)
+    has_work |= review.has_failing_check and not terms.picked
     return findings if has_work and has_moved and review.rounds < terms.last_round else None
 
 
-def most_turns(seats: int, parts: int, rounds: int) -> int:
-    return seats * parts + (seats > 1 and parts > 0) + most_turns_of_rounds(seats, rounds)
+def earns_a_round(review: Review) -> bool:
+    """Says whether more blocks than complaints about other code, which could go on for ever."""
+    return review.has_failing_check or any(not each.is_outside_fix for each in review.blocking)
 
 
-def most_turns_of_rounds(seats: int, rounds: int) -> int:
-    return rounds * (1 + seats)
+def most_turns(seats: int, parts: int, rounds: int, askings: int = 2) -> int:
+    """Counts a review's turns, if each reviewer is asked so many times for each answer."""
+    judge = seats > 1 and parts > 0
+    return askings * seats * parts + judge + most_turns_of_rounds(seats, rounds, askings)
 
 
-def to_recheck(
-    review: Review, sent: Sequence[Finding], refuted: Collection[int]
-) -> dict[str, list[Finding]]:
-    """By seat. Where nothing has changed, only a refutation can close a finding."""
-    answered = [each for each in sent if review.unread_fixes or each.id in refuted]
-    seats = {seat.name: [f for f in answered if seat.name in f.by] for seat in review.panel}
+def most_turns_of_rounds(seats: int, rounds: int, askings: int = 2) -> int:
+    return rounds * (1 + askings * seats)
+
+
+def with_refutations(
+    findings: Sequence[Finding], sent: Sequence[Finding], refuted: Mapping[int, str], author: str
+) -> list[Finding]:
+    """Notes the author's answer on each finding that it was sent."""
+
+    def answered(each: Finding) -> Finding:
+        if each.id not in refuted:
+            return each._replace(refuter="") if each in sent else each
+        remark = f"{author}, the author, refutes it. {refuted[each.id]}"
+        return each._replace(refuter=author, remarks=[*each.remarks, remark])
+
+    return list(map(answered, findings))
+
+
+def deciders(review: Review, finding: Finding, seats: Sequence[str]) -> list[str]:
+    """Returns those of the seats that may close the finding: its raisers, or else all.
+
+    No agent accepts its own refutation.
+    """
+    able = [seat for seat in seats if review.agent_of(seat) != finding.refuter]
+    return [seat for seat in able if seat in finding.by] or able
+
+
+def to_recheck(review: Review, sent: Sequence[Finding], fixer: str) -> dict[str, list[Finding]]:
+    """Returns each seat's findings. Where nothing has changed, only a refutation can close one."""
+    seats = [seat.name for seat in review.panel if seat.agent != fixer]
+    seats = seats or [seat.name for seat in review.panel]
+    asked: dict[str, list[Finding]] = {}
+    for each in (f for f in sent if review.unread_fixes or f.refuter):
+        able = deciders(review, each, seats)
+        for seat in able if set(able) & set(each.by) else able[:1]:
+            asked.setdefault(seat, []).append(each)
     # A fix that only the check asked for must not pass unread.
-    return {seat: own for seat, own in seats.items() if own} or {
-        seat.name: [] for seat in review.panel[:1] if review.unread_fixes
-    }
+    return asked or {seat: [] for seat in seats[:1] if review.unread_fixes}
 
 
 def settled(
     findings: Sequence[Finding],
     asked: Mapping[str, Sequence[Finding]],
-    refuted: Collection[int],
-    rechecks: Sequence[Recheck],
+    answers: Mapping[str, Answer],
 ) -> list[Finding]:
-    """A finding closes if a reviewer who raised it agrees, and none of them objects."""
+    """Closes each finding to which a seat that was asked agrees, if no seat objects.
+
+    An answer that could not be read may hold an objection, and one that repeats it is one.
+    """
     result = []
     for each in findings:
-        answers = [r for r in rechecks if any(f.id == each.id for f in asked[r.seat])]
-        objections = [
-            f"{r.seat} keeps it open. {r.still_open[each.id]}".strip()
-            for r in answers
-            if each.id in r.still_open
-        ]
-        closed = FindingState.REFUTED if each.id in refuted else FindingState.FIXED
-        state = closed if answers and not objections else each.state
-        result.append(each._replace(state=state, remarks=[*each.remarks, *objections]))
-    for new in (new for recheck in rechecks for new in recheck.new):
-        twins = (n for n, each in enumerate(result) if each.is_open and _has_same_code(each, new))
-        if (place := next(twins, None)) is None:
-            result.append(new)
-        else:
-            result[place] = merged([result[place], new])._replace(id=result[place].id)
-    return ranked(result)
-
-
-def _has_same_code(one: Finding, other: Finding) -> bool:
-    return bool(one.quoted_code) and (one.file, one.quoted_code) == (other.file, other.quoted_code)
+        remarks, has_consent, has_objection = list(each.remarks), False, False
+        for seat, answer in answers.items() if each.is_open else ():
+            is_asked = any(f.id == each.id for f in asked.get(seat, ()))
+            if (why := (answer.still_open or {}).get(each.id)) is not None:
+                remarks.append(f"{seat} keeps it open. {why}".strip())
+            is_repeated = any(is_same(each, new) for new in answer.findings)
+            has_objection |= why is not None or is_repeated or (is_asked and bool(answer.problem))
+            has_consent |= is_asked and answer.still_open is not None and not answer.error
+        closed = FindingState.REFUTED if each.refuter else FindingState.FIXED
+        state = closed if has_consent and not has_objection else each.state
+        result.append(each._replace(state=state, remarks=remarks))
+    return result

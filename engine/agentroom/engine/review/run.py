@@ -1,24 +1,29 @@
 """Takes one review through its check, its reviewers, its judge and its rounds."""
 
-import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import TypeVar, Unpack
+from typing import Unpack
 
+from agentroom.engine import panels
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.owner import BusyError, alone
 from agentroom.engine.changes import recording
+from agentroom.engine.changes.selection import Selection
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.jobs.job import Job, JobTurn
 from agentroom.engine.jobs.queue import Demand, daily_shortfall
-from agentroom.engine.processes.workplace import Workplace
-from agentroom.engine.review import findings, prompts, replies, rounds, subject
-from agentroom.engine.review.findings import Code
-from agentroom.engine.review.plan import PART_BYTES, ReviewPlan, author_for
+from agentroom.engine.review import findings, parts, prompts, replies, rounds, subject
+from agentroom.engine.review.answers import answers_to
+from agentroom.engine.review.check import check_reviewed
+from agentroom.engine.review.places import Code
+from agentroom.engine.review.plan import ReviewPlan, author_for, code_of, size_for
+from agentroom.engine.review.progress import Progress
 from agentroom.engine.review.replies import UnreadableError
-from agentroom.engine.review.rounds import Recheck, RoundTerms
+from agentroom.engine.review.revisions import Revision
+from agentroom.engine.review.rounds import RoundTerms
+from agentroom.engine.review.subject import Subject
 from agentroom.engine.store import pauses, reviews
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -27,11 +32,9 @@ from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.reviews import ChangedFile, Finding, Review, ReviewChanges
+from agentroom.engine.values.reviews import Finding, Review, ReviewChanges, Reviewer
 from agentroom.engine.values.text import counted, joined, one_line
-from agentroom.engine.values.turns import Cause, TurnResult
-
-T = TypeVar("T")
+from agentroom.engine.values.turns import Cause, Session, TurnResult
 
 _STOPPED = "It was stopped. What had come back is kept."
 
@@ -44,15 +47,18 @@ class ReviewRun:
         self._branch = branch
         self._is_alone = False
         self._top = recording.real_top(job.config, review.top)
+        self._plan: ReviewPlan | None = None
+        # The code in which findings are looked up.
+        self._code = Code(self._top, (), Revision(job.config, self._top, ""))
 
     async def run(self, plan: ReviewPlan | None, terms: RoundTerms | None) -> Review:
         """Runs the review, or with no plan only its rounds, and records its end.
 
         A fault of agentroom itself is left to the caller, which ends the review with it.
         """
-        stage, error = Stage.DONE, None
+        stage, error, self._plan = Stage.DONE, None, plan
         try:
-            if plan and plan.parts:
+            if plan and plan.subject.files:
                 await self._get_ready()
                 await self._check(plan.check)
                 await self._read(plan)
@@ -72,58 +78,63 @@ class ReviewRun:
         return ended
 
     async def _get_ready(self) -> None:
-        """Sets the branch up, and checks a tip that has not been, unless its owner is at work."""
+        """Sets the branch up, and checks a tip that has not passed, unless its owner is at work."""
         if (branch := self._branch) is None:
             return
         with suppress(BusyError):
             async with self._alone():
                 is_read = (await branch.restore()).tip == self._review.commit
-                if is_read and branch.owner.check and not self._review.check:
+                has_passed = self._review.check and self._review.check.passed
+                if is_read and branch.owner.check and not has_passed:
                     await self._change(activity="the check is running")
                     await self._change(check=await branch.check())
                 else:
                     await branch.ready()
 
     async def _read(self, plan: ReviewPlan) -> None:
-        code, found = self._code(plan.subject.files), list[Finding]()
-        unread = dict(enumerate(plan.parts))
-        for place, part in enumerate(plan.parts):
-            whole = self._review._replace(unread=plan.review.unread)
-            where = f" part {place + 1} of {whole.parts}" if whole.parts > 1 else ""
+        """Has each seat read its parts. What has come back is stored after each."""
+        self._code, before = code_of(self._job.config, plan.subject), self._review
+        progress = Progress(before, plan.readings)
+        ids = [each.id for each in prompts.open_findings(before)]
+        for place in range(before.parts):
+            where = f" part {place + 1} of {before.parts}" if before.parts > 1 else ""
             await self._change(activity=f"the reviewers are reading{where}")
             orders = {
                 seat: order._replace(
-                    prompt=prompts.review_prompt(order.agent, whole, plan.brief, part, place),
-                    schema=prompts.REVIEW_SCHEMA,
+                    prompt=prompts.review_prompt(order.agent, before, plan.brief, own, place),
+                    schema=prompts.RECHECK_SCHEMA if ids else prompts.REVIEW_SCHEMA,
                 )
                 for seat, order in (await self._reviewers(Cause.REVIEW)).items()
+                if (own := plan.readings[seat]).parts[place:]
             }
-            answers = await self._answers(orders, replies.read_findings, where and f" for{where}")
-            found += await self._located(code, [each for own in answers.values() for each in own])
-            if answers:
-                del unread[place]
-            paths = dict.fromkeys(path for each in unread.values() for path in each.paths)
-            await self._change(findings=findings.ranked(found), unread=list(paths))
-        if len({each.by[0] for each in found}) > 1:
-            await self._group(found)
+            asked, where = dict.fromkeys(orders, ids), where and f" for{where}"
+            progress.add(place, await answers_to(self, orders, asked, before.fail_on, where))
+            await self._change(findings=progress.findings(), unread=progress.unread)
+        groups = await self._groups(progress.raised)
+        found = progress.findings(groups)
+        await self._change(
+            findings=found,
+            unread=progress.unread,
+            answered={seat: plan.digests[seat] for seat in progress.complete_seats},
+            open_when_read=[each.id for each in found if each.is_open],
+        )
 
-    async def _group(self, found: Sequence[Finding]) -> None:
+    async def _groups(self, found: Sequence[Finding]) -> list[list[int]]:
+        """Asks the judge which findings are the same, if several seats have raised some."""
+        if len({each.by[0] for each in found}) < 2:
+            return []
         await self._change(activity="the judge is grouping the findings")
         try:
             judge = self._runner.config.agent(self._review.judge).as_reader()
             order = (await self._order(judge, Cause.JUDGE))._replace(
                 prompt=prompts.judge_prompt(found), schema=prompts.JUDGE_SCHEMA
             )
-            answers = await self._answers(
-                {f"The judge, {judge.name},": order},
-                lambda reply, prompt, _: replies.read_groups(reply, prompt),
-                ", so the findings are not grouped",
-            )
-        except AgentroomError as error:
-            await self._warn(f"The findings are not grouped. {error}")
-            return
-        for groups in answers.values():
-            await self._change(findings=findings.ranked(findings.grouped(found, groups)))
+            seat, where = f"The judge, {judge.name},", ", so the findings are not grouped"
+            for reply in (await self.replies_to({seat: order}, where)).values():
+                return replies.read_groups(reply, order.prompt)
+        except (AgentroomError, UnreadableError) as error:
+            await self.warn(f"The judge failed, so the findings are not grouped. {error}")
+        return []
 
     async def _rounds(self, terms: RoundTerms) -> None:
         has_moved = True
@@ -134,30 +145,24 @@ class ReviewRun:
             elif has_changed:
                 await self._check(self._runner.config.review.check)
             if has_moved := has_changed or bool(refuted):
-                await self._recheck([self._review.finding(each.id) for each in sent], refuted)
+                await self._recheck([self._review.finding(each.id) for each in sent], terms.author)
 
     async def _fix(self, name: str, sent: Sequence[Finding]) -> tuple[bool, Mapping[int, str]]:
-        """Runs the author's turn. Returns whether it changed anything, and what it refutes."""
+        """Has the author fix. Returns whether it changed anything, and what it refutes."""
         before = self._review
         await self._change(activity=f"round {before.rounds + 1}: {name} is fixing")
+        session = before.session if before.fixer == name else None
         if branch := self._branch:
-            if (await branch.restore()).tip != before.commit:
+            if (work := await branch.restore()).tip != before.commit:
                 raise AgentroomError(
                     f"The branch has changed since review {before.id} read it. Review it again: "
                     f"agentroom review --child {before.run}/{before.child}"
                 )
             await branch.ready()
-        author = await self._job.in_thread(author_for, self._job.config, before, name)
-        order = await self._order(author, Cause.FIX)
-        order = order._replace(prompt=prompts.fix_prompt(order.agent, before, sent))
-
-        def on_open(tx: Transaction, turn: int) -> None:
-            unread = [*before.unread_fixes, turn]
-            reviews.change(tx, before.id, rounds=before.rounds + 1, unread_fixes=unread)
-
-        planned = JobTurn(order, on_open)
-        planned = branch.watched(planned) if branch else planned
-        ((turn, result),) = await self._turns(Cause.FIX, name, [planned])
+            session = work.session if work.agent == name else session
+        turn, result, prompt = await self._fix_turn(name, sent, before, session)
+        if session and result.has_lost_session:
+            turn, result, prompt = await self._fix_turn(name, sent, before, None)
         if branch and not result.has_changed:
             await branch.save("")
         if result.has_changed is None:
@@ -165,50 +170,67 @@ class ReviewRun:
                 f"The fix of turn {turn} cannot be shown to a reviewer. {result.unrecorded}"
             )
         if result.outcome is not Outcome.OK:
-            await self._warn(f"Turn {turn} of {name} ({result.outcome}): {result.error}")
-        written = replies.read_refutations(result.reply, order.prompt)
+            await self.warn(f"Turn {turn} of {name} ({result.outcome}): {result.error}")
+        written = replies.read_refutations(result.reply, prompt)
         refuted = {each.id: written[each.id] for each in sent if each.id in written}
-        answered = [
-            each._replace(
-                remarks=[*each.remarks, f"{name}, the author, refutes it. {refuted[each.id]}"]
-            )
-            if each.id in refuted
-            else each
-            for each in before.findings
-        ]
+        answered = rounds.with_refutations(before.findings, sent, refuted, name)
         if not result.has_changed:
             await self._change(findings=answered, unread_fixes=before.unread_fixes)
             return False, refuted
-        files = await self._files_of(fixes := [*before.fixes, turn])
+        files = (await self._of_turns(fixes := [*before.fixes, turn])).files
         await self._change(
             findings=answered, fixes=fixes, fix_stat=diffstat_of([f.diff for f in files])
         )
         return True, refuted
 
-    async def _recheck(self, sent: Sequence[Finding], refuted: Mapping[int, str]) -> None:
+    async def _fix_turn(
+        self, name: str, sent: Sequence[Finding], before: Review, session: Session | None
+    ) -> tuple[int, TurnResult, str]:
+        """Runs the author's turn, in its session or else with the diff. Also returns its prompt."""
+        job, branch = self._job, self._branch
+        order = await self._order(
+            await job.in_thread(author_for, job.config, before, name), Cause.FIX
+        )
+        prompt = prompts.fix_prompt(order.agent, before, sent, "")
+        if not session and (size := size_for(order.agent, prompt) // 2) > 0:
+            files = await job.in_thread(subject.as_it_stands, job.config, self._top, before)
+            diff = parts.first_part([file.diff for file in files], size)
+            prompt = prompts.fix_prompt(order.agent, before, sent, diff)
+
+        def on_open(tx: Transaction, turn: int) -> None:
+            unread = [*before.unread_fixes, turn]
+            reviews.change(tx, before.id, rounds=before.rounds + 1, unread_fixes=unread)
+
+        planned = JobTurn(order._replace(prompt=prompt, session=session), on_open)
+        ((turn, result),) = await self._turns(
+            Cause.FIX, name, [branch.watched(planned) if branch else planned]
+        )
+        session = None if result.has_lost_session else result.trace.session or session
+        await self._change(fixer=name, session=session)
+        if branch and (await branch.read()).agent == name:
+            await branch.change(session=session)
+        return turn, result, prompt
+
+    async def _recheck(self, sent: Sequence[Finding], fixer: str) -> None:
+        others = [agent.name for agent in panels.reviewers_for(self._job.config, [fixer])]
+        if others and all(seat.agent == fixer for seat in self._review.panel):
+            await self._change(panel=[*self._review.panel, Reviewer(others[0], others[0])])
         await self._change(
             activity=f"round {self._review.rounds}: the reviewers are checking again"
         )
         review = self._review
-        files = await self._files_of(review.unread_fixes) if review.unread_fixes else ()
-        skipped = await self._runner.room.in_thread(lambda: subject.skipped(self._top, files))
-        diffs = [file.diff for file in files if file.diff.path not in skipped]
-        parts = prompts.divided(diffs, PART_BYTES)
-        if parts[1:] or any(diff.patch is None for diff in diffs):
+        files = (await self._of_turns(review.unread_fixes)).files if review.unread_fixes else ()
+        skipped = {file.diff.path: file.left_out for file in files if file.left_out}
+        shown = parts.divided([f.diff for f in files if not f.left_out], parts.MOST_BYTES, most=1)
+        if shown is None:
             raise AgentroomError(
                 "The fix is too large to check again. Start a new review of the whole change."
             )
-        diff = joined(
-            "\n\n",
-            [
-                *(part.text for part in parts),
-                *(
-                    f"FILE {one_line(path)} changed too, and is {why}."
-                    for path, why in skipped.items()
-                ),
-            ],
+        named = (
+            f"FILE {one_line(path)} changed too, and is {why}." for path, why in skipped.items()
         )
-        asked = rounds.to_recheck(review, sent, refuted)
+        diff = joined("\n\n", [*(part.text for part in shown), *named])
+        asked = rounds.to_recheck(review, sent, fixer)
         orders = {
             seat: order._replace(
                 prompt=prompts.recheck_prompt(order.agent, review, asked[seat], diff),
@@ -217,27 +239,26 @@ class ReviewRun:
             for seat, order in (await self._reviewers(Cause.RECHECK)).items()
             if seat in asked
         }
-        answers = await self._answers(orders, replies.read_recheck, f" in round {review.rounds}")
-        code, rechecks = self._code(files), []
-        for seat, (still_open, raised) in answers.items():
-            located = await self._located(code, raised)
-            new = [each for each in located if code.is_in_the_change(each)]
-            rechecks.append(Recheck(seat, still_open, new))
-            if others := [each for each in located if each not in new]:
-                await self._warn(
-                    f"{seat} raised {counted(len(others), 'finding')} outside the fix, which does "
-                    f"not count: {others[0].place}: {others[0].title}"
-                )
+        self._code = code = Code(self._top, files, Revision(self._job.config, self._top, ""))
+        ids = {seat: [each.id for each in own] for seat, own in asked.items()}
+        where = f" in round {review.rounds}"
+        answers = await answers_to(self, orders, ids, review.fail_on, where, needs_still_open=True)
+        for seat, answer in answers.items():
+            new = [f._replace(is_outside_fix=not code.is_in_the_change(f)) for f in answer.findings]
+            answers[seat] = answer._replace(findings=new)
+        is_read = not any(a.problem for a in answers.values()) and not all(
+            a.error for a in answers.values()
+        )
+        raised = [each for answer in answers.values() for each in answer.findings]
+        settled = rounds.settled(review.findings, asked, answers)
         await self._change(
-            findings=rounds.settled(review.findings, asked, refuted, rechecks),
-            unread_fixes=() if answers else review.unread_fixes,
+            findings=findings.ranked(findings.with_added(settled, raised)),
+            unread_fixes=() if is_read else review.unread_fixes,
             skipped={**review.skipped, **skipped},
         )
 
-    async def _answers(
-        self, orders: Mapping[str, Order], read: Callable[[str, str, str], T], where: str
-    ) -> dict[str, T]:
-        """Runs the turns, and returns the readable answers by seat. A warning names each other."""
+    async def replies_to(self, orders: Mapping[str, Order], where: str) -> dict[str, str]:
+        """Runs the turns, and returns the replies by seat. A warning names each seat with none."""
         problems = await self._runner.read_retrying(
             lambda tx: {
                 seat: context_problem(order.agent, order.prompt)
@@ -246,23 +267,21 @@ class ReviewRun:
             }
         )
         able = {seat: order for seat, order in orders.items() if not problems[seat]}
-        answers = {}
+        given = {}
         if able:
             cause = next(iter(able.values())).cause
             ended = await self._turns(cause, "", [JobTurn(order) for order in able.values()])
             if any(result.has_changed is not False for _, result in ended):
                 await self._undo_readers()
-            for (seat, order), (turn, result) in zip(able.items(), ended, strict=True):
-                try:
-                    if result.outcome is not Outcome.OK:
-                        raise UnreadableError(result.error)
-                    answers[seat] = read(result.reply, order.prompt, seat)
-                except UnreadableError as error:
-                    problems[seat] = f"Turn {turn}: {error}"
-        await self._warn(
+            for seat, (turn, result) in zip(able, ended, strict=True):
+                if result.outcome is Outcome.OK and result.reply.strip():
+                    given[seat] = result.reply
+                else:
+                    problems[seat] = f"Turn {turn}: {result.error or 'Its reply is empty.'}"
+        await self.warn(
             *(f"{seat} gave no answer{where}. {why}" for seat, why in problems.items() if why)
         )
-        return answers
+        return given
 
     async def _undo_readers(self) -> None:
         """Keeps what the reviewers have left in a worktree out of the branch's work."""
@@ -293,21 +312,27 @@ class ReviewRun:
         def objection(tx: Transaction, config: Config) -> str | None:
             for each in turns:
                 pauses.require_free(tx, each.order.agent.name)
+            review = reviews.read(tx, self._review.id)
+            if len(review.turns) + len(turns) > review.most_turns:
+                return f"It may take no more than {counted(review.most_turns, 'turn')}."
             return daily_shortfall(tx, config.limits, len(turns))
 
         demand = Demand(cause, agent, lambda _: len(turns), objection=objection)
         return await self._job.turns(demand, lambda *_: turns)
 
     async def _check(self, command: Command) -> None:
-        """Runs the check in the checkout that is reviewed."""
-        if command:
-            config = self._job.config
-            await self._change(activity="the check is running")
-            is_elsewhere = os.path.commonpath([self._top, config.project]) != self._top
-            place = Workplace.at(self._top if is_elsewhere else config.project)
-            await self._change(
-                check=await self._job.check(command, place, config.nudge.check_timeout)
-            )
+        """Runs the check on the code that is reviewed, with the fixes so far."""
+        if not command:
+            return
+        await self._change(activity="the check is running")
+        plan, review = self._plan, self._review
+        changes = list(plan.subject.changes if plan else ())
+        changes += (await self._of_turns(review.fixes)).changes if review.fixes else ()
+        index = plan.request.target.index_file if plan else ""
+        result = await check_reviewed(self._job, command, self._top, review, index, changes)
+        await self._change(check=result)
+        if result is None:
+            await self.warn("The check did not run, since its checkout no longer has that code.")
 
     async def _commit_fix(self, branch: Branch, mended: Sequence[Finding]) -> None:
         """Commits and checks a fix on its branch. The review then speaks for the new tip."""
@@ -329,23 +354,21 @@ class ReviewRun:
             return await self._branch.order_for(agent, cause, self._review.asker)
         return Order(agent, cause, self._review.asker, "")
 
-    def _code(self, files: Sequence[ChangedFile]) -> Code:
-        return Code(self._top, files, partial(subject.text_on_disk, self._runner.config, self._top))
-
-    async def _located(self, code: Code, raised: Sequence[Finding]) -> list[Finding]:
+    async def located(self, raised: Sequence[Finding]) -> list[Finding]:
         declined = await self._runner.read_retrying(reviews.declined)
         return await self._runner.room.in_thread(
-            lambda: [findings.unless_declined(code.locate(each), declined) for each in raised]
+            lambda: [findings.unless_declined(self._code.locate(f), declined) for f in raised]
         )
 
-    async def _files_of(self, turns: Sequence[int]) -> Sequence[ChangedFile]:
+    async def _of_turns(self, turns: Sequence[int]) -> Subject:
+        selection, base = Selection(tuple(turns)), self._review.base
         return await self._runner.room.in_thread_with_room(
-            lambda room: subject.of_fixes(room, self._runner.config, turns)
+            partial(subject.of_turns, config=self._job.config, selection=selection, base=base)
         )
 
     async def _change(self, **changes: Unpack[ReviewChanges]) -> None:
         self._review = await self._runner.write_retrying(reviews.change, self._review.id, **changes)
 
-    async def _warn(self, *warnings: str) -> None:
+    async def warn(self, *warnings: str) -> None:
         if warnings:
             await self._change(warnings=[*self._review.warnings, *warnings])

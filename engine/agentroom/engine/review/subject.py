@@ -1,40 +1,37 @@
 """Finds the diff that is to be reviewed, with its files as they are before it and after."""
 
 import os
-import re
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from agentroom.engine.branches import submodules
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.changes import recording, snapshots
-from agentroom.engine.changes.copies import LARGEST_TEXT, open_copies
+from agentroom.engine.changes.copies import open_copies
 from agentroom.engine.changes.selection import Selection, files_of, select
 from agentroom.engine.config.schema import Config
-from agentroom.engine.config.secrets import secrets_in, without
-from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
 from agentroom.engine.processes.git import Git, require_repository
-from agentroom.engine.store import threads
+from agentroom.engine.review import contents
+from agentroom.engine.review.revisions import (
+    empty_tree,
+    marked_generated,
+    scratch_git,
+    tree_on_disk,
+)
+from agentroom.engine.store import changes, threads
 from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work
+from agentroom.engine.values.changes import FileChange
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.reviews import ChangedFile
+from agentroom.engine.values.reviews import ChangedFile, Review
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import MIB, encodable, one_line, quoted
+from agentroom.engine.values.text import encodable, one_line, quoted, some_of
 
-_CONTEXT_LINES = 10
-_MOST_READ = 32 * MIB
-_LOCK_FILE = re.compile(
-    r"(^|/)([^/]*\.lockb?|[^/]*[-.]lock\.(json|ya?ml|hcl)|npm-shrinkwrap\.json|go\.(work\.)?sum"
-    r"|pylock(\.[^/]+)?\.toml|gradle\.lockfile|Package\.resolved)$"
-)
-_GENERATED_NAME = re.compile(
-    r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h))$"
-)
-_GENERATED_MARK = re.compile(r"(?im)^\W*(@generated\b|.*\bgenerated\b.*\bdo not edit\b)")
+_TURNS_SEARCHED = 200
 
 
 class Target(NamedTuple):
@@ -54,48 +51,108 @@ class Subject(NamedTuple):
     title: str
     top: str
     files: Sequence[ChangedFile]
+    # The line of work that it belongs to, such as a branch.
+    scope: str = ""
+    # The commit before it, and the one after it, if it is committed.
+    base: str = ""
+    tip: str = ""
     request: str = ""
     # The agents that wrote it, where that is known.
     authors: Sequence[str] = ()
-    # False where a check of the files on disk would say nothing about it, or is known.
-    wants_check: bool = True
+    # Of turns: what they did to each file.
+    changes: Sequence[FileChange] = ()
+    # Of an agent's branch: its check, and the check if that failed before the work began.
     check: CheckResult | None = None
-    # Of an agent's branch: its tip, and the check if that failed before the work began.
-    commit: str = ""
     red_baseline: CheckResult | None = None
 
 
 def find(room: Room, config: Config, target: Target) -> Subject:
     if target.selection:
-        return _of_turns(room, config, target.selection)
+        return of_turns(room, config, target.selection)
     top = snapshots.top_of(config.project)
     require_repository(config.project, "so there is no diff")
     if top is None:
         raise UsageError(f"Git ignores {config.project}, so it has no diff. Run: git init")
-    with _scratch_git(top, target.index_file) as git:
+    with scratch_git(top, target.index_file) as git:
         title, old, new = _ends(git, config, target)
-        is_on_disk = not target.commit or new == git.commit_of("HEAD")
-        has_commits = target.base or target.commit
+        tip = new if target.base or target.commit else ""
         log = ("log", "--reverse", "--format=%B", "--max-count=1" if target.commit else f"^{old}")
-        request = encodable(git(*log, "--no-show-signature", new, "--")) if has_commits else ""
-        files = _files(git, config, old, new)
-    return Subject(title, top, files, request, wants_check=is_on_disk)
+        request = encodable(git(*log, "--no-show-signature", tip, "--")) if tip else ""
+        files = _files(git, config, old, new, is_of_disk=not tip and not target.is_staged)
+        scope = f"commit {tip}" if target.commit else f"branch {git.branch or old}"
+    authors = _writers(room, recording.stored_top(config, top), files)
+    files = _sorted_out(top, old, files)
+    return Subject(title, top, files, encodable(scope), old, tip, request, authors)
 
 
 def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
     if not os.path.isdir(work.worktree):
         raise UsageError(f"{owner.title} has no worktree, so there is nothing to review.")
-    tip = work.tip or work.start
-    with _scratch_git(config.project, "") as git:
-        files = _files(git, config, work.start, tip)
-    found = Subject(
-        owner.title, work.worktree, files, owner.request, [work.agent], wants_check=False
+    top, tip = work.worktree, work.tip or work.start
+    with scratch_git(top) as git:
+        files = _sorted_out(top, work.start, _files(git, config, work.start, tip))
+    scope = f"work {owner.job}/{owner.name}"
+    found = Subject(owner.title, top, files, scope, work.start, tip, owner.request, [work.agent])
+    return found._replace(check=work.check, red_baseline=owner.red_baseline)
+
+
+def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -> Subject:
+    """Finds what some turns changed. `base` says which files are generated, in place of HEAD."""
+    made, gaps = room.read(select, selection)
+    if gaps:
+        raise UsageError(f"{gaps[0]} So a review would not see all of {selection.name}.")
+    tops = list(dict.fromkeys(each.top for each in made))
+    if tops[1:]:
+        raise UsageError(
+            f"{selection.name.capitalize()} changed several checkouts. Review each turn."
+        )
+    if not made:
+        return Subject(selection.name, config.project, ())
+    with open_copies(config.db) as copies:
+        (found,) = files_of(copies, selection, made)
+        files = contents.changed_files(copies.git, config, *copies.trees(found))
+    thread, last, top = made[0].turn.thread, made[-1].turn.id, recording.real_top(config, tops[0])
+    if snapshots.top_of(top):
+        base = base or Git(top).commit_of("HEAD") or ""
+        files = _sorted_out(top, base, files)
+    return Subject(
+        selection.name,
+        top,
+        files,
+        selection.name,
+        base,
+        request="\n\n".join(room.read(threads.requests, thread, last)) if thread else "",
+        authors=list(dict.fromkeys(each.turn.agent for each in made)),
+        changes=found,
     )
-    return found._replace(check=work.check, commit=tip, red_baseline=owner.red_baseline)
 
 
-def of_fixes(room: Room, config: Config, turns: Sequence[int]) -> Sequence[ChangedFile]:
-    return _of_turns(room, config, Selection(tuple(turns))).files
+def as_it_stands(config: Config, top: str, review: Review) -> list[ChangedFile]:
+    """Returns the files that a review has read, from its base to what is on disk now."""
+    with scratch_git(top) as git:
+        old, new = review.base or empty_tree(git), tree_on_disk(git, config)
+        files = contents.changed_files(git, config, old, new)
+    return [file for file in files if file.diff.path in review.digests and file.diff.patch]
+
+
+def narrowed(config: Config, found: Subject, paths: Sequence[str]) -> list[ChangedFile]:
+    """Returns the files at or below those absolute paths, which may be patterns."""
+    files: dict[ChangedFile, None] = {}
+    for path in paths:
+        # A path in the user's checkout stands for its counterpart in a worktree.
+        is_inside = f"{path}/".startswith(f"{found.top}/")
+        name = os.path.relpath(path, found.top if is_inside else snapshots.top_of(config.project))
+        matching = [
+            file
+            for file in found.files
+            for each in (file.diff.path, file.diff.old_path)
+            if name == "." or f"{each}/".startswith(f"{name}/") or fnmatchcase(each, name)
+        ]
+        if not matching and found.files:
+            changed = some_of([file.diff.path for file in found.files], 10)
+            raise UsageError(f"--path {quoted(name)} matches none of the changed files: {changed}.")
+        files |= dict.fromkeys(matching)
+    return [file for file in found.files if file in files or not paths]
 
 
 def diff_pieces(
@@ -105,54 +162,11 @@ def diff_pieces(
     found = find(room, config, Target(selection=selection))
     if not found.files:
         raise UsageError(f"There is no diff to attach: {found.title} is empty.")
-    left_out = skipped(found.top, found.files)
     texts = (
-        diff.patch if diff.patch and diff.path not in left_out else f"[Left out: {diff.path}]\n"
-        for diff, _, _ in found.files
+        (not file.left_out and file.diff.patch) or f"[Left out: {file.diff.path}]\n"
+        for file in found.files
     )
     return [("DIFF", "".join(texts))]
-
-
-def skipped(top: str, files: Sequence[ChangedFile]) -> dict[str, str]:
-    """Returns the files that no reviewer is sent, each with the reason."""
-    paths = "".join(f"{file.diff.path}\0" for file in files)
-    asked = Git(top).attempt("check-attr", "-z", "--stdin", "linguist-generated", stdin=paths)
-    fields = os.fsdecode(asked.stdout).split("\0")
-    marked = {
-        path
-        for path, is_so in zip(fields[::3], fields[2::3], strict=False)
-        if is_so in ("set", "true")
-    }
-    found = {}
-    for diff, before, after in files:
-        # A change cannot take a file out of review by marking it.
-        start = "\n".join((before if before is not None else after or "")[:600].split("\n")[:5])
-        if diff.is_binary:
-            found[diff.path] = "binary"
-        elif _LOCK_FILE.search(diff.path):
-            found[diff.path] = "a lock file"
-        elif (
-            diff.path in marked
-            or _GENERATED_NAME.search(diff.path)
-            or _GENERATED_MARK.search(start)
-        ):
-            found[diff.path] = "generated"
-    return found
-
-
-def text_on_disk(config: Config, top: str, path: str) -> str | None:
-    """Reads a file of the checkout itself: none that git ignores, and none that a link leads to."""
-    if ".git" in path.split("/") or not snapshots.files_at(top, [path]):
-        return None
-    file = Path(top, path)
-    if Git(top).ask("check-ignore", "--", f"./{path}"):
-        return None
-    with suppress(OSError):
-        if file.is_symlink():
-            return encodable(os.readlink(file))
-        if file.stat().st_size <= LARGEST_TEXT:
-            return _text(config, file.read_bytes())
-    return None
 
 
 def differing_from_disk(config: Config, subject: Subject) -> list[str]:
@@ -160,36 +174,16 @@ def differing_from_disk(config: Config, subject: Subject) -> list[str]:
         path = Path(subject.top, file.diff.path)
         with suppress(OSError):
             if path.is_symlink() or file.after is None:
-                return file.after is None and not file.diff.is_binary and path.is_file()
-            return _text(config, path.read_bytes()) != file.after
+                return not file.blobs[1] and path.is_file()
+            return contents.text_of(config, path.read_bytes()) != file.after
         return True
 
     return [file.diff.path for file in subject.files if differs(file)]
 
 
-@contextmanager
-def _scratch_git(top: str, index_file: str) -> Iterator[Git]:
-    """Gives a git that reads the user's repository, and writes its index and objects elsewhere."""
-    own = Git(top)
-    paths = ("rev-parse", "--path-format=absolute", "--git-path")
-    index, objects = own(*paths, "index"), own(*paths, "objects")
-    if index_file and os.path.dirname(os.path.realpath(index_file)) == os.path.dirname(index):
-        index = index_file
-    with tempfile.TemporaryDirectory(prefix="agentroom-") as scratch:
-        os.makedirs(f"{scratch}/objects/info")
-        Path(scratch, "objects/info/alternates").write_bytes(os.fsencode(objects))
-        with suppress(FileNotFoundError):
-            shutil.copy2(index, f"{scratch}/index")
-        yield own.with_variables(
-            GIT_INDEX_FILE=f"{scratch}/index",
-            GIT_OBJECT_DIRECTORY=f"{scratch}/objects",
-            GIT_CONFIG_PARAMETERS=f"'core.splitIndex=false' 'core.bigFileThreshold={LARGEST_TEXT}'",
-        )
-
-
 def _ends(git: Git, config: Config, target: Target) -> tuple[str, str, str]:
     """Returns the diff's title, and the trees or commits between which it lies."""
-    nothing = git("hash-object", "-t", "tree", "--stdin")
+    nothing = empty_tree(git)
     if target.commit:
         commit = _commit(git, target.commit)
         parent = git.commit_of(f"{commit}^")
@@ -211,22 +205,10 @@ def _ends(git: Git, config: Config, target: Target) -> tuple[str, str, str]:
             f"A merge is in progress, and {quoted(conflicts[0])} still has a conflict. "
             "Resolve it and git add it, or abort the merge."
         )
-    if not target.is_staged:
-        _stage_all(git, config)
-    title = "what is staged" if target.is_staged else "what is uncommitted"
-    return title, git.commit_of("HEAD") or nothing, git("write-tree")
-
-
-def _stage_all(git: Git, config: Config) -> None:
-    """Stages all but the room's own files, and a config that git does not track."""
-    git("add", "--update")
-    new = [
-        path
-        for path in git.names("ls-files", "--others", "--exclude-standard", "-z")
-        if not snapshots.is_own(config, git.folder, path)
-        and f"{git.folder}/{path}" not in config.files
-    ]
-    snapshots.copy_in(git, snapshots.files_at(git.folder, new))
+    head = git.commit_of("HEAD") or nothing
+    if target.is_staged:
+        return "what is staged", head, git("write-tree")
+    return "what is uncommitted", head, tree_on_disk(git, config)
 
 
 def _commit(git: Git, ref: str) -> str:
@@ -239,56 +221,44 @@ def _commit(git: Git, ref: str) -> str:
     )
 
 
-def _of_turns(room: Room, config: Config, selection: Selection) -> Subject:
-    made, gaps = room.read(select, selection)
-    if gaps:
-        raise UsageError(f"{gaps[0]} So a review would not see all of {selection.name}.")
-    tops = list(dict.fromkeys(each.top for each in made))
-    if tops[1:]:
-        raise UsageError(
-            f"{selection.name.capitalize()} changed several checkouts. Review each turn."
-        )
-    if not made:
-        return Subject(selection.name, config.project, ())
-    with open_copies(config.db) as copies:
-        (found,) = files_of(copies, selection, made)
-        files = _files(copies.git, config, *copies.trees(found))
-    thread, last = made[0].turn.thread, made[-1].turn.id
-    return Subject(
-        selection.name,
-        recording.real_top(config, tops[0]),
-        files,
-        "\n\n".join(room.read(threads.requests, thread, last)) if thread else "",
-        list(dict.fromkeys(each.turn.agent for each in made)),
+def _files(
+    git: Git, config: Config, old: str, new: str, *, is_of_disk: bool = False
+) -> list[ChangedFile]:
+    """Returns the changed files, with those inside each submodule that is moved or edited."""
+    files = {file.diff.path: file for file in contents.changed_files(git, config, old, new)}
+    moves = {path: (at, at) for path, at in submodules.links(git).items() if is_of_disk}
+    moves |= {path: file.blobs for path, file in files.items() if file.is_submodule}
+    for path, (before, after) in moves.items():
+        folder = f"{git.folder}/{path}"
+        is_filled = os.path.exists(f"{folder}/.git")
+        if not is_filled or not all(map(Git(folder).commit_of, filter(None, [before, after]))):
+            if before != after:
+                why = "a submodule whose commits are not here"
+                files[path] = files[path]._replace(left_out=why, is_missed=True)
+            continue
+        with scratch_git(folder) as inner:
+            ends = before or empty_tree(inner), tree_on_disk(inner, config) if is_of_disk else after
+            for file in _files(inner, config, *ends, is_of_disk=is_of_disk):
+                paths = f"{path}/{file.diff.path}", f"{path}/{file.diff.old_path}"
+                files[paths[0]] = file._replace(
+                    diff=file.diff._replace(path=paths[0], old_path=paths[1])
+                )
+    return list(files.values())
+
+
+def _sorted_out(top: str, base: str, files: Sequence[ChangedFile]) -> list[ChangedFile]:
+    return contents.without_generated(files, marked_generated(top, base, files) if files else ())
+
+
+def _writers(room: Room, top: str, files: Sequence[ChangedFile]) -> list[str]:
+    """Returns the agents that, by the ledger, took a file from its old state or to its new one."""
+    blobs = {file.diff.path: file.blobs for file in files}
+    agents = (
+        change.turn.agent
+        for change in room.read(Transaction.all, changes.latest_in(top, _TURNS_SEARCHED))
+        for path, old, new in change.files
+        if path in blobs and not change.turn.change.is_undone
+        if (old.blob if old else "") == blobs[path][0]
+        or (new.blob if new else "") == blobs[path][1]
     )
-
-
-def _files(git: Git, config: Config, old: str, new: str) -> list[ChangedFile]:
-    diffs = read_diff(git, old, new, "--", context=_CONTEXT_LINES, most_bytes=_MOST_READ)
-    fields = iter(git.names(*PLAIN_DIFF, "--raw", "-z", "--no-abbrev", old, new, "--"))
-    blobs = []
-    for facts, diff in zip(fields, diffs, strict=True):
-        blobs += ["0" * 40] * 2 if diff.is_binary else facts.split()[2:4]
-        next(fields)
-        if facts.split()[4][0] in "RC":
-            next(fields)
-    texts = _texts(git, config, blobs)
-    return [
-        ChangedFile(diff, next(texts), next(texts)) for diff in recording.redacted(config, diffs)
-    ]
-
-
-def _texts(git: Git, config: Config, blobs: Sequence[str]) -> Iterator[str | None]:
-    output = os.fsencode(git("cat-file", "--batch", stdin="\n".join([*blobs, ""])) + "\n")
-    place = 0
-    for _ in blobs:
-        end = output.index(b"\n", place)
-        _, kind, *size = output[place:end].split()
-        place = end + 1 + (int(size[0]) + 1 if size else 0)
-        yield _text(config, output[end + 1 : place - 1]) if kind == b"blob" else None
-
-
-def _text(config: Config, data: bytes) -> str:
-    return without(
-        secrets_in(os.environ, config), data.decode(errors="replace").replace("\r\n", "\n")
-    )
+    return list(dict.fromkeys(agents))

@@ -13,7 +13,7 @@ from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session, TurnReason
 
-_SESSION = Record(Session, id="id", totals=Field("totals", dict))
+SESSION = Record(Session, id="id", totals=Field("totals", dict))
 DIFFSTAT = Record(Diffstat, files="files", added="added", removed="removed", table="table")
 CHECK = Record(
     CheckResult,
@@ -59,7 +59,7 @@ _WORK = Record(
     to_merge="to_merge",
     earlier_orders="earlier_instructions",
     turn="turn",
-    session=_SESSION.at("session"),
+    session=SESSION.at("session"),
     words="report",
     subject="subject",
     error="error",

@@ -136,13 +136,19 @@ def _make_news(tx: Transaction, turn: int) -> None:
 
 
 def of_turns(turns: Sequence[int]) -> Query[Change]:
-    """Oldest first."""
+    """Returns the query for those turns' changes, the oldest first."""
     return Query(
         _change,
         f"SELECT turns.*, top, files, last_step {_WITH_TURN}"
         " WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY turn",
         [json.dumps(turns)],
     )
+
+
+def latest_in(top: str, most: int) -> Query[Change]:
+    """Returns the query for a checkout's latest changes."""
+    sql = f"SELECT turns.*, top, files, last_step {_WITH_TURN} WHERE top = ? ORDER BY turn DESC"
+    return Query(_change, f"{sql} LIMIT ?", [os.fsencode(top), most])
 
 
 def _change(row: sqlite3.Row) -> Change:

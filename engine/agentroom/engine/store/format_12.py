@@ -19,6 +19,7 @@ def rewrite_records(tx: Transaction) -> None:
     _name_the_fields_of_lists(tx)
     _rewrite(tx, "branches", "record", _branch)
     _rewrite(tx, "orchestrations", "record", _run)
+    _rewrite(tx, "reviews", "record", _review)
     for row in tx.execute("SELECT * FROM todos ORDER BY id").fetchall():
         _todo(tx, row["id"], row["state"], row["since"], json.loads(row["record"]))
     tx.execute("DELETE FROM orchestrations WHERE id IN (SELECT id FROM todos)")
@@ -92,6 +93,11 @@ def _branch(work: Fields) -> Fields:
 def _run(run: Fields) -> Fields:
     plan = [_named(spawn, "name agent task parent") for spawn in run["plan"]]
     return _without(run, "is_to_stop") | {"plan": plan}
+
+
+def _review(review: Fields) -> Fields:
+    """Keeps its outcome, which was reached while a finding that is not located did not block."""
+    return review | {"findings": [f | {"is_waived": not f["located"]} for f in review["findings"]]}
 
 
 def _todo(tx: Transaction, job: int, state: str, since: float, todo: Fields) -> None:

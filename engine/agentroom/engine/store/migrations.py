@@ -529,6 +529,9 @@ ALTER TABLE fusions DROP COLUMN stop_requested;
 ALTER TABLE reviews DROP COLUMN stop_requested;
 ALTER TABLE nights DROP COLUMN stop_requested;
 
+ALTER TABLE reviews ADD COLUMN scope TEXT;
+CREATE INDEX reviews_by_scope ON reviews (scope);
+
 ALTER TABLE children RENAME TO branches;
 ALTER TABLE branches RENAME COLUMN run TO job;
 

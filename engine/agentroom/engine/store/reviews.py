@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import Unpack
 
 from agentroom.engine.store import attempts, events, fusions, queue
-from agentroom.engine.store.branches import CHECK, DIFFSTAT
+from agentroom.engine.store.branches import CHECK, DIFFSTAT, SESSION
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import TURNS, Listing
 from agentroom.engine.store.records import Field, Record
@@ -67,6 +67,11 @@ _FINDING = Record(
     is_removed="is_removed",
     state=Field("state", str, FindingState),
     remarks="remarks",
+    refuter="refuter",
+    is_outside_fix="is_outside_fix",
+    origin=Field("origin", list, tuple),
+    is_gone="is_gone",
+    is_waived="is_waived",
 )
 _REVIEW = Record(
     Review,
@@ -97,6 +102,16 @@ _REVIEW = Record(
     error="error",
     author="author",
     commit="commit",
+    writers="writers",
+    scope="scope",
+    base="base",
+    tip="tip",
+    is_narrowed="is_narrowed",
+    digests=Field("digests", dict),
+    answered=Field("answered", dict),
+    open_when_read="open_when_read",
+    fixer="fixer",
+    session=SESSION.at("session"),
 )
 
 
@@ -109,6 +124,7 @@ def add(tx: Transaction, review: Review, runner: str) -> None:
         stage=review.stage,
         runner=runner,
         title=title,
+        scope=review.scope,
         record=_REVIEW.dumps(review),
     )
     events.record(tx, EventKind.REVIEW, job=review.id, text=title)
@@ -126,6 +142,12 @@ def read(tx: Transaction, review: int) -> Review:
         ended_at=row["ended_at"],
         turns=tx.all(TURNS.of_job(review).oldest_first()),
     )
+
+
+def in_scope(tx: Transaction, scope: str, most: int) -> list[Review]:
+    """Returns the latest reviews of a branch, the oldest first, with any that still run."""
+    sql = "SELECT id FROM reviews WHERE scope = ? ORDER BY id DESC LIMIT ?"
+    return [read(tx, review) for (review,) in tx.execute(sql, scope, most).fetchall()[::-1]]
 
 
 def change(tx: Transaction, review: int, /, **changes: Unpack[ReviewChanges]) -> Review:

@@ -205,13 +205,15 @@ def _count_review(tx: Transaction, review: Review) -> None:
     todo, attempt = status.todo, status.attempt
     objects = review.outcome is ReviewOutcome.CHANGES_REQUESTED
     is_current = attempt and (attempt.name, attempt.tip) == (review.child, review.commit)
-    if not is_current or not (objects or review.outcome is ReviewOutcome.APPROVED):
+    approves = review.outcome is ReviewOutcome.APPROVED and not review.is_narrowed
+    if not is_current or not (objects or approves):
         return
     if todo.state is TodoState.RUNNING or todo.state.is_closed:
         return
     if review.id not in job_tree.children(tx, todo.id):
         job_tree.set_parent(tx, review.id, todo.id)
-    todos.change(tx, todo.id, review=review.id)
+    # After an objection to a part, the whole is reviewed again.
+    todos.change(tx, todo.id, review=None if review.is_narrowed else review.id)
     if objects and todo.state in (TodoState.READY, TodoState.FAILED):
         reason = Reason(ReasonKind.FAILURE, review.objection)
         todos.change(tx, todo.id, state=TodoState.FAILED, reason=reason)

@@ -122,7 +122,7 @@ def seats_that_fit(now: TodoSituation, most: int, parts: int, slots: int) -> int
     fitting = (
         seats
         for seats in range(min(most, slots), 1, -1)
-        if rounds.most_turns(seats, parts, fixes) <= now.turns_left
+        if rounds.most_turns(seats, parts, fixes, askings=1) <= now.turns_left
     )
     return next(fitting, 1 if parts <= now.turns_left else 0)
 
@@ -244,9 +244,9 @@ def _fix(now: TodoSituation, attempt: Work, review: Review) -> TodoStep | Obstac
     raised_by = {seat for finding in review.blocking for seat in finding.by}
     seats = [seat.agent for seat in review.panel if seat.name in raised_by]
     seats = seats or [review.panel[0].agent]
-    last = review.turns[-1]
-    verdict = joined(" ", [review.objection, last.error and f"Turn {last.id}: {last.error}"])
-    if now.status.todo.rounds >= now.config.review.rounds:
+    errors = (f"Turn {last.id}: {last.error}" for last in review.turns[-1:] if last.error)
+    verdict, used = joined(" ", [review.objection, *errors]), now.status.todo.rounds
+    if used >= now.config.review.rounds or (used and not rounds.earns_a_round(review)):
         return _failed(now, verdict)
     if now.turns_left < 1 + len(seats):
         return _failed(now, f"{verdict} {_out_of_turns(now)}")

@@ -159,14 +159,16 @@ class TodoRun:
         runner, request = self._runner, ReviewRequest(held=list(now.holds))
         plan = await plan_review(runner, request, branch)
         slots, seats = await runner.read_retrying(_slots, now.config.limits), len(plan.review.panel)
-        fitting = policy.seats_that_fit(now, seats, len(plan.parts), slots)
+        fitting = policy.seats_that_fit(now, seats, plan.review.parts, slots)
         if not fitting:
             raise AgentroomError(
-                f"Its review needs {len(plan.parts)} turns, and {now.turns_left} are left "
+                f"Its review needs {plan.review.parts} turns, and {now.turns_left} are left "
                 "(todo.max_turns)."
             )
         if fitting < seats:
             plan = await plan_review(runner, request._replace(most_seats=fitting), branch)
+        most = min(plan.review.most_turns, now.turns_left)
+        plan = plan._replace(review=plan.review._replace(most_turns=most))
 
         def begin(tx: Transaction) -> tuple[Job, Review]:
             review = open_review(tx, runner.config, plan, runner.name)
@@ -181,7 +183,9 @@ class TodoRun:
         terms = review_controls.terms_of_fix(before, attempt.agent, only=(), count=1)
 
         def begin(tx: Transaction) -> tuple[Job, Review]:
-            review = review_controls.begin_fix(tx, runner.config, before.id, terms, runner.name)
+            review = review_controls.begin_fix(
+                tx, runner.config, before.id, terms, runner.name, turns_left=now.turns_left
+            )
             return self._job.child(tx, review.id), review
 
         after = await self._follow(*await runner.room.write(begin), branch, None, terms)

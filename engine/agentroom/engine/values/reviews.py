@@ -1,7 +1,7 @@
 """A review as it stands at one moment, and its findings."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from types import MappingProxyType
 from typing import NamedTuple, TypedDict
@@ -11,7 +11,7 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import counted, joined, listed, one_line
-from agentroom.engine.values.turns import Cause, Turn
+from agentroom.engine.values.turns import Cause, Session, Turn
 
 
 class Severity(StrEnum):
@@ -60,7 +60,7 @@ class Finding(NamedTuple):
     # The seats that raised it.
     by: Sequence[str]
     id: int = 0
-    # Whether its file, and any code that it quotes, really exist.
+    # Whether we found its file, and any code that it quotes. It blocks all the same.
     located: bool = False
     # The lines around it. They are from before the change if it quotes code that was removed.
     code: Sequence[CodeLine] = ()
@@ -68,6 +68,16 @@ class Finding(NamedTuple):
     state: FindingState = FindingState.OPEN
     # The same finding in the other seats' words, and then what was said of it in each round.
     remarks: Sequence[str] = ()
+    # The agent whose refutation waits for an answer, which another agent must give.
+    refuter: str = ""
+    # It was raised about a fix, in lines that the fix did not change.
+    is_outside_fix: bool = False
+    # If an earlier review raised it: that review's id, and its own id there.
+    origin: Sequence[int] = ()
+    # It counts as fixed since its code is gone, and is open again if that comes back.
+    is_gone: bool = False
+    # Its review ended under rules by which it did not block.
+    is_waived: bool = False
 
     @property
     def place(self) -> str:
@@ -75,17 +85,17 @@ class Finding(NamedTuple):
 
     @property
     def facts(self) -> str:
-        standing = self.state if self.located else "not located"
-        where = self.is_removed and "in removed code"
-        return joined(", ", [f"finding {self.id}", standing, where, f"by {listed(self.by)}"])
+        where = "in removed code" if self.is_removed else not self.located and "not located"
+        by = f"by {listed(self.by)}" + (f" in review {self.origin[0]}" if self.origin else "")
+        return joined(", ", [f"finding {self.id}", self.state, where, by])
 
     @property
     def is_open(self) -> bool:
-        return self.located and self.state is FindingState.OPEN
+        return self.state is FindingState.OPEN and not self.is_waived
 
     @property
     def quoted_code(self) -> str:
-        """The whole lines, without their spacing: what tells the same code in a later review."""
+        """The quoted lines without their spacing, by which a later review knows the same code."""
         return "".join("".join(line.text.split()) for line in self.code if line.is_quoted)
 
     def blocks(self, fail_on: Severity) -> bool:
@@ -93,10 +103,17 @@ class Finding(NamedTuple):
 
 
 class ChangedFile(NamedTuple):
+    # Its patch is the one that reviewers get.
     diff: FileDiff
     # None where there is no such file, or it is no text.
     before: str | None
     after: str | None
+    # The ids of what git has before and after. One is empty where there is no such file.
+    blobs: tuple[str, str] = ("", "")
+    is_submodule: bool = False
+    # Why it is not sent, if it is not, and whether it is code that should have been.
+    left_out: str = ""
+    is_missed: bool = False
 
 
 class Declined(NamedTuple):
@@ -134,11 +151,27 @@ class Review(NamedTuple):
     commit: str = ""
     # That branch's agent, which may edit in its worktree whatever its access is.
     author: str = ""
+    # The agents that are known to have written the change, and that others could review.
+    writers: Sequence[str] = ()
+    # The branch or other line of work whose reviews remember each other.
+    scope: str = ""
+    # The commit that the change starts from, and the one that it ends at, if it is committed.
+    base: str = ""
+    tip: str = ""
     is_of_index: bool = False
+    # Whether it reads only some of the change.
+    is_narrowed: bool = False
+    # The files that are to be read, each with a digest of its diff.
+    digests: Mapping[str, str] = MappingProxyType({})
     # The files that are never sent, each with the reason.
     skipped: Mapping[str, str] = MappingProxyType({})
+    # The most parts that a reviewer is sent.
     parts: int = 0
-    # The files of the parts for which no readable answer has come.
+    # The seats whose answers are complete, each with a digest of its model, rules and focus.
+    answered: Mapping[str, str] = MappingProxyType({})
+    # The findings that were open before any fix.
+    open_when_read: Sequence[int] = ()
+    # The files for which no answer that counts has come.
     unread: Sequence[str] = ()
     most_turns: int = 0
     stage: Stage = Stage.PANEL
@@ -151,6 +184,9 @@ class Review(NamedTuple):
     fixes: Sequence[int] = ()
     unread_fixes: Sequence[int] = ()
     fix_stat: Diffstat | None = None
+    # The agent that made the last fix, and its session.
+    fixer: str = ""
+    session: Session | None = None
     warnings: Sequence[str] = ()
     error: str | None = None
     ended_at: float | None = None
@@ -172,26 +208,26 @@ class Review(NamedTuple):
     def outcome(self) -> ReviewOutcome | None:
         if not self.stage.is_over:
             return None
-        if not self.parts:
-            return ReviewOutcome.EMPTY
         if self.unread:
             return ReviewOutcome.UNREVIEWED
         if self.blocking or self.has_failing_check:
             return ReviewOutcome.CHANGES_REQUESTED
-        return ReviewOutcome.UNREVIEWED if self.unread_fixes else ReviewOutcome.APPROVED
+        if self.unread_fixes or (self.stage is not Stage.DONE and not self.parts):
+            return ReviewOutcome.UNREVIEWED
+        return ReviewOutcome.APPROVED if self.parts or self.digests else ReviewOutcome.EMPTY
 
     @property
     def objection(self) -> str:
         titles = "; ".join(finding.title for finding in self.blocking)
-        return f"Review {self.id} requests changes: {titles or 'its fix broke the check'}."
+        return f"Review {self.id} requests changes: {titles or 'the check fails'}."
 
     @property
     def summary(self) -> str:
         """The one line that a human gets."""
         if self.outcome is None:
             return self.activity
-        states = Counter(each.state for each in self.findings if each.located)
-        unlocated = len(self.findings) - states.total()
+        states = Counter(each.state for each in self.findings if not each.is_waived)
+        unlocated = sum(not f.located and f.state is FindingState.OPEN for f in self.findings)
         minor = states[FindingState.OPEN] - len(self.blocking)
         facts = [
             self.stage is not Stage.DONE and self.stage,
@@ -209,7 +245,7 @@ class Review(NamedTuple):
 
     @property
     def caveats(self) -> Iterator[str]:
-        """All that a reader should know besides the findings."""
+        """Yields all that a reader should know besides the findings."""
         yield from filter(None, [self.error, *self.warnings])
         yield from dict.fromkeys(
             f"{t.agent}: {warning}" for t in self.turns for warning in t.warnings
@@ -227,6 +263,14 @@ class Review(NamedTuple):
         if self.fixes and self.is_of_index:
             yield "The fixes are in your files, and not staged. Stage them before you commit."
 
+    def agent_of(self, seat: str) -> str:
+        return dict(self.panel).get(seat, seat)
+
+    def can_be_approved_by(self, seats: Iterable[str]) -> bool:
+        """Says whether those seats are enough. An agent that wrote the change is not, alone."""
+        agents = set(map(self.agent_of, seats))
+        return len(agents) > 1 or bool(agents - set(self.writers))
+
     def finding(self, number: int) -> Finding:
         if found := next((each for each in self.findings if each.id == number), None):
             return found
@@ -236,8 +280,11 @@ class Review(NamedTuple):
 
 
 class ReviewChanges(TypedDict, total=False):
+    panel: Sequence[Reviewer]
     commit: str
     skipped: Mapping[str, str]
+    answered: Mapping[str, str]
+    open_when_read: Sequence[int]
     unread: Sequence[str]
     most_turns: int
     stage: Stage
@@ -248,6 +295,8 @@ class ReviewChanges(TypedDict, total=False):
     fixes: Sequence[int]
     unread_fixes: Sequence[int]
     fix_stat: Diffstat | None
+    fixer: str
+    session: Session | None
     warnings: Sequence[str]
     error: str | None
     ended_at: float | None

@@ -32,6 +32,8 @@ def review(call: Invocation) -> int:
         args.fix or "",
         args.rounds,
         usd=args.usd,
+        paths=[os.path.abspath(path) for path in args.path or ()],
+        is_fresh=args.fresh,
     )
 
     async def begin(engine: Engine, on_wait: Callable[[Wait], None]) -> StartedReview:

@@ -38,6 +38,7 @@ def review_fields(review: Review) -> Fields:
                 "quote": each.quote,
                 "blocks": each.blocks(review.fail_on),
                 "remarks": each.remarks,
+                "from_review": each.origin[0] if each.origin else None,
             }
             for each in review.findings
         ],

@@ -24,7 +24,7 @@ class AskReview(Form):
         try:
             plan = await self.state.engine.reviews.prepare(ReviewRequest(self._targets[0]))
             self._words = [plan.text, *(f"! {warning}" for warning in plan.review.warnings)]
-            self._problem = "" if plan.parts else plan.text
+            self._problem = "" if plan.subject.files else plan.text
         except AgentroomError as error:
             self._problem = error_text(error)
 

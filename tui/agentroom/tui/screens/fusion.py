@@ -222,7 +222,7 @@ class FusionView(View):
 
     def action_tick(self) -> None:
         if not (finding := self._selected_finding()).is_open:
-            raise AgentroomError("Only an open finding that is located can be fixed.")
+            raise AgentroomError("Only an open finding can be fixed.")
         self.findings.ticked ^= {finding.id}
         self.findings.redraw()
 

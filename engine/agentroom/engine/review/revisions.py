@@ -1,0 +1,144 @@
+"""Reads the revision that is reviewed, which the files on disk may differ from."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from agentroom.engine.changes import snapshots
+from agentroom.engine.changes.copies import LARGEST_TEXT, folder_of, git_mode
+from agentroom.engine.config.schema import Config
+from agentroom.engine.processes.diffs import write_patch
+from agentroom.engine.processes.git import Git
+from agentroom.engine.review.contents import text_of
+from agentroom.engine.values.changes import FileChange
+from agentroom.engine.values.reviews import ChangedFile, Review
+from agentroom.engine.values.text import encodable
+
+_ATTRIBUTES = ".gitattributes"
+
+
+class Revision:
+    """The files of a commit, or with none, those on disk that git does not ignore."""
+
+    def __init__(self, config: Config, top: str, commit: str) -> None:
+        self._config = config
+        self._git = Git(top)
+        self._commit = commit
+
+    @cached_property
+    def paths(self) -> Sequence[str]:
+        if self._commit:
+            return self._git.names("ls-tree", "-r", "--name-only", "-z", self._commit)
+        return self._git.names("ls-files", "--cached", "--others", "--exclude-standard", "-z")
+
+    def text(self, path: str) -> str | None:
+        git, file, blob = self._git, Path(self._git.folder, path), f"{self._commit}:{path}"
+        if path not in self.paths:
+            return None
+        if self._commit and int(git.ask("cat-file", "-s", blob) or 0) <= LARGEST_TEXT:
+            return text_of(self._config, git.attempt("cat-file", "blob", blob).stdout)
+        with suppress(OSError):
+            if not self._commit and snapshots.files_at(git.folder, [path]):
+                if file.is_symlink():
+                    return encodable(os.readlink(file))
+                if file.stat().st_size <= LARGEST_TEXT:
+                    return text_of(self._config, file.read_bytes())
+        return None
+
+
+@contextmanager
+def scratch_git(top: str, index_file: str = "", *borrowed: str) -> Iterator[Git]:
+    """Gives a git that reads the user's repository, and writes its index and objects elsewhere."""
+    own = Git(top)
+    paths = ("rev-parse", "--path-format=absolute", "--git-path")
+    index, objects = own(*paths, "index"), own(*paths, "objects")
+    if index_file and os.path.dirname(os.path.realpath(index_file)) == os.path.dirname(index):
+        index = index_file
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as scratch:
+        os.makedirs(f"{scratch}/objects/info")
+        others = "\n".join([objects, *borrowed])
+        Path(scratch, "objects/info/alternates").write_bytes(os.fsencode(others))
+        with suppress(FileNotFoundError):
+            shutil.copy2(index, f"{scratch}/index")
+        yield own.with_variables(
+            GIT_INDEX_FILE=f"{scratch}/index",
+            GIT_OBJECT_DIRECTORY=f"{scratch}/objects",
+            GIT_CONFIG_PARAMETERS=f"'core.splitIndex=false' 'core.bigFileThreshold={LARGEST_TEXT}'",
+        )
+
+
+def empty_tree(git: Git) -> str:
+    return git("hash-object", "-t", "tree", "--stdin")
+
+
+def tree_on_disk(git: Git, config: Config) -> str:
+    """Stages all but the room's own files and a config that git does not track. Gives the tree."""
+    git("add", "--update")
+    new = [
+        path
+        for path in git.names("ls-files", "--others", "--exclude-standard", "-z")
+        if not snapshots.is_own(config, git.folder, path)
+        and f"{git.folder}/{path}" not in config.files
+    ]
+    snapshots.copy_in(git, snapshots.files_at(git.folder, new))
+    return git("write-tree")
+
+
+def marked_generated(top: str, base: str, files: Sequence[ChangedFile]) -> set[str]:
+    """Returns the paths that .gitattributes called generated before the change."""
+    paths = [path for file in files for path in (file.diff.old_path, file.diff.path)]
+    with scratch_git(top) as git:
+        git("read-tree", base or "--empty")
+        for diff, before in ((file.diff, file.before) for file in files):
+            if os.path.basename(diff.path) == _ATTRIBUTES:
+                text = before if before and diff.old_path == diff.path else ""
+                blob = git("hash-object", "-w", "--stdin", stdin=text)
+                git(
+                    "update-index",
+                    "--add",
+                    "--replace",
+                    "--cacheinfo",
+                    f"100644,{blob},{diff.path}",
+                )
+        words = ("check-attr", "--cached", "-z", "--stdin", "linguist-generated")
+        fields = os.fsdecode(git.attempt(*words, stdin="\0".join(paths)).stdout).split("\0")
+    answers = zip(fields[::3], fields[2::3], strict=False)
+    return {path for path, is_so in answers if is_so in ("set", "true")}
+
+
+def unless_on_disk(
+    config: Config, top: str, review: Review, index_file: str, changes: Sequence[FileChange]
+) -> tuple[str, bytes] | None:
+    """Returns the reviewed code as a commit and a patch to it, or None if the disk has that code.
+
+    `changes` are those of the turns that are reviewed, or of the fixes.
+    """
+    if not (review.tip or review.is_of_index or changes):
+        return None
+    copies = [f"{folder_of(config.db)}/objects"] if changes else []
+    with scratch_git(top, index_file, *copies) as git, tempfile.NamedTemporaryFile() as patch:
+        staged = git("write-tree") if review.is_of_index else ""
+        on_disk = tree_on_disk(git, config)
+        git("read-tree", review.tip or staged or on_disk)
+        entries = (
+            f"{git_mode(new.mode):o} {new.blob}\t{path}\0" if new else f"0 {on_disk}\t{path}\0"
+            for path, _, new in changes
+        )
+        git("update-index", "-z", "--index-info", stdin="".join(entries))
+        if (tree := git("write-tree")) == on_disk and not _has_edited_submodule(top):
+            return None
+        commit = review.tip or git.commit_of("HEAD")
+        commit = commit or Git(top)("commit-tree", "-m", "Nothing", empty_tree(git))
+        write_patch(git, patch.name, commit, tree)
+        return commit, Path(patch.name).read_bytes()
+
+
+def _has_edited_submodule(top: str) -> bool:
+    if not os.path.isfile(f"{top}/.gitmodules"):
+        return False
+    status = Git(top).names("status", "--porcelain=v2", "-z", "--ignore-submodules=none")
+    return any(each[5:6] == "S" and each[7:9] != ".." for each in status if each[:2] == "1 ")
