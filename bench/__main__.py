@@ -19,6 +19,7 @@ BENCHMARKS = {
     "latency": "How soon a turn starts",
     "throughput": "Many agents at once",
     "fusion": "The time that a fusion adds",
+    "review": "What a second review sends",
     "changes": "The time to record a change",
     "pruning": "Pruning a large room",
     "parsers": "",
