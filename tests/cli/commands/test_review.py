@@ -244,3 +244,15 @@ def test_a_path_is_taken_from_the_current_folder_and_must_match(shop, project):
     project.run("review", "--path", ".", cwd=shop.folder / "docs")
     assert outcome(project, "--path", "docs/*.md", "--path", "cart.py") == "changes_requested"
     assert "matches none of the changed files" in project.refuses("review", "--path", "carts.py")
+
+
+def test_the_fresh_worktree_gets_the_generated_file_that_the_check_needs(forgetful, project):
+    forgetful.git("add", "util.sh")
+    (forgetful.folder / "util.sh").write_text(". ./version.sh\n")
+    (forgetful.folder / "version.sh").touch()
+    forgetful.commit({".gitignore": "version.sh\n"})
+    forgetful.git("commit", "-am", "A version")
+    for name in ("staged.txt", "not-staged.txt"):
+        (forgetful.folder / name).write_text("More.\n")
+    forgetful.git("add", "staged.txt")
+    assert "check passes" in project.run("review", "--staged").stdout

@@ -244,7 +244,7 @@ def test_a_commit_on_main_is_named_with_where_main_was(todos, repo):
     before = repo.git("rev-parse", "main")
     commits = f"git -C {repo.folder} -c user.name=A -c user.email=a@b commit --allow-empty -m Oops"
     todos.ready(line=f"{commits}; {writes('a.txt')}")
-    kept = re.search(r"Your branch main moved. Where it was is kept as (\S+)", row(todos))
+    kept = re.search(r"your branch main moved. Where it was is kept as (\S+)", row(todos))
     assert repo.git("rev-parse", kept[1]) == before
 
 
@@ -275,7 +275,7 @@ def test_damage_is_seen_although_the_night_was_killed(todos, repo, project):
     night.wait()
     todos.release()
     todos.run()
-    assert "Files changed in your checkout: base.txt" in row(todos)
+    assert "files changed in your checkout: base.txt" in row(todos)
 
 
 @pytest.mark.parametrize(

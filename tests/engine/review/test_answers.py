@@ -153,3 +153,9 @@ def test_a_caller_that_a_fix_broke_blocks_and_buys_no_round_unless_a_human_asks(
     review = panel.review(fix="fred", rounds=9)
     assert (review.outcome, review.rounds) == ("changes_requested", 1)
     assert panel.run(lambda reviews: reviews.fix(1, "fred")).outcome == "approved"
+
+
+def test_an_edit_that_you_make_while_a_reviewer_reads_does_not_make_it_an_author(panel):
+    panel.will("fred", "review", panel.edits("return 1", "return 2", finds()))
+    panel.review(panel=("fred",))
+    assert panel.review(panel=("fred",)).outcome == "approved"

@@ -292,7 +292,10 @@ class Branch:
         found = await self.job.in_thread(
             outside.damage, self.job.config, work, work.outside, landings
         )
-        told = [f"Outside its worktree, while {work.agent} worked: {each}" for each in found]
+        told = [
+            f"Outside its worktree, while {work.agent} worked: {each[0].lower()}{each[1:]}"
+            for each in found
+        ]
         return await self.change(damage=[*work.damage, *told], outside=None)
 
     async def _fingerprint(self, work: Work) -> str:

@@ -25,7 +25,7 @@ ANYWAY = "To start all the same, add --anyway."
 # No language that has a grammar takes this.
 _BROKEN = ")]} BROKEN by agentroom's trial of the check \" {[(\n"
 _SMALL_BYTES = 1_000_000
-_LINES_SHOWN = 15
+_LINES_SHOWN = 10
 
 
 async def try_check(

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Sequence
 
-from agentroom.engine.branches import dependencies, setup, worktrees
+from agentroom.engine.branches import dependencies, setup, trial, worktrees
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.git import Git
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.review import revisions
+from agentroom.engine.store import trials
 from agentroom.engine.values.changes import FileChange
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import joined
 
 _ADVICE = (
     "[It ran in a fresh worktree, since the disk differs from what is reviewed. If it lacks "
@@ -35,14 +37,21 @@ async def check_reviewed(
         return await job.check(command, place, limit)
     if is_elsewhere:
         return None
-    commit, patch = apart
+    result = await _check_apart(job, command, *apart)
+    if result.passed:
+        return result
+    if not await job.runner.read_retrying(trials.latest, command):
+        # Its first trial may find that a worktree needs a generated file.
+        tried = await trial.try_check(job.runner, apart[0], command, lambda _: None)
+        result = await _check_apart(job, command, *apart) if tried.generated else result
+    return result._replace(output=joined("\n", [result.output, not result.passed and _ADVICE]))
+
+
+async def _check_apart(job: Job, command: Command, commit: str, patch: bytes) -> CheckResult:
     async with setup.scratch(job, commit) as folder:
         if patch:
             await job.in_thread(_apply, folder, patch)
-        result = await setup.check_scratch(job, folder, command, limit)
-    return (
-        result if result.passed else result._replace(output=f"{result.output}\n{_ADVICE}".strip())
-    )
+        return await setup.check_scratch(job, folder, command, job.config.nudge.check_timeout)
 
 
 def _apply(folder: str, patch: bytes) -> None:

@@ -242,9 +242,7 @@ def _reuse(known: Mapping[str, Known]) -> str:
         return ""
     sources = listed(sorted({str(each.review.id) for each in known.values()}))
     what = "answers" if all(k.is_whole for k in known.values()) else "answers for unchanged files"
-    return (
-        f"The {what} of {listed(list(known))} in review {sources} are reused. --fresh asks again."
-    )
+    return f"The {what} of {listed(list(known))} in review {sources} are reused."
 
 
 def _rules(config: Config, found: Subject) -> tuple[str, bool]:

@@ -257,7 +257,7 @@ def _writers(room: Room, top: str, files: Sequence[ChangedFile]) -> list[str]:
         change.turn.agent
         for change in room.read(Transaction.all, changes.latest_in(top, _TURNS_SEARCHED))
         for path, old, new in change.files
-        if path in blobs and not change.turn.change.is_undone
+        if path in blobs and not change.turn.change.is_undone and not change.turn.cause.is_read_only
         if (old.blob if old else "") == blobs[path][0]
         or (new.blob if new else "") == blobs[path][1]
     )

@@ -255,7 +255,8 @@ class Review(NamedTuple):
                 yield f"Files changed while {turn.agent} was reading: agentroom diff {turn.id}"
         if self.stage.is_over and self.not_reviewed:
             names = [
-                f"{path} ({self.skipped.get(path, 'no answer')})" for path in self.not_reviewed
+                f"{path} ({self.skipped.get(path, 'no answer that counts')})"
+                for path in self.not_reviewed
             ]
             yield one_line(f"Not reviewed: {', '.join(names)}", 1000)
         if self.stage.is_over and self.unread_fixes:

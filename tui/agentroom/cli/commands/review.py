@@ -39,7 +39,7 @@ def review(call: Invocation) -> int:
     async def begin(engine: Engine, on_wait: Callable[[Wait], None]) -> StartedReview:
         plan = await engine.reviews.prepare(request)
         started = await engine.reviews.start(plan, on_wait)
-        note(f"Review {started[0].id}. {plan.text}")
+        note(f"Review {started[0].id}. {plan.text}{' --fresh asks again.' * bool(plan.reuse)}")
         return started
 
     return follow(call, begin)
