@@ -205,9 +205,9 @@ async def test_a_session_gets_a_review_by_another_vendor_than_its_own(repo):
     (repo.folder / "cart.py").write_text(AFTER)
     async with session(repo.project, "claude-live") as call:
         said = await call("review", focus="Totals.")
-    assert said.startswith("Review 1: changes requested: 1 blocking, 1 not located")
+    assert said.startswith("Review 1: changes requested: 2 blocking, 1 not located")
     assert ("1. cart.py:2 (high)" in said, "Invented" in said, "twin" in said) == (
         True,
-        False,
+        True,
         False,
     )

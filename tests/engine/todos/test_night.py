@@ -185,12 +185,12 @@ def test_a_fault_of_agentroom_fails_one_todo_and_not_the_night(shift, monkeypatc
 def test_a_fault_in_a_review_fails_one_todo_and_not_the_night(shift, monkeypatch):
     faults = [KeyError("file")]
 
-    def read_findings(*_):
+    def read_answer(*_):
         if faults:
             raise faults.pop()
-        return []
+        return replies.ReviewAnswer()
 
-    monkeypatch.setattr(replies, "read_findings", read_findings)
+    monkeypatch.setattr(replies, "read_answer", read_answer)
     shift.add(3)
     shift.run()
     assert shift.states == ["failed", "ready", "ready"]

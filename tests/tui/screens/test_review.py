@@ -24,14 +24,16 @@ def findings(panel):
 def test_a_review_is_started_by_a_key_and_its_findings_are_fixed_or_declined(room):
     async def scenario(user):
         await user.presses("A")
-        await user.sees("Reviewers: ann, bob.", "at most 3 turns")
+        await user.sees("Reviewers: ann, bob.", "at most 5 turns")
         assert room.turn_count == 0
         await user.presses(*"sums", "enter")
         await user.sees("Findings 3: changes requested", f"2 ▸     {BUG}", "[b]Injection")
-        await user.presses("down", "t", "f")
-        await user.sees("fix 1 ticked finding? It takes at most 6", "1 fred")
+        await user.presses("down", "down", "t", "f")
+        await user.sees("fix 1 ticked finding? It takes at most 10", "1 fred")
         await user.presses("1")
-        await user.sees("✓ 2  fixed", "after 1 round")
+        await user.sees("✓ 3  fixed", "after 1 round")
+        await user.presses("up", "D", "y")
+        await user.sees("■ 2  declined", "Findings 3: changes requested")
         await user.presses("up", "D", "y")
         await user.sees("■ 1  declined", "Findings 3: approved")
         await user.presses("V")

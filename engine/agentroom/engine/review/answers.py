@@ -5,7 +5,7 @@ from typing import Protocol
 
 from agentroom.engine.review import prompts, replies
 from agentroom.engine.review.findings import with_added
-from agentroom.engine.review.replies import Answer
+from agentroom.engine.review.replies import ReviewAnswer
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.reviews import Finding, Severity
@@ -31,10 +31,10 @@ async def answers_to(
     where: str,
     *,
     needs_still_open: bool = False,
-) -> dict[str, Answer]:
+) -> dict[str, ReviewAnswer]:
     """Returns the answers by seat. `asked` has the ids of the findings that each seat was given."""
 
-    async def read(seat: str, reply: str) -> Answer:
+    async def read(seat: str, reply: str) -> ReviewAnswer:
         answer = replies.read_answer(reply, orders[seat].prompt, seat)
         answer = answer._replace(findings=await asker.located(answer.findings))
         problem = _problem(answer, asked.get(seat, ()), fail_on, needs_still_open=needs_still_open)
@@ -65,7 +65,7 @@ async def answers_to(
 
 
 def _problem(
-    answer: Answer, asked: Collection[int], fail_on: Severity, *, needs_still_open: bool
+    answer: ReviewAnswer, asked: Collection[int], fail_on: Severity, *, needs_still_open: bool
 ) -> str:
     """Says why the answer may hold an objection that would be lost, if it may."""
     if answer.problem or answer.error:
@@ -80,7 +80,7 @@ def _problem(
     return ""
 
 
-def _after_both(first: Answer, second: Answer) -> Answer:
+def _after_both(first: ReviewAnswer, second: ReviewAnswer) -> ReviewAnswer:
     """Returns the second answer, with all that the first had raised or kept open."""
     kept = {**(first.still_open or {}), **(second.still_open or {})}
     return second._replace(
@@ -91,7 +91,7 @@ def _after_both(first: Answer, second: Answer) -> Answer:
     )
 
 
-def _warnings(seat: str, answer: Answer, where: str) -> Iterator[str]:
+def _warnings(seat: str, answer: ReviewAnswer, where: str) -> Iterator[str]:
     if answer.error:
         yield f"{seat} could not review{where}: {answer.error}"
     if answer.problem:

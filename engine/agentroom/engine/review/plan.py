@@ -19,7 +19,7 @@ from agentroom.engine.review import memory, parts, prompts, rounds, subject
 from agentroom.engine.review.memory import Known
 from agentroom.engine.review.parts import DiffPart
 from agentroom.engine.review.places import Code
-from agentroom.engine.review.prompts import Brief, Reading
+from agentroom.engine.review.prompts import Assignment, Brief
 from agentroom.engine.review.revisions import Revision
 from agentroom.engine.review.rounds import RoundTerms
 from agentroom.engine.review.subject import Subject, Target
@@ -78,7 +78,7 @@ class ReviewPlan(NamedTuple):
     check: Command = ()
     brief: Brief = Brief()
     # By seat: what it is sent, and the digest under which its answer can be reused.
-    readings: Mapping[str, Reading] = MappingProxyType({})
+    assignments: Mapping[str, Assignment] = MappingProxyType({})
     digests: Mapping[str, str] = MappingProxyType({})
     terms: RoundTerms | None = None
     # Which earlier answers it reuses, and the most that it can cost, in words.
@@ -146,7 +146,7 @@ def prepare(
         plan = plan._replace(
             terms=RoundTerms(author_for(config, review, request.fix).name, 0, last)
         )
-    plan = _with_readings(room, config, _with_panel(room, config, plan), files)
+    plan = _with_assignments(room, config, _with_panel(room, config, plan), files)
     review, last = plan.review, plan.terms.last_round if plan.terms else 0
     most = rounds.most_turns(len(review.panel), review.parts, last)
     names = [*(seat.agent for seat in review.panel), review.judge, *filter(None, [request.fix])]
@@ -189,7 +189,7 @@ def _with_panel(room: Room, config: Config, plan: ReviewPlan) -> ReviewPlan:
     return plan._replace(review=review._replace(warnings=warnings), brief=brief)
 
 
-def _with_readings(
+def _with_assignments(
     room: Room, config: Config, plan: ReviewPlan, files: Sequence[ChangedFile]
 ) -> ReviewPlan:
     """Takes over what earlier reviews know, and divides what each seat has yet to read."""
@@ -211,30 +211,34 @@ def _with_readings(
     )
     diffs = [file.diff for file in files if not file.left_out]
     size, advice = _part_size(config, review, brief, has_check=bool(plan.check))
-    readings = {}
+    assignments = {}
     for seat in digests:
-        if (reading := _reading(diffs, size, known.get(seat))) is None:
+        if (assignment := _assignment(diffs, size, known.get(seat))) is None:
             largest = max(diffs, key=lambda d: math.inf if d.patch is None else len(d.patch))
             raise UsageError(
                 f"The diff ({review.stat.text}) does not fit in {parts.MOST_PARTS} parts of "
                 f"{size:,} bytes. Its largest file is {quoted(largest.path)}. Review less at a "
                 f"time, as with --path, --staged or --commit{advice}."
             )
-        readings[seat] = reading
-    review = review._replace(parts=max(len(each.parts) for each in readings.values()))
-    return plan._replace(review=review, readings=readings, digests=digests, reuse=_reuse(known))
+        assignments[seat] = assignment
+    review = review._replace(parts=max(len(each.parts) for each in assignments.values()))
+    return plan._replace(
+        review=review, assignments=assignments, digests=digests, reuse=_reuse(known)
+    )
 
 
-def _reading(diffs: Sequence[FileDiff], size: int, known: Known | None) -> Reading | None:
+def _assignment(diffs: Sequence[FileDiff], size: int, known: Known | None) -> Assignment | None:
     """Returns what a seat is sent, or None if that is too much."""
     if known and known.is_whole:
-        return Reading((), known.unchanged)
+        return Assignment((), known.unchanged)
     unchanged, dropped = (known.unchanged, known.dropped) if known else ((), ())
     if (own := parts.divided([d for d in diffs if d.path not in unchanged], size)) is None:
         return None
     # The edit may break the other files, so they count as read only once it is.
     first, *others = own or [DiffPart("No file has a new diff.", ())]
-    return Reading([first._replace(paths=[*first.paths, *unchanged]), *others], unchanged, dropped)
+    return Assignment(
+        [first._replace(paths=[*first.paths, *unchanged]), *others], unchanged, dropped
+    )
 
 
 def _reuse(known: Mapping[str, Known]) -> str:
@@ -269,7 +273,7 @@ def open_review(tx: Transaction, config: Config, plan: ReviewPlan, runner: str) 
             pauses.require_free(tx, review.panel[0].agent)
         admission.require_turn(tx, limits, plan.terms.author if plan.terms else pauses.ROOM)
         if shortfall := daily_shortfall(
-            tx, limits, sum(len(r.parts) for r in plan.readings.values())
+            tx, limits, sum(len(r.parts) for r in plan.assignments.values())
         ):
             raise AgentroomError(shortfall)
     job = queue.open_job(tx, Cause.REVIEW, runner, plan.request.usd)
@@ -316,9 +320,9 @@ def size_for(agent: AgentConfig, frame: str) -> int:
 
 def _part_size(config: Config, review: Review, brief: Brief, *, has_check: bool) -> tuple[int, str]:
     """Returns the bytes that the reviewer with the least room can hold, and how to raise that."""
-    sizes, reading = [(parts.MOST_BYTES, "")], Reading([DiffPart(" ", ())] * 2)
+    sizes, assignment = [(parts.MOST_BYTES, "")], Assignment([DiffPart(" ", ())] * 2)
     for agent in (config.agent(seat.agent) for seat in review.panel):
-        room = size_for(agent, prompts.review_prompt(agent, review, brief, reading, 0))
+        room = size_for(agent, prompts.review_prompt(agent, review, brief, assignment, 0))
         room -= min(_CHECK_BYTES, room // 2) if has_check and agent.context else 0
         sizes.append((max(room, _SMALLEST_PART), f", or raise agents.{agent.name}.context"))
     return min(sizes)

@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from agentroom.engine.review import findings, rounds
-from agentroom.engine.review.prompts import Reading, open_findings
-from agentroom.engine.review.replies import Answer
+from agentroom.engine.review.prompts import Assignment, open_findings
+from agentroom.engine.review.replies import ReviewAnswer
 from agentroom.engine.values.reviews import Finding, Review
 
 
 class Progress:
-    def __init__(self, review: Review, readings: Mapping[str, Reading]) -> None:
+    def __init__(self, review: Review, assignments: Mapping[str, Assignment]) -> None:
         self._review = review
-        self._readings = readings
+        self._assignments = assignments
         # By seat, and then by the part's place.
-        self._answers: dict[str, dict[int, Answer]] = {seat: {} for seat in readings}
+        self._answers: dict[str, dict[int, ReviewAnswer]] = {seat: {} for seat in assignments}
 
-    def add(self, place: int, answers: Mapping[str, Answer]) -> None:
+    def add(self, place: int, answers: Mapping[str, ReviewAnswer]) -> None:
         for seat, answer in answers.items():
             self._answers[seat][place] = answer
 
@@ -26,19 +26,19 @@ class Progress:
     @property
     def complete_seats(self) -> list[str]:
         """The seats whose answers a later review may reuse."""
-        whole = (seat for seat in self._readings if not self._missed_by(seat))
+        whole = (seat for seat in self._assignments if not self._missed_by(seat))
         return [seat for seat in whole if not any(a.junk for a in self._answers[seat].values())]
 
     @property
     def unread(self) -> list[str]:
         """The files that nobody who may approve has read, or whose answer cannot be read."""
         review = self._review
-        missed = {seat: self._missed_by(seat) for seat in self._readings}
+        missed = {seat: self._missed_by(seat) for seat in self._assignments}
         in_doubt = {
             path
             for seat, own in self._answers.items()
             for place, answer in own.items()
-            for path in (self._readings[seat].parts[place].paths if answer.problem else ())
+            for path in (self._assignments[seat].parts[place].paths if answer.problem else ())
         }
         return [
             path
@@ -50,13 +50,13 @@ class Progress:
 
     def findings(self, groups: Iterable[Sequence[int]] = ()) -> list[Finding]:
         """Returns the earlier findings as the answers leave them, and the new ones in groups."""
-        review, seats = self._review, list(self._readings)
+        review, seats = self._review, list(self._assignments)
         seats = [seat for seat in seats if review.agent_of(seat) not in review.writers] or seats
         asked = {
             seat: [f for f in open_findings(review) if seat in rounds.deciders(review, f, seats)]
             for seat in seats
         }
-        answers = {seat: self._as_one(seat) for seat in self._readings}
+        answers = {seat: self._as_one(seat) for seat in self._assignments}
         earlier = rounds.settled(review.findings, asked, answers)
         new = findings.grouped(self.raised, groups)
         repeats = [f for f in new if any(findings.is_same(each, f) for each in earlier)]
@@ -67,19 +67,19 @@ class Progress:
         answers = self._answers[seat]
         return {
             path
-            for place, part in enumerate(self._readings[seat].parts)
+            for place, part in enumerate(self._assignments[seat].parts)
             if place not in answers or answers[place].error or answers[place].problem
             for path in part.paths
         }
 
-    def _as_one(self, seat: str) -> Answer:
+    def _as_one(self, seat: str) -> ReviewAnswer:
         """Joins a seat's answers. It agrees to close a finding only if it does so in every part."""
         own = self._answers[seat].values()
         kept = {number: why for each in own for number, why in (each.still_open or {}).items()}
         has_spoken = (
             own and not self._missed_by(seat) and all(a.still_open is not None for a in own)
         )
-        return Answer(
+        return ReviewAnswer(
             [finding for each in own for finding in each.findings],
             kept,
             error="" if has_spoken else "It has not answered for the earlier findings.",

@@ -56,7 +56,7 @@ class Brief(NamedTuple):
     declined: Sequence[Declined] = ()
 
 
-class Reading(NamedTuple):
+class Assignment(NamedTuple):
     """What one reviewer is sent."""
 
     parts: Sequence[DiffPart]
@@ -71,9 +71,9 @@ def open_findings(review: Review) -> list[Finding]:
 
 
 def review_prompt(
-    agent: AgentConfig, review: Review, brief: Brief, reading: Reading, place: int
+    agent: AgentConfig, review: Review, brief: Brief, assignment: Assignment, place: int
 ) -> str:
-    parts, earlier = reading.parts, open_findings(review)
+    parts, earlier = assignment.parts, open_findings(review)
     declined = (f"{one_line(each.file, 120)}: {each.title}" for each in brief.declined)
     fence, data = fenced(
         {
@@ -82,7 +82,7 @@ def review_prompt(
             "CHECK BEFORE THE CHANGE": _check(brief.red_baseline),
             "FINDINGS": findings_text(earlier),
             "DECLINED": "\n".join(declined),
-            "OTHER FILES": _other_files(review, reading, place),
+            "OTHER FILES": _other_files(review, assignment, place),
             "DIFF": parts[place].text,
         }
     )
@@ -95,7 +95,7 @@ def review_prompt(
         brief.rules.strip() and f"--- The project's rules for a review ---\n{brief.rules.strip()}",
         brief.focus.strip() and f"--- Look above all at ---\n{brief.focus.strip()}",
         parts[1:] and f"This is part {place + 1} of {len(parts)}. Report on it alone.",
-        reading.unchanged and "You have read the other files. Report if this edit breaks them.",
+        assignment.unchanged and "You have read the other files. Report if this edit breaks them.",
         earlier and "The FINDINGS are open from an earlier review of this branch.",
         brief.declined and "A human has DECLINED some findings. Do not raise those again.",
         brief.differing
@@ -220,12 +220,12 @@ def _check(check: CheckResult | None) -> str:
     )
 
 
-def _other_files(review: Review, reading: Reading, place: int) -> str:
-    here = {*reading.parts[place].paths, *reading.unchanged}
+def _other_files(review: Review, assignment: Assignment, place: int) -> str:
+    here = {*assignment.parts[place].paths, *assignment.unchanged}
     lists = {
         "Also changed, and not shown": [f"{path} ({why})" for path, why in review.skipped.items()],
-        "As you have read them": reading.unchanged,
-        "Changed when you read them, and no longer": reading.dropped,
+        "As you have read them": assignment.unchanged,
+        "Changed when you read them, and no longer": assignment.dropped,
         "In other parts": [path for path in review.digests if path not in here],
     }
     return "\n".join(f"{title}: {_names(paths)}" for title, paths in lists.items() if paths)

@@ -49,7 +49,7 @@ class UnreadableError(Exception):
     """Its text says what is wrong with the reply."""
 
 
-class Answer(NamedTuple):
+class ReviewAnswer(NamedTuple):
     """All that could be read of a reviewer's reply."""
 
     findings: Sequence[Finding] = ()
@@ -65,7 +65,7 @@ class Answer(NamedTuple):
     words: str = ""
 
 
-def read_answer(reply: str, prompt: str, seat: str) -> Answer:
+def read_answer(reply: str, prompt: str, seat: str) -> ReviewAnswer:
     """Reads every object in the reply, so that a later one cannot erase earlier findings."""
     found, words = objects_and_words(_KEYS, reply)
     own = _own([each for each in found if isinstance(each, dict)], _KEYS, reply, prompt)
@@ -74,7 +74,7 @@ def read_answer(reply: str, prompt: str, seat: str) -> Answer:
     findings = list({f._replace(by=()): f for f in read if f}.values())
     junk = [str(entry) for entry, finding in zip(entries, read, strict=True) if not finding]
     lists = [each for each in own if each.keys() & {*_LISTS, "still_open"}]
-    answer = Answer(
+    answer = ReviewAnswer(
         sorted(findings, key=lambda f: f.severity.rank)[:_MOST_FINDINGS]
         if findings[_MOST_FINDINGS:]
         else findings,

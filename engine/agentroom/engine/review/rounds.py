@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.review.findings import is_same
-from agentroom.engine.review.replies import Answer
+from agentroom.engine.review.replies import ReviewAnswer
 from agentroom.engine.values.reviews import Finding, FindingState, Review
 
 
@@ -92,7 +92,7 @@ def to_recheck(review: Review, sent: Sequence[Finding], fixer: str) -> dict[str,
 def settled(
     findings: Sequence[Finding],
     asked: Mapping[str, Sequence[Finding]],
-    answers: Mapping[str, Answer],
+    answers: Mapping[str, ReviewAnswer],
 ) -> list[Finding]:
     """Closes each finding to which a seat that was asked agrees, if no seat objects.
 

@@ -94,7 +94,7 @@ class ReviewRun:
     async def _read(self, plan: ReviewPlan) -> None:
         """Has each seat read its parts. What has come back is stored after each."""
         self._code, before = code_of(self._job.config, plan.subject), self._review
-        progress = Progress(before, plan.readings)
+        progress = Progress(before, plan.assignments)
         ids = [each.id for each in prompts.open_findings(before)]
         for place in range(before.parts):
             where = f" part {place + 1} of {before.parts}" if before.parts > 1 else ""
@@ -105,7 +105,7 @@ class ReviewRun:
                     schema=prompts.RECHECK_SCHEMA if ids else prompts.REVIEW_SCHEMA,
                 )
                 for seat, order in (await self._reviewers(Cause.REVIEW)).items()
-                if (own := plan.readings[seat]).parts[place:]
+                if (own := plan.assignments[seat]).parts[place:]
             }
             asked, where = dict.fromkeys(orders, ids), where and f" for{where}"
             progress.add(place, await answers_to(self, orders, asked, before.fail_on, where))

@@ -44,7 +44,8 @@ class FindingList(Picker[Finding]):
     def draw_item(self, item: Finding, width: int) -> list[Strip]:
         assert self.review
         palette, ink = self.palette, _ink(item, self.review, self.palette)
-        shape = "☑" if item.id in self.ticked else _SHAPES[item.state]
+        shape = _SHAPES[item.state] if item.located or item.state != FindingState.OPEN else "?"
+        shape = "☑" if item.id in self.ticked else shape
         word = item.severity if item.is_open else "not located" if item.is_waived else item.state
         left = [
             (f"{shape} {item.id:<2} ", ink),
