@@ -4,7 +4,8 @@ import os
 from collections.abc import Awaitable, Callable
 
 from agentroom.cli.engine import run_engine
-from agentroom.cli.formats.review import review_fields, review_markdown, review_text, sarif
+from agentroom.cli.formats.review import review_fields, review_markdown, review_text
+from agentroom.cli.formats.sarif import sarif
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.cli.progress import JobProgress

@@ -1,19 +1,14 @@
-"""A review as text, as Markdown, as JSON and as SARIF. A release fixes each field."""
+"""A review as text, as Markdown and as JSON. A release fixes each field."""
 
 import time
-from hashlib import sha256
-from importlib.metadata import version
-from urllib.parse import quote as in_a_url
 
 from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
 from agentroom.cli.formats.markdown import code_block, inline
 from agentroom.cli.formats.text import quote
 from agentroom.engine.values.figures import turn_totals
-from agentroom.engine.values.reviews import Finding, FindingState, Review, ReviewOutcome, Severity
+from agentroom.engine.values.reviews import Finding, Review
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Totals
-
-_LEVELS = {Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "note"}
 
 
 def review_fields(review: Review) -> Fields:
@@ -97,57 +92,6 @@ def review_markdown(review: Review) -> str:
     if caveats := list(review.caveats):
         parts += ["## Caveats", "\n".join(f"- {inline(caveat)}" for caveat in caveats)]
     return joined("\n\n", parts)
-
-
-def sarif(review: Review) -> Fields:
-    """What is fixed is left out, and so is what is not located, which has no place in a file."""
-    results = [f for f in review.findings if f.located and f.state is not FindingState.FIXED]
-    notes = [*review.caveats, review.summary]
-    return {
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [
-            {
-                "tool": {
-                    "driver": {
-                        "name": "agentroom",
-                        "version": version("agentroom-tui"),
-                        "rules": [
-                            {"id": "review", "shortDescription": _message("A reviewer's finding")}
-                        ],
-                    }
-                },
-                "invocations": [
-                    {
-                        "executionSuccessful": review.outcome
-                        not in (None, ReviewOutcome.UNREVIEWED),
-                        "toolExecutionNotifications": [{"message": _message(n)} for n in notes],
-                    }
-                ],
-                "results": list(map(_result, results)),
-            }
-        ],
-    }
-
-
-def _result(finding: Finding) -> Fields:
-    place: Fields = {"artifactLocation": {"uri": in_a_url(finding.file), "uriBaseId": "%SRCROOT%"}}
-    place |= {"region": {"startLine": finding.line}} if finding.line else {}
-    same = sha256(f"{finding.file}\0{finding.quoted_code or finding.title}".encode()).hexdigest()
-    waved = [] if finding.is_open else [{"kind": "external", "justification": finding.state}]
-    return {
-        "ruleId": "review",
-        "level": _LEVELS[finding.severity],
-        "message": _message(joined("\n", [finding.title, finding.why])),
-        "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"quotedCode/v1": same},
-        "suppressions": waved,
-        "properties": {"id": finding.id, "by": finding.by},
-    }
-
-
-def _message(text: str) -> Fields:
-    return {"text": text}
 
 
 def _code(finding: Finding) -> str:
