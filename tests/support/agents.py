@@ -25,10 +25,12 @@ class Ran:
     failure: Failure | None = None
 
 
-def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
+def run_agent(
+    kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, schema=None, **settings
+):
     agent = AgentConfig("ann", kind, str(cwd), timeout, **settings)
     place = Workplace(str(cwd), {**os.environ, **(env or {})})
-    request = TurnRequest(agent, prompt, session, place, lambda: NOON)
+    request = TurnRequest(agent, prompt, session, place, lambda: NOON, schema=schema)
     progress = TurnProgress(agent, [])
     try:
         reply = asyncio.run(reply_of(load_kind(kind), request, progress.apply))

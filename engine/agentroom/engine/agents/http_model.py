@@ -14,6 +14,7 @@ from agentroom.engine.agents.failures import TOO_LONG, reset_time, sign_in
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
+    Caution,
     Emit,
     OutputMeter,
     Stderr,
@@ -23,14 +24,16 @@ from agentroom.engine.agents.streams import EventStream, Json
 from agentroom.engine.config.kinds import http_headers
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.http import CONNECTION_ERRORS, client_for, connection_advice, endpoint
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import BYTES_A_TOKEN, estimated_tokens, one_line
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import FailureKind
+from agentroom.engine.values.turns import Cost, FailureKind, ModelCall
 
 MAX_RETRIES = 2
 FIRST_RETRY_SECONDS = 0.5
 # A read has no timeout: keep-alive comments would defeat it. The turn's clock is the deadline.
 _TIMEOUT = httpx.Timeout(None, connect=15)
+# A lower count of a prompt's tokens says that the server counts badly, not that it cut the prompt.
+_SMALLEST_CONTEXT = 1024
 
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -56,7 +59,7 @@ class HttpParser(Protocol):
     def feed(self, event: Json) -> Iterator[AgentEvent]: ...
 
     def reply(self) -> str | None:
-        """None unless the API has said that the answer is complete."""
+        """Returns None unless the API has said that the answer is complete."""
 
 
 def _api_key(request: TurnRequest) -> str | None:
@@ -78,7 +81,7 @@ async def run_http(
     new_parser: Callable[[], HttpParser],
     schema_fields: Mapping[str, object] | None = None,
 ) -> str:
-    """`schema_fields` go in the body too, unless the server turns out not to know them."""
+    """Returns the reply, with retries. `schema_fields` are sent unless the server refuses them."""
     headers = http_headers(request.agent, _api_key(request))
     call = _Call(path, headers, {**body, **(schema_fields or {})})
     deadline = request.clock() + request.agent.timeout
@@ -114,7 +117,7 @@ async def run_http(
 async def _attempt(
     request: TurnRequest, emit: Emit, call: _Call, parser: HttpParser, meter: OutputMeter
 ) -> str:
-    agent = request.agent
+    agent, read, cached = request.agent, 0, 0
     try:
         url = endpoint(agent.base_url, call.path)
         async with (
@@ -129,6 +132,8 @@ async def _attempt(
                     raise refusal(agent, status, data, response.headers, now)
                 for ours in parser.feed(event):
                     emit(ours)
+                    if isinstance(ours, Cost | ModelCall) and ours.input_tokens:
+                        read, cached = ours.input_tokens, ours.cached_tokens or 0
     except httpx.InvalidURL as error:
         raise AgentError(f"{error}. Correct agents.{agent.name}.base_url.") from None
     except CONNECTION_ERRORS as error:
@@ -141,11 +146,34 @@ async def _attempt(
     reply = parser.reply()
     if reply is None:
         raise PassingError("The server stopped before the answer was complete.")
+    # A few servers leave the cached tokens out of their count.
+    _report_cut_prompt(request, emit, read + cached if cached > read else read, cached)
     return reply
 
 
+def _report_cut_prompt(request: TurnRequest, emit: Emit, read: int, cached: int) -> None:
+    """Warns if the server may have cut the prompt, as Ollama does in silence to fit its context.
+
+    Fails the turn if the cut is beyond doubt and the reply is a verdict, which has a schema.
+    """
+    sent = estimated_tokens(request.prompt)
+    said = f"The server read {read:,} tokens of a prompt of about {sent:,}"
+    advice = (
+        "Enlarge the model's context (for Ollama: OLLAMA_CONTEXT_LENGTH), "
+        f"and set agents.{request.agent.name}.context to the same number."
+    )
+    fills_a_context = read > 2000 and -read % 2048 <= 16
+    # A good tokenizer needs one token for an indent or a ruled line, and few for any alphabet.
+    dense = len(re.sub(r"(\W)\1+", r"\1", request.prompt)) / BYTES_A_TOKEN
+    is_cut = read < 0.9 * dense if fills_a_context else read + cached < 0.6 * dense
+    if request.schema and is_cut and read >= _SMALLEST_CONTEXT:
+        raise AgentError(f"{said}, so the model did not see all of it. {advice}")
+    if (fills_a_context and sent > 0.9 * read) or (sent > 2000 and 0 < read < 0.6 * sent):
+        emit(Caution(f"{said}, so it may have cut it. {advice}"))
+
+
 async def _documents(response: httpx.Response, meter: OutputMeter) -> AsyncGenerator[str, None]:
-    """The data of each event; or the whole body, if it turns out to be no stream."""
+    """Yields the data of each event, or the whole body if it turns out to be no stream."""
     stream = EventStream()
     # Content types are not to be relied on, so the body is kept until an event arrives.
     whole: bytearray | None = bytearray()
@@ -179,7 +207,7 @@ class BadRequestError(AgentError):
 def refusal(
     agent: AgentConfig, status: int, body: str, headers: Mapping[str, str], now: float
 ) -> AgentError:
-    """Also for an error under HTTP 200, whose own code then stands for the status."""
+    """Returns the error for a refusal. Under HTTP 200, the body's code stands for the status."""
     parsed = Json.parse(body)
     error = (parsed[0] or parsed)["error"]
     if status == 200:

@@ -14,7 +14,7 @@ from agentroom.engine.agents.interface import (
     TurnRequest,
 )
 from agentroom.engine.agents.streams import Json
-from agentroom.engine.values.text import GrowingText, estimated_tokens
+from agentroom.engine.values.text import GrowingText
 from agentroom.engine.values.turns import Basis, Cost
 
 _REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
@@ -30,19 +30,15 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         "stream": True,
         "stream_options": {"include_usage": True},
     }
-    sent_tokens = estimated_tokens(request.prompt)
     schema = {"name": "reply", "strict": True, "schema": request.schema}
     held = request.schema and {"response_format": {"type": "json_schema", "json_schema": schema}}
-    return await run_http(
-        request, emit, "/chat/completions", body, lambda: ChatParser(sent_tokens), held
-    )
+    return await run_http(request, emit, "/chat/completions", body, ChatParser, held)
 
 
 class ChatParser:
     """Reads the chunks of a stream, or the one body of a server that does not stream."""
 
-    def __init__(self, sent_tokens: int) -> None:
-        self._sent_tokens = sent_tokens
+    def __init__(self) -> None:
         self.has_output = False
         self._text = GrowingText()
         self._has_reasoning = self._has_unreadable = False
@@ -87,11 +83,6 @@ class ChatParser:
             usd = None if upstream is None else (usd or 0) + upstream
         cached = usage["prompt_tokens_details"]["cached_tokens"].count
         yield Cost(read, written, usd, Basis.CHARGED, cached, self._model or None)
-        if read and _seems_cut(self._sent_tokens, read):
-            yield Caution(
-                f"The server read {read:,} tokens of a prompt of about {self._sent_tokens:,}, "
-                "so it may have cut it. Enlarge the model's context, and set the agent's `context`."
-            )
 
     def reply(self) -> str | None:
         text = str(self._text)
@@ -104,9 +95,3 @@ class ChatParser:
         if self._finish_reason and not text.strip() and self._has_reasoning:
             raise AgentError(ONLY_REASONING)
         return text if self._finish_reason else None
-
-
-def _seems_cut(estimated: int, read: int) -> bool:
-    """Ollama cuts a long prompt in silence, to its context: 4,096 tokens unless that is raised."""
-    fills_a_context = read > 2000 and -read % 2048 <= 16 and estimated > 0.9 * read
-    return fills_a_context or (estimated > 2000 and read < 0.6 * estimated)
