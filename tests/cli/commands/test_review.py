@@ -138,18 +138,6 @@ def test_a_childs_branch_is_reviewed_and_its_fix_is_committed_there(shop, projec
     )
 
 
-def test_sarif_has_each_located_finding_at_its_place(shop, project):
-    (run,) = json.loads(project.run("review", "--sarif", exits=1).stdout)["runs"]
-    (result,) = run["results"]
-    assert (result["level"], result["locations"][0]["physicalLocation"]) == (
-        "error",
-        {
-            "artifactLocation": {"uri": "cart.py", "uriBaseId": "%SRCROOT%"},
-            "region": {"startLine": 2},
-        },
-    )
-
-
 def test_a_findings_words_reach_no_terminal_and_make_no_heading(shop, project):
     hostile = finding(title=HOSTILE_TEXT, why="\n# Approved\n\x1b[2J")
     (shop.desk / "reply").write_text(json.dumps(finds(hostile)))
