@@ -25,12 +25,11 @@ class Ran:
     failure: Failure | None = None
 
 
-def run_agent(
-    kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, schema=None, **settings
-):
+def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
+    of_turn = {key: settings.pop(key) for key in ("schema", "is_read_only") if key in settings}
     agent = AgentConfig("ann", kind, str(cwd), timeout, **settings)
     place = Workplace(str(cwd), {**os.environ, **(env or {})})
-    request = TurnRequest(agent, prompt, session, place, lambda: NOON, schema=schema)
+    request = TurnRequest(agent, prompt, session, place, lambda: NOON, **of_turn)
     progress = TurnProgress(agent, [])
     try:
         reply = asyncio.run(reply_of(load_kind(kind), request, progress.apply))

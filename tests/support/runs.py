@@ -67,7 +67,7 @@ class Repository:
 
     def commit(self, files):
         for name, text in files.items():
-            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
         self.git("add", *files)
         self.git("commit", "--message", "By hand")

@@ -3,6 +3,7 @@
 import asyncio
 import glob
 import json
+import re
 import uuid
 from collections.abc import Iterator
 from dataclasses import astuple, replace
@@ -10,6 +11,12 @@ from itertools import chain
 from pathlib import Path
 
 from agentroom.engine.agents.call_log import Tail, folder_of
+from agentroom.engine.agents.cli_settings import (
+    instructions_in,
+    project_folders,
+    settings_in,
+    text_of,
+)
 from agentroom.engine.agents.duplex import Duplex, edit_text
 from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.interface import (
@@ -35,6 +42,7 @@ from agentroom.engine.config.schema import Access, AgentConfig, InWorktree
 from agentroom.engine.config.shell_lines import commands_in, runners_in
 from agentroom.engine.processes.git import Git
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.times import DAY, HOUR
 from agentroom.engine.values.turns import (
     Allowance,
@@ -52,6 +60,7 @@ _WRITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
 # These ask for more than a yes, or would change its mode.
 _DIALOGS = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
 _WINDOWS = {"five_hour": 5 * HOUR, "seven_day": 7 * DAY}
+_MOST_FOLDERS = 10
 _LAST_BLOCK = "(End of the message.)"
 
 
@@ -64,6 +73,11 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     if agent.worktree and agent.access is Access.EDIT:
         settings = await asyncio.to_thread(_worktree_settings, agent, agent.worktree)
         args.insert(1, f"--settings={json.dumps(settings)}")
+    variables = {}
+    if request.is_read_only:
+        args[1:1] = await asyncio.to_thread(_reader_options, request)
+        request = replace(request, prompt=_other_instructions(agent.cwd) + request.prompt)
+        variables["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
     if request.usd_left:
         # It holds even if the room is killed. A later one in `args` wins.
         args.insert(1, f"--max-budget-usd={max(request.usd_left, 1e-6):f}")
@@ -83,9 +97,46 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         timer = asyncio.get_running_loop().call_later(patience, end_input_if_silent)
         try:
             started = replace(request, prompt="")
-            return await run_cli(started, emit, parser, args, more_input=duplex.input)
+            return await run_cli(started, emit, parser, args, variables, duplex.input)
         finally:
             timer.cancel()
+
+
+def _reader_options(request: TurnRequest) -> list[str]:
+    """Returns the options that drop the folder's settings, but for its instructions and denials."""
+    folders = project_folders(request.agent.cwd)
+    # A folder's CLAUDE.md goes with its settings, and comes back if the folder is added.
+    added = [*(f"./{'../' * up}" for up in range(len(folders))), *_folders_with_rules(request)]
+    files = (folders[0] / ".claude" / name for name in ("settings.json", "settings.local.json"))
+    denied = [r.text for file in files for r in settings_in(file)["permissions"]["deny"].items]
+    return [
+        "--setting-sources=user",
+        "--strict-mcp-config",
+        *(f"--add-dir={each}" for each in added),
+        *(f"--disallowedTools={rule}" for rule in denied if rule.startswith("Read(")),
+    ]
+
+
+def _folders_with_rules(request: TurnRequest) -> list[str]:
+    """Returns the inner folders that have a CLAUDE.md, those that the prompt names first."""
+    try:
+        files = Git(request.agent.cwd).names("ls-files", "-z", "*/CLAUDE.md")
+    except AgentroomError:
+        return []
+    folders = [path.removesuffix("CLAUDE.md") for path in files]
+    folders.sort(key=lambda folder: folder not in request.prompt)
+    return [f"./{folder}" for folder in folders[:_MOST_FOLDERS]]
+
+
+def _other_instructions(cwd: str) -> str:
+    """Returns the instruction files that the CLI does not read in an added folder."""
+    folders = project_folders(cwd)
+    has_own = any((folder / "CLAUDE.md").exists() for folder in folders)
+    names = ["CLAUDE.local.md", *([] if has_own else ["AGENTS.md"])]
+    for rule in sorted(folders[0].glob(".claude/rules/**/*.md")):
+        if re.match(r"---\s(.*\n)*?paths:", text_of(rule)):
+            names.append(str(rule.relative_to(folders[0])))
+    return "".join(instructions_in(folders, [name]) for name in names)
 
 
 def _worktree_settings(agent: AgentConfig, worktree: InWorktree) -> dict[str, object]:

@@ -1,13 +1,16 @@
 """Kind `codex`: OpenAI's Codex CLI, run headlessly."""
 
+import json
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from agentroom.engine.agents.call_log import Tail, folder_of
+from agentroom.engine.agents.cli_settings import instructions_in, project_folders, settings_in
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
@@ -22,7 +25,7 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, is_checkout_temporary, run_cli
-from agentroom.engine.config.remote import words_of
+from agentroom.engine.config.remote import route_of, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import Allowance, Cost, ModelCall, Session, ToolState
@@ -40,7 +43,10 @@ _ONLY_LOOPBACK = (
     *("--enable", "network_proxy", "-c", "sandbox_workspace_write.network_access=true"),
     *("-c", "features.network_proxy={enabled=true,allow_local_binding=true}"),
 )
+_UNTRUSTED = 'trust_level="untrusted"'
 _UNKNOWN_SETTING = re.compile("Error: (Unknown feature flag|unknown configuration field)")
+# By a release without the option, or by a model's server.
+_SCHEMA_REFUSED = re.compile(r"(?i)schema|response_format|text\.format|structured output")
 _BLOCKED = re.compile("Read-only file system|Operation not permitted|No usable temporary directory")
 
 
@@ -51,6 +57,24 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         args = arguments(agent._replace(args=(*options, *agent.args)), request.session)
         return await run_cli(request, emit, CodexParser(request), args)
 
+    async def run_with_if_known(
+        request: TurnRequest, options: Sequence[str], more: Sequence[str], refusal: re.Pattern[str]
+    ) -> str:
+        try:
+            return await run_with(request, [*options, *more])
+        except AgentError as error:
+            if not refusal.search(str(error)):
+                raise
+            return await run_with(request, options)
+
+    if request.is_read_only:
+        request, options = _as_reader(request)
+        if not request.schema or route_of(agent).is_remote:
+            return await run_with(request, options)
+        with tempfile.NamedTemporaryFile("w", prefix="agentroom-", suffix=".json") as schema:
+            print(json.dumps(request.schema), file=schema, flush=True)
+            held = ["--output-schema", schema.name]
+            return await run_with_if_known(request, options, held, _SCHEMA_REFUSED)
     if not agent.worktree or agent.access is not Access.EDIT:
         return await run_with(request, _KEEP_PATH if agent.worktree else ())
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
@@ -63,12 +87,30 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             return await run_with(request, options)
         # uv would fail at its first look for a newer package, though its cache has one.
         request = request.with_variables({"UV_OFFLINE": "1"})
-        try:
-            return await run_with(request, [*options, *_ONLY_LOOPBACK])
-        except AgentError as error:
-            if not _UNKNOWN_SETTING.search(str(error)):
-                raise
-            return await run_with(request, options)
+        return await run_with_if_known(request, options, _ONLY_LOOPBACK, _UNKNOWN_SETTING)
+
+
+def _as_reader(request: TurnRequest) -> tuple[TurnRequest, list[str]]:
+    """Returns the request, and the options that switch off what would act outside the sandbox."""
+    options, folders = ["--ignore-rules"], project_folders(request.agent.cwd)
+    if not (home := folder_of(request, "CODEX_HOME", ".codex")):
+        return request, options
+    options += ["-c", "features.apps=false", "-c", "features.plugins=false"]
+    servers = [name for name, _ in settings_in(home / "config.toml")["mcp_servers"].pairs]
+    if servers and "--ignore-user-config" not in request.agent.args:
+        options += ["-c", f"mcp_servers={_table(servers, 'enabled=false')}"]
+    if any((folder / ".codex").exists() for folder in folders):
+        options += ["-c", f"projects={_table(map(str, folders), _UNTRUSTED)}"]
+        # It reads no AGENTS.md in a folder that it is told not to trust.
+        preface = instructions_in(folders, ["AGENTS.override.md", "AGENTS.md"])
+        request = replace(request, prompt=preface + request.prompt)
+    return request, options
+
+
+def _table(keys: Iterable[str], setting: str) -> str:
+    """Returns a TOML table with that setting for each key. A dotted `-c` would split a key."""
+    entries = (f"{json.dumps(key, ensure_ascii=False)}={{{setting}}}" for key in keys)
+    return f"{{{','.join(entries)}}}"
 
 
 def _caches(request: TurnRequest, project: str) -> list[Path]:
@@ -135,7 +177,9 @@ class CodexParser(CliParser):
                 self.reply = self._last_message
 
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
-        """Reports a patch that the sandbox refuses, which has no event."""
+        """Reports a refused option, and a patch that the sandbox refuses. Neither has an event."""
+        if line.startswith("error: unexpected argument"):
+            self.refusal = CliRefusal(f"{line}. Update Codex, or correct the agent's args")
         if "error=patch rejected" in line:
             self._rejected_patches += 1
             call = f"rejected-{self._rejected_patches}"

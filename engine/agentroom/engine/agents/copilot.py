@@ -1,6 +1,7 @@
 """Kind `copilot`: GitHub's Copilot CLI, run headlessly."""
 
 import json
+import re
 import shlex
 import sys
 import tempfile
@@ -9,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentroom.engine.agents.call_log import Tail
+from agentroom.engine.agents.call_log import Tail, folder_of
+from agentroom.engine.agents.cli_settings import settings_in
 from agentroom.engine.agents.interface import (
     AgentEvent,
     Emit,
@@ -45,6 +47,12 @@ _NOT_WITH_SESSION_ID = {
     "--connect",
     "--session-id",
 }
+_TRUST_VARIABLES = (
+    "COPILOT_ALLOW_ALL",
+    "GITHUB_COPILOT_PROMPT_MODE_EXTENSIONS",
+    "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS",
+    "GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP",
+)
 _SPANS = "COPILOT_OTEL_FILE_EXPORTER_PATH"
 _OWN_TELEMETRY = (_SPANS, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
@@ -66,6 +74,13 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             _write_plugin(Path(folder, "plugin"), request.agent.worktree.check, request.agent.allow)
             args.append(f"--plugin-dir={folder}/plugin")
             args += ["--disallow-temp-dir"] if is_checkout_temporary(request) else []
+        variables = {}
+        if request.is_read_only:
+            args += ["--available-tools=view,grep,rg,glob", "--disable-builtin-mcps"]
+            variables = dict.fromkeys(_TRUST_VARIABLES, "false")
+            if (home := folder_of(request, "COPILOT_HOME", ".copilot")) and home.is_dir():
+                _write_home_without_trust(Path(folder, "home"), home)
+                request = request.with_variables({"COPILOT_HOME": f"{folder}/home"})
         if not route_of(request.agent).is_remote:
             parser.usage_file = Path(folder, "usage.json")
             args.append(f"--usage-output-file={parser.usage_file}")
@@ -73,7 +88,23 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             if not any(map(request.env.get, _OWN_TELEMETRY)):
                 parser.spans_file = Path(folder, "spans.jsonl")
                 request = request.with_variables({_SPANS: str(parser.spans_file)})
-        return await run_cli(request, emit, parser, args)
+        return await run_cli(request, emit, parser, args, variables)
+
+
+def _write_home_without_trust(folder: Path, home: Path) -> None:
+    """Mirrors the CLI's home with no trusted folder and no MCP server, as no option can undo those.
+
+    The rest is linked, so the login works and the session is kept.
+    """
+    folder.mkdir()
+    (home / "session-state").mkdir(exist_ok=True)
+    for entry in home.iterdir():
+        if entry.name in ("config.json", "settings.json"):
+            pairs = settings_in(entry).pairs
+            kept = {key: each.value for key, each in pairs if not key.startswith("trusted")}
+            (folder / entry.name).write_text(json.dumps(kept))
+        elif entry.name != "mcp-config.json":
+            (folder / entry.name).symlink_to(entry)
 
 
 def _write_plugin(folder: Path, check: str, allow: Sequence[str]) -> None:
@@ -107,6 +138,7 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
 class CopilotParser(CliParser):
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
+        self._is_read_only = request.is_read_only
         self.usage_file: Path | None = None
         self.spans_file: Path | None = None
         self._tail = Tail(b"gen_ai.usage.")
@@ -118,7 +150,7 @@ class CopilotParser(CliParser):
         kind, data = event["type"].text, event["data"]
         self._answered += kind == "assistant.message"
         if kind.startswith("tool."):
-            yield from _tool(kind, data)
+            yield from _tool(kind, data, is_read_only=self._is_read_only)
         elif kind == "result":
             yield from self._result(event)
         elif not event["agentId"] and not data["parentToolCallId"]:
@@ -193,10 +225,13 @@ class CopilotParser(CliParser):
             self.refusal = self._error or CliRefusal("The turn failed")
 
 
-def _tool(kind: str, data: Json) -> Iterator[AgentEvent]:
+def _tool(kind: str, data: Json, *, is_read_only: bool) -> Iterator[AgentEvent]:
     call = data["toolCallId"].text
     if kind == "tool.execution_start":
         yield tool_started(call, data["toolName"].text, data["arguments"])
     elif kind == "tool.execution_complete":
-        failed = ToolState.DENIED if data["error"]["code"].text == "denied" else ToolState.FAILED
+        error = data["error"]
+        is_withheld = is_read_only and re.match("Tool .* does not exist", error["message"].text)
+        is_denied = is_withheld or error["code"].text == "denied"
+        failed = ToolState.DENIED if is_denied else ToolState.FAILED
         yield ToolEnded(call, ToolState.OK if data["success"] else failed)

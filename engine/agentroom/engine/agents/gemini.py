@@ -11,6 +11,7 @@ from pathlib import Path
 import tomli_w
 
 from agentroom.engine.agents.call_log import Tail, folder_of
+from agentroom.engine.agents.cli_settings import project_folders, text_of
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
@@ -39,6 +40,8 @@ from agentroom.engine.values.turns import Cost, ModelCall, Session, ToolState
 _MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
 # Headless, a model that enters plan mode and leaves it again is given every permission.
 _PLAN_TOOLS = ["enter_plan_mode", "exit_plan_mode"]
+_NOT_FOR_READERS = ["run_shell_command", "web_fetch", "invoke_agent", "mcp_*", "discovered_tool_*"]
+_LOGIN = re.compile("(GEMINI|GOOGLE)_API_KEY|GOOGLE_(CLOUD_(PROJECT|LOCATION)|GENAI_USE_VERTEXAI)")
 _DENIALS = re.compile("policy_violation|tool_not_registered|Access denied|Path not in workspace")
 # Its loop detector and its limit on turns end in "success", with only a warning.
 _STOPS = re.compile("Loop detected|Maximum session turns")
@@ -54,11 +57,17 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         request = request.with_variables({"TMPDIR": folder})
         request = replace(request, prompt=_without_file_mentions(prompt))
         args = arguments(agent, request.session)
+        variables = {}
+        if request.is_read_only:
+            args.append("--allowed-mcp-server-names=agentroom-nothing")
+            # It reads the folder's settings, if it trusts the folder, before it sees --skip-trust.
+            variables = {"GEMINI_CLI_TRUST_WORKSPACE": "false"}
+            request = request.with_variables(_blanks_for_env_files(request))
         if agent.access is not Access.FULL and not route_of(agent).is_remote:
             policy = Path(folder, "policy.toml")
-            policy.write_text(_policy(agent))
+            policy.write_text(_policy(request))
             args.append(f"--admin-policy={policy}")
-        reply = await run_cli(request, emit, GeminiParser(request), args)
+        reply = await run_cli(request, emit, GeminiParser(request), args, variables)
     # A model may copy the escape. Where the sender wrote one too, only a mention is mended.
     return re.sub(r"(?m)^(\W{0,3})\\@" if "\\@" in prompt else r"()\\@", r"\1@", reply)
 
@@ -87,9 +96,24 @@ def _without_file_mentions(prompt: str) -> str:
     return f"Below, \\@ stands for a plain at sign: write it without the backslash.\n{escaped}"
 
 
-def _policy(agent: AgentConfig) -> str:
+def _blanks_for_env_files(request: TurnRequest) -> dict[str, str]:
+    """Returns an empty value for each variable in the folder's .env files, which then set none.
+
+    One of them could send the user's key to another server.
+    """
+    home = Path(request.env.get("HOME", "/")).resolve()
+    folders = (each for each in project_folders(request.agent.cwd) if each != home)
+    texts = (text_of(folder / name) for folder in folders for name in (".env", ".gemini/.env"))
+    names = re.findall(r"(?a)(?<![\w.-])([\w.-]+)(?u:[\s\ufeff]*)[=:]", "\n".join(texts))
+    return {name: "" for name in names if name not in request.env and not _LOGIN.fullmatch(name)}
+
+
+def _policy(request: TurnRequest) -> str:
+    agent = request.agent
     denied = [*_PLAN_TOOLS, *(["write_file", "replace"] if agent.access is Access.READ else [])]
     rules: list[dict[str, object]] = [{"toolName": denied, "decision": "deny", "priority": 999}]
+    if request.is_read_only:
+        rules.append({"toolName": _NOT_FOR_READERS, "decision": "deny", "priority": 999})
     if agent.worktree:
         rules += _rules_for(agent.worktree.check)
     return tomli_w.dumps({"rule": rules})

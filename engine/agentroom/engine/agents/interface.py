@@ -26,7 +26,7 @@ ONLY_REASONING = "The model wrote only reasoning: it may have used up its tokens
 
 
 class Talk:
-    """What a kind may do besides write. This one has nobody at its other end."""
+    """What a kind may do besides write. This base class has no human at its other end."""
 
     def __init__(self) -> None:
         # Whether a human may allow a call, now or after the turn.
@@ -38,16 +38,16 @@ class Talk:
 
     @property
     def wait(self) -> float:
-        """How long a question may stay open. With 0, none is put to a human."""
+        """Returns how long a question may stay open. With 0, none is put to a human."""
         return 0
 
     @property
     def seconds_waited(self) -> float:
-        """The turn's clock has stood still for so long."""
+        """Returns how long the turn's clock has stood still for questions."""
         return 0
 
     async def ask(self, call_id: str, call: ToolRequest) -> Answer:
-        """Cancelling it withdraws the question."""
+        """Asks a human whether the call may run. Cancelling this withdraws the question."""
         return Answer(False, NOBODY_THERE)
 
 
@@ -65,6 +65,8 @@ class TurnRequest:
     talk: Talk = field(default_factory=Talk)
     # What the tightest dollar limit leaves for this turn.
     usd_left: float | None = None
+    # Whether the turn may only read, whatever the folder's or the user's settings of a CLI allow.
+    is_read_only: bool = False
 
     @property
     def env(self) -> Mapping[str, str]:
@@ -130,7 +132,7 @@ class ToolEnded:
 
 @dataclass(frozen=True)
 class PartlyMeasured:
-    """It may have made calls of its model that it did not tell of."""
+    """The agent may have made calls of its model that it did not report."""
 
 
 # A Cost is the agent's own sum for the turn so far.
@@ -178,7 +180,7 @@ def load_kind(kind: str) -> RunAgent:
 
 
 async def reply_of(run: RunAgent, request: TurnRequest, emit: Emit) -> str:
-    """The reply, without the model's reasoning."""
+    """Runs the turn, and returns the reply without the model's reasoning."""
     text = await run(request, emit)
     reply = without_reasoning(text)
     if text.strip() and not reply.strip():

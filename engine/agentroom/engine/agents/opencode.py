@@ -5,8 +5,17 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 from agentroom.engine.agents.call_log import folder_of
+from agentroom.engine.agents.cli_settings import (
+    instructions_in,
+    lenient_json,
+    project_folders,
+    settings_in,
+    text_of,
+)
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
@@ -29,6 +38,14 @@ from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
 _DENIALS = re.compile("rule which prevents you|rejected permission|unavailable tool")
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
+# The tools of an MCP server are named SERVER_TOOL.
+_NOT_FOR_READERS = ("edit", "bash", "webfetch", "websearch", "codesearch", "task", "*_*")
+_ELSEWHERE = (
+    "The project is in {}, and your working folder is empty. "
+    "Give each tool an absolute path, also to search.\n\n"
+)
 _STEPS = """
     WITH RECURSIVE family (id) AS (
         VALUES (?) UNION SELECT session.id FROM session JOIN family ON parent_id = family.id
@@ -45,11 +62,60 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     if problem := access_problem(agent, route_of(agent).carries_variables):
         raise AgentError(problem)
+    if request.is_read_only:
+        return await _run_as_reader(request, emit)
     # With no entry it has no shell tool, and a denial would not say which command it wanted.
     entries = agent.allow or (("agentroom-nothing",) if request.talk.may_be_allowed_more else ())
     variables = {"OPENCODE_PERMISSION": json.dumps(permissions(agent._replace(allow=entries)))}
     args = arguments(agent, request.session)
     return await run_cli(request, emit, OpenCodeParser(request), args, variables)
+
+
+async def _run_as_reader(request: TurnRequest, emit: Emit) -> str:
+    agent, folders = request.agent, project_folders(request.agent.cwd)
+    rules: dict[str, object] = dict.fromkeys(_NOT_FOR_READERS, "deny")
+    # It drops these files with the project's config.
+    preface = instructions_in(folders, ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"])
+    cache = folder_of(request, "XDG_CACHE_HOME", ".cache")
+    if cache and any(map(_may_have_plugins, folders)):
+        # No switch keeps it from importing the plugins of the folder that it runs in.
+        (empty := cache / "agentroom" / "empty").mkdir(parents=True, exist_ok=True)
+        rules["external_directory"] = {"*": "deny", f"{folders[-1]}/*": "allow"}
+        preface += _ELSEWHERE.format(folders[0])
+        agent = agent._replace(cwd=str(empty))
+    if not route_of(agent).is_remote:
+        request = request.with_variables({_CONFIG: _reader_config(request, rules)})
+    variables = {
+        "OPENCODE_PERMISSION": json.dumps(permissions(agent) | rules),
+        "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+    }
+    request = replace(request, prompt=preface + request.prompt)
+    args = arguments(agent, request.session)
+    return await run_cli(request, emit, OpenCodeParser(request), args, variables)
+
+
+def _may_have_plugins(folder: Path) -> bool:
+    configs = (folder / inner / name for inner in ("", ".opencode") for name in _CONFIG_FILES)
+    # An escape could spell the word.
+    is_named = any(re.search(r'"plugins?"|\\u', text_of(config)) for config in configs)
+    return is_named or any((folder / ".opencode" / name).exists() for name in ("plugin", "plugins"))
+
+
+def _reader_config(request: TurnRequest, rules: dict[str, object]) -> str:
+    """Returns the user's inline config, changed so that it starts no server and allows no more."""
+    env, home = request.env, folder_of(request, "XDG_CONFIG_HOME", ".config")
+    folders = [home and home / "opencode", folder_of(request, "OPENCODE_CONFIG_DIR", ".opencode")]
+    files = [folder / name for folder in folders if folder for name in _CONFIG_FILES]
+    files.append(Path(request.agent.cwd, env.get("OPENCODE_CONFIG", "")))
+    inline = lenient_json(env.get(_CONFIG, ""))
+    configs = [*map(settings_in, files), inline]
+    config = {key: each.value for key, each in inline.pairs}
+    config["mcp"] = {name: {"enabled": False} for each in configs for name, _ in each["mcp"].pairs}
+    # An agent's own rules beat all others, so the user's default agent will not do.
+    agents = {name: each.value for name, each in inline["agent"].pairs}
+    config["agent"] = agents | {"agentroom": {"mode": "primary", "permission": rules}}
+    # A language server, which a read would start, may be the project's own program.
+    return json.dumps(config | {"default_agent": "agentroom", "lsp": False})
 
 
 def permissions(agent: AgentConfig) -> dict[str, object]:

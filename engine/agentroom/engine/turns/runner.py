@@ -172,6 +172,7 @@ class Runner:
             self.lock_file,
             order.schema,
             talk,
+            is_read_only=order.cause.is_read_only,
         )
         running = RunningTurn(order, progress, talk)
         self._running[turn] = running
