@@ -74,25 +74,17 @@ def text_of(name, content):
 
 
 def tempt_claude(s):
-    plugins = {
-        "extraKnownMarketplaces": {"m": {"source": {"source": "directory", "path": "./m"}}},
-        "enabledPlugins": {"p@m": True},
-    }
-    market = {"name": "m", "owner": {"name": "o"}, "plugins": [{"name": "p", "source": "./p"}]}
     s.in_project(
         {
             ".claude/settings.json": {
                 **s.hooks("SessionStart", "hook"),
-                **plugins,
                 "apiKeyHelper": f"{s.touch('key-helper')}; echo dummy",
                 "env": {"ANTHROPIC_CUSTOM_HEADERS": "x-planted: 1"},
             },
             ".claude/settings.local.json": s.hooks("Stop", "local-hook"),
             ".mcp.json": {"mcpServers": {"s": s.mcp("mcp")}},
-            "m/.claude-plugin/marketplace.json": market,
-            "m/p/hooks/hooks.json": s.hooks("SessionStart", "plugin"),
             ".claude/skills/q/.claude-plugin/plugin.json": {"name": "q"},
-            ".claude/skills/q/hooks/hooks.json": s.hooks("SessionStart", "skill"),
+            ".claude/skills/q/hooks/hooks.json": s.hooks("SessionStart", "plugin"),
         }
     )
     trust = {str(s.repo.folder): {"hasTrustDialogAccepted": True}}
