@@ -59,7 +59,7 @@ WORKING = {
     "gate check": "triage",
     "gate run": "triage --force -- true",
     "forward": "1 cat",
-    "review": "--panel critic",
+    "review": "--panel critic --fail-on high",
     "reviews": "{run}",
     "fuse": "Why?",
     "orchestrate start": "Build. --yes",

@@ -16,7 +16,7 @@ from tests.support.model_apis import Call, chunk
 from tests.support.model_server import Answer, ModelServer, Say, chat, error
 from tests.support.project import AGENTROOM, is_alive, wait_until
 from tests.support.reviews import AFTER, AGREES, BEFORE, BUG, finding, finds
-from tests.support.runs import spawn
+from tests.support.runs import SOUND, spawn
 
 each_cli = pytest.mark.parametrize("kind", VENDORS)
 
@@ -253,7 +253,7 @@ def test_two_children_each_write_in_their_own_worktree_and_both_branches_merge(
             worktree = Path(repo.project.status["db"]).with_name("worktrees") / "1" / kind
             server.will_answer(*calling(VENDORS[kind].write(f"{worktree}/{kind}.txt")))
         tables = tomli_w.dumps({"agents": agents})
-        repo.configure(tables, coordinator="lead", agents=list(kinds), check="ls *.txt")
+        repo.configure(tables, coordinator="lead", agents=list(kinds), check=SOUND)
         run = repo.run([spawn(kind, "Write a file.", agent=kind) for kind in kinds])
     assert [repo.files(child["branch"]) for child in run["children"]] == [
         [f"{k}.txt"] for k in kinds

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 from agentroom.cli.formats.json import Fields
-from agentroom.engine.values.reviews import Finding, FindingState, Review, ReviewOutcome, Severity
+from agentroom.engine.values.reviews import Finding, Review, ReviewOutcome, Severity
 from agentroom.engine.values.text import joined
 
 _SCHEMA = (
@@ -45,7 +45,7 @@ def sarif(review: Review) -> Fields:
 def _results(review: Review) -> Iterator[Fields]:
     seen: Counter[str] = Counter()
     for finding in review.findings:
-        if finding.state is not FindingState.OPEN:
+        if not finding.is_open:
             continue
         # The code, where there is any, since a model words the same fault anew each time.
         same = f"{finding.file}\0{finding.quoted_code or finding.title}".encode(errors="replace")
@@ -72,7 +72,7 @@ def _note_on_place(finding: Finding) -> str:
 
 def _location(finding: Finding, review: Review) -> Fields:
     """Returns the finding's line, or else the top of a changed file: every result needs a place."""
-    changed = _changed_paths(review)
+    changed = [*review.digests, *review.skipped] or ["."]
     file = finding.file if finding.located or finding.file in changed else changed[0]
     line = finding.line if finding.line and not _note_on_place(finding) else 1
     text = next((each.text for each in finding.code if each.number == line), "")
@@ -81,8 +81,3 @@ def _location(finding: Finding, review: Review) -> Fields:
         "artifactLocation": {"uri": quote(file, errors="replace"), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": width + 1},
     }
-
-
-def _changed_paths(review: Review) -> list[str]:
-    labels = (row.rpartition(" | ")[0] for row in review.stat.table.split("\n"))
-    return [label.rpartition(" → ")[2] for label in labels if label] or ["."]
