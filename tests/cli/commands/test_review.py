@@ -244,3 +244,11 @@ def test_the_fresh_worktree_gets_the_generated_file_that_the_check_needs(forgetf
         (forgetful.folder / name).write_text("More.\n")
     forgetful.git("add", "staged.txt")
     assert "check passes" in project.run("review", "--staged").stdout
+
+
+def test_a_check_that_a_lock_file_broke_can_be_fixed(repo, project):
+    fixer = command_agent("fred", "touch mended.txt; echo Fixed.", access="edit")
+    repo.configure("room.check = 'test -e mended.txt'", 'review.panel = ["ann"]', reviewer(), fixer)
+    (repo.folder / "uv.lock").write_text("x\n")
+    (review,) = project.json("review", "--fix", "fred")
+    assert (review["outcome"], review["turns"]) == ("approved", 2)

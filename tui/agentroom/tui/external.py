@@ -36,7 +36,7 @@ _APPLE_NOTICE = "on run a\ndisplay notification (item 2 of a) with title (item 1
 
 
 def copy(app: BaseApp[Any], text: str) -> None:
-    """By the terminal, which works over ssh, and by a program, as not all terminals allow it."""
+    """Copies through the terminal, which works over ssh, and through a program as well."""
     app.copy_to_clipboard(text)
     for argv, variable in _CLIPBOARDS:
         if os.environ.get(variable) and shutil.which(argv[0]) and not app.is_headless:
@@ -75,7 +75,7 @@ def _editor() -> str:
 
 
 def _harmless(text: str) -> str:
-    """A pager may pass control characters on to the terminal."""
+    """Defuses control characters, which a pager may pass on to the terminal."""
     return defused(text.replace("\r\n", "\n"))
 
 
@@ -92,7 +92,7 @@ async def _open_with(app: BaseApp[Any], program: str, variable: str, text: str) 
 
 
 async def _run_on(app: BaseApp[Any], program: str, variable: str, path: str) -> None:
-    """The engine goes on meanwhile."""
+    """Runs the program on a file, while the engine goes on."""
     try:
         with _terminal_given_away(app):
             # As git reads it: the variable may hold arguments.
@@ -117,7 +117,7 @@ async def _run_in_front(line: str, must_end: asyncio.Event) -> int:
 
 
 def _end_with_descendants(pid: int) -> None:
-    """The shell goes last: its program must have put the terminal right before we take it."""
+    """Ends the shell last, so that its program has put the terminal right before we take it."""
     # Here, since the first screen has no time to load it.
     import psutil
 
@@ -132,7 +132,7 @@ def _end_with_descendants(pid: int) -> None:
 
 @contextmanager
 def _terminal_given_away(app: BaseApp[Any]) -> Iterator[None]:
-    """Textual takes the terminal back only if nothing is raised inside its own `suspend`."""
+    """Lends the terminal out. Textual takes it back only if nothing raises inside `suspend`."""
     failure = None
     with app.batch_update(), app.suspend(), _modes_kept():
         app.is_away = True
@@ -148,7 +148,7 @@ def _terminal_given_away(app: BaseApp[Any]) -> Iterator[None]:
 
 @contextmanager
 def _modes_kept() -> Iterator[None]:
-    """An editor that dies leaves the terminal raw, which Textual would restore at our exit."""
+    """Restores the terminal's modes, which an editor that dies leaves raw."""
     modes = None
     with suppress(termios.error):
         modes = termios.tcgetattr(0)

@@ -58,7 +58,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
 
 
 async def shake_hands(request: TurnRequest) -> str:
-    """What the agent says of itself. It opens no session, and so spends nothing."""
+    """Returns what the agent says of itself. It opens no session, and so spends nothing."""
     request, argv = _launch(request)
     try:
         async with connected(request, lambda _: None, argv) as rpc:
@@ -82,7 +82,7 @@ def _launch(request: TurnRequest) -> tuple[TurnRequest, list[str]]:
 
 
 async def _initialize(rpc: Rpc) -> Json:
-    """It is offered no files and no terminal, so it uses its own."""
+    """Greets the agent, and offers it no files and no terminal, so that it uses its own."""
     about = {"name": "agentroom", "version": version("agentroom-tui")}
     said = await rpc.call(
         "initialize", protocolVersion=_VERSION, clientCapabilities={}, clientInfo=about
@@ -228,7 +228,7 @@ class _AcpTurn:
                 self._tell_session({"usd": spent})
 
     def _words(self, text: str) -> None:
-        """Two of the CLIs pass their own notices off as their model's words."""
+        """Handles a piece of the reply. Two CLIs pass their notices off as their model's words."""
         notices = {"copilot": ("Info: ", "Error: "), "gemini": ("[MODE_UPDATE] ",)}
         is_notice = text.startswith(notices.get(self._cli, ()))
         self._error = text if is_notice and text.startswith("Error") else ""
@@ -237,7 +237,7 @@ class _AcpTurn:
         self._emit(Stderr(f"{text}\n") if is_notice else Text(text))
 
     def _tool(self, update: Json) -> tuple[str, ToolRequest]:
-        """An update has only the fields that have changed."""
+        """Handles a tool call, or an update that has only its changed fields."""
         call_id, fields = update["toolCallId"].text, update.value
         if call_id not in self._calls:
             self._end_passage()

@@ -76,7 +76,7 @@ class GateConfig(NamedTuple):
 
     @property
     def schedule(self) -> str:
-        """In words, and empty if it has none."""
+        """The schedule in words. Empty if there is none."""
         if self.every:
             return f"every {duration_text(self.every)}"
         return self.cron and f"cron {self.cron} {self.timezone}".strip()
@@ -93,7 +93,7 @@ class GateConfig(NamedTuple):
 
     @property
     def worker(self) -> str:
-        """Who or what its session is for, in words. Empty if it has none."""
+        """The agent or the work that its session is for, in words. Empty if there is none."""
         return "the todos" if self.work else self.agent
 
 

@@ -107,7 +107,7 @@ def _findings(
 
 
 def _outline(text: str, start: int) -> tuple[str, list[str], int | None]:
-    """An object with a number for each string; the strings; and its end, unless it is cut off.
+    """Returns the object with a number for each string, the strings, and its end if it has one.
 
     The library would complete an object that is cut off, and trim or drop parts of its strings.
     """

@@ -88,7 +88,7 @@ class ReviewPlan(NamedTuple):
     @property
     def text(self) -> str:
         review, last = self.review, self.terms.last_round if self.terms else 0
-        if not review.digests:
+        if not review.digests and not self.terms:
             return f"There is nothing to send to a reviewer in {review.title}."
         return joined(
             " ",
@@ -139,14 +139,16 @@ def prepare(
     )
     review = review._replace(unread=[*review.digests, *(f.diff.path for f in files if f.is_missed)])
     plan = ReviewPlan(review, request, found, settings.check if files and not target.child else ())
-    if not review.digests:
+    # With nothing to send, a failing check may still be fixed, and a reviewer then reads the fix.
+    if not review.digests and not (files and config.agents):
         return plan
     if request.fix:
         last = settings.rounds if request.rounds is None else request.rounds
         plan = plan._replace(
             terms=RoundTerms(author_for(config, review, request.fix).name, 0, last)
         )
-    plan = _with_assignments(room, config, _with_panel(room, config, plan), files)
+    plan = _with_panel(room, config, plan)
+    plan = _with_assignments(room, config, plan, files) if review.digests else plan
     review, last = plan.review, plan.terms.last_round if plan.terms else 0
     most = rounds.most_turns(len(review.panel), review.parts, last)
     names = [*(seat.agent for seat in review.panel), review.judge, *filter(None, [request.fix])]

@@ -82,7 +82,7 @@ def recording(turn: int) -> Query[Recording]:
 
 
 def abandoned() -> Query[Recording]:
-    """Their turns ended with nobody there to look, as when agentroom was killed."""
+    """Selects the recordings whose turns ended unseen, as when agentroom was killed."""
     sql = "SELECT recordings.* FROM recordings CROSS JOIN turns ON id = turn WHERE outcome != ?"
     return Query(_recording, sql, [Outcome.RUNNING])
 
@@ -127,7 +127,7 @@ def note_undo(
 
 
 def _make_news(tx: Transaction, turn: int) -> None:
-    """A session has seen a change once it has had a delivery that came after it."""
+    """Marks a change as unseen by each session, until that has had a later delivery."""
     tx.execute(
         "UPDATE changes SET delivery = (SELECT deliveries + 1 FROM threads"
         " WHERE id = (SELECT thread FROM turns WHERE turns.id = ?1)) WHERE turn = ?1",
@@ -158,13 +158,13 @@ def _change(row: sqlite3.Row) -> Change:
 
 
 def turns_in(tx: Transaction, thread: int) -> list[int]:
-    """Those that changed something."""
+    """Returns the thread's turns that changed something."""
     sql = "SELECT id FROM turns WHERE thread = ? AND changed_files"
     return [turn for (turn,) in tx.execute(sql, thread)]
 
 
 def unseen(thread: int, agent_key: str, seen_delivery: int | None) -> Query[Excerpt]:
-    """Newest first. With a session, an agent knows what it has done itself."""
+    """Selects the changes that an agent has not seen, newest first. A session knows its own."""
     return Query(
         lambda row: Excerpt(ledger.from_row(row), _DIFF.load_all(row["excerpt"])),
         f"SELECT turns.*, excerpt {_WITH_TURN} WHERE thread = ?1 AND (?3 IS NULL OR delivery > ?3"
@@ -182,7 +182,7 @@ def _columns(stat: Diffstat) -> dict[str, int]:
 
 
 def work_in_folders(tx: Transaction) -> list[tuple[Turn, str]]:
-    """The running turns, and those whose tasks go on, each with the folder of its program."""
+    """Returns the turns that run or whose tasks go on, each with its program's folder."""
     rows = tx.execute(
         "SELECT * FROM turns WHERE folder IS NOT NULL AND id IN (SELECT id FROM turns WHERE"
         " outcome = 'running' UNION SELECT id FROM turns JOIN tasks USING (message))"

@@ -214,7 +214,11 @@ class Review(NamedTuple):
             return ReviewOutcome.CHANGES_REQUESTED
         if self.unread_fixes or (self.stage is not Stage.DONE and not self.parts):
             return ReviewOutcome.UNREVIEWED
-        return ReviewOutcome.APPROVED if self.parts or self.digests else ReviewOutcome.EMPTY
+        return (
+            ReviewOutcome.APPROVED
+            if self.parts or self.digests or self.fixes
+            else ReviewOutcome.EMPTY
+        )
 
     @property
     def objection(self) -> str:

@@ -35,7 +35,7 @@ class CheckResult(NamedTuple):
 
     @property
     def shown_as_passed(self) -> bool | None:
-        """What a user is told: None if it is blind and has not failed."""
+        """The result that a user is told. None if the check is blind and has not failed."""
         return None if self.passed and self.is_blind else self.passed
 
     @property

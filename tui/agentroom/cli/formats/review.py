@@ -55,7 +55,7 @@ def review_fields(review: Review) -> Fields:
 
 
 def review_text(review: Review) -> str:
-    """Each finding begins as a compiler's error does, so that an editor can jump to it."""
+    """Returns the review as text. A finding begins like a compiler's error, for editors."""
 
     def entry(each: Finding) -> str:
         lines = [
