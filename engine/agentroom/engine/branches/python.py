@@ -1,7 +1,8 @@
 """Gives a worktree the user's Python packages, with the worktree's own code in place of theirs.
 
 Each virtual environment gets a thin twin. It finds the packages of the original, and takes
-whatever is installed in the worktree, so the original never changes.
+whatever is installed in the worktree, so the original never changes. A Python that is used with no
+virtual environment, such as conda's, gets one for the same reason.
 """
 
 import os
@@ -16,7 +17,9 @@ from agentroom.engine.processes.git import run_program
 
 # For each lock file, the command that names an environment which lies outside the project.
 _MANAGERS = {"poetry.lock": ("poetry", "env", "info", "--path"), "Pipfile": ("pipenv", "--venv")}
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 _LONGEST_SCRIPT = 64_000
+_INTERPRETER = re.compile(rb"""(/[^\0\n'"]*)/bin/(python|pypy)""")
 # Read now, since an upgrade may replace the file while we run.
 _REDIRECT = Path(redirect.__file__).read_text(encoding="utf-8")
 
@@ -33,6 +36,8 @@ def provide(project: str, top: str, worktree: str, untracked: Sequence[str]) -> 
         twins.setdefault(venv, f"{worktrees.support_of(worktree)}/venv-{number}")
     for venv, twin in twins.items():
         _make_twin(Path(venv), Path(twin), {venv: twin, f"{top}/": f"{worktree}/"}, hook)
+    if not twins and any(os.path.exists(f"{project}/{name}") for name in _MANIFESTS):
+        _make_venv(project, _new_venv(worktree))
     return twins
 
 
@@ -46,8 +51,14 @@ def variables(env: Mapping[str, str], worktree: str, twins: Mapping[str, str]) -
     }
     managed = [twin for venv, twin in twins.items() if venv not in active_venvs()]
     outside = [twin for twin in managed if not twin.startswith(f"{worktree}/")]
+    if not twins and _is_venv(new := _new_venv(worktree)):
+        outside.append(new)
+        found["PATH"] = f"{new}/bin{os.pathsep}{env.get('PATH', os.defpath)}"
     if outside and not env.get("VIRTUAL_ENV"):
         found["VIRTUAL_ENV"] = outside[0]
+        # Under conda's base environment, poetry takes no notice of VIRTUAL_ENV.
+        if env.get("CONDA_DEFAULT_ENV") == "base":
+            found["CONDA_DEFAULT_ENV"] = ""
     return found
 
 
@@ -72,6 +83,21 @@ def _is_venv(path: str) -> bool:
     return os.path.isfile(f"{path}/pyvenv.cfg") and os.path.isdir(f"{path}/bin")
 
 
+def _new_venv(worktree: str) -> str:
+    return f"{worktrees.support_of(worktree)}/venv"
+
+
+def _make_venv(project: str, venv: str) -> None:
+    """Makes a virtual environment that finds the packages of the Python on the PATH."""
+    python = shutil.which("python") or shutil.which("python3")
+    if not python or _is_venv(venv):
+        return
+    run_program([python, "-Im", "venv", "--system-site-packages", "--without-pip", venv], project)
+    for name in ("pip", "pip3") if _is_venv(venv) else ():
+        Path(venv, "bin", name).write_bytes(_script(f"{venv}/bin/python", "-m", "pip"))
+        Path(venv, "bin", name).chmod(0o755)
+
+
 def _make_twin(venv: Path, twin: Path, moves: Mapping[str, str], hook: Path) -> None:
     """Makes the twin, or adds the programs that it lacks. It leaves alone what a setup has made."""
     sites = list(venv.glob("lib/*/site-packages"))
@@ -80,8 +106,9 @@ def _make_twin(venv: Path, twin: Path, moves: Mapping[str, str], hook: Path) -> 
         return
     for site, link in zip(sites, links, strict=True):
         link.parent.mkdir(parents=True, exist_ok=True)
+        # By the first line, pip knows to hide those packages from a build.
         link.write_text(
-            f"import site; site.addsitedir({str(site)!a})\n"
+            f"{site}\nimport site; site.addsitedir({str(site)!a})\n"
             f"import pathlib; exec(pathlib.Path({str(hook)!a}).read_bytes(), {{'__name__': ''}})\n"
         )
     (twin / "bin").mkdir(parents=True, exist_ok=True)
@@ -99,13 +126,21 @@ def _copy_program(program: Path, copy: Path, moves: Mapping[str, str]) -> None:
         copy.symlink_to(program.resolve())
         return
     content = program.read_bytes() if program.stat().st_size < _LONGEST_SCRIPT else b""
+    # A script may name its environment by way of a link.
+    named = os.fsdecode(found[1]) if (found := _INTERPRETER.search(content)) else ""
+    if named and os.path.realpath(named) == os.path.realpath(program.parents[1]):
+        moves = {named: str(copy.parents[1]), **moves}
     if os.fsencode(next(iter(moves))) in content and b"\0" not in content:
         content = moved_text(content, moves)
     else:
         # No link, through which an installer could write over the original.
-        content = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+        content = _script(str(program))
     copy.write_bytes(content)
     shutil.copymode(program, copy)
+
+
+def _script(*argv: str) -> bytes:
+    return os.fsencode(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
 
 
 def moved_text(content: bytes, moves: Mapping[str, str]) -> bytes:

@@ -7,6 +7,7 @@ starts. So it imports nothing of agentroom, and keeps to what Python 3.7 has.
 from __future__ import annotations
 
 import os
+import site
 import sys
 from importlib import machinery, util
 
@@ -32,8 +33,7 @@ class Redirector:
         return f"{self.agentroom_worktree}/{real[len(self._checkout) :]}".rstrip("/")
 
     def moved(self, paths: Sequence[str]) -> list[str]:
-        found = (os.path.isabs(path) and self.counterpart(path) for path in paths)
-        return list(dict.fromkeys(new or old for new, old in zip(found, paths)))  # noqa: B905
+        return [(os.path.isabs(path) and self.counterpart(path)) or path for path in paths]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -63,7 +63,16 @@ def redirect(checkout: str, worktree: str, untracked: Sequence[str]) -> None:
     others = [each for each in sys.meta_path if getattr(each, "agentroom_worktree", "") != worktree]
     sys.meta_path[:] = [finder, *others]
     if __name__ == "sitecustomize":
+        _add_what_the_worktree_installed()
         _run_hidden_sitecustomize()
+
+
+def _add_what_the_worktree_installed() -> None:
+    """Lets a program such as conda's `pytest` find what pip has put into the worktree's venv."""
+    support, (major, minor) = os.path.dirname(os.path.dirname(__file__)), sys.version_info[:2]
+    packages = f"{support}/venv/lib/python{major}.{minor}/site-packages"
+    if sys.prefix == sys.base_prefix and os.path.isdir(packages):
+        site.addsitedir(packages)
 
 
 def _run_hidden_sitecustomize() -> None:
