@@ -120,7 +120,8 @@ def test_at_a_terminal_init_asks_who_may_edit_and_proposes_the_check(
             {"test_a.py": "", "uv.lock": "", "venv/bin/python": ""},
             ("venv/bin/python -m pytest -q", ""),
         ),
-        ({"go.mod": ""}, ("go test ./...", "")),
+        ({"a/tests/test_a.py": "", "setup.py": ""}, ("python3 -m pytest -q", "")),
+        ({"go.mod": "", "tools/tests/test_a.py": ""}, ("go test ./...", "")),
     ],
 )
 def test_the_check_that_init_proposes(tmp_path, files, proposal):

@@ -14,6 +14,7 @@ from agentroom.engine.config.files import ConfigFile
 from agentroom.engine.config.kinds import ACP_PROGRAMS, KINDS, PRESETS, Preset
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.trust import grant_trust
+from agentroom.engine.processes.git import Git
 from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.values.errors import AgentroomError, UsageError
 
@@ -119,8 +120,13 @@ def find_check(project: str, environ: Mapping[str, str]) -> Proposal | None:
         return Proposal("make test")
     if mentions("package.json", rb'"test" *: *"(?!echo )'):
         tool = next((t for t, lock in _NODE_LOCKS.items() if has(lock)), "npm")
-        return Proposal(f"{tool} test", "npm ci" if has("package-lock.json") else f"{tool} install")
-    if any(map(has, ("test*/**/test_*.py", "test*/**/*_test.py", "test_*.py"))):
+        lock = "package-lock.json"
+        # Many a library has git ignore its lock file, so that no worktree has one.
+        is_locked = tool == "npm" and has(lock) and not Git(project).ask("ls-files", "-o", lock)
+        return Proposal(f"{tool} test", "npm ci" if is_locked else f"{tool} install")
+    is_package = has("pyproject.toml") or has("setup.py")
+    inside = ("*/tests/test_*.py", "src/*/tests/test_*.py") if is_package else ()
+    if any(map(has, ("test*/**/test_*.py", "test*/**/*_test.py", "test_*.py", *inside))):
         managers = (tool for tool in ("uv", "poetry", "pdm") if has(f"{tool}.lock"))
         if manager := next(filter(lambda tool: shutil.which(tool, path=path), managers), None):
             return Proposal(f"{manager} run pytest -q")
