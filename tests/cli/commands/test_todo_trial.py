@@ -27,7 +27,7 @@ def blind(repo):
 def test_it_runs_once_for_a_commit_and_a_set_up_and_is_the_nights_baseline(todos, repo):
     todos.configure(check=counted(todos, CHECK))
     todos.add("Try", ann=writes("a.txt"))
-    todos.run("--dry-run")
+    assert "It passes there." in todos.run("--dry-run").stderr
     todos.run("--dry-run")
     # On the code as it is, and on broken code.
     assert runs(todos) == ["worktree"] * 2
@@ -65,6 +65,18 @@ def test_the_command_that_a_refusal_names_mends_it(todos, repo, project):
     project.run(*words)
     todos.run()
     assert todos.states == {1: "ready"}
+
+
+def test_build_output_is_never_proposed_for_copying(todos, repo):
+    repo.commit({".gitignore": "dist/\n"})
+    (repo.folder / "dist").mkdir()
+    (repo.folder / "dist/index.js").touch()
+    todos.configure(check=f"{CHECK} && cat dist/index.js")
+    todos.add("Try")
+    said = todos.run(exits=2).stderr
+    assert ("would be stale: dist/" in said, "orchestrate.copy" in said) == (True, False)
+    todos.configure('[orchestrate]\ncopy = ["dist"]')
+    assert "dist looks like build output" in todos.run("--dry-run").stderr
 
 
 def test_uncommitted_work_is_named_as_a_cause(todos, repo):

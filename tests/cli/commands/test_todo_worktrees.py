@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.project import wait_until
 from tests.support.reviews import finds
 from tests.support.todos import CHECK, replies, writes
 
@@ -272,8 +273,7 @@ def test_damage_is_seen_although_the_night_was_killed(todos, repo, project):
     night = project.start("todo", "run")
     todos.wait_for_the_hang()
     night.kill()
-    night.wait()
-    todos.release()
+    wait_until(lambda: todos.states == {1: "waiting"})
     todos.run()
     assert "files changed in your checkout: base.txt" in row(todos)
 

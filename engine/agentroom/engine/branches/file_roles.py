@@ -31,6 +31,10 @@ _FOR_PEOPLE = re.compile(
 _SOURCE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|exs?|sh|c|cc|cpp|h|hpp)$")
 _PRIVATE = re.compile(r"(?i)(^|/)\.|setting|conf|secret|cred|key|token|passw|private|local|env")
 _GENERATED_FOLDER = re.compile(r"(?i)(^|/)(_*(gen|generated)_*|[^/]*\.egg-info)/$")
+_BUILT = re.compile(
+    r"(^|/)(dist|build|_build|lib|out|target|esm|cjs|bin|obj|\.next|\.output)(/|$)"
+    r"|\.(so|dylib|dll|pyd|node|wasm|o|a|class|jar)$"
+)
 _SCRIPT_FOLDERS = ("scripts", "script", "tools", "ci")
 
 
@@ -40,6 +44,11 @@ def is_test_file(path: str) -> bool:
 
 def is_source_file(path: str) -> bool:
     return bool(_SOURCE.search(path))
+
+
+def is_build_output(ignored: str) -> bool:
+    """Says whether it looks built from the project's code, whose place a copy would take."""
+    return bool(_BUILT.search(ignored)) and "node_modules" not in ignored.split("/")
 
 
 def files_of_check(paths: Sequence[str], command: str, read: Callable[[str], str]) -> set[str]:
@@ -73,6 +82,7 @@ def generated_among(ignored: Iterable[str], tracked: Sequence[str]) -> list[str]
     return [
         path.rstrip("/")
         for path in ignored
+        if not is_build_output(path)
         if not _PRIVATE.search(basename(path.rstrip("/"))) or path.endswith(".egg-info/")
         if _GENERATED_FOLDER.search(path)
         or (_SOURCE.search(path) and splitext(path)[0] not in stems)

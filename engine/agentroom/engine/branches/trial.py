@@ -55,6 +55,8 @@ async def try_check(
     was_accepted = bool(known and known.is_accepted)
     trial = trial._replace(is_accepted=was_accepted or (is_accepted and trial.outcome.refuses))
     await runner.write_retrying(trials.put, check, trial)
+    if trial.outcome is TrialOutcome.GREEN:
+        tell("It passes there.")
     return trial
 
 
@@ -125,7 +127,10 @@ class _TrialRun:
     async def _explain(self, red: CheckResult) -> tuple[TrialOutcome, str]:
         """Finds out why the check fails in a worktree, and says what mends that."""
         job, config = self._job, self._job.config
-        last_lines = "\n".join(f"  {line}" for line in red.output.splitlines()[-_LINES_SHOWN:])
+        lines = red.output.splitlines()
+        # A package manager says what is wrong first, and then how it is used.
+        first = lines[:-_LINES_SHOWN][: _LINES_SHOWN // 2] if self._setup_has_failed else []
+        last_lines = "\n".join(f"  {line}" for line in [*first, *lines[-_LINES_SHOWN:]])
         facts = joined("\n", [f"In a fresh worktree, the check {red.text}.", last_lines])
         if self._setup_has_failed:
             mend = "Correct it with: agentroom config set orchestrate.setup COMMAND"
@@ -202,7 +207,8 @@ def _likely_causes(config: Config, output: str) -> list[str]:
             f"A worktree lacks your uncommitted work: {some_of(changed)}. If the check needs that, "
             "commit it, with git add and git commit."
         )
-    if ignored:
+    built = list(filter(file_roles.is_build_output, ignored))
+    if ignored := [path for path in ignored if path not in built]:
         likely = [path for path in ignored if _is_named_in(output, path)] or ignored[:5]
         names = [os.path.relpath(f"{top}/{path}", config.project) for path in likely]
         value = json.dumps([*config.orchestrate.copy, *names], ensure_ascii=False)
@@ -212,6 +218,8 @@ def _likely_causes(config: Config, output: str) -> list[str]:
         )
     return [
         *causes,
+        *[f"A worktree lacks what you have built, and a copy would be stale: {some_of(built)}."]
+        * bool(built),
         "If something must be installed or built first, name the command with: "
         "agentroom config set orchestrate.setup COMMAND",
     ]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
+from agentroom.engine.branches.file_roles import is_build_output
 from agentroom.engine.config.schema import Config
 from agentroom.engine.processes.git import Git, GitError, require_repository
 from agentroom.engine.values.branches import Work
@@ -40,10 +41,15 @@ def survey(config: Config, noun: str) -> Checkout:
         if changed
         else None
     )
-    unmatched = [each for each in config.orchestrate.copy if not files_to_copy(git, each)]
-    warnings = [
-        f"orchestrate.copy: {each} matches no file that git leaves out." for each in unmatched
-    ]
+    warnings = []
+    for pattern in config.orchestrate.copy:
+        if not (paths := files_to_copy(git, pattern)):
+            warnings.append(f"orchestrate.copy: {pattern} matches no file that git leaves out.")
+        elif any(map(is_build_output, paths)):
+            warnings.append(
+                f"orchestrate.copy: {pattern} looks like build output. Unless the check builds it "
+                f"anew, it tests your old code in place of the {noun}'s. Build it in the setup."
+            )
     return Checkout(commit, git.branch, [warning, *warnings] if warning else warnings)
 
 
