@@ -252,3 +252,22 @@ def test_a_check_that_a_lock_file_broke_can_be_fixed(repo, project):
     (repo.folder / "uv.lock").write_text("x\n")
     (review,) = project.json("review", "--fix", "fred")
     assert (review["outcome"], review["turns"]) == ("approved", 2)
+
+
+@pytest.mark.parametrize("how", ["ignored", "assumed unchanged"])
+def test_a_file_that_git_overlooks_fails_the_check_of_what_is_staged(forgetful, project, how):
+    if how == "ignored":
+        (forgetful.folder / ".git/info/exclude").write_text("util.sh\n")
+    else:
+        forgetful.commit({"util.sh": "false\n"})
+        forgetful.git("update-index", "--assume-unchanged", "util.sh")
+        (forgetful.folder / "util.sh").write_text("true\n")
+        (forgetful.folder / "more.txt").touch()
+        forgetful.git("add", "more.txt")
+    assert project.json("review", "--staged", exits=1)[0]["check_passed"] is False
+
+
+def test_a_check_that_tests_the_checkout_is_not_said_to_pass_what_is_staged(forgetful, project):
+    check = f"room.check = 'cd {forgetful.folder} && {IMPORTS}'"
+    forgetful.configure(check, 'review.panel = ["ann"]', reviewer())
+    assert "check is blind" in project.run("review", "--staged").stdout

@@ -234,11 +234,18 @@ def test_work_that_an_agent_overwrites_in_the_checkout_can_be_brought_back(todos
     (repo.folder / "new.txt").write_text("my idea\n")
     harm = f"echo gone > {repo.folder}/base.txt; rm {repo.folder}/new.txt"
     todos.ready(line=f"{harm}; {writes('a.txt')}")
-    assert "Outside its worktree, while ann worked" in row(todos)
+    assert "Outside its worktree, during a turn" in row(todos)
     found = re.search(r"checkout: base.txt and new.txt. Your earlier .*? in (\S+)", row(todos))
     todos.command("discard", 1)
     kept = {path.name: path.read_text() for path in Path(found[1]).iterdir()}
     assert kept == {"base.txt": "my draft\n", "new.txt": "my idea\n"}
+
+
+def test_damage_by_a_reviewer_that_nothing_confines_is_named_too(todos, repo):
+    harm = f"echo gone > {repo.folder}/base.txt; {replies(finds())}"
+    todos.add("Try", ann=writes("a.txt"), bob_review=harm)
+    todos.run()
+    assert "files changed in your checkout: base.txt" in row(todos)
 
 
 def test_a_commit_on_main_is_named_with_where_main_was(todos, repo):

@@ -29,6 +29,7 @@ CODE = {"scripts/release.sh", "runtests.py", "bin/shop", "bin/check", "src/cart.
         ("cd . && bin/check", {"bin/check"}),
         ("bin/shop --self-test", set()),
         ("mypy src/cart.py", set()),
+        ("python3 src/cart.py", set()),
     ],
 )
 def test_the_code_is_all_but_the_tests_and_what_decides_how_they_run(command, spared):

@@ -159,3 +159,13 @@ def test_an_edit_that_you_make_while_a_reviewer_reads_does_not_make_it_an_author
     panel.will("fred", "review", panel.edits("return 1", "return 2", finds()))
     panel.review(panel=("fred",))
     assert panel.review(panel=("fred",)).outcome == "approved"
+
+
+def test_a_rejection_is_not_taken_back_by_an_empty_list(panel):
+    panel.will("ann", "review", f"The patch is incorrect. {PROSE}", finds())
+    assert panel.review().outcome == "unreviewed"
+
+
+def test_nor_by_a_reviewer_that_is_down_the_next_time(panel):
+    panel.will("ann", "review", PROSE, PROSE, AgentError("Down."), finds())
+    assert [panel.review().outcome for _ in range(3)] == ["unreviewed", "unreviewed", "approved"]

@@ -6,7 +6,7 @@ from agentroom.engine.review import controls
 from agentroom.engine.review.replies import read_answer
 from agentroom.engine.review.subject import Target
 from tests.support import manners
-from tests.support.reviews import BUG, finding, finds
+from tests.support.reviews import AFTER, BUG, finding, finds
 
 
 def located(panel, **fields):
@@ -100,7 +100,7 @@ def test_a_file_that_is_not_utf_8_or_has_an_odd_name_is_reviewed(panel):
     [
         ("Critical|P0|P1|BLOCKER|major|🔴 High", "high"),
         ("Medium|P2|warning|unheard of|", "medium"),
-        ("low|P3|nit|Minor|non-blocking", "low"),
+        ("low|P3|nit|Minor|non-blocking|low (not blocking)", "low"),
     ],
 )
 def test_a_severity_is_read_as_models_write_it(words, severity):
@@ -156,6 +156,48 @@ def test_the_shapes_of_vendors_own_review_prompts_are_read(reply, severity):
     assert (found.place, found.severity) == ("cart.py:2", severity)
 
 
+LOW, HIGH = finding(severity="low", title="A name"), finding()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *map(
+            json.dumps,
+            [
+                finds({"file": "cart.py", "issues": [LOW, HIGH | {"file": ""}]}),
+                {"findings": {"cart.py": [LOW, HIGH]}},
+                {"findings": {"low": [LOW], "high": [{"file": "cart.py", "title": "Bad"}]}},
+                {"findings": [], "files": {"cart.py": [LOW, HIGH]}},
+                {"style": finds(LOW), "security": finds(HIGH)},
+                {"review": finds(LOW), "bugs": [HIGH]},
+                finds(LOW | {"priority": 1, "confidence": {"level": "high"}}, HIGH),
+            ],
+        ),
+        f'{{"findings": {json.dumps([LOW, HIGH])}, "findings": []}}',
+    ],
+)
+def test_no_finding_is_lost_in_a_group_or_a_wrapper(reply):
+    found = read_answer(reply, "", "ann").findings
+    assert [(f.file, f.severity) for f in found] == [("cart.py", "low"), ("cart.py", "high")]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ['{"findings": [], "Errors": ["No access."]}', '{"error": "No access."}\n{"findings": []}'],
+)
+def test_an_error_is_read_under_other_names_and_in_other_places(reply):
+    assert read_answer(reply, "", "ann").error == "No access."
+
+
+def test_a_decline_does_not_silence_the_same_line_in_another_place(room, panel):
+    panel.will("ann", "review", finds(finding()), finds(finding(line=10)))
+    panel.review()
+    room.store.write(controls.decline, 1, 1)
+    panel.checkout.write({"cart.py": f"{AFTER}\n\ndef tax(items):\n    {BUG}\n"})
+    assert [each.line for each in panel.review(is_fresh=True).blocking] == [10]
+
+
 def test_evidence_is_the_quote_and_the_worst_of_too_many_findings_are_kept():
     many = [finding(title=f"Nit {n}", severity="low") for n in range(150)]
     reply = json.dumps(finds(*many, {"file": "cart.py", "evidence": BUG, "level": "error"}))
@@ -174,6 +216,15 @@ def test_evidence_is_the_quote_and_the_worst_of_too_many_findings_are_kept():
         '{"findings": [], "overall_correctness": "patch is incorrect"}',
         '{"findings": [], "verdict": "request_changes"}',
         '{"findings": [], "approved": false}',
+        '{"findings": [], "overall_correctness": "incorrect"}',
+        '{"findings": [], "status": "error", "message": "No access."}',
+        '{"findings": [], "summary": "It allows SQL injection. Do not merge."}',
+        '{"findings": [], "critical_issues": ["SQL injection"]}',
+        '{"findings": [], "bugs": [{"line": 2, "description": "It skips one."}]}',
+        '{"review": {"findings": []}, "verdict": "patch is incorrect"}',
+        '{"still_open": [], "results": [{"id": 1, "status": "not fixed"}]}',
+        'The patch is **incorrect**.\n{"findings": []}',
+        'REQUEST_CHANGES\n{"findings": []}',
         'The patch is incorrect.\n{"findings": []}',
         '{"findings": [], "still_open": ["the first"]}',
     ],
@@ -189,6 +240,10 @@ def test_what_cannot_be_read_is_never_taken_for_no_findings(reply):
         '{"issues": null}',
         '{"findings": [], "error": "", "overall_correctness": "patch is correct"}',
         '{"findings": [], "error": null}',
+        '{"findings": [], "error": "No errors.", "verdict": "approve", "confidence": 0.9}',
+        '{"findings": [], "checks": [{"file": "a.py", "summary": "It looks fine."}]}',
+        'It logs {"level": "error", "message": "Late", "error": "x"}, rightly.\n{"findings": []}',
+        'Setting status = "failed" is right.\nVerdict: needs no changes.\n{"findings": []}',
         'It returns {"error": "not found"} there, rightly.\n{"findings": []}',
     ],
 )
@@ -204,6 +259,8 @@ def test_an_empty_list_approves(reply):
         ("It skips the first item", "The loop skips the first item", True),
         ("It skips the first item", "It skips the last item", False),
         ("select * reads too much", "SQL injection", False),
+        ("Missing check of input", "Missing authorization check of input", False),
+        ("The lock is not released on error", "The lock is released on error", False),
         ("select * reads too much", "select * reads too much, and allows SQL injection", False),
         ("Missing null check for the user", "Missing permission check for the user", False),
     ],

@@ -165,3 +165,34 @@ def test_a_remembered_finding_can_be_fixed_with_another_panel(found):
         "approved",
         ["judy review", "fred fix", "judy recheck"],
     )
+
+
+def test_a_removed_line_is_not_put_back_by_its_twin_or_a_comment(panel):
+    twice = "def view():\n    require_admin()\n\n\ndef wipe():\n    require_admin()\n    go()\n"
+    panel.checkout.commit({"admin.py": twice})
+    panel.checkout.write({"admin.py": twice.replace("    require_admin()\n    go", "    go")})
+    lost = finding(file="admin.py", quote="-    require_admin()", line=6)
+    panel.will("ann", "review", finds(lost), finds())
+    assert [states(panel.review()) for _ in range(2)] == [["open"]] * 2
+    panel.checkout.write({"admin.py": f"{panel.checkout.text('admin.py')}# require_admin()\n"})
+    assert states(panel.review()) == ["open"]
+
+
+def test_an_edit_of_its_line_closes_a_finding_only_if_nobody_objects(room, found):
+    found.checkout.write({"cart.py": AFTER.replace("return sum", "whole = sum")})
+    assert states(found.review()) == ["open"]
+    found.checkout.write({"cart.py": AFTER.replace("[1:]", "[2:]")})
+    found.will("ann", "review", {"still_open": [1]}, finds())
+    assert states(found.review()) == ["open"]
+    found.checkout.write(MORE)
+    assert states(found.review()) == ["open"]
+
+
+def test_a_finding_with_no_quote_outlives_a_rename_and_is_asked_about_after_a_lock_file(panel):
+    panel.checkout.write(MORE)
+    panel.will("ann", "review", finds(finding(file="more.py", quote="")), finds(), AGREES)
+    panel.review()
+    panel.checkout.shell("mv more.py less.py")
+    assert states(panel.review()) == ["open"]
+    panel.checkout.write({"uv.lock": "x"})
+    assert states(panel.review()) == ["fixed"]

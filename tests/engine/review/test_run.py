@@ -165,7 +165,7 @@ def test_text_in_the_diff_can_neither_close_its_fence_nor_answer_for_a_reviewer(
     panel.will("bob", "review", lambda: room.prompts[0])
     review = panel.review()
     assert (review.outcome, len(review.blocking)) == ("unreviewed", 1)
-    assert "bob's answer cannot be read. Its JSON was copied" in review.warnings[1]
+    assert "bob's answer cannot be read" in review.warnings[1]
     assert len(re.findall(r"(?m)^<<<END DIFF", room.prompts[0])) == 1
 
 

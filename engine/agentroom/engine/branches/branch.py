@@ -111,7 +111,7 @@ class Branch:
         return Order(agent, cause, sender, "", timed_by=timed_by, place=place, attempt=work.attempt)
 
     def watched(self, turn: JobTurn) -> JobTurn:
-        """Has an author's turn watched for damage outside the worktree, which `save` then notes."""
+        """Has a turn watched for damage outside the worktree, which `save` then notes."""
 
         agent = turn.order.agent
 
@@ -293,8 +293,7 @@ class Branch:
             outside.damage, self.job.config, work, work.outside, landings
         )
         told = [
-            f"Outside its worktree, while {work.agent} worked: {each[0].lower()}{each[1:]}"
-            for each in found
+            f"Outside its worktree, during a turn: {each[0].lower()}{each[1:]}" for each in found
         ]
         return await self.change(damage=[*work.damage, *told], outside=None)
 

@@ -24,7 +24,8 @@ _RUN = re.compile(
     [\s@'"-]* (?:\w+=\S*\s+)* (?=([\w./$(){}-]*\w))"""
 )
 # A project's own program is what a check tests, even if the check runs it.
-_PRODUCT = re.compile(r"(?i)(^|/)bin/(?![^/]*(test|spec|check|lint|verify|\bci\b))[^/]*$")
+_PRODUCT = re.compile(r"(^|/)bin/[^/]*$|\.(py|[cm]?[jt]s|rb|php|pl)$")
+_OF_CHECKS = re.compile(r"(?i)test|spec|check|lint|verif|valid|\bci\b|run|manage|build|script|tool")
 _FOR_PEOPLE = re.compile(
     r"(?i)(^|/)(readme|licen[sc]e|copying|notice|authors|changelog)[^/]*$|\.(md|rst|png|jpe?g|svg)$"
 )
@@ -57,7 +58,9 @@ def files_of_check(paths: Sequence[str], command: str, read: Callable[[str], str
     They are the tools' settings, the files that the command runs, and the scripts that those run.
     """
     own = set(filter(_OF_TOOLS.search, paths))
-    own |= _run_by(command, [path for path in paths if not _PRODUCT.search(path)])
+    own |= _run_by(
+        command, [path for path in paths if _OF_CHECKS.search(path) or not _PRODUCT.search(path)]
+    )
     scripts = [p for p in paths if p.endswith((".sh", ".bash")) or dirname(p) in _SCRIPT_FOLDERS]
     unread = list(filter(_RUNS_SCRIPTS.search, own))
     while unread:

@@ -37,7 +37,7 @@ def made(worktree: str, known: Sequence[str]) -> list[str]:
     ]
     for entry in entries:
         new = [
-            p for p in _files(worktree, entry) if os.lstat(f"{worktree}/{p}").st_ctime_ns > since
+            p for p in files_in(worktree, entry) if os.lstat(f"{worktree}/{p}").st_ctime_ns > since
         ]
         found += [entry] if new[_MOST_NAMED:] else new
     return sorted(set(found))
@@ -49,7 +49,8 @@ def is_cache(top: str, path: str) -> bool:
     return bool(_CACHES & set(path.split("/"))) or path.endswith(".pyc") or any(signs)
 
 
-def _files(worktree: str, path: str) -> Iterator[str]:
+def files_in(worktree: str, path: str) -> Iterator[str]:
+    """Yields the files at or below a path, without caches and other repositories."""
     whole = f"{worktree}/{path.rstrip('/')}"
     if is_cache(worktree, path) or os.path.lexists(f"{whole}/.git"):
         return
@@ -58,4 +59,4 @@ def _files(worktree: str, path: str) -> Iterator[str]:
         return
     with suppress(PermissionError):
         for name in os.listdir(whole):
-            yield from _files(worktree, f"{path.rstrip('/')}/{name}")
+            yield from files_in(worktree, f"{path.rstrip('/')}/{name}")

@@ -92,7 +92,7 @@ class _TrialRun:
             remark = "The check failed once and then passed, so it may be flaky."
         if not result.passed:
             remark = ""
-            for more in await job.in_thread(_generated_choices, config, generated, result.output):
+            for more in await job.in_thread(generated_choices, config, generated, result.output):
                 self._tell(f"Trying it with copies of ignored files: {some_of(more)}")
                 again, is_blind = await self._in_worktree(more)
                 if again.passed:
@@ -180,7 +180,7 @@ def _still_generated(config: Config, known: Sequence[str]) -> list[str]:
     return [path for path in known if path in ignored]
 
 
-def _generated_choices(config: Config, known: Sequence[str], output: str) -> list[list[str]]:
+def generated_choices(config: Config, known: Sequence[str], output: str) -> list[list[str]]:
     """Returns sets of small ignored source files to try: those that the output names, then all."""
     top = Git(dependencies.top_of(config))
     found = file_roles.generated_among(_ignored(config), top.names("ls-files", "-z"))

@@ -4,8 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 JsonObject = dict[str, Any]
 
@@ -36,6 +35,19 @@ _LONGEST_OUTLINE = 20_000
 _DECODER = json.JSONDecoder(strict=False)
 
 
+def _with_joined_lists(pairs: list[tuple[str, Any]]) -> JsonObject:
+    found: JsonObject = {}
+    for key, value in pairs:
+        if isinstance(earlier := found.get(key), list) and earlier:
+            earlier += value if isinstance(value, list) else filter(None, [value])
+        else:
+            found[key] = value
+    return found
+
+
+_JOINING_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_with_joined_lists)
+
+
 def object_schema(**fields: object) -> JsonObject:
     """Returns an object's schema, within what the strict modes of OpenAI and Anthropic allow."""
     closed = {"required": list(fields), "additionalProperties": False}
@@ -63,25 +75,34 @@ def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], 
     return objects, fault
 
 
-def objects_and_words(keys: Collection[str], reply: str) -> tuple[list[JsonObject | str], str]:
-    """Returns each object or fault in order, and the reply's text without those objects."""
-    spans: list[tuple[int, int]] = [(0, 0)]
-    found = list(_findings(keys, reply, spans))
-    gaps = pairwise([*spans, (len(reply), 0)])
-    return found, "\n".join(reply[end:start] for (_, end), (start, _) in gaps)
+class Embedded(NamedTuple):
+    value: JsonObject
+    start: int
+    end: int
 
 
-def _findings(
-    keys: Collection[str], text: str, spans: list[tuple[int, int]] | None = None
-) -> Iterator[JsonObject | str]:
-    """Yields each object, or the fault of one that cannot be read. `spans` gets their places."""
+def whole_objects(keys: Collection[str], text: str) -> list[Embedded | str]:
+    """Returns each outermost object, or its fault. Lists under a repeated key are joined.
+
+    A broken one is mended only if it has one of the keys.
+    """
+    return list(_scan(keys, text, _JOINING_DECODER))
+
+
+def _findings(keys: Collection[str], text: str) -> Iterator[JsonObject | str]:
+    for each in _scan(keys, text, _DECODER):
+        yield from [each] if isinstance(each, str) else _having(keys, each.value)
+
+
+def _scan(keys: Collection[str], text: str, decoder: json.JSONDecoder) -> Iterator[Embedded | str]:
+    """Yields each object, or the fault of one that cannot be read."""
     place = false_starts = read = repaired = 0
     while opening := _OPENING.search(text, place):
         start, place = opening.start(), opening.start() + 1
         if opening[1] and opening[1] not in keys:
             continue
         try:
-            found, place = _DECODER.raw_decode(text, start)
+            found, place = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             if (false_starts := false_starts + 1) > _MOST_FALSE_STARTS or read > _MOST_READ:
                 yield "It holds too much that only looks like JSON."
@@ -101,9 +122,7 @@ def _findings(
                 yield f"Its JSON is not valid: {error}."
                 continue
             place = end
-        if (wanted := _having(keys, found)) and spans is not None:
-            spans.append((start, place))
-        yield from wanted
+        yield Embedded(found, start, place)
 
 
 def _outline(text: str, start: int) -> tuple[str, list[str], int | None]:

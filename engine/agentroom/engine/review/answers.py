@@ -76,17 +76,18 @@ def _problem(
     if kept - set(asked) and (set(asked) - kept or not asked):
         return f"It keeps finding {min(kept - set(asked))} open, which it was not given."
     if answer.junk and not any(each.blocks(fail_on) for each in answer.findings):
-        return "An entry of its list is no finding."
+        return "A part of its list is no finding."
     return ""
 
 
 def _after_both(first: ReviewAnswer, second: ReviewAnswer) -> ReviewAnswer:
     """Returns the second answer, with all that the first had raised or kept open."""
     kept = {**(first.still_open or {}), **(second.still_open or {})}
+    is_silent = first.rejects and not (kept or first.findings or second.findings)
     return second._replace(
         findings=with_added(second.findings, first.findings),
         still_open=None if second.still_open is None else kept,
-        problem=second.problem or (first.problem if second.error else ""),
+        problem=second.problem or (first.problem if second.error or is_silent else ""),
         words=joined(" Then: ", dict.fromkeys([first.words, second.words])),
     )
 

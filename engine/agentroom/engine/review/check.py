@@ -10,7 +10,7 @@ from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.review import revisions
 from agentroom.engine.store import trials
 from agentroom.engine.values.changes import FileChange
-from agentroom.engine.values.commands import Command
+from agentroom.engine.values.commands import Command, command_text
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined
@@ -39,11 +39,16 @@ async def check_reviewed(
         return None
     result = await _check_apart(job, command, *apart)
     if result.passed:
-        return result
-    if not await job.runner.read_retrying(trials.latest, command):
-        # Its first trial may find that a worktree needs a generated file.
+        has_reason = any(
+            sign in command_text(command) for sign in (top, "docker", "podman", "ssh ")
+        )
+    else:
+        has_reason = bool(await job.in_thread(trial.generated_choices, config, (), ""))
+    # A first trial finds a check that tests other code, or that needs a generated file.
+    if has_reason and not await job.runner.read_retrying(trials.latest, command):
         tried = await trial.try_check(job.runner, apart[0], command, lambda _: None)
         result = await _check_apart(job, command, *apart) if tried.generated else result
+        result = await setup.marked_if_blind(job, command, result)
     return result._replace(output=joined("\n", [result.output, not result.passed and _ADVICE]))
 
 

@@ -27,8 +27,9 @@ _ASSET = re.compile(
     r"|wasm|pyc|db|sqlite3?|parquet|np[yz]|pt|onnx|safetensors|gguf)$"
 )
 _LOCK_FILE = re.compile(
-    r"(^|/)([^/]*\.lockb?|[^/]*[-.]lock\.(json|ya?ml|hcl)|npm-shrinkwrap\.json|go\.(work\.)?sum"
-    r"|pylock(\.[^/]+)?\.toml|gradle\.lockfile|Package\.resolved)$"
+    r"(^|/)([^/]*\.lockb?|(package|pnpm|conda)-lock\.(json|ya?ml)|packages\.lock\.json"
+    r"|\.terraform\.lock\.hcl|npm-shrinkwrap\.json|go\.(work\.)?sum|pylock(\.[^/]+)?\.toml"
+    r"|gradle\.lockfile|Package\.resolved)$"
 )
 _GENERATED_NAME = re.compile(
     r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h))$"
@@ -41,8 +42,8 @@ _GENERATED_MARK = re.compile(
       (?:(?:this\ )?(?:code|file|module)\ (?:is\ |was\ |has\ been\ )?|this\ is\ an?\ )?
       (?:auto(?:matically)?\W?|machine\W)? generated (?:\ (?:code|file))?
       \s* (?:$|[^\w\s]|(?:by|from|with|using|via|on|automatically|do\ not)\b)
-      (?(said) | (?s:.*?) \b (?:do\ not|don't) \ (?:\w+\ )? (?:edit|modify|change) \b
-        (?!\ (?:them|these|those)))
+      (?(said) | (?s:.*?) \b (?:do\ not|don't) \ (?:\w+\ )? (?:edit|modify) \b
+        [ \t]* (?:$|[^\w\s]|(?:it|this\ file|by\ hand|manually|directly)\b))
     )"""
 )
 # What the room's copies have in place of a file that is too large.
@@ -70,7 +71,7 @@ def without_generated(files: Sequence[ChangedFile], marked: Collection[str]) -> 
         paths = (file.diff.old_path, file.diff.path)
         texts = [file.before, file.before if file.after is None else file.after]
         heads = ("\n".join((text or "")[:600].split("\n")[:5]) for text in texts)
-        if all(map(_LOCK_FILE.search, paths)):
+        if all(map(_LOCK_FILE.search, paths)) and not (file.after or "").startswith("#!"):
             return "a lock file"
         is_named = all(path in marked or _GENERATED_NAME.search(path) for path in paths)
         return "generated" if is_named or all(map(_GENERATED_MARK.search, heads)) else ""
@@ -87,7 +88,7 @@ def text_of(config: Config, data: bytes) -> str:
 
 
 def _is_asset(file: ChangedFile) -> bool:
-    return file.diff.is_binary and bool(_ASSET.search(file.diff.path))
+    return file.diff.is_binary and all(map(_ASSET.search, (file.diff.path, file.diff.old_path)))
 
 
 def _blobs(git: Git, ids: Iterable[str]) -> dict[str, bytes]:
@@ -130,7 +131,8 @@ def _is_text(text: str) -> bool:
     sample = "".join(text[:8000].split())
     plain = sum(each.isprintable() and each != "\ufffd" for each in sample)
     others = len(sample) - plain - sample.count("\0")
-    return text.startswith("#!") or (plain > 0.4 * len(sample) and others < 0.1 * len(sample))
+    is_mostly_plain = plain > 0.4 * len(sample) and others < 0.1 * len(sample)
+    return text.startswith("#!") or "\0" not in text or is_mostly_plain
 
 
 def _line_ends(patch: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from agentroom.engine.values.reviews import Declined, Finding, FindingState
 from agentroom.engine.values.text import joined
 
+_NEGATIONS = {"no", "not", "never"}
 _FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -82,12 +83,14 @@ def _repeats(finding: Finding, file: str, code: str, title: str) -> bool:
     if (finding.file, finding.quoted_code) != (file, code):
         return False
     new, old = _words(finding.title), _words(title)
-    is_shorter = new < old and len(new) > 1
-    return new == old or is_shorter or (old < new and len(old) > 2 and len(new - old) == 1)
+    if _NEGATIONS & set(new) != _NEGATIONS & set(old):
+        return False
+    is_shorter = set(new) < set(old) and len(new) > 1
+    return set(new) == set(old) or is_shorter or (len(old) > 2 and old in (new[1:], new[:-1]))
 
 
-def _words(title: str) -> set[str]:
+def _words(title: str) -> list[str]:
     """Returns the stems of a title's words, without those that carry no meaning."""
-    words = set(re.findall(r"\w+|[*<>=!]+", title.lower())) - _FILLERS
+    words = (w for w in re.findall(r"\w+|[*<>=!]+", title.lower()) if w not in _FILLERS)
     stems = (re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in words)
-    return {re.sub(r"([a-z])\1$", r"\1", stem) for stem in stems} or {title}
+    return [re.sub(r"([a-z])\1$", r"\1", stem) for stem in stems] or [title]

@@ -24,7 +24,12 @@ class Known(NamedTuple):
 
 
 def digest_of_file(file: ChangedFile) -> str:
-    return _digest(file.diff.old_path, file.blobs, file.diff.patch)
+    """Returns a digest of the file's content, a space, and one of its whole diff."""
+    return f"{_digest(file.blobs[1])} {_digest(file.diff.old_path, file.blobs, file.diff.patch)}"
+
+
+def digest_of_skipped(files: Sequence[ChangedFile]) -> str:
+    return _digest([(file.diff.path, file.blobs) for file in files if file.left_out])
 
 
 def digest_of_seat(agent: AgentConfig, base: str, rules: str, focus: str) -> str:
@@ -42,8 +47,14 @@ def known_to(
         unchanged = [path for path, now in review.digests.items() if each.digests.get(path) == now]
         dropped = [path for path in each.digests if path not in changed]
         is_whole = len(unchanged) == len(review.digests) and not dropped
+        is_whole &= each.skipped_digest == review.skipped_digest
         choices += [Known(each, unchanged, dropped, is_whole)] if unchanged else []
     return max(choices, key=lambda known: (known.is_whole, len(known.unchanged)), default=None)
+
+
+def doubters(review: Review, earlier: Sequence[Review]) -> Sequence[str]:
+    same = (each for each in reversed(earlier) if each.digests == review.digests)
+    return next((each.doubters for each in same), ())
 
 
 def carried(
@@ -60,15 +71,30 @@ def carried(
         if not is_in_diff and (review.is_narrowed or finding.severity.rank > review.fail_on.rank):
             continue
         opened = finding._replace(id=0, state=FindingState.OPEN, is_outside_fix=False)
-        found = code.find_again(opened) if finding.quoted_code else opened
-        # Where no line of its own shows that it is gone, a file that is as it was before does.
-        is_undone = not is_in_diff and finding.file in source.digests and source.base == review.base
-        if found and not (is_undone and (finding.is_removed or not finding.quoted_code)):
+        if found := _if_it_stands(opened, source, review, code):
             result = with_added(result, [unless_declined(found, declined)])
         elif source is earlier[-1] and finding.is_open:
-            remarks = [*finding.remarks, "Its code is not in what is reviewed."]
+            remarks = [*finding.remarks, "Its line is no longer there."]
             result.append(opened._replace(state=FindingState.FIXED, is_gone=True, remarks=remarks))
     return ranked(result)
+
+
+def _if_it_stands(finding: Finding, source: Review, review: Review, code: Code) -> Finding | None:
+    """Returns the finding of `source` at its place in `review`, or None if its code is gone."""
+    then, now = source.digests.get(finding.file), review.digests.get(finding.file)
+    has_same_base = source.base == review.base
+    if has_same_base and then and then == now:
+        return finding
+    if finding.is_removed:
+        is_removed = (
+            code.has_line(finding, "-") if has_same_base else not code.has_line(finding, "+")
+        )
+        return finding if is_removed else None
+    if finding.quoted_code:
+        return code.find_again(finding)
+    # With no line of its own, it is gone once its file has left the change, under any name.
+    is_moved = then and any(each.split()[0] == then.split()[0] for each in review.digests.values())
+    return None if has_same_base and then and not now and not is_moved else finding
 
 
 def _standing(

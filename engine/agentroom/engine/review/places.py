@@ -4,8 +4,9 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agentroom.engine.values.changes import diff_lines
 from agentroom.engine.values.reviews import ChangedFile, CodeLine, Finding
@@ -23,6 +24,8 @@ _MARGINS = [
     re.compile(r"\s*+([-+]?)"),
 ]
 _COMMENT = re.compile(r"(?m)/\*.*?\*/|(?:(?<!\S)(?:#|-- |<-+ |<!--|←|/\*)|(?<!:)//).*$")
+# What stands before a line's expression.
+_LEAD = re.compile(r"^\s*(return\b|[\w. ]+=(?!=))")
 # What follows a file's name, as in "cart.py:pay" or "cart.py (in pay)".
 _AFTER_NAME = re.compile(r"(?<=\w)(::?|#|,|\s+(\(|in |[-–>])).*")
 
@@ -47,7 +50,7 @@ class Code:
         """Returns the finding with its true path and line, and the code around it."""
         named = None
         for written in dict.fromkeys([finding.file, _AFTER_NAME.sub("", finding.file)]):
-            for path in self._paths(written):
+            for path in dict.fromkeys(self._paths(written)):
                 if found := self._in_file(finding, path):
                     if found.located:
                         return found
@@ -57,15 +60,22 @@ class Code:
     def find_again(self, earlier: Finding) -> Finding | None:
         """Returns an earlier review's finding at its present place, or None if its code is gone."""
         lines = "\n".join(line.text for line in earlier.code if line.is_quoted)
-        asked = earlier._replace(quote=lines, located=False, is_removed=False, code=())
-        moved = list(self._files) if len(earlier.quoted_code) >= _TELLING else []
-        for path in [earlier.file] if earlier.is_removed else [earlier.file, *moved]:
-            for quote in [lines, *[earlier.quote] * (path == earlier.file)]:
-                found = self._in_file(asked._replace(quote=quote), path)
-                if found and found.located and not found.is_removed:
-                    # What was removed has been put back.
-                    return None if earlier.is_removed else found._replace(quote=earlier.quote)
-        return earlier if earlier.is_removed else None
+        asked = earlier._replace(located=False, has_twin=False, code=())
+        tries = [(lines, earlier.file), (earlier.quote, earlier.file)]
+        if len(_squeezed(core := _LEAD.sub("", lines))) >= _TELLING:
+            tries += [(core, earlier.file), *((lines, path) for path in self._files)]
+        for quote, path in tries:
+            found = self._in_file(asked._replace(quote=quote), path)
+            if found and found.located and not found.is_removed:
+                return found._replace(quote=earlier.quote)
+        return None
+
+    def has_line(self, finding: Finding, sign: str) -> bool:
+        """Says whether the change removes ("-") or adds ("+") a line that the finding quotes."""
+        changed = self._files.get(finding.file)
+        lines = diff_lines(changed.diff.patch or "") if changed else ()
+        quoted = {_squeezed(line.text) for line in finding.code if line.is_quoted} - {""}
+        return any(n.sign == sign and _squeezed(n.text[:_LONGEST_LINE]) in quoted for n in lines)
 
     def is_in_the_change(self, finding: Finding) -> bool:
         """Says whether it is about a line that was added or removed, or a file that was."""
@@ -101,42 +111,58 @@ class Code:
         yield from islice((p for p in known if p.endswith(f"/{choices[2]}")), _MOST_NAMESAKES)
 
 
+class _Searchable(NamedTuple):
+    plain: Sequence[str]
+    squeezed: Sequence[str]
+    # The squeezed lines as one text, and where each ends in it.
+    text: str
+    ends: Sequence[int]
+
+
+@lru_cache(maxsize=4)
+def _searchable(text: str) -> _Searchable:
+    squeezed = list(map(_squeezed, plain := text.split("\n")))
+    return _Searchable(plain, squeezed, "".join(squeezed), list(accumulate(map(len, squeezed))))
+
+
 def _in_texts(finding: Finding, after: str | None, before: str | None) -> Finding:
     if not _squeezed(finding.quote):
-        lines = (after or "").split("\n")
-        line = finding.line if after and finding.line and finding.line <= len(lines) else None
-        code = _excerpt(lines, line, line, is_quoted=False) if line else ()
+        plain = (after or "").split("\n")
+        line = finding.line if after and finding.line and finding.line <= len(plain) else None
+        code = _excerpt(plain, line, line, is_quoted=False) if line else ()
         return finding._replace(located=True, line=line, code=code)
-    texts = [(text.split("\n"), sign) for text, sign in ((after, "-"), (before, "+")) if text]
+    texts = [(_searchable(text), sign) for text, sign in ((after, "-"), (before, "+")) if text]
     bare, near = _COMMENT.sub("", finding.quote), finding.line or 0
     ways = [(_find, quote, m) for quote in (finding.quote, bare) for m in (None, *_MARGINS)]
     for find, quote, margin in [*ways, *((_find_half, bare, m) for m in _MARGINS)]:
-        for lines, left_out in texts:
-            if span := find(lines, _pieces(quote, margin, left_out), near):
-                code = _excerpt(lines, *span, is_quoted=True)
+        for lines, other_sign in texts:
+            if span := find(lines, _pieces(quote, margin, other_sign), near):
                 return finding._replace(
-                    located=True, line=span[0], code=code, is_removed=left_out == "+"
+                    located=True,
+                    line=span[0],
+                    code=_excerpt(lines.plain, *span, is_quoted=True),
+                    is_removed=other_sign == "+",
+                    has_twin=lines.squeezed.count(lines.squeezed[span[0] - 1]) > 1,
                 )
     return finding
 
 
-def _pieces(quote: str, margin: re.Pattern[str] | None, left_out: str) -> list[list[str]]:
+def _pieces(quote: str, margin: re.Pattern[str] | None, other_sign: str) -> list[list[str]]:
     """Returns the quote's runs of lines. With a margin, the other side's lines are left out."""
     if margin is None:
         return [[whole]] if (whole := _squeezed(quote)) else []
     lines = []
     for line in re.sub(r"(?m)^\s*(```.*|@@.*)$", "", quote).strip("`").split("\n"):
         found = margin.match(line)
-        if found and found[1] != left_out:
+        if found and found[1] != other_sign:
             lines.append(_squeezed(line[found.end() :].strip("`")))
     runs = (run.split() for run in re.split(r"\.\.\.|…", "\n".join(lines)))
     return [run for run in runs if run]
 
 
-def _find(lines: Sequence[str], runs: Sequence[Sequence[str]], near: int) -> tuple[int, int] | None:
+def _find(lines: _Searchable, runs: Sequence[Sequence[str]], near: int) -> tuple[int, int] | None:
     """Returns the first and last line of the match that is nearest to the line that was named."""
-    squeezed, pieces = list(map(_squeezed, lines)), list(map("".join, runs))
-    text, ends = "".join(squeezed), list(accumulate(map(len, squeezed)))
+    pieces, text, ends = list(map("".join, runs)), lines.text, lines.ends
     spans = []
     for found in islice(re.finditer(re.escape(pieces[0]), text), _MOST_PLACES) if pieces else ():
         end = found.end()
@@ -150,7 +176,7 @@ def _find(lines: Sequence[str], runs: Sequence[Sequence[str]], near: int) -> tup
 
 
 def _find_half(
-    lines: Sequence[str], runs: Sequence[Sequence[str]], near: int
+    lines: _Searchable, runs: Sequence[Sequence[str]], near: int
 ) -> tuple[int, int] | None:
     """Returns the place of one of the quote's lines, if half of them are there, in any order."""
     quoted = [line for run in runs for line in run][:_MOST_LINES]

@@ -80,6 +80,8 @@ class ReviewPlan(NamedTuple):
     # By seat: what it is sent, and the digest under which its answer can be reused.
     assignments: Mapping[str, Assignment] = MappingProxyType({})
     digests: Mapping[str, str] = MappingProxyType({})
+    # The seats whose last answer about this very diff could not be read.
+    doubters: Sequence[str] = ()
     terms: RoundTerms | None = None
     # Which earlier answers it reuses, and the most that it can cost, in words.
     reuse: str = ""
@@ -135,6 +137,7 @@ def prepare(
         is_narrowed=bool(only),
         digests={f.diff.path: memory.digest_of_file(f) for f in files if not f.left_out},
         skipped={file.diff.path: file.left_out for file in files if file.left_out},
+        skipped_digest=memory.digest_of_skipped(found.files),
         check=found.check,
     )
     review = review._replace(unread=[*review.digests, *(f.diff.path for f in files if f.is_missed)])
@@ -225,7 +228,11 @@ def _with_assignments(
         assignments[seat] = assignment
     review = review._replace(parts=max(len(each.parts) for each in assignments.values()))
     return plan._replace(
-        review=review, assignments=assignments, digests=digests, reuse=_reuse(known)
+        review=review,
+        assignments=assignments,
+        digests=digests,
+        reuse=_reuse(known),
+        doubters=memory.doubters(review, earlier),
     )
 
 

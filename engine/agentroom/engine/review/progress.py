@@ -1,16 +1,19 @@
 """What the answers to a review's parts have come to: its findings, and what is still unread."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from agentroom.engine.review import findings, rounds
-from agentroom.engine.review.prompts import Assignment, open_findings
+from agentroom.engine.review.prompts import Assignment, earlier_findings
 from agentroom.engine.review.replies import ReviewAnswer
 from agentroom.engine.values.reviews import Finding, Review
 
 
 class Progress:
-    def __init__(self, review: Review, assignments: Mapping[str, Assignment]) -> None:
+    def __init__(
+        self, review: Review, assignments: Mapping[str, Assignment], doubters: Collection[str]
+    ) -> None:
         self._review = review
+        self._doubters = doubters
         self._assignments = assignments
         # By seat, and then by the part's place.
         self._answers: dict[str, dict[int, ReviewAnswer]] = {seat: {} for seat in assignments}
@@ -30,16 +33,21 @@ class Progress:
         return [seat for seat in whole if not any(a.junk for a in self._answers[seat].values())]
 
     @property
+    def doubters(self) -> list[str]:
+        """The seats whose last answer about this diff, now or earlier, cannot be read."""
+        return [
+            seat
+            for seat, own in self._answers.items()
+            if any(each.problem for each in own.values())
+            or (seat in self._doubters and self._missed_by(seat))
+        ]
+
+    @property
     def unread(self) -> list[str]:
         """The files that nobody who may approve has read, or whose answer cannot be read."""
         review = self._review
         missed = {seat: self._missed_by(seat) for seat in self._assignments}
-        in_doubt = {
-            path
-            for seat, own in self._answers.items()
-            for place, answer in own.items()
-            for path in (self._assignments[seat].parts[place].paths if answer.problem else ())
-        }
+        in_doubt = {path for seat in self.doubters for path in missed[seat]}
         return [
             path
             for path in review.unread
@@ -53,7 +61,7 @@ class Progress:
         review, seats = self._review, list(self._assignments)
         seats = [seat for seat in seats if review.agent_of(seat) not in review.writers] or seats
         asked = {
-            seat: [f for f in open_findings(review) if seat in rounds.deciders(review, f, seats)]
+            seat: [f for f in earlier_findings(review) if seat in rounds.deciders(review, f, seats)]
             for seat in seats
         }
         answers = {seat: self._as_one(seat) for seat in self._assignments}

@@ -24,7 +24,7 @@ _FINDING_RULES = (
     "hole, a crash or a hang in ordinary use. medium: such harm in a case that will really occur. "
     "low: little harm, or an unlikely case.\n"
     "- title: the fault in one line. why: the input or event that makes it go wrong.\n"
-    "- error: empty, unless you could not review. Then say why."
+    '- error: "", unless you could not review. Then say why.'
 )
 _NUMBER = {"type": "integer"}
 _FINDINGS = list_schema(
@@ -65,15 +65,19 @@ class Assignment(NamedTuple):
     dropped: Sequence[str] = ()
 
 
-def open_findings(review: Review) -> list[Finding]:
+def earlier_findings(review: Review) -> list[Finding]:
     """Returns the findings of earlier reviews that its reviewers are asked about."""
-    return [each for each in review.findings if each.origin and each.is_open]
+    return [
+        each
+        for each in review.findings
+        if each.origin and (each.is_open or (each.is_gone and each.file in review.digests))
+    ]
 
 
 def review_prompt(
     agent: AgentConfig, review: Review, brief: Brief, assignment: Assignment, place: int
 ) -> str:
-    parts, earlier = assignment.parts, open_findings(review)
+    parts, earlier = assignment.parts, earlier_findings(review)
     declined = (f"{one_line(each.file, 120)}: {each.title}" for each in brief.declined)
     fence, data = fenced(
         {
@@ -96,7 +100,7 @@ def review_prompt(
         brief.focus.strip() and f"--- Look above all at ---\n{brief.focus.strip()}",
         parts[1:] and f"This is part {place + 1} of {len(parts)}. Report on it alone.",
         assignment.unchanged and "You have read the other files. Report if this edit breaks them.",
-        earlier and "The FINDINGS are open from an earlier review of this branch.",
+        earlier and "The FINDINGS are from an earlier review of this branch.",
         brief.declined and "A human has DECLINED some findings. Do not raise those again.",
         brief.differing
         and "These files on disk differ from what is reviewed, so trust the diff: "

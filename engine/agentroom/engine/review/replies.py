@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agentroom.engine.conversation.embedded_json import (
+    Embedded,
     JsonObject,
     final_objects,
-    objects_and_words,
     objects_with,
+    whole_objects,
 )
 from agentroom.engine.values.reviews import Finding, Severity
 from agentroom.engine.values.text import encodable, joined, one_line
 
 _MOST_FINDINGS = 100
 _LONGEST_TEXT = 2000
-_DEEPEST = 4
+_DEEPEST = 12
 _SEVERITIES = {
     Severity.HIGH: r"high|crit|block|sever|major|error|fatal|urgent|important|p[01]\b",
     Severity.MEDIUM: r"med|moderate|warn|p2\b",
@@ -30,19 +32,32 @@ _NAMES = {
     "why": ("why", "reason", "description", "explanation", "details", "body", "comment"),
     "place": ("location", "codelocation"),
 }
-_LISTS = ("findings", "issues", "Findings", "Issues")
-_KEYS = (*_LISTS, "still_open", "error", "severity", "priority", "title")
+_LISTS = ("findings", "issues")
+_PLACES = ("location", "codelocation", "linerange", "range", "region", "line", "start", "evidence")
+_KEYS = (*_LISTS, "Findings", "Issues", "still_open", "error", "severity", "priority", "title")
 _REJECTION = re.compile(
-    r"(?i)\b(patch|change|diff|code) is (incorrect|not correct)"
-    r"|\b(verdict|decision|status|result|correctness|recommendation)\W{1,8}(is )?"
-    r"(incorrect|reject|fail|block|not?.approv|request.changes|changes.requested|needs)"
-    r"|\b(approved?|correct|lgtm|passed|ok)\W{1,4}false\b"
+    r"(?im)\b(patch|change|diff|code) is (incorrect|not correct)|\b(do not|don't) merge"
+    r"|(?-i:REQUEST.CHANGES|CHANGES.REQUESTED)|^\W*(\w+ )?(verdict|decision|recommendation)\W+"
+    r"(incorrect|reject|fail|block|not?.approv|request|changes|needs.(work|change|attention|fix))"
+)
+# Keys that nobody asked for: those that give a verdict, and those that list objections.
+_VERDICT_KEY = re.compile(
+    r"(overall|is|review|final)?(verdict|decision|status|result|correct(ness)?|approved?|lgtm"
+    r"|pass(ed)?|ok|safe|success)"
+)
+_OBJECTION_KEY = re.compile(
+    r"finding|issue|bug|problem|concern|comment|vuln|violation|warning|risk|block|result|defect"
+)
+_APPROVAL = re.compile(
+    r"(?i)\W*(true|yes|approv\w*|lgtm|pass\w*|ok\w*|success\w*|complete\w*|done|clean|accept\w*"
+    r"|(patch is )?correct|(looks )?good|no.(issues|findings).*)\W*"
 )
 _BROKEN_LIST = re.compile(r"""(?i)\b(findings|issues|still_open|title)["']?\s*:\s*[\[{"']""")
 _FILLER = re.compile(
     r"(?im)^[\s\[\],]*$|^\s*```\w*\s*$|^(\w+[,!.] )?here( is|'s| are| it is)[\w ]{0,40}[:.]\s*$"
 )
-_NOTHING = ("n/a", "none", "null", "…", "...")
+_NOTHING = re.compile(r"(?i)n/a|none|null|false|…|\.\.\.|\{\}")
+_NO_ERROR = re.compile(r"(?i)(0|empty|none|ok|no errors?)\W*")
 
 
 class UnreadableError(Exception):
@@ -57,50 +72,136 @@ class ReviewAnswer(NamedTuple):
     still_open: Mapping[int, str] | None = None
     # Why it could not review, in its own words.
     error: str = ""
-    # Why the reply may hold an objection that was not read.
+    # Why the reply may hold an objection that was not read, and whether it plainly does.
     problem: str = ""
-    # The entries of its list that are no findings.
+    rejects: bool = False
+    # What could not be read in its lists, beside what could.
     junk: str = ""
-    # What it wrote outside its JSON.
+    # What it wrote outside its JSON, or under keys that nobody asked for.
     words: str = ""
+
+
+@dataclass
+class _Contents:
+    """What the objects of a reply hold, at any depth."""
+
+    entries: list[object] = field(default_factory=list)
+    still_open: list[object] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    others: list[tuple[str, object]] = field(default_factory=list)
+    lists: int = 0
+    has_listed_any: bool = False
+
+    def add(self, value: object, given: JsonObject, *, is_listed: bool, depth: int = 0) -> None:
+        """Takes in a value. `given` is the file or the severity of the group that it lies in."""
+        if isinstance(value, list) and depth < _DEEPEST:
+            for each in value:
+                self.add(each, given, is_listed=is_listed, depth=depth + 1)
+        elif isinstance(value, dict) and value and depth < _DEEPEST:
+            self._add_object(value, given, is_listed=is_listed, depth=depth + 1)
+        elif is_listed and value is not None:
+            self.entries.append(value)
+
+    def _add_object(
+        self, value: JsonObject, given: JsonObject, *, is_listed: bool, depth: int
+    ) -> None:
+        fields, before = _flat(value), (len(self.entries), self.lists)
+        has_words = _field(fields, "title") or _field(fields, "why")
+        is_graded = _text(fields.get("severity")) or _text(fields.get("priority"))
+        is_finding = (has_words or _grades(fields)) if is_listed else has_words and is_graded
+        if is_finding and not fields.keys() & set(_LISTS):
+            self.has_listed_any |= is_listed
+            self.entries.append(given | {key: each for key, each in fields.items() if each != ""})
+            return
+        given = given | ({"file": file} if (file := _field(fields, "file")) else {})
+        for key, inner in value.items():
+            name, is_nested = _bare(key), isinstance(inner, dict | list)
+            if name == "stillopen":
+                self.lists += 1
+                self.still_open.append(inner)
+            elif name in _LISTS or (is_listed and is_nested):
+                self.lists += 1
+                group = {"file": key} if "." in key else {"level": key} if _severity(key) else {}
+                self.add(inner or None, given | group, is_listed=True, depth=depth)
+            elif name in ("error", "errors") and not is_listed:
+                self.errors += [] if _NO_ERROR.fullmatch(_text(inner)) else [_text(inner)]
+            elif not is_listed and not self._has_found_in(key, inner, given, depth):
+                self.others += [(name, inner)] if inner is False or inner else []
+        if is_listed and before == (len(self.entries), self.lists):
+            self.entries.append(value)
+
+    def _has_found_in(self, key: str, inner: object, given: JsonObject, depth: int) -> bool:
+        before = len(self.entries), self.lists, len(self.others)
+        self.add(inner, given | ({"file": key} if "." in key else {}), is_listed=False, depth=depth)
+        if before[:2] == (len(self.entries), self.lists):
+            del self.others[before[2] :]
+            return False
+        return True
 
 
 def read_answer(reply: str, prompt: str, seat: str) -> ReviewAnswer:
     """Reads every object in the reply, so that a later one cannot erase earlier findings."""
-    found, words = objects_and_words(_KEYS, reply)
-    own = _own([each for each in found if isinstance(each, dict)], _KEYS, reply, prompt)
-    entries = [entry for each in own for entry in _entries_in(each)]
-    read = [_finding(entry, seat) for entry in entries]
+    # Some models leave out the object around the list.
+    if re.fullmatch(
+        r"(?s)\[\s*(\{.*)?\]", bare := reply.strip().removeprefix("```json").strip("`\n ")
+    ):
+        reply = f'{{"findings": {bare}}}'
+    contents, words, fault = _contents(reply, prompt)
+    read = [_finding(entry, seat) for entry in contents.entries]
     findings = list({f._replace(by=()): f for f in read if f}.values())
-    junk = [str(entry) for entry, finding in zip(entries, read, strict=True) if not finding]
-    lists = [each for each in own if each.keys() & {*_LISTS, "still_open"}]
+    junk = [str(each) for each, finding in zip(contents.entries, read, strict=True) if not finding]
+    is_broken = bool(fault and _BROKEN_LIST.search(words))
+    extras = [f"{key}: {_text(value) or value}" for key, value in contents.others]
+    said = joined("\n", [_FILLER.sub("", words[: 8 * _LONGEST_TEXT]).strip(), *extras])
+    if findings[_MOST_FINDINGS:]:
+        findings = sorted(findings, key=lambda each: each.severity.rank)[:_MOST_FINDINGS]
     answer = ReviewAnswer(
-        sorted(findings, key=lambda f: f.severity.rank)[:_MOST_FINDINGS]
-        if findings[_MOST_FINDINGS:]
-        else findings,
-        error=joined(" ", [_text(each.get("error")) for each in lists or own]),
-        junk=one_line(", ".join(junk), _LONGEST_TEXT),
-        words=one_line(_FILLER.sub("", words[: 8 * _LONGEST_TEXT]), _LONGEST_TEXT),
+        findings,
+        error=joined(" ", contents.errors),
+        rejects=bool(_REJECTION.search(re.sub("[*`]", "", said)))
+        or any(_is_objection(*each) for each in contents.others),
+        junk=one_line(joined(", ", [*junk, is_broken and fault]), _LONGEST_TEXT),
+        words=one_line(said, _LONGEST_TEXT),
     )
     try:
-        given = [_reasons(each["still_open"]) for each in lists if "still_open" in each]
+        kept = {n: why for each in contents.still_open for n, why in _reasons(each).items()}
     except UnreadableError as error:
         return answer._replace(problem=str(error))
-    still_open = {number: why for each in given for number, why in each.items()} if given else None
-    answer = answer._replace(still_open=still_open)
-    fault = next((each for each in found if isinstance(each, str)), "")
-    # A broken list before a whole one with findings was only a draft.
-    is_redrafted = findings and lists and found[-1] is lists[-1] and any(lists[-1].values())
-    if fault and _BROKEN_LIST.search(words) and not is_redrafted:
+    answer = answer._replace(still_open=kept if contents.still_open else None)
+    # A broken list beside a whole one with findings is junk. Alone, it may have been cut off.
+    if is_broken and not contents.has_listed_any:
         return answer._replace(problem=fault)
-    if findings or still_open or answer.error:
+    if findings or kept or answer.error:
         return answer
-    if not lists and reply.strip().removeprefix("```json").strip("`\n ") != "[]":
-        why = "Its JSON was copied from its prompt." if found and not own and not fault else ""
-        return answer._replace(problem=why or 'It has no JSON with "findings".')
-    if junk or _REJECTION.search(f"{words} {lists}"):
+    if not contents.lists:
+        return answer._replace(problem='It has no JSON of its own with "findings".')
+    if junk or answer.rejects:
         return answer._replace(problem="It objects to the change, and gives no finding.")
     return answer
+
+
+def _contents(reply: str, prompt: str) -> tuple[_Contents, str, str]:
+    """Returns what the reply's own objects hold, its other words, and the fault of a broken one."""
+    found, contents, gaps, place = whole_objects(_KEYS, reply), _Contents(), [], 0
+    shown = [each.value for each in whole_objects(_KEYS, prompt) if isinstance(each, Embedded)]
+    for value, start, end in (each for each in found if isinstance(each, Embedded)):
+        own = _Contents()
+        own.add(value, {}, is_listed=False)
+        # An error inside a sentence is one that the code returns.
+        stands_alone = not reply[:start][-200:].rpartition("\n")[2].strip()
+        is_answer = own.lists or own.entries or (any(own.errors) and stands_alone)
+        if is_answer and _own([value], shown, reply):
+            contents.add(value, {}, is_listed=False)
+            gaps.append(reply[place:start])
+            place = end
+    fault = next((each for each in found if isinstance(each, str)), "")
+    return contents, "\n".join([*gaps, reply[place:]]), fault
+
+
+def _is_objection(key: str, value: object) -> bool:
+    if isinstance(value, list | dict):
+        return bool(_OBJECTION_KEY.search(key))
+    return bool(_VERDICT_KEY.fullmatch(key)) and not _APPROVAL.fullmatch(str(value))
 
 
 def read_groups(reply: str, prompt: str) -> list[list[int]]:
@@ -123,43 +224,19 @@ def read_refutations(reply: str, prompt: str) -> dict[int, str]:
 def _last_object(key: str, reply: str, prompt: str) -> Any:
     """Returns the key's value in the last object that has it."""
     found, fault = final_objects((key,), reply)
-    if own := _own(found, (key,), reply, prompt):
+    if own := _own(found, objects_with((key,), prompt), reply):
         return own[-1][key]
     raise UnreadableError(joined(" ", [f'Its reply has no JSON of its own with "{key}".', fault]))
 
 
-def _own(found: list[JsonObject], keys: Sequence[str], reply: str, prompt: str) -> list[JsonObject]:
+def _own(found: list[JsonObject], shown: list[JsonObject], reply: str) -> list[JsonObject]:
     """Leaves out the objects that are in the prompt too, but for an empty one that is no echo."""
-    shown, is_echo = objects_with(keys, prompt), "<<<END " in reply
+    is_echo = "<<<END " in reply
     return [each for each in found if each not in shown or not (is_echo or any(each.values()))]
 
 
-def _entries_in(value: object, depth: int = 0) -> Iterator[object]:
-    """Yields the entries of an object's lists of findings, and what else has a finding's shape."""
-    if depth > _DEEPEST:
-        return
-    if isinstance(value, list):
-        yield from (entry for each in value for entry in _entries_in(each, depth + 1))
-    elif isinstance(value, dict) and not value.keys() & set(_LISTS) and _is_finding(value):
-        yield value
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            if key in _LISTS and not (isinstance(inner, dict) and not _is_finding(inner)):
-                yield from _entries(inner or None)
-            elif key in _LISTS and inner:
-                yield from list(_entries_in(inner, depth + 1)) or [inner]
-            elif key != "still_open":
-                yield from _entries_in(inner, depth + 1)
-
-
-def _is_finding(entry: JsonObject) -> bool:
-    fields = _flat(entry)
-    has_words = any(_field(fields, name) for name in ("title", "why"))
-    return has_words and bool(_grades(fields) or _field(fields, "file") or _field(fields, "place"))
-
-
 def _finding(entry: object, seat: str) -> Finding | None:
-    fields = _flat(entry) if isinstance(entry, dict) else {}
+    fields = entry if isinstance(entry, dict) else {}
     file, line, quote, title, why, location = (_field(fields, name) for name in _NAMES)
     grades = [*_grades(fields), *filter(_severity, re.findall(r"^\W{0,4}\[(\w+)\]", title))]
     if not (title or why or ((file or quote) and grades)):
@@ -167,10 +244,11 @@ def _finding(entry: object, seat: str) -> Finding | None:
     place = re.fullmatch(r"(.+?)(?::|#L|,? lines? )(\d{1,9})[-:,\dL]*", file := file or location)
     # One that is unknown blocks at the usual threshold.
     severities = [_severity(grade) or Severity.MEDIUM for grade in grades]
+    worst = min(severities, key=lambda each: each.rank, default=Severity.MEDIUM)
     return Finding(
         place[1] if place else file,
         _number(line) or (int(place[2]) if place else None),
-        min(severities, key=lambda each: each.rank, default=Severity.MEDIUM),
+        _severity(_text(fields.get("severity"))) or worst,
         one_line(title or why or "A fault, with no title", 160),
         why,
         quote,
@@ -179,15 +257,19 @@ def _finding(entry: object, seat: str) -> Finding | None:
 
 
 def _flat(entry: JsonObject, depth: int = 0) -> JsonObject:
-    """Returns the fields of an entry and of the objects in it, under their bare names."""
+    """Returns the fields of an entry and of the place in it, under their bare names."""
     fields: JsonObject = {}
     for key, value in entry.items():
         inner = value[0] if isinstance(value, list) and value else value
-        if not isinstance(inner, dict):
-            fields[re.sub(r"[\W_]", "", str(key).lower())] = value
-        elif depth < _DEEPEST:
+        if isinstance(inner, dict) and _bare(key).removesuffix("s") in _PLACES and depth < _DEEPEST:
             fields = _flat(inner, depth + 1) | fields
+        elif not isinstance(inner, dict) or _bare(key) in _LISTS:
+            fields[_bare(key)] = value
     return fields
+
+
+def _bare(key: str) -> str:
+    return re.sub(r"[\W_]", "", key.lower())
 
 
 def _grades(fields: JsonObject) -> list[str]:
@@ -217,7 +299,7 @@ def _field(fields: Mapping[str, Any], name: str) -> str:
 def _text(value: object) -> str:
     text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
     text = encodable(text.strip()[:_LONGEST_TEXT]).replace("\0", "")
-    return "" if value is False or text.lower() in _NOTHING else text
+    return "" if _NOTHING.fullmatch(text) else text
 
 
 def _number(value: object) -> int | None:
@@ -226,6 +308,6 @@ def _number(value: object) -> int | None:
 
 
 def _severity(word: str) -> Severity | None:
-    plain = re.sub(r"non.?block", "minor", word.lower())
+    plain = re.sub(r"(non|not).?block", "minor", word.lower())
     known = (each for each, words in _SEVERITIES.items() if re.search(rf"\b(?:{words})", plain))
     return next(known, None)

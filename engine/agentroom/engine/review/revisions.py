@@ -1,17 +1,21 @@
 """Reads the revision that is reviewed, which the files on disk may differ from."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
+from agentroom.engine.branches import leftovers, worktrees
+from agentroom.engine.branches.file_roles import is_source_file
 from agentroom.engine.changes import snapshots
 from agentroom.engine.changes.copies import LARGEST_TEXT, folder_of, git_mode
 from agentroom.engine.config.schema import Config
-from agentroom.engine.processes.diffs import write_patch
+from agentroom.engine.processes.diffs import PLAIN_DIFF, write_patch
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review.contents import text_of
 from agentroom.engine.values.changes import FileChange
@@ -19,6 +23,7 @@ from agentroom.engine.values.reviews import ChangedFile, Review
 from agentroom.engine.values.text import encodable
 
 _ATTRIBUTES = ".gitattributes"
+_MOST_IGNORED = 5000
 
 
 class Revision:
@@ -122,6 +127,8 @@ def unless_on_disk(
     copies = [f"{folder_of(config.db)}/objects"] if changes else []
     with scratch_git(top, index_file, *copies) as git, tempfile.NamedTemporaryFile() as patch:
         staged = git("write-tree") if review.is_of_index else ""
+        assumed = "".join(f"{e[2:]}\0" for e in git.names("ls-files", "-v", "-z") if e[0] == "h")
+        git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=assumed)
         on_disk = tree_on_disk(git, config)
         git("read-tree", review.tip or staged or on_disk)
         entries = (
@@ -129,12 +136,25 @@ def unless_on_disk(
             for path, _, new in changes
         )
         git("update-index", "-z", "--index-info", stdin="".join(entries))
-        if (tree := git("write-tree")) == on_disk and not _has_edited_submodule(top):
+        is_same = (tree := git("write-tree")) == on_disk and not _has_edited_submodule(top)
+        if is_same and not _names_an_ignored_file(git, review.base or empty_tree(git), tree):
             return None
         commit = review.tip or git.commit_of("HEAD")
         commit = commit or Git(top)("commit-tree", "-m", "Nothing", empty_tree(git))
         write_patch(git, patch.name, commit, tree)
         return commit, Path(patch.name).read_bytes()
+
+
+def _names_an_ignored_file(git: Git, old: str, new: str) -> bool:
+    """Says whether an added line names a source file that git ignores, as an import of it would."""
+    entries = worktrees.untracked_entries(git, "--ignored", "--exclude-standard")
+    files = (path for entry in entries for path in leftovers.files_in(git.folder, entry))
+    stems = {Path(path).stem for path in islice(files, _MOST_IGNORED) if is_source_file(path)}
+    # What is built from a tracked file has that one's name.
+    stems -= {Path(path).stem for path in git.names("ls-files", "-z")} if stems else set()
+    patch = git(*PLAIN_DIFF, "--unified=0", old, new, "--") if stems else ""
+    added = " ".join(re.findall(r"(?m)^\+(.*)", patch))
+    return bool(stems & set(re.findall(r"[\w-]+", added)))
 
 
 def _has_edited_submodule(top: str) -> bool:

@@ -101,7 +101,7 @@ def settled(
     result = []
     for each in findings:
         remarks, has_consent, has_objection = list(each.remarks), False, False
-        for seat, answer in answers.items() if each.is_open else ():
+        for seat, answer in answers.items() if each.is_open or each.is_gone else ():
             is_asked = any(f.id == each.id for f in asked.get(seat, ()))
             if (why := (answer.still_open or {}).get(each.id)) is not None:
                 remarks.append(f"{seat} keeps it open. {why}".strip())
@@ -110,5 +110,8 @@ def settled(
             has_consent |= is_asked and answer.still_open is not None and not answer.error
         closed = FindingState.REFUTED if each.refuter else FindingState.FIXED
         state = closed if has_consent and not has_objection else each.state
+        if each.is_gone and any(each.id in (a.still_open or ()) for a in answers.values()):
+            # Its line was edited, and not mended.
+            state, each = FindingState.OPEN, each._replace(is_gone=False, located=False, code=())
         result.append(each._replace(state=state, remarks=remarks))
     return result

@@ -10,6 +10,7 @@ from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.owner import BusyError, alone
 from agentroom.engine.changes import recording
 from agentroom.engine.changes.selection import Selection
+from agentroom.engine.config.kinds import KINDS, runs_a_program
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.jobs.job import Job, JobTurn
@@ -94,8 +95,8 @@ class ReviewRun:
     async def _read(self, plan: ReviewPlan) -> None:
         """Has each seat read its parts. What has come back is stored after each."""
         self._code, before = code_of(self._job.config, plan.subject), self._review
-        progress = Progress(before, plan.assignments)
-        ids = [each.id for each in prompts.open_findings(before)]
+        progress = Progress(before, plan.assignments, plan.doubters)
+        ids = [each.id for each in prompts.earlier_findings(before)]
         for place in range(before.parts):
             where = f" part {place + 1} of {before.parts}" if before.parts > 1 else ""
             await self._change(activity=f"the reviewers are reading{where}")
@@ -109,7 +110,9 @@ class ReviewRun:
             }
             asked, where = dict.fromkeys(orders, ids), where and f" for{where}"
             progress.add(place, await answers_to(self, orders, asked, before.fail_on, where))
-            await self._change(findings=progress.findings(), unread=progress.unread)
+            await self._change(
+                findings=progress.findings(), unread=progress.unread, doubters=progress.doubters
+            )
         groups = await self._groups(progress.raised)
         found = progress.findings(groups)
         await self._change(
@@ -270,7 +273,7 @@ class ReviewRun:
         given = {}
         if able:
             cause = next(iter(able.values())).cause
-            ended = await self._turns(cause, "", [JobTurn(order) for order in able.values()])
+            ended = await self._turns(cause, "", list(map(self._reading, able.values())))
             if any(result.has_changed is not False for _, result in ended):
                 await self._undo_readers()
             for seat, (turn, result) in zip(able, ended, strict=True):
@@ -282,6 +285,13 @@ class ReviewRun:
             *(f"{seat} gave no answer{where}. {why}" for seat, why in problems.items() if why)
         )
         return given
+
+    def _reading(self, order: Order) -> JobTurn:
+        """Returns a reader's turn. In a todo's review, one that nothing confines is watched."""
+        is_confined = KINDS[order.agent.kind].obeys_access or not runs_a_program(order.agent)
+        if self._branch and self._job.parent and not is_confined:
+            return self._branch.watched(JobTurn(order))
+        return JobTurn(order)
 
     async def _undo_readers(self) -> None:
         """Keeps what the reviewers have left in a worktree out of the branch's work."""

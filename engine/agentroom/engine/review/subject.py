@@ -25,7 +25,7 @@ from agentroom.engine.store import changes, threads
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.changes import FileChange
+from agentroom.engine.values.changes import FileChange, FileDiff
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.reviews import ChangedFile, Review
 from agentroom.engine.values.tasks import CheckResult
@@ -243,7 +243,10 @@ def _files(
                 files[paths[0]] = file._replace(
                     diff=file.diff._replace(path=paths[0], old_path=paths[1])
                 )
-    return list(files.values())
+    others = git.names("ls-files", "--others", "--exclude-standard", "-z") if is_of_disk else []
+    apart = [FileDiff(path, path, 0, 0, is_binary=False) for path in others if path.endswith("/")]
+    named = (ChangedFile(diff, None, None, left_out="a repository of its own") for diff in apart)
+    return [*files.values(), *named]
 
 
 def _sorted_out(top: str, base: str, files: Sequence[ChangedFile]) -> list[ChangedFile]:

@@ -65,6 +65,8 @@ class Finding(NamedTuple):
     # The lines around it. They are from before the change if it quotes code that was removed.
     code: Sequence[CodeLine] = ()
     is_removed: bool = False
+    # Whether the file has its first line more than once.
+    has_twin: bool = False
     state: FindingState = FindingState.OPEN
     # The same finding in the other seats' words, and then what was said of it in each round.
     remarks: Sequence[str] = ()
@@ -95,8 +97,9 @@ class Finding(NamedTuple):
 
     @property
     def quoted_code(self) -> str:
-        """The quoted lines without their spacing, by which a later review knows the same code."""
-        return "".join("".join(line.text.split()) for line in self.code if line.is_quoted)
+        """What tells its code from other code: its lines, or with a twin, those around it too."""
+        lines = (line.text for line in self.code if line.is_quoted or self.has_twin)
+        return "".join("".join(lines).split())
 
     def blocks(self, fail_on: Severity) -> bool:
         return self.is_open and self.severity.rank <= fail_on.rank
@@ -169,6 +172,9 @@ class Review(NamedTuple):
     parts: int = 0
     # The seats whose answers are complete, each with a digest of its model, rules and focus.
     answered: Mapping[str, str] = MappingProxyType({})
+    # The seats whose answers cannot be read, and a digest of the files that are not sent.
+    doubters: Sequence[str] = ()
+    skipped_digest: str = ""
     # The findings that were open before any fix.
     open_when_read: Sequence[int] = ()
     # The files for which no answer that counts has come.
@@ -267,6 +273,8 @@ class Review(NamedTuple):
             yield f"No reviewer has read the fix of turn {self.unread_fixes[-1]}."
         if self.fixes and self.is_of_index:
             yield "The fixes are in your files, and not staged. Stage them before you commit."
+        elif self.fixes and self.tip and not self.child:
+            yield "The fixes are in your files, and in no commit. Commit them."
 
     def agent_of(self, seat: str) -> str:
         return dict(self.panel).get(seat, seat)
@@ -289,6 +297,7 @@ class ReviewChanges(TypedDict, total=False):
     commit: str
     skipped: Mapping[str, str]
     answered: Mapping[str, str]
+    doubters: Sequence[str]
     open_when_read: Sequence[int]
     unread: Sequence[str]
     most_turns: int
