@@ -18,6 +18,8 @@ from agentroom.engine.values.text import encodable, joined, one_line
 _MOST_FINDINGS = 100
 _LONGEST_TEXT = 2000
 _DEEPEST = 12
+# A reply with the end of a fence repeats its prompt.
+_ECHO = "<<<END "
 _SEVERITIES = {
     Severity.HIGH: r"high|crit|block|sever|major|error|fatal|urgent|important|p[01]\b",
     Severity.MEDIUM: r"med|moderate|warn|p2\b",
@@ -184,13 +186,14 @@ def _contents(reply: str, prompt: str) -> tuple[_Contents, str, str]:
     """Returns what the reply's own objects hold, its other words, and the fault of a broken one."""
     found, contents, gaps, place = whole_objects(_KEYS, reply), _Contents(), [], 0
     shown = [each.value for each in whole_objects(_KEYS, prompt) if isinstance(each, Embedded)]
+    is_echo = _ECHO in reply
     for value, start, end in (each for each in found if isinstance(each, Embedded)):
         own = _Contents()
         own.add(value, {}, is_listed=False)
         # An error inside a sentence is one that the code returns.
-        stands_alone = not reply[:start][-200:].rpartition("\n")[2].strip()
+        stands_alone = not reply[max(0, start - 200) : start].rpartition("\n")[2].strip()
         is_answer = own.lists or own.entries or (any(own.errors) and stands_alone)
-        if is_answer and _own([value], shown, reply):
+        if is_answer and _is_own(value, shown, is_echo=is_echo):
             contents.add(value, {}, is_listed=False)
             gaps.append(reply[place:start])
             place = end
@@ -224,15 +227,15 @@ def read_refutations(reply: str, prompt: str) -> dict[int, str]:
 def _last_object(key: str, reply: str, prompt: str) -> Any:
     """Returns the key's value in the last object that has it."""
     found, fault = final_objects((key,), reply)
-    if own := _own(found, objects_with((key,), prompt), reply):
+    shown, is_echo = objects_with((key,), prompt), _ECHO in reply
+    if own := [each for each in found if _is_own(each, shown, is_echo=is_echo)]:
         return own[-1][key]
     raise UnreadableError(joined(" ", [f'Its reply has no JSON of its own with "{key}".', fault]))
 
 
-def _own(found: list[JsonObject], shown: list[JsonObject], reply: str) -> list[JsonObject]:
-    """Leaves out the objects that are in the prompt too, but for an empty one that is no echo."""
-    is_echo = "<<<END " in reply
-    return [each for each in found if each not in shown or not (is_echo or any(each.values()))]
+def _is_own(found: JsonObject, shown: Sequence[JsonObject], *, is_echo: bool) -> bool:
+    """Says whether the model wrote it. One from its prompt counts only if empty, and no echo."""
+    return found not in shown or not (is_echo or any(found.values()))
 
 
 def _finding(entry: object, seat: str) -> Finding | None:
