@@ -172,7 +172,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
     ),
     "Server-sent events": (_sse, _runs_of("data: x\n", "data: x\n\n", "data:", "\r", ": ping\n")),
     "OpenAI's chunks": (
-        partial(_http, partial(ChatParser, 0)),
+        partial(_http, ChatParser),
         [
             _repeated(_line(choices=[{"delta": {"content": text}}]))
             for text in (_WORDS, " ", "<think>", "\n</think>\n")

@@ -3,7 +3,6 @@
 import json
 import math
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -43,7 +42,7 @@ CLI_PARSERS = {
     "copilot": CopilotParser,
     "opencode": OpenCodeParser,
 }
-HTTP_PARSERS = {"openai": partial(ChatParser, 5000), "anthropic": MessagesParser}
+HTTP_PARSERS = {"openai": ChatParser, "anthropic": MessagesParser}
 CALL = model_apis.Call("read", {"path": "a"})
 BODIES = {
     "openai": [

@@ -58,7 +58,7 @@ def assert_state_makes_sense(stored):
     # Twice, since gptme's time is read only once ours is gone.
     again = written_back(written_back(state))
     assert (again.problems, again.skips, again.pending) == ([], state.skips, state.pending)
-    assert json.dumps(dict(state)) == json.dumps(state.to_store(now=state["now"]))
+    assert json.dumps(dict(state)) == json.dumps(state.to_store({"now": state["now"]}))
 
 
 @settings(max_examples=50)

@@ -39,18 +39,18 @@ def test_a_night_of_eight_survives_a_kill_and_leaves_the_checkout_alone(todos, r
         2: ("ready", "ann", 1, "approved", 2),
         3: ("ready", "ann", 1, "approved", 3),
         4: ("ready", "bob", 2, "approved", 5),
-        5: ("ready", "ann", 1, "approved", 6),
+        5: ("ready", "ann", 1, "approved", 5),
         6: ("needs_input", "ann", 1, None, 1),
         7: ("failed", "bob", 2, None, 6),
         8: ("ready", "ann", 1, "approved", 2),
     }
-    assert (len(todos.causes), checkout()) == (27, before)
+    assert (len(todos.causes), checkout()) == (26, before)
     assert repo.files(todos[8]["branch"]) == ["badge.txt", "cart.txt"]
     assert repo.git("show", f"{todos[5]['branch']}:sum.txt") == "items"
     assert repo.git("show", "agentroom-4-ann:coupon.txt") == "BROKEN"
     assert "coupon.txt:1:BROKEN" in todos.prompt(4, "bob")
     assert project.run("report").stdout.splitlines()[:7] == [
-        "Todos: 1 with a question, 6 ready to merge, 1 failed; 27 turns",
+        "Todos: 1 with a question, 6 ready to merge, 1 failed; 26 turns",
         "? 6  needs input: Add an export",
         "     no changes · check passes · ann · 1 turn",
         "     CSV or JSON?",
@@ -155,7 +155,7 @@ def test_with_no_check_and_no_reviewer_the_row_says_so(todos):
         ({"ann": BROKEN}, "The check exited 1", 3),
         ({"ann": "echo fine > a.txt; echo Oops >&2; exit 3"}, "Oops", 3),
         ({"ann": "printf '<<<<<<< x\\n' > a.txt; echo Done"}, "Conflict markers are left", 3),
-        ({"ann": writes("a.txt"), "bob_review": "echo LGTM"}, "Two reviews gave no answer", 3),
+        ({"ann": writes("a.txt"), "bob_review": "echo LGTM"}, "Two reviews gave no answer", 5),
         (
             {
                 "ann": writes("a.txt"),
@@ -415,7 +415,7 @@ def test_a_review_that_a_human_asks_for_counts(todos, project):
         bob_review=[replies({"findings": []}), objects_to("a.txt", "fine")],
     )
     todos.run()
-    project.run("review", "--child", "1/ann", "--panel", "bob", exits=(0, 1))
+    project.run("review", "--child", "1/ann", "--fresh", exits=1)
     assert (todos[1]["state"], todos[1]["review"]) == ("failed", "changes_requested")
 
 

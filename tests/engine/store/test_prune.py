@@ -80,7 +80,7 @@ def test_every_table_is_pruned_or_listed_as_kept(room):
         "INSERT INTO branches VALUES (99, 'api', '{}')",
         "INSERT INTO stops VALUES (99, '')",
         "INSERT INTO jobs VALUES (98, 'review', 'ann', '', 0, 0, NULL, NULL, NULL, NULL)",
-        "INSERT INTO reviews VALUES (98, 0, 0, 'done', '', 'empty', '', '', '{}')",
+        "INSERT INTO reviews VALUES (98, 0, 0, 'done', '', 'empty', '', '', '{}', '')",
     ):
         sql(room, statement)
     room.run_for(hours=25)

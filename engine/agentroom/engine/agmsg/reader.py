@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, nullcontext
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
 from agentroom.engine.agmsg import inbox, notices, outbox
 from agentroom.engine.agmsg.database import Database, LockedError
@@ -114,7 +114,12 @@ def catch_up(room: Room, config: Config) -> None:
         reader.look(config)
 
 
-def revise(tx: Transaction, config: Config, link: int, /, **changes: Any) -> None:
+class Troubles(TypedDict, total=False):
+    problem: str | None
+    hindrance: str | None
+
+
+def revise(tx: Transaction, config: Config, link: int, /, **changes: Unpack[Troubles]) -> None:
     before = agmsg.link_by_id(tx, link)
     notices.announce(tx, config, before, agmsg.save_link(tx, before._replace(**changes)))
 

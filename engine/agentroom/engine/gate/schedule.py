@@ -81,5 +81,5 @@ def simulate(
         state = GateState(state.to_store(), at)
         check = decision.decide(gate, state, looked)
         yield check
-        state = GateState(state.to_store(**decision.state_changes(state, check)), at)
+        state = GateState(state.to_store(decision.state_changes(state, check)), at)
         at = next_tick(gate, at, start)

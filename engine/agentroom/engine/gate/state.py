@@ -35,8 +35,8 @@ class GateState(Mapping[str, Any]):
         self.pending = {k: str(v) for k, v in _table(stored.get("pending_changes")).items()}
         self.failures = {k: _count(v) for k, v in _table(stored.get("rule_failures")).items()}
 
-    def to_store(self, **changes: Any) -> dict[str, Any]:
-        """What the file is to hold, with every key that is not ours as it was."""
+    def to_store(self, changes: Mapping[str, object] = {}) -> dict[str, Any]:
+        """Returns what the file is to hold, with every key that is not ours as it was."""
         return {
             **self._stored,
             "last_session_ts": _time_text(self.last_session),
@@ -61,7 +61,7 @@ class GateState(Mapping[str, Any]):
 
     @cached_property
     def _shown(self) -> dict[str, Any]:
-        return self.to_store(now=iso_time(self.now))
+        return self.to_store({"now": iso_time(self.now)})
 
     def _time(self, key: str) -> float | None:
         value = self._stored.get(key)

@@ -66,7 +66,7 @@ class StateFile:
         warning = None
         try:
             with replacing(self.path) as draft:
-                draft.write(f"{_json(state.to_store(**changes))}\n".encode())
+                draft.write(f"{_json(state.to_store(changes))}\n".encode())
                 if state.problems:
                     draft.flush()
                     copy = self._keep_copy(state.now)
