@@ -16,7 +16,7 @@ def test_the_demo_tells_its_story_through_the_real_engine_and_answers_the_user(t
         await user.sees("DEMO: scripted agents, tokens and costs", CLOSING_CAPTION)
         played = await app.state.reader.all(listings.MESSAGES.oldest_first())
         first = await app.state.room.read(reviews.read, 1)
-        assert first.summary.startswith("approved after 1 round: 1 fixed, 1 not located")
+        assert first.summary.startswith("approved after 1 round: 1 fixed, 1 refuted")
         assert played[3].body == "All 12 tests pass."
         assert [(m.route, m.drop.reason) for m in played if m.drop] == [
             ("alphonse → gaston", "thread_budget")

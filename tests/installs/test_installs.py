@@ -15,6 +15,7 @@ from bench.scratch import Project
 from bench.terminal import on_terminal
 from tests.support.gates import ALWAYS
 from tests.support.project import command_agent
+from tests.support.runs import SOUND
 from tests.support.samples import ROOT
 
 # What using or testing agentroom leaves in a checkout.
@@ -121,7 +122,7 @@ def test_every_way_to_start_a_process_works_on_conda_forges_python(
     conda_agentroom, repo, gate, monkeypatch
 ):
     monkeypatch.setattr("tests.support.project.AGENTROOM", [conda_agentroom])
-    repo.configure(check="agentroom --version")
+    repo.configure(check=f"{SOUND} && agentroom --version")
     assert repo.child("touch api")["check"]["passed"]
     ann = command_agent("ann", "echo Done.", nudge=True, check="true")
     gate.configure(ALWAYS, beside=f"nudge.enabled = true\n{ann}")

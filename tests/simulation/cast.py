@@ -13,7 +13,7 @@ from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.turns import Basis, Cost, FailureKind, ToolState
 from tests.simulation.invariants import require
 from tests.support.panels import agreement_on
-from tests.support.reviews import AFTER, BUG, finding, finds
+from tests.support.reviews import AFTER, AGREES, BUG, finding, finds
 from tests.support.runs import FINISH, spawn
 
 AGENTS = ("ann", "bob", "cy", "dee")
@@ -74,7 +74,8 @@ class Cast:
             Path(request.agent.cwd, "cart.py").write_text(f"{AFTER}# mended {turn}\n")
         if cause in ("review", "recheck"):
             found = finding(quote=chance.choice([BUG, BUG, "# mended", "nowhere"]))
-            return json.dumps({"still_open": chance.choice([[], [1]]), **finds(found)})
+            objects = {"still_open": chance.choice([[], [1]]), **finds(found)}
+            return json.dumps(chance.choice([objects, AGREES]))
         if cause == "coordinator":
             children = [spawn(f"c{turn}{n}", "Work.", agent=chance.choice(AGENTS)) for n in "ab"]
             return json.dumps({"actions": chance.choice([children, children, [FINISH], ["?"]])})

@@ -146,7 +146,11 @@ class Auditor:
             " json_extract(record, '$.most_turns')"
             " < (SELECT count(*) FROM turns WHERE job = reviews.id)",
             "a review is approved unread": "reviews WHERE outcome = 'approved' AND NOT EXISTS"
-            " (SELECT 1 FROM turns WHERE job = reviews.id AND cause = 'review' AND outcome = 'ok')",
+            " (SELECT 1 FROM turns JOIN reviews AS own ON own.id = job"
+            " WHERE own.scope = reviews.scope AND job <= reviews.id AND cause = 'review'"
+            " AND turns.outcome = 'ok')",
+            "a review is approved past a finding": "reviews, json_each(record, '$.findings')"
+            " WHERE outcome = 'approved' AND json_extract(value, '$.state') = 'open'",
             "a todo has passed its most turns": "todos WHERE 7 + json_extract(record,"
             " '$.turns_before') < (SELECT count(*) FROM turns WHERE job = todos.id"
             " OR job IN (SELECT id FROM jobs WHERE parent = todos.id))",

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from functools import partial
@@ -30,7 +31,7 @@ _WORDS_A_CAPTION = 22
 # Tighter than the defaults where a scene must be short, and looser where the user may play.
 _LIMITS = Limits(window=60, dispatches=40, hops=12, thread_hops=4, daily_usd=10)
 
-_CHECK = ("git", "diff", "--check")
+_CHECK = (sys.executable, "-B", "-c", "import coupon")
 
 
 def run_demo() -> int:

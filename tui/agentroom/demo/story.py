@@ -75,7 +75,8 @@ def cue_for(agent: str, cause: str, sender: str, heard: str) -> Cue:
             return TODOS.get(heard, note)
         case "fix":
             mended = {FILE: _CODE.replace(_FAULT, _MENDED)}
-            return Cue("They are right. It now takes a share of the total.", mended)
+            refuted = json.dumps({"refuted": [{"id": 2, "why": "This code logs nothing."}]})
+            return Cue(f"It now takes a share of the total.\n{refuted}", mended)
         case "coordinator":
             return Cue(json.dumps({"actions": [_action(heard)]}))
         case "review" | "recheck":
