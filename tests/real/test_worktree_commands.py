@@ -19,11 +19,13 @@ from tests.real.vendors import INSTALL_FOLDER, VENDORS, agent_table, calling, se
 from tests.support.model_apis import Call
 from tests.support.model_server import Say
 from tests.support.project import AGENTROOM, PATIENCE
+from tests.support.runs import SOUND
 
 SERVES = """
 import http.server, os, sys, threading, urllib.request, warnings
 
 def test_serves():
+    assert open("base.txt").read().startswith("base")
     server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     urllib.request.urlopen(f"http://127.0.0.1:{server.server_port}/")
@@ -100,7 +102,8 @@ def test_under_inits_config_it_runs_the_check_and_cannot_edit_the_checkout(
         vendor.write(f"{repo.folder}/out.txt"),
     )
     assert states == ["ok", "ok", "ok", "denied"]
-    assert f"served by {sys.prefix} with /of/the/turn" in sent_to_model(server)
+    twin = f"{worktree_of(repo)}.support"
+    assert f"served by {twin}/venv-0 with {twin}/python:/of/the/turn" in sent_to_model(server)
     assert repo.git("status", "--porcelain") == "?? agentroom.toml"
 
     server.will_answer(
@@ -117,7 +120,7 @@ def test_with_no_sandbox_a_compound_check_runs_and_nothing_like_it(
     agent, repo, programs, work, kind
 ):
     (programs / "bwrap").symlink_to("/bin/false")
-    repo.commit({"web/test.sh": "echo tested", "other.sh": "echo other"})
+    repo.commit({"web/test.sh": f"{SOUND} && echo tested", "other.sh": "echo other"})
     check = "MODE=1 sh web/test.sh 'a, (b)' && cd web && sh test.sh"
     vendor = agent(kind, checked_by(check), access="edit", allow=["sh other.sh"])
     others = [
@@ -136,7 +139,7 @@ def test_with_no_sandbox_a_compound_check_runs_and_nothing_like_it(
 @pytest.mark.parametrize("kind", ["claude", "gemini", "copilot", "opencode"])
 def test_a_star_in_the_check_is_no_wildcard(agent, repo, programs, work, kind):
     (programs / "bwrap").symlink_to("/bin/false")
-    repo.commit({"test.sh": "echo tested"})
+    repo.commit({"test.sh": f"{SOUND} && echo tested"})
     vendor = agent(kind, checked_by("sh test.sh *"), access="edit")
     states = work(vendor.shell("sh test.sh x"), vendor.shell("sh test.sh *"))
     assert states == ["denied", "denied" if kind == "opencode" else "ok"]
@@ -166,7 +169,7 @@ def test_in_a_sandbox_any_command_runs_but_reaches_no_checkout_branch_or_server(
 
 @needs_sandbox
 def test_claude_leaves_its_sandbox_only_for_the_check_and_for_allow(agent, repo, tmp_path, work):
-    repo.commit({"web/mark.sh": f"touch {tmp_path}/left-$1"})
+    repo.commit({"web/mark.sh": f"grep -qs base base.txt ../base.txt && touch {tmp_path}/left-$1"})
     check = "cd web && sh mark.sh check"
     vendor = agent("claude", checked_by(check), access="edit", allow=["sh web/mark.sh allow"])
 
@@ -188,7 +191,9 @@ def index(tmp_path):
     """Serves a package index with one wheel, and returns its address."""
     (folder := tmp_path / "index" / "tax").mkdir(parents=True)
     with zipfile.ZipFile(folder / "tax-1-py3-none-any.whl", "w") as files:
-        files.writestr("tax.py", "print('tax is', 'installed')")
+        files.writestr(
+            "tax.py", "assert 'base' in open('base.txt').read(); print('tax is', 'installed')"
+        )
         files.writestr("tax-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tax\nVersion: 1\n")
         files.writestr("tax-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         files.writestr("tax-1.dist-info/RECORD", "")
