@@ -79,6 +79,17 @@ def test_build_output_is_never_proposed_for_copying(todos, repo):
     assert "dist looks like build output" in todos.run("--dry-run").stderr
 
 
+def test_a_check_that_needs_a_copy_of_build_output_is_blind(todos, repo):
+    repo.commit({".gitignore": "dist/\n"})
+    (repo.folder / "dist").mkdir()
+    (repo.folder / "dist/index.js").touch()
+    todos.configure('[orchestrate]\ncopy = ["dist"]', check=f"{CHECK} && cat dist/index.js")
+    todos.add("Try", ann=writes("a.txt"))
+    assert "passes only with a copy of what you have built: dist" in todos.run(exits=2).stderr
+    todos.run("--anyway")
+    assert (todos[1]["state"], todos[1]["check_passed"]) == ("ready", None)
+
+
 def test_uncommitted_work_is_named_as_a_cause(todos, repo):
     (repo.folder / "helper.sh").touch()
     todos.configure(check=f"{CHECK} && . ./helper.sh")

@@ -101,9 +101,8 @@ class _TrialRun:
         if not result.passed:
             outcome, text = await self._explain(result)
             return Trial(key, outcome, result, text, generated)
-        if is_blind:
-            result = result._replace(is_blind=True)
-            return Trial(key, TrialOutcome.BLIND, result, _blind_text(config, result), generated)
+        if text := _blind_text(config, result) if is_blind else await self._staleness(generated):
+            return Trial(key, TrialOutcome.BLIND, result._replace(is_blind=True), text, generated)
         copied = generated and (
             f"Each worktree gets a copy of {some_of(generated, 20)}, which git ignores and the "
             "check needs."
@@ -123,6 +122,23 @@ class _TrialRun:
             if not result.passed or not await job.in_thread(_break_code, folder, check):
                 return result, False
             return result, (await setup.run_in(job, folder, check)).passed
+
+    async def _staleness(self, generated: Sequence[str]) -> str:
+        """Says that the check tests the user's old build, if it fails with no copy of that."""
+        job = self._job
+        copies = await job.in_thread(dependencies.copies, job.config)
+        if not (built := list(filter(file_roles.is_build_output, copies))):
+            return ""
+        async with setup.scratch(job, self._commit) as folder:
+            others = [path for path in [*copies, *generated] if path not in built]
+            failed = await setup.prepare_scratch(job, folder, others)
+            if not failed and (await setup.run_in(job, folder, self._check)).passed:
+                return ""
+        return (
+            "The check is blind: it passes only with a copy of what you have built: "
+            f"{some_of(built)}. So it would test your old code. Stop copying that, and build it "
+            "with: agentroom config set orchestrate.setup COMMAND"
+        )
 
     async def _explain(self, red: CheckResult) -> tuple[TrialOutcome, str]:
         """Finds out why the check fails in a worktree, and says what mends that."""
