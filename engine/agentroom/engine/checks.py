@@ -62,5 +62,11 @@ async def run_command(
     secrets = secrets_in(os.environ, config)
     output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
     output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
-    shown = without(secrets, command_text(command)).strip().replace("\n", " ␊ ")
+    shown = shown_command(command, config)
     return CheckResult(shown, failure, clock() - began, output, has_started)
+
+
+def shown_command(command: Command, config: Config) -> str:
+    """Returns the whole command on one line, with no key in it."""
+    text = without(secrets_in(os.environ, config), command_text(command))
+    return text.strip().replace("\n", " ␊ ")

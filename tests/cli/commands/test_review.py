@@ -271,3 +271,21 @@ def test_a_check_that_tests_the_checkout_is_not_said_to_pass_what_is_staged(forg
     check = f"room.check = 'cd {forgetful.folder} && {IMPORTS}'"
     forgetful.configure(check, 'review.panel = ["ann"]', reviewer())
     assert "check is blind" in project.run("review", "--staged").stdout
+
+
+@pytest.mark.parametrize("words", [["--base", "HEAD~1"], ["--commit", "HEAD"]])
+def test_commits_are_not_approved_for_a_fix_that_none_of_them_has(shop, project, words):
+    shop.git("commit", "-am", "Make it faster")
+    (review,) = project.json("review", *words, "--fix", "fred", exits=1)
+    assert (review["outcome"], review["findings"][0]["state"]) == ("changes_requested", "fixed")
+    assert "in no commit" in review["warnings"][-1]
+    shop.git("commit", "-a", "--amend", "--allow-empty", "--no-edit")
+    shop.commit({"more.txt": "more\n"})
+    assert outcome(project, *words) == "approved"
+
+
+def test_a_check_that_cannot_be_run_on_a_turns_code_is_no_pass(todos, project):
+    todos.ready()
+    todos.command("discard", 1)
+    (review,) = project.json("review", "--turn", 1, exits=1)
+    assert (review["outcome"], review["check_passed"]) == ("changes_requested", False)

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from agentroom.engine.branches import dependencies, setup, trial, worktrees
+from agentroom.engine.branches import setup, trial, worktrees
+from agentroom.engine.checks import shown_command
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.git import Git
 from agentroom.engine.processes.workplace import Workplace
@@ -23,20 +24,22 @@ _ADVICE = (
 
 async def check_reviewed(
     job: Job, command: Command, top: str, review: Review, index: str, changes: Sequence[FileChange]
-) -> CheckResult | None:
-    """Returns the check's result, or None if that code cannot be had in a worktree."""
+) -> CheckResult:
+    """Returns the check's result. It fails if another checkout no longer has that code."""
     config, limit = job.config, job.config.nudge.check_timeout
     is_elsewhere = os.path.commonpath([top, config.project]) != top
+    why = "could not run, since its checkout no longer has that code"
+    not_run = CheckResult(shown_command(command, config), why, 0, "", has_started=False)
     if not os.path.isdir(top):
-        return None
+        return not_run
     apart = await job.in_thread(revisions.unless_on_disk, config, top, review, index, changes)
     if apart is None:
-        place = Workplace.at(top if is_elsewhere else config.project)
         if os.path.isdir(worktrees.support_of(top)):
-            place = await job.in_thread(dependencies.workplace_in, config, top, config.project)
+            return await setup.run_in(job, top, command, limit)
+        place = Workplace.at(top if is_elsewhere else config.project)
         return await job.check(command, place, limit)
     if is_elsewhere:
-        return None
+        return not_run
     result = await _check_apart(job, command, *apart)
     if result.passed:
         has_reason = any(

@@ -341,8 +341,6 @@ class ReviewRun:
         index = plan.request.target.index_file if plan else ""
         result = await check_reviewed(self._job, command, self._top, review, index, changes)
         await self._change(check=result)
-        if result is None:
-            await self.warn("The check did not run, since its checkout no longer has that code.")
 
     async def _commit_fix(self, branch: Branch, mended: Sequence[Finding]) -> None:
         """Commits and checks a fix on its branch. The review then speaks for the new tip."""

@@ -207,6 +207,11 @@ class Review(NamedTuple):
         return self.check is not None and not self.check.passed
 
     @property
+    def has_uncommitted_fixes(self) -> bool:
+        """Whether it is of commits, which lack what its author has fixed on disk."""
+        return bool(self.fixes and self.tip and not self.child)
+
+    @property
     def not_reviewed(self) -> list[str]:
         return list(dict.fromkeys([*self.skipped, *self.unread]))
 
@@ -220,6 +225,8 @@ class Review(NamedTuple):
             return ReviewOutcome.CHANGES_REQUESTED
         if self.unread_fixes or (self.stage is not Stage.DONE and not self.parts):
             return ReviewOutcome.UNREVIEWED
+        if self.has_uncommitted_fixes:
+            return ReviewOutcome.CHANGES_REQUESTED
         return (
             ReviewOutcome.APPROVED
             if self.parts or self.digests or self.fixes
@@ -273,7 +280,7 @@ class Review(NamedTuple):
             yield f"No reviewer has read the fix of turn {self.unread_fixes[-1]}."
         if self.fixes and self.is_of_index:
             yield "The fixes are in your files, and not staged. Stage them before you commit."
-        elif self.fixes and self.tip and not self.child:
+        elif self.has_uncommitted_fixes:
             yield "The fixes are in your files, and in no commit. Commit them."
 
     def agent_of(self, seat: str) -> str:
