@@ -87,9 +87,7 @@ def _commit_all(git: Git, work: Work, subject: str) -> bool:
     leavings = dict(new.items() & work.leavings.items())
     links = [name for name in new if _stands_for_an_ignored_folder(git, name)]
     never = "".join(f":(literal,top){path}\0" for path in [*work.copied, *leavings, *links])
-    assumed = [entry[2:] for entry in git.names("ls-files", "-v", "-z") if entry[0] == "h"]
-    if assumed:
-        git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="\0".join(assumed))
+    git.stop_assuming_unchanged()
     # Otherwise git refuses a new file that lies outside a sparse checkout.
     git = git.with_settings("core.sparseCheckout=false")
     added = git.attempt("add", "--all", "--ignore-errors")

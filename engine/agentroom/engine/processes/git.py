@@ -89,6 +89,12 @@ class Git:
         """Says whether the ref exists, or one below it, which would stand in its way too."""
         return bool(self("for-each-ref", "--count=1", ref))
 
+    def stop_assuming_unchanged(self) -> None:
+        """Clears the index's marks with which git would overlook an edit."""
+        assumed = [entry[2:] for entry in self.names("ls-files", "-v", "-z") if entry[0] == "h"]
+        if assumed:
+            self("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin="\0".join(assumed))
+
     def push(self, remote: str, commit: str, branch: str) -> None:
         """Pushes with the user's own hooks, since this is where work leaves the machine."""
         argv = ["git", "push", "--quiet", remote, f"{commit}:refs/heads/{branch}"]

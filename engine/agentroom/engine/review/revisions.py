@@ -127,8 +127,7 @@ def unless_on_disk(
     copies = [f"{folder_of(config.db)}/objects"] if changes else []
     with scratch_git(top, index_file, *copies) as git, tempfile.NamedTemporaryFile() as patch:
         staged = git("write-tree") if review.is_of_index else ""
-        assumed = "".join(f"{e[2:]}\0" for e in git.names("ls-files", "-v", "-z") if e[0] == "h")
-        git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=assumed)
+        git.stop_assuming_unchanged()
         on_disk = tree_on_disk(git, config)
         git("read-tree", review.tip or staged or on_disk)
         entries = (
