@@ -62,6 +62,10 @@ class FailureKind(StrEnum):
     STEP_LIMIT = "step_limit"
     LOST_SESSION = "lost_session"
     BUDGET = "budget"
+    # There was no connection, or the provider failed, as with a status of 5xx.
+    UNAVAILABLE = "unavailable"
+    # The machine slept while it ran, or the process that meters it was suspended.
+    SLEEP = "sleep"
     CRASH = "crash"
 
 
