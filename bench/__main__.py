@@ -12,6 +12,7 @@ BENCHMARKS = {
     "runaways": "What a loop can cost",
     "overshoot": "How far a dollar limit is passed",
     "screen": "The control room's speed and memory",
+    "branches": "A long list of todos",
     "idle": "An idle control room",
     "endurance": "Memory under a long load",
     "startup": "How fast a command runs",

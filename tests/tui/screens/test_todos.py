@@ -1,11 +1,14 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from agentroom.engine.config.schema import Access
+from agentroom.engine.store import todos as stored
+from agentroom.engine.todos import summary
 from agentroom.engine.todos.controls import add_todo
 from agentroom.engine.todos.night import NightRequest
-from agentroom.engine.values.todos import Todo
+from agentroom.engine.values.todos import Todo, TodoState
 from agentroom.engine.values.turns import Basis, Cost
 from tests.support.screens import User, control_room, drive, real_control_room
 from tests.support.todos import objects_to, replies, writes
@@ -118,3 +121,53 @@ def test_the_morning(snap_compare, checkout, room, size):
         await user.sees("1 with a question, 1 ready to merge, 1 failed, 1 waiting", "! edits tests")
 
     assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)
+
+
+@pytest.fixture
+def long_list(room):
+    """Adds 200 todos. Every third has failed, and so is listed first."""
+
+    def add(tx, config):
+        for number in range(1, 201):
+            todo = add_todo(tx, config, Todo(0, 0, f"Task {number}."))
+            if number % 3 == 0:
+                stored.change(tx, todo.id, state=TodoState.FAILED)
+
+    room.write(add)
+    return control_room(room)
+
+
+def test_a_key_and_a_refresh_touch_only_the_todos_in_sight(long_list, monkeypatch):
+    read, drawn = Mock(wraps=stored.status), Mock(wraps=summary.facts)
+    monkeypatch.setattr(stored, "status", read)
+    monkeypatch.setattr(summary, "facts", drawn)
+
+    async def scenario(user):
+        await user.presses("5", "G")
+        await user.sees("Todos: 66 failed, 134 waiting", "200 Task 200.")
+        read.reset_mock(), drawn.reset_mock()
+        await user.presses("up")
+        assert (read.call_count, drawn.call_count) == (1, 12)
+        read.reset_mock()
+        await user.app.view.reload()
+        assert read.call_count == 12
+
+    drive(long_list, scenario)
+
+
+def test_every_way_through_a_long_list_shows_its_rows_and_acts_on_the_selected_one(long_list):
+    async def scenario(user):
+        await user.presses("5", "pagedown", "pagedown")
+        await user.sees(" 42 Task 42.", " 75 Task 75.")
+        await user.clicks("Task 42.")
+        await user.sees("  9 Task 9.")
+        await user.pilot.resize_terminal(160, 48)
+        await user.sees("  3 Task 3.", "129 Task 129.")
+        await user.presses("G", "D")
+        await user.sees("Discard todo 200?")
+        await user.presses("n", "g", "+", *"New", "enter")
+        await user.sees("201 New")
+        await user.presses("D")
+        await user.sees("Discard todo 201?")
+
+    drive(long_list, scenario)

@@ -13,20 +13,15 @@ from agentroom.engine.branches.summary import evidence
 from agentroom.engine.orchestrate import controls, plans
 from agentroom.engine.orchestrate.summary import check_warning, state_text
 from agentroom.engine.review.subject import Target
-from agentroom.engine.store import orchestrations, todos
-from agentroom.engine.store.listings import END
 from agentroom.engine.store.room import Room
-from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos.controls import require_attempt, require_open, require_work
 from agentroom.engine.todos.controls import stop as stop_todos
 from agentroom.engine.todos.night import NightRequest
-from agentroom.engine.todos.summary import headline
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import Run, RunState
 from agentroom.engine.values.text import joined, one_line
-from agentroom.engine.values.times import DAY
 from agentroom.engine.values.todos import TodoState, TodoStatus
 from agentroom.tui.hints import Hint, error_text, hint, key_of, with_keys
 from agentroom.tui.keys import Place
@@ -48,11 +43,9 @@ from agentroom.tui.screens.todos import (
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.diff import Diff
-from agentroom.tui.widgets.lines import Lines, retitle
+from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.runs import Node, RunTree
 from agentroom.tui.widgets.text_pane import TextPane
-
-_RUNS_SHOWN = 20
 
 
 class BranchesView(View):
@@ -69,7 +62,7 @@ class BranchesView(View):
         yield Container(self.runs, self.detail, id="panes", classes="list-and-detail")
 
     def hints(self) -> list[Hint]:
-        node, keys = self.runs.selected, ["add_todo", "orchestrate"]
+        node, keys = self.runs.node, ["add_todo", "orchestrate"]
         if isinstance(node, TodoStatus):
             return [*todo_keys(node), hint("add_todo"), *super().hints()]
         if node and node.run.awaits_approval:
@@ -98,24 +91,17 @@ class BranchesView(View):
         self.set_focus(self.runs)
 
     async def point_to(self, need: Need) -> None:
-        self.runs.select_named(f"{need.run or need.todo}/")
+        self.state.selected["run"] = f"{need.run or need.todo}/"
+        await self.reload()
 
     async def reload(self) -> None:
-        state, runs = self.state, self.runs
-        runs.runs = await state.room.read(_recent_runs)
-        runs.todos = await state.room.read(todos.statuses, state.now - DAY)
-        title = f"Todos: {headline(runs.todos, state.now)}" if runs.todos else "Todos and runs"
-        retitle(runs, title)
-        # Rows change places with their states, and a key must still reach the one that was meant.
-        if runs.selected:
-            state.selected["run"] = runs.name_of(runs.selected)
-        runs.redraw()
+        await self.runs.reload()
         await self._show_detail()
 
     @on(Lines.Moved)
     async def _show_detail(self) -> None:
         self.key_bar.redraw()
-        if (node := self.runs.selected) is None:
+        if (node := self.runs.node) is None:
             return
         if isinstance(node, TodoStatus):
             live = "".join(self._live(node.todo.id, node.attempts).values())
@@ -123,7 +109,7 @@ class BranchesView(View):
             paragraphs[1:1] = (
                 [Paragraph(live, self.palette.text, ("┃ ", self.palette.accent))] if live else []
             )
-            self.detail.show(self.runs.name_of(node), paragraphs)
+            self.detail.show(self.runs.selected_name, paragraphs)
             return
         run, child = node
         if child:
@@ -132,7 +118,7 @@ class BranchesView(View):
             )
         else:
             paragraphs = run_detail(run, self._live(run.id, run.children), self.palette)
-        self.detail.show(self.runs.name_of(node), paragraphs)
+        self.detail.show(self.runs.selected_name, paragraphs)
 
     def _live(self, job: int, works: Sequence[Work]) -> dict[str, str]:
         """Returns the end of each running turn's output, as much as the pane holds."""
@@ -146,13 +132,13 @@ class BranchesView(View):
         return tails
 
     def _selected(self) -> Node:
-        if not isinstance(node := self.runs.selected, Node):
+        if not isinstance(node := self.runs.node, Node):
             raise AgentroomError("No run is selected." if node else "There is no run.")
         return node
 
     @property
     def _todo(self) -> TodoStatus | None:
-        return node if isinstance(node := self.runs.selected, TodoStatus) else None
+        return node if isinstance(node := self.runs.node, TodoStatus) else None
 
     def _require_todo(self) -> TodoStatus:
         if self._todo is None:
@@ -186,14 +172,14 @@ class BranchesView(View):
         await self.action_show_diff(-1)
 
     async def review_targets(self) -> list[Target]:
-        node = self.runs.selected
+        node = self.runs.node
         if isinstance(node, TodoStatus):
             return [Target(run=node.todo.id, child=node.attempt.name)] if node.attempt else []
         return [Target(run=node.run.id, child=node.child.name)] if node and node.child else []
 
     def action_open(self) -> None:
-        node, noun = self.runs.selected, "Todo" if self._todo else "Run"
-        self.open_detail(node and f"{noun} {self.runs.name_of(node).rstrip('/')}")
+        node, noun = self.runs.node, "Todo" if self._todo else "Run"
+        self.open_detail(node and f"{noun} {self.runs.selected_name.rstrip('/')}")
 
     async def action_run_todos(self) -> None:
         await self.app.push_screen(await run_form(self.state))
@@ -348,11 +334,6 @@ class BranchesView(View):
             )
         else:
             self.key_bar.tell(said, is_error=is_error)
-
-
-def _recent_runs(tx: Transaction) -> list[Run]:
-    ids = tx.all(orchestrations.IDS.newest_first(END, _RUNS_SHOWN))
-    return [orchestrations.read(tx, run) for run in ids]
 
 
 def run_detail(run: Run, live: Mapping[str, str], palette: Palette) -> list[Paragraph]:

@@ -325,6 +325,8 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
     async def _show_branches_if(self, is_done: bool | None) -> None:
         if is_done:
             await self.base_app.perform("show_branches")
+            # It selects the new row as it reloads, and the room may not change again.
+            self.state.room.wake_listeners()
 
     def action_trust(self) -> None:
         live = self.state.engine.live_config

@@ -1,6 +1,8 @@
 """A short list of named things, of which one is selected."""
 
+import sys
 from collections.abc import Sequence
+from itertools import chain
 from typing import ClassVar, Generic, TypeVar
 
 from rich.style import Style
@@ -65,19 +67,22 @@ class Picker(Lines, Generic[T], can_focus=True):
     def draw(self, width: int) -> list[Strip]:
         if not self.items:
             return paragraph_rows(Paragraph(with_keys(self.EMPTY), self.palette.muted), width)
-        lines: list[tuple[int, Strip]] = []
-        end_of_selected, selected = 0, self._place
-        for place, item in enumerate(self.items):
-            own = self.draw_item(item, width)
-            if place == selected:
-                ink = self.palette.selected if self.shows_selection else Style()
-                own = [line.apply_style(ink) for line in own]
-                end_of_selected = len(lines) + len(own)
-            lines += [(place, line) for line in own]
-        height = self.most_lines or len(lines)
-        visible = lines[max(0, end_of_selected - height) :][:height]
+        visible = self._lines_in_sight(width)
         self._place_on_line = [place for place, _ in visible]
         return [line for _, line in visible]
+
+    def _lines_in_sight(self, width: int) -> list[tuple[int, Strip]]:
+        """Draws the selected item, then those above it and those below it, while there is room."""
+        items, selected, height = self.items, self._place, self.most_lines or sys.maxsize
+        ink = self.palette.selected if self.shows_selection else Style()
+        own = self.draw_item(items[selected], width)
+        lines = [(selected, line.apply_style(ink)) for line in own][-height:]
+        for place in chain(reversed(range(selected)), range(selected + 1, len(items))):
+            if len(lines) >= height:
+                break
+            more = [(place, line) for line in self.draw_item(items[place], width)]
+            lines = (more + lines)[-height:] if place < selected else (lines + more)[:height]
+        return lines
 
     def select_named(self, name: str) -> None:
         if name_key(name) in self._keys:
@@ -85,35 +90,35 @@ class Picker(Lines, Generic[T], can_focus=True):
             self.redraw()
             self.post_message(Lines.Moved())
 
-    def _select(self, place: int) -> None:
+    async def _select(self, place: int) -> None:
         if keys := self._keys:
             self.select_named(keys[max(0, min(place, len(keys) - 1))])
 
-    def on_click(self, event: events.Click) -> None:
+    async def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and offset.y < len(self._place_on_line):
-            self._select(self._place_on_line[offset.y])
+            await self._select(self._place_on_line[offset.y])
 
-    def on_mouse_scroll_up(self) -> None:
-        self.action_up()
+    async def on_mouse_scroll_up(self) -> None:
+        await self.action_up()
 
-    def on_mouse_scroll_down(self) -> None:
-        self.action_down()
+    async def on_mouse_scroll_down(self) -> None:
+        await self.action_down()
 
-    def action_up(self) -> None:
-        self._select(self._place - 1)
+    async def action_up(self) -> None:
+        await self._select(self._place - 1)
 
-    def action_down(self) -> None:
-        self._select(self._place + 1)
+    async def action_down(self) -> None:
+        await self._select(self._place + 1)
 
-    def action_previous_page(self) -> None:
-        self._select(self._place - self.size.height)
+    async def action_previous_page(self) -> None:
+        await self._select(self._place - self.size.height)
 
-    def action_next_page(self) -> None:
-        self._select(self._place + self.size.height)
+    async def action_next_page(self) -> None:
+        await self._select(self._place + self.size.height)
 
-    def action_first(self) -> None:
-        self._select(0)
+    async def action_first(self) -> None:
+        await self._select(0)
 
-    def action_last(self) -> None:
-        self._select(len(self.items))
+    async def action_last(self) -> None:
+        await self._select(len(self.items))

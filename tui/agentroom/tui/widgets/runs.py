@@ -1,22 +1,33 @@
 """The todos, and then the runs as a tree: each child's agent, state, clock, check and diffstat."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.style import Style
+from textual import events, on
 from textual.strip import Strip
 
 from agentroom.engine.branches.summary import SHAPES
+from agentroom.engine.store import orchestrations, todo_list, todos
+from agentroom.engine.store.listings import END
+from agentroom.engine.store.todo_list import ListedTodos
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import summary
 from agentroom.engine.values.branches import Work
+from agentroom.engine.values.figures import total_dollars_text
 from agentroom.engine.values.orchestrations import Run
-from agentroom.engine.values.text import one_line
-from agentroom.engine.values.times import local_time, stopwatch_text
+from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.times import DAY, local_time, stopwatch_text
 from agentroom.engine.values.todos import TodoState, TodoStatus
 from agentroom.tui.render.rows import Span, padded, row
 from agentroom.tui.state import AppState
+from agentroom.tui.widgets.lines import retitle
 from agentroom.tui.widgets.picker import Picker
+
+_RUNS_SHOWN = 20
+_Statuses = Mapping[int, TodoStatus]
 
 
 class Node(NamedTuple):
@@ -24,7 +35,9 @@ class Node(NamedTuple):
     child: Work | None = None
 
 
-class RunTree(Picker[Node | TodoStatus]):
+class RunTree(Picker[Node | int]):
+    """Lists a todo by its id, and reads its status only while it can be in sight."""
+
     NOUN = "run"
     EMPTY = (
         "No branches yet. Press {add_todo} to add a todo, or {orchestrate} to give a team a goal."
@@ -32,34 +45,94 @@ class RunTree(Picker[Node | TodoStatus]):
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state)
-        self.todos: Sequence[TodoStatus] = ()
-        # Newest first.
-        self.runs: Sequence[Run] = ()
+        self._todos: Sequence[int] = ()
+        self._items: Sequence[Node | int] = ()
+        self._statuses: _Statuses = {}
+        self._digits = self._selected_place = 0
+        # A key and a reload both read, and neither may work from a place that the other has left.
+        self._reading = asyncio.Lock()
 
     @property
-    def items(self) -> Sequence[Node | TodoStatus]:
-        nodes = (Node(run, child) for run in self.runs for child in (None, *run.children))
-        return [*self.todos, *nodes]
+    def items(self) -> Sequence[Node | int]:
+        return self._items
 
-    def name_of(self, item: Node | TodoStatus) -> str:
-        if isinstance(item, TodoStatus):
-            return f"{item.todo.id}/"
+    @property
+    def node(self) -> Node | TodoStatus | None:
+        """The selected run or child, or the status of the selected todo."""
+        return self._statuses[item] if isinstance(item := self.selected, int) else item
+
+    @property
+    def selected_name(self) -> str:
+        return "" if self.selected is None else self.name_of(self.selected)
+
+    @property
+    def _place(self) -> int:
+        return self._selected_place
+
+    def name_of(self, item: Node | int) -> str:
+        if isinstance(item, int):
+            return f"{item}/"
         return f"{item.run.id}/{item.child.name if item.child else ''}"
+
+    async def reload(self) -> None:
+        """Reads the list again. Rows change places with their states, so it selects by name."""
+
+        def read(tx: Transaction) -> tuple[ListedTodos, list[Node | int], int, _Statuses]:
+            listed = todo_list.read(tx, state.now - DAY)
+            items: list[Node | int] = [*listed.ids, *_recent_nodes(tx)]
+            place = next((at for at, item in enumerate(items) if self.name_of(item) == name), 0)
+            return listed, items, place, _read_statuses(tx, _in_reach(listed.ids, place, height))
+
+        state, height = self.state, self.most_lines
+        async with self._reading:
+            name = state.selected.get(self.NOUN)
+            listed, self._items, self._selected_place, self._statuses = await state.room.read(read)
+            self._todos, self._digits = listed.ids, len(str(max(listed.ids, default=0)))
+            # A form may have asked for another row meanwhile, which the next reload selects.
+            if self._items and state.selected.get(self.NOUN) == name:
+                state.selected[self.NOUN] = self.selected_name
+        retitle(self, _title(listed))
+        self.redraw()
+
+    async def _select(self, place: int) -> None:
+        async with self._reading:
+            place = max(0, min(place, len(self._items) - 1))
+            await self._read_around(place)
+            self._selected_place = place
+            self.state.selected[self.NOUN] = self.selected_name
+        self.redraw()
+        self.post_message(self.Moved())
+
+    @on(events.Resize)
+    async def _fill(self) -> None:
+        async with self._reading:
+            await self._read_around(self._place)
+        self.redraw()
+
+    async def _read_around(self, place: int) -> None:
+        reach = _in_reach(self._todos, place, self.most_lines)
+        if unread := [todo for todo in reach if todo not in self._statuses]:
+            self._statuses = {
+                **self._statuses,
+                **await self.state.room.read(_read_statuses, unread),
+            }
 
     @property
     def most_lines(self) -> int:
         height = self.app.size.height
         if self.screen.has_class("-wide"):
-            return height - 5
-        return max(3, height // (2 if self.todos else 3))
+            return max(1, height - 5)
+        return max(3, height // (2 if self._todos else 3))
 
     @property
     def has_clock(self) -> bool:
         return self.state.status.is_busy
 
-    def draw_item(self, item: Node | TodoStatus, width: int) -> list[Strip]:
-        if isinstance(item, TodoStatus):
-            return self._todo_rows(item, width)
+    def draw_item(self, item: Node | int, width: int) -> list[Strip]:
+        if isinstance(item, int):
+            # A window that has just grown is drawn before its new rows are read.
+            status = self._statuses.get(item)
+            return self._todo_rows(status, width) if status else [Strip.blank(width)]
         if item.child:
             return [self._child_row(item.run, item.child, width)]
         return [self._run_row(item.run, width)]
@@ -67,7 +140,7 @@ class RunTree(Picker[Node | TodoStatus]):
     def _todo_rows(self, status: TodoStatus, width: int) -> list[Strip]:
         palette, todo, shape = self.palette, status.todo, summary.SHAPES[status.todo.state]
         ink, is_closed = self._ink_of(shape), todo.state.is_closed
-        digits = max(len(str(each.todo.id)) for each in self.todos)
+        digits = self._digits
         left = [
             (f"{shape} ", ink),
             (f"{todo.id:>{digits}} ", palette.muted),
@@ -129,3 +202,27 @@ class RunTree(Picker[Node | TodoStatus]):
             "–": palette.muted,
         }
         return by_shape.get(shape, palette.warning)
+
+
+def _recent_nodes(tx: Transaction) -> Iterator[Node]:
+    for each in tx.all(orchestrations.IDS.newest_first(END, _RUNS_SHOWN)):
+        run = orchestrations.read(tx, each)
+        yield from (Node(run, child) for child in (None, *run.children))
+
+
+def _in_reach(ids: Sequence[int], place: int, height: int) -> Sequence[int]:
+    """Returns the todos that can be in sight with that place selected, at one line each."""
+    start = max(0, place + 1 - height)
+    return ids[start : start + height]
+
+
+def _read_statuses(tx: Transaction, ids: Sequence[int]) -> _Statuses:
+    return {todo: todos.status(tx, todo) for todo in ids}
+
+
+def _title(listed: ListedTodos) -> str:
+    if not listed.ids:
+        return "Todos and runs"
+    turns, usd = listed.spent.turns, listed.spent.usd
+    spent = [turns and counted(turns, "turn"), usd and total_dollars_text(listed.spent)]
+    return f"Todos: {joined('; ', [summary.counts_text(listed.counts), joined(', ', spent)])}"
