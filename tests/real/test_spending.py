@@ -2,14 +2,18 @@
 
 import itertools
 import json
+import os
+import signal
 import threading
+import time
 
 import pytest
 
 from tests.real.vendors import VENDORS, calling, send
 from tests.support.model_apis import Call, responses
 from tests.support.model_server import Answer, Say
-from tests.support.project import wait_until
+from tests.support.project import PATIENCE, wait_until
+from tests.support.suspension import shell_job
 
 every_cli = pytest.mark.parametrize("kind", VENDORS)
 # A call then costs $0.0005, as Claude's does at its list price.
@@ -65,6 +69,34 @@ def test_endless_tools_are_ended_by_the_call_that_crosses_the_limit(project, ser
     assert tokens(turn) == billed(3)
     assert turn["cost_usd"] == pytest.approx(0.0015, rel=0.01)
     assert (project.folder / "kept.txt").exists()
+
+
+@every_cli
+@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGSTOP], ids=["ctrl-z", "stop"])
+def test_a_suspended_night_spends_nothing_and_then_goes_on_to_its_cap(
+    repo, server, agent, kind, number
+):
+    own = {"model": "claude-sonnet-4-5"} if kind == "claude" else {"price": PRICE}
+    vendor = agent(kind, access="full", **own)
+
+    def answer(_):
+        calls = len(server.received)
+        if calls == 1:
+            os.killpg(night.pid, number)
+        time.sleep(1)
+        return Say("More.", vendor.shell("sleep 3" if calls == 3 else f"echo {calls}"))
+
+    server.will_answer(answer)
+    repo.project.run("todo", "add", "Do it.")
+    with shell_job(repo.project, "todo", "run", "--usd", "0.0012") as night:
+        wait_until(lambda: server.received)
+        time.sleep(6)
+        assert len(server.received) == 1
+        os.killpg(night.pid, signal.SIGCONT)
+        night.wait(PATIENCE)
+    [turn], [todo] = repo.project.json("turns"), repo.project.json("todo", "list")
+    assert (turn["failure"], tokens(turn), todo["state"]) == ("budget", billed(3), "waiting")
+    assert len(server.received) <= 3 + (kind in LATE)
 
 
 @every_cli

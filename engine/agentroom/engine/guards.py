@@ -173,16 +173,21 @@ def full_until(window: Window, slots: int) -> float | None:
 
 
 def failure_streak(before: int, result: TurnResult) -> int:
-    """Failed tasks in a row, after one more. A cancel or a limit says nothing about the agent."""
+    """Failed tasks in a row, after one more."""
     if result.outcome is Outcome.OK:
         return 0
-    has_failed = result.outcome in (Outcome.FAILED, Outcome.TIMEOUT) and not result.is_over_budget
-    return before + 1 if has_failed else before
+    return before + 1 if _is_agents_failure(result) else before
+
+
+def _is_agents_failure(result: TurnResult) -> bool:
+    """A cancel, a limit or a sleep says nothing about the agent."""
+    is_ours = result.failure and result.failure.kind in (FailureKind.BUDGET, FailureKind.SLEEP)
+    return result.outcome in (Outcome.FAILED, Outcome.TIMEOUT) and not is_ours
 
 
 def breaker(result: TurnResult, streak: int, now: float) -> Pause | None:
     """The pause that this result earns its agent, after `streak` failed tasks in a row."""
-    if result.outcome not in (Outcome.FAILED, Outcome.TIMEOUT) or result.is_over_budget:
+    if not _is_agents_failure(result):
         return None
     error, failure = one_line(result.error or "", 300), result.failure
     if failure and failure.kind is FailureKind.LOGIN:

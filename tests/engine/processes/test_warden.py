@@ -11,6 +11,7 @@ from agentroom.engine.processes import supervised
 from agentroom.engine.processes.workplace import Workplace
 from tests.support.families import agent_with_a_family, survivors, wait_for_family
 from tests.support.project import PATIENCE, python_agent, wait_until
+from tests.support.suspension import is_frozen
 
 
 def start_turn(project, **settings):
@@ -37,13 +38,13 @@ def test_on_a_timeout(project):
     assert (survivors(family), endings(project)) == ([], ("timeout", "timeout"))
 
 
-def test_on_a_timeout_while_the_engine_is_suspended(project):
-    engine, family = start_turn(project, timeout=4)
+def test_when_the_engine_is_killed_while_they_are_frozen(project):
+    engine, family = start_turn(project)
     os.killpg(engine.pid, signal.SIGSTOP)
-    wait_until(lambda: not survivors(family))
-    os.killpg(engine.pid, signal.SIGCONT)
+    wait_until(lambda: all(map(is_frozen, family)))
+    engine.kill()
     wait_until(lambda: project.json("drops"))
-    assert endings(project) == ("timeout", "timeout")
+    assert (survivors(family), endings(project)) == ([], ("interrupted", "interrupted"))
 
 
 def test_on_stop(project):

@@ -10,9 +10,10 @@ from typing import NamedTuple, TypeVar
 
 from agentroom.cli.formats.text import drop_note
 from agentroom.cli.invocation import Invocation
-from agentroom.cli.output import note
+from agentroom.cli.output import note, notes_in_background
 from agentroom.engine.engine import Engine
 from agentroom.engine.jobs.queue import Wait, wait_text
+from agentroom.engine.processes.supervised import freeze_metered
 from agentroom.engine.store import approvals, bookmarks, events, ledger, messages
 from agentroom.engine.store.events import Event, EventKind
 from agentroom.engine.store.locks import Locks
@@ -99,12 +100,23 @@ def run_engine(
     call: Invocation, work: Callable[[Engine], Awaitable[T]], log: EventLog | None = None
 ) -> T:
     """SIGINT, SIGTERM and SIGHUP cancel the engine's turns, and `work` then returns."""
-    result = asyncio.run(_run(Engine(call.config, places=call.places), work, log))
+    if signal.getsignal(signal.SIGTSTP) is signal.SIG_DFL:
+        signal.signal(signal.SIGTSTP, _suspend)
+    with notes_in_background():
+        result = asyncio.run(_run(Engine(call.config, places=call.places), work, log))
     if log:
         # The turns that were cancelled as the engine closed.
         with closing(Room(call.config.db)) as room:
             log.show(room.read(log.news))
     return result
+
+
+def _suspend(*_: object) -> None:
+    """Obeys Ctrl-Z, and freezes the agents first. The next heartbeat lets them go on."""
+    freeze_metered()
+    signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGTSTP)
+    signal.signal(signal.SIGTSTP, _suspend)
 
 
 async def _run(engine: Engine, work: Callable[[Engine], Awaitable[T]], log: EventLog | None) -> T:

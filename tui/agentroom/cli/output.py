@@ -3,11 +3,18 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import printable
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+# Within `notes_in_background`: the one thread that writes to stderr.
+_writers: "list[ThreadPoolExecutor]" = []
 
 
 class OutputError(AgentroomError):
@@ -40,6 +47,9 @@ def flush_output() -> None:
 
 
 def _write(text: str | bytes, flush: bool) -> None:
+    for writer in _writers:
+        # Earlier notes come first, since the two streams often share a terminal.
+        writer.submit(lambda: None).result()
     try:
         if isinstance(text, bytes):
             sys.stdout.buffer.write(text)
@@ -52,7 +62,34 @@ def _write(text: str | bytes, flush: bool) -> None:
 
 
 def note(text: str) -> None:
-    """Progress or an error. Losing the reader of stderr must not end running turns."""
+    """Progress or an error."""
+    draw(printable(text) + "\n")
+
+
+def draw(text: str) -> None:
+    """Writes text to stderr as it is, with any escape sequences."""
+    if _writers:
+        _writers[-1].submit(_write_stderr, text)
+    else:
+        _write_stderr(text)
+
+
+def _write_stderr(text: str) -> None:
+    # Losing the reader of stderr must not end running turns.
     with suppress(OSError):
         if sys.stderr:
-            print(printable(text), file=sys.stderr, flush=True)
+            print(text, end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def notes_in_background() -> Iterator[None]:
+    """Meanwhile a note never waits for its reader, as after Ctrl-S. Leaving waits for them all."""
+    # Here, since no quick command has time to load it.
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as writer:
+        _writers.append(writer)
+        try:
+            yield
+        finally:
+            _writers.pop()

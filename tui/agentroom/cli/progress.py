@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from agentroom.cli.engine import show_wait
-from agentroom.cli.output import note
+from agentroom.cli.output import draw, note
 from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store import ledger
 from agentroom.engine.store.listings import TURNS
@@ -75,8 +75,7 @@ class JobProgress:
             )
             rows = "".join(f"\r\x1b[2K{line}\n" for line in cut)
             # Wrapping is off meanwhile, so that a line is one row however wide its characters.
-            sys.stderr.write("\x1b[A" * up + f"\x1b[?7l{rows}\x1b[?7h")
-            sys.stderr.flush()
+            draw("\x1b[A" * up + f"\x1b[?7l{rows}\x1b[?7h")
             self._shown = lines
 
     def _lines(self, tx: Transaction) -> list[str]:

@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import math
 import os
 import signal
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from agentroom.engine.agents.interface import AgentError, Emit, OutputMeter, Stderr, TurnRequest
 from agentroom.engine.config.kinds import install_advice
+from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.processes import supervised
 from agentroom.engine.values.text import one_line, quoted, without_escapes
@@ -16,6 +18,9 @@ from agentroom.engine.values.turns import FailureKind
 
 _SHELL_FOUND_NO_COMMAND = 127
 _STDERR_KEPT = 16_000
+# No signal of ours freezes an agent behind ssh or in a container, so it is ended instead. This is
+# long enough for a loaded machine.
+_LONGEST_REMOTE_FREEZE = 5
 
 
 class Exit(NamedTuple):
@@ -65,13 +70,26 @@ async def run_process(
         on_stderr(text)
 
     out, err = _Decoding(meter, on_stdout), _Decoding(meter, keep_stderr)
+    tool = remote_tool(agent.command)
     launch = supervised.Launch(
-        argv, request.place, stdin.encode(), agent.timeout, grace, request.lock, more_input
+        argv,
+        request.place,
+        stdin.encode(),
+        agent.timeout,
+        grace,
+        request.lock,
+        more_input,
+        longest_freeze=_LONGEST_REMOTE_FREEZE if tool else math.inf,
     )
     try:
         code = await supervised.run(launch, out.feed, err.feed)
     except supervised.NotStartedError as error:
         raise _not_started(request, argv[0], error) from None
+    except supervised.UnmeteredError:
+        raise AgentError(
+            f"agentroom was suspended, and cannot freeze an agent behind {tool}, so it was ended.",
+            FailureKind.SLEEP,
+        ) from None
     out.finish()
     err.finish()
     return Exit(code, stderr)

@@ -7,8 +7,8 @@ import os
 import resource
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib.machinery import SourceFileLoader
 from typing import TypeVar, cast
@@ -31,6 +31,8 @@ _PYTHON = os.path.realpath(sys.executable)
 _START_WARDEN = "import os; exec(os.environ['AGENTROOM_WARDEN'])"
 _WARDEN_SOURCE = cast(SourceFileLoader, warden.__loader__).get_source(warden.__name__)
 _STARTING = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
+# The lines to the wardens that expect a heartbeat.
+_METERED: set[socket.socket] = set()
 
 
 class OpenInput:
@@ -58,9 +60,8 @@ class OpenInput:
             self._pipe.close()
 
     def extend_time(self, seconds: float) -> None:
-        with suppress(OSError):
-            if self._warden:
-                self._warden.send(f"{seconds:{warden.SECONDS_BYTES}.3f}".encode())
+        if self._warden:
+            _tell(self._warden, f"{seconds:{warden.WORD_BYTES}.3f}".encode())
 
     def attach(
         self, transport: asyncio.SubprocessTransport, line: socket.socket, first: bytes
@@ -86,10 +87,16 @@ class Launch:
     lock: int | None = None
     # Without one, its stdin ends after `stdin`.
     more_input: OpenInput | None = None
+    # With this, it is frozen whenever our event loop stands still, and ended after so many seconds.
+    longest_freeze: float | None = None
 
 
 class NotStartedError(OSError):
     """The program could not be started."""
+
+
+class UnmeteredError(Exception):
+    """The process was ended, since our event loop stood still for more than `longest_freeze`."""
 
 
 async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
@@ -122,7 +129,8 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
                 (stdin := launch.more_input or OpenInput()).attach(transport, line, launch.stdin)
                 if not launch.more_input:
                     stdin.close()
-                await pipes.exited_or_failed.wait()
+                with nullcontext() if launch.longest_freeze is None else _heartbeat(line):
+                    await pipes.exited_or_failed.wait()
             finally:
                 report = await _despite_cancel(_dismiss_warden(line, pipes, tag, launch.grace))
     if pipes.error:
@@ -132,9 +140,40 @@ async def run(launch: Launch, on_stdout: Sink, on_stderr: Sink) -> int:
             return code
         case "timeout", _:
             raise TimeoutError
+        case "unmetered", _:
+            raise UnmeteredError
         case "not started", errno:
             raise NotStartedError(errno, os.strerror(errno))
     return -15
+
+
+def freeze_metered() -> None:
+    """Freezes the metered processes now, without the wait for a missed heartbeat."""
+    for line in _METERED:
+        _tell(line, warden.FREEZE)
+
+
+@contextmanager
+def _heartbeat(line: socket.socket) -> Iterator[None]:
+    """Beats from the event loop, since whatever holds up that loop also holds up the meter."""
+
+    async def beat() -> None:
+        while True:
+            _tell(line, warden.BEAT)
+            await asyncio.sleep(warden.BEAT_SECONDS)
+
+    beating = asyncio.create_task(beat())
+    _METERED.add(line)
+    try:
+        yield
+    finally:
+        _METERED.remove(line)
+        beating.cancel()
+
+
+def _tell(line: socket.socket, word: bytes) -> None:
+    with suppress(OSError):
+        line.send(word)
 
 
 @functools.cache
@@ -150,7 +189,9 @@ def _orders(launch: Launch, tag: str) -> bytes:
     import_path = [entry for entry in sys.path if os.path.isabs(entry)]
     folder, env, wrapper = launch.place
     what = [*wrapper, *launch.argv], folder, {**env, "PWD": folder}
-    return marshal.dumps((*what, launch.timeout, launch.grace, tag, import_path))
+    times = launch.timeout, launch.longest_freeze, launch.grace
+    orders = marshal.dumps((*what, *times, tag, import_path))
+    return f"{len(orders):{warden.WORD_BYTES}}".encode() + orders
 
 
 async def _despite_cancel(clean_up: Awaitable[T]) -> T:

@@ -65,6 +65,11 @@ class Questions(Talk):
     def seconds_waited(self) -> float:
         return self._waited + (asyncio.get_running_loop().time() - self._since if self._open else 0)
 
+    def leave_out(self, seconds: float) -> None:
+        """Takes seconds in which the agent was frozen off its clock, unless that stood still."""
+        if not self._open:
+            self._waited += seconds
+
     async def ask(self, call_id: str, call: ToolRequest) -> Answer:
         if call.need is not Permission.READ and permits(self._saved, call):
             return Answer(True)

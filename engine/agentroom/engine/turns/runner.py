@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from agentroom.engine import guards
 from agentroom.engine.agents.interface import (
@@ -39,6 +39,7 @@ from agentroom.engine.turns.prices import price_table
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.turns.questions import Questions
 from agentroom.engine.turns.running import RunningTurn, over_budget
+from agentroom.engine.turns.sleep import SleepWatch
 from agentroom.engine.turns.spending import caps_of_turn
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
@@ -57,6 +58,7 @@ _STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
 _INSTALLATION_SECONDS = 10
 _ERROR_KEPT = 2000
+_MOST_RUNS_ACROSS_SLEEPS = 3
 _STOPPED = "A human stopped it."
 _REDIRECTED = "A human redirected it."
 _SHUT_DOWN = "agentroom was shut down while it ran."
@@ -214,8 +216,25 @@ class Runner:
         timeout: float,
         is_to_stop: Callable[[Transaction], bool],
     ) -> CheckResult | None:
-        """Runs a check. Returns None if a human stopped it, or the engine shut down."""
+        """Runs a check, and again if it failed across a sleep.
 
+        Returns None if a human stopped it, or the engine shut down.
+        """
+        for _ in range(_MOST_RUNS_ACROSS_SLEEPS):
+            sleep = SleepWatch(self.room.clock)
+            result = await self._check_once(command, place, timeout, is_to_stop, sleep)
+            if result is None or result.passed or not sleep.cause:
+                break
+        return result
+
+    async def _check_once(
+        self,
+        command: Command,
+        place: Workplace,
+        timeout: float,
+        is_to_stop: Callable[[Transaction], bool],
+        sleep: SleepWatch,
+    ) -> CheckResult | None:
         async def watch() -> None:
             with self.room.listen() as changes:
                 while not self.is_shutting_down:
@@ -227,7 +246,8 @@ class Runner:
         check = run_check(command, place, timeout, self.config, self.room.clock, self.lock_file)
         checking, watching = asyncio.create_task(check), asyncio.create_task(watch())
         try:
-            await asyncio.wait([checking, watching], return_when=asyncio.FIRST_COMPLETED)
+            while not (checking.done() or watching.done()):
+                await sleep.wait([checking, watching])
         finally:
             checking.cancel()
             watching.cancel()
@@ -300,16 +320,17 @@ class Runner:
                     await self._spending.wait()
             self._news.clear()
             self._spending.clear()
-            traces = {}
+            traces, extra_times = {}, {}
             for turn, running in list(self._running.items()):
                 if running.has_news:
                     running.has_news = False
                     await self._price(running.progress.meter)
                     traces[turn] = running.progress.live()
+                    extra_times[turn], running.extra_time = running.extra_time, 0
             # Nothing is lost if this fails: the turn's result holds it all.
             with suppress(AgentroomError):
                 if traces:
-                    await self.room.write(_record_traces, traces)
+                    await self.room.write(_record_traces, traces, extra_times)
                     await self._renew_caps(traces)
 
     async def _renew_caps(self, turns: Iterable[int]) -> None:
@@ -338,7 +359,11 @@ class Runner:
             # Other turns have spent the rest since this one was admitted.
             result = over_budget(spent)
         else:
-            result = await self._supervise(replace(request, usd_left=running.usd_left), running)
+            request, sleep = (
+                replace(request, usd_left=running.usd_left),
+                SleepWatch(self.room.clock),
+            )
+            result = sleep.explain(await self._supervise(request, running, sleep))
         return result, recorded or await self._try_to_record(
             lambda room: recording.end(room, config, turn)
         )
@@ -360,24 +385,22 @@ class Runner:
         except RoomUnavailableError as error:
             return recording.failure(error)
 
-    async def _supervise(self, request: TurnRequest, running: RunningTurn) -> TurnResult:
-        limit = request.agent.timeout
-        deadline, clock = self.room.clock() + limit, asyncio.get_running_loop().time
+    async def _supervise(
+        self, request: TurnRequest, running: RunningTurn, sleep: SleepWatch
+    ) -> TurnResult:
+        limit, clock = request.agent.timeout, asyncio.get_running_loop().time
         began = clock()
         work = asyncio.create_task(self._converse(request, running))
-        ends: list[asyncio.Future[Any]] = [work, running.stop]
         try:
             left = limit
             while left > 0 and not (work.done() or running.stop.done()):
-                await asyncio.wait(
-                    ends,
-                    timeout=max(left, 0.01),
-                    return_when=asyncio.FIRST_COMPLETED,
-                )
+                before = sleep.seconds
+                running.talk.leave_out(await sleep.wait([work, running.stop], max(left, 0.01)))
+                if sleep.seconds > before:
+                    running.extra_time += sleep.seconds - before
+                    running.has_news = True
+                    self._news.set()
                 left = limit + running.talk.seconds_waited - (clock() - began) - 1e-6
-            if not work.done() and self.room.clock() > deadline + running.talk.seconds_waited + 1:
-                # This process was suspended. The agent may well have answered in time.
-                await asyncio.wait([work], timeout=1)
         finally:
             work.cancel()
             await asyncio.wait([work])
@@ -419,9 +442,12 @@ def _result_of(work: "asyncio.Task[str]") -> TurnResult:
     return TurnResult(Outcome.FAILED, error=error.failure.text, failure=error.failure)
 
 
-def _record_traces(tx: Transaction, traces: dict[int, Trace]) -> None:
+def _record_traces(
+    tx: Transaction, traces: dict[int, Trace], extra_times: dict[int, float]
+) -> None:
     for turn, trace in traces.items():
-        ledger.record_trace(tx, turn, trace)
+        if ledger.record_trace(tx, turn, trace) and extra_times[turn]:
+            ledger.extend_time_limit(tx, turn, extra_times[turn])
 
 
 def _redirects(tx: Transaction, runner: str) -> list[Message]:

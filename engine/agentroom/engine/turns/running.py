@@ -28,6 +28,8 @@ class RunningTurn:
         # Resolved with the result of a turn that is to end now.
         self.stop: asyncio.Future[TurnResult] = asyncio.Future()
         self.has_news = self.has_spent = False
+        # Seconds of sleep that the ledger has yet to add to its time limit.
+        self.extra_time = 0.0
         # Each with what other turns have used of it.
         self.caps: Sequence[Cap] = ()
         self._warned_of: set[str] = set()
