@@ -1,10 +1,10 @@
 """The guards that end every loop, as functions of values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.config.schema import AllRooms, Limits
-from agentroom.engine.values.figures import cap_text
+from agentroom.engine.config.schema import AgentConfig, AllRooms, Limits
+from agentroom.engine.values.figures import cap_text, usd_text
 from agentroom.engine.values.messages import Count, Counts, Drop, DropReason
 from agentroom.engine.values.outcomes import Outcome, Pause
 from agentroom.engine.values.text import joined, one_line
@@ -34,6 +34,8 @@ class Delivery(NamedTuple):
     is_hop: bool = False
     thread_hops: int = 0
     is_echo: bool = False
+    # The known price of the turn that it starts.
+    usd: float = 0
 
 
 def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
@@ -49,8 +51,10 @@ def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
         text = f"{text} Next slot in {duration_text(window.frees_at - usage.now)}."
         return joined(" ", [text, clock_problem(usage)])
 
-    if request.starts_turn and (spent := daily_limit_reached(usage, limits)):
+    if request.starts_turn and (spent := daily_limit_reached(usage, limits, request.usd)):
         return drop(DropReason.DAILY_LIMIT, spent)
+    if too_much := price_over_limit(request.usd, limits):
+        return drop(DropReason.FAILED, too_much)
     if request.starts_turn and usage.dispatches.used >= limits.dispatches:
         return drop(DropReason.DISPATCH_WINDOW, full(usage.dispatches, limits.dispatches, "turns"))
     if request.is_hop and usage.hops.used >= limits.hops:
@@ -105,14 +109,37 @@ def reached(caps: Iterable[Cap]) -> Cap | None:
     return next((cap for cap in caps if not cap.left), None)
 
 
+def known_price(*agents: AgentConfig) -> float:
+    """Returns what one turn of each will cost, as far as that is known before they start."""
+    return sum(agent.price.turn or 0 for agent in agents if agent.price)
+
+
+def shortfall(caps: Sequence[Cap], usd: float = 0) -> str | None:
+    """Says which cap is used up, or has less left than the known price of what would start."""
+    if cap := reached(caps):
+        return cap_text(cap)
+    short = next((cap for cap in caps if cap.unit == "usd" and cap.left < round(usd, 9)), None)
+    return short and f"{cap_text(short)} The next step costs {usd_text(usd)}."
+
+
+def price_over_limit(usd: float, limits: Limits) -> str | None:
+    """Says why a turn of that known price can never start."""
+    if limits.turn_usd is None or usd <= limits.turn_usd:
+        return None
+    return (
+        f"Its turn costs {usd_text(usd)}, and limits.turn_usd allows {usd_text(limits.turn_usd)}. "
+        "Raise that limit, or use another agent."
+    )
+
+
 def is_nearly_reached(cap: Cap) -> bool:
     return cap.limit > 0 and round(cap.used / cap.limit, 9) >= WARNING_SHARE
 
 
-def daily_limit_reached(usage: Usage, limits: Limits) -> str | None:
-    """Which daily limit is used up, in words."""
-    cap = reached(daily_caps(usage, limits))
-    return cap and joined(" ", [cap_text(cap), clock_problem(usage)])
+def daily_limit_reached(usage: Usage, limits: Limits, usd: float = 0) -> str | None:
+    """Says which daily limit is used up, or has no room for that known price."""
+    spent = shortfall(daily_caps(usage, limits), usd)
+    return spent and joined(" ", [spent, clock_problem(usage)])
 
 
 def fewest_turns_left(usage: Usage, limits: Limits) -> Cap:

@@ -6,7 +6,7 @@ import pytest
 from agentroom.engine.agents.interface import AgentError, Step, Text, ToolStarted
 from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Access, AllRooms, NudgeConfig, Price, Rule
-from agentroom.engine.store import usage
+from agentroom.engine.store import ledger, usage
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.turns import spending
 from agentroom.engine.values.errors import AgentroomError
@@ -146,6 +146,64 @@ def test_a_price_for_each_turn_makes_a_command_count(room):
     assert room.drop_reasons == ["daily_limit"]
 
 
+def add_dollar_agent(room, name="ann"):
+    """Each turn costs a dollar, known beforehand. It tells of its calls, as a CLI does."""
+    add_spender(room, name, calls=3, price=Price(turn=1))
+
+
+@pytest.mark.parametrize(
+    ("limit", "key"), [(4.5, "limits.daily_usd"), (4, "limits.daily_usd"), (4.5, "all_rooms")]
+)
+def test_jobs_side_by_side_start_only_the_turns_whose_price_fits(room, tmp_path, limit, key):
+    if key == "all_rooms":
+        room.limit(all_rooms=AllRooms(str(tmp_path), room.config.db, daily_usd=limit))
+    else:
+        room.limit(daily_usd=limit)
+    add_dollar_agent(room)
+    asks = [room.start_asking("ann") for _ in range(7)]
+    room.run_for(minutes=1)
+    assert [(turn.outcome, turn.cost.usd) for turn in room.turns] == [("ok", 1)] * 4
+    assert [key in str(ask.exception()) for ask in asks] == [False] * 4 + [True] * 3
+
+
+@pytest.mark.parametrize(("usd", "turns"), [(2.5, 0), (3, 3), (4.5, 4), (5, 5)])
+def test_a_panel_starts_only_if_the_prices_of_all_its_seats_fit(room, usd, turns):
+    room.add_panel()
+    priced = {key: each._replace(price=Price(turn=1)) for key, each in room.config.agents.items()}
+    room.configure(agents=priced)
+    fusion = room.fuse(usd=usd)
+    assert [(turn.outcome, turn.cost.usd) for turn in room.turns] == [("ok", 1)] * turns
+    assert ("(--usd)" in (fusion.error or "")) == (turns < 5)
+
+
+def test_a_price_above_the_limit_for_one_turn_starts_nothing(room):
+    room.limit(turn_usd=0.5)
+    add_dollar_agent(room)
+    with pytest.raises(AgentroomError, match=r"costs \$1.00, and limits.turn_usd allows \$0.50"):
+        room.loop.run_until_complete(room.start_asking("ann"))
+    assert room.turns == []
+
+
+def test_a_price_counts_from_the_turns_start_and_outlives_its_process(room):
+    room.add_agent("ann", turn_takes=60, price=Price(turn=1))
+    room.send("ann")
+    room.run_for(seconds=1)
+    assert room.status.usage.day.usd == 1
+    room.write(lambda tx, _: ledger.interrupt_turns(tx, room.engine._runner.name, "It died."))
+    assert [(turn.outcome, *turn.cost[2:4]) for turn in room.turns] == [("interrupted", 1, "price")]
+
+
+def test_a_turn_that_is_paid_for_runs_on_when_others_spend_the_rest_but_not_past_its_tokens(room):
+    room.limit(daily_usd=2, turn_tokens=4500)
+    add_spender(room, "ann", price=Price(turn=1))
+    add_spender(room, "bob")
+    room.send("all")
+    room.run_for(minutes=1)
+    ann, bob = room.turns
+    assert (ann.cost.usd, ann.cost.tokens, bob.cost.usd) == (1, 5000, 1)
+    assert ("turn_tokens" in ann.error, "daily_usd" in bob.error) == (True, True)
+
+
 def test_asks_that_keep_failing_trip_the_breaker(room):
     room.add_agent("ann", AgentError("No."))
     for _ in range(3):
@@ -195,8 +253,9 @@ def test_the_bound_names_the_tightest_limit_and_whom_it_does_not_hold_for(room):
     assert bound(2, 0.5).startswith("At most $0.50 can be spent (--usd)")
 
 
-def test_no_other_room_can_count_turns_between_this_rooms_count_and_its_commit(room, tmp_path):
-    room.limit(all_rooms=AllRooms(str(tmp_path / "rooms"), room.config.db, daily_turns=5))
+@pytest.mark.parametrize("limit", [{"daily_turns": 5}, {"daily_usd": 5}])
+def test_no_other_room_can_count_between_this_rooms_count_and_its_commit(room, tmp_path, limit):
+    room.limit(all_rooms=AllRooms(str(tmp_path / "rooms"), room.config.db, **limit))
     (tmp_path / "rooms").mkdir()
     others = Locks(str(tmp_path / "rooms"))
 

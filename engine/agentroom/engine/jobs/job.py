@@ -97,7 +97,10 @@ class Job:
         """
 
         def open_all(tx: Transaction, config: Config) -> list[tuple[int, JobTurn]]:
-            return [self._open(tx, each) for each in prepare(tx, config)]
+            planned = prepare(tx, config)
+            agents = [each.order.agent for each in planned]
+            admission.require_price_fits(tx, config.limits, self.id, agents)
+            return [self._open(tx, each) for each in planned]
 
         opened = await self.admitted(demand, open_all)
         return await asyncio.gather(*(self._run_and_close(turn, each) for turn, each in opened))

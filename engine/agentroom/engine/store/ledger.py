@@ -144,6 +144,8 @@ def spelling_of(tx: Transaction, agent: str) -> str | None:
 
 
 def open_turn(tx: Transaction, order: Order, runner: str) -> int:
+    """Puts a turn on the ledger. A price for each turn counts from now, however the turn ends."""
+    usd = order.agent.price.turn if order.agent.price else None
     turn = tx.insert(
         "turns",
         agent=order.agent.name,
@@ -160,6 +162,8 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
         time_limit=order.agent.timeout,
         reason=order.reason,
         attempt=order.attempt,
+        cost_usd=usd,
+        cost_basis=None if usd is None else Basis.PRICE,
     )
     tx.insert("prompts", turn=turn, prompt=order.prompt)
     events.record(tx, EventKind.STARTED, turn=turn)
@@ -191,7 +195,8 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
     busy_with = [tool.label for tool in trace.tools if tool.state is ToolState.RUNNING]
     is_running = tx.execute(
         "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?, denial = ?,"
-        " input_tokens = ?, output_tokens = ?, cost_usd = ?, cost_basis = ?, cached_tokens = ?,"
+        " input_tokens = ?, output_tokens = ?, cost_usd = coalesce(?, cost_usd),"
+        " cost_basis = coalesce(?, cost_basis), cached_tokens = ?,"
         " model = ?, is_partly_measured = ? WHERE id = ? AND outcome = 'running'",
         trace.session.id if trace.session else None,
         len(trace.tools),

@@ -48,8 +48,8 @@ def current(tx: Transaction, limits: Limits) -> Usage:
 
 def _of_other_rooms(tx: Transaction, limits: AllRooms) -> Totals:
     """Their own ledgers are read, so there is no second count to keep right."""
-    if limits.daily_turns is not None:
-        # No other room can add a turn between this look and this room's commit.
+    if limits.daily_turns is not None or limits.daily_usd is not None:
+        # No other room can add a turn, or its price, between this look and this room's commit.
         tx.hold(Locks(limits.rooms_dir), "turns")
     days = [day for _, day in other_rooms(limits, tx.now) if isinstance(day, Totals)]
     return Totals._make(sum(filter(None, figure)) for figure in zip(Totals(), *days, strict=True))

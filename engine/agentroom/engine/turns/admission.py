@@ -1,5 +1,7 @@
 """A turn's two transactions: through the guards onto the ledger, and off it with its result."""
 
+from collections.abc import Sequence
+
 from agentroom.engine import guards
 from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.permissions import lasting_permit, passing_permit, permit_text
@@ -9,18 +11,19 @@ from agentroom.engine.store.mailboxes import Pacing
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.figures import allowance_text, cap_text
+from agentroom.engine.values.figures import allowance_text
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
 from agentroom.engine.values.turns import TurnResult, Window
 
 
 def refusal(
-    tx: Transaction, limits: Limits, message: Message, *, can_wait: bool = False
+    tx: Transaction, limits: Limits, message: Message, *, can_wait: bool = False, usd: float = 0
 ) -> Drop | None:
     """Says why the guards refuse to deliver this message now, to an agent or to a guest.
 
-    For one that can wait, a window that is only full for now is no reason.
+    For one that can wait, a window that is only full for now is no reason. `usd` is the known
+    price of the turn that it starts.
     """
     used = usage.current(tx, limits)
     if can_wait:
@@ -30,6 +33,7 @@ def refusal(
         is_hop=message.is_hop,
         thread_hops=tx.one(threads.by_id(message.thread)).hops,
         is_echo=message.is_hop and not message.resend_of and messages.is_echo(tx, message),
+        usd=usd,
     )
     drop = guards.refusal(request, used, limits)
     is_about_thread = drop and drop.reason in (DropReason.THREAD_BUDGET, DropReason.ECHO)
@@ -55,9 +59,9 @@ def waits_for_window(limits: Limits, message: Message) -> bool:
     return is_a_humans or message.recipient.role is Role.GUEST
 
 
-def daily_refusal(tx: Transaction, limits: Limits) -> str | None:
-    """Says why no job can start today."""
-    spent = guards.daily_limit_reached(usage.current(tx, limits), limits)
+def daily_refusal(tx: Transaction, limits: Limits, usd: float = 0) -> str | None:
+    """Says why no job can start today, or no turns of that known price."""
+    spent = guards.daily_limit_reached(usage.current(tx, limits), limits, usd)
     return spent and f"The daily limit is reached: {spent}"
 
 
@@ -68,9 +72,22 @@ def require_turn(tx: Transaction, limits: Limits, agent: str) -> None:
         raise AgentroomError(spent)
 
 
-def budget_refusal(tx: Transaction, job: int) -> str | None:
-    cap = guards.reached(budgets.caps(tx, budgets.of_job(tx, job)))
-    return cap and f"Its budget is spent: {cap_text(cap)} To go on, give it a new --usd."
+def budget_refusal(tx: Transaction, job: int, usd: float = 0) -> str | None:
+    """Says why the job's budget allows no more turns, or none of that known price."""
+    spent = guards.shortfall(budgets.caps(tx, budgets.of_job(tx, job)), usd)
+    return spent and f"Its budget is spent: {spent} To go on, give it a new --usd."
+
+
+def require_price_fits(
+    tx: Transaction, limits: Limits, job: int, agents: Sequence[AgentConfig]
+) -> None:
+    """Refuses turns that would start together, unless their known prices fit every cap."""
+    if (usd := guards.known_price(*agents)) and (
+        refusal := guards.price_over_limit(max(map(guards.known_price, agents)), limits)
+        or budget_refusal(tx, job, usd)
+        or daily_refusal(tx, limits, usd)
+    ):
+        raise AgentroomError(refusal)
 
 
 def reserve_refusal(tx: Transaction, agent: AgentConfig) -> str | None:

@@ -36,6 +36,12 @@ class Meter:
         return not all(call.has_ended for call in self._calls.values())
 
     @property
+    def is_paid_in_advance(self) -> bool:
+        """Whether it costs the agent's `price` for each turn, whatever it goes on to do."""
+        price = self._agent.price
+        return bool(price and price.turn is not None) and self.cost.basis is Basis.PRICE
+
+    @property
     def needs_table(self) -> bool:
         unpriced = (call for call, _ in self._beyond_total() if call.usd is None)
         return not (self.table or self._agent.price) and any(

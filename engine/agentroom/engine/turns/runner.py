@@ -355,7 +355,7 @@ class Runner:
         await self._set_caps(turn, running)
         if running.stop.done():
             result = running.stop.result()
-        elif spent := guards.reached(running.caps):
+        elif spent := running.first_reached(running.caps):
             # Other turns have spent the rest since this one was admitted.
             result = over_budget(spent)
         else:

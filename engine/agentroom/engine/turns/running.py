@@ -1,7 +1,7 @@
 """A turn while it runs: what it has shown, and what ends it early."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from agentroom.engine import guards
 from agentroom.engine.agents.interface import AgentEvent, Caution
@@ -67,9 +67,14 @@ class RunningTurn:
             if is_news and guards.is_nearly_reached(cap) and cap.left:
                 self._warned_of.add(cap.key)
                 self.progress.apply(Caution(f"A limit is near: {cap_text(cap)}"))
-        over = guards.reached(present.values())
+        over = self.first_reached(present.values())
         self._over = over and (over, self._over[1] if self._over else meter.call_count)
         self._end_if_over()
+
+    def first_reached(self, caps: Iterable[Cap]) -> Cap | None:
+        """Returns the first that is used up, of those caps that ending this turn would spare."""
+        is_paid = self.progress.meter.is_paid_in_advance
+        return guards.reached(cap for cap in caps if not (is_paid and cap.unit == "usd"))
 
     def cancel(self, reason: str) -> None:
         self._end(TurnResult(Outcome.CANCELLED, error=reason))
