@@ -7,6 +7,8 @@ import pytest
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.changes import recording, snapshots
 from agentroom.engine.config.schema import Access
+from agentroom.engine.processes.git import Git
+from agentroom.engine.store import threads
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.turns import Session
 from tests.support.checkout import CART, Checkout
@@ -203,6 +205,79 @@ def test_a_threads_change_leaves_out_what_the_user_did_between_its_turns(room, c
     changed = [line for line in checkout.patch(thread=1).split(b"\n")[4:] if line[:1] in b"+-"]
     assert changed == [b"-line 2", b"+two", b"-line 19", b"+nineteen", b""]
     assert "(1 file +2 −2)" in room.status.needs[0].text
+
+
+def thread_figures(room, checkout):
+    """As stored for the screens. They must be those of the patch, which is worked out anew."""
+    stat = room.store.read(threads.result, 1).stat
+    numstat = checkout.git("apply", "--numstat", input=checkout.patch(thread=1)).splitlines()
+    sums = (sum(int(line.split()[column]) for line in numstat) for column in (0, 1))
+    assert stat[:3] == (len(numstat), *sums)
+    return stat[:3]
+
+
+USERS_EDITS = {
+    "another line": ("sed -i 's/line 10/mine/' cart.py", (1, 3, 3)),
+    "a line between those of two turns": ("sed -i '/^two/a mine' cart.py", (1, 3, 3)),
+    "a line of a turn": ("sed -i 's/^two/mine\\nand more/' cart.py", (1, 4, 3)),
+    "both kinds of line": ("sed -i 's/^two/mine/; s/line 10/mine too/' cart.py", (1, 3, 3)),
+    "all put back": ("git checkout -q cart.py", (1, 1, 1)),
+}
+
+
+@pytest.mark.parametrize(("edit", "figures"), USERS_EDITS.values(), ids=USERS_EDITS)
+def test_only_a_users_edit_of_the_threads_own_lines_counts(room, checkout, edit, figures):
+    checkout.turn("sed -i 's/line 2$/two/' cart.py")
+    checkout.turn("sed -i 's/line 3$/three/' cart.py", thread=1)
+    checkout.shell(edit)
+    checkout.turn("sed -i 's/line 19/nineteen/' cart.py", thread=1)
+    assert thread_figures(room, checkout) == figures
+
+
+def test_a_threads_figures_stay_right_through_an_undo_a_redo_and_a_prune(room, checkout):
+    def add(line):
+        turn = checkout.turn(f"sed -i '/^line {line}$/a new' cart.py", thread=1)
+        checkout.shell(f"sed -i 's/^line {line + 10}$/mine/' cart.py")
+        return turn
+
+    checkout.turn("echo x > x.txt")
+    first, _ = add(1), add(3)
+    checkout.undo(first)
+    assert thread_figures(room, checkout) == (2, 2, 0)
+    checkout.undo(first, redo=True)
+    add(5)
+    assert thread_figures(room, checkout) == (2, 4, 0)
+    recording.free_unused(room.store)
+    add(7)
+    assert thread_figures(room, checkout) == (2, 5, 0)
+
+
+def test_a_turn_that_ends_after_a_later_one_counts_in_its_thread(room, checkout):
+    def work(*_):
+        return checkout.shell("sed -i 's/line 9/nine/' cart.py") or "Done."
+
+    room.add_agent("slow", work, turn_takes=60)
+    checkout.turn("echo x > x.txt")
+    room.send("slow", "Go.", thread=1)
+    room.run_for(seconds=2)
+    checkout.turn("echo y > y.txt", thread=1)
+    assert thread_figures(room, checkout) == (2, 2, 0)
+    room.run_for(minutes=2)
+    assert thread_figures(room, checkout) == (3, 3, 1)
+
+
+def test_a_turn_takes_no_more_git_calls_in_a_longer_thread(room, checkout, monkeypatch):
+    calls, attempt = [], Git.attempt
+    monkeypatch.setattr(Git, "attempt", lambda *a, **k: calls.append(a) or attempt(*a, **k))
+    checkout.turn("echo new >> cart.py")
+    counts = []
+    for line in range(1, 5):
+        checkout.shell(f"sed -i 's/^line {line}$/mine/' cart.py")
+        calls.clear()
+        checkout.turn(f"echo new {line} >> cart.py", thread=1)
+        counts.append(len(calls))
+    assert counts == [counts[0]] * 4 != [0] * 4
+    assert thread_figures(room, checkout) == (1, 5, 0)
 
 
 # What the next agent is told

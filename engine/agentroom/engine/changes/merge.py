@@ -2,7 +2,8 @@
 
 import re
 import stat
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.changes.copies import Copies
@@ -24,7 +25,10 @@ class LineEdit(NamedTuple):
     lines: tuple[bytes, ...]
 
 
-def reverted(copies: Copies, change: FileChange, present: Version | None) -> Version | None:
+def reverted(
+    copies: Copies, change: FileChange, present: Version | None, *, is_lenient: bool = False
+) -> Version | None:
+    """Returns `present` without the change. With `is_lenient`, lines that overlap go with it."""
     _, old, new = change
     if present in (old, new):
         return old
@@ -43,20 +47,49 @@ def reverted(copies: Copies, change: FileChange, present: Version | None) -> Ver
     if stat.S_ISLNK(mode):
         raise OverlapError
     lines = _lines(copies, new.blob)
-    edits = [*_edits(copies, new.blob, old.blob), *_edits(copies, new.blob, present.blob)]
-    return Version(mode, copies.add(edited(lines, edits)))
+    back, later = (list(_edits(copies, new.blob, each.blob)) for each in (old, present))
+    if is_lenient:
+        back = list(_parted(back, [edit.start for edit in later if edit.start == edit.end]))
+        later = list(_clear_of(back, later))
+    return Version(mode, copies.add(edited(lines, [*back, *later])))
 
 
 def net_change(copies: Copies, changes: Sequence[Sequence[FileChange]]) -> list[FileChange]:
-    """Of several in a row, without what others did between them, unless that overlaps."""
-    last = {each.path: each.new for files in changes for each in files}
-    first = dict(last)
-    for each in (each for files in reversed(changes) for each in files):
-        try:
-            first[each.path] = reverted(copies, each, first[each.path])
-        except OverlapError:
-            first[each.path] = each.old
-    return [FileChange(path, first[path], new) for path, new in last.items() if first[path] != new]
+    """Joins changes in a row, without what others did between them, unless that overlaps.
+
+    The result can stand for all of them in a later call, so a further change costs the same
+    however many came before it.
+    """
+    net: dict[str, FileChange] = {}
+    for each in (each for files in changes for each in files):
+        first = each.old
+        if so_far := net.pop(each.path, None):
+            try:
+                first = reverted(copies, so_far, each.old, is_lenient=True)
+            except OverlapError:
+                first = so_far.old
+        if first != each.new:
+            net[each.path] = each._replace(old=first)
+    return list(net.values())
+
+
+def _parted(edits: Iterable[LineEdit], places: Sequence[int]) -> Iterator[LineEdit]:
+    """Cuts each edit at those places. One hunk may hold the neighbouring lines of many turns."""
+    for start, end, lines in edits:
+        for place in places[bisect_right(places, start) : bisect_left(places, end)]:
+            yield LineEdit(start, place, lines[: place - start])
+            start, lines = place, lines[place - start :]
+        yield LineEdit(start, end, lines)
+
+
+def _clear_of(taken: Sequence[LineEdit], edits: Iterable[LineEdit]) -> Iterator[LineEdit]:
+    """Yields the edits that overlap none of `taken`."""
+    lines = {line for each in taken for line in range(each.start, each.end)}
+    gaps = {each.start for each in taken if each.start == each.end}
+    for edit in edits:
+        inner = range(edit.start + 1, edit.end) if edit.start < edit.end else [edit.start]
+        if lines.isdisjoint(range(edit.start, edit.end)) and gaps.isdisjoint(inner):
+            yield edit
 
 
 def edited(lines: Sequence[bytes], edits: Iterable[LineEdit]) -> bytes:

@@ -1,13 +1,12 @@
 """Records a turn's change, from its checkout's files before it and after it."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.changes import snapshots
 from agentroom.engine.changes.copies import MOST_SECONDS, Copies, folder_of, keep_only, open_copies
-from agentroom.engine.changes.merge import net_change
+from agentroom.engine.changes.threads import update_thread
 from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.config.secrets import secrets_in, without
@@ -15,7 +14,7 @@ from agentroom.engine.conversation.prompts import CHANGES_BYTES
 from agentroom.engine.processes import capture
 from agentroom.engine.processes.git import GitError
 from agentroom.engine.store import changes, ledger
-from agentroom.engine.store.changes import Change, Recording
+from agentroom.engine.store.changes import Recording
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.changes import FileChange, FileDiff, diffstat_of
@@ -98,22 +97,6 @@ def end_abandoned(room: Room, config: Config) -> None:
             room.write(ledger.add_warning, recording.turn, warning)
 
 
-def update_thread(room: Room, copies: Copies, thread: int) -> None:
-    """Works out anew what its turns have changed together."""
-    made = room.read(lambda tx: tx.all(changes.of_turns(changes.turns_in(tx, thread))))
-    # The copies of its earlier turns may have been deleted by hand.
-    with suppress(GitError):
-        diffs = [diff for _, files in together(copies, made) for diff in copies.diffs(files)]
-        room.write(changes.set_thread_stat, thread, diffstat_of(diffs))
-
-
-def together(copies: Copies, made: Sequence[Change]) -> Iterator[tuple[str, list[FileChange]]]:
-    """For each checkout, without the changes that are undone."""
-    for top in dict.fromkeys(each.top for each in made):
-        here = [each for each in made if each.top == top and not each.turn.change.is_undone]
-        yield top, net_change(copies, [each.files for each in here])
-
-
 def stored_top(config: Config, top: str) -> str:
     """Relative where it would move with the project, so that `adopt` keeps its changes."""
     moves_with_it = os.path.commonpath([top, config.project]) in (top, config.project)
@@ -146,7 +129,7 @@ def _keep(
         """Gives its thread if that has earlier changes, and the turns that it ran beside."""
         changes.end(tx, recording, files, diffs, stat)
         thread = tx.one(ledger.by_id(recording.turn)).thread if files else None
-        if thread and changes.turns_in(tx, thread) == [recording.turn]:
+        if thread and changes.is_only_one(tx, thread, recording.turn):
             changes.set_thread_stat(tx, thread, stat)
             thread = None
         others = (tx.first(ledger.by_id(other)) for other in recording.shared_with)

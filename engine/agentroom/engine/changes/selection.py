@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from agentroom.engine.changes.copies import Copies, open_copies
-from agentroom.engine.changes.recording import together
+from agentroom.engine.changes.threads import together
 from agentroom.engine.store import changes, ledger, listings, threads
 from agentroom.engine.store.changes import Change
 from agentroom.engine.store.room import Room
@@ -77,7 +77,7 @@ def files_of(
     """For each checkout. One turn shows what it did, even if that is undone."""
     if len(selection.turns) == 1:
         return [each.files for each in made]
-    return [files for _, files in together(copies, made)]
+    return list(together(copies, made, {}).values())
 
 
 def _turns(tx: Transaction, selection: Selection) -> list[Turn]:

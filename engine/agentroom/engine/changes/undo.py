@@ -16,6 +16,7 @@ from agentroom.engine.changes import recording, snapshots
 from agentroom.engine.changes.copies import Copies, open_copies
 from agentroom.engine.changes.merge import OverlapError, net_change, reverted
 from agentroom.engine.changes.selection import Selection, select
+from agentroom.engine.changes.threads import update_thread
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import changes, events
 from agentroom.engine.store.changes import Change
@@ -91,7 +92,7 @@ def undo(
             _carry_out(room, copies, step)
         for thread in () if dry_run else {step.change.turn.thread for step in steps}:
             if thread:
-                recording.update_thread(room, copies, thread)
+                update_thread(room, copies, thread)
         net = (
             net_change(copies, [step.files for step in steps if step.top == top])
             for top in dict.fromkeys(step.top for step in steps)

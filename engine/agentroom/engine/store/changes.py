@@ -21,7 +21,7 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import Turn
 
 _VERSION = Record(Version, mode="mode", blob="blob")
-_FILE = Record(FileChange, path="path", old=_VERSION.at("old"), new=_VERSION.at("new"))
+FILE = Record(FileChange, path="path", old=_VERSION.at("old"), new=_VERSION.at("new"))
 SNAPSHOT = Record(
     Snapshot,
     tree="tree",
@@ -107,7 +107,7 @@ def end(
             turn=ended.turn,
             top=os.fsencode(ended.top),
             excerpt=_DIFF.dump_all(excerpt),
-            files=_FILE.dump_all(files),
+            files=FILE.dump_all(files),
         )
         _make_news(tx, ended.turn)
 
@@ -122,7 +122,7 @@ def note_undo(
 ) -> None:
     tx.update("turns", {"id": turn}, undo_state=state)
     if step is not None:
-        tx.update("changes", {"turn": turn}, last_step=_FILE.dump_all(step))
+        tx.update("changes", {"turn": turn}, last_step=FILE.dump_all(step))
     _make_news(tx, turn)
 
 
@@ -152,15 +152,31 @@ def latest_in(top: str, most: int) -> Query[Change]:
 
 
 def _change(row: sqlite3.Row) -> Change:
-    files = _FILE.load_all(row["files"])
-    step = _FILE.load_all(row["last_step"]) if row["last_step"] else files
+    files = FILE.load_all(row["files"])
+    step = FILE.load_all(row["last_step"]) if row["last_step"] else files
     return Change(ledger.from_row(row), os.fsdecode(row["top"]), files, step)
 
 
-def turns_in(tx: Transaction, thread: int) -> list[int]:
-    """Returns the thread's turns that changed something."""
-    sql = "SELECT id FROM turns WHERE thread = ? AND changed_files"
-    return [turn for (turn,) in tx.execute(sql, thread)]
+def in_effect(tx: Transaction, thread: int) -> tuple[list[tuple[int, float]], int | None]:
+    """Returns the id and the start of each turn of the thread whose change is not undone.
+
+    With them comes the thread's first turn that is still being recorded.
+    """
+    rows = tx.execute(
+        "SELECT id, started_at FROM turns WHERE thread = ? AND changed_files"
+        " AND coalesce(undo_state, '') NOT IN (?, ?) ORDER BY id",
+        thread,
+        UndoState.UNDONE,
+        UndoState.REDOING,
+    )
+    sql = "SELECT min(turn) FROM recordings CROSS JOIN turns ON id = turn WHERE thread = ?"
+    return [(turn, at) for turn, at in rows], tx.value(sql, thread)
+
+
+def is_only_one(tx: Transaction, thread: int, turn: int) -> bool:
+    """Tells whether no other turn of the thread has changed something."""
+    sql = "SELECT 1 FROM turns WHERE thread = ? AND changed_files AND id != ? LIMIT 1"
+    return not tx.value(sql, thread, turn)
 
 
 def unseen(thread: int, agent_key: str, seen_delivery: int | None) -> Query[Excerpt]:
@@ -194,5 +210,5 @@ def objects_in_use(tx: Transaction) -> Iterator[str]:
     for (start,) in tx.execute("SELECT start FROM recordings"):
         yield SNAPSHOT.loads(start).tree
     for row in tx.execute("SELECT files, coalesce(last_step, '[]') FROM changes"):
-        files = (each for stored in row for each in _FILE.load_all(stored))
+        files = (each for stored in row for each in FILE.load_all(stored))
         yield from (side.blob for each in files for side in (each.old, each.new) if side)
