@@ -22,6 +22,7 @@ BENCHMARKS = {
     "fusion": "The time that a fusion adds",
     "review": "What a second review sends",
     "changes": "The time to record a change",
+    "threads": "A turn late in a long thread",
     "pruning": "Pruning a large room",
     "parsers": "",
 }
