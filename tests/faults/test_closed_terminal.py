@@ -1,11 +1,14 @@
-"""The terminal's window is closed while an agent works."""
+"""The terminal's window is closed."""
 
 import os
 import pty
 import select
+import shutil
+import signal
 import subprocess
 import sys
 import termios
+from pathlib import Path
 
 import pytest
 
@@ -22,12 +25,11 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 
 @pytest.fixture
-def close_terminal_of(project):
+def close_terminal(project):
+    """Starts a command, and closes its terminal once `when` is true of all that it has shown."""
     started = []
 
-    def close_once_busy(*words, hangs_up):
-        project.configure(agent_with_a_family(), CAT)
-        project.run("send", "parent", "stay")
+    def close(words, when, *, hangs_up):
         window, device = pty.openpty()
         termios.tcsetwinsize(device, (24, 80))
         launcher = [sys.executable, "-c", _TAKES_CONTROL] if hangs_up else []
@@ -37,20 +39,35 @@ def close_terminal_of(project):
             subprocess.Popen(argv, cwd=project.folder, start_new_session=True, **streams)
         )
         os.close(device)
+        shown = bytearray()
 
-        def is_busy():
-            while select.select([window], [], [], 0)[0]:
-                os.read(window, 65536)
-            return len(list(project.folder.glob("*.pid"))) == 4
+        def is_time():
+            # Until it is still, since a write that fails would tell it of the closing.
+            while select.select([window], [], [], 0.3)[0]:
+                shown.extend(os.read(window, 65536))
+            return when(shown)
 
-        wait_until(is_busy)
+        wait_until(is_time)
         os.close(window)
-        return started[-1], wait_for_family(project.folder)
+        return started[-1]
 
-    yield close_once_busy
+    yield close
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def close_terminal_of(project, close_terminal):
+    def is_busy(_):
+        return len(list(project.folder.glob("*.pid"))) == 4
+
+    def close_once_busy(*words, hangs_up):
+        project.configure(agent_with_a_family(), CAT)
+        project.run("send", "parent", "stay")
+        return close_terminal(words, is_busy, hangs_up=hangs_up), wait_for_family(project.folder)
+
+    return close_once_busy
 
 
 @pytest.mark.parametrize(
@@ -73,3 +90,30 @@ def test_serve_goes_on_if_it_was_disowned(project, close_terminal_of):
     assert (project.status["serving"], survivors(family)) == (True, family)
     process.terminate()
     assert (process.wait(PATIENCE), survivors(family)) == (0, [])
+
+
+def test_an_idle_control_room_ends_with_no_sighup(project, close_terminal):
+    project.configure(CAT)
+    process = close_terminal([], lambda shown: b"quit" in shown, hangs_up=False)
+    assert process.wait(PATIENCE) == 0
+
+
+def test_the_question_of_trust_ends_with_no_sighup(project, close_terminal):
+    (project.folder / "agentroom.toml").write_text(CAT)
+    process = close_terminal([], lambda shown: b"trust" in shown.lower(), hangs_up=False)
+    assert process.wait(PATIENCE) == 128 + signal.SIGHUP
+
+
+@pytest.mark.parametrize("words", [["serve"], []], ids=["serve", "control room"])
+def test_it_ends_with_its_agents_though_its_room_is_deleted(project, close_terminal, words):
+    project.configure(agent_with_a_family())
+    project.run("send", "parent", "stay")
+    room = Path(project.status["db"]).parent
+
+    def delete_once_busy(_):
+        if is_busy := len(list(project.folder.glob("*.pid"))) == 4:
+            shutil.rmtree(room, ignore_errors=True)
+        return is_busy
+
+    process = close_terminal(words, delete_once_busy, hangs_up=True)
+    assert (process.wait(PATIENCE), survivors(wait_for_family(project.folder))) == (0, [])

@@ -1,8 +1,14 @@
+import os
+import pty
+import signal
+from contextlib import suppress
+
 import pytest
 from textual import events
+from textual.drivers._writer_thread import WriterThread
 
 from agentroom.engine.config.schema import Remap
-from agentroom.tui.textual_patches import WholePasteParser
+from agentroom.tui.textual_patches import HangingUpOutput, WholePasteParser
 from tests.support.screens import control_room, drive
 
 
@@ -48,3 +54,16 @@ def test_a_coloured_log_is_one_paste_and_no_key(cut):
     parser = WholePasteParser()
     parsed = [*parser.feed(TYPED[:cut]), *parser.feed(TYPED[cut:])]
     assert [e.text if isinstance(e, events.Paste) else e.key for e in parsed] == ["m", LOG, "enter"]
+
+
+def test_the_writer_ends_though_only_its_last_flush_fails(monkeypatch):
+    signals = []
+    monkeypatch.setattr(os, "kill", lambda _, number: signals.append(number))
+    window, device = pty.openpty()
+    with suppress(OSError), open(device, "w") as terminal:
+        os.close(window)
+        writer = WriterThread(HangingUpOutput(terminal))
+        writer.write("goodbye")
+        writer.write(None)
+        writer.run()
+    assert signals == [signal.SIGHUP]

@@ -16,7 +16,6 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.store import approvals
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
-from agentroom.tui import textual_patches
 from agentroom.tui.base_app import TYPING_SECONDS, BaseApp, key_name
 from agentroom.tui.hints import error_text
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
@@ -417,7 +416,6 @@ def run_control_room(
     go_on: Callable[[Engine], Awaitable[None]] | None = None,
 ) -> int:
     """Runs the app. If the user leaves the work running, `go_on` gets the engine."""
-    textual_patches.install()
     app = ControlRoom(engine, director, can_leave=go_on is not None)
 
     async def run() -> None:

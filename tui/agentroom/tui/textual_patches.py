@@ -3,9 +3,11 @@
 import os
 import re
 import signal
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from encodings import utf_8
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 from rich.segment import Segment
 from textual import events
@@ -25,6 +27,7 @@ _PLAIN_KEY = r"(?![][OP_bf])[\r -~]"
 _ESC_AS_A_KEY = "\x1b[27u"
 
 _LINES_KEPT = 256
+_REST_SECONDS = 0.1
 
 
 class AltOrEsc(events.Key):
@@ -88,20 +91,48 @@ class WholePasteParser(EscapeParser):
                     yield events.Paste(text)
 
 
-class HangingUpWriter(WriterThread):
-    """Lets the control room end when its terminal is gone.
+class HangingUpOutput:
+    """The terminal, for a writer that must outlive it.
 
     Textual's writer dies of the first write that fails. Its queue then fills, and the next write
     blocks the event loop for ever, with the serve lock held and the running turns unrecorded.
     """
 
-    def run(self) -> None:
+    def __init__(self, file: IO[str]) -> None:
+        self._file: IO[str] | None = file
+
+    def write(self, text: str) -> None:
+        self._attempt(lambda file: file.write(text))
+
+    def flush(self) -> None:
+        self._attempt(lambda file: file.flush())
+
+    def _attempt(self, action: Callable[[IO[str]], object]) -> None:
         try:
-            super().run()
+            if self._file:
+                action(self._file)
         except OSError:
-            os.kill(os.getpid(), signal.SIGHUP)
-            while self._queue.get() is not None:
-                pass
+            self._file = None
+            _hang_up()
+
+
+class HangingUpDecoder(utf_8.IncrementalDecoder):
+    """Ends the app when its terminal is gone, even if it has nothing to write.
+
+    A closed terminal is always ready, with nothing to read, and Textual's input thread would read
+    it for ever at a full core. Only this decoder sees those empty reads.
+    """
+
+    def decode(self, input: Any, final: bool = False) -> str:
+        if not input and not final:
+            _hang_up()
+            time.sleep(_REST_SECONDS)
+        return super().decode(input, final)
+
+
+def _hang_up() -> None:
+    """Sends the signal that a closed terminal sends only to the process that it controls."""
+    os.kill(os.getpid(), signal.SIGHUP)
 
 
 def _shrink_cache_of_cut_lines() -> None:
@@ -112,14 +143,23 @@ def _shrink_cache_of_cut_lines() -> None:
         type.__setattr__(Segment, "_split_cells", classmethod(smaller))
 
 
-def install() -> None:
-    """Before the app starts."""
-    # The driver offers no other way to choose its parser and its writer.
-    vars(linux_driver).update(XTermParser=WholePasteParser, WriterThread=HangingUpWriter)
+def _install() -> None:
+    # The driver offers no other way to choose these.
+    vars(linux_driver).update(
+        XTermParser=WholePasteParser,
+        WriterThread=lambda file: WriterThread(cast("IO[str]", HangingUpOutput(file))),
+        getincrementaldecoder=lambda _: HangingUpDecoder,
+    )
+    # No screen is of use without its terminal, whatever the shell has asked for.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     _shrink_cache_of_cut_lines()
 
 
 class PatchedApp(App[T], inherit_bindings=False):
+    async def run_async(self, **options: Any) -> T | None:
+        _install()
+        return await super().run_async(**options)
+
     def end_quietly(self, error: BaseException) -> bool:
         """For an error of any handler or worker. False leaves it to Textual's traceback."""
         return False
