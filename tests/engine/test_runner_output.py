@@ -1,6 +1,11 @@
 import pytest
 
-from agentroom.engine.runner_output import failing_tests, passed_count
+from agentroom.engine.runner_output import (
+    failing_tests,
+    names_a_full_disk,
+    names_an_outage,
+    passed_count,
+)
 from tests.support.samples import ROOT
 
 PYTEST = [f"t/test_a.py::test_{name}" for name in ("bad", "p[a - b]", "p[[1] - c]")]
@@ -115,3 +120,60 @@ def test_the_words_of_a_linter_or_a_log_are_no_result():
     assert read(words) == (None, [])
     for run in ("pytest-q", "unittest", "cargo", "vitest", "mocha", "node-spec", "go-v"):
         assert read(words + recorded(run)) == RUNS[run]
+
+
+# The telling line of each tool, with no connection, with no DNS, and with a server that fails.
+OUTAGES = """\
+WARNING: Retrying (Retry(total=0)) after connection broken by 'NewConnectionError(…)': /simple/toy/
+  cause: Connection refused (os error 111)
+  cause: failed to lookup address information: Name or service not known
+  cause: HTTP status server error (503 Service Unavailable) for url (http://127.0.0.1:41105/toy/)
+npm error code ECONNREFUSED
+npm error network request to http://a.invalid/toy failed, reason: getaddrinfo ENOTFOUND a.invalid
+npm error code E503
+ ERR_PNPM_FETCH_503  GET http://127.0.0.1:41105/toy: Service Unavailable - 503
+error: ConnectionRefused downloading package manifest toy
+error: DNSResolveFailed downloading package manifest toy
+error: GET http://127.0.0.1:41105/toy - 503
+  [6] Could not resolve hostname (Could not resolve host: a.invalid)
+  failed to get successful HTTP response from `http://127.0.0.1/config.json` (127.0.0.1), got 503
+go: module example.test/toy: Get "http://a.invalid/": dial tcp: lookup a.invalid: no such host
+a.go:3:8: example.test/toy@v1.0.0: reading http://127.0.0.1/v1.0.0.zip: 503 Service Unavailable
+curl: (7) Failed to connect to 127.0.0.1 port 41363 after 0 ms: Couldn't connect to server
+fatal: unable to access 'http://127.0.0.1:41105/r.git/': The requested URL returned error: 503
+urllib.error.HTTPError: HTTP Error 529: """
+FULL_DISKS = """\
+fatal: unable to write loose object file: No space left on device
+Error: ENOSPC: no space left on device, write
+sqlite3.OperationalError: database or disk is full"""
+OWN_FAULTS = """\
+ERROR: No matching distribution found for toy
+npm error code E404
+ ERR_PNPM_FETCH_404  GET http://127.0.0.1:45493/toy: Not Found - 404
+curl: (22) The requested URL returned error: 404
+npm error ERESOLVE could not resolve
+error: call of overloaded 'f(int)' is ambiguous
+Error: ENOSPC: System limit for number of file watchers reached
+src/net.ts(503,9): error TS2304: Cannot find name 'ECONNREFUSED'.
+12 |     raise OSError("No space left on device")
++    log("connection refused")
+  ✓ says that the network is unreachable"""
+
+
+def test_an_outage_is_told_from_a_fault_of_the_project():
+    lines = f"{OUTAGES}\n{FULL_DISKS}\n{OWN_FAULTS}".splitlines()
+    assert list(filter(names_an_outage, lines)) == f"{OUTAGES}\n{FULL_DISKS}".splitlines()
+    assert list(filter(names_a_full_disk, lines)) == FULL_DISKS.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("error", "is_outage"),
+    [
+        ("assert '500 Internal Server Error' == '200 OK'", False),
+        ("ConnectionRefusedError: [Errno 111] Connection refused", False),
+        ("socket.gaierror: [Errno -3] Temporary failure in name resolution", True),
+        ("OSError: [Errno 28] No space left on device", True),
+    ],
+)
+def test_a_server_that_fails_in_a_test_is_taken_for_the_projects_own(error, is_outage):
+    assert names_an_outage(f"E   {error}\n1 failed in 0.10s") == is_outage

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
@@ -304,6 +305,21 @@ def test_a_refusal_gets_its_true_kind(agent, project, server, kind, answer, fail
     server.will_answer(answer)
     send(project, exits=1)
     assert [turn["failure"] for turn in project.json("turns")] == [failure]
+
+
+@pytest.mark.parametrize("status", [None, 503], ids=["no connection", "503"])
+# OpenCode retries in silence for 90 s.
+@pytest.mark.parametrize("kind", ["claude", "codex", "gemini", "copilot", "gemini-acp"])
+def test_a_turn_that_runs_out_during_an_outage_is_unavailable(agent, project, server, kind, status):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        if status:
+            server.will_answer(error(status, code=status))
+        else:
+            server.url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        agent(kind, timeout=20)
+        send(project, exits=1)
+    assert [turn["failure"] for turn in project.json("turns")] == ["unavailable"]
 
 
 def test_claudes_background_command_is_waited_for(agent, project, server):

@@ -23,6 +23,8 @@ class Ran:
     trace: Trace
     reply: str | None = None
     failure: Failure | None = None
+    # What it was retrying as it ended.
+    setback: Failure | None = None
 
 
 def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
@@ -34,7 +36,7 @@ def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=
     try:
         reply = asyncio.run(reply_of(load_kind(kind), request, progress.apply))
     except AgentError as error:
-        return Ran(progress.final(), failure=error.failure)
+        return Ran(progress.final(), failure=error.failure, setback=progress.setback)
     return Ran(progress.final(), reply)
 
 

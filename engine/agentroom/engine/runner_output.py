@@ -1,4 +1,4 @@
-"""Reads what test runners print: which tests failed, and how many passed."""
+"""Reads what a check or a setup prints: which tests failed or passed, and any outage."""
 
 import re
 from collections.abc import Iterator
@@ -86,7 +86,7 @@ _FORMATS = {
     ),
     "rspec": _Format(
         r"(\d+) examples?, (\d+) failures?(?:, (\d+) pending)?",
-        r"rspec '?([^\s:[]+)\S* # (.+)|An error occurred while loading (\S+\.rb)\.",
+        r"rspec '?([^\s:[]++)\S* # (.+)|An error occurred while loading (\S+\.rb)\.",
     ),
     "minitest": _Format(
         r"(\d+) runs, \d+ assertions, (\d+) failures, (\d+) errors, (\d+) skips$",
@@ -122,6 +122,30 @@ _CAPTURED = re.compile(
 _FOLDER = re.compile(r"^/.*/(?=[^/]+\.\w+$)|(?<![\w./:])/(?:[^/\s]+/)+(?=[^/\s]+\.\w)")
 _LONGEST_LINE, _LONGEST_NAME = 4000, 300
 
+# These words are matched in any case.
+_FULL_DISK = "no space left on device|ENOSPC(?!: System limit)|disk quota exceeded|disk is full"
+_NO_NETWORK = (
+    "getaddrinfo (ENOTFOUND|EAI_AGAIN)|failure in name resolution|name or service not known"
+    r"|nodename nor servname|(not|unable to) resolve (host|proxy)|no such host\b|dns error"
+    "|DNSResolveFailed|network is (unreachable|down)|no route to host|connect E(NET|HOST)UNREACH"
+)
+SERVER_UNAVAILABLE = (
+    rf"{_NO_NETWORK}|\bE(CONNREFUSED|CONNRESET|TIMEDOUT)\b|socket hang up|TypeError: fetch failed"
+    r"|connection ?(refused|reset)\b|connection (was )?(timed out|aborted|closed|broken)"
+    r"|(failed to|could not|couldn't|unable to) connect to (server|\S+ port)|error sending request"
+    r"|connect ?time(d )?out|(read|operation) timed out|i/o timeout|Timeout was reached"
+    r"|(TLS|SSL) (handshake|connect)|handshake operation|SSL routines|SSL_ERROR_|\[SSL: "
+    r"|remote end (closed|hung up)|empty reply from server|transfer closed with|IncompleteRead"
+    r"|internal server error|bad gateway|service (temporarily )?unavailable|gateway time-?out"
+    r"|(\bstatus( code)?|\bHTTP(/[\d.]+| error)?|returned error|error code|\), got):? 5\d\d\b"
+    r"|(code E|ERR_PNPM_FETCH_|too many |GET \S+ - )5\d\d\b"
+)
+# Lines that quote the project: a compiler's remark or excerpt, a diff, a test that passed.
+# Go tells of a failed download at the line of its import.
+_QUOTED = re.compile(
+    r"^(?:[\w./-]+\.(?!go:)\w+[:(]\d+[:,]|[ >]*\d+ *[|│]|[+>-]| *[✓✔]|ok \d).*", re.M
+)
+
 
 def failing_tests(output: str) -> list[str]:
     """Returns the tests, and the test files, that failed. A name is the same in any folder."""
@@ -137,6 +161,18 @@ def passed_count(output: str) -> int | None:
     """Returns how many tests passed, or None if the output does not say."""
     counts = [count for text in _by_task(output).values() for count in _counts(text)]
     return max(0, sum(counts)) if counts else None
+
+
+def names_an_outage(output: str) -> bool:
+    """Says whether the output tells of no connection, a server that failed, or a full disk."""
+    # In a test, a server that refuses or fails is most often the project's own.
+    has_tests = passed_count(output) is not None or failing_tests(output)
+    words = _NO_NETWORK if has_tests else SERVER_UNAVAILABLE
+    return names_a_full_disk(output) or bool(re.search(words, _QUOTED.sub("", output), re.I))
+
+
+def names_a_full_disk(text: str) -> bool:
+    return bool(re.search(_FULL_DISK, _QUOTED.sub("", text), re.I))
 
 
 def _by_task(output: str) -> dict[str, str]:

@@ -38,7 +38,7 @@ def test_a_limit_that_extra_usage_covers_is_no_failure():
     limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1}}
     assert play("claude", limit, result("ok")).reply == "ok"
     overloaded = result("Overloaded", is_error=True, api_error_status=529)
-    assert play("claude", limit, overloaded).failure.kind == "crash"
+    assert play("claude", limit, overloaded).failure.kind == "unavailable"
 
 
 def test_an_at_sign_stays_as_it_is_and_is_not_in_the_last_block():

@@ -33,7 +33,9 @@ def claude_says(said, status=None, **fields):
         (429, "Rate limit reached on tokens per day (TPD)", "quota"),
         (400, "Please pass a valid API key", "login"),
         (402, "Claude Code can't use your Claude subscription", "login"),
-        (500, "Internal error", "crash"),
+        (500, "Internal error", "unavailable"),
+        (408, "Too slow", "unavailable"),
+        (400, "No tool is named: connection refused, overloaded", "crash"),
     ],
 )
 def test_a_wording_has_one_kind(server, status, said, kind):

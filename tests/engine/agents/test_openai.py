@@ -120,10 +120,14 @@ def test_a_delay_beyond_the_turns_clock_fails_at_once(ask, waits):
         (error(400, type="exceed_context_size_error"), "crash", "Start a new thread"),
         (Answer([b"<h1>Not Found</h1>"], 404), "crash", "Check base_url and model"),
         (Answer([b'{"error": {"code": 402, "message": "no"}}']), "quota", "HTTP 402: no."),
-        (Answer([chunk("half")]), "crash", "stopped before the answer was complete"),
-        (Answer([chunk(reasoning="hm")]), "crash", "stopped before the answer was complete"),
-        (Answer([chunk("half")], 200, {"content-length": "999"}), "crash", "The connection broke"),
-        (Answer([chunk("half"), event({"error": {"code": 502}})]), "crash", "HTTP 502"),
+        (Answer([chunk("half")]), "unavailable", "stopped before the answer was complete"),
+        (Answer([chunk(reasoning="hm")]), "unavailable", "stopped before the answer was complete"),
+        (
+            Answer([chunk("half")], 200, {"content-length": "999"}),
+            "unavailable",
+            "The connection broke",
+        ),
+        (Answer([chunk("half"), event({"error": {"code": 502}})]), "unavailable", "HTTP 502"),
         (Answer([chunk("half", "content_filter")]), "crash", "content_filter"),
         (Answer([chunk("<think>hm", "length")]), "crash", "used up its tokens"),
         (Answer(itertools.repeat(b":" + b"x" * 2**20 + b"\n")), "crash", "more than 64 MiB"),
@@ -197,5 +201,5 @@ def test_a_prompt_that_just_fills_a_context_may_have_been_cut(ask, read, is_told
 
 
 def test_a_server_that_says_not_to_retry_is_obeyed(ask, server):
-    assert ask(error(500, {"x-should-retry": "false"})).failure.kind == "crash"
+    assert ask(error(500, {"x-should-retry": "false"})).failure.kind == "unavailable"
     assert len(server.received) == 1

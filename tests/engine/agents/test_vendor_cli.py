@@ -73,7 +73,7 @@ def test_an_empty_reply_is_no_failure(kind):
     [
         ("claude", "http_401", "sleep 600", "login", "Log in with `claude auth login`"),
         ("claude", "http_401_no_retry", "exit 1", "login", "Failed to authenticate"),
-        ("claude", "http_500_no_retry", "exit 1", "crash", "API Error: 500"),
+        ("claude", "http_500_no_retry", "exit 1", "unavailable", "API Error: 500"),
         ("claude", "resume_unknown", "exit 1", "lost_session", "No conversation found"),
         ("claude", "sigint", "exit 0", "crash", "stop_reason=tool_use"),
         ("claude", "http_429", "exit 0", "crash", "It exited before its turn ended."),
@@ -82,7 +82,7 @@ def test_an_empty_reply_is_no_failure(kind):
         ("codex", "resume_unknown", "exit 1", "lost_session", "no rollout found"),
         ("codex", "no_git", "exit 1", "untrusted_folder", "Run `codex` in / once"),
         ("gemini", "http_401", "exit 145", "login", "mock says 401"),
-        ("gemini", "stream_cut", "exit 0", "crash", "ended without a finish reason"),
+        ("gemini", "stream_cut", "exit 0", "unavailable", "ended without a finish reason"),
         ("gemini", "loop_detected", "exit 0", "crash", "Loop detected"),
         ("gemini", "resume_unknown", "exit 42", "lost_session", "Invalid session identifier"),
         ("gemini", "no_git", "exit 55", "untrusted_folder", "trust it"),
@@ -160,7 +160,7 @@ def test_the_cap_on_steps_is_the_agents_own(kind):
         ("exceeded retry limit, last status: 429 Too Many Requests", "rate_limit", None),
         ("429: Quota exceeded for metric requests per minute; rate limit", "rate_limit", None),
         ("Your token expired. Please log out and sign in again.", "login", None),
-        ("stream disconnected at byte 4010", "crash", None),
+        ("stream disconnected at byte 4010", "unavailable", None),
     ],
 )
 def test_a_failure_is_known_by_its_words(said, kind, resets_in):

@@ -208,6 +208,11 @@ def test_a_crash_is_nudged_in_the_session_that_it_began(room):
     assert "Your last turn broke off: The stream was cut." in room.prompts[1]
 
 
+@pytest.mark.parametrize("kind", [FailureKind.UNAVAILABLE, FailureKind.SLEEP])
+def test_a_fault_that_passes_by_itself_is_nudged_too(room, kind):
+    assert task(room, [AgentError("Cut off.", kind), "Mended.", "DONE"]) == ("Mended.", "confirmed")
+
+
 def test_a_task_that_only_crashes_is_dropped_and_counts_once_for_the_breaker(room):
     task(room, CRASH)
     assert (causes(room), room.drop_reasons) == ("mnn", ["failed"])

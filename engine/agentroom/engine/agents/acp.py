@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 from agentroom.engine.agents.duplex import edit_text
 from agentroom.engine.agents.failures import diagnose
+from agentroom.engine.agents.gemini import GeminiRetries
 from agentroom.engine.agents.interface import (
     CUT_SHORT,
     AgentError,
@@ -16,6 +17,7 @@ from agentroom.engine.agents.interface import (
     Emit,
     NewPassage,
     PartlyMeasured,
+    Setback,
     Stderr,
     Text,
     ToolEnded,
@@ -51,10 +53,10 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     request, argv = _launch(request)
     try:
         async with connected(request, emit, argv) as rpc:
-            return await _AcpTurn(request, emit, rpc).run()
+            turn = _AcpTurn(request, emit, rpc)
+            return await turn.run()
     except RpcError as error:
-        status = 401 if error.code == _LOGIN_NEEDED else Json(error.code).count
-        raise diagnose(request.agent, str(error), request.clock(), status) from None
+        raise diagnose(request.agent, str(error), request.clock(), turn.status_of(error)) from None
 
 
 async def shake_hands(request: TurnRequest) -> str:
@@ -113,7 +115,10 @@ class _AcpTurn:
         self._refusals: list[tuple[ToolRequest, Answer]] = []
         self._error = ""
         self._cost = Cost()
+        self._retries = GeminiRetries()
         rpc.on_call = self._on_call
+        if self._cli == "gemini":
+            rpc.on_stderr_line = self._on_gemini_stderr
 
     async def run(self) -> str:
         await self._open_session()
@@ -137,6 +142,13 @@ class _AcpTurn:
             )
             self._end_passage()
         return self._reply(stop)
+
+    def status_of(self, error: RpcError) -> int | None:
+        """Returns the HTTP status that an error stands for."""
+        if self._cli == "gemini" and error.code == 500:
+            # That is also its code for any error that has no status.
+            return self._retries.final_status
+        return 401 if error.code == _LOGIN_NEEDED else Json(error.code).count
 
     async def _open_session(self) -> None:
         rpc, before = self._rpc, self._request.session
@@ -212,7 +224,21 @@ class _AcpTurn:
         elif method == "session/update" and self._is_prompted:
             self._update(params["update"])
 
+    def _on_gemini_stderr(self, line: str) -> None:
+        # Its tool that fetches a page tells of its retries in the same words.
+        is_fetching = any(
+            (call.get("kind"), call.get("status")) == ("fetch", "in_progress")
+            for call in self._calls.values()
+        )
+        if not is_fetching and (refusal := self._retries.read(line)):
+            self._retrying(*refusal)
+
+    def _retrying(self, said: str, status: int | None = None, unshown: str = "") -> None:
+        error = diagnose(self._agent, said, self._request.clock(), status, unshown)
+        self._emit(Setback(error.failure))
+
     def _update(self, update: Json) -> None:
+        self._retries.final_status = None
         match update["sessionUpdate"].text:
             case "agent_message_chunk":
                 self._words(update["content"]["text"].text)
@@ -234,6 +260,8 @@ class _AcpTurn:
         self._error = text if is_notice and text.startswith("Error") else ""
         if not is_notice:
             self._passage.append(text)
+        elif "Retrying" in text:
+            self._retrying(text)
         self._emit(Stderr(f"{text}\n") if is_notice else Text(text))
 
     def _tool(self, update: Json) -> tuple[str, ToolRequest]:

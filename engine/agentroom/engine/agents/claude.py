@@ -359,7 +359,7 @@ class ClaudeParser(CliParser):
         if is_about_limits and (resets_at := self._used_up_quota["resetsAt"].number):
             kind, text, _ = diagnose(self.agent, said, self.now, 402).failure
             raise AgentError(text, kind, resets_at)
-        statuses = {"authentication_failed": 401, "billing_error": 402}
+        statuses = {"authentication_failed": 401, "billing_error": 402, "server_error": 500}
         status = statuses.get(self._api_error, event["api_error_status"].count)
         self.refusal = CliRefusal(said, status, event["terminal_reason"].text)
 

@@ -4,6 +4,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from agentroom.engine.agents.failures import outage_at_exit
 from agentroom.engine.agents.interface import Emit, Text, TurnRequest
 from agentroom.engine.agents.process import run_process
 from agentroom.engine.values.commands import argv_of
@@ -38,5 +39,5 @@ async def _reply(request: TurnRequest, emit: Emit, argv: list[str], stdin: str) 
         request, emit, argv, stdin=stdin, on_stdout=on_stdout, grace=_GRACE_SECONDS
     )
     if ended.code != 0:
-        raise ended.error(request.agent)
+        raise outage_at_exit(ended.code, ended.stderr) or ended.error(request.agent)
     return str(reply)

@@ -209,8 +209,10 @@ class CopilotParser(CliParser):
                 self._last_message = data["content"].text
             case "model.call_failure":
                 status, body = data["statusCode"].count, data["errorMessage"].text
-                said = f"The API answered {status}: {Json.parse(body)['message'].text or body}"
-                yield from self.retrying(said, status, body)
+                words = Json.parse(body)["message"].text or body
+                yield from self.retrying(
+                    f"The API answered {status or 'nothing'}: {words}", status, body
+                )
             case "session.error":
                 statuses = {"authentication": 401, "quota": 402, "rate_limit": 429}
                 status = statuses.get(data["errorType"].text, data["statusCode"].count)

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.kinds import GEMINI_LOGINS, KINDS
 from agentroom.engine.config.schema import AgentConfig
-from agentroom.engine.values.text import one_line
+from agentroom.engine.runner_output import SERVER_UNAVAILABLE
+from agentroom.engine.values.text import one_line, without_escapes
 from agentroom.engine.values.times import parse_duration
 from agentroom.engine.values.turns import FailureKind
 
@@ -79,6 +80,19 @@ _SIGNS = (
         FailureKind.RATE_LIMIT, "(status|http|error:|status:) 429|rate.limit|too many requests", 429
     ),
 )
+_UNAVAILABLE = Sign(
+    FailureKind.UNAVAILABLE,
+    rf"{SERVER_UNAVAILABLE}|overloaded|high demand|server had an error|is currently unavailable"
+    r"|transient API error|(api|last) error: 5\d\d\b|API answered nothing|waiting for network"
+    r"|connection (error|failed)|(cannot|could not|unable to) connect|request timed out"
+    r"|stream disconnected(?! before completion: Incomplete)|error decoding response body"
+    r"|stream_truncated|(missing|without a) finish.reason|(^|Error: )terminated\b",
+    advice="Check your network and the provider's status, then resend.",
+)
+# A tool's server is not the model's, and a server that refuses a request has been reached.
+_NO_OUTAGE = re.compile(r"(\b|_)r?mcp(\b|_)|status:? 4(?!08)\d\d\b", re.I)
+# What Python, Node and Go print after an error's own words. curl's follow its indented meter.
+_TRAILER = re.compile(r"\s(?!.*curl: \()|$|[]}]$|Node\.js v|For more information|exit status \d")
 _UNKNOWN = Sign(FailureKind.CRASH, "")
 _EVIDENCE = 8000
 _NOTICE = re.compile(
@@ -105,7 +119,28 @@ def sign_in(said: str, status: int | None = None, stderr: str = "") -> Sign:
         evidence = said[:_EVIDENCE] + (stderr[-_EVIDENCE:] if sign.counts_in_stderr else "")
         return bool((status and status == sign.status) or re.search(sign.words, evidence, re.I))
 
-    return next(filter(fits, _SIGNS), _UNKNOWN)
+    # Earlier lines of stderr may be a tool's, or tell of a fault that has passed.
+    is_outage = _is_outage(_last_words(stderr) if stderr else said[:_EVIDENCE], status)
+    return next(filter(fits, _SIGNS), _UNAVAILABLE if is_outage else _UNKNOWN)
+
+
+def outage_at_exit(code: int, stderr: str) -> AgentError | None:
+    """Returns the error of a program whose last words say that its server is unavailable."""
+    if code < 0 or not _is_outage(said := _last_words(stderr)):
+        return None
+    text = f"It exited with code {code}: {one_line(said, 300).rstrip('.')}. {_UNAVAILABLE.advice}"
+    return AgentError(text, _UNAVAILABLE.kind)
+
+
+def _is_outage(said: str, status: int | None = None) -> bool:
+    if status and 400 <= status < 600:
+        return status >= 500 or status == 408
+    return bool(re.search(_UNAVAILABLE.words, said, re.I)) and not _NO_OUTAGE.search(said)
+
+
+def _last_words(stderr: str) -> str:
+    lines = without_escapes(stderr[-_EVIDENCE:]).splitlines()
+    return next((line for line in reversed(lines) if not _TRAILER.match(line)), "")
 
 
 def diagnose(

@@ -47,6 +47,9 @@ _DENIALS = re.compile("policy_violation|tool_not_registered|Access denied|Path n
 _STOPS = re.compile("Loop detected|Maximum session turns")
 # An exit code is an HTTP status modulo 256, or else one of the CLI's own: 41 is for a login.
 _STATUS_OF_EXIT = {401 % 256: 401, 402 % 256: 402, 429 % 256: 429, 41: 401}
+_RETRY = re.compile(
+    r"Attempt \d+ failed(?: with (?:status )?(\d{3}|5xx)|: (.*)|\. Retrying with backoff\.+ (.*))"
+)
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
@@ -141,6 +144,28 @@ def _rules_for(check: str) -> list[dict[str, object]]:
     ]
 
 
+class GeminiRetries:
+    """Reads the retries that Gemini CLI tells of on stderr, since its model last answered."""
+
+    def __init__(self) -> None:
+        # Set once it has given up. Its own error then leaves the status out.
+        self.final_status: int | None = None
+        self._status: int | None = None
+
+    def read(self, line: str) -> CliRefusal | None:
+        if not (retry := _RETRY.match(line)):
+            return None
+        if line.rstrip().endswith("Max attempts reached"):
+            self.final_status = self._status = self._status or 429
+        elif retry[1]:
+            self._status = int(retry[1].replace("x", "0"))
+        else:
+            # It gives the API's words in place of a status only for a 429.
+            self._status = 429 if retry[2] else None
+        said = retry[2] or retry[3] or f"The API answered {retry[1]}"
+        return CliRefusal(said, self._status, line)
+
+
 class GeminiParser(CliParser):
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
@@ -152,9 +177,13 @@ class GeminiParser(CliParser):
         self._chats: Path | None = None
         self._tail = Tail(b'"tokens"')
         self._total: Cost | None = None
+        self._retries = GeminiRetries()
+        # Its running calls of web_fetch, which tells of its retries in the same words.
+        self._fetches: set[str] = set()
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
-        self._has_called |= event["role"].text == "assistant" or bool(event["tool_id"])
+        if event["role"].text == "assistant" or event["tool_id"]:
+            self._has_called, self._retries = True, GeminiRetries()
         match event["type"].text:
             case "init":
                 yield Session(event["session_id"].text, {})
@@ -165,6 +194,7 @@ class GeminiParser(CliParser):
                 call, name = event["tool_id"].text, event["tool_name"].text
                 if name in _PLAN_TOOLS and self.agent.access is not Access.FULL:
                     self._plan_calls.add(call)
+                self._fetches |= {call} if name == "web_fetch" else set()
                 yield tool_started(call, name, event["parameters"])
                 yield Step()
             case "tool_result":
@@ -176,11 +206,8 @@ class GeminiParser(CliParser):
                 self._result(event)
 
     def feed_stderr(self, line: str) -> Iterator[AgentEvent]:
-        if retry := re.match(r"Attempt \d+ failed(?: with (?:status )?(\d{3})|: (.*))", line):
-            # It gives the API's words in place of a status only for a 429.
-            status = int(retry[1] or 429)
-            said = retry[2] or f"The API answered {status}"
-            yield Setback(self.end_if_hopeless(said, status, line))
+        if not self._fetches and (refusal := self._retries.read(line)):
+            yield Setback(self.end_if_hopeless(*refusal))
 
     def read_log(self) -> Iterator[ModelCall]:
         own = f"session-*-{glob.escape(self.session_id[:8])}.jsonl"
@@ -210,10 +237,11 @@ class GeminiParser(CliParser):
             yield PartlyMeasured()
 
     def status_of_exit(self, code: int) -> int | None:
-        return _STATUS_OF_EXIT.get(code)
+        return _STATUS_OF_EXIT.get(code, self._retries.final_status)
 
     def _tool_result(self, event: Json) -> Iterator[AgentEvent]:
         call, error = event["tool_id"].text, event["error"]
+        self._fetches.discard(call)
         state = ToolState.OK
         if event["status"].text != "success":
             is_denied = _DENIALS.search(f"{error['type'].text} {error['message'].text}")

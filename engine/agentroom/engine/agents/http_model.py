@@ -17,6 +17,7 @@ from agentroom.engine.agents.interface import (
     Caution,
     Emit,
     OutputMeter,
+    Setback,
     Stderr,
     TurnRequest,
 )
@@ -35,6 +36,7 @@ _TIMEOUT = httpx.Timeout(None, connect=15)
 # A lower count of a prompt's tokens says that the server counts badly, not that it cut the prompt.
 _SMALLEST_CONTEXT = 1024
 
+_PASSING = (FailureKind.RATE_LIMIT, FailureKind.UNAVAILABLE)
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -107,10 +109,11 @@ async def run_http(
                     error.failure.kind,
                 ) from None
             emit(Stderr(f"agentroom: trying again in {duration_text(delay)}, after: {error}\n"))
+            emit(Setback(error.failure))
             await asyncio.sleep(delay)
             retries += 1
             # Some servers fail on a schema, where others would refuse it.
-            if retries == MAX_RETRIES and error.failure.kind is FailureKind.CRASH:
+            if retries == MAX_RETRIES and error.failure.kind is not FailureKind.RATE_LIMIT:
                 call = call._replace(body=body)
 
 
@@ -194,7 +197,7 @@ class PassingError(AgentError):
     """A failure that another try may not meet. `delay` is the wait that the server asked for."""
 
     def __init__(
-        self, text: str, kind: FailureKind = FailureKind.CRASH, delay: float | None = None
+        self, text: str, kind: FailureKind = FailureKind.UNAVAILABLE, delay: float | None = None
     ) -> None:
         super().__init__(text, kind)
         self.delay = delay
@@ -227,7 +230,7 @@ def refusal(
     if sign is TOO_LONG:
         return AgentError(f"{text} Start a new thread, or give the model a larger context.")
     if status in (408, 409, 429) or status >= 500:
-        kind = sign.kind if sign.kind is FailureKind.RATE_LIMIT else FailureKind.CRASH
+        kind = sign.kind if sign.kind in _PASSING else FailureKind.CRASH
         if headers.get("x-should-retry", "").lower() == "false":
             return AgentError(f"{text} Resend later.", kind)
         return PassingError(f"{text} Resend later.", kind, delay)

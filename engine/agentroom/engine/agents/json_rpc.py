@@ -31,8 +31,9 @@ class Rpc:
         self.duplex = duplex
         # It gets each request and each notification.
         self.on_call: Callable[[Json], None] = lambda _: None
+        self.on_stderr_line: Callable[[str], None] = lambda _: None
         self._request = request
-        self._lines = LineSplitter()
+        self._lines, self._stderr_lines = LineSplitter(), LineSplitter()
         self._numbers = itertools.count(1)
         self._answers: dict[int, asyncio.Future[Json]] = {}
 
@@ -68,6 +69,10 @@ class Rpc:
             elif answer := self._answers.pop(message["id"].count or 0, None):
                 answer.set_result(message)
 
+    def feed_stderr(self, text: str) -> None:
+        for line in self._stderr_lines.feed(text):
+            self.on_stderr_line(line)
+
 
 @asynccontextmanager
 async def connected(request: TurnRequest, emit: Emit, argv: Sequence[str]) -> AsyncIterator[Rpc]:
@@ -81,6 +86,7 @@ async def connected(request: TurnRequest, emit: Emit, argv: Sequence[str]) -> As
                 argv,
                 stdin="",
                 on_stdout=rpc.feed,
+                on_stderr=rpc.feed_stderr,
                 grace=_GRACE_SECONDS,
                 more_input=duplex.input,
             )

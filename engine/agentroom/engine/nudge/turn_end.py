@@ -15,7 +15,12 @@ from agentroom.engine.values.commands import Command
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import FailureKind, ToolCall, ToolState, TurnResult
 
-_MAY_PASS = (FailureKind.CRASH, FailureKind.LOST_SESSION)
+_MAY_PASS = (
+    FailureKind.CRASH,
+    FailureKind.LOST_SESSION,
+    FailureKind.UNAVAILABLE,
+    FailureKind.SLEEP,
+)
 
 
 def has_tools(agent: AgentConfig) -> bool:
