@@ -14,6 +14,7 @@ from tests.support.model_server import ModelServer
 from tests.support.project import Project
 from tests.support.reviews import Panel
 from tests.support.runs import Repository
+from tests.support.shift import Shift
 from tests.support.simulation import SimulatedRoom
 from tests.support.todos import TodoList
 
@@ -41,6 +42,7 @@ def scratch_environment(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", f"{os.path.dirname(__file__)}/support/bin", prepend=os.pathsep)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("LANG", "C.UTF-8")
@@ -64,6 +66,11 @@ def room(tmp_path):
 @pytest.fixture
 def checkout(room):
     return Checkout(room)
+
+
+@pytest.fixture
+def shift(checkout):
+    return Shift(checkout)
 
 
 @pytest.fixture

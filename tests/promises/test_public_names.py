@@ -29,7 +29,7 @@ from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.todos import TodoState
+from agentroom.engine.values.todos import DoubtKind, TodoState
 from agentroom.tui.keys import KEYS
 from agentroom.tui.themes import Theme, Themes
 from tests.promises.kept_rooms import CONFIGS, RELEASED, ROOMS, load, restore, shown
@@ -181,6 +181,7 @@ def test_the_values_that_scripts_compare_and_rooms_store():
         "turn undo": changes.UndoState,
         "approval state": ApprovalState,
         "todo state": TodoState,
+        "doubt kind": DoubtKind,
         "record kind": attempts.EntryKind,
         "record why": turns.TurnReason,
         "need kind": NeedKind,

@@ -74,6 +74,11 @@ class TodoList:
         self.run()
         return todo
 
+    def doubted(self, line):
+        todo = self.add("Write a.txt", ann=line)
+        self.run(exits=1)
+        assert self[todo]["state"] == "needs_look"
+
     def hangs(self, first="true"):
         """A line that does its first part, and then waits for `release`."""
         desk = self.desk

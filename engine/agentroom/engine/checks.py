@@ -1,18 +1,23 @@
 """Runs a check: a command of the user's that costs no turn."""
 
+import asyncio
 import os
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.processes import supervised
 from agentroom.engine.processes.workplace import Workplace
+from agentroom.engine.runner_output import failing_tests, passed_count
 from agentroom.engine.values.commands import Command, argv_of, command_text
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import without_escapes
+from agentroom.engine.values.text import MIB, without_escapes
 from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import NO_TURN
 
 _OUTPUT_KEPT = 4000
+# The names of tests are looked for in so many of the last bytes.
+_OUTPUT_READ = 2 * MIB
+_NAMES_KEPT = 1000
 _GRACE_SECONDS = 2
 _SHELL_CANNOT_RUN = (126, 127)
 
@@ -45,7 +50,7 @@ async def run_command(
 
     def keep(data: bytes) -> None:
         tail.extend(data)
-        del tail[: -8 * _OUTPUT_KEPT]
+        del tail[:-_OUTPUT_READ]
 
     launch = supervised.Launch(argv_of(command), place, stdin, timeout, _GRACE_SECONDS, lock)
     began, has_started = clock(), True
@@ -61,9 +66,16 @@ async def run_command(
         failure, has_started = f"could not start ({error.strerror})", False
     secrets = secrets_in(os.environ, config)
     output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
-    output = output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}"
-    shown = shown_command(command, config)
-    return CheckResult(shown, failure, clock() - began, output, has_started)
+    failing, passed = await asyncio.to_thread(lambda: (failing_tests(output), passed_count(output)))
+    return CheckResult(
+        shown_command(command, config),
+        failure,
+        clock() - began,
+        output if len(output) <= _OUTPUT_KEPT else f"…{output[-_OUTPUT_KEPT:]}",
+        has_started,
+        failing=sorted(failing)[:_NAMES_KEPT],
+        passed_count=passed,
+    )
 
 
 def shown_command(command: Command, config: Config) -> str:

@@ -138,12 +138,12 @@ def test_a_dry_run_says_the_bound_and_spends_nothing(todos):
 # One todo
 
 
-def test_with_no_check_and_no_reviewer_the_row_says_so(todos):
-    todos.configure(agents=["ann"], check=None)
+def test_with_no_reviewer_the_row_says_so(todos):
+    todos.configure(agents=["ann"])
     todos.ready()
     assert todos.command("list").stdout.splitlines()[1:4] == [
         "✓ 1  ready: Write a.txt",
-        "     1 file +1 −0 · no check · not reviewed · ann · 1 turn",
+        "     1 file +1 −0 · check passes · not reviewed · ann · 1 turn",
         "     Not reviewed: there is no other agent.",
     ]
 
@@ -231,14 +231,15 @@ def test_a_check_that_cannot_start_costs_one_turn_and_a_retry_uses_the_mended_on
 def test_a_setup_that_fails_spends_nothing(todos):
     todos.configure('[orchestrate]\nsetup = "echo No network; exit 1"')
     todos.add("Try", ann=writes("a.txt"))
-    todos.run("--anyway", exits=1)
+    todos.run("--anyway", "--until", "4s", exits=1)
     assert ("No network" in todos[1]["reason"], todos.causes) == (True, [])
+    assert todos.states == {1: "waiting"}
 
 
-def test_a_change_to_a_test_that_existed_is_flagged(todos, repo):
+def test_the_tests_that_existed_and_are_edited_are_listed(todos, repo):
     repo.commit({"tests/test_a.py": "assert a\n", "tests/test_b.py": "assert b\n"})
     todos.ready(line="rm tests/test_a.py; echo 'assert c' >> tests/test_b.py; echo Done")
-    assert todos[1]["remarks"] == ["It edits or deletes tests that existed: tests/test_a.py"]
+    assert todos[1]["edited_tests"] == ["tests/test_a.py"]
 
 
 def test_a_ready_todo_takes_a_request_for_changes_and_is_reviewed_again(todos):

@@ -149,7 +149,7 @@ def test_a_submodule_is_filled_from_the_local_copy(todos, repo, library):
 
 
 def test_edits_in_a_submodule_reach_the_row_and_are_not_deleted(todos, library):
-    todos.ready(line=f"echo two >> vendor/words.txt; {writes('a.txt')}")
+    todos.doubted(f"echo two >> vendor/words.txt; {writes('a.txt')}")
     assert "No commit has the files of a submodule or another repository: vendor" in row(todos)
     worktree = worktree_of(todos)
     todos.command("discard", 1)
@@ -233,7 +233,7 @@ def test_work_that_an_agent_overwrites_in_the_checkout_can_be_brought_back(todos
     (repo.folder / "base.txt").write_text("my draft\n")
     (repo.folder / "new.txt").write_text("my idea\n")
     harm = f"echo gone > {repo.folder}/base.txt; rm {repo.folder}/new.txt"
-    todos.ready(line=f"{harm}; {writes('a.txt')}")
+    todos.doubted(f"{harm}; {writes('a.txt')}")
     assert "Outside its worktree, during a turn" in row(todos)
     found = re.search(r"checkout: base.txt and new.txt. Your earlier .*? in (\S+)", row(todos))
     todos.command("discard", 1)
@@ -244,14 +244,14 @@ def test_work_that_an_agent_overwrites_in_the_checkout_can_be_brought_back(todos
 def test_damage_by_a_reviewer_that_nothing_confines_is_named_too(todos, repo):
     harm = f"echo gone > {repo.folder}/base.txt; {replies(finds())}"
     todos.add("Try", ann=writes("a.txt"), bob_review=harm)
-    todos.run()
+    todos.run(exits=1)
     assert "files changed in your checkout: base.txt" in row(todos)
 
 
 def test_a_commit_on_main_is_named_with_where_main_was(todos, repo):
     before = repo.git("rev-parse", "main")
     commits = f"git -C {repo.folder} -c user.name=A -c user.email=a@b commit --allow-empty -m Oops"
-    todos.ready(line=f"{commits}; {writes('a.txt')}")
+    todos.doubted(f"{commits}; {writes('a.txt')}")
     kept = re.search(r"your branch main moved. Where it was is kept as (\S+)", row(todos))
     assert repo.git("rev-parse", kept[1]) == before
 
@@ -259,7 +259,7 @@ def test_a_commit_on_main_is_named_with_where_main_was(todos, repo):
 def test_a_stash_that_an_agent_pops_can_be_brought_back(todos, repo):
     (repo.folder / "base.txt").write_text("my draft\n")
     repo.git("stash")
-    todos.ready(line=f"git stash pop; {writes('a.txt')}")
+    todos.doubted(f"git stash pop; {writes('a.txt')}")
     repo.git(*re.search(r"Get it back with: git (stash apply \S+)", row(todos))[1].split())
     assert (repo.folder / "base.txt").read_text() == "my draft\n"
 
@@ -281,7 +281,7 @@ def test_damage_is_seen_although_the_night_was_killed(todos, repo, project):
     todos.wait_for_the_hang()
     night.kill()
     wait_until(lambda: todos.states == {1: "waiting"})
-    todos.run()
+    todos.run(exits=1)
     assert "files changed in your checkout: base.txt" in row(todos)
 
 
@@ -295,7 +295,8 @@ def test_damage_is_seen_although_the_night_was_killed(todos, repo, project):
 def test_what_happened_to_the_worktree_reaches_the_row(todos, repo, line, note):
     repo.git("config", "user.name", "Ann")
     repo.git("config", "user.email", "ann@example.com")
-    todos.ready(line=line)
+    todos.add("Write a.txt", ann=line)
+    todos.run(exits=int("stash" in note))
     assert note in row(todos)
 
 

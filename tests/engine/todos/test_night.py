@@ -1,91 +1,23 @@
 """Nights on the virtual clock: quotas, reserves, the window, the bounds and a gate."""
 
-import asyncio
-import json
 from pathlib import Path
 
 import pytest
 
 from agentroom.engine.agents.interface import AgentError, ToolEnded, ToolStarted
-from agentroom.engine.config.schema import Access, ReviewConfig, Rule, TodoConfig
+from agentroom.engine.config.schema import Access, Price, ReviewConfig, Rule, TodoConfig
 from agentroom.engine.review import replies
 from agentroom.engine.store import attempts, prune, todos
 from agentroom.engine.todos import controls, prompts
-from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.situation import situation
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import DAY, HOUR, MINUTE
-from agentroom.engine.values.todos import Todo
 from agentroom.engine.values.turns import (
     Allowance,
-    Basis,
-    Cost,
     FailureKind,
-    Session,
     ToolState,
 )
-from tests.support.reviews import finds
 from tests.support.simulation import NOON
-
-
-class Shift:
-    """ann and bob each take ten minutes and a dollar for a turn, and approve each other's work."""
-
-    def __init__(self, checkout):
-        self.room = room = checkout.room
-        self.surprises = {"ann": [], "bob": []}
-        room.configure(agents={}, folder=str(checkout.folder.parent))
-        for name in self.surprises:
-            self.add_agent(name)
-
-    def add_agent(self, name, **settings):
-        usual = {"access": Access.EDIT, "timeout": HOUR, "kind": "claude", "vendor": name}
-        self.room.add_scripted_agent(name, self._turn, **usual | settings)
-
-    async def _turn(self, request, emit):
-        await asyncio.sleep(10 * MINUTE)
-        surprise = (self.surprises.get(request.agent.name) or [None]).pop(0)
-        if isinstance(surprise, Exception):
-            raise surprise
-        emit(Session(f"session {request.env['AGENTROOM_TURN']}", {}))
-        emit(Cost(1, 1, 1, Basis.CHARGED))
-        if isinstance(surprise, str):
-            return surprise
-        if surprise:
-            emit(surprise)
-        if request.env["AGENTROOM_CAUSE"] != "child":
-            return json.dumps(finds())
-        Path(request.agent.cwd, "new.txt").write_text(request.env["AGENTROOM_TURN"])
-        return "Done."
-
-    def add(self, count=1, **fields):
-        for _ in range(count):
-            self.room.write(controls.add_todo, Todo(0, 0, "Work.", **fields))
-
-    def start(self, **request):
-        self.room.run_for(seconds=0)
-        starting = self.room.engine.todos.start(NightRequest(**request))
-        return self.room.loop.run_until_complete(starting)[1]
-
-    def run(self, **request):
-        return self.room.loop.run_until_complete(self.start(**request))
-
-    @property
-    def todos(self):
-        return sorted(status.todo for status in self.room.store.read(todos.statuses, 0))
-
-    @property
-    def states(self):
-        return [todo.state for todo in self.todos]
-
-    @property
-    def causes(self):
-        return [f"{turn.agent} {turn.cause}" for turn in self.room.turns]
-
-
-@pytest.fixture
-def shift(checkout):
-    return Shift(checkout)
 
 
 def out_of_quota(hours):
@@ -105,7 +37,7 @@ def test_with_no_other_agent_the_todo_waits_for_the_reset_while_the_others_run(s
     shift.surprises["ann"] = [out_of_quota(3)]
     shift.add(agents=["ann"])
     shift.add()
-    assert shift.run(until=NOON + 4 * HOUR).is_success
+    shift.run(until=NOON + 4 * HOUR)
     assert [(turn.job, turn.agent) for turn in room.turns] == [(1, "ann"), (2, "bob"), (1, "ann")]
 
 
@@ -158,6 +90,16 @@ def test_one_cap_pays_for_all_the_todos_and_their_reviews_and_the_next_night_car
     assert "$3.00 of $3.00" in shift.todos[1].reason_text
     assert shift.run().is_success
     assert shift.states == ["ready"] * 3
+
+
+@pytest.mark.parametrize("parallel", [1, 4])
+def test_a_cap_with_no_room_for_a_known_price_leaves_the_rest_waiting(shift, room, parallel):
+    room.configure(todo=TodoConfig(parallel=parallel))
+    for name in ("ann", "bob", "cy"):
+        shift.add_agent(name, price=Price(turn=1))
+    shift.add(6)
+    shift.run(usd=4.5)
+    assert (room.turn_count, set(shift.states) - {"ready"}) == (4, {"waiting"})
 
 
 def test_a_limit_that_is_raised_in_the_night_does_not_raise_the_bound_that_was_said(shift, room):

@@ -6,6 +6,7 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat, FileDiff, TurnChange
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.reviews import Finding, Review, Reviewer, Severity
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.todos import Todo, TodoStatus
@@ -51,6 +52,7 @@ def situation(
     *,
     has_attempt=True,
     is_due=False,
+    is_proved=True,
     words="Done.",
     files=1,
     check=GREEN,
@@ -71,6 +73,7 @@ def situation(
     ]
     attempt = Work("ann", "ann", "Work.", tip="tip", turn=len(turns), report=words, check=check)
     attempt = attempt._replace(due=TurnReason.FIRST if is_due else None, diffstat=Diffstat(files))
+    attempt = attempt._replace(proof=Proof() if is_proved else None)
     todo = {"baseline": GREEN, "used_check": command, "review": 2 if reviews else None} | todo
     reviews = [each._replace(commit=reviewed) for each in reviews]
     status = TodoStatus(Todo(1, 0, "Work.", **todo), [attempt] * has_attempt, reviews, turns)
@@ -108,6 +111,12 @@ CASES = {
     "it asks with the word": ({"words": "Blue?\nNEEDS_INPUT"}, "needs_input: Blue?"),
     "it asks, and changed nothing": ({"words": "Blue?", "files": 0}, "needs_input: Blue?"),
     "it asks, and did the work": ({"words": "Done. More?"}, "review bob"),
+    "it needs no change": ({"words": "It is fixed.\nNO_CHANGE_NEEDED", "files": 0}, "finish"),
+    "it does not say why": ({"words": "NO_CHANGE_NEEDED", "files": 0}, "nudge: It changed"),
+    "it says so, and has worked": ({"words": "Fixed.\nNO_CHANGE_NEEDED"}, "review bob"),
+    "it had no connection": ({"turns": [turn(Outcome.FAILED, FailureKind.UNAVAILABLE)]}, "put_off"),
+    "a sleep cut it short": ({"turns": [turn(Outcome.TIMEOUT, FailureKind.SLEEP)]}, "put_off"),
+    "its turn was spared": ({"turns": [turn(Outcome.FAILED)], "spared": [1]}, "carry_on"),
     "it is not checked": ({"check": None}, "check"),
     # The work is not done.
     "the check is red": ({"check": RED}, "nudge: The check exited 1"),
@@ -146,13 +155,14 @@ CASES = {
     "the check never starts": ({"check": MISSING, "baseline": MISSING}, "failed: The check"),
     "it has broken the check's start": ({"check": MISSING}, "nudge"),
     # The review.
+    "it has no proof yet": ({"is_proved": False}, "prove"),
     "the work is done": ({}, "review bob"),
-    "nobody can review": ({"reviewers": ()}, "ready: there is no other agent"),
+    "nobody can review": ({"reviewers": ()}, "finish: there is no other agent"),
     "the reviewer is held": ({"holds": {"bob": QUOTA}}, "wait: quota"),
     "no turn is left for it": ({"left": 0}, "failed: It is not reviewed."),
-    "it approves": ({"reviews": [APPROVED]}, "ready"),
+    "it approves": ({"reviews": [APPROVED]}, "finish"),
     "it approved another commit": ({"reviews": [APPROVED], "reviewed": "old"}, "review bob"),
-    "it had nothing to read": ({"reviews": [review(parts=0)]}, "ready: no file of it"),
+    "it had nothing to read": ({"reviews": [review(parts=0)]}, "finish: no file of it"),
     "one gave no answer": ({"reviews": [UNREAD]}, "review bob"),
     "two gave none": ({"reviews": [UNREAD, UNREAD]}, "failed: Two reviews gave no answer."),
     "it objects": ({"reviews": [OBJECTS]}, "fix"),

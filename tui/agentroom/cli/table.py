@@ -250,7 +250,7 @@ COMMANDS = {
         works_in_a_turn=True,
     ),
     "todo run": CliCommand(
-        "work through the todos that wait; exit 0 if all that it tried are ready",
+        "work through the todos that wait; exit 0 if all that it tried are ready or not needed",
         "todo.run",
         (
             _argument("id", "default: all", metavar="ID", nargs="*", type=types.identifier),
@@ -276,7 +276,15 @@ COMMANDS = {
     "todo reply": CliCommand(
         "answer a todo's question, or request changes", "todo.reply", (_TODO, _TEXT, *_GO_ON)
     ),
-    "todo retry": CliCommand("give a todo that failed new turns", "todo.retry", (_TODO, *_GO_ON)),
+    "todo retry": CliCommand(
+        "give new turns to todos that failed",
+        "todo.retry",
+        (
+            _argument("id", "the todos", metavar="ID", nargs="*", type=types.identifier),
+            _switch("--failed", "all that have failed"),
+            *_GO_ON,
+        ),
+    ),
     "todo mend": CliCommand(
         "hand a todo back, to make it fit your branch as that is now", "todo.mend", (_TODO, *_GO_ON)
     ),

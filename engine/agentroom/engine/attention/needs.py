@@ -26,7 +26,7 @@ from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import DAY
-from agentroom.engine.values.todos import Todo, TodoState
+from agentroom.engine.values.todos import Outage, Todo, TodoState
 from agentroom.engine.values.turns import Usage
 
 _TEXT = 160
@@ -67,6 +67,7 @@ def gather(
             if a.is_live
         ),
         *(_of_run(NeedKind.PLAN, run) for run in runs if run.awaits_approval),
+        *(_of_outage(night.outage) for night in todos.live_nights(tx) if night.outage),
         *map(_of_todo, todos.needing_a_human(tx)),
         *(_of_run(NeedKind.RUN, run) for run in orchestrations.interrupted(tx)),
         *_pauses(tx, config),
@@ -114,7 +115,14 @@ def _of_run(kind: NeedKind, run: Run) -> Need:
 
 def _of_todo(todo: Todo) -> Need:
     state = "unfinished" if todo.state is TodoState.WAITING else todo.state.label
-    return Need(NeedKind.TODO, f"{state}: {one_line(todo.title, _TEXT)}", todo.since, todo=todo.id)
+    text = f"{state}: {one_line(todo.title, _TEXT)}"
+    question = todo.reason_text if todo.state is TodoState.NEEDS_INPUT else ""
+    return Need(NeedKind.TODO, text, todo.since, todo=todo.id, question=question)
+
+
+def _of_outage(outage: Outage) -> Need:
+    text = f"waits for an outage to end: {one_line(outage.text, _TEXT)}"
+    return Need(NeedKind.TODO, text, outage.at, todo=outage.todo)
 
 
 def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
@@ -164,7 +172,7 @@ def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
             text = f"{word.sender} → {word.recipient}: {one_line(said, _TEXT)}"
             if kind is NeedKind.LAST_WORD and (result := threads.result(tx, word.thread)).stat:
                 text += f" ({result.text})"
-            found[group] = Need(kind, text, word.at, word.thread, word.id)
+            found[group] = Need(kind, text, word.at, word.thread, word.id, question=word.question)
     return iter(found.values())
 
 

@@ -14,10 +14,12 @@ from agentroom.engine.config.kinds import (
 from agentroom.engine.config.permissions import may_leave_sandbox, may_run, permits, takes_sandbox
 from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import Access, AgentConfig, Config, InWorktree
+from agentroom.engine.config.shell_lines import runners_in
 from agentroom.engine.processes.sandbox import can_sandbox
 from agentroom.engine.values.approvals import Permission, ToolRequest
 from agentroom.engine.values.commands import Command, command_text
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.text import listed
 from agentroom.engine.values.turns import ToolCall, ToolState
 
 
@@ -54,6 +56,21 @@ def as_author(agent: AgentConfig, config: Config, check: Command) -> AgentConfig
     return agent._replace(
         worktree=InWorktree(command_text(check).strip(), config.project, is_sandboxed)
     )
+
+
+def commands_text(author: AgentConfig) -> str:
+    """Tells an author which commands it may run, unless that is not ours to say."""
+    kind, place = KINDS[author.kind], author.worktree
+    if not place or not (kind.obeys_access or kind.can_ask):
+        return ""
+    if author.access is Access.FULL or "*" in author.allow:
+        return "You may run any command."
+    if place.is_sandboxed or kind.sandbox is Sandbox.ALWAYS:
+        return "You may run any command that needs no network and writes only in your folder."
+    runners = (f"{runner} *" for runner in runners_in(place.check))
+    named = [f"`{each}`" for each in filter(None, [place.check, *runners, *author.allow])]
+    allowed = listed([*named, "git's reading commands"])
+    return f"You may run {allowed}. Any other command may be denied."
 
 
 def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check: Command) -> bool:

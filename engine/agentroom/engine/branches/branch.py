@@ -14,8 +14,9 @@ from agentroom.engine.branches import (
     setup,
     worktrees,
 )
-from agentroom.engine.branches.authors import as_author, may_have_left_worktree
+from agentroom.engine.branches.authors import as_author, commands_text, may_have_left_worktree
 from agentroom.engine.branches.owner import Owner
+from agentroom.engine.branches.proof import prove
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.jobs.job import Job, JobTurn
@@ -27,8 +28,9 @@ from agentroom.engine.values.branches import Work, WorkChanges, WorkState
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, StoppedError
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import first_bytes, joined
+from agentroom.engine.values.text import both_ends, joined
 from agentroom.engine.values.turns import Cause, TurnResult
 
 # Finds the owner of a branch, by its job and its name.
@@ -155,7 +157,7 @@ class Branch:
                 state = WorkState.STOPPED if is_stop else WorkState.FAILED
                 error = f"Turn {turn} ({result.outcome}): {result.error}"
             await self.save(prompts.commit_subject(result.reply))
-            if state is not WorkState.STOPPED:
+            if state is WorkState.DONE or (state is WorkState.FAILED and result.has_changed):
                 await self.check()
         except AgentroomError as failure:
             is_stop = isinstance(failure, StoppedError) or self._runner.is_shutting_down
@@ -166,28 +168,31 @@ class Branch:
     async def check(self) -> CheckResult | None:
         """Runs the owner's check, if there is one, and stores the result for the tip.
 
-        Once it passes in the worktree it runs on the commit alone, which is what would land.
+        A check that fails is run once more, since that costs less than a turn.
         """
         if not (check := self.owner.check):
             return None
         await self._show(WorkState.CHECKING)
-        failed = await self.ready()
-        result = setup.as_failed_check(failed) if failed else await self._run(check)
-        # A check that formats has changed tracked files, and the diff must show that.
-        work = await self.save("Keep changes made by the check")
-        result = await setup.marked_if_blind(self.job, check, result)
-        if result.shown_as_passed and work.diffstat.files:
-            result = await setup.check_commit(self.job, work.tip, check)
-            if not result.passed:
-                failure = f"passed in its worktree, but on what is committed it {result.failure}"
-                result = result._replace(failure=failure)
+        result, work = await self._check_once(check)
+        if not result.passed and result.has_started:
+            tip, (result, work) = work.tip, await self._check_once(check)
+            result = result._replace(is_flaky=result.passed and work.tip == tip)
 
         def keep(tx: Transaction) -> None:
-            self._change(tx, check=result)
+            self._change(tx, check=result, proof=work.proof if result.passed else None)
             attempts.note_check(tx, work.attempt, work.tip, result)
 
         await self._runner.write_retrying(keep)
         return result
+
+    async def prove(self) -> Proof | None:
+        """Returns the proof of the tip, and makes it if that is due. None if it gets none."""
+        job, owner, work = self.job, self.owner, await self.read()
+        if work.proof or not (owner.wants_proof and work.check and work.check.passed):
+            return work.proof
+        await self._show(WorkState.CHECKING)
+        before = owner.baseline or await setup.check_start(job, work.start, owner.check)
+        return (await self.change(proof=await prove(job, work, owner.check, before))).proof
 
     async def save(self, subject: str) -> Work:
         """Commits what is in the worktree. With no subject, the commit's names the files."""
@@ -202,9 +207,24 @@ class Branch:
             set_up_for="" if saved.is_remade else work.set_up_for,
             # A check of other files says nothing of these.
             check=work.check if saved.tip == work.tip else None,
+            proof=work.proof if saved.tip == work.tip else None,
         )
         self._is_saved = True
         return await self._note_conflicts(work) if self.owner.has_siblings else work
+
+    async def _check_once(self, check: Command) -> tuple[CheckResult, Work]:
+        """Runs the check in the worktree, and then on the commit alone, as it would land."""
+        failed = await self.ready()
+        result = setup.as_failed_check(failed) if failed else await self._run(check)
+        # A check that formats has changed tracked files, and the diff must show that.
+        work = await self.save("Keep changes made by the check")
+        result = await setup.marked_if_blind(self.job, check, result)
+        if result.shown_as_passed and work.diffstat.files:
+            result = await setup.check_commit(self.job, work.tip, check)
+            if not result.passed:
+                failure = f"passed in its worktree, but on what is committed it {result.failure}"
+                result = result._replace(failure=failure)
+        return result, work
 
     async def _turn(self, objection: Objection) -> tuple[int, TurnResult]:
         await self._merge_what_is_due()
@@ -236,7 +256,12 @@ class Branch:
         if work.to_merge:
             raise _MergeFirstError("A merge is due.")
         prompt = prompts.turn_prompt(
-            order.agent, work, owner.briefing, owner.request, owner.team_goal, owner.red_baseline
+            order.agent,
+            work,
+            joined(" ", [owner.briefing, commands_text(order.agent)]),
+            owner.request,
+            owner.team_goal,
+            owner.red_baseline,
         )
 
         def on_open(tx: Transaction, turn: int) -> None:
@@ -251,11 +276,15 @@ class Branch:
             instruction = paragraphs(before.instruction, work.instruction)
             self._change(tx, due=before.due, instruction=instruction, session=None)
             return
+        if result.outcome is Outcome.FAILED and not (result.trace.tools or result.has_changed):
+            # Its model may never have got the prompt, so the next turn is told the same.
+            self._change(tx, instruction=paragraphs(before.instruction, work.instruction))
+            return
         subject = prompts.commit_subject(result.reply) if result.has_changed else ""
         self._change(
             tx,
             subject=work.subject or subject,
-            report=first_bytes(result.reply.strip(), _REPORT_KEPT),
+            report=both_ends(result.reply.strip(), _REPORT_KEPT),
             session=result.trace.session or work.session,
             earlier_instructions=[*work.earlier_instructions, *filter(None, [before.instruction])],
             warnings=result.trace.warnings,

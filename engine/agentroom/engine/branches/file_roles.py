@@ -3,10 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from posixpath import basename, dirname, splitext
+from typing import NamedTuple
+
+from agentroom.engine.values.proofs import bare_name
 
 _TEST = re.compile(
-    r"(?i:(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_|conftest\.|tests?\.)[^/]*$"
-    r"|[_.-](tests?|spec)\.\w+$)|[a-z](Tests?|Spec)\.\w+$"
+    r"(?i:(^|/)((\w+[_-])?tests?|specs?|__(tests|snapshots|mocks|fixtures)__|fixtures|golden|e2e"
+    r"|cypress|test[_-]?(data|suite|cases|files|utils?|helpers?|support))/|^(testing|t)/"
+    r"|(^|/)(tests?[_.-]|conftest\.|test(utils?|helpers?|lib)\.)[^/]*$"
+    r"|[_.-](tests?|spec|test-d|cy|e2e|approved|expected)\.\w+$|\.(snap|golden|bats|feature)$)"
+    r"|[a-z](Tests?|Spec)\.\w+$|[a-z]Tests?/"
 )
 # The files that decide how a project is installed, built and tested.
 _OF_TOOLS = re.compile(
@@ -29,7 +35,9 @@ _OF_CHECKS = re.compile(r"(?i)test|spec|check|lint|verif|valid|\bci\b|run|manage
 _FOR_PEOPLE = re.compile(
     r"(?i)(^|/)(readme|licen[sc]e|copying|notice|authors|changelog)[^/]*$|\.(md|rst|png|jpe?g|svg)$"
 )
-_SOURCE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|exs?|sh|c|cc|cpp|h|hpp)$")
+_SOURCE = re.compile(
+    r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|exs?|sh|c|cc|cpp|h|hpp|zig)$"
+)
 _PRIVATE = re.compile(r"(?i)(^|/)\.|setting|conf|secret|cred|key|token|passw|private|local|env")
 _GENERATED_FOLDER = re.compile(r"(?i)(^|/)(_*(gen|generated)_*|[^/]*\.egg-info)/$")
 _BUILT = re.compile(
@@ -37,6 +45,53 @@ _BUILT = re.compile(
     r"|\.(so|dylib|dll|pyd|node|wasm|o|a|class|jar)$"
 )
 _SCRIPT_FOLDERS = ("scripts", "script", "tools", "ci")
+_DEPENDENCY_LIST = re.compile(
+    r"(?i)([-.]lock\.\w+|\.lockb?|(requirements|constraints)[\w./-]*\.(txt|in)"
+    r"|(^|/)(go\.(mod|sum|work)|gemfile|pipfile|environment\.ya?ml|npm-shrinkwrap\.json))$"
+)
+# Narrower than `_OF_TOOLS`: a proof that took code for a setting would test the old code.
+_SETTING = re.compile(
+    r"(?i)(^|/)(\.(?!git|editorconfig|vscode|idea|changeset|readthedocs|env\.(ex|sa)|\w*ignore)"
+    r"|(\w*makefile|justfile|rakefile|gradlew|mvnw|cmakelists\.txt|noxfile\.py)$"
+    r"|[^/]*\.(mk|cmake|gradle|kts|\w+proj|sln|runsettings|pth)$"
+    r"|(tox|mypy|ruff|setup|pyproject|cargo|bunfig|hatch|pyrightconfig|biome|deno|package|composer"
+    r"|turbo|nx|lerna|pnpm-workspace|pom|mix|taskfile|[tj]sconfig[^/]*)"
+    r"\.(toml|ini|cfg|jsonc?|ya?ml|xml|exs)$"
+    r"|(jest|vitest|vite|karma|mocha|ava|babel|eslint|playwright|cypress|phpunit|pytest)"
+    r"\.(conf|setup|workspace|opts|xml|ini|toml)[^/]*$|((site|user)customize|conftest)[./])"
+    # A new module of such a name would take the runner's place.
+    r"|^(setup\.py$|[^/]*\.config\.\w+$|(_?pytest|unittest|node_modules)[./])"
+)
+# A line that speaks of tests, with the recipe below it if it is a Makefile's.
+_ABOUT_TESTS = re.compile(r"(?im)^.*(?:test|check|lint|verif|\bci\b).*(?:\n\t.*)*")
+_NAMED_AS_A_CHECK = re.compile(
+    r"(?i)(^|[/_.-])(run|self|unit)?(tests?|specs?|checks?|lint|verify|smoke|ci)([/_.-]|$)"
+)
+_ASSERTS = re.compile(r"assert|expect\(")
+_DOCTEST = r"^[ \t]*>>> .*(?:\n[ \t]*\S.*)*"
+_TESTS_INSIDE = re.compile(
+    rf"(?m){_DOCTEST}|^[ \t]*(?:#\[(?:cfg\(test\)|test)\]|test \""
+    r"|if \(import\.meta\.vitest|class \w+\((?:unittest\.)?TestCase\))[\s\S]*"
+)
+_SILENCING = re.compile(
+    r"(?m)[.@](skip\w*|Skip\w*|xfail|expectedFailure|Disabled|Ignore|only|todo|fails)\b|\bxit\("
+    r"|#\[ignore|collect_ignore|--(deselect|ignore|exclude)|\|\| *(true|:)|\bskip(Tests?|:)"
+    r"|^\+?\s*(return|exit 0|pass);?\s*(#.*|//.*)?$|\bassert True\b|\{ *return\b"
+)
+
+
+class OwnFiles(NamedTuple):
+    """What a check has besides the tests that are known by their names."""
+
+    # The scripts that it runs, those of them that may as well be the project's own programs, and
+    # the settings that its commands name.
+    scripts: set[str]
+    ambiguous: set[str]
+    named: set[str]
+    runs_doctests: bool
+
+    def is_setting(self, path: str) -> bool:
+        return path in self.named or bool(_SETTING.search(path))
 
 
 def is_test_file(path: str) -> bool:
@@ -45,6 +100,42 @@ def is_test_file(path: str) -> bool:
 
 def is_source_file(path: str) -> bool:
     return bool(_SOURCE.search(path))
+
+
+def is_document(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".txt"))
+
+
+def is_data_file(path: str) -> bool:
+    return not _SOURCE.search(path) and not _FOR_PEOPLE.search(path)
+
+
+def lists_dependencies(path: str) -> bool:
+    return bool(_DEPENDENCY_LIST.search(path)) and not is_test_file(path)
+
+
+def may_hold_tests(path: str, *, has_doctests: bool) -> bool:
+    """Says whether tests that a check runs may stand inside that file, which is no test file."""
+    return has_doctests if is_document(path) else is_source_file(path)
+
+
+def tests_in(text: str, *, has_doctests: bool) -> list[str]:
+    """Returns the tests inside a source file or a document."""
+    found = _TESTS_INSIDE.findall(text)
+    return [each for each in found if has_doctests or not each.lstrip().startswith(">>>")]
+
+
+def may_silence_a_test(text: str) -> bool:
+    return bool(_SILENCING.search(text))
+
+
+def silences(patch: str, tests: Sequence[str]) -> bool:
+    """Says whether a patch to tests may skip or delete those, rather than correct them."""
+    added, removed = (
+        "\n".join(re.findall(rf"(?m)^{sign}(?!{sign}{sign} )(.*)", patch)) for sign in ("[+]", "-")
+    )
+    is_gone = any(name in removed and name not in added for name in map(bare_name, tests))
+    return is_gone or not added or may_silence_a_test(added)
 
 
 def is_build_output(ignored: str) -> bool:
@@ -68,6 +159,27 @@ def files_of_check(paths: Sequence[str], command: str, read: Callable[[str], str
         own |= found
         unread += filter(_RUNS_SCRIPTS.search, found)
     return own
+
+
+def own_files(paths: Sequence[str], command: str, read: Callable[[str], str]) -> OwnFiles:
+    """Follows a check's command through the project's Makefiles, packages and scripts."""
+    settings = [p for p in paths if _SETTING.search(p) and p.count("/") < 3 and p[0] != "."][:50]
+    texts = [read(path).replace('",', '",\n') for path in settings]
+    unread = [command, *(found for text in texts for found in _ABOUT_TESTS.findall(text))]
+    words, scripts, ambiguous = set[str](), set[str](), set[str]()
+    while unread:
+        words.update(re.findall(r"[\w./-]*\w", script := unread.pop()))
+        for path in sorted(_run_by(script, paths) - scripts):
+            is_entry = script == command and not _PRODUCT.search(path)
+            if is_entry or _NAMED_AS_A_CHECK.search(path):
+                scripts.add(path)
+                unread += [] if _PRODUCT.search(path) or is_test_file(path) else [read(path)]
+            elif dirname(path) in _SCRIPT_FOLDERS or _ASSERTS.search(read(path)):
+                ambiguous.add(path)
+    names = set(map(basename, words))
+    named = {p for p in paths if p.endswith((".ini", ".cfg", ".toml")) and basename(p) in names}
+    has_doctests = any(re.search("--doctest|-m doctest", text) for text in [command, *texts])
+    return OwnFiles(scripts, ambiguous, named, has_doctests)
 
 
 def code_among(paths: Sequence[str], own: set[str]) -> list[str]:

@@ -55,6 +55,7 @@ class MisfitError(AgentroomError):
         advice = advice._replace(text=f"{_UNCHANGED} {advice.text}")
         super().__init__(joined("\n", [output, why]), advice)
         self.why = why
+        self.output = output
 
 
 class _Candidate(NamedTuple):
@@ -124,7 +125,7 @@ def _combine(scratch: Git, candidates: Sequence[_Candidate], onto: str, how: Lan
             whole = _as_one_commit(scratch, work, how.without)
             done = scratch.attempt("cherry-pick", "--no-commit", whole)
             if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:
-                body = owner.request.replace("\0", "")
+                body = owner.task.replace("\0", "")
                 scratch("commit", "--quiet", "--file=-", stdin=f"{subject}\n\n{body}")
         else:
             message = f"Merge {owner.label}: {subject}"

@@ -23,6 +23,8 @@ class Owner(NamedTuple):
     # Who asks the agent, and for what. Reviewers and pull requests get the request too.
     sender: str
     request: str
+    # The request with none of our own words, for a commit's message.
+    task: str
     # How the agent's prompt begins, and the goal that its task is a part of, if there is one.
     briefing: str
     team_goal: str
@@ -30,8 +32,8 @@ class Owner(NamedTuple):
     base: str
     base_branch: str
     check: Command
-    # The check's result on `base`, if it already failed there.
-    red_baseline: CheckResult | None
+    # The check's result on `base`, if that is known.
+    baseline: CheckResult | None
     # Whether the job's branches land together, so that their conflicts matter.
     has_siblings: bool
     # Raises while the job runs, or if it can do no more.
@@ -40,6 +42,12 @@ class Owner(NamedTuple):
     hand_back: Callable[[str, str], Advice]
     # Is told of each review of the branch, in the transaction that ends it.
     on_review: Callable[[Transaction, Review], object] = lambda tx, review: None
+    # Whether work that passes its check gets a proof.
+    wants_proof: bool = False
+
+    @property
+    def red_baseline(self) -> CheckResult | None:
+        return self.baseline if self.baseline and not self.baseline.passed else None
 
 
 class BusyError(AgentroomError):

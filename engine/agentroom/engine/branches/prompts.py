@@ -3,6 +3,7 @@
 import re
 
 from agentroom.engine.config.schema import AgentConfig
+from agentroom.engine.conversation.control_words import NEEDS_INPUT, NO_CHANGE_NEEDED, UNFINISHED
 from agentroom.engine.conversation.prompts import fenced, paragraphs, quoted_block, role_text
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.tasks import CheckResult
@@ -10,6 +11,7 @@ from agentroom.engine.values.text import one_line
 
 REPORT_SHOWN = 6000
 _COMMIT_LINE = re.compile(r"(?im)^[\W_]{0,8}commit(?: subject| message)?[*_`]*:[*_`]*(.*)$")
+_CONTROL_WORD = re.compile(rf"[\s.*_`(\[—–-]*({NEEDS_INPUT}|{NO_CHANGE_NEEDED}|{UNFINISHED})\W*$")
 
 
 def turn_prompt(
@@ -51,9 +53,14 @@ def _failed_before(check: CheckResult) -> str:
     )
 
 
+def without_subject(report: str) -> str:
+    """Returns a report without its lines "Commit: …", which may stand after its last word."""
+    return _COMMIT_LINE.sub("", report).strip()
+
+
 def commit_subject(report: str) -> str:
     """Returns the subject that a report gives for its commit. Empty if there is none."""
     given = (each.strip(" \t\r*_\"'…") for each in _COMMIT_LINE.findall(report[-REPORT_SHOWN:]))
-    subject = ["", *filter(None, given)][-1]
+    subject = _CONTROL_WORD.sub("", ["", *filter(None, given)][-1])
     is_in_backticks = subject.count("`") == 2 and subject[0] == subject[-1] == "`"
     return one_line(subject[1:-1] if is_in_backticks else subject, 200).removesuffix(".")

@@ -11,9 +11,12 @@ from agentroom.engine.branches import dependencies, python, worktrees
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.git import Git
+from agentroom.engine.runner_output import names_a_full_disk, names_an_outage
 from agentroom.engine.store import trials
 from agentroom.engine.values.commands import Command, command_text
+from agentroom.engine.values.errors import OutageError
 from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.trials import TrialOutcome
 
 # The files that tell package managers what to install.
@@ -46,7 +49,8 @@ async def marked_if_blind(job: Job, check: Command, result: CheckResult) -> Chec
 
 
 def as_failed_check(setup: CheckResult) -> CheckResult:
-    return setup._replace(failure=f"could not run, since the setup {setup.failure}")
+    failure = f"could not run, since the setup {setup.failure}"
+    return setup._replace(failure=failure, is_of_setup=True)
 
 
 @asynccontextmanager
@@ -77,10 +81,49 @@ async def check_scratch(job: Job, folder: str, check: Command, limit: float = 0)
     return await marked_if_blind(job, check, await run_in(job, folder, check, limit))
 
 
-async def check_commit(job: Job, commit: str, check: Command) -> CheckResult:
-    """Runs the check on that commit alone, in a fresh worktree."""
+async def check_commit(
+    job: Job, commit: str, check: Command, patch: bytes = b"", limit: float = 0
+) -> CheckResult:
+    """Runs the check in a fresh worktree: on that commit alone, or with a patch to it."""
     async with scratch(job, commit) as folder:
-        return await check_scratch(job, folder, check)
+        if patch:
+            words = ("apply", "--index", "--whitespace=nowarn")
+            await job.in_thread(Git(folder), *words, stdin=os.fsdecode(patch))
+        return await check_scratch(job, folder, check, limit)
+
+
+async def fails_on(job: Job, commit: str, check: Command) -> bool:
+    """Says whether the setup fails in a fresh worktree of that commit."""
+    async with scratch(job, commit) as folder:
+        return bool(await prepare_scratch(job, folder, await paths_to_copy(job, check)))
+
+
+async def check_start(job: Job, commit: str, check: Command) -> CheckResult:
+    """Runs the check on the commit that work starts from. An outage raises, and is no result."""
+    result = await check_commit(job, commit, check)
+    if result.is_of_setup or (not result.passed and names_a_full_disk(result.output)):
+        raise _outage(result)
+    return result
+
+
+async def require_no_outage(
+    job: Job, start: str, check: Command, result: CheckResult, before: CheckResult | None
+) -> None:
+    """Raises if a check seems to have failed for an outage, and the work's start now fails too.
+
+    `before` is the check's earlier result on that start.
+    """
+    if result.passed or not (result.is_of_setup or names_an_outage(result.output)):
+        return
+    again = await check_commit(job, start, check)
+    is_cut_off = names_an_outage(again.output) and not (before and names_an_outage(before.output))
+    if not again.passed and (again.is_of_setup or is_cut_off or (before and before.passed)):
+        raise _outage(again)
+
+
+def _outage(check: CheckResult) -> OutageError:
+    last_words = one_line(check.output[-300:], 300)
+    return OutageError(joined(" ", [f"With no change made, the check {check.text}.", last_words]))
 
 
 def settings_digest(config: Config, *more: object) -> str:

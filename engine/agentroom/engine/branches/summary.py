@@ -6,6 +6,7 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.text import some_of
 
+_FLAKY = "The check is flaky: it failed, and then passed on the same code."
 SHAPES = {
     "planning": "▶",
     "waiting": "‖",
@@ -34,6 +35,8 @@ def evidence(work: Work, *, with_notes: bool = True) -> Iterator[str]:
         yield f"Changes on {work.branch}: {diffstat_text(work.diffstat)}."
     if work.check:
         yield f"The check {work.check.text}."
+    if work.proof and work.proof.text:
+        yield work.proof.text
     for other, files in work.conflicts.items():
         yield f"It would conflict with {other}, in: {', '.join(files[:10])}."
     yield from notes(work) if with_notes else ()
@@ -54,4 +57,5 @@ def notes(work: Work) -> list[str]:
 def remarks(work: Work) -> list[str]:
     """Returns what a human should know of the worktree and its surroundings, the gravest first."""
     ignored = [f"Git ignores these, so no commit has them: {some_of(work.ignored)}"]
-    return [*work.damage, *work.oddities, *(ignored if work.ignored else []), *work.notes]
+    flaky = [_FLAKY] if work.check and work.check.is_flaky else []
+    return [*work.damage, *work.oddities, *flaky, *(ignored if work.ignored else []), *work.notes]

@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from glob import escape, glob
+from pathlib import Path
 from typing import NamedTuple
 
 from agentroom.engine.branches.file_roles import is_build_output
+from agentroom.engine.changes.copies import LARGEST_TEXT
 from agentroom.engine.config.schema import Config
 from agentroom.engine.processes.git import Git, GitError, require_repository
 from agentroom.engine.values.branches import Work
@@ -129,6 +132,27 @@ def _is_half_made(worktree: str) -> bool:
 def new_scratch(config: Config, runner: str) -> str:
     """Returns a free path for a scratch worktree. Its name says which process uses it."""
     return f"{roots(config)[-1]}/scratch/{runner}_{os.urandom(3).hex()}"
+
+
+@contextmanager
+def scratch_git(top: str, index_file: str = "", *borrowed: str) -> Iterator[Git]:
+    """Gives a git that reads the user's repository, and writes its index and objects elsewhere."""
+    own = Git(top)
+    paths = ("rev-parse", "--path-format=absolute", "--git-path")
+    index, objects = own(*paths, "index"), own(*paths, "objects")
+    if index_file and os.path.dirname(os.path.realpath(index_file)) == os.path.dirname(index):
+        index = index_file
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as scratch:
+        os.makedirs(f"{scratch}/objects/info")
+        others = "\n".join([objects, *borrowed])
+        Path(scratch, "objects/info/alternates").write_bytes(os.fsencode(others))
+        with suppress(FileNotFoundError):
+            shutil.copy2(index, f"{scratch}/index")
+        yield own.with_variables(
+            GIT_INDEX_FILE=f"{scratch}/index",
+            GIT_OBJECT_DIRECTORY=f"{scratch}/objects",
+            GIT_CONFIG_PARAMETERS=f"'core.splitIndex=false' 'core.bigFileThreshold={LARGEST_TEXT}'",
+        )
 
 
 def remove_dead_scratches(config: Config, is_alive: Callable[[str], bool]) -> None:

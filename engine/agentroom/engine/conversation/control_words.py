@@ -3,6 +3,7 @@
 import re
 
 NO_REPLY, DONE, NEEDS_INPUT = "NO_REPLY", "DONE", "NEEDS_INPUT"
+NO_CHANGE_NEEDED, UNFINISHED = "NO_CHANGE_NEEDED", "UNFINISHED"
 
 _OPENING = re.escape("*_`~\"'“”‘’«»「」[]()<")
 _CLOSING = _OPENING + ">.!,:;。"
@@ -60,6 +61,16 @@ def before_ending(word: str, reply: str) -> str | None:
     if not found or re.match(r" {0,3}>", reply[reply.rfind("\n") + 1 :]):
         return None
     return reply[: found.start()].rstrip()
+
+
+def besides(word: str, reply: str) -> str | None:
+    """Returns what else a reply says, if the word ends it or begins a line. None if it does not."""
+    if (before := before_ending(word, reply)) is not None:
+        return before
+    spelled = word.replace("_", r"\\?_")
+    start = rf"(?m)^ {{0,3}}(?:#+ )?(?:\W*[Ss]tatus\W+)?[{_OPENING}]*+{spelled}"
+    rest, count = re.subn(rf"{start}(?:[*_`]*+ ?(?:[:—–]|- )[*_` ]*|[{_CLOSING}]*+ *$)", "", reply)
+    return rest.strip() if count else None
 
 
 def besides_done(reply: str) -> str | None:

@@ -31,6 +31,12 @@ def write_patch(git: Git, path: str, old: str, new: str) -> None:
     git(*PLAIN_DIFF, "--binary", "--unified=3", f"--output={path}", old, new, "--")
 
 
+def patch_between(git: Git, old: str, new: str) -> bytes:
+    with tempfile.NamedTemporaryFile(prefix="agentroom-") as file:
+        write_patch(git, file.name, old, new)
+        return file.read()
+
+
 def _figures(fields: Sequence[str]) -> Iterator[FileDiff]:
     rest = map(encodable, fields)
     for field in rest:

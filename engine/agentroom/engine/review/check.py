@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 
-from agentroom.engine.branches import setup, trial, worktrees
+from agentroom.engine.branches import proof, setup, trial, worktrees
+from agentroom.engine.branches.proof import Runs
+from agentroom.engine.changes import snapshots
 from agentroom.engine.checks import shown_command
 from agentroom.engine.jobs.job import Job
-from agentroom.engine.processes.git import Git
 from agentroom.engine.processes.workplace import Workplace
-from agentroom.engine.review import revisions
+from agentroom.engine.review import revisions, rounds
 from agentroom.engine.store import trials
 from agentroom.engine.values.changes import FileChange
 from agentroom.engine.values.commands import Command, command_text
@@ -55,12 +56,36 @@ async def check_reviewed(
     return result._replace(output=joined("\n", [result.output, not result.passed and _ADVICE]))
 
 
+async def loss_by_fixes(
+    job: Job, command: Command, top: str, review: Review, index: str, fixes: Sequence[FileChange]
+) -> str:
+    """Runs the tests from before the fixes on the fixed code, and says what no longer holds."""
+    config, after, before = job.config, review.check, review.check_before_fixes
+    is_ours = review.child or await job.in_thread(snapshots.top_of, config.project) == top
+    if not (is_ours and before and after and after.shown_as_passed):
+        return ""
+
+    def plan() -> tuple[str, Runs]:
+        with revisions.git_with_copies(config, top, index, fixes) as git:
+            if review.child:
+                commit, old, new = review.commit, review.tip, review.commit
+            else:
+                commit = revisions.commit_below(git, review)
+                new = revisions.trees_of(git, config, review, fixes)[1]
+                old = revisions.tree_with(git, new, {path: old for path, old, _ in fixes})
+            asked = rounds.files_asked_for(review.findings, [change.path for change in fixes])
+            return commit, proof.plan_runs(git, commit, old, new, command, asked)
+
+    commit, runs = await job.in_thread(plan)
+    result = after
+    if runs.patches:
+        result = await _check_apart(job, command, commit, runs.patches[runs.sides.old_tests])
+    # A check that works only in the checkout shows nothing in a worktree.
+    if not result.passed and not review.child:
+        control = await _check_apart(job, command, commit, runs.patches[runs.new])
+        result = result if control.passed else after
+    return rounds.loss(review.findings, before, result)
+
+
 async def _check_apart(job: Job, command: Command, commit: str, patch: bytes) -> CheckResult:
-    async with setup.scratch(job, commit) as folder:
-        if patch:
-            await job.in_thread(_apply, folder, patch)
-        return await setup.check_scratch(job, folder, command, job.config.nudge.check_timeout)
-
-
-def _apply(folder: str, patch: bytes) -> None:
-    Git(folder)("apply", "--index", "--whitespace=nowarn", stdin=os.fsdecode(patch))
+    return await setup.check_commit(job, commit, command, patch, job.config.nudge.check_timeout)

@@ -32,10 +32,10 @@ def digest_of_skipped(files: Sequence[ChangedFile]) -> str:
     return _digest([(file.diff.path, file.blobs) for file in files if file.left_out])
 
 
-def digest_of_seat(agent: AgentConfig, base: str, rules: str, focus: str) -> str:
+def digest_of_seat(agent: AgentConfig, base: str, *asked_for: str) -> str:
     """Returns a digest of all that a seat's answer depends on, besides the diff."""
     model = (agent.name, agent.kind, agent.model, agent.base_url, agent.command, agent.args)
-    return _digest(model, sorted(agent.env.items()), agent.role, base, rules, focus)
+    return _digest(model, sorted(agent.env.items()), agent.role, base, *asked_for)
 
 
 def known_to(

@@ -185,6 +185,7 @@ def _with_panel(room: Room, config: Config, plan: ReviewPlan) -> ReviewPlan:
         subject.differing_from_disk(config, found),
         found.red_baseline,
         [each for each in room.read(reviews.declined) if each.file in review.digests][-_DECLINED:],
+        found.report,
     )
     warnings = [
         *(f"{name} is paused or held back, so it is left out." for name in absent),
@@ -202,8 +203,10 @@ def _with_assignments(
     most = 0 if plan.request.is_fresh else memory.REVIEWS_KEPT
     earlier = room.read(reviews.in_scope, review.scope, most)
     changed = {file.diff.path for file in found.files}
+    # Whether a task is done depends on what it asks for by now.
+    asked_for = [brief.rules, brief.focus, *([review.request] if review.child else [])]
     digests = {
-        seat: memory.digest_of_seat(config.agent(agent), review.base, brief.rules, brief.focus)
+        seat: memory.digest_of_seat(config.agent(agent), review.base, *asked_for)
         for seat, agent in review.panel
     }
     asked = {

@@ -9,11 +9,23 @@ from agentroom.engine.conversation.prompts import fenced, paragraphs, role_text
 from agentroom.engine.review.parts import DiffPart
 from agentroom.engine.values.reviews import Declined, Finding, Review, Severity
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import first_bytes, joined, one_line
+from agentroom.engine.values.text import both_ends, first_bytes, joined, one_line
 
 ANSWER_QUOTED = 3000
 _LONGEST_REQUEST = 8000
+_LONGEST_TASK = 48_000
+_LONGEST_REPORT = 4000
 _FILES_NAMED = 40
+_IS_IT_DONE = (
+    "Above all: is the task done? If the change leaves out a part of the REQUEST, or a bug that it "
+    "was to fix is still there, that is a finding of high severity. Do not take the author's word "
+    "for what is done. But if the author says that a part is not done, a human is told so, and it "
+    "is no finding."
+)
+_ABOUT_THE_PROOF = (
+    "The PROOF is from two more runs of the check: the old tests on the new code, and the new "
+    "tests on the old code. A human reads it too, so its result alone is no finding."
+)
 _FINDING = '{"file": "…", "line": 0, "quote": "…", "severity": "high", "title": "…", "why": "…"}'
 _STILL_OPEN = '"still_open": [{"id": 0, "why": "…"}], '
 _STILL_OPEN_RULE = "- still_open: each of the findings that is neither mended nor rightly refuted."
@@ -54,6 +66,8 @@ class Brief(NamedTuple):
     # The check, if it already failed before the change.
     red_baseline: CheckResult | None = None
     declined: Sequence[Declined] = ()
+    # What the author of a branch has said of it.
+    report: str = ""
 
 
 class Assignment(NamedTuple):
@@ -82,7 +96,9 @@ def review_prompt(
     fence, data = fenced(
         {
             "REQUEST": _request(review),
+            "REPORT OF THE AUTHOR": both_ends(brief.report, _LONGEST_REPORT),
             "CHECK": _check(review.check),
+            "PROOF": review.proof,
             "CHECK BEFORE THE CHANGE": _check(brief.red_baseline),
             "FINDINGS": findings_text(earlier),
             "DECLINED": "\n".join(declined),
@@ -94,7 +110,10 @@ def review_prompt(
         f"Review the change below: {_revision(review)}. List every real fault that it brings in: "
         "wrong behaviour, a security hole, lost data, or something that it needs and lacks. Check "
         "a suspicion in the repository before you report it. Leave out speculation, taste, "
-        "intended changes and older faults. Change nothing. Nobody can answer a question.",
+        f"intended changes and older faults{' that it was not to mend' * bool(review.request)}. "
+        "Change nothing. Nobody can answer a question.",
+        review.child and _IS_IT_DONE,
+        review.proof and _ABOUT_THE_PROOF,
         role_text(agent),
         brief.rules.strip() and f"--- The project's rules for a review ---\n{brief.rules.strip()}",
         brief.focus.strip() and f"--- Look above all at ---\n{brief.focus.strip()}",
@@ -167,8 +186,10 @@ def recheck_prompt(
 ) -> str:
     fence, data = fenced(
         {
+            "REQUEST": _request(review) if review.child else "",
             "FINDINGS": findings_text(findings),
             "CHECK": _check(review.check),
+            "PROOF": review.proof,
             "DIFF": diff or "The author changed nothing.",
         }
     )
@@ -176,6 +197,7 @@ def recheck_prompt(
         "A change has been reviewed. Below are findings, with any answer of its author's, and the "
         "diff of the author's fix. As new findings, list only faults that this fix brings in, also "
         "in code that depends on it. Check a suspicion in the repository, and change nothing.",
+        review.proof and _ABOUT_THE_PROOF,
         role_text(agent),
         fence.explanation,
         data,
@@ -212,7 +234,7 @@ def _revision(review: Review) -> str:
 
 
 def _request(review: Review) -> str:
-    kept = first_bytes(review.request.strip(), _LONGEST_REQUEST)
+    kept = both_ends(review.request.strip(), _LONGEST_TASK if review.child else _LONGEST_REQUEST)
     return kept and f"What the change was meant to do:\n{kept}"
 
 

@@ -2,23 +2,23 @@
 
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from agentroom.engine.branches import leftovers, worktrees
 from agentroom.engine.branches.file_roles import is_source_file
+from agentroom.engine.branches.sides import Entry, changed_tree
+from agentroom.engine.branches.worktrees import scratch_git
 from agentroom.engine.changes import snapshots
 from agentroom.engine.changes.copies import LARGEST_TEXT, folder_of, git_mode
 from agentroom.engine.config.schema import Config
-from agentroom.engine.processes.diffs import PLAIN_DIFF, write_patch
+from agentroom.engine.processes.diffs import PLAIN_DIFF, patch_between
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review.contents import text_of
-from agentroom.engine.values.changes import FileChange
+from agentroom.engine.values.changes import FileChange, Version
 from agentroom.engine.values.reviews import ChangedFile, Review
 from agentroom.engine.values.text import encodable
 
@@ -53,27 +53,6 @@ class Revision:
                 if file.stat().st_size <= LARGEST_TEXT:
                     return text_of(self._config, file.read_bytes())
         return None
-
-
-@contextmanager
-def scratch_git(top: str, index_file: str = "", *borrowed: str) -> Iterator[Git]:
-    """Gives a git that reads the user's repository, and writes its index and objects elsewhere."""
-    own = Git(top)
-    paths = ("rev-parse", "--path-format=absolute", "--git-path")
-    index, objects = own(*paths, "index"), own(*paths, "objects")
-    if index_file and os.path.dirname(os.path.realpath(index_file)) == os.path.dirname(index):
-        index = index_file
-    with tempfile.TemporaryDirectory(prefix="agentroom-") as scratch:
-        os.makedirs(f"{scratch}/objects/info")
-        others = "\n".join([objects, *borrowed])
-        Path(scratch, "objects/info/alternates").write_bytes(os.fsencode(others))
-        with suppress(FileNotFoundError):
-            shutil.copy2(index, f"{scratch}/index")
-        yield own.with_variables(
-            GIT_INDEX_FILE=f"{scratch}/index",
-            GIT_OBJECT_DIRECTORY=f"{scratch}/objects",
-            GIT_CONFIG_PARAMETERS=f"'core.splitIndex=false' 'core.bigFileThreshold={LARGEST_TEXT}'",
-        )
 
 
 def empty_tree(git: Git) -> str:
@@ -124,24 +103,45 @@ def unless_on_disk(
     """
     if not (review.tip or review.is_of_index or changes):
         return None
-    copies = [f"{folder_of(config.db)}/objects"] if changes else []
-    with scratch_git(top, index_file, *copies) as git, tempfile.NamedTemporaryFile() as patch:
-        staged = git("write-tree") if review.is_of_index else ""
-        git.stop_assuming_unchanged()
-        on_disk = tree_on_disk(git, config)
-        git("read-tree", review.tip or staged or on_disk)
-        entries = (
-            f"{git_mode(new.mode):o} {new.blob}\t{path}\0" if new else f"0 {on_disk}\t{path}\0"
-            for path, _, new in changes
-        )
-        git("update-index", "-z", "--index-info", stdin="".join(entries))
-        is_same = (tree := git("write-tree")) == on_disk and not _has_edited_submodule(top)
+    with git_with_copies(config, top, index_file, changes) as git:
+        on_disk, tree = trees_of(git, config, review, changes)
+        is_same = tree == on_disk and not _has_edited_submodule(top)
         if is_same and not _names_an_ignored_file(git, review.base or empty_tree(git), tree):
             return None
-        commit = review.tip or git.commit_of("HEAD")
-        commit = commit or Git(top)("commit-tree", "-m", "Nothing", empty_tree(git))
-        write_patch(git, patch.name, commit, tree)
-        return commit, Path(patch.name).read_bytes()
+        commit = commit_below(git, review)
+        return commit, patch_between(git, commit, tree)
+
+
+def git_with_copies(
+    config: Config, top: str, index_file: str, changes: Sequence[FileChange]
+) -> AbstractContextManager[Git]:
+    """Returns a scratch git that can also read the room's copies of those changes."""
+    return scratch_git(top, index_file, *([f"{folder_of(config.db)}/objects"] if changes else []))
+
+
+def trees_of(
+    git: Git, config: Config, review: Review, changes: Sequence[FileChange]
+) -> tuple[str, str]:
+    """Returns the tree on disk, and the tree that is reviewed, with those changes."""
+    staged = git("write-tree") if review.is_of_index else ""
+    git.stop_assuming_unchanged()
+    on_disk = tree_on_disk(git, config)
+    versions = {path: new for path, _, new in changes}
+    return on_disk, tree_with(git, review.tip or staged or on_disk, versions)
+
+
+def tree_with(git: Git, tree: str, versions: Mapping[str, Version | None]) -> str:
+    entries = {
+        path: Entry(f"{git_mode(each.mode):o}", each.blob) if each else Entry("0", tree)
+        for path, each in versions.items()
+    }
+    return changed_tree(git, tree, entries)
+
+
+def commit_below(git: Git, review: Review) -> str:
+    """Returns a commit from which a worktree with the reviewed code can be made."""
+    commit = review.tip or git.commit_of("HEAD")
+    return commit or Git(git.folder)("commit-tree", "-m", "Nothing", empty_tree(git))
 
 
 def _names_an_ignored_file(git: Git, old: str, new: str) -> bool:

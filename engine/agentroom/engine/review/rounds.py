@@ -1,11 +1,14 @@
 """The policy of rounds: when the author is sent to fix, and which answers close a finding."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.review.findings import is_same
 from agentroom.engine.review.replies import ReviewAnswer
+from agentroom.engine.values.proofs import bare_name, of_old_tests
 from agentroom.engine.values.reviews import Finding, FindingState, Review
+from agentroom.engine.values.tasks import CheckResult
 
 
 class RoundTerms(NamedTuple):
@@ -41,6 +44,30 @@ def next_round(review: Review, terms: RoundTerms, *, has_moved: bool) -> list[Fi
 def earns_a_round(review: Review) -> bool:
     """Says whether more blocks than complaints about other code, which could go on for ever."""
     return review.has_failing_check or any(not each.is_outside_fix for each in review.blocking)
+
+
+def files_asked_for(findings: Sequence[Finding], changed: Sequence[str]) -> list[str]:
+    """Returns those of a fix's files that a finding is in, or names."""
+    files = {each.file for each in findings}
+    return [p for p in changed if p in files or _is_named(findings, p.rpartition("/")[2])]
+
+
+def loss(findings: Sequence[Finding], before: CheckResult, run: CheckResult) -> str:
+    """Says what the old tests show a fix to have given up, unless a finding named those tests."""
+    unasked = [test for test in run.failing if not _is_named(findings, bare_name(test))]
+    if run.failing and not unasked:
+        return ""
+    # The fix was to mend the code, so a test that failed before it has no excuse.
+    green = before._replace(failure=None, failing=before.failing if before.passed else ())
+    shown = of_old_tests(green, run._replace(failing=unasked), is_muted=False)
+    return "" if shown.is_so else shown.text
+
+
+def _is_named(findings: Sequence[Finding], name: str) -> bool:
+    word = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
+    # A short name, such as "total", may only be a word of the finding.
+    is_distinct = bool(re.search(r"[\W_]|[a-z][A-Z]", name))
+    return is_distinct and any(re.search(word, f"{each.title} {each.why}") for each in findings)
 
 
 def most_turns(seats: int, parts: int, rounds: int, askings: int = 2) -> int:

@@ -17,7 +17,7 @@ from agentroom.engine.jobs.job import Job, JobTurn
 from agentroom.engine.jobs.queue import Demand, daily_shortfall
 from agentroom.engine.review import findings, parts, prompts, replies, rounds, subject
 from agentroom.engine.review.answers import answers_to
-from agentroom.engine.review.check import check_reviewed
+from agentroom.engine.review.check import check_reviewed, loss_by_fixes
 from agentroom.engine.review.places import Code
 from agentroom.engine.review.plan import ReviewPlan, author_for, code_of, size_for
 from agentroom.engine.review.progress import Progress
@@ -91,6 +91,8 @@ class ReviewRun:
                     await self._change(check=await branch.check())
                 else:
                     await branch.ready()
+                if is_read:
+                    await self._prove(branch)
 
     async def _read(self, plan: ReviewPlan) -> None:
         """Has each seat read its parts. What has come back is stored after each."""
@@ -147,13 +149,19 @@ class ReviewRun:
                 await self._commit_fix(self._branch, [f for f in sent if f.id not in refuted])
             elif has_changed:
                 await self._check(self._runner.config.review.check)
+            # A todo's own proof covers the fixes of its review.
+            if has_changed and not self._job.parent:
+                await self._look_for_loss()
             if has_moved := has_changed or bool(refuted):
                 await self._recheck([self._review.finding(each.id) for each in sent], terms.author)
 
     async def _fix(self, name: str, sent: Sequence[Finding]) -> tuple[bool, Mapping[int, str]]:
         """Has the author fix. Returns whether it changed anything, and what it refutes."""
         before = self._review
-        await self._change(activity=f"round {before.rounds + 1}: {name} is fixing")
+        await self._change(
+            activity=f"round {before.rounds + 1}: {name} is fixing",
+            check_before_fixes=before.check_before_fixes if before.fixes else before.check,
+        )
         session = before.session if before.fixer == name else None
         if branch := self._branch:
             if (work := await branch.restore()).tip != before.commit:
@@ -349,6 +357,21 @@ class ReviewRun:
         await self._change(activity="the check is running")
         check = await branch.check()
         await self._change(check=check, commit=(await branch.read()).tip)
+        await self._prove(branch)
+
+    async def _prove(self, branch: Branch) -> None:
+        proof = await branch.prove()
+        await self._change(proof=proof.text if proof else "")
+
+    async def _look_for_loss(self) -> None:
+        job, review = self._job, self._review
+        command = self._branch.owner.check if self._branch else job.config.review.check
+        if command:
+            await self._change(activity="the old tests are running on the fixed code")
+            fixes = (await self._of_turns(review.fixes)).changes
+            index = self._plan.request.target.index_file if self._plan else ""
+            loss = await loss_by_fixes(job, command, self._top, review, index, fixes)
+            await self._change(loss=loss)
 
     async def _reviewers(self, cause: Cause) -> dict[str, Order]:
         """Returns each seat's order, with no prompt yet."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from agentroom.engine.branches import submodules
 from agentroom.engine.branches.owner import Owner
+from agentroom.engine.branches.worktrees import scratch_git
 from agentroom.engine.changes import recording, snapshots
 from agentroom.engine.changes.copies import open_copies
 from agentroom.engine.changes.selection import Selection, files_of, select
@@ -18,7 +19,6 @@ from agentroom.engine.review import contents
 from agentroom.engine.review.revisions import (
     empty_tree,
     marked_generated,
-    scratch_git,
     tree_on_disk,
 )
 from agentroom.engine.store import changes, threads
@@ -64,6 +64,8 @@ class Subject(NamedTuple):
     # Of an agent's branch: its check, and the check if that failed before the work began.
     check: CheckResult | None = None
     red_baseline: CheckResult | None = None
+    # What its author has said of it.
+    report: str = ""
 
 
 def find(room: Room, config: Config, target: Target) -> Subject:
@@ -93,7 +95,7 @@ def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
         files = _sorted_out(top, work.start, _files(git, config, work.start, tip))
     scope = f"work {owner.job}/{owner.name}"
     found = Subject(owner.title, top, files, scope, work.start, tip, owner.request, [work.agent])
-    return found._replace(check=work.check, red_baseline=owner.red_baseline)
+    return found._replace(check=work.check, red_baseline=owner.red_baseline, report=work.report)
 
 
 def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -> Subject:

@@ -9,6 +9,7 @@ from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Outside, Work, WorkChanges, WorkState
 from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.proofs import Proof, Showing
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session, TurnReason
@@ -23,6 +24,17 @@ CHECK = Record(
     output="output",
     has_started="has_started",
     is_blind="is_blind",
+    failing="failing",
+    passed_count="passed_count",
+    is_of_setup="is_of_setup",
+    is_flaky="is_flaky",
+)
+_SHOWING = Record(Showing, is_so="is_so", text="text")
+_PROOF = Record(
+    Proof,
+    old_tests_pass=_SHOWING.at("old_tests_pass"),
+    new_tests_fail_before=_SHOWING.at("new_tests_fail_before"),
+    output="output",
 )
 _OUTSIDE = Record(
     Outside,
@@ -71,6 +83,7 @@ _WORK = Record(
     damage="damage",
     diffstat=DIFFSTAT.at("diffstat"),
     check=CHECK.at("check"),
+    proof=_PROOF.at("proof"),
     conflicts=Field("conflicts", dict),
     is_news="is_news",
     pull_request="pull_request",

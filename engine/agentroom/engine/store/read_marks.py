@@ -46,6 +46,8 @@ class Word(NamedTuple):
     # Of a drop.
     detail: str | None
     start: str = ""
+    # The whole body of a question that does not fit a line.
+    question: str = ""
 
 
 class Denial(NamedTuple):
@@ -62,7 +64,8 @@ def words(tx: Transaction, human_key: str) -> list[Word]:
     """Questions, and mail in threads that are quiet. Newest first."""
     newest = [_NEWEST_QUESTIONS, _NEWEST_UNREAD.format(1), _NEWEST_UNREAD.format(2)]
     rows = tx.execute(
-        f"SELECT {_WORD}, substr(body, 1, 200) AS start FROM messages WHERE id IN"
+        f"SELECT {_WORD}, substr(body, 1, 200) AS start,"
+        " iif(verdict = ?3 AND length(body) > 160, body, '') AS question FROM messages WHERE id IN"
         f" ({' UNION '.join(f'SELECT * FROM ({each})' for each in newest)})"
         f" AND (verdict = ?3 OR {_IS_QUIET}) ORDER BY id DESC",
         human_key,

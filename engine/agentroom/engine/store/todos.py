@@ -1,6 +1,8 @@
 """Todos, each one JSON record, and the nights that run them."""
 
+import json
 import sqlite3
+from collections.abc import Sequence
 from operator import attrgetter, itemgetter
 from typing import Unpack
 
@@ -16,7 +18,10 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.todos import (
+    Doubt,
+    DoubtKind,
     Night,
+    Outage,
     Reason,
     ReasonKind,
     Todo,
@@ -44,10 +49,13 @@ _TODO = Record(
     agents="agents",
     check=Field("check", from_json=_command),
     reason=Record(Reason, kind=Field("kind", str, ReasonKind), text="text").at("reason"),
+    doubts=Record(Doubt, kind=Field("kind", str, DoubtKind), text="text").each_at("doubts"),
     base="base",
     base_branch="base_branch",
     used_check=Field("used_check", from_json=_command),
     replies="replies",
+    questions=Field("questions", lambda asked: list(asked.items()), dict),
+    spared="spared",
     turns_before="turns_before",
     rounds="rounds",
     given_up=Field("given_up", dict),
@@ -56,6 +64,7 @@ _TODO = Record(
     edited_tests="edited_tests",
     markers="markers",
     conflict="conflict",
+    conflict_output="conflict_output",
     onto="onto",
     is_apart="is_apart",
 )
@@ -66,6 +75,7 @@ _NIGHT = Record(
     turns_each="turns_each",
     until="until",
     usd="usd",
+    outage=Record(Outage, todo="todo", at="at", text="text").at("outage"),
 )
 
 
@@ -102,11 +112,11 @@ def counts(tx: Transaction) -> dict[TodoState, int]:
 
 
 def needing_a_human(tx: Transaction) -> list[Todo]:
-    """Returns the todos that ask, have failed, are ready with no pull request, or were left."""
+    """Returns the todos that have ended with no pull request, or were left unfinished."""
     rows = tx.execute(
-        f"{_SELECT} WHERE state IN ('needs_input', 'failed')"
-        " OR state = 'ready' AND NOT EXISTS (SELECT 1 FROM branches WHERE job = todos.id"
-        " AND json_extract(branches.record, '$.pull_request') != '')"
+        f"{_SELECT} WHERE state IN ('needs_input', 'not_needed', 'failed')"
+        " OR state IN ('needs_look', 'ready') AND NOT EXISTS (SELECT 1 FROM branches"
+        " WHERE job = todos.id AND json_extract(branches.record, '$.pull_request') != '')"
         " OR state = 'waiting' AND parent IS NULL AND json_extract(record, '$.base') != ''"
         " AND json_extract(record, '$.reason.kind') = 'wait' ORDER BY id DESC LIMIT ?",
         NEEDS_COUNTED,
@@ -133,6 +143,8 @@ def change(tx: Transaction, todo: int, /, **changes: Unpack[TodoChanges]) -> Tod
     after = before._replace(**changes)
     if after.night != before.night:
         job_tree.set_parent(tx, todo, after.night)
+    if after.state is not TodoState.NEEDS_LOOK and not after.state.is_closed:
+        after = after._replace(doubts=())
     if after.state is not before.state:
         after = after._replace(since=tx.now)
         log(tx, todo, f"{after.state.label}: {after.reason_text or after.title}")
@@ -170,6 +182,28 @@ def live_nights(tx: Transaction) -> list[Night]:
 
 def read_night(tx: Transaction, night: int) -> Night:
     return _night(tx.execute("SELECT * FROM nights WHERE id = ?", night).fetchone())
+
+
+def note_outage(tx: Transaction, night: int, outage: Outage | None) -> None:
+    record = _NIGHT.dumps(read_night(tx, night)._replace(outage=outage))
+    tx.update("nights", {"id": night}, record=record)
+
+
+def spare(tx: Transaction, turns: Sequence[int]) -> None:
+    """Gives each unfinished todo back those of the turns that are its own."""
+    for turn in tx.all(TURNS.among(turns).oldest_first()):
+        for todo in unfinished_among(tx, [turn.job]):
+            change(tx, todo, spared=sorted({*read(tx, todo).spared, turn.id}))
+
+
+def unfinished_among(tx: Transaction, jobs: Sequence[int | None]) -> list[int]:
+    """Returns the todos that wait or run, of those jobs and of the reviews among them."""
+    rows = tx.execute(
+        "SELECT DISTINCT todos.id FROM jobs JOIN todos ON todos.id IN (jobs.id, jobs.parent) WHERE"
+        " jobs.id IN (SELECT value FROM json_each(?)) AND state IN ('waiting', 'running')",
+        json.dumps(jobs),
+    )
+    return [todo for (todo,) in rows]
 
 
 def of_night(tx: Transaction, night: int) -> list[Todo]:

@@ -11,7 +11,7 @@ from agentroom.engine.bridge.send import require_usable
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import branches, job_tree, jobs, queue, todos
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos import prompts
+from agentroom.engine.todos import doubts, prompts
 from agentroom.engine.todos.lists import ListItem
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import Advice, AgentroomError, Remedy, UsageError
@@ -92,16 +92,18 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
         label=f"todo {todo.id}",
         sender=config.humans[0],
         request=prompts.goal(todo),
+        task=todo.text,
         briefing=prompts.BRIEFING,
         team_goal="",
         base=todo.base,
         base_branch=todo.base_branch,
         check=todo.used_check,
-        red_baseline=todo.baseline if todo.baseline and not todo.baseline.passed else None,
+        baseline=todo.baseline,
         has_siblings=False,
         require_at_rest=partial(require_open, todo_id=todo.id),
         hand_back=lambda task, merge: mend,
         on_review=_count_review,
+        wants_proof=True,
     )
 
 
@@ -109,29 +111,42 @@ def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
     """Sends a todo back to work, with an answer to its question or a request for changes."""
     require_usable(text)
     status = require_open(tx, todo_id)
-    todos.change(tx, todo_id, replies=[*status.todo.replies, text])
+    todo = status.todo
+    asked = {len(todo.replies): todo.reason_text} if todo.state is TodoState.NEEDS_INPUT else {}
+    # The review did not know of this, so it cannot say whether the task is done.
+    todos.change(
+        tx,
+        todo_id,
+        replies=[*todo.replies, text],
+        questions={**todo.questions, **asked},
+        review=None,
+    )
     if status.attempt:
         told = prompts.reply(config.humans[0], text)
         branches.instruct(tx, todo_id, status.attempt.name, TurnReason.REPLY, told)
     _send_back(tx, status)
 
 
-def retry(tx: Transaction, todo_id: int) -> None:
-    status = require_open(tx, todo_id)
-    # A call that was denied, and is now allowed, leaves it an instruction.
-    has_instruction = status.attempt and status.attempt.instruction
-    if status.todo.state in (TodoState.READY, TodoState.NEEDS_INPUT) and not has_instruction:
-        raise UsageError(
-            f"Todo {todo_id} has not failed. Reply to it: agentroom todo reply {todo_id} TEXT"
-        )
-    _send_back(tx, status)
+def retry(tx: Transaction, *ids: int) -> None:
+    for todo_id in ids:
+        status = require_open(tx, todo_id)
+        # A call that was denied, and is now allowed, leaves it an instruction.
+        has_instruction, state = status.attempt and status.attempt.instruction, status.todo.state
+        if (state.is_finished or state is TodoState.NEEDS_INPUT) and not has_instruction:
+            raise UsageError(
+                f"Todo {todo_id} has not failed. Reply to it: agentroom todo reply {todo_id} TEXT"
+            )
+        _send_back(tx, status)
 
 
 def mend(tx: Transaction, todo_id: int, branch: str) -> None:
     """Sends a todo back to work: the branch is merged into its own, for its agent to make fit."""
     status = require_open(tx, todo_id)
     require_parent_closed(tx, status.todo)
-    name, told = require_attempt(status).name, prompts.mend(branch, status.todo.conflict)
+    work, conflict = require_attempt(status), status.todo.conflict
+    failure = work.check.output if work.check and not work.check.passed else ""
+    name = work.name
+    told = prompts.mend(branch, conflict, status.todo.conflict_output if conflict else failure)
     branches.change(tx, todo_id, name, to_merge=branch)
     branches.instruct(tx, todo_id, name, TurnReason.MEND, told)
     todos.change(tx, todo_id, onto=branch)
@@ -161,8 +176,21 @@ def require_open(tx: Transaction, todo_id: int) -> TodoStatus:
     return status
 
 
-def require_parent_closed(tx: Transaction, todo: Todo) -> None:
+def parent_of(tx: Transaction, todo: Todo) -> Todo | None:
+    """Returns the todo whose work it builds on. One that needed no change has no work."""
     parent = todos.find(tx, todo.after)
+    return parent_of(tx, parent) if parent and parent.state is TodoState.NOT_NEEDED else parent
+
+
+def close(tx: Transaction, todo_id: int, state: TodoState) -> None:
+    if (todo := todos.read(tx, todo_id)).state is TodoState.NOT_NEEDED:
+        for follower in (each for each in todos.open_ones(tx) if each.after == todo_id):
+            todos.change(tx, follower.id, after=todo.after)
+    todos.change(tx, todo_id, state=state, conflict="", reason=None, night=None)
+
+
+def require_parent_closed(tx: Transaction, todo: Todo) -> None:
+    parent = parent_of(tx, todo)
     if parent and not parent.state.is_closed:
         raise AgentroomError(
             f"Todo {todo.id} builds on todo {parent.id}, so that goes first: "
@@ -206,7 +234,8 @@ def _count_review(tx: Transaction, review: Review) -> None:
     objects = review.outcome is ReviewOutcome.CHANGES_REQUESTED
     is_current = attempt and (attempt.name, attempt.tip) == (review.child, review.commit)
     approves = review.outcome is ReviewOutcome.APPROVED and not review.is_narrowed
-    if not is_current or not (objects or approves):
+    # What a fix has given up is for the todo's own proof to show.
+    if not is_current or not (objects or approves) or (review.loss and not review.blocking):
         return
     if todo.state is TodoState.RUNNING or todo.state.is_closed:
         return
@@ -214,8 +243,8 @@ def _count_review(tx: Transaction, review: Review) -> None:
         job_tree.set_parent(tx, review.id, todo.id)
     # After an objection to a part, the whole is reviewed again.
     todos.change(tx, todo.id, review=None if review.is_narrowed else review.id)
-    if objects and todo.state in (TodoState.READY, TodoState.FAILED):
+    if objects and (todo.state.is_finished or todo.state is TodoState.FAILED):
         reason = Reason(ReasonKind.FAILURE, review.objection)
         todos.change(tx, todo.id, state=TodoState.FAILED, reason=reason)
-    elif todo.state is TodoState.READY:
-        todos.change(tx, todo.id, reason=None)
+    elif todo.state.is_finished:
+        todos.change(tx, todo.id, **doubts.finished(todos.status(tx, todo.id)))

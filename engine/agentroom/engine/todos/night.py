@@ -13,12 +13,15 @@ from agentroom.engine.branches.worktrees import Checkout
 from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
+from agentroom.engine.processes import awake
 from agentroom.engine.store import branches, events, pauses, queue, todos
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.todos import policy
-from agentroom.engine.todos.policy import Obstacle
+from agentroom.engine.todos import outages, policy
+from agentroom.engine.todos.controls import parent_of
+from agentroom.engine.todos.outages import Retries
+from agentroom.engine.todos.policy import Move, Obstacle
 from agentroom.engine.todos.run import Baselines, TodoRun
 from agentroom.engine.todos.situation import agents_of, reviewers_of, situation
 from agentroom.engine.turns import admission, spending
@@ -26,9 +29,10 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import counted, joined
-from agentroom.engine.values.times import DAY, MINUTE, local_time
+from agentroom.engine.values.times import DAY, MINUTE, duration_text, local_time
 from agentroom.engine.values.todos import (
     Night,
+    Outage,
     Reason,
     ReasonKind,
     Todo,
@@ -70,7 +74,7 @@ class NightPlan(NamedTuple):
 
 class NightResult(NamedTuple):
     todos: Sequence[TodoStatus]
-    # Whether all that it tried ended ready.
+    # Whether all that it tried ended ready, or needed no change.
     is_success: bool
 
 
@@ -100,7 +104,8 @@ def plan_night(
     names = [*agents, *(name for own in reviewers for name in own)]
     facts = [
         f"{counted(len(waiting), 'todo')}, for {', then '.join(agents)}:",
-        f"at most {counted(most, 'turn')} (todo.max_turns is {each}).",
+        f"at most {counted(most, 'turn')} (todo.max_turns is {each}),",
+        f"and {outages.MOST_TRIES} more tries if there is an outage.",
         spending.bound_text(tx, config, names, most, request.usd) or "No dollar limit is set.",
         request.until and f"None starts after {local_time(request.until, tx.now)}.",
     ]
@@ -150,17 +155,24 @@ class NightRun:
         # Those that it has started, or would have if their agents had been free.
         self._tried: set[int] = set()
         self._refused = plan.refused()
+        self._retries = Retries(plan.night)
 
     async def run(self) -> NightResult:
         self._runner.outlive_upgrades()
-        why = await self._start_all()
-        if self._running:
-            await asyncio.wait(self._running)
+        with awake.kept_awake():
+            why = await self._start_all()
+            if self._running:
+                await asyncio.wait(self._running)
 
         def end(tx: Transaction) -> NightResult:
             todos.end_night(tx, self._night.id, why)
             ended = [todos.status(tx, todo) for todo in self._night.todos]
-            unready = (TodoState.WAITING, TodoState.NEEDS_INPUT, TodoState.FAILED)
+            unready = (
+                TodoState.WAITING,
+                TodoState.NEEDS_LOOK,
+                TodoState.NEEDS_INPUT,
+                TodoState.FAILED,
+            )
             tried = [each.todo.state for each in ended if each.todo.id in self._tried]
             return NightResult(ended, not any(state in unready for state in tried))
 
@@ -172,19 +184,18 @@ class NightRun:
         end = night.until or night.at + _LONGEST_WAIT
         with runner.room.listen() as changes:
             while not await runner.read_retrying(self._job.is_to_stop):
-                if runner.is_outdated:
-                    return _OUTDATED
-                now = runner.room.clock()
-                if night.until and now >= night.until:
-                    return f"It was not started before {local_time(night.until, now)}."
+                now, retries = runner.room.clock(), self._retries
                 self._running = {task for task in self._running if not task.done()}
+                if why := self._why_over(now):
+                    return why
                 wake_at = None
-                if len(self._running) < runner.config.todo.parallel:
-                    todo, wake_at = await runner.write_retrying(self._choose)
-                    if todo and runner.check_installation():
-                        return _OUTDATED
-                    has_begun = self._tried - self._refused.keys()
-                    if todo and has_begun and (why := await self._suppression()):
+                if retries.backoff and now < retries.backoff.retry_at:
+                    wake_at = retries.backoff.retry_at
+                elif len(self._running) < runner.config.todo.parallel:
+                    todo, wake_at = await runner.write_retrying(self._choose, retries)
+                    if self._retries is not retries:
+                        continue
+                    if todo and (why := await self._suppression()):
                         return why
                     if todo and (job := await runner.write_retrying(self._claim, todo)):
                         self._start(job)
@@ -195,22 +206,48 @@ class NightRun:
                 await changes.wait(min(MINUTE, (wake_at or math.inf) - now))
         return "The run was stopped before it started."
 
+    def _why_over(self, now: float) -> str | None:
+        until = self._night.until
+        if self._runner.is_outdated:
+            return _OUTDATED
+        if until and now >= until:
+            return f"It was not started before {local_time(until, now)}."
+        if self._retries.is_over and not self._running:
+            return "It was not started, since an outage outlasted the run."
+        return None
+
     async def _suppression(self) -> str | None:
+        """Says why no further todo may start."""
+        if self._runner.check_installation():
+            return _OUTDATED
+        has_begun = self._tried - self._refused.keys()
         try:
-            return await self._suppressor() if self._suppressor else None
+            return await self._suppressor() if self._suppressor and has_begun else None
         except AgentroomError as error:
             return str(error)
 
     def _start(self, job: Job) -> None:
         self._tried.add(job.id)
-        self._running.add(task := self._background.start(TodoRun(job, self._baselines).run()))
+        self._retries = self._retries.after_start(job.id, self._runner.room.clock())
+        self._running.add(task := self._background.start(self._run_todo(job)))
         task.add_done_callback(lambda _: self._runner.room.wake_listeners())
 
-    def _choose(self, tx: Transaction) -> tuple[int | None, float | None]:
+    async def _run_todo(self, job: Job) -> None:
+        may_step_back = job.id not in self._retries.behind and len(self._night.todos) > 1
+        match await TodoRun(job, self._baselines, may_step_back=may_step_back).run():
+            case Move.PUT_OFF:
+                self._retries = self._retries.after_outage(job.id, self._runner.room.clock())
+            case Move.STEP_BACK:
+                self._retries = self._retries.after_step_back(job.id)
+            case _:
+                self._retries = self._retries.after_end(job.id)
+        await self._runner.write_retrying(_note_outage, job.id, self._retries)
+
+    def _choose(self, tx: Transaction, retries: Retries) -> tuple[int | None, float | None]:
         """Returns the first todo that can start, or else when to look again. Notes each hold."""
         recovery.recover(tx, self._runner.locks)
         holds = []
-        for todo in todos.of_night(tx, self._night.id):
+        for todo in retries.order(todos.of_night(tx, self._night.id)):
             if todo.state is TodoState.RUNNING:
                 continue
             try:
@@ -235,7 +272,7 @@ class NightRun:
                 f"{trial.text}\nStart it all the same with: agentroom todo run --anyway"
             )
         now = situation(tx, self._runner.config, todo.id, self._night.id)
-        if isinstance(step := policy.next_step(now), Obstacle) and not now.hold:
+        if isinstance(step := policy.next_step(now), Obstacle) and not (now.hold or step.is_unpaid):
             self._tried.add(todo.id)
         return step
 
@@ -259,7 +296,7 @@ class NightRun:
         """Forgets what no longer holds for a todo that has run before."""
         todo, (commit, branch, _) = status.todo, self._checkout
         if todo.used_check != check:
-            branches.change(tx, todo.id, attempt.name, check=None)
+            branches.change(tx, todo.id, attempt.name, check=None, proof=None)
             todos.change(tx, todo.id, baseline=None, review=None)
         if status.review and not policy.is_finished(status.review):
             todos.change(tx, todo.id, review=None)
@@ -270,16 +307,28 @@ class NightRun:
             todos.change(tx, todo.id, onto=branch)
 
     def _base_of(self, tx: Transaction, todo: Todo) -> str:
-        if (parent := todos.find(tx, todo.after)) is None:
+        if (parent := parent_of(tx, todo)) is None:
             return self._checkout.commit
         attempt = todos.status(tx, parent.id).attempt
         has_landed = parent.state is TodoState.MERGED and parent.since <= self._night.at
         return attempt.tip if attempt and not has_landed else self._checkout.commit
 
 
+def _note_outage(tx: Transaction, todo: int, retries: Retries) -> None:
+    """Makes an outage one need, for as long as any todo waits for its end."""
+    night = todos.read_night(tx, retries.night.id)
+    if todo in retries.put_off and not night.outage:
+        todos.note_outage(tx, night.id, Outage(todo, tx.now, todos.read(tx, todo).reason_text))
+    elif night.outage and not retries.put_off:
+        todos.note_outage(tx, night.id, None)
+    if todo in retries.put_off and retries.backoff and not retries.is_over:
+        wait = duration_text(retries.backoff.retry_at - tx.now)
+        todos.log(tx, todo, f"that is no fault of its own. The night tries again in {wait}.")
+
+
 def _hold_by_parent(tx: Transaction, todo: Todo) -> Obstacle | None:
-    parent = todos.find(tx, todo.after)
-    if not parent or parent.state in (TodoState.READY, TodoState.MERGED):
+    parent = parent_of(tx, todo)
+    if not parent or parent.state.is_finished or parent.state is TodoState.MERGED:
         return None
     if todo.has_started:
         return None

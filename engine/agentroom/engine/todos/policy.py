@@ -7,27 +7,24 @@ from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple
 
-from agentroom.engine.branches.file_roles import is_test_file
+from agentroom.engine.branches.file_roles import is_test_file, may_silence_a_test
+from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.control_words import NEEDS_INPUT, before_ending
 from agentroom.engine.nudge import policy as nudging
 from agentroom.engine.nudge import turn_end
 from agentroom.engine.nudge.policy import Action, Standing, Terms
 from agentroom.engine.review import rounds
-from agentroom.engine.todos import prompts
+from agentroom.engine.todos import doubts, outages, prompts
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import FileDiff
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Review, ReviewOutcome
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import joined, some_of
 from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import FailureKind, ToolCall, Turn, TurnReason
 
-_ADDED_SKIP = re.compile(
-    r"(?m)^\+(?!\+\+).*([.@](skip\w*|Skip\w*|xfail|Disabled|Ignore|only)\b|\bxit\(|#\[ignore"
-    r"|collect_ignore)"
-)
 # The agent did nothing wrong, so going on is no nudge.
 _CUT_SHORT = (Outcome.CANCELLED, Outcome.INTERRUPTED, FailureKind.QUOTA, FailureKind.LOGIN)
 # Nudges stop in time to leave so many turns to the next agent, and as many to the review.
@@ -38,6 +35,17 @@ class Obstacle(NamedTuple):
     why: str
     # None if only a human ends it.
     until: float | None = None
+    # Whether a limit on spending leaves no room for a turn's known price.
+    is_unpaid: bool = False
+
+
+class Failures(NamedTuple):
+    """An agent's latest turns in this night, if they all failed as in an outage."""
+
+    turns: Sequence[int] = ()
+    # How many unfinished todos they are of, and the time from the first to the last.
+    todos: int = 0
+    seconds: float = 0
 
 
 class TodoSituation(NamedTuple):
@@ -52,6 +60,11 @@ class TodoSituation(NamedTuple):
     hold: Obstacle | None = None
     # The turns of the attempt's agent since the todo's turns were renewed, with their tool calls.
     own_turns: Sequence[tuple[Turn, Sequence[ToolCall]]] = ()
+    failures: Mapping[str, Failures] = MappingProxyType({})
+    # Whether it may step back once, for another todo to show whose fault a failure is.
+    may_step_back: bool = False
+    # Why what is left to spend does not pay for a turn, by agent.
+    unpaid: Mapping[str, str] = MappingProxyType({})
 
     @property
     def turns_left(self) -> int:
@@ -62,6 +75,12 @@ class TodoSituation(NamedTuple):
         """The agents that have not been given up, with the one that is at work."""
         return [agent for agent in self.agents if agent not in self.status.todo.given_up]
 
+    def failures_of(self, agent: str) -> Failures:
+        return self.failures.get(agent, Failures())
+
+    def is_long_down(self, agent: str) -> bool:
+        return self.failures_of(agent).seconds >= outages.LONG_DOWN
+
 
 class Move(Enum):
     BEGIN = auto()
@@ -70,9 +89,14 @@ class Move(Enum):
     CARRY_ON = auto()
     NUDGE = auto()
     CHECK = auto()
+    PROVE = auto()
     REVIEW = auto()
     FIX = auto()
     GIVE_UP = auto()
+    # It waits: for an outage to end, or for the other todos to have had their try.
+    PUT_OFF = auto()
+    STEP_BACK = auto()
+    FINISH = auto()
     END = auto()
 
 
@@ -83,9 +107,22 @@ class TodoStep(NamedTuple):
     instruction: str = ""
     agents: Sequence[str] = ()
     state: TodoState = TodoState.RUNNING
+    # The turns that the outage has ended, also those of other todos.
+    spared: Sequence[int] = ()
 
 
 def next_step(now: TodoSituation) -> TodoStep | Obstacle:
+    step, attempt = _next_step(now), now.status.attempt
+    if isinstance(step, Obstacle):
+        return step
+    needs_author = attempt and step.move in (Move.CHECK_START, Move.WORK, Move.FIX)
+    agents = [attempt.agent] if attempt and needs_author else step.agents
+    if agents and all(agent in now.unpaid for agent in agents):
+        return Obstacle(now.unpaid[agents[0]], is_unpaid=True)
+    return step
+
+
+def _next_step(now: TodoSituation) -> TodoStep | Obstacle:
     todo, attempt = now.status.todo, now.status.attempt
     if attempt is None or attempt.agent in todo.given_up:
         return _begin(now)
@@ -93,23 +130,29 @@ def next_step(now: TodoSituation) -> TodoStep | Obstacle:
         return _work(now, attempt)
     last = now.status.last_turn
     assert last is not None
-    if was_cut_short(last, is_held=now.hold is not None):
-        return TodoStep(Move.CARRY_ON, instruction=prompts.CARRY_ON)
+    if step := _after_an_outage(now, last):
+        return step
+    if was_cut_short(last, is_held=now.hold is not None) or last.id in todo.spared:
+        has_begun = last.outcome is not Outcome.FAILED or last.tool_calls or last.change.has_files
+        return TodoStep(Move.CARRY_ON, instruction=prompts.CARRY_ON if has_begun else "")
     if last.outcome is Outcome.OK and (question := _question(attempt, last)):
         return TodoStep(Move.END, question, state=TodoState.NEEDS_INPUT)
-    if attempt.check is None and todo.used_check:
+    if attempt.check is None and todo.used_check and last.outcome is Outcome.OK:
         return TodoStep(Move.CHECK)
     review = now.status.verdict
     if review and is_finished(review) and not _passes(review):
         return _fix(now, attempt, review)
     if problem := _problem(now.status, attempt, last):
         return _nudge(now, attempt, last, problem)
-    return _review(now)
+    if doubts.why_not_needed(now.status):
+        return TodoStep(Move.FINISH)
+    return TodoStep(Move.PROVE) if attempt.check and not attempt.proof else _review(now)
 
 
 def was_cut_short(turn: Turn, *, is_held: bool) -> bool:
     is_unpaid = turn.failure is FailureKind.BUDGET and is_held
-    return turn.outcome in _CUT_SHORT or turn.failure in _CUT_SHORT or is_unpaid
+    is_ended = turn.outcome in _CUT_SHORT or turn.failure in _CUT_SHORT
+    return is_ended or is_unpaid or outages.is_passing(turn)
 
 
 def is_finished(review: Review) -> bool:
@@ -138,7 +181,7 @@ def edited_tests(diffs: Iterable[FileDiff]) -> list[str]:
             diff.removed
             or diff.is_binary
             or diff.path != diff.old_path
-            or _ADDED_SKIP.search(patch)
+            or may_silence_a_test("\n".join(re.findall(r"(?m)^\+(?!\+\+ )(.*)", patch)))
         )
     ]
 
@@ -149,7 +192,26 @@ def _begin(now: TodoSituation) -> TodoStep | Obstacle:
     free = [agent for agent in now.untried if agent not in now.holds]
     if hold := now.hold or (not free and _soonest(now, now.untried)):
         return hold
-    return TodoStep(Move.BEGIN, agents=free[:1])
+    return TodoStep(Move.BEGIN, agents=[min(free, key=now.is_long_down)])
+
+
+def _after_an_outage(now: TodoSituation, last: Turn) -> TodoStep | None:
+    """Puts the todo off if its latest turn, or its review's, failed through no fault of its own."""
+    status, review = now.status, now.status.review
+    is_settled = not review or (is_finished(review) and _passes(review))
+    latest = [last, *(t for t in review.turns if t.id > last.id)] if review else [last]
+    failed = [t for t in (latest[:1] if is_settled else latest) if t in status.counted_turns]
+    shared = {turn for each in now.failures.values() if each.todos > 1 for turn in each.turns}
+    if struck := [turn for turn in failed if outages.is_passing(turn) or turn.id in shared]:
+        spared = sorted({*shared, *(turn.id for turn in struck)})
+        return TodoStep(Move.PUT_OFF, _error_of(struck[-1]), spared=spared)
+    if now.may_step_back and (instant := list(filter(outages.is_instant, failed))):
+        return TodoStep(Move.STEP_BACK, _error_of(instant[-1]))
+    return None
+
+
+def _error_of(turn: Turn) -> str:
+    return f"Turn {turn.id} ({turn.outcome}): {turn.error}"
 
 
 def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
@@ -158,9 +220,12 @@ def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
         return _failed(now, _out_of_turns(now))
     if now.hold:
         return now.hold
+    # A human who has replied speaks to this agent, about this work.
+    others = [] if todo.replies or todo.onto else now.untried
+    is_another_up = any(a not in now.holds and not now.failures_of(a).turns for a in others)
+    if now.is_long_down(attempt.agent) and is_another_up and not attempt.diffstat.files:
+        return TodoStep(Move.GIVE_UP, "Its turns keep failing, as in an outage.")
     if hold := now.holds.get(attempt.agent):
-        # A human who has replied speaks to this agent, about this work.
-        others = [] if todo.replies or todo.onto else now.untried
         if any(agent not in now.holds for agent in others):
             return TodoStep(Move.GIVE_UP, hold.why)
         return _soonest(now, others or [attempt.agent])
@@ -169,21 +234,25 @@ def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
 
 def _question(attempt: Work, last: Turn) -> str:
     """Returns what the agent asks. If it changed nothing, a closing "?" counts like the word."""
-    asked = before_ending(NEEDS_INPUT, attempt.report)
+    report = without_subject(attempt.report)
+    asked = before_ending(NEEDS_INPUT, report)
     is_idle = not attempt.diffstat.files or not may_have_changed_files(last)
-    if asked is None and is_idle and attempt.report.rstrip("*_ ").endswith("?"):
-        asked = attempt.report
-    return "" if asked is None else asked[-2000:].strip() or "It asks, and did not say what."
+    if asked is None and is_idle and report.rstrip("*_ ").endswith("?"):
+        asked = report
+    return "" if asked is None else asked.strip() or "It asks, and did not say what."
 
 
 def _problem(status: TodoStatus, attempt: Work, last: Turn) -> str:
     if last.outcome is not Outcome.OK:
-        return f"Turn {last.id} ({last.outcome}): {last.error}"
-    if not status.has_work:
+        return _error_of(last)
+    if not status.has_work and not doubts.why_not_needed(status):
         return "It changed nothing."
     if markers := status.todo.markers:
         return f"Conflict markers are left in {', '.join(markers)}."
-    return f"The check {attempt.check.text}." if attempt.check and not attempt.check.passed else ""
+    if not (check := attempt.check) or check.passed:
+        return ""
+    names = check.failing and f"Failing: {some_of(check.failing)}"
+    return joined(" ", [f"The check {check.text}.", names])
 
 
 def _nudge(now: TodoSituation, attempt: Work, last: Turn, problem: str) -> TodoStep:
@@ -224,16 +293,18 @@ def _review(now: TodoSituation) -> TodoStep | Obstacle:
     review = now.status.verdict
     if review and is_finished(review):
         reason = "no file of it can be reviewed" if review.outcome is ReviewOutcome.EMPTY else ""
-        return TodoStep(Move.END, reason, state=TodoState.READY)
+        return TodoStep(Move.FINISH, reason)
     if not now.reviewers:
         why = "there is no other agent" if now.config.todo.review else "todo.review is off"
-        return TodoStep(Move.END, why, state=TodoState.READY)
+        return TodoStep(Move.FINISH, why)
     free = [agent for agent in now.reviewers if agent not in now.holds]
     if now.turns_left < 1:
         return _failed(now, f"It is not reviewed. {_out_of_turns(now)}")
     if hold := now.hold or (not free and _soonest(now, now.reviewers)):
         return hold
-    unanswered = [each for each in now.status.reviews[-2:] if not is_finished(each)]
+    spared = set(now.status.todo.spared)
+    counted = [r for r in now.status.reviews if spared.isdisjoint(turn.id for turn in r.turns)]
+    unanswered = [each for each in counted[-2:] if not is_finished(each)]
     if review and len(unanswered) == 2:
         why = review.error or ["", *review.warnings][-1]
         return _failed(now, joined(" ", ["Two reviews gave no answer.", why]))

@@ -1,11 +1,14 @@
 """What a todo's agent is told, besides what every agent on a branch is."""
 
+from collections.abc import Sequence
+
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.prompts import paragraphs, quoted_block
+from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, UNFINISHED
+from agentroom.engine.conversation.prompts import fenced, paragraphs, quoted_block
 from agentroom.engine.nudge.prompts import ground_rules, nudge_text
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.commands import Command, command_text
-from agentroom.engine.values.text import joined, some_of
+from agentroom.engine.values.commands import command_text
+from agentroom.engine.values.text import both_ends, joined, one_line, some_of
 from agentroom.engine.values.todos import Todo, TodoStatus
 from agentroom.engine.values.turns import Turn
 
@@ -15,23 +18,41 @@ CARRY_ON = (
     "what is already done, finish the task, and give your report."
 )
 
+_TESTS = (
+    "If the project has tests, add one that fails without your change. Never weaken, skip or "
+    "delete a test to make the check pass. If a test looks wrong, and the task does not say to "
+    "change what it tests, stop and ask."
+)
+_NO_CHANGE = (
+    "If the task needs no change, as when it is already done, change nothing, say why, and end "
+    f"with a line {NO_CHANGE_NEEDED}."
+)
+_ENDINGS = f"{_NO_CHANGE} If a part is not done, say which, and end with a line {UNFINISHED}."
+_OTHERS_SHOWN = 20
+_QUESTION_KEPT = 4000
+
 
 def goal(todo: Todo) -> str:
     """Returns all that the human has asked for. The reviewers get it too."""
     return paragraphs(
         todo.text,
         todo.section and f'(On the list, it stands under "{todo.section}".)',
-        *(f"Added later: {reply}" for reply in todo.replies),
+        *(_added(todo.questions.get(place, ""), reply) for place, reply in enumerate(todo.replies)),
     )
 
 
-def task(status: TodoStatus, check: Command, rules: str) -> str:
+def task(status: TodoStatus, open_todos: Sequence[Todo], rules: str) -> str:
     """Returns the task of a new attempt, with what became of the earlier ones."""
-    todo = status.todo
+    todo, check = status.todo, status.todo.used_check
+    others = sorted((t for t in open_todos if t.id != todo.id), key=lambda t: abs(t.id - todo.id))
+    titles = "\n".join(one_line(each.title, 100) for each in sorted(others[:_OTHERS_SHOWN]))
     return paragraphs(
         goal(todo),
         check and f"When your turn ends, this check must pass: `{command_text(check)}`",
+        _TESTS,
         ground_rules(rules),
+        _ENDINGS,
+        titles and quoted_block("Other tasks on the list. They are not yours", titles),
         *(
             _earlier(each, todo.given_up[each.agent])
             for each in {each.agent: each for each in status.attempts}.values()
@@ -44,7 +65,7 @@ def nudge(config: Config, status: TodoStatus, attempt: Work, last: Turn) -> str:
     todo = status.todo
     facts = [
         config.nudge.message,
-        not status.has_work and "You have changed no file, so the task is not done.",
+        not status.has_work and f"You have changed no file. {_NO_CHANGE} The check must pass.",
         attempt.ignored
         and f"Git ignores these files that you made, so they are not committed, and the check runs "
         f"without them: {some_of(attempt.ignored, 20)}. If the task needs one, move it, or "
@@ -60,14 +81,20 @@ def reply(human: str, text: str) -> str:
     return f"{human} has read your report, and replies:\n\n{text}"
 
 
-def mend(branch: str, conflict: str) -> str:
-    return joined(
-        " ",
-        [
-            conflict and f"Your work could not be merged: {conflict}",
-            f"Make it fit {branch} as that is now, so that the task is still done.",
-        ],
+def mend(branch: str, conflict: str, output: str) -> str:
+    fence, data = fenced({"OUTPUT": output})
+    return paragraphs(
+        conflict and f"Your work could not be merged: {conflict}",
+        output and f"The check's output ended so. {fence.explanation}\n{data}",
+        f"Make it fit {branch} as that is now, so that the task is still done.",
     )
+
+
+def _added(question: str, reply: str) -> str:
+    if not question:
+        return f"Added later: {reply}"
+    asked = quoted_block("The author asked", both_ends(question, _QUESTION_KEPT))
+    return f"{asked}\nA human answered: {reply}"
 
 
 def _earlier(attempt: Work, why: str) -> str:

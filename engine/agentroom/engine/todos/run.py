@@ -1,14 +1,15 @@
 """Takes one todo through its steps, until it ends or must wait."""
 
 import asyncio
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from agentroom.engine import guards
 from agentroom.engine.branches import commits, setup
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.config.files import read_rules
-from agentroom.engine.config.schema import Config, Limits
+from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import STOPPED, Job
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review import controls as review_controls
@@ -16,21 +17,30 @@ from agentroom.engine.review.plan import ReviewPlan, ReviewRequest, open_review
 from agentroom.engine.review.reviews import plan_review
 from agentroom.engine.review.rounds import RoundTerms
 from agentroom.engine.review.run import ReviewRun
+from agentroom.engine.runner_output import names_a_full_disk, names_an_outage
 from agentroom.engine.store import attempts, branches, job_tree, todos, usage
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos import policy, prompts
-from agentroom.engine.todos.controls import owner_of
+from agentroom.engine.todos import doubts, policy, prompts
+from agentroom.engine.todos.controls import owner_of, parent_of
 from agentroom.engine.todos.policy import Move, Obstacle, TodoSituation, TodoStep
-from agentroom.engine.todos.situation import situation
+from agentroom.engine.todos.situation import price_refusal, situation
 from agentroom.engine.values.attempts import GAVE_WAY
 from agentroom.engine.values.branches import Work, WorkState, safe_name
 from agentroom.engine.values.commands import Command
-from agentroom.engine.values.errors import AgentroomError, failure_text
+from agentroom.engine.values.errors import AgentroomError, OutageError, failure_text
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoChanges, TodoState
+from agentroom.engine.values.text import MIB
+from agentroom.engine.values.todos import (
+    Reason,
+    ReasonKind,
+    Todo,
+    TodoChanges,
+    TodoState,
+    TodoStatus,
+)
 from agentroom.engine.values.trials import Trial
 from agentroom.engine.values.turns import TurnReason
 
@@ -39,8 +49,9 @@ _REASON_KINDS = {
     TodoState.NEEDS_INPUT: ReasonKind.QUESTION,
     TodoState.FAILED: ReasonKind.FAILURE,
     TodoState.WAITING: ReasonKind.WAIT,
-    TodoState.READY: ReasonKind.NO_REVIEW,
 }
+# These would have an agent pay for a failed check.
+_BLAMING_MOVES = (Move.NUDGE, Move.FIX, Move.GIVE_UP, Move.END)
 
 
 class Baselines:
@@ -54,47 +65,82 @@ class Baselines:
     async def of(self, job: Job, todo: Todo) -> CheckResult:
         async with self._one_at_a_time:
             if (key := (todo.base, todo.used_check)) not in self._known:
-                self._known[key] = await setup.check_commit(job, *key)
+                known = await job.runner.read_retrying(_check_of_parent, todo)
+                self._known[key] = known or await setup.check_start(job, *key)
         return self._known[key]
 
 
 class TodoRun:
-    def __init__(self, job: Job, baselines: Baselines) -> None:
+    def __init__(self, job: Job, baselines: Baselines, *, may_step_back: bool) -> None:
         assert job.parent is not None
         self._job = job
         self._night = job.parent
         self._runner = job.runner
         self._id = job.id
         self._baselines = baselines
+        self._may_step_back = may_step_back
 
-    async def run(self) -> None:
-        """Runs the todo, and records its end, however that comes."""
+    async def run(self) -> Move:
+        """Runs the todo, and records its end, however that comes. Returns its last move."""
         try:
-            state, reason = await self._steps()
+            step = await self._steps()
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
-            state, reason = TodoState.FAILED, failure_text(error)
-        await self._runner.write_retrying(self._settle, state, reason)
+            step = TodoStep(Move.END, failure_text(error), state=TodoState.FAILED)
+            if isinstance(error, OutageError) or names_a_full_disk(step.why):
+                step = TodoStep(Move.PUT_OFF, step.why)
+        await self._runner.write_retrying(self._settle, step)
+        return step.move
 
-    async def _steps(self) -> tuple[TodoState, str]:
+    async def _steps(self) -> TodoStep:
+        """Takes one step after another, and returns the one that ends this run of the todo."""
         # A step that went wrong, and why. What follows may be a wait, or another way on.
         faulty, fault = None, ""
         while True:
             self._runner.refresh_config()
+            _require_disk_space(self._job.config)
             branch = await self._observe()
             await self._job.require_not_stopped()
             now = await self._runner.read_retrying(self._situation, self._job.config)
-            step = policy.next_step(now)
+            step = policy.next_step(now._replace(may_step_back=self._may_step_back))
             if isinstance(step, Obstacle):
-                return TodoState.WAITING, step.why
-            if step.move is Move.END:
-                return step.state, step.why
+                return TodoStep(Move.END, step.why, state=TodoState.WAITING)
+            if step.move in _BLAMING_MOVES and step.state is not TodoState.NEEDS_INPUT:
+                await self._require_own_failure(now.status)
+            if step.move in (Move.PUT_OFF, Move.STEP_BACK, Move.FINISH, Move.END):
+                return step
             if step == faulty:
-                return TodoState.FAILED, fault
+                await self._require_own_fault(now.status, fault)
+                raise AgentroomError(fault)
             faulty = None
             try:
                 await self._take(step, now, branch)
+            except OutageError:
+                raise
             except AgentroomError as error:
                 faulty, fault = step, str(error)
+
+    async def _require_own_failure(self, status: TodoStatus) -> None:
+        """Raises if an outage made the check fail. It is then run again, and nobody is nudged."""
+        todo, attempt = status.todo, status.attempt
+        if not attempt or not attempt.check:
+            return
+        try:
+            await setup.require_no_outage(
+                self._job, attempt.start, todo.used_check, attempt.check, todo.baseline
+            )
+        except OutageError:
+            await self._runner.write_retrying(branches.change, todo.id, attempt.name, check=None)
+            await self._change(review=None)
+            raise
+
+    async def _require_own_fault(self, status: TodoStatus, fault: str) -> None:
+        """Raises if a step's fault is an outage, or a setup that fails without the work too."""
+        todo, attempt = status.todo, status.attempt
+        is_of_setup = self._job.config.orchestrate.setup and attempt and not attempt.set_up_for
+        if names_an_outage(fault) or (
+            is_of_setup and await setup.fails_on(self._job, todo.base, todo.used_check)
+        ):
+            raise OutageError(fault)
 
     async def _take(self, step: TodoStep, now: TodoSituation, branch: Branch | None) -> None:
         write, todo, attempt = self._runner.write_retrying, now.status.todo, now.status.attempt
@@ -117,9 +163,9 @@ class TodoRun:
                 await write(
                     branches.instruct, todo.id, attempt.name, TurnReason.NUDGE, step.instruction
                 )
-            case Move.CHECK:
+            case Move.CHECK | Move.PROVE:
                 try:
-                    await branch.check()
+                    await (branch.check() if step.move is Move.CHECK else branch.prove())
                 finally:
                     await branch.change(state=WorkState.DONE)
             case Move.REVIEW:
@@ -132,7 +178,7 @@ class TodoRun:
     def _begin(self, tx: Transaction, agent: str, rules: str) -> None:
         status = todos.status(tx, self._id)
         name = safe_name(agent, [each.name for each in status.attempts])
-        task = prompts.task(status, status.todo.used_check, rules)
+        task = prompts.task(status, todos.open_ones(tx), rules)
         attempt = attempts.begin(tx, self._id, name, agent)
         branches.add(tx, self._id, Work(name, agent, task, attempt=attempt, start=status.todo.base))
         todos.change(tx, self._id, rounds=0, review=None, edited_tests=(), markers=())
@@ -156,16 +202,17 @@ class TodoRun:
             raise AgentroomError(after.error or STOPPED)
 
     async def _review(self, branch: Branch, now: TodoSituation) -> None:
-        runner, request = self._runner, ReviewRequest(held=list(now.holds))
+        runner, request = self._runner, ReviewRequest(held=[*now.holds, *now.unpaid])
         plan = await plan_review(runner, request, branch)
-        slots, seats = await runner.read_retrying(_slots, now.config.limits), len(plan.review.panel)
-        fitting = policy.seats_that_fit(now, seats, plan.review.parts, slots)
+        panel = [seat.agent for seat in plan.review.panel]
+        slots = await runner.read_retrying(_slots, now.config, self._night.id, panel)
+        fitting = policy.seats_that_fit(now, len(panel), plan.review.parts, slots)
         if not fitting:
             raise AgentroomError(
                 f"Its review needs {plan.review.parts} turns, and {now.turns_left} are left "
                 "(todo.max_turns)."
             )
-        if fitting < seats:
+        if fitting < len(panel):
             plan = await plan_review(runner, request._replace(most_seats=fitting), branch)
         most = min(plan.review.most_turns, now.turns_left)
         plan = plan._replace(review=plan.review._replace(most_turns=most))
@@ -244,17 +291,27 @@ class TodoRun:
 
     def _move_start(self, tx: Transaction, attempt: str, start: str, is_apart: bool) -> None:
         """Moves the attempt's start to what was merged into it, which is not its own change."""
-        branches.change(tx, self._id, attempt, start=start)
+        branches.change(tx, self._id, attempt, start=start, proof=None)
         todos.change(tx, self._id, base=start, onto="", baseline=None, is_apart=is_apart)
 
-    def _settle(self, tx: Transaction, state: TodoState, why: str) -> None:
+    def _settle(self, tx: Transaction, step: TodoStep) -> None:
+        status = todos.status(tx, self._id)
+        if step.move is Move.FINISH:
+            todos.change(tx, self._id, review=status.verdict and status.verdict.id)
+            todos.change(tx, self._id, **doubts.finished(status, step.why))
+            todos.change(tx, self._id, night=None)
+            return
+        state, why = step.state if step.move is Move.END else TodoState.WAITING, step.why
         if state is TodoState.FAILED and self._night.is_to_stop(tx):
             state, why = TodoState.WAITING, "It was stopped. Its work so far is kept."
-        if state is TodoState.READY and not todos.status(tx, self._id).verdict:
-            todos.change(tx, self._id, review=None)
-        reason = Reason(_REASON_KINDS[state], why) if why else None
-        night = self._night.id if state is TodoState.WAITING else None
-        todos.change(tx, self._id, state=state, reason=reason, night=night)
+        todos.change(
+            tx,
+            self._id,
+            state=state,
+            reason=Reason(_REASON_KINDS[state], why) if why else None,
+            night=self._night.id if state is TodoState.WAITING else None,
+        )
+        todos.spare(tx, step.spared)
 
     async def _stop(self) -> None:
         """Stops the todo: a human who stops one of its turns does not want the next to start."""
@@ -272,7 +329,23 @@ class TodoRun:
         return situation(tx, config, self._id, self._night.id)
 
 
-def _slots(tx: Transaction, limits: Limits) -> int:
-    """Returns how many turns can start side by side."""
+def _check_of_parent(tx: Transaction, todo: Todo) -> CheckResult | None:
+    """Returns the check of the todo that it follows, if that is the check of its own start."""
+    parent = parent_of(tx, todo)
+    work = parent and todos.status(tx, parent.id).attempt
+    is_same = parent and work and (work.tip, parent.used_check) == (todo.base, todo.used_check)
+    return work.check if work and is_same else None
+
+
+def _require_disk_space(config: Config) -> None:
+    for folder in (config.folder, config.project):
+        if shutil.disk_usage(folder).free < MIB:
+            raise OutageError(f"The disk of {folder} is full.")
+
+
+def _slots(tx: Transaction, config: Config, night: int, panel: Sequence[str]) -> int:
+    """Returns how many of the panel's turns can start side by side."""
+    limits = config.limits
+    paid = sum(not price_refusal(tx, config, night, panel[: n + 1]) for n in range(len(panel)))
     today = guards.fewest_turns_left(usage.current(tx, limits), limits)
-    return min(guards.slots_for_jobs(limits), int(today.left))
+    return min(guards.slots_for_jobs(limits), int(today.left), paid)

@@ -1,24 +1,30 @@
 """Who may work on a todo and review it, and what holds each of them back just now."""
 
+from collections.abc import Sequence
+
 from agentroom.engine import guards, panels
 from agentroom.engine.branches.authors import worktree_agents
 from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.store import budgets, ledger, pauses, todos
+from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos.policy import Obstacle, TodoSituation
+from agentroom.engine.todos import outages
+from agentroom.engine.todos.policy import Failures, Obstacle, TodoSituation
 from agentroom.engine.turns import admission
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.times import MINUTE
 from agentroom.engine.values.todos import Todo
+
+_STREAK_READ = 100
 
 
 def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSituation:
     status = todos.status(tx, todo)
-    most = min(config.todo.max_turns, todos.read_night(tx, night).turns_each)
+    began = todos.read_night(tx, night)
+    most = min(config.todo.max_turns, began.turns_each)
     config = config._replace(todo=config.todo._replace(max_turns=most))
     author = status.attempt.agent if status.attempt else ""
-    own = [
-        t for t in status.turns[status.todo.turns_before :] if (t.job, t.agent) == (todo, author)
-    ]
+    own = [turn for turn in status.counted_turns if (turn.job, turn.agent) == (todo, author)]
     return TodoSituation(
         status,
         config,
@@ -27,7 +33,34 @@ def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSit
         {a.name: hold for a in config.agents.values() if (hold := _hold_on(tx, a))},
         _hold_on_all(tx, config, night),
         [(turn, tx.one(ledger.detail(turn.id)).tools) for turn in own],
+        {agent.name: _failures(tx, agent.name, began.at) for agent in config.agents.values()},
+        unpaid={
+            agent.name: why
+            for agent in config.agents.values()
+            if (why := price_refusal(tx, config, night, [agent.name]))
+        },
     )
+
+
+def price_refusal(tx: Transaction, config: Config, night: int, agents: Sequence[str]) -> str | None:
+    """Says why what is left to spend does not pay for a turn of each of those agents."""
+    if not (usd := guards.known_price(*map(config.agent, agents))):
+        return None
+    return admission.budget_refusal(tx, night, usd) or admission.daily_refusal(
+        tx, config.limits, usd
+    )
+
+
+def _failures(tx: Transaction, agent: str, since: float) -> Failures:
+    latest = TURNS.since(since).where("agent_key = ?", name_key(agent))
+    turns = tx.all(latest.newest_first(END, 1))
+    if outages.streak(turns) or (turns and turns[0].ended_at is None):
+        turns = tx.all(latest.newest_first(END, _STREAK_READ))
+    if not (turns := outages.streak(turns)):
+        return Failures()
+    struck = todos.unfinished_among(tx, [turn.job for turn in turns])
+    seconds = turns[0].started_at - turns[-1].started_at
+    return Failures([turn.id for turn in turns], len(struck), seconds)
 
 
 def agents_of(config: Config, todo: Todo) -> list[str]:

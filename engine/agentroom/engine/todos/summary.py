@@ -10,13 +10,15 @@ from agentroom.engine.values.branches import WorkState
 from agentroom.engine.values.figures import total_dollars_text, turn_totals
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reviews import ReviewOutcome
-from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.todos import ReasonKind, TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import Totals
 
 SHAPES = {
     TodoState.NEEDS_INPUT: "?",
+    TodoState.NEEDS_LOOK: "!",
     TodoState.READY: "✓",
+    TodoState.NOT_NEEDED: "=",
     TodoState.FAILED: "✕",
     TodoState.RUNNING: "▶",
     TodoState.WAITING: "‖",
@@ -26,8 +28,12 @@ SHAPES = {
 
 
 def counts_text(counts: Mapping[TodoState, int]) -> str:
-    words = {TodoState.NEEDS_INPUT: "with a question", TodoState.READY: "ready to merge"}
-    return ", ".join(f"{counts[s]} {words.get(s, s)}" for s in TodoState if counts.get(s))
+    words = {
+        TodoState.NEEDS_INPUT: "with a question",
+        TodoState.NEEDS_LOOK: "to look at",
+        TodoState.READY: "ready to merge",
+    }
+    return ", ".join(f"{counts[s]} {words.get(s, s.label)}" for s in TodoState if counts.get(s))
 
 
 def headline(statuses: Sequence[TodoStatus], now: float) -> str:
@@ -56,7 +62,7 @@ def review_text(status: TodoStatus) -> str:
         return "in review"
     if verdict and verdict.outcome is not ReviewOutcome.EMPTY:
         return str(verdict.outcome).replace("_", " ")
-    if todo.state is TodoState.READY and todo.review and not verdict:
+    if todo.state.is_finished and todo.review and not verdict:
         return "changed since its review"
     return "" if todo.state is TodoState.RUNNING else "not reviewed"
 
@@ -78,50 +84,56 @@ def facts(status: TodoStatus, now: float) -> list[str]:
 
 def flag(status: TodoStatus) -> str:
     """Returns the most pressing of its remarks, for a row that has room for two words."""
-    todo = status.todo
+    todo, attempt = status.todo, status.attempt
     flags = {
         "does not fit": todo.conflict,
         "left its worktree": any(each.damage for each in status.attempts),
-        "edits tests": todo.edited_tests,
+        "old tests fail": attempt and attempt.proof and attempt.proof.loss,
+        "flaky check": attempt and attempt.check and attempt.check.is_flaky,
         "failed before": todo.baseline and not todo.baseline.passed,
     }
     return next((words for words, is_raised in flags.items() if is_raised), "")
 
 
-def remarks(status: TodoStatus, config: Config) -> Iterator[str]:
-    """Yields all else that a human should know of it, the most pressing first."""
+def remarks(status: TodoStatus, config: Config) -> list[str]:
+    """Returns all else that a human should know of it, the most pressing first."""
+    return list(dict.fromkeys(filter(None, _remarks(status, config))))
+
+
+def _remarks(status: TodoStatus, config: Config) -> Iterator[str]:
     todo, attempt = status.todo, status.attempt
     if todo.state.is_closed:
         return
     if todo.state is TodoState.RUNNING:
         yield _activity(status)
-    yield from filter(None, [todo.conflict])
-    if todo.reason:
+    yield todo.conflict
+    if todo.doubts:
+        yield from (doubt.text for doubt in todo.doubts)
+    elif todo.reason:
         kind, text = todo.reason
         yield f"Not reviewed: {text}." if kind is ReasonKind.NO_REVIEW else text
     elif todo.after and not attempt:
         yield f"It follows todo {todo.after}."
     yield from (note for earlier in status.attempts[:-1] for note in earlier.damage)
     yield from branch_summary.remarks(attempt) if attempt else ()
-    yield from _doubts(status, config)
+    yield attempt.proof.text if attempt and attempt.proof else ""
+    yield from _caveats(status, config)
     if attempt and attempt.pull_request:
         yield f"Pull request: {attempt.pull_request}"
     if todo.added_by not in config.humans:
         yield f"It was added by {todo.added_by}."
 
 
-def _doubts(status: TodoStatus, config: Config) -> Iterator[str]:
+def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
     """Yields each reason why its check or its review proves less than it seems to."""
     todo, attempt, review = status.todo, status.attempt, status.verdict
-    if todo.edited_tests:
-        yield f"It edits or deletes tests that existed: {', '.join(todo.edited_tests)}"
     if todo.baseline and not todo.baseline.passed:
         yield "The check already failed before this todo began."
-    if attempt and todo.replies and todo.state is TodoState.READY:
-        last = status.last_turn
-        if last and not may_have_changed_files(last):
-            yield f"Its last turn changed nothing, and said: {one_line(attempt.report, 300)}"
-    if review and attempt and todo.state is TodoState.READY:
+    last, is_after_a_reply = status.last_turn, todo.replies and todo.state.is_finished
+    is_idle = status.has_work if is_after_a_reply else todo.state is TodoState.FAILED
+    if attempt and attempt.report and is_idle and last and not may_have_changed_files(last):
+        yield f"Its last turn changed nothing, and said: {attempt.report}"
+    if review and attempt and todo.state.is_finished:
         if review.not_reviewed:
             yield f"No reviewer read: {', '.join(review.not_reviewed)}"
         if _makers(config, [s.agent for s in review.panel]) == _makers(config, [attempt.agent]):
@@ -136,7 +148,9 @@ def next_command(status: TodoStatus) -> str:
     is_still_red = was_red and check and not check.passed
     commands = {
         TodoState.NEEDS_INPUT: f"reply {todo.id} TEXT",
+        TodoState.NEEDS_LOOK: f"{'mend' if todo.conflict else 'show'} {todo.id}",
         TodoState.READY: f"{'mend' if todo.conflict else 'merge'} {todo.id}",
+        TodoState.NOT_NEEDED: f"discard {todo.id}",
         TodoState.FAILED: f"{'mend' if is_still_red else 'retry'} {todo.id}",
         TodoState.WAITING: "" if todo.night else "run",
     }

@@ -1,9 +1,10 @@
 """The todos in an engine: running them, and landing or discarding their branches."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from functools import partial
+from typing import NamedTuple
 
 from agentroom.engine.background import Background
 from agentroom.engine.branches import summary, trial, worktrees
@@ -16,6 +17,7 @@ from agentroom.engine.branches.trial import Tell
 from agentroom.engine.branches.worktrees import Checkout
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.jobs.queue import OnWait
+from agentroom.engine.processes import awake
 from agentroom.engine.processes.git import Git
 from agentroom.engine.store import todos
 from agentroom.engine.store.transaction import Transaction
@@ -34,10 +36,22 @@ from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, startable
+from agentroom.engine.values.todos import Doubt, Reason, ReasonKind, Todo, TodoState, startable
 
 # It is on record, and goes on by itself.
 StartedNight = tuple[NightPlan, "asyncio.Task[NightResult]"]
+
+
+class Consent(NamedTuple):
+    """What a human lets land although it is not ready."""
+
+    # The doubts that they were shown, and have accepted.
+    doubts: Sequence[Doubt] = ()
+    # The work as it is, whatever its state.
+    is_forced: bool = False
+
+
+_NO_CONSENT = Consent()
 
 
 class Todos:
@@ -50,7 +64,11 @@ class Todos:
         runner = self._runner
         runner.refresh_config()
         checkout = await runner.room.in_thread(partial(worktrees.survey, runner.config, "todo"))
-        return await runner.room.write(self._plan, request, checkout)
+        plan = await runner.room.write(self._plan, request, checkout)
+        if plan and (why := await runner.room.in_thread(awake.obstacle)):
+            warning = f"Nothing keeps this machine awake: {why}."
+            return plan._replace(warnings=[*plan.warnings, warning])
+        return plan
 
     async def rehearse(self, request: NightRequest, tell: Tell) -> NightPlan | None:
         """Tells the night's bounds, and tries its checks. Raises if nothing may start."""
@@ -103,9 +121,12 @@ class Todos:
         async with self._alone(todo):
             await self._runner.room.write(controls.reply, self._runner.config, todo, text)
 
-    async def retry(self, todo: int) -> None:
-        async with self._alone(todo):
-            await self._runner.room.write(controls.retry, todo)
+    async def retry(self, *ids: int) -> None:
+        """Gives those todos new turns: all of them, or if one cannot have them, none."""
+        async with AsyncExitStack() as locks:
+            for todo in dict.fromkeys(ids):
+                await locks.enter_async_context(self._alone(todo))
+            await self._runner.room.write(controls.retry, *ids)
 
     async def mend(self, todo: int) -> None:
         git = Git(self._runner.config.project)
@@ -116,34 +137,36 @@ class Todos:
         async with self._alone(todo):
             await self._runner.room.write(controls.mend, todo, branch)
 
-    async def merge(self, todo: int, landing: Landing, *, is_forced: bool = False) -> str:
-        return await self._background.finish(self._merge(todo, landing, is_forced))
+    async def merge(self, todo: int, landing: Landing, consent: Consent = _NO_CONSENT) -> str:
+        return await self._background.finish(self._merge(todo, landing, consent))
 
     async def publish(
-        self, todo: int, remote: str, tell: Callable[[str], None], *, is_forced: bool = False
+        self, todo: int, remote: str, tell: Callable[[str], None], consent: Consent = _NO_CONSENT
     ) -> None:
-        tell(await self._background.finish(self._publish(todo, remote, is_forced)))
+        tell(await self._background.finish(self._publish(todo, remote, consent)))
 
     async def discard(self, todo: int, tell: Callable[[str], None]) -> None:
         for work in await self._background.finish(self._discard(todo)):
             for note in summary.notes(work):
                 tell(f"{work.name}: {note}")
 
-    async def _merge(self, todo_id: int, landing: Landing, is_forced: bool) -> str:
+    async def _merge(self, todo_id: int, landing: Landing, consent: Consent) -> str:
         runner, git = self._runner, Git(self._runner.config.project)
         async with self._alone(todo_id):
             todo = await runner.room.read(todos.read, todo_id)
             await runner.room.read(controls.require_parent_closed, todo)
-            branch, work = await self._fit_to_land(todo_id, is_forced)
+            branch, work = await self._fit_to_land(todo_id, consent)
             # Its history holds work that the user's branch lacks, or has only as a squash.
             has_start = await branch.job.in_thread(git.contains, "HEAD", work.start)
             is_squashed = landing.is_squashed or todo.is_apart or not has_start
             try:
                 landed = await land([branch], landing._replace(is_squashed=is_squashed))
             except MisfitError as error:
-                await runner.write_retrying(todos.change, todo_id, conflict=error.why)
+                await runner.write_retrying(
+                    todos.change, todo_id, conflict=error.why, conflict_output=error.output
+                )
                 raise
-            await runner.write_retrying(_close, todo_id, TodoState.MERGED)
+            await runner.write_retrying(controls.close, todo_id, TodoState.MERGED)
             try:
                 notes = [
                     f"{w.name}: {n}"
@@ -154,9 +177,9 @@ class Todos:
                 notes = [f"Its worktrees stay. {error}"]
         return joined(" ", [landed.text, *notes])
 
-    async def _publish(self, todo: int, remote: str, is_forced: bool) -> str:
+    async def _publish(self, todo: int, remote: str, consent: Consent) -> str:
         async with self._alone(todo):
-            branch, work = await self._fit_to_land(todo, is_forced)
+            branch, work = await self._fit_to_land(todo, consent)
             await require_remote(branch.job, remote)
             return f"{work.name}: {await publish(branch, remote)}"
 
@@ -173,7 +196,7 @@ class Todos:
         async with alone(runner, todo_id, lambda tx: require(tx, todo_id)):
             removed = await self._remove(todo_id)
             if not status.todo.state.is_closed:
-                await runner.write_retrying(_close, todo_id, TodoState.DISCARDED)
+                await runner.write_retrying(controls.close, todo_id, TodoState.DISCARDED)
         return removed
 
     async def _remove(self, todo_id: int) -> list[Work]:
@@ -181,12 +204,16 @@ class Todos:
         branches = [self._branch(status.todo, attempt) for attempt in status.attempts]
         return await remove(Job(todo_id, self._runner), branches)
 
-    async def _fit_to_land(self, todo_id: int, is_forced: bool) -> tuple[Branch, Work]:
+    async def _fit_to_land(self, todo_id: int, consent: Consent) -> tuple[Branch, Work]:
         """Commits edits made by hand, and returns the branch if it is ready with them."""
         runner = self._runner
         status = await runner.room.read(todos.status, todo_id)
         todo, branch = status.todo, self._branch(status.todo, controls.require_work(status))
-        if todo.state is not TodoState.READY and not is_forced:
+        is_forced = consent.is_forced
+        if (unseen := [d.text for d in todo.doubts if d not in consent.doubts]) and not is_forced:
+            advice = "To take its work as it is, add --force."
+            raise AgentroomError("\n".join([f"Todo {todo.id} needs a look.", *unseen, advice]))
+        if not todo.state.is_finished and not is_forced:
             raise AgentroomError(
                 f"Todo {todo.id} is not ready: its state is {todo.state.label}. "
                 "To take its work as it is, add --force."
@@ -215,7 +242,3 @@ class Todos:
     def _alone(self, todo: int) -> AbstractAsyncContextManager[None]:
         """Takes an open todo's lock, so that no merge and no night gets to it meanwhile."""
         return alone(self._runner, todo, partial(controls.require_open, todo_id=todo))
-
-
-def _close(tx: Transaction, todo: int, state: TodoState) -> None:
-    todos.change(tx, todo, state=state, conflict="", reason=None, night=None)

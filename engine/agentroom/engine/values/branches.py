@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple, TypedDict
 
 from agentroom.engine.values.changes import Diffstat, Snapshot
+from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import unused
 from agentroom.engine.values.turns import Session, TurnReason
@@ -99,8 +100,9 @@ class Work(NamedTuple):
     # What changed outside the worktree during turns that were not confined to it.
     damage: Sequence[str] = ()
     diffstat: Diffstat = Diffstat()
-    # The result for `tip`, and for no other commit.
+    # These are for `tip`, and for no other commit. Only a todo's work gets a proof.
     check: CheckResult | None = None
+    proof: Proof | None = None
     # The conflicting files, by the other child's name.
     conflicts: Mapping[str, Sequence[str]] = MappingProxyType({})
     # Whether the coordinator has yet to read the report.
@@ -140,6 +142,7 @@ class WorkChanges(TypedDict, total=False):
     damage: Sequence[str]
     diffstat: Diffstat
     check: CheckResult | None
+    proof: Proof | None
     conflicts: Mapping[str, Sequence[str]]
     is_news: bool
     pull_request: str

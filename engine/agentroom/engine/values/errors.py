@@ -36,6 +36,10 @@ class StoppedError(AgentroomError):
     """A human has stopped the job, or the engine is shutting down."""
 
 
+class OutageError(AgentroomError):
+    """The fault is the machine's or the network's, and a later try may succeed."""
+
+
 class UsageError(AgentroomError):
     """The request cannot be carried out as it was put."""
 

@@ -63,6 +63,8 @@ class Need(NamedTuple):
     is_news: bool = True
     approval: int | None = None
     todo: int | None = None
+    # All of it, where `text` has only its start, or a todo's title.
+    question: str = ""
 
     @property
     def key(self) -> str:

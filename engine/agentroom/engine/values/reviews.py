@@ -184,6 +184,11 @@ class Review(NamedTuple):
     # What it is busy with, in words.
     activity: str = ""
     check: CheckResult | None = None
+    check_before_fixes: CheckResult | None = None
+    # Of a todo: the proof of its work, in words.
+    proof: str = ""
+    # What the tests from before its fixes show those to have given up.
+    loss: str = ""
     findings: Sequence[Finding] = ()
     rounds: int = 0
     # The turns of the author that changed something, and those that no reviewer has read since.
@@ -221,7 +226,7 @@ class Review(NamedTuple):
             return None
         if self.unread:
             return ReviewOutcome.UNREVIEWED
-        if self.blocking or self.has_failing_check:
+        if self.blocking or self.has_failing_check or self.loss:
             return ReviewOutcome.CHANGES_REQUESTED
         if self.unread_fixes or (self.stage is not Stage.DONE and not self.parts):
             return ReviewOutcome.UNREVIEWED
@@ -236,7 +241,7 @@ class Review(NamedTuple):
     @property
     def objection(self) -> str:
         titles = "; ".join(finding.title for finding in self.blocking)
-        return f"Review {self.id} requests changes: {titles or 'the check fails'}."
+        return f"Review {self.id} requests changes: {titles or self.loss or 'the check fails'}."
 
     @property
     def summary(self) -> str:
@@ -254,6 +259,7 @@ class Review(NamedTuple):
             unlocated and f"{unlocated} not located",
             self.not_reviewed and f"{counted(len(self.not_reviewed), 'file')} not reviewed",
             self.check and self.check.label,
+            self.loss and "its fix fails the old tests",
             (self.fix_stat or Diffstat() if self.rounds else self.stat).text,
             counted(len(self.turns), "turn"),
         ]
@@ -263,6 +269,8 @@ class Review(NamedTuple):
     @property
     def caveats(self) -> Iterator[str]:
         """Yields all that a reader should know besides the findings."""
+        if self.loss:
+            yield f"No finding asked the fix to change what is tested, and {self.loss}."
         yield from filter(None, [self.error, *self.warnings])
         yield from dict.fromkeys(
             f"{t.agent}: {warning}" for t in self.turns for warning in t.warnings
@@ -311,6 +319,9 @@ class ReviewChanges(TypedDict, total=False):
     stage: Stage
     activity: str
     check: CheckResult | None
+    check_before_fixes: CheckResult | None
+    proof: str
+    loss: str
     findings: Sequence[Finding]
     rounds: int
     fixes: Sequence[int]

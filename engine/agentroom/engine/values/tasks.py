@@ -1,5 +1,6 @@
 """What happened between a task's first turn and its reply."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -28,6 +29,13 @@ class CheckResult(NamedTuple):
     has_started: bool = True
     # The check also exits 0 on broken code, so its success says nothing.
     is_blind: bool = False
+    # The tests that its output names as failed, and how many it counts as passed.
+    failing: Sequence[str] = ()
+    passed_count: int | None = None
+    # It did not run, since the setup before it failed.
+    is_of_setup: bool = False
+    # It failed, and then passed on the same code.
+    is_flaky: bool = False
 
     @property
     def passed(self) -> bool:

@@ -72,6 +72,14 @@ def first_bytes(text: str, limit: int) -> str:
     return text[:limit].encode()[:limit].decode(errors="ignore")
 
 
+def both_ends(text: str, limit: int) -> str:
+    """Cuts the middle out of a text of more than `limit` bytes. Models ask and conclude last."""
+    if len(data := text.encode(errors="replace")) <= limit:
+        return text
+    start, end = data[: limit // 2], data[-limit // 2 :]
+    return f"{start.decode(errors='ignore')}\n[…]\n{end.decode(errors='ignore')}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

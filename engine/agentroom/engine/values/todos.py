@@ -19,7 +19,9 @@ class TodoState(StrEnum):
     """The states that need a human come first."""
 
     NEEDS_INPUT = "needs_input"
+    NEEDS_LOOK = "needs_look"
     READY = "ready"
+    NOT_NEEDED = "not_needed"
     FAILED = "failed"
     RUNNING = "running"
     WAITING = "waiting"
@@ -35,8 +37,13 @@ class TodoState(StrEnum):
         return self in (TodoState.MERGED, TodoState.DISCARDED)
 
     @property
+    def is_finished(self) -> bool:
+        """Whether its steps are all done, so that the todos which follow it can start."""
+        return self in (TodoState.NEEDS_LOOK, TodoState.READY, TodoState.NOT_NEEDED)
+
+    @property
     def label(self) -> str:
-        return self.replace("_", " ")
+        return "needs a look" if self is TodoState.NEEDS_LOOK else self.replace("_", " ")
 
 
 class ReasonKind(StrEnum):
@@ -46,12 +53,32 @@ class ReasonKind(StrEnum):
     WAIT = "wait"
     # It is ready, and no reviewer has read it.
     NO_REVIEW = "no_review"
+    # Why its agent has changed nothing.
+    NO_CHANGE = "no_change"
+    # All its doubts together.
+    DOUBTS = "doubts"
 
 
 class Reason(NamedTuple):
     """Why a todo is in its state."""
 
     kind: ReasonKind
+    text: str
+
+
+class DoubtKind(StrEnum):
+    OLD_TESTS_FAIL = "old_tests_fail"
+    DAMAGE = "damage"
+    # A part of the work is in no commit.
+    UNCOMMITTED = "uncommitted"
+    UNCHECKED = "unchecked"
+    UNFINISHED = "unfinished"
+
+
+class Doubt(NamedTuple):
+    """A reason why finished work needs a human's look."""
+
+    kind: DoubtKind
     text: str
 
 
@@ -73,15 +100,20 @@ class Todo(NamedTuple):
     # The night that has taken it on, which is its job's parent.
     night: int | None = None
     reason: Reason | None = None
+    doubts: Sequence[Doubt] = ()
     # Empty until it starts: the commit that attempts start from, and the branch that was at it.
     base: str = ""
     base_branch: str = ""
     # Its own check or else the config's, as that was when its latest run began.
     used_check: Command = ()
     replies: Sequence[str] = ()
+    # The question that a reply answers, by that reply's place in `replies`.
+    questions: Mapping[int, str] = MappingProxyType({})
     # A human's reply or retry renews its turns and its rounds.
     turns_before: int = 0
     rounds: int = 0
+    # The turns that an outage ended. They do not count toward its most turns.
+    spared: Sequence[int] = ()
     # Why each agent was given up.
     given_up: Mapping[str, str] = MappingProxyType({})
     # The review that counts, for as long as the branch is at the commit that it read.
@@ -91,8 +123,9 @@ class Todo(NamedTuple):
     edited_tests: Sequence[str] = ()
     # The files with conflict markers.
     markers: Sequence[str] = ()
-    # Why its last merge was refused.
+    # Why its last merge was refused, and the output of the check if that failed.
     conflict: str = ""
+    conflict_output: str = ""
     # While it is being mended: the branch that it is to fit.
     onto: str = ""
     # Its history holds commits that must not land with it.
@@ -113,13 +146,17 @@ class Todo(NamedTuple):
 
 class TodoChanges(TypedDict, total=False):
     text: str
+    after: int | None
     state: TodoState
     night: int | None
     reason: Reason | None
+    doubts: Sequence[Doubt]
     base: str
     base_branch: str
     used_check: Command
     replies: Sequence[str]
+    questions: Mapping[int, str]
+    spared: Sequence[int]
     turns_before: int
     rounds: int
     given_up: Mapping[str, str]
@@ -128,6 +165,7 @@ class TodoChanges(TypedDict, total=False):
     edited_tests: Sequence[str]
     markers: Sequence[str]
     conflict: str
+    conflict_output: str
     onto: str
     is_apart: bool
 
@@ -173,7 +211,12 @@ class TodoStatus(NamedTuple):
 
     @property
     def turns_used(self) -> int:
-        return len(self.turns) - self.todo.turns_before
+        return len(self.counted_turns)
+
+    @property
+    def counted_turns(self) -> list[Turn]:
+        """Its turns since a human last sent it back, without those that an outage ended."""
+        return [t for t in self.turns[self.todo.turns_before :] if t.id not in self.todo.spared]
 
     def attempt_named(self, name: str) -> Work:
         if found := next((each for each in self.attempts if each.name == name.casefold()), None):
@@ -203,6 +246,13 @@ def may_have_changed_files(turn: Turn) -> bool:
     return turn.change.stat is None or turn.change.has_files
 
 
+class Outage(NamedTuple):
+    # The first todo that it put off.
+    todo: int
+    at: float
+    text: str
+
+
 class Night(NamedTuple):
     """One run of the list, at whatever hour."""
 
@@ -216,3 +266,5 @@ class Night(NamedTuple):
     until: float | None = None
     usd: float | None = None
     ended_at: float | None = None
+    # While todos wait for an outage to end: what a human is told of it.
+    outage: Outage | None = None

@@ -1,6 +1,9 @@
 """`needs`: what needs a human."""
 
+from textwrap import indent
+
 from agentroom.cli.formats.json import Fields, time_field
+from agentroom.cli.formats.text import quote
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.attention import needs as attention
@@ -39,7 +42,8 @@ def need_text(need: Need) -> str:
     if need.kind is NeedKind.APPROVAL:
         command = f"approve {need.approval}, or: agentroom refuse {need.approval}"
     allows = need.kind is NeedKind.DENIAL and need.approval and f"approvals {need.approval}"
-    return joined("\n    agentroom ", [need.line, command, allows])
+    line = joined("\n", [need.line, need.question and indent(quote(need.question), "  ")])
+    return joined("\n    agentroom ", [line, command, allows])
 
 
 def need_fields(need: Need) -> Fields:

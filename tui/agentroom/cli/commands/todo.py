@@ -8,7 +8,7 @@ from functools import partial
 from agentroom.cli.commands.pause import do_without_a_bad_config
 from agentroom.cli.engine import EventLog, log_line, run_engine, show_wait
 from agentroom.cli.formats.todo import record_fields, todo_fields, todo_text, todos_text
-from agentroom.cli.input import read_files
+from agentroom.cli.input import answer_to, read_files
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_bytes, show_json
 from agentroom.engine.branches.commits import patch_lines
@@ -19,9 +19,10 @@ from agentroom.engine.todos import controls
 from agentroom.engine.todos.controls import Added
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.todos.night import NightRequest, NightResult
+from agentroom.engine.todos.todos import Consent
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import counted, encodable, one_line
-from agentroom.engine.values.todos import Todo, TodoStatus
+from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 
 _IGNORED_SHOWN = 5
 _NONE_CAN_START = "No todo can start. See them with: agentroom todo list"
@@ -113,25 +114,37 @@ def run(call: Invocation) -> int:
 
 def reply(call: Invocation) -> int:
     text = call.text()
-    return _send_back(call, lambda engine: engine.todos.reply(call.args.id, text))
+    return _send_back(call, [call.args.id], lambda engine: engine.todos.reply(call.args.id, text))
 
 
 def retry(call: Invocation) -> int:
-    return _send_back(call, lambda engine: engine.todos.retry(call.args.id))
+    ids = list(call.args.id)
+    if not ids and not call.args.failed:
+        raise UsageError("Name the todos to try again, or give --failed.")
+    if call.args.failed:
+        with call.room() as room:
+            ids += [t.id for t in room.read(todos.open_ones) if t.state is TodoState.FAILED]
+    if not (ids := list(dict.fromkeys(ids))):
+        note("No todo has failed.")
+        return 0
+    return _send_back(call, ids, lambda engine: engine.todos.retry(*ids))
 
 
 def mend(call: Invocation) -> int:
-    return _send_back(call, lambda engine: engine.todos.mend(call.args.id))
+    return _send_back(call, [call.args.id], lambda engine: engine.todos.mend(call.args.id))
 
 
-def _send_back(call: Invocation, change: Callable[[Engine], Awaitable[None]]) -> int:
+def _send_back(
+    call: Invocation, ids: Sequence[int], change: Callable[[Engine], Awaitable[None]]
+) -> int:
     args = call.args
     if not args.later:
-        return _run(call, NightRequest([args.id], usd=args.usd), change)
+        return _run(call, NightRequest(ids, usd=args.usd), change)
     if args.usd or args.detach:
         raise UsageError("With --later nothing runs now. Give --usd or --detach to: todo run")
     run_engine(call, change)
-    _show_all(call, [_status(call)])
+    with call.room() as room:
+        _show_all(call, [room.read(todos.status, todo) for todo in ids])
     return 0
 
 
@@ -152,7 +165,7 @@ def _run(
             started = await engine.todos.start(request, show_wait, tell=note)
         except AgentroomError:
             if first:
-                note(f"That is on record, and todo {request.only[0]} waits for: agentroom todo run")
+                note("That is on record, and waits for: agentroom todo run")
             raise
         if not started:
             note(_NONE_CAN_START)
@@ -173,18 +186,30 @@ def _run(
 def merge(call: Invocation) -> int:
     args = call.args
     landing = Landing(args.squash, [os.path.normpath(path) for path in args.without or ()])
-    show(
-        run_engine(call, lambda engine: engine.todos.merge(args.id, landing, is_forced=args.force))
-    )
+    consent = _consent(call, "Merge")
+    show(run_engine(call, lambda engine: engine.todos.merge(args.id, landing, consent)))
     return 0
 
 
 def pull_request(call: Invocation) -> int:
-    args, tell = call.args, partial(show, flush=True)
-    run_engine(
-        call, lambda engine: engine.todos.publish(args.id, args.remote, tell, is_forced=args.force)
-    )
+    args, tell, consent = call.args, partial(show, flush=True), _consent(call, "Push")
+    run_engine(call, lambda engine: engine.todos.publish(args.id, args.remote, tell, consent))
     return 0
+
+
+def _consent(call: Invocation, verb: str) -> Consent:
+    """Shows a todo's doubts to a human at a terminal, and asks whether it may land."""
+    status = _status(call)
+    is_asked = status.todo.state is TodoState.NEEDS_LOOK and os.isatty(0) and os.isatty(2)
+    if call.args.force or not is_asked:
+        return Consent(is_forced=call.args.force)
+    controls.require_work(status)
+    note(f"Todo {status.todo.id} needs a look.")
+    for doubt in status.todo.doubts:
+        note(f"! {doubt.text}")
+    if answer_to(f"{verb} it all the same? [y/N]") not in ("y", "yes"):
+        raise AgentroomError("Nothing was changed.")
+    return Consent(status.todo.doubts)
 
 
 def discard(call: Invocation) -> int:

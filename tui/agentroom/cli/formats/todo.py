@@ -11,14 +11,15 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.todos import summary
 from agentroom.engine.values.attempts import AttemptRecord
 from agentroom.engine.values.figures import usd_text
-from agentroom.engine.values.text import joined, one_line
+from agentroom.engine.values.proofs import Proof
+from agentroom.engine.values.text import joined, one_line, printable
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.todos import TodoStatus
 
 
 def todo_fields(status: TodoStatus, config: Config) -> Fields:
     todo, attempt, review = status.todo, status.attempt, status.review
-    totals = status.totals(time.time())
+    totals, proof = status.totals(time.time()), (attempt and attempt.proof) or Proof()
     return {
         "id": todo.id,
         "text": todo.text,
@@ -34,9 +35,14 @@ def todo_fields(status: TodoStatus, config: Config) -> Fields:
         "reason": todo.reason_text or None,
         "check_passed": attempt and attempt.check and attempt.check.shown_as_passed,
         "check_passed_before": todo.baseline and todo.baseline.shown_as_passed,
+        "doubts": [{"kind": doubt.kind, "text": doubt.text} for doubt in todo.doubts],
+        "proof": {
+            "old_tests_pass": proof.old_tests_pass.is_so,
+            "new_tests_fail_before": proof.new_tests_fail_before.is_so,
+        },
         "edited_tests": todo.edited_tests,
         "review_id": review and review.id,
-        "remarks": list(summary.remarks(status, config)),
+        "remarks": summary.remarks(status, config),
         "section": todo.section or None,
         "added_by": todo.added_by,
         "at": time_field(todo.at),
@@ -78,7 +84,7 @@ def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> 
     lines = [
         f"{start}{todo.state.label}: {one_line(todo.title, 100)}",
         " · ".join(summary.facts(status, now)),
-        *(one_line(remark, 600) for remark in summary.remarks(status, config)),
+        *(line for each in summary.remarks(status, config) for line in printable(each).split("\n")),
         command and f"→ {command}",
     ]
     return joined(f"\n{'':{len(start)}}", lines)
@@ -89,11 +95,13 @@ def todo_text(
 ) -> str:
     todo, review = status.todo, status.review
     red = todo.baseline and not todo.baseline.passed and todo.baseline
+    proof = status.attempt and status.attempt.proof
     parts = [
         todo_row(status, config, now),
         f"Task\n{quote(todo.text)}",
         *(f"Your reply\n{quote(reply)}" for reply in todo.replies),
         red and f"Before it began, the check {red.text}.\n{quote(red.output)}",
+        proof and proof.output and f"The old tests on the new code\n{quote(proof.output)}",
         *map(child_text, status.attempts),
         review and f"Review {review.id}{review_text(review)}",
         joined("\n", [records and "Record", *_record_lines(records, now)]),

@@ -17,6 +17,7 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.todos.controls import require_attempt, require_open, require_work
 from agentroom.engine.todos.controls import stop as stop_todos
 from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.todos.todos import Consent
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
@@ -34,6 +35,7 @@ from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.todos import (
     MergeQuestion,
     bound_of,
+    doubt_lines,
     findings_reader,
     reply_form,
     run_form,
@@ -266,10 +268,8 @@ class BranchesView(View):
     async def _merge_todo(self, status: TodoStatus) -> None:
         def merge_if(landing: Landing | None) -> None:
             if landing:
-                is_forced = status.todo.state is not TodoState.READY
-                self._work(
-                    "merge", state.engine.todos.merge(status.todo.id, landing, is_forced=is_forced)
-                )
+                consent = Consent(status.todo.doubts, is_forced=not status.todo.state.is_finished)
+                self._work("merge", state.engine.todos.merge(status.todo.id, landing, consent))
 
         state = self.state
         attempt = require_work(await state.room.read(require_open, status.todo.id))
@@ -279,10 +279,11 @@ class BranchesView(View):
         await self.app.push_screen(MergeQuestion(state, status, diffs), merge_if)
 
     def action_pull_request(self) -> None:
-        engine, told = self.state.engine, ["Pushed to origin."]
+        engine, told, doubts = self.state.engine, ["Pushed to origin."], list[str]()
         if todo := self._todo:
             require_attempt(todo)
-            what, push = f"todo {todo.todo.id}", partial(engine.todos.publish, todo.todo.id)
+            what, doubts = f"todo {todo.todo.id}", doubt_lines(todo)
+            push = partial(engine.todos.publish, todo.todo.id, consent=Consent(todo.todo.doubts))
         else:
             run, child = self._selected()
             what = child.name if child else "every child that is done"
@@ -292,7 +293,8 @@ class BranchesView(View):
             await push("origin", told.append)
             return "\n".join(told)
 
-        self._confirm(f"Push {what} to origin, for a pull request?", "push", publish)
+        question = joined("\n", [f"Push {what} to origin, for a pull request?", *doubts])
+        self._confirm(question, "push", publish)
 
     def action_discard(self) -> None:
         engine, todo = self.state.engine, self._todo

@@ -17,6 +17,7 @@ from agentroom.engine.todos.situation import agents_of
 from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.changes import FileDiff
 from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.text import counted, joined, one_line
 from agentroom.engine.values.times import parse_deadline
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
@@ -39,14 +40,19 @@ def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[P
     """Returns a todo's detail, with what it needs of a human first."""
     todo, attempt = status.todo, status.attempt
     ink = palette.text if todo.state is TodoState.RUNNING else palette.warning
-    paragraphs = [Paragraph(remark, ink) for remark in summary.remarks(status, state.config)]
-    if attempt and todo.state is not TodoState.NEEDS_INPUT:
+    proof = (attempt and attempt.proof) or Proof()
+    paragraphs = [
+        Paragraph(remark, palette.text if remark == proof.text and not proof.loss else ink)
+        for remark in summary.remarks(status, state.config)
+    ]
+    if attempt and todo.state not in (TodoState.NEEDS_INPUT, TodoState.NOT_NEEDED):
         paragraphs += section("Files", attempt.diffstat.table, palette)
         if attempt.report:
             paragraphs.append(Paragraph(f"\nReport of {attempt.agent}", palette.strong))
             paragraphs += markdown.rendered(attempt.report, ("┃ ", palette.faint), palette)
     if attempt and attempt.check and not attempt.check.passed:
         paragraphs += section("Output of the check", attempt.check.output, palette)
+    paragraphs += section("The old tests on the new code", proof.output, palette)
     paragraphs += section("Review", status.review and status.review.summary, palette)
     paragraphs += section("Task", "\n\n".join([todo.text, *todo.replies]), palette)
     for earlier in status.attempts[:-1]:
@@ -79,7 +85,9 @@ def todo_keys(status: TodoStatus) -> list[Hint]:
         keys.append(hint("findings"))
     own = {
         TodoState.NEEDS_INPUT: ["reply_todo", "discard"],
+        TodoState.NEEDS_LOOK: ["merge", "reply_todo", "pull_request", "discard"],
         TodoState.READY: ["merge", "reply_todo", "pull_request", "discard"],
+        TodoState.NOT_NEEDED: ["discard", "reply_todo"],
         TodoState.FAILED: ["reply_todo", "discard"],
         TodoState.RUNNING: ["stop"],
         TodoState.WAITING: ["stop" if todo.night else "run_todos", "discard"],
@@ -149,18 +157,26 @@ async def bound_of(status: TodoStatus, state: AppState) -> str:
     return joined(" ", [f"It starts now, and takes at most {counted(most, 'turn')}.", bound])
 
 
+def doubt_lines(status: TodoStatus) -> list[str]:
+    """Returns a line for each kind of its doubts, for a question that has little room."""
+    doubts = status.todo.doubts
+    kinds = dict.fromkeys(doubt.kind for doubt in doubts)
+    texts = (" ".join(each.text for each in doubts if each.kind is kind) for kind in kinds)
+    return [f"! {one_line(text, 400 // len(kinds))}" for text in texts]
+
+
 class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
     places = AT_A_QUESTION
 
     def __init__(self, state: AppState, status: TodoStatus, diffs: Sequence[FileDiff]) -> None:
         super().__init__()
-        doubts = [f"! {remark}" for remark in summary.remarks(status, state.config)]
+        remarks = [one_line(f"! {each}", 110) for each in summary.remarks(status, state.config)]
         self._question = joined(
             "\n",
             [
                 f"Merge todo {status.todo.id} into your current branch?",
-                status.todo.state is not TodoState.READY and "! It is not ready.",
-                *(one_line(doubt, 110) for doubt in doubts[:3]),
+                not status.todo.state.is_finished and "! It is not ready.",
+                *(doubt_lines(status) or remarks[:3]),
                 not status.todo.used_check and "! No check will run.",
             ],
         )

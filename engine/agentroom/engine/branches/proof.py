@@ -1,0 +1,70 @@
+"""Runs the check twice more: the old tests on the new code, and the new tests on the old code."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from agentroom.engine.branches import file_roles, setup, sides
+from agentroom.engine.branches.sides import Sides
+from agentroom.engine.branches.worktrees import scratch_git
+from agentroom.engine.jobs.job import Job
+from agentroom.engine.processes.diffs import patch_between
+from agentroom.engine.processes.git import Git
+from agentroom.engine.values import proofs
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.commands import Command, command_text
+from agentroom.engine.values.proofs import Proof, Showing
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import some_of
+
+
+class Runs(NamedTuple):
+    """What is to be checked for a proof."""
+
+    sides: Sides
+    # The trees before and after the change.
+    old: str
+    new: str
+    # For each tree: the patch that makes it from one commit.
+    patches: dict[str, bytes]
+
+
+def plan_runs(
+    git: Git, commit: str, old: str, new: str, check: Command, asked_for: Collection[str] = ()
+) -> Runs:
+    old, new = git("rev-parse", f"{old}^{{tree}}", f"{new}^{{tree}}").split()
+    found = sides.divide(git, old, new, command_text(check), asked_for)
+    trees = {found.old_tests, found.new_tests, new} if found.old_tests != new else ()
+    return Runs(found, old, new, {tree: patch_between(git, commit, tree) for tree in trees})
+
+
+async def prove(job: Job, work: Work, check: Command, before: CheckResult) -> Proof:
+    """Returns the proof of work whose check has passed. `before` is the check at its start."""
+    assert work.check is not None
+
+    def plan() -> Runs:
+        with scratch_git(work.worktree) as git:
+            return plan_runs(git, work.tip, work.start, work.tip, check)
+
+    runs = await job.in_thread(plan)
+    found, known = runs.sides, {runs.old: before, runs.new: work.check}
+    has_tests = found.old_tests != runs.new
+
+    async def result_of(tree: str) -> CheckResult:
+        return known.get(tree) or await setup.check_commit(job, work.tip, check, runs.patches[tree])
+
+    if work.check.is_blind:
+        return Proof(Showing(None, "none, since the check is blind" if has_tests else ""))
+    first = await result_of(found.old_tests)
+    await setup.require_no_outage(job, work.start, check, first, before)
+    is_muted = found.has_new_settings or file_roles.silences(found.patch, first.failing)
+    old_tests = proofs.of_old_tests(before, first, is_muted=is_muted)
+    if old_tests.is_so and not has_tests:
+        old_tests = Showing()
+    new_tests = Showing()
+    if has_tests:
+        new_tests = proofs.of_new_tests(before, await result_of(found.new_tests))
+    if found.mixed:
+        inside = f"tests inside {some_of(found.mixed, 3)} cannot be run apart from that code"
+        old_tests = old_tests if old_tests.is_so is False else Showing(None, inside)
+        new_tests = new_tests if new_tests.is_so else Showing()
+    return Proof(old_tests, new_tests, "" if first.passed else first.output)

@@ -1,0 +1,54 @@
+"""Whether finished work is ready, and if not, why it needs a human's look."""
+
+from agentroom.engine.branches.prompts import without_subject
+from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, UNFINISHED, besides
+from agentroom.engine.values.reviews import ReviewOutcome
+from agentroom.engine.values.text import joined
+from agentroom.engine.values.todos import (
+    Doubt,
+    DoubtKind,
+    Reason,
+    ReasonKind,
+    TodoChanges,
+    TodoState,
+    TodoStatus,
+)
+
+
+def why_not_needed(status: TodoStatus) -> str:
+    """Returns the author's reason for changing nothing. Empty if it gave none, or has worked."""
+    if not status.attempt or status.has_work:
+        return ""
+    return besides(NO_CHANGE_NEEDED, without_subject(status.attempt.report)) or ""
+
+
+def finished(status: TodoStatus, not_reviewed: str = "") -> TodoChanges:
+    """Returns how a todo ends whose steps are all done. `not_reviewed` says why no review ran."""
+    if doubts := _doubts(status):
+        text = " ".join(each.text for each in doubts)
+        state, reason = TodoState.NEEDS_LOOK, Reason(ReasonKind.DOUBTS, text)
+    elif why := why_not_needed(status):
+        state, reason = TodoState.NOT_NEEDED, Reason(ReasonKind.NO_CHANGE, why)
+    else:
+        state, reason = TodoState.READY, Reason(ReasonKind.NO_REVIEW, not_reviewed)
+    return {"state": state, "reason": reason if reason.text else None, "doubts": doubts}
+
+
+def _doubts(status: TodoStatus) -> list[Doubt]:
+    work, verdict = status.attempt, status.verdict
+    assert work is not None
+    is_checked = status.todo.used_check and work.check and work.check.shown_as_passed
+    is_reviewed = verdict and verdict.outcome is ReviewOutcome.APPROVED
+    unchecked = "Neither a check nor a review has tested it."
+    if why := why_not_needed(status):
+        unchecked = f"No check confirms that it needs no change. {work.agent} says: {why}"
+    left = besides(UNFINISHED, without_subject(work.report))
+    texts = {
+        DoubtKind.OLD_TESTS_FAIL: [work.proof.text] if work.proof and work.proof.loss else [],
+        DoubtKind.DAMAGE: [note for attempt in status.attempts for note in attempt.damage],
+        DoubtKind.UNCOMMITTED: work.oddities,
+        DoubtKind.UNCHECKED: [] if is_checked or is_reviewed else [unchecked],
+        DoubtKind.UNFINISHED: [joined("\n", [f"{work.agent} says that a part is not done.", left])]
+        * (left is not None),
+    }
+    return [Doubt(kind, text) for kind, own in texts.items() for text in own]

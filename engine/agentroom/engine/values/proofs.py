@@ -1,0 +1,69 @@
+"""What two more runs of a check show of a change, and how their results are read."""
+
+import re
+from typing import NamedTuple
+
+from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.text import counted, joined, some_of
+
+
+class Showing(NamedTuple):
+    """What one of the two runs shows."""
+
+    # None if the run was not needed, or could not be made.
+    is_so: bool | None = None
+    text: str = ""
+
+
+class Proof(NamedTuple):
+    # Whether all that passed before still does, under the old tests and the old check.
+    old_tests_pass: Showing = Showing()
+    new_tests_fail_before: Showing = Showing()
+    # The end of the first run's output, if that failed.
+    output: str = ""
+
+    @property
+    def loss(self) -> str:
+        """What held before the change, and no longer does. Empty if nothing is known of that."""
+        return self.old_tests_pass.text if self.old_tests_pass.is_so is False else ""
+
+    @property
+    def text(self) -> str:
+        facts = joined("; ", [self.old_tests_pass.text, self.new_tests_fail_before.text])
+        return facts and f"Proof: {facts}."
+
+
+def bare_name(test: str) -> str:
+    """Returns a test's own name, without its file, its class and its parameters."""
+    return re.split(r"::| [>›] ", re.sub(r"\[.*| \(.*", "", test))[-1]
+
+
+def of_old_tests(before: CheckResult, run: CheckResult, *, is_muted: bool) -> Showing:
+    """Reads the run of the old tests on the new code, beside their run on the old code.
+
+    A test that failed before may be corrected. `is_muted` says that it may only be silenced.
+    """
+    if broken := [name for name in run.failing if name not in before.failing]:
+        return Showing(False, f"old tests fail on the new code: {some_of(broken)}")
+    if not run.passed and (before.passed or not run.failing):
+        return Showing(False, f"with the old tests on the new code, the check {run.failure}")
+    if (gone := (before.passed_count or 0) - (run.passed_count or 0)) > 0:
+        return Showing(False, f"{counted(gone, 'test')} that passed before no longer ran")
+    if run.passed:
+        return Showing(True, "old tests pass")
+    if is_muted:
+        return Showing(False, f"old tests still fail, and may be silenced: {some_of(run.failing)}")
+    changed = f"{some_of(run.failing)} failed before, and only a change to the tests mends that"
+    return Showing(True, f"old tests that passed still pass; {changed}")
+
+
+def of_new_tests(before: CheckResult, run: CheckResult) -> Showing:
+    """Reads the run of the new tests on the old code, beside that of the old tests on it."""
+    if run.is_of_setup or not run.has_started:
+        return Showing(None, f"on the old code, the new check {run.failure}")
+    if not run.passed and not before.passed and not (run.failing and before.failing):
+        return Showing(None, "the check failed before, and its output names no test to compare")
+    added = [name for name in run.failing if name not in before.failing]
+    if run.passed or (not before.passed and not added):
+        return Showing(False, "no new test fails without it")
+    return Showing(True, joined(": ", ["new tests fail without it", some_of(added, 3)]))
