@@ -7,12 +7,15 @@ import time
 from collections import Counter
 from multiprocessing import Pool
 
+from tests.simulation.outages import play_outages
 from tests.simulation.spending import play_night
 from tests.simulation.story import play
+from tests.support.samples import ROOT
 
 
 def night(seed):
-    return Counter() if seed % 10 else play_night(seed)
+    play_one = {0: play_night, 5: play_outages, 10: play_night}.get(seed % 20)
+    return play_one(seed) if play_one else Counter()
 
 
 def attempt(seed):
@@ -40,7 +43,7 @@ def main(count, first=0):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        path = os.environ["PATH"]
+        path = f"{ROOT}/tests/support/bin:{os.environ['PATH']}"
         os.environ.clear()
         os.environ.update(HOME=home, PATH=path, GIT_CONFIG_NOSYSTEM="1")
         code = main(*map(int, sys.argv[1:]))

@@ -152,8 +152,10 @@ class Auditor:
             "a review is approved past a finding": "reviews, json_each(record, '$.findings')"
             " WHERE outcome = 'approved' AND json_extract(value, '$.state') = 'open'",
             "a todo has passed its most turns": "todos WHERE 7 + json_extract(record,"
-            " '$.turns_before') < (SELECT count(*) FROM turns WHERE job = todos.id"
-            " OR job IN (SELECT id FROM jobs WHERE parent = todos.id))",
+            " '$.turns_before') + json_array_length(record, '$.spared') < (SELECT count(*) FROM"
+            " turns WHERE job = todos.id OR job IN (SELECT id FROM jobs WHERE parent = todos.id))",
+            "a turn that worked is not counted": "todos, json_each(record, '$.spared')"
+            " JOIN turns ON turns.id = value WHERE outcome = 'ok'",
             "a todo is ready unapproved": "todos WHERE state = 'ready' AND NOT EXISTS (SELECT 1"
             " FROM reviews WHERE id = json_extract(todos.record, '$.review')"
             " AND outcome = 'approved' AND json_extract(reviews.record, '$.commit') = (SELECT"

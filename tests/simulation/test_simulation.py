@@ -7,8 +7,10 @@ import pytest
 
 from agentroom.engine import guards
 from agentroom.engine.store import budgets, messages, pauses, tasks, usage
+from agentroom.engine.todos import policy
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.turns.running import RunningTurn
+from tests.simulation.outages import play_outages
 from tests.simulation.spending import LIMITS, play_night
 from tests.simulation.story import play
 from tests.support.samples import ROOT
@@ -93,6 +95,16 @@ def test_each_guard_is_missed_when_it_is_switched_off(monkeypatch, caught):
 
     SWITCHES[caught](monkeypatch.setattr)
     assert any(caught in complaint(seed) for seed in range(1, 300))
+
+
+def test_sound_todos_end_ready_through_outages_sleeps_and_crashes():
+    assert set(sum(map(play_outages, range(8)), Counter())) == {"unavailable", "sleep"}
+
+
+def test_an_outage_burns_todos_if_it_is_taken_for_their_own_fault(monkeypatch):
+    monkeypatch.setattr(policy, "_after_an_outage", lambda *_: None)
+    with pytest.raises(AssertionError, match="outage"):
+        sum(map(play_outages, range(8)), Counter())
 
 
 def test_dollar_limits_hold_over_two_rooms():

@@ -10,8 +10,10 @@ from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import TodoConfig
 from agentroom.engine.store import todos
 from agentroom.engine.todos import controls
+from agentroom.engine.todos.outages import MOST_TRIES, Retries
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import HOUR, MINUTE
+from agentroom.engine.values.todos import Night, Todo
 from agentroom.engine.values.turns import FailureKind
 from tests.support.simulation import NOON
 
@@ -34,49 +36,48 @@ def statuses(shift):
     return sorted(shift.room.store.read(todos.statuses, 0))
 
 
-@pytest.mark.parametrize("error", [OFFLINE, ODD])
-@pytest.mark.parametrize("parallel", [1, 3])
-def test_an_outage_of_hours_costs_no_todo_a_turn_and_is_one_need(shift, room, error, parallel):
+@pytest.mark.parametrize(("error", "parallel"), [(OFFLINE, 3), (ODD, 1)])
+def test_an_outage_of_an_hour_costs_no_todo_a_turn_and_is_one_need(shift, room, error, parallel):
     room.configure(todo=TodoConfig(parallel=parallel))
-    fails(shift, "ann", error, until=3 * HOUR)
-    shift.add(4, agents=["ann"])
+    fails(shift, "ann", error, until=HOUR)
+    shift.add(3, agents=["ann"])
     night, needs = shift.start(until=NOON + 8 * HOUR), set()
-    for _ in range(17):
+    for _ in range(5):
         room.run_for(minutes=10)
         needs |= {need.key for need in room.status.needs}
-    assert (shift.states, len(needs)) == (["waiting"] * 4, 1)
+    assert (shift.states, len(needs)) == (["waiting"] * 3, 1)
 
     assert room.loop.run_until_complete(night).is_success
-    assert [status.turns_used for status in statuses(shift)] == [2] * 4
+    assert [status.turns_used for status in statuses(shift)] == [2] * 3
     tries = [turn.started_at for turn in room.turns if turn.error]
-    assert len(tries) < 25
+    assert len(tries) < 15
     assert max(after - before for before, after in pairwise(tries)) == pytest.approx(15 * MINUTE)
 
 
-@pytest.mark.parametrize(("until", "lasts"), [(None, 30 * MINUTE), (NOON + 30 * HOUR, 30 * HOUR)])
+@pytest.mark.parametrize(("until", "lasts"), [(None, 30 * MINUTE), (NOON + HOUR, HOUR)])
 def test_the_night_tries_until_its_end_or_for_half_an_hour(shift, room, until, lasts):
     fails(shift, "ann", until=99 * HOUR)
-    shift.add(10, agents=["ann"])
+    shift.add(3, agents=["ann"])
     assert not shift.run(until=until).is_success
-    assert shift.states == ["waiting"] * 10
+    assert shift.states == ["waiting"] * 3
     assert room.clock() - NOON == pytest.approx(lasts, abs=10)
-    assert room.turn_count <= 10 + 50
     assert {status.turns_used for status in statuses(shift)} == {0}
 
 
-def test_the_tries_are_bounded_although_each_outage_is_short(shift, room, monkeypatch):
-    monkeypatch.setattr("agentroom.engine.todos.outages.MOST_TRIES", 16)
-    monkeypatch.setattr("agentroom.engine.todos.outages._LONGEST_WAIT", 1)
-    monkeypatch.setattr("agentroom.engine.todos.outages.PATIENCE", HOUR)
-    fails(shift, "ann", until=HOUR)
-    shift.add(agents=["ann"])
-    shift.run()
-    assert (shift.states, room.turn_count) == (["waiting"], 1 + 16)
+@pytest.mark.parametrize("hours", [8, 100])
+def test_the_tries_last_until_the_nights_end_and_are_bounded(hours):
+    retries, now = Retries(Night(9, 0, [1], 12, until=hours * HOUR)), 0
+    while not (retries := retries.after_start(1, now).after_outage(1, now)).is_over:
+        now = retries.backoff.retry_at
+    assert (now, retries.tries < MOST_TRIES) == (hours * HOUR - 5, True)
+    todos = [Todo(1, 0, "Put off."), Todo(2, 0, "New.")]
+    assert retries.order(todos) == todos[::-1]
+    assert retries._replace(tries=MOST_TRIES).order(todos) == todos[1:]
 
 
 @pytest.mark.parametrize("error", [OFFLINE, ODD])
 def test_a_reviewers_outage_is_waited_out_too(shift, error):
-    fails(shift, "bob", error, until=HOUR)
+    fails(shift, "bob", error, until=25 * MINUTE)
     shift.add(2, agents=["ann"])
     assert shift.run(until=NOON + 4 * HOUR).is_success
     assert [status.turns_used for status in statuses(shift)] == [2, 2]
@@ -107,13 +108,14 @@ def test_a_reply_that_an_outage_kept_from_the_agent_is_sent_again(shift, room):
     assert room.requests[2].prompt == room.requests[1].prompt
 
 
-@pytest.mark.parametrize("broken", ["setup", "check"])
-@pytest.mark.parametrize("since", [MINUTE, 15 * MINUTE])
+@pytest.mark.parametrize(
+    ("broken", "since"), [("setup", MINUTE), ("setup", 15 * MINUTE), ("check", MINUTE)]
+)
 def test_a_setup_or_a_check_with_no_network_is_run_again_and_nobody_is_nudged(
     shift, room, monkeypatch, broken, since
 ):
     async def check(command, place, *_):
-        if command == broken and NOON + since < room.clock() < NOON + HOUR:
+        if command == broken and NOON + since < room.clock() < NOON + since + 15 * MINUTE:
             return CheckResult(command, "exited 1", 1, "Could not resolve host: example.com")
         is_whole = command == "setup" or "BROKEN" not in Path(place.folder, "cart.py").read_text()
         return CheckResult(command, None if is_whole else "exited 1", 1, "")
@@ -122,9 +124,9 @@ def test_a_setup_or_a_check_with_no_network_is_run_again_and_nobody_is_nudged(
     room.configure(
         todo=TodoConfig(check="check"), orchestrate=room.config.orchestrate._replace(setup="setup")
     )
-    shift.add(3)
+    shift.add(2)
     assert shift.run(until=NOON + 4 * HOUR).is_success
-    assert sorted(shift.causes) == ["ann child"] * 3 + ["bob review"] * 3
+    assert sorted(shift.causes) == ["ann child"] * 2 + ["bob review"] * 2
 
 
 def test_no_turn_starts_while_the_disk_is_full(shift, room, monkeypatch):

@@ -168,15 +168,18 @@ class Branch:
     async def check(self) -> CheckResult | None:
         """Runs the owner's check, if there is one, and stores the result for the tip.
 
-        A check that fails is run once more, since that costs less than a turn.
+        A check that fails is run once more, since that costs less than a turn. If it fails
+        for an outage, that raises, and there is no result.
         """
         if not (check := self.owner.check):
             return None
         await self._show(WorkState.CHECKING)
         result, work = await self._check_once(check)
         if not result.passed and result.has_started:
+            if is_cut_off := setup.suggests_an_outage(result):
+                await setup.require_no_outage(self.job, self.owner.base, check, self.owner.baseline)
             tip, (result, work) = work.tip, await self._check_once(check)
-            result = result._replace(is_flaky=result.passed and work.tip == tip)
+            result = result._replace(is_flaky=result.passed and work.tip == tip and not is_cut_off)
 
         def keep(tx: Transaction) -> None:
             self._change(tx, check=result, proof=work.proof if result.passed else None)

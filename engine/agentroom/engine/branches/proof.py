@@ -55,7 +55,9 @@ async def prove(job: Job, work: Work, check: Command, before: CheckResult) -> Pr
     if work.check.is_blind:
         return Proof(Showing(None, "none, since the check is blind" if has_tests else ""))
     first = await result_of(found.old_tests)
-    await setup.require_no_outage(job, work.start, check, first, before)
+    if found.old_tests not in known and setup.suggests_an_outage(first):
+        await setup.require_no_outage(job, work.start, check, before)
+        first = await result_of(found.old_tests)
     is_muted = found.has_new_settings or file_roles.silences(found.patch, first.failing)
     old_tests = proofs.of_old_tests(before, first, is_muted=is_muted)
     if old_tests.is_so and not has_tests:

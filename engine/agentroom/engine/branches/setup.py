@@ -106,18 +106,17 @@ async def check_start(job: Job, commit: str, check: Command) -> CheckResult:
     return result
 
 
-async def require_no_outage(
-    job: Job, start: str, check: Command, result: CheckResult, before: CheckResult | None
-) -> None:
-    """Raises if a check seems to have failed for an outage, and the work's start now fails too.
+def suggests_an_outage(result: CheckResult) -> bool:
+    return not result.passed and (result.is_of_setup or names_an_outage(result.output))
 
-    `before` is the check's earlier result on that start.
-    """
-    if result.passed or not (result.is_of_setup or names_an_outage(result.output)):
-        return
+
+async def require_no_outage(
+    job: Job, start: str, check: Command, before: CheckResult | None
+) -> None:
+    """Raises if the check now fails on the work's start too. `before` is its earlier result."""
     again = await check_commit(job, start, check)
-    is_cut_off = names_an_outage(again.output) and not (before and names_an_outage(before.output))
-    if not again.passed and (again.is_of_setup or is_cut_off or (before and before.passed)):
+    is_new = suggests_an_outage(again) and not (before and suggests_an_outage(before))
+    if is_new or (not again.passed and before and before.passed):
         raise _outage(again)
 
 

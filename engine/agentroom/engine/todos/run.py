@@ -50,8 +50,6 @@ _REASON_KINDS = {
     TodoState.FAILED: ReasonKind.FAILURE,
     TodoState.WAITING: ReasonKind.WAIT,
 }
-# These would have an agent pay for a failed check.
-_BLAMING_MOVES = (Move.NUDGE, Move.FIX, Move.GIVE_UP, Move.END)
 
 
 class Baselines:
@@ -104,8 +102,6 @@ class TodoRun:
             step = policy.next_step(now._replace(may_step_back=self._may_step_back))
             if isinstance(step, Obstacle):
                 return TodoStep(Move.END, step.why, state=TodoState.WAITING)
-            if step.move in _BLAMING_MOVES and step.state is not TodoState.NEEDS_INPUT:
-                await self._require_own_failure(now.status)
             if step.move in (Move.PUT_OFF, Move.STEP_BACK, Move.FINISH, Move.END):
                 return step
             if step == faulty:
@@ -118,20 +114,6 @@ class TodoRun:
                 raise
             except AgentroomError as error:
                 faulty, fault = step, str(error)
-
-    async def _require_own_failure(self, status: TodoStatus) -> None:
-        """Raises if an outage made the check fail. It is then run again, and nobody is nudged."""
-        todo, attempt = status.todo, status.attempt
-        if not attempt or not attempt.check:
-            return
-        try:
-            await setup.require_no_outage(
-                self._job, attempt.start, todo.used_check, attempt.check, todo.baseline
-            )
-        except OutageError:
-            await self._runner.write_retrying(branches.change, todo.id, attempt.name, check=None)
-            await self._change(review=None)
-            raise
 
     async def _require_own_fault(self, status: TodoStatus, fault: str) -> None:
         """Raises if a step's fault is an outage, or a setup that fails without the work too."""
