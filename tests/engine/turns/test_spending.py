@@ -166,6 +166,20 @@ def test_jobs_side_by_side_start_only_the_turns_whose_price_fits(room, tmp_path,
     assert [key in str(ask.exception()) for ask in asks] == [False] * 4 + [True] * 3
 
 
+@pytest.mark.parametrize(
+    ("limit", "turns", "reason"),
+    [({"daily_usd": 2.5}, 2, "daily_limit"), ({"turn_usd": 0.5}, 0, "failed")],
+)
+def test_a_message_whose_price_does_not_fit_is_dropped(room, limit, turns, reason):
+    room.limit(**limit)
+    for name in ("ann", "bob", "cy"):
+        add_dollar_agent(room, name)
+    room.send("all")
+    room.run_for(minutes=1)
+    assert [turn.outcome for turn in room.turns] == ["ok"] * turns
+    assert room.drop_reasons == [reason] * (3 - turns)
+
+
 @pytest.mark.parametrize(("usd", "turns"), [(2.5, 0), (3, 3), (4.5, 4), (5, 5)])
 def test_a_panel_starts_only_if_the_prices_of_all_its_seats_fit(room, usd, turns):
     room.add_panel()

@@ -1,6 +1,7 @@
 """Runs a vendor's CLI that writes one JSON event a line. A kind adds its argv and its parser."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
@@ -254,14 +255,15 @@ class _Stream:
             # OpenCode exits if a reader has its database locked at the moment when it starts.
             if not self.has_events:
                 continue
-            began = loop.time()
+            # By the processor's clock: a suspension must not put the next look far off.
+            began = time.thread_time()
             try:
                 self._pass_on(self._logged())
             except AgentError as error:
                 self.error = error
                 if not self.lingering.expired():
-                    self.lingering.reschedule(began)
-            took = loop.time() - began
+                    self.lingering.reschedule(loop.time())
+            took = time.thread_time() - began
 
     def _logged(self) -> list[ModelCall | Allowance]:
         found: list[ModelCall | Allowance] = []

@@ -155,7 +155,8 @@ def obstacle_to(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
         return reserve
     if turn.task.job:
         limits = limits._replace(dispatches=guards.slots_for_jobs(limits))
-    refusal = guards.refusal(guards.Delivery(), usage.current(tx, limits), limits)
+    request = guards.Delivery(usd=guards.known_price(config.agents[agent.key]))
+    refusal = guards.refusal(request, usage.current(tx, limits), limits)
     return refusal and f"a guard allows no further turn: {refusal.detail}"
 
 
@@ -191,7 +192,7 @@ def _refusal(tx: Transaction, config: Config, agent: AgentConfig, task: Task) ->
         )
         if problem := context_problem(agent, shortest):
             return Drop(DropReason.TOO_LARGE, problem)
-    return admission.refusal(tx, config.limits, message)
+    return admission.refusal(tx, config.limits, message, usd=guards.known_price(agent))
 
 
 def _no_such_agent(message: Message) -> Drop:
