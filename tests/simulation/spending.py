@@ -25,6 +25,7 @@ STEPS = 30
 # A thousand tokens cost a dollar.
 _PRICE = Price(1000, 1000)
 _JOB_USD = 3
+_TURN_PRICE = Price(turn=1.25)
 
 
 class Charge(NamedTuple):
@@ -36,6 +37,7 @@ class Charge(NamedTuple):
     turn_began: float
     at: float
     usd: float
+    is_known_beforehand: bool = False
 
 
 def play_night(seed):
@@ -66,6 +68,8 @@ class Night:
                 ),
             )
             agents = {a: AgentConfig(a, "openai", home, timeout=600, price=_PRICE) for a in AGENTS}
+            if seed % 3 == 0:
+                agents[AGENTS[0]] = agents[AGENTS[0]]._replace(price=_TURN_PRICE)
             config = Config(
                 home,
                 limits.all_rooms.own_db,
@@ -124,6 +128,10 @@ class Night:
             chance, world = self.chance, self.worlds[room]
             turn, began = int(request.env["AGENTROOM_TURN"]), world.loop.time()
             job = world.room.read(lambda tx: tx.value("SELECT job FROM turns WHERE id = ?", turn))
+            if usd := request.agent.price.turn:
+                self.bill.append(Charge(room, turn, job, began, began, usd, True))
+                await asyncio.sleep(chance.uniform(0.05, 9))
+                return "Done."
             for number in itertools.islice(itertools.count(), chance.choice([1, 3, None])):
                 emit(Step())
                 if number:
@@ -154,6 +162,7 @@ def _require_held(key, limit, bill):
     totals = itertools.accumulate(each.usd for each in bill)
     place = next((n for n, total in enumerate(totals) if limit and total > limit + 1e-6), None)
     if place is not None:
+        require(not bill[place].is_known_beforehand, f"{key}: a turn began that did not fit")
         calls = Counter((each.room, each.turn) for each in bill[place:])
         require(max(calls.values()) == 1, f"{key}: a turn made {max(calls.values())} calls past it")
         late = [each for each in bill[place:] if each.turn_began > bill[place].at]

@@ -116,6 +116,7 @@ SPENDING_SWITCHES = [
     ("all_rooms.daily_usd", usage, "other_rooms", lambda *_: []),
     ("limits.turn_usd", guards, "turn_caps", lambda _: []),
     ("--usd", budgets, "caps", lambda *_: []),
+    ("did not fit", guards, "known_price", lambda *_: 0),
     # Limits are then looked at only before a turn.
     ("daily_usd: a turn made", RunningTurn, "hold_to", lambda *_: None),
 ]
