@@ -184,7 +184,7 @@ def unseen(thread: int, agent_key: str, seen_delivery: int | None) -> Query[Exce
     return Query(
         lambda row: Excerpt(ledger.from_row(row), _DIFF.load_all(row["excerpt"])),
         f"SELECT turns.*, excerpt {_WITH_TURN} WHERE thread = ?1 AND (?3 IS NULL OR delivery > ?3"
-        " AND (agent_key != ?2 OR undo_state IS NOT NULL)) ORDER BY turn DESC",
+        " AND (agent_key != ?2 OR undo_state IS NOT NULL)) ORDER BY id DESC",
         [thread, agent_key, seen_delivery],
     )
 
