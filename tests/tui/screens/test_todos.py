@@ -3,11 +3,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from agentroom.engine.config.schema import Access
+from agentroom.engine.config.schema import Access, TodoConfig
 from agentroom.engine.store import todos as stored
 from agentroom.engine.todos import summary
 from agentroom.engine.todos.controls import add_todo
 from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.todos import Todo, TodoState
 from agentroom.engine.values.turns import Basis, Cost
 from tests.support.screens import User, control_room, drive, real_control_room
@@ -70,6 +71,19 @@ def test_a_conflict_is_handed_back_with_one_key(todos, repo, use):
     assert (repo.folder / "base.txt").read_text() == "both\n"
 
 
+def test_a_merge_shows_the_doubt_and_a_yes_accepts_it(todos, repo, use):
+    todos.doubted(writes("a.txt", says="The export is missing.\nUNFINISHED"))
+
+    async def scenario(user):
+        await user.presses("5", "M")
+        await user.sees("! ann says that a part is not done.")
+        await user.presses("y")
+        await user.sees("Merged todo 1")
+
+    use(scenario)
+    assert repo.files("main") == ["a.txt"]
+
+
 def test_the_selection_stays_on_its_todo_as_the_rows_change_places(todos, use):
     todos.add("First")
     todos.add("Second", ann=replies("Which?"))
@@ -88,22 +102,40 @@ def test_the_selection_stays_on_its_todo_as_the_rows_change_places(todos, use):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "160x48"])
-def test_the_morning(snap_compare, checkout, room, size):
+def test_the_morning(snap_compare, checkout, room, size, monkeypatch):
     def work(request, emit):
         emit(Cost(9000, 800, 0.31, Basis.LIST))
         if request.env["AGENTROOM_CAUSE"] == "review":
             return '{"findings": []}'
-        if "export" in request.prompt:
+        task = request.prompt.partition("--- Your task ---\n")[2]
+        if task.startswith("Add an export"):
             return "CSV or JSON?\nNEEDS_INPUT"
-        if "Fix the total" in request.prompt:
-            Path(request.agent.cwd, "test_cart.py").write_text("assert True\n")
+        if task.startswith("Reject"):
+            return "An empty cart is rejected already.\nNO_CHANGE_NEEDED"
+        if task.startswith(("Fix the total", "Round")):
+            Path(request.agent.cwd, "cart.py").write_text(task[:5])
+            Path(request.agent.cwd, "test_cart.py").write_text(f"assert {task[:5]}\n")
         return "The **total** is right now."
 
+    async def check(command, place, *_):
+        code, test = (Path(place.folder, name).read_text() for name in ("cart.py", "test_cart.py"))
+        is_old_test = "total" in test
+        holds = "BROKEN" not in code and code != "Fix t" if is_old_test else code in test
+        failing = [] if holds else ["test_cart.py::test_total"]
+        return CheckResult(command, None if holds else "exited 1", 1, "1 failed", failing=failing)
+
+    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
     checkout.commit({"test_cart.py": "assert total == 3\n"})
-    room.configure(agents={}, folder=str(checkout.folder.parent))
+    room.configure(agents={}, folder=str(checkout.folder.parent), todo=TodoConfig(check="pytest"))
     room.add_agent("claude", work, access=Access.EDIT, vendor="anthropic")
     room.add_agent("codex", work, vendor="openai")
-    for text in ("Fix the total", "Add an export", "Speed up search"):
+    for text in (
+        "Fix the total",
+        "Add an export",
+        "Speed up search",
+        "Round up",
+        "Reject no items",
+    ):
         room.write(add_todo, Todo(0, 0, text))
     room.write(add_todo, Todo(0, 0, "Describe it", after=2))
     room.run_for(seconds=0)
@@ -118,7 +150,7 @@ def test_the_morning(snap_compare, checkout, room, size):
     async def scenario(pilot):
         user = User(pilot)
         await user.presses("5", "down")
-        await user.sees("1 with a question, 1 ready to merge, 1 failed, 1 waiting", "! edits tests")
+        await user.sees("1 with a question, 1 to look at, 1 ready to merge", "! old tests fail")
 
     assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)
 

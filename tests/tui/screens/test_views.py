@@ -52,7 +52,10 @@ def app(room):
 
 
 @pytest.fixture
-def looks_right(snap_compare, app, room, size):
+def looks_right(snap_compare, app, room, size, monkeypatch):
+    # The clock's jump stands for time that passes, and not for a sleep.
+    monkeypatch.setattr("agentroom.engine.turns.sleep._SHORTEST_SLEEP", 60)
+
     def looks_right(keys, texts):
         async def scenario(pilot):
             user = User(pilot)

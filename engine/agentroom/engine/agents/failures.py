@@ -87,7 +87,7 @@ _UNAVAILABLE = Sign(
     r"|connection (error|failed)|(cannot|could not|unable to) connect|request timed out"
     r"|stream disconnected(?! before completion: Incomplete)|error decoding response body"
     r"|stream_truncated|(missing|without a) finish.reason|(^|Error: )terminated\b",
-    advice="Check your network and the provider's status, then resend.",
+    advice="Check your network and the provider's status.",
 )
 # A tool's server is not the model's, and a server that refuses a request has been reached.
 _NO_OUTAGE = re.compile(r"(\b|_)r?mcp(\b|_)|status:? 4(?!08)\d\d\b", re.I)

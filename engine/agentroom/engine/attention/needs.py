@@ -121,7 +121,7 @@ def _of_todo(todo: Todo) -> Need:
 
 
 def _of_outage(outage: Outage) -> Need:
-    text = f"waits for an outage to end: {one_line(outage.text, _TEXT)}"
+    text = f"waiting: {one_line(outage.text, 2 * _TEXT)}"
     return Need(NeedKind.TODO, text, outage.at, todo=outage.todo)
 
 

@@ -323,7 +323,7 @@ def _note_outage(tx: Transaction, todo: int, retries: Retries) -> None:
         todos.note_outage(tx, night.id, None)
     if todo in retries.put_off and retries.backoff and not retries.is_over:
         wait = duration_text(retries.backoff.retry_at - tx.now)
-        todos.log(tx, todo, f"that is no fault of its own. The night tries again in {wait}.")
+        todos.log(tx, todo, f"it keeps its turns, and the night tries again in {wait}.")
 
 
 def _hold_by_parent(tx: Transaction, todo: Todo) -> Obstacle | None:

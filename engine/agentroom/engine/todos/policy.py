@@ -20,8 +20,9 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import FileDiff
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
+from agentroom.engine.values.proofs import names_text
 from agentroom.engine.values.reviews import Review, ReviewOutcome
-from agentroom.engine.values.text import joined, some_of
+from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import FailureKind, ToolCall, Turn, TurnReason
 
@@ -251,7 +252,7 @@ def _problem(status: TodoStatus, attempt: Work, last: Turn) -> str:
         return f"Conflict markers are left in {', '.join(markers)}."
     if not (check := attempt.check) or check.passed:
         return ""
-    names = check.failing and f"Failing: {some_of(check.failing)}"
+    names = check.failing and f"Failing: {names_text(check.failing)}"
     return joined(" ", [f"The check {check.text}.", names])
 
 

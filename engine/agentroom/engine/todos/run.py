@@ -284,6 +284,8 @@ class TodoRun:
             todos.change(tx, self._id, night=None)
             return
         state, why = step.state if step.move is Move.END else TodoState.WAITING, step.why
+        if step.move is Move.PUT_OFF:
+            why = f"An outage has put it off. {why}"
         if state is TodoState.FAILED and self._night.is_to_stop(tx):
             state, why = TodoState.WAITING, "It was stopped. Its work so far is kept."
         todos.change(

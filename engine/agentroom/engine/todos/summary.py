@@ -1,13 +1,12 @@
 """A todo in words, as every front end writes it."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from agentroom.engine import panels
 from agentroom.engine.branches import summary as branch_summary
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.branches import WorkState
-from agentroom.engine.values.figures import total_dollars_text, turn_totals
+from agentroom.engine.values.figures import total_dollars_text
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reviews import ReviewOutcome
 from agentroom.engine.values.text import counted, joined
@@ -36,12 +35,12 @@ def counts_text(counts: Mapping[TodoState, int]) -> str:
     return ", ".join(f"{counts[s]} {words.get(s, s.label)}" for s in TodoState if counts.get(s))
 
 
-def headline(statuses: Sequence[TodoStatus], now: float) -> str:
+def headline(counts: Mapping[TodoState, int], totals: Totals) -> str:
     """Sums the todos up, as in "4 ready to merge, 1 failed; 31 turns, $11.20"."""
-    turns = [turn for each in statuses for turn in each.turns]
-    totals = turn_totals(turns, now) if turns else Totals()
-    spent = [turns and counted(len(turns), "turn"), totals.usd and total_dollars_text(totals)]
-    counts = Counter(each.todo.state for each in statuses)
+    spent = [
+        totals.turns and counted(totals.turns, "turn"),
+        totals.usd and total_dollars_text(totals),
+    ]
     return joined("; ", [counts_text(counts), joined(", ", spent)])
 
 

@@ -1,6 +1,7 @@
 """What two more runs of a check show of a change, and how their results are read."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentroom.engine.values.tasks import CheckResult
@@ -38,13 +39,23 @@ def bare_name(test: str) -> str:
     return re.split(r"::| [>›] ", re.sub(r"\[.*| \(.*", "", test))[-1]
 
 
+def names_text(tests: Sequence[str], most: int = 5) -> str:
+    """Names the first few tests. The cases of one test are counted, and not named."""
+    cases: dict[str, list[str]] = {}
+    for test in tests:
+        cases.setdefault(re.sub(r"(?<=\w)\[.*\]$", "", test), []).append(test)
+    return some_of(
+        [f"{t} ({len(own)} cases)" if own[1:] else own[0] for t, own in cases.items()], most
+    )
+
+
 def of_old_tests(before: CheckResult, run: CheckResult, *, is_muted: bool) -> Showing:
     """Reads the run of the old tests on the new code, beside their run on the old code.
 
     A test that failed before may be corrected. `is_muted` says that it may only be silenced.
     """
     if broken := [name for name in run.failing if name not in before.failing]:
-        return Showing(False, f"old tests fail on the new code: {some_of(broken)}")
+        return Showing(False, f"old tests fail on the new code: {names_text(broken)}")
     if not run.passed and (before.passed or not run.failing):
         return Showing(False, f"with the old tests on the new code, the check {run.failure}")
     if (gone := (before.passed_count or 0) - (run.passed_count or 0)) > 0:
@@ -52,8 +63,10 @@ def of_old_tests(before: CheckResult, run: CheckResult, *, is_muted: bool) -> Sh
     if run.passed:
         return Showing(True, "old tests pass")
     if is_muted:
-        return Showing(False, f"old tests still fail, and may be silenced: {some_of(run.failing)}")
-    changed = f"{some_of(run.failing)} failed before, and only a change to the tests mends that"
+        return Showing(
+            False, f"old tests still fail, and may be silenced: {names_text(run.failing)}"
+        )
+    changed = f"{names_text(run.failing)} failed before, and only a change to the tests mends that"
     return Showing(True, f"old tests that passed still pass; {changed}")
 
 
@@ -66,4 +79,4 @@ def of_new_tests(before: CheckResult, run: CheckResult) -> Showing:
     added = [name for name in run.failing if name not in before.failing]
     if run.passed or (not before.passed and not added):
         return Showing(False, "no new test fails without it")
-    return Showing(True, joined(": ", ["new tests fail without it", some_of(added, 3)]))
+    return Showing(True, joined(": ", ["new tests fail without it", names_text(added, 3)]))

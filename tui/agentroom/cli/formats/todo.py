@@ -1,6 +1,7 @@
 """Todos as JSON, and as a person reads them. A release fixes each field."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from agentroom.cli.formats.json import Fields, changes_field, spent_fields, time_field
@@ -10,11 +11,12 @@ from agentroom.cli.formats.text import quote
 from agentroom.engine.config.schema import Config
 from agentroom.engine.todos import summary
 from agentroom.engine.values.attempts import AttemptRecord
-from agentroom.engine.values.figures import usd_text
+from agentroom.engine.values.figures import turn_totals, usd_text
 from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.text import joined, one_line, printable
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.todos import TodoStatus
+from agentroom.engine.values.turns import Totals
 
 
 def todo_fields(status: TodoStatus, config: Config) -> Fields:
@@ -73,7 +75,10 @@ def record_fields(records: Sequence[AttemptRecord]) -> list[Fields]:
 def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> str:
     width = max(len(str(each.todo.id)) for each in statuses)
     rows = (todo_row(each, config, now, width) for each in statuses)
-    return "\n".join([f"Todos: {summary.headline(statuses, now)}", *rows])
+    turns = [turn for each in statuses for turn in each.turns]
+    counts = Counter(each.todo.state for each in statuses)
+    headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals())
+    return "\n".join([f"Todos: {headline}", *rows])
 
 
 def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> str:

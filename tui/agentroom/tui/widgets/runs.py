@@ -16,9 +16,8 @@ from agentroom.engine.store.todo_list import ListedTodos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import summary
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.figures import total_dollars_text
 from agentroom.engine.values.orchestrations import Run
-from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import DAY, local_time, stopwatch_text
 from agentroom.engine.values.todos import TodoState, TodoStatus
 from agentroom.tui.render.rows import Span, padded, row
@@ -221,8 +220,8 @@ def _read_statuses(tx: Transaction, ids: Sequence[int]) -> _Statuses:
 
 
 def _title(listed: ListedTodos) -> str:
-    if not listed.ids:
-        return "Todos and runs"
-    turns, usd = listed.spent.turns, listed.spent.usd
-    spent = [turns and counted(turns, "turn"), usd and total_dollars_text(listed.spent)]
-    return f"Todos: {joined('; ', [summary.counts_text(listed.counts), joined(', ', spent)])}"
+    return (
+        f"Todos: {summary.headline(listed.counts, listed.spent)}"
+        if listed.ids
+        else "Todos and runs"
+    )
