@@ -45,6 +45,15 @@ def test_tests_their_data_and_the_checks_own_files_are_taken_back_and_code_is_no
     assert brought == {*taken_back, "requirements.txt", "uv.lock"}
 
 
+@pytest.mark.parametrize("script", ["tests/cart.sh", "./tests/cart.sh", "$PWD/tests/cart.sh"])
+def test_code_with_the_same_name_as_the_checks_script_is_not_taken_back(checkout, script):
+    checkout.commit({"tests/cart.sh": "# Old.\n", "lib/cart.sh": "# Old.\n"})
+    _, taken_back, _ = divided(
+        checkout, ["cart.sh", "lib/cart.sh", "tests/cart.sh"], f"sh {script}"
+    )
+    assert taken_back == {"tests/cart.sh"}
+
+
 def test_a_program_that_tests_itself_is_code_with_tests_inside(checkout):
     found, taken_back, _ = divided(checkout, ["t.py", "cases.json"], "python t.py")
     assert (found.mixed, "t.py" in taken_back) == (["t.py"], False)

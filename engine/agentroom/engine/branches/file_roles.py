@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from posixpath import basename, dirname, splitext
+from posixpath import basename, commonprefix, dirname, splitext
 from typing import NamedTuple
 
 from agentroom.engine.values.proofs import bare_name
@@ -205,5 +205,12 @@ def generated_among(ignored: Iterable[str], tracked: Sequence[str]) -> list[str]
 
 
 def _run_by(script: str, paths: Iterable[str]) -> set[str]:
-    names = set(map(basename, _RUN.findall(script)))
-    return {path for path in paths if basename(path) in names}
+    """Returns the files that a script may run. Of several with one name, the folders decide."""
+    words = set(_RUN.findall(script))
+    names, found = set(map(basename, words)), set[str]()
+    named = [path for path in paths if basename(path) in names]
+    for word in words:
+        shared = {p: len(commonprefix([p.split("/")[::-1], word.split("/")[::-1]])) for p in named}
+        most = max([1, *shared.values()])
+        found.update(path for path in named if shared[path] == most)
+    return found
