@@ -21,6 +21,7 @@ BENCHMARKS = {
     "throughput": "Many agents at once",
     "fusion": "The time that a fusion adds",
     "review": "What a second review sends",
+    "checks": "How often a todo runs the check",
     "changes": "The time to record a change",
     "threads": "A turn late in a long thread",
     "pruning": "Pruning a large room",

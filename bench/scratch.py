@@ -9,7 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import tomli_w
+
 AGENTROOM = os.path.join(sysconfig.get_path("scripts"), "agentroom")
+# The first folder has a stand-in for the programs that keep a machine awake.
+PATH = f"{Path(__file__).parents[1] / 'tests' / 'support' / 'bin'}{os.pathsep}{os.environ['PATH']}"
 
 _CONFIG = """
 limits = { dispatches = 9999, daily_turns = 9999 }
@@ -33,7 +37,7 @@ class Project(NamedTuple):
     folder: Path
     env: dict[str, str]
 
-    def run(self, *argv: str) -> str:
+    def run(self, *argv: str, check: bool = True) -> str:
         return subprocess.run(
             argv,
             cwd=self.folder,
@@ -41,8 +45,12 @@ class Project(NamedTuple):
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            check=True,
+            check=check,
         ).stdout
+
+    def configure(self, **tables: object) -> None:
+        (self.folder / "agentroom.toml").write_text(tomli_w.dumps(tables))
+        self.run(AGENTROOM, "trust")
 
 
 @contextmanager
@@ -50,7 +58,7 @@ def scratch_project() -> Iterator[Project]:
     with tempfile.TemporaryDirectory(prefix="agentroom-bench-") as home:
         env = {
             "HOME": home,
-            "PATH": os.environ["PATH"],
+            "PATH": PATH,
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
         }
