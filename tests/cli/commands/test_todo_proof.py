@@ -118,17 +118,17 @@ def test_on_a_red_start_the_names_of_the_failures_are_compared(shop, repo):
     shop.add("Correct it", ann=does(corrects, ADDS_TAX, TESTS_TAX))
     shop.add("Skip it", ann=does(edits("tests/test_old.py", ":\n", ":\n    return\n")))
     shop.add("Break more", ann=does(corrects, BREAKS_PYTHON, PYTHON_TRICKS["return"]))
+    shop.add("Comment it out", ann=does(edits("tests/test_old.py", "assert", "a = 1 # assert")))
     shop.run(exits=1)
-    assert [each[:2] for each in proofs(shop)] == [
-        *(("ready", True), ("needs_look", False), ("needs_look", False))
-    ]
+    assert [each[:2] for each in proofs(shop)] == [("ready", True), *[("needs_look", False)] * 3]
     assert "test_old failed before" in shop[1]["remarks"][0]
     assert "new code: tests/test_cart.py::test_total;" in shop[3]["reason"]
 
 
 def test_tests_inside_source_files_have_no_proof_and_the_row_says_why(todos, repo):
     repo.commit({"src/lib.rs": "fn one() {}\n#[cfg(test)]\nmod tests {\n}\n"})
-    todos.ready(line=does(edits("src/lib.rs", "{\n}", "{\n#[test] fn two() {}\n}")))
+    tests = edits("src/lib.rs", "{\n}", "{\n    #[test] fn two() {}\n}")
+    todos.ready(line=does(edits("src/lib.rs", "one", "uno"), tests))
     assert proofs(todos) == [("ready", None, None)]
     assert todos[1]["remarks"] == [
         "Proof: tests inside src/lib.rs cannot be run apart from that code."

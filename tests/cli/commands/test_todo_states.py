@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.project import AGENTROOM, PATIENCE
-from tests.support.todos import CHECK, replies, writes
+from tests.support.todos import CHECK, objects_to, replies, writes
 
 NOT_NEEDED = replies("Commit a1b2 has fixed it.\nSee cart.py.\n\n**NO_CHANGE_NEEDED**")
 HALF = writes("a.txt", says="The export is missing.\n\nUNFINISHED\nCommit: Add half of it")
@@ -37,6 +37,31 @@ def test_no_change_is_not_enough_while_the_check_fails_and_the_reason_is_shown(t
     todos.add("Fix it", "--agents", "ann", ann=NOT_NEEDED)
     assert "Commit a1b2 has fixed it." in todos.run(exits=1).stdout
     assert (todos[1]["state"], todos[1]["reason"][:18]) == ("failed", "The check exited 1")
+    assert todos[1]["turns"] == 2
+
+
+def test_a_task_that_is_left_wholly_undone_is_a_question(todos):
+    todos.add("Call the bank", ann=replies("I have no account there.\n\nUNFINISHED"))
+    todos.run(exits=1)
+    row = todos[1]
+    assert (row["state"], row["turns"]) == ("needs_input", 1)
+    assert row["reason"] == "I have no account there."
+
+
+def test_no_later_report_takes_back_that_a_part_is_not_done(todos, repo):
+    todos.add("Nudged", ann=[f"echo BROKEN > b.txt; {HALF}", writes("b.txt")])
+    todos.add("Mended", ann=[HALF, replies("It fits.")])
+    todos.add(
+        "Fixed",
+        ann=writes("a.txt", "items[1:]"),
+        bob_review=objects_to("a.txt", "items[1:]"),
+        ann_fix=HALF,
+    )
+    todos.run(exits=1)
+    repo.commit({"c.txt": "new"})
+    todos.command("mend", 2, exits=1)
+    assert todos.states == dict.fromkeys((1, 2, 3), "needs_look")
+    assert all("The export is missing." in todos[each]["reason"] for each in (1, 2, 3))
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,37 @@ def test_code_with_the_same_name_as_the_checks_script_is_not_taken_back(checkout
     assert taken_back == {"tests/cart.sh"}
 
 
+_TESTS = "from cart import total\ndef test_total():\n    assert total([1]) == 1\n"
+_RUST = "#[cfg(test)]\nmod tests {\n    fn a() { assert!(1 == 1) }\n}\nfn two() -> u8 { 2 }\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "others", "role"),
+    [
+        ("samples/a.json", "1", {"test_a.py": "glob('samples/*')"}, "test"),
+        ("samples/a.json", "1", {"test_a.py": "'samples/'", "b.py": "open('a.json')"}, "code"),
+        ("a.out", "1", {"test.sh": "for f in *.out"}, "test"),
+        ("same.py", "def f(a):\n    assert a == 1\n", {"test_a.py": "import same"}, "test"),
+        ("same.py", "assert 1\n", {"test_a.py": "import same", "b.py": "import same"}, "code"),
+        ("tax.py", "def f(a):\n    assert a\n    return 1\n", {"test_a.py": "import tax"}, "code"),
+        ("fakes.py", "def f():\n    return 1\n", {"test_a.py": "import fakes"}, "test"),
+        ("checks/cart.py", f"ONE = 1\n{_TESTS}", {}, "test"),
+        ("tax.py", _TESTS, {}, "code"),
+        ("src/a.rs", _RUST, {}, "test"),
+        ("src/a.rs", f"{_RUST}fn one() -> u8 {{ 1 }}\n", {}, "mixed"),
+        ("src/a.rs", "/// ```\n/// assert!(f() == 1);\n/// ```\nfn f() -> u8 { 1 }\n", {}, "mixed"),
+    ],
+)
+def test_a_file_with_no_tests_name_is_known_by_its_use(checkout, path, text, others, role):
+    checkout.commit({path: text, "bin/cart": "old", **others})
+    new = text.replace("1", "0") if text != _TESTS else text.replace("total\n", "total, b\n")
+    checkout.commit({path: new, "bin/cart": "new"})
+    with scratch_git(str(checkout.folder)) as git:
+        found = divide(git, "HEAD^", "HEAD", "make test")
+        taken_back = git.names("diff", "--name-only", "-z", "HEAD", found.old_tests)
+    assert (taken_back, found.mixed) == ([path] * (role == "test"), [path] * (role == "mixed"))
+
+
 def test_a_program_that_tests_itself_is_code_with_tests_inside(checkout):
     found, taken_back, _ = divided(checkout, ["t.py", "cases.json"], "python t.py")
     assert (found.mixed, "t.py" in taken_back) == (["t.py"], False)
@@ -87,3 +118,17 @@ def test_other_manifests_keep_their_new_dependencies_alone(path, old, dependency
     assert (
         with_old_check(path, old, dependency + old + weakening, ["src/tax.c"]) == dependency + old
     )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_kept"),
+    [
+        ("\tcc test.c a.c\n", "\tcc test.c a.c tax.c\n", True),
+        ("\tpip install a\n", "\tpip install a b\n", True),
+        ("\t./test\n", "\t# Until we install b.\n\techo\n", False),
+        ("\t./test\n", "\tpip install b\n", False),
+        ("\t./test\n", "\tcc tax.c\n", False),
+    ],
+)
+def test_a_line_that_ran_the_tests_is_not_traded_for_a_dependency(old, new, is_kept):
+    assert with_old_check("Makefile", old, new, ["tax.c"]) == (new if is_kept else old)

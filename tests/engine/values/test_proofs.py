@@ -1,6 +1,6 @@
 import pytest
 
-from agentroom.engine.values.proofs import names_text, of_new_tests, of_old_tests
+from agentroom.engine.values.proofs import Edits, names_text, of_new_tests, of_old_tests
 from agentroom.engine.values.tasks import CheckResult
 
 
@@ -24,7 +24,7 @@ def run(*failing, code=None, passed=None):
     ],
 )
 def test_the_old_tests_on_the_new_code(before, first, holds, words):
-    shown = of_old_tests(before, first, is_muted=False)
+    shown = of_old_tests(before, first, run(), Edits(1))
     assert (shown.is_so, words in shown.text) == (holds, True)
 
 
@@ -40,7 +40,34 @@ def test_the_old_tests_on_the_new_code(before, first, holds, words):
     ],
 )
 def test_the_new_tests_on_the_old_code(before, second, fails):
-    assert of_new_tests(before, second).is_so is fails
+    assert of_new_tests(before, second, has_new_tests=True).is_so is fails
+
+
+def test_new_settings_alone_are_no_new_tests():
+    assert of_new_tests(run(), run(code=1), has_new_tests=False).is_so is None
+
+
+@pytest.mark.parametrize(
+    ("passed", "edits", "holds"), [(0, 1, True), (0, 2, False), (1, 2, False), (4, 2, True)]
+)
+def test_a_red_start_vouches_for_no_edited_test_that_may_not_have_run(passed, edits, holds):
+    red = run("a", passed=passed)
+    assert of_old_tests(red, red, run(passed=5), Edits(edits)).is_so is holds
+
+
+@pytest.mark.parametrize(
+    ("edits", "passed", "holds"),
+    [
+        (Edits(), 3, None),
+        (Edits(), 2, False),
+        (Edits(1), 3, False),
+        (Edits(has_new_settings=True), 3, False),
+    ],
+)
+def test_old_tests_need_not_cover_new_code_if_none_of_them_has_changed(edits, passed, holds):
+    words = "Coverage failure: total of 90 is less than fail-under=100"
+    first = run(code=2, passed=passed)._replace(output=words)
+    assert of_old_tests(run(passed=3), first, run(passed=4), edits).is_so is holds
 
 
 def test_the_cases_of_a_test_are_counted():

@@ -18,6 +18,7 @@ from agentroom.engine.branches.authors import as_author, commands_text, may_have
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.branches.proof import prove
 from agentroom.engine.config.schema import AgentConfig, Config
+from agentroom.engine.conversation.control_words import UNFINISHED, besides
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.jobs.job import Job, JobTurn
 from agentroom.engine.jobs.queue import Demand, Objection
@@ -113,8 +114,7 @@ class Branch:
         return Order(agent, cause, sender, "", timed_by=timed_by, place=place, attempt=work.attempt)
 
     def watched(self, turn: JobTurn) -> JobTurn:
-        """Has a turn watched for damage outside the worktree, which `save` then notes."""
-
+        """Has a turn watched for damage outside the worktree, and for a part left undone."""
         agent = turn.order.agent
 
         async def on_start(order: Order) -> None:
@@ -128,6 +128,9 @@ class Branch:
 
         def on_close(tx: Transaction, result: TurnResult) -> None:
             turn.on_close(tx, result)
+            left = besides(UNFINISHED, prompts.without_subject(result.reply))
+            if left is not None and not turn.order.cause.is_read_only:
+                self._change(tx, unfinished=both_ends(left, _REPORT_KEPT))
             if not may_have_left_worktree(agent, result.trace.tools, self.owner.check):
                 self._change(tx, outside=None)
 
@@ -176,10 +179,13 @@ class Branch:
         await self._show(WorkState.CHECKING)
         result, work = await self._check_once(check)
         if not result.passed and result.has_started:
+            base, before = self.owner.base, self.owner.baseline
             if is_cut_off := setup.suggests_an_outage(result):
-                await setup.require_no_outage(self.job, self.owner.base, check, self.owner.baseline)
+                await setup.require_no_outage(self.job, base, check, before)
             tip, (result, work) = work.tip, await self._check_once(check)
             result = result._replace(is_flaky=result.passed and work.tip == tip and not is_cut_off)
+            if before and before.passed and not is_cut_off and setup.may_be_an_outage(result):
+                await setup.require_no_outage(self.job, base, check, before)
 
         def keep(tx: Transaction) -> None:
             self._change(tx, check=result, proof=work.proof if result.passed else None)
@@ -194,7 +200,9 @@ class Branch:
         if work.proof or not (owner.wants_proof and work.check and work.check.passed):
             return work.proof
         await self._show(WorkState.CHECKING)
-        before = owner.baseline or await setup.check_start(job, work.start, owner.check)
+        # What failed in an outage may hold all the same.
+        if not (before := owner.baseline) or setup.suggests_an_outage(before):
+            before = await setup.check_start(job, work.start, owner.check)
         return (await self.change(proof=await prove(job, work, owner.check, before))).proof
 
     async def save(self, subject: str) -> Work:

@@ -9,8 +9,8 @@ from agentroom.engine.values.proofs import bare_name
 
 _TEST = re.compile(
     r"(?i:(^|/)((\w+[_-])?tests?|specs?|__(tests|snapshots|mocks|fixtures)__|fixtures|golden|e2e"
-    r"|cypress|test[_-]?(data|suite|cases|files|utils?|helpers?|support))/|^(testing|t)/"
-    r"|(^|/)(tests?[_.-]|conftest\.|test(utils?|helpers?|lib)\.)[^/]*$"
+    r"|cypress|expected|test[_-]?(data|suite|cases|files|utils?|helpers?|support))/|^(testing|t)/"
+    r"|(^|/)(tests?[_.-]|conftest\.|expected\.|test(utils?|helpers?|lib)\.)[^/]*$"
     r"|[_.-](tests?|spec|test-d|cy|e2e|approved|expected)\.\w+$|\.(snap|golden|bats|feature)$)"
     r"|[a-z](Tests?|Spec)\.\w+$|[a-z]Tests?/"
 )
@@ -36,7 +36,8 @@ _FOR_PEOPLE = re.compile(
     r"(?i)(^|/)(readme|licen[sc]e|copying|notice|authors|changelog)[^/]*$|\.(md|rst|png|jpe?g|svg)$"
 )
 _SOURCE = re.compile(
-    r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|exs?|sh|c|cc|cpp|h|hpp|zig)$"
+    r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|exs?|sh|c|cc|cpp|h|hpp|zig"
+    r"|bash|awk|lua|p[lm]|tcl|[rR]|jl|scala|clj|erl|hs|ml|dart|nim|vue|svelte)$"
 )
 _PRIVATE = re.compile(r"(?i)(^|/)\.|setting|conf|secret|cred|key|token|passw|private|local|env")
 _GENERATED_FOLDER = re.compile(r"(?i)(^|/)(_*(gen|generated)_*|[^/]*\.egg-info)/$")
@@ -67,16 +68,22 @@ _ABOUT_TESTS = re.compile(r"(?im)^.*(?:test|check|lint|verif|\bci\b).*(?:\n\t.*)
 _NAMED_AS_A_CHECK = re.compile(
     r"(?i)(^|[/_.-])(run|self|unit)?(tests?|specs?|checks?|lint|verify|smoke|ci)([/_.-]|$)"
 )
-_ASSERTS = re.compile(r"assert|expect\(")
+_ASSERTS = re.compile(r"(?m)^(?![ \t]*/?[/*])[^#\n]*?(assert|expect\(|raises\()")
+_NAMED_AS_A_HELPER = re.compile(r"(?i)assert|expect|matcher|harness|mock|fake|stub|fixture|cases")
 _DOCTEST = r"^[ \t]*>>> .*(?:\n[ \t]*\S.*)*"
+# The first line of a test as it stands in a file of tests, and of one that is kept beside its code.
+_TEST_START = (
+    r"""(?:(?:async )?def test_|class \w+\([\w.]*TestCase\)|(?:test|it|describe)\(["'`])"""
+)
+_INLINE_START = r"""#\[(?:cfg\(test\)|test)\](?:\s*#\[.*)*\s*|test "|if \(import\.meta\.vitest"""
 _TESTS_INSIDE = re.compile(
-    rf"(?m){_DOCTEST}|^[ \t]*(?:#\[(?:cfg\(test\)|test)\]|test \""
-    r"|if \(import\.meta\.vitest|class \w+\((?:unittest\.)?TestCase\))[\s\S]*"
+    rf"(?m){_DOCTEST}|^[ \t]*//[/!] ```.*\n(?:[ \t]*//[/!](?! ```).*\n)*.*"
+    rf"|^([ \t]*)(?:^{_TEST_START}|{_INLINE_START}).*(?:\n+\1[ \t}})].*)*"
 )
 _SILENCING = re.compile(
     r"(?m)[.@](skip\w*|Skip\w*|xfail|expectedFailure|Disabled|Ignore|only|todo|fails)\b|\bxit\("
     r"|#\[ignore|collect_ignore|--(deselect|ignore|exclude)|\|\| *(true|:)|\bskip(Tests?|:)"
-    r"|^\+?\s*(return|exit 0|pass);?\s*(#.*|//.*)?$|\bassert True\b|\{ *return\b"
+    r"|^\+?\s*(return|exit 0|pass);?\s*(#.*|//.*)?$|\bassert True\b|\{ *return\b|^\t@?-"
 )
 
 
@@ -106,8 +113,12 @@ def is_document(path: str) -> bool:
     return path.endswith((".md", ".rst", ".txt"))
 
 
+def is_for_people(path: str) -> bool:
+    return bool(_FOR_PEOPLE.search(path))
+
+
 def is_data_file(path: str) -> bool:
-    return not _SOURCE.search(path) and not _FOR_PEOPLE.search(path)
+    return not (_SOURCE.search(path) or _PRODUCT.search(path) or _FOR_PEOPLE.search(path))
 
 
 def lists_dependencies(path: str) -> bool:
@@ -121,8 +132,32 @@ def may_hold_tests(path: str, *, has_doctests: bool) -> bool:
 
 def tests_in(text: str, *, has_doctests: bool) -> list[str]:
     """Returns the tests inside a source file or a document."""
-    found = _TESTS_INSIDE.findall(text)
+    found = [match[0] for match in _TESTS_INSIDE.finditer(text)]
     return [each for each in found if has_doctests or not each.lstrip().startswith(">>>")]
+
+
+def changes_only_tests(path: str, old: str, new: str) -> bool:
+    """Says whether the change of a source file that holds tests leaves all of its code alone."""
+    is_of_tests = re.search(rf"(?m)^{_TEST_START}", old or new) and _ASSERTS.search(old or new)
+    if is_of_tests and re.search(r"(?i)test|spec|check", path):
+        return True
+    return _TESTS_INSIDE.sub("", old).split() == _TESTS_INSIDE.sub("", new).split()
+
+
+def may_help_tests(path: str, text: str) -> bool:
+    """Says whether a source file looks like a helper of tests: by its name, or it only asserts."""
+    has_results = re.search(r"\breturn +\S|\byield\b|print|\b(self|this)\.\w+ =", text)
+    return bool(_NAMED_AS_A_HELPER.search(path) or (_ASSERTS.search(text) and not has_results))
+
+
+def mentions(path: str) -> list[list[str]]:
+    """Returns the ways in which another file may refer to this one, the most exact first."""
+    *folders, name = path.split("/")
+    stem, ending = splitext(name)
+    if is_source_file(path):
+        return [[folders[-1] if folders and stem in ("__init__", "index") else stem]]
+    by_folder = [[f"{folder}{end}" for end in "/\"'"] for folder in reversed(folders)]
+    return [[name], *by_folder, *[[f"*{ending}"]] * bool(ending)]
 
 
 def may_silence_a_test(text: str) -> bool:
@@ -135,7 +170,8 @@ def silences(patch: str, tests: Sequence[str]) -> bool:
         "\n".join(re.findall(rf"(?m)^{sign}(?!{sign}{sign} )(.*)", patch)) for sign in ("[+]", "-")
     )
     is_gone = any(name in removed and name not in added for name in map(bare_name, tests))
-    return is_gone or not added or may_silence_a_test(added)
+    asserts_less = len(_ASSERTS.findall(added)) < len(_ASSERTS.findall(removed))
+    return is_gone or asserts_less or not added or may_silence_a_test(added)
 
 
 def is_build_output(ignored: str) -> bool:
@@ -158,7 +194,10 @@ def files_of_check(paths: Sequence[str], command: str, read: Callable[[str], str
         found = _run_by(read(unread.pop()), scripts) - own
         own |= found
         unread += filter(_RUNS_SCRIPTS.search, found)
-    return own
+    if any(is_source_file(path) and not is_test_file(path) for path in set(paths) - own):
+        return own
+    # With no other code, the scripts that are not named as a check's are the product.
+    return {path for path in own if path not in scripts or _OF_CHECKS.search(path)}
 
 
 def own_files(paths: Sequence[str], command: str, read: Callable[[str], str]) -> OwnFiles:

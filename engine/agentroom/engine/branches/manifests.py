@@ -27,7 +27,8 @@ _OF_THE_PACKAGE = re.compile(
     r"|tool\.(poetry|uv|flit|maturin|setuptools\w*|(hatch|pdm)\.(build|version|metadata)))\b)"
 )
 _DEPENDENCY = re.compile(
-    r"artifactId|PackageReference|find_package|target_link|requires|\binstall\b|[<>=~]= ?[\"']?\d"
+    r"artifactId|<version>|PackageReference|find_package|target_link|requires|\binstall\b"
+    r"|[<>=~]= ?[\"']?\d"
     r"|\b(api|\w*[iI]mplementation|\w*Only)[ (]+[\"'\w(.-]+[:.]|\{:\w+, "
 )
 
@@ -60,7 +61,17 @@ def _by_lines(old: str, new: str, names: Collection[str]) -> str:
     before, after, kept = old.splitlines(True), new.splitlines(True), list[str]()
     for _, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         removed, added = before[start:end], after[new_start:new_end]
-        text = "".join(removed + added)
-        is_needed = _DEPENDENCY.search(text) or any(name in text for name in names)
-        kept += added if is_needed and not may_silence_a_test(text) else removed
+        kept += added if _is_needed("".join(removed), "".join(added), names) else removed
     return "".join(kept)
+
+
+def _is_needed(old: str, new: str, names: Collection[str]) -> bool:
+    """Says whether an edit of some lines is only about dependencies, or about those files."""
+    if may_silence_a_test(old + new):
+        return False
+    sides = [re.sub(r"(?m)(^|\s)(#|//).*", "", text).strip() for text in (old, new)]
+    if any(sides) and all(_DEPENDENCY.search(text) for text in sides if text):
+        return True
+    others = [[w for w in text.split() if not any(n in w for n in names)] for text in sides]
+    is_named = any(name in text for name in names for text in sides)
+    return is_named and (not all(sides) or set(others[0]) - {"\\"} == set(others[1]) - {"\\"})

@@ -12,7 +12,7 @@ from agentroom.engine.processes.git import Git
 from agentroom.engine.values import proofs
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command, command_text
-from agentroom.engine.values.proofs import Proof, Showing
+from agentroom.engine.values.proofs import Edits, Proof, Showing
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import some_of
 
@@ -50,21 +50,26 @@ async def prove(job: Job, work: Work, check: Command, before: CheckResult) -> Pr
     has_tests = found.old_tests != runs.new
 
     async def result_of(tree: str) -> CheckResult:
-        return known.get(tree) or await setup.check_commit(job, work.tip, check, runs.patches[tree])
+        if tree in known:
+            return known[tree]
+        result = await setup.check_commit(job, work.tip, check, runs.patches[tree])
+        if not setup.suggests_an_outage(result):
+            return result
+        await setup.require_no_outage(job, work.start, check, before)
+        return await setup.check_commit(job, work.tip, check, runs.patches[tree])
 
     if work.check.is_blind:
         return Proof(Showing(None, "none, since the check is blind" if has_tests else ""))
     first = await result_of(found.old_tests)
-    if found.old_tests not in known and setup.suggests_an_outage(first):
-        await setup.require_no_outage(job, work.start, check, before)
-        first = await result_of(found.old_tests)
-    is_muted = found.has_new_settings or file_roles.silences(found.patch, first.failing)
-    old_tests = proofs.of_old_tests(before, first, is_muted=is_muted)
+    may_silence = file_roles.silences(found.patch, first.failing)
+    edits = Edits(found.edits, may_silence, found.has_new_settings)
+    old_tests = proofs.of_old_tests(before, first, work.check, edits)
     if old_tests.is_so and not has_tests:
         old_tests = Showing()
     new_tests = Showing()
     if has_tests:
-        new_tests = proofs.of_new_tests(before, await result_of(found.new_tests))
+        second = await result_of(found.new_tests)
+        new_tests = proofs.of_new_tests(before, second, has_new_tests=found.has_new_tests)
     if found.mixed:
         inside = f"tests inside {some_of(found.mixed, 3)} cannot be run apart from that code"
         old_tests = old_tests if old_tests.is_so is False else Showing(None, inside)

@@ -11,7 +11,7 @@ from agentroom.engine.branches import dependencies, python, worktrees
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.git import Git
-from agentroom.engine.runner_output import names_a_full_disk, names_an_outage
+from agentroom.engine.runner_output import SERVER_UNAVAILABLE, names_a_full_disk, names_an_outage
 from agentroom.engine.store import trials
 from agentroom.engine.values.commands import Command, command_text
 from agentroom.engine.values.errors import OutageError
@@ -110,13 +110,18 @@ def suggests_an_outage(result: CheckResult) -> bool:
     return not result.passed and (result.is_of_setup or names_an_outage(result.output))
 
 
+def may_be_an_outage(result: CheckResult) -> bool:
+    """Says whether a failure names no test, or a server that refuses, such as a database."""
+    names_a_server = re.search(SERVER_UNAVAILABLE, result.output, re.I)
+    return not result.passed and bool(names_a_server or not result.failing)
+
+
 async def require_no_outage(
     job: Job, start: str, check: Command, before: CheckResult | None
 ) -> None:
     """Raises if the check now fails on the work's start too. `before` is its earlier result."""
     again = await check_commit(job, start, check)
-    is_new = suggests_an_outage(again) and not (before and suggests_an_outage(before))
-    if is_new or (not again.passed and before and before.passed):
+    if suggests_an_outage(again) or (not again.passed and before and before.passed):
         raise _outage(again)
 
 

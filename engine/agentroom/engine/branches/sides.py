@@ -1,9 +1,9 @@
 """Divides a change into its code, and its tests with the files that decide what the check runs."""
 
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
-from posixpath import basename
 from typing import NamedTuple
 
 from agentroom.engine.branches import file_roles, manifests
@@ -20,9 +20,15 @@ class Sides(NamedTuple):
     new_tests: str
     # The source files whose own tests have changed. Those tests cannot be taken apart from them.
     mixed: Sequence[str]
-    # Whether it changes the check's settings, and how it changes the tests that existed.
+    # Whether it changes tests and the check's settings, and how it changes the tests that existed.
+    has_new_tests: bool
     has_new_settings: bool
     patch: str
+
+    @property
+    def edits(self) -> int:
+        """Counts the places where lines of old tests are changed or deleted."""
+        return len(re.findall(r"(?m)^@@.*\n-", self.patch))
 
 
 class Entry(NamedTuple):
@@ -58,7 +64,9 @@ def divide(git: Git, old: str, new: str, check: str, asked_for: Collection[str] 
     settings = [p for p in rest if p not in tests and own.is_setting(p)]
     code = [path for path in rest if path not in tests and path not in settings]
     # Such a program is a test of the other code. If there is none, it is the code itself.
-    if any(file_roles.is_source_file(path) and path not in own.ambiguous for path in code):
+    programs = [p for p in code if not file_roles.is_data_file(p) or after[p].mode == "100755"]
+    programs = [p for p in programs if not file_roles.is_for_people(p)]
+    if any(path not in own.ambiguous for path in programs):
         tests += [path for path in code if path in own.ambiguous]
         code = [path for path in code if path not in own.ambiguous]
     tests_in = partial(file_roles.tests_in, has_doctests=own.runs_doctests)
@@ -68,10 +76,19 @@ def divide(git: Git, old: str, new: str, check: str, asked_for: Collection[str] 
         if file_roles.may_hold_tests(path, has_doctests=own.runs_doctests)
         if path in own.ambiguous or tests_in(read(old, path)) != tests_in(read(new, path))
     ]
-    tests += filter(file_roles.is_document, mixed)
-    tests += _data_of_tests(
-        git, old, [path for path in code if path not in mixed], {*own.scripts, *own.ambiguous}
-    )
+    tests += [
+        path
+        for path in mixed
+        if file_roles.is_document(path)
+        or file_roles.changes_only_tests(path, read(old, path), read(new, path))
+    ]
+    rest = [path for path in code if path not in mixed]
+    data = [p for p in rest if programs and p not in programs and file_roles.is_data_file(p)]
+    helpers = [p for p in rest if p in programs and file_roles.may_help_tests(p, read(old, p))]
+    # With no other program in the change, these are the product.
+    if all(path in helpers or path in tests for path in programs):
+        helpers = []
+    tests += _used_by_tests_alone(git, old, [*data, *helpers], {*own.scripts, *own.ambiguous})
 
     listed = [p for p in code if before[p].exists != after[p].exists and p not in tests]
     restored = {path: before[path] for path in [*tests, *settings]}
@@ -84,26 +101,30 @@ def divide(git: Git, old: str, new: str, check: str, asked_for: Collection[str] 
         changed_tree(git, new, restored),
         changed_tree(git, old, {path: after[path] for path in [*tests, *settings, *needs]}),
         [path for path in mixed if path not in tests],
+        any(not own.is_setting(path) for path in tests),
         any(restored[p] != after[p] for p in restored if own.is_setting(p)),
         git(*PLAIN_DIFF, "--unified=0", old, new, "--", *edited[:1000]) if edited else "",
     )
 
 
-def _data_of_tests(git: Git, tree: str, code: Sequence[str], scripts: Collection[str]) -> list[str]:
-    """Returns the changed data files that tests name and code does not, as expected results."""
-    data = list(filter(file_roles.is_data_file, code))
-    if not data or not any(map(file_roles.is_source_file, code)):
+def _used_by_tests_alone(
+    git: Git, tree: str, paths: Sequence[str], scripts: Collection[str]
+) -> list[str]:
+    """Returns those files that tests refer to and code does not, such as expected results."""
+    if not (ways := {path: file_roles.mentions(path) for path in paths}):
         return []
     words = ("grep", "--full-name", "-IFoz", "--no-line-number", "--no-column", "--no-color")
-    asked = "".join(f"{basename(path)}\n" for path in data)
+    asked = "".join({f"{text}\n" for own in ways.values() for way in own for text in way})
     found = os.fsdecode(git.attempt(*words, "-f", "-", tree, "--", ":/", stdin=asked).stdout)
     by_tests, by_code = set(), set()
-    for file, _, name in (line[len(tree) + 1 :].partition("\0") for line in found.splitlines()):
+    for file, _, text in (line[len(tree) + 1 :].partition("\0") for line in found.splitlines()):
         if file_roles.is_test_file(file) or file in scripts:
-            by_tests.add(name)
-        elif file_roles.is_source_file(file):
-            by_code.add(name)
-    return [path for path in data if basename(path) in by_tests - by_code]
+            by_tests.add(text)
+        elif file_roles.is_source_file(file) and [text] not in ways.get(file, ()):
+            by_code.add(text)
+    named = by_tests | by_code
+    nearest = {p: next((w for w in own if named.intersection(w)), []) for p, own in ways.items()}
+    return [path for path, way in nearest.items() if way and by_code.isdisjoint(way)]
 
 
 def changed_tree(git: Git, start: str, entries: Mapping[str, Entry]) -> str:

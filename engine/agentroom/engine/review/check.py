@@ -13,6 +13,7 @@ from agentroom.engine.review import revisions, rounds
 from agentroom.engine.store import trials
 from agentroom.engine.values.changes import FileChange
 from agentroom.engine.values.commands import Command, command_text
+from agentroom.engine.values.proofs import Edits
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined
@@ -84,7 +85,8 @@ async def loss_by_fixes(
     if not result.passed and not review.child:
         control = await _check_apart(job, command, commit, runs.patches[runs.new])
         result = result if control.passed else after
-    return rounds.loss(review.findings, before, result)
+    edits = Edits(runs.sides.edits, has_new_settings=runs.sides.has_new_settings)
+    return rounds.loss(review.findings, before, result, edits)
 
 
 async def _check_apart(job: Job, command: Command, commit: str, patch: bytes) -> CheckResult:

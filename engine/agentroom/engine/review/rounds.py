@@ -6,9 +6,15 @@ from typing import NamedTuple
 
 from agentroom.engine.review.findings import is_same
 from agentroom.engine.review.replies import ReviewAnswer
-from agentroom.engine.values.proofs import bare_name, of_old_tests
+from agentroom.engine.values.proofs import Edits, bare_name, of_old_tests
 from agentroom.engine.values.reviews import Finding, FindingState, Review
 from agentroom.engine.values.tasks import CheckResult
+
+_CHANGE = re.compile(
+    r"(?i)\b(updat|chang|remov|delet|drop|adjust|correct|fix|rewrit|replac|renam|wrong|incorrect"
+    r"|obsolete|outdated|stale|expect|asserts|pins|locks in)"
+)
+_ADDITION = re.compile(r"(?i)\b(add|missing|no test|untested|cover)")
 
 
 class RoundTerms(NamedTuple):
@@ -47,27 +53,30 @@ def earns_a_round(review: Review) -> bool:
 
 
 def files_asked_for(findings: Sequence[Finding], changed: Sequence[str]) -> list[str]:
-    """Returns those of a fix's files that a finding is in, or names."""
-    files = {each.file for each in findings}
-    return [p for p in changed if p in files or _is_named(findings, p.rpartition("/")[2])]
+    """Returns those of a fix's files whose change a finding asks for, and not only more tests."""
+    texts = [(each.file, f"{each.title} {each.why}") for each in findings]
+    files = {file for file, text in texts if _CHANGE.search(text) or not _ADDITION.search(text)}
+    return [p for p in changed if p in files or _is_asked_for(findings, p.rpartition("/")[2])]
 
 
-def loss(findings: Sequence[Finding], before: CheckResult, run: CheckResult) -> str:
-    """Says what the old tests show a fix to have given up, unless a finding named those tests."""
-    unasked = [test for test in run.failing if not _is_named(findings, bare_name(test))]
+def loss(findings: Sequence[Finding], before: CheckResult, run: CheckResult, edits: Edits) -> str:
+    """Says what the old tests show a fix to have given up, unless a finding asked for that."""
+    unasked = [test for test in run.failing if not _is_asked_for(findings, bare_name(test))]
     if run.failing and not unasked:
         return ""
     # The fix was to mend the code, so a test that failed before it has no excuse.
     green = before._replace(failure=None, failing=before.failing if before.passed else ())
-    shown = of_old_tests(green, run._replace(failing=unasked), is_muted=False)
-    return "" if shown.is_so else shown.text
+    shown = of_old_tests(green, run._replace(failing=unasked), green, edits)
+    return shown.text if shown.is_so is False else ""
 
 
-def _is_named(findings: Sequence[Finding], name: str) -> bool:
+def _is_asked_for(findings: Sequence[Finding], name: str) -> bool:
+    """Says whether a sentence of a finding names a test or its file, and speaks of changing it."""
     word = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
     # A short name, such as "total", may only be a word of the finding.
     is_distinct = bool(re.search(r"[\W_]|[a-z][A-Z]", name))
-    return is_distinct and any(re.search(word, f"{each.title} {each.why}") for each in findings)
+    sentences = [s for f in findings for s in re.split(r"[.!?]\s", f"{f.title}. {f.why}")]
+    return is_distinct and any(re.search(word, s) and _CHANGE.search(s) for s in sentences)
 
 
 def most_turns(seats: int, parts: int, rounds: int, askings: int = 2) -> int:

@@ -73,6 +73,7 @@ _WORK = Record(
     turn="turn",
     session=SESSION.at("session"),
     words="report",
+    unfinished="unfinished",
     subject="subject",
     error="error",
     notes="notes",

@@ -124,6 +124,7 @@ def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
     if status.attempt:
         told = prompts.reply(config.humans[0], text)
         branches.instruct(tx, todo_id, status.attempt.name, TurnReason.REPLY, told)
+        branches.change(tx, todo_id, status.attempt.name, unfinished=None)
     _send_back(tx, status)
 
 

@@ -1,7 +1,7 @@
 """Whether finished work is ready, and if not, why it needs a human's look."""
 
 from agentroom.engine.branches.prompts import without_subject
-from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, UNFINISHED, besides
+from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, besides
 from agentroom.engine.values.reviews import ReviewOutcome
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import (
@@ -42,7 +42,7 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
     unchecked = "Neither a check nor a review has tested it."
     if why := why_not_needed(status):
         unchecked = f"No check confirms that it needs no change. {work.agent} says: {why}"
-    left = besides(UNFINISHED, without_subject(work.report))
+    left = work.unfinished
     texts = {
         DoubtKind.OLD_TESTS_FAIL: [work.proof.text] if work.proof and work.proof.loss else [],
         DoubtKind.DAMAGE: [note for attempt in status.attempts for note in attempt.damage],

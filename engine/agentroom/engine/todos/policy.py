@@ -10,7 +10,12 @@ from typing import NamedTuple
 from agentroom.engine.branches.file_roles import is_test_file, may_silence_a_test
 from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.control_words import NEEDS_INPUT, before_ending
+from agentroom.engine.conversation.control_words import (
+    NEEDS_INPUT,
+    UNFINISHED,
+    before_ending,
+    besides,
+)
 from agentroom.engine.nudge import policy as nudging
 from agentroom.engine.nudge import turn_end
 from agentroom.engine.nudge.policy import Action, Standing, Terms
@@ -234,12 +239,17 @@ def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
 
 
 def _question(attempt: Work, last: Turn) -> str:
-    """Returns what the agent asks. If it changed nothing, a closing "?" counts like the word."""
+    """Returns what the agent asks.
+
+    If it changed nothing, a closing "?" counts like the word, and so does a task left undone.
+    """
     report = without_subject(attempt.report)
     asked = before_ending(NEEDS_INPUT, report)
     is_idle = not attempt.diffstat.files or not may_have_changed_files(last)
     if asked is None and is_idle and report.rstrip("*_ ").endswith("?"):
         asked = report
+    if asked is None and not attempt.diffstat.files:
+        asked = besides(UNFINISHED, report)
     return "" if asked is None else asked.strip() or "It asks, and did not say what."
 
 
@@ -261,6 +271,8 @@ def _nudge(now: TodoSituation, attempt: Work, last: Turn, problem: str) -> TodoS
     todo, check, limits = now.status.todo, attempt.check, now.config.nudge
     if check and not check.has_started and todo.baseline and not todo.baseline.has_started:
         return _failed(now, f"The check {check.text}. Correct todo.check or room.check.")
+    if (why := doubts.why_not_needed(now.status)) and last.reason is TurnReason.NUDGE:
+        return _failed(now, f"{problem} {attempt.agent} says that it needs no change: {why}")
     # An agent that a human has replied to is not replaced: the next would lack that work.
     has_next = not todo.replies and any(agent != attempt.agent for agent in now.untried)
     kept = _TURNS_KEPT * (bool(now.reviewers) + has_next)

@@ -86,6 +86,8 @@ class Work(NamedTuple):
     turn: int | None = None
     session: Session | None = None
     report: str = ""
+    # What an author has said is not done. No later report takes it back, only a human's reply.
+    unfinished: str | None = None
     # What the work changes, in the first commit subject that the agent gave.
     subject: str = ""
     error: str | None = None
@@ -132,6 +134,7 @@ class WorkChanges(TypedDict, total=False):
     turn: int | None
     session: Session | None
     report: str
+    unfinished: str | None
     subject: str
     error: str | None
     notes: Sequence[str]

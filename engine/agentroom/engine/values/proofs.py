@@ -7,6 +7,8 @@ from typing import NamedTuple
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import counted, joined, some_of
 
+_THRESHOLD = re.compile(r"(?i)coverage.*(threshold|fail.under|not reached|below|less than)")
+
 
 class Showing(NamedTuple):
     """What one of the two runs shows."""
@@ -49,30 +51,49 @@ def names_text(tests: Sequence[str], most: int = 5) -> str:
     )
 
 
-def of_old_tests(before: CheckResult, run: CheckResult, *, is_muted: bool) -> Showing:
-    """Reads the run of the old tests on the new code, beside their run on the old code.
+class Edits(NamedTuple):
+    """How a change treats the tests that existed."""
 
-    A test that failed before may be corrected. `is_muted` says that it may only be silenced.
+    # In how many places it changes their lines, and whether it may skip or delete one that fails.
+    count: int = 0
+    may_silence: bool = False
+    has_new_settings: bool = False
+
+
+def of_old_tests(
+    before: CheckResult, run: CheckResult, after: CheckResult, edits: Edits
+) -> Showing:
+    """Reads the run of the old tests on the new code, beside the check before and after it.
+
+    A test that failed before may be corrected, but not silenced.
     """
     if broken := [name for name in run.failing if name not in before.failing]:
         return Showing(False, f"old tests fail on the new code: {names_text(broken)}")
+    gone = (before.passed_count or 0) - (run.passed_count or 0)
     if not run.passed and (before.passed or not run.failing):
+        is_untouched = not (edits.count or edits.has_new_settings)
+        if is_untouched and before.passed_count and gone <= 0 and _THRESHOLD.search(run.output):
+            return Showing(None, "old tests pass, but alone they miss the threshold of coverage")
         return Showing(False, f"with the old tests on the new code, the check {run.failure}")
-    if (gone := (before.passed_count or 0) - (run.passed_count or 0)) > 0:
+    if gone > 0:
         return Showing(False, f"{counted(gone, 'test')} that passed before no longer ran")
     if run.passed:
         return Showing(True, "old tests pass")
-    if is_muted:
-        return Showing(
-            False, f"old tests still fail, and may be silenced: {names_text(run.failing)}"
-        )
-    changed = f"{names_text(run.failing)} failed before, and only a change to the tests mends that"
+    names = names_text(run.failing)
+    if edits.may_silence or edits.has_new_settings:
+        return Showing(False, f"old tests still fail, and may be silenced: {names}")
+    # Many a check stops at its first failure.
+    ran = run.passed_count and run.passed_count + len(run.failing)
+    have_all_run = ran and ran >= (after.passed_count or 0)
+    if edits.count > len(run.failing) and not have_all_run:
+        return Showing(False, f"other old tests are edited too, and may not run after {names}")
+    changed = f"{names} failed before, and passes only since the tests have changed"
     return Showing(True, f"old tests that passed still pass; {changed}")
 
 
-def of_new_tests(before: CheckResult, run: CheckResult) -> Showing:
+def of_new_tests(before: CheckResult, run: CheckResult, *, has_new_tests: bool) -> Showing:
     """Reads the run of the new tests on the old code, beside that of the old tests on it."""
-    if run.is_of_setup or not run.has_started:
+    if run.is_of_setup or not run.has_started or not (run.passed or has_new_tests):
         return Showing(None, f"on the old code, the new check {run.failure}")
     if not run.passed and not before.passed and not (run.failing and before.failing):
         return Showing(None, "the check failed before, and its output names no test to compare")
