@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.values.reviews import Severity
+from agentroom.engine.review.rounds import files_asked_for
+from agentroom.engine.values.reviews import Finding, Severity
 from tests.support.checkout import Checkout
 from tests.support.reviews import Panel, finding, finds
 from tests.support.simulation import SimulatedRoom
@@ -109,3 +110,17 @@ def test_no_mix_of_replies_approves_past_an_open_finding(data, fail_on, groups, 
             panel.will(name, "review", finds())
         panel.checkout.write({"more.py": "x = 1\n"} if is_edited else {})
         assert (panel.review(fail_on=fail_on).outcome != "approved") == has_objection()
+
+
+@pytest.mark.parametrize(
+    ("file", "why", "is_asked_for"),
+    [
+        ("cart.py", "Nothing in test_cart.py covers it. Change the sum.", False),
+        ("cart.py", "And tests/test_cart.py expects the wrong sum.", True),
+        ("tests/test_cart.py", "It divides by ten, and the rate is five.", True),
+        ("tests/test_cart.py", "A test of the empty cart is missing.", False),
+    ],
+)
+def test_a_finding_that_only_mentions_a_test_asks_for_no_change_to_it(file, why, is_asked_for):
+    found = Finding(file, 1, Severity.HIGH, "The sum", why, "", ())
+    assert bool(files_asked_for([found], ["tests/test_cart.py"])) is is_asked_for

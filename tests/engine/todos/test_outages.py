@@ -108,15 +108,26 @@ def test_a_reply_that_an_outage_kept_from_the_agent_is_sent_again(shift, room):
     assert room.requests[2].prompt == room.requests[1].prompt
 
 
+NO_NETWORK = {"output": "Could not resolve host: example.com"}
+
+
 @pytest.mark.parametrize(
-    ("broken", "since"), [("setup", MINUTE), ("setup", 15 * MINUTE), ("check", MINUTE)]
+    ("broken", "since", "result"),
+    [
+        ("setup", MINUTE, NO_NETWORK),
+        ("setup", 15 * MINUTE, NO_NETWORK),
+        ("check", MINUTE, NO_NETWORK),
+        ("check", -1, NO_NETWORK),
+        ("check", MINUTE, {"output": "Is the docker daemon running?"}),
+        ("check", MINUTE, {"output": "1 failed in 0.01s\nConnection refused", "failing": ["db"]}),
+    ],
 )
 def test_a_setup_or_a_check_with_no_network_is_run_again_and_nobody_is_nudged(
-    shift, room, monkeypatch, broken, since
+    shift, room, monkeypatch, broken, since, result
 ):
     async def check(command, place, *_):
         if command == broken and NOON + since < room.clock() < NOON + since + 15 * MINUTE:
-            return CheckResult(command, "exited 1", 1, "Could not resolve host: example.com")
+            return CheckResult(command, "exited 1", 1, **result)
         is_whole = command == "setup" or "BROKEN" not in Path(place.folder, "cart.py").read_text()
         return CheckResult(command, None if is_whole else "exited 1", 1, "")
 

@@ -55,7 +55,7 @@ class Edits(NamedTuple):
     """How a change treats the tests that existed."""
 
     # In how many places it changes their lines, and whether it may skip or delete one that fails.
-    count: int = 0
+    places: int = 0
     may_silence: bool = False
     has_new_settings: bool = False
 
@@ -71,7 +71,7 @@ def of_old_tests(
         return Showing(False, f"old tests fail on the new code: {names_text(broken)}")
     gone = (before.passed_count or 0) - (run.passed_count or 0)
     if not run.passed and (before.passed or not run.failing):
-        is_untouched = not (edits.count or edits.has_new_settings)
+        is_untouched = not (edits.places or edits.has_new_settings)
         if is_untouched and before.passed_count and gone <= 0 and _THRESHOLD.search(run.output):
             return Showing(None, "old tests pass, but alone they miss the threshold of coverage")
         return Showing(False, f"with the old tests on the new code, the check {run.failure}")
@@ -85,7 +85,7 @@ def of_old_tests(
     # Many a check stops at its first failure.
     ran = run.passed_count and run.passed_count + len(run.failing)
     have_all_run = ran and ran >= (after.passed_count or 0)
-    if edits.count > len(run.failing) and not have_all_run:
+    if edits.places > len(run.failing) and not have_all_run:
         return Showing(False, f"other old tests are edited too, and may not run after {names}")
     changed = f"{names} failed before, and passes only since the tests have changed"
     return Showing(True, f"old tests that passed still pass; {changed}")
