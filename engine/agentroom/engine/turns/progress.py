@@ -100,13 +100,9 @@ class TurnProgress:
     def _gather(self, event: AgentEvent) -> None:
         match event:
             case Text(written):
-                text = self._reasoning.feed(written)
-                self._passage = (self._passage + text)[-_LIVE_KEPT:]
-                self._keep(text)
-            case NewPassage() if self._passage:
-                self._earlier_passages = self._live_output()[-_LIVE_KEPT:]
-                self._passage = ""
-                self._keep("\n\n")
+                self._write(self._reasoning.feed(written))
+            case NewPassage():
+                self._end_passage()
             case Stderr(text):
                 self._stderr = (self._stderr + text)[-_STDERR_KEPT:]
             case ToolStarted(call, name, subject, need, paths) if self._is_running(call):
@@ -124,6 +120,19 @@ class TurnProgress:
                 self._cautions[text] = None
             case Session(session_id) if session_id:
                 self._session = event._replace(id=one_line(self.clean(session_id)))
+
+    def _write(self, text: str) -> None:
+        self._passage = (self._passage + text)[-_LIVE_KEPT:]
+        self._keep(text)
+
+    def _end_passage(self) -> None:
+        self._write(self._reasoning.rest())
+        # The model may reason again after each call of a tool.
+        self._reasoning = ReasoningFilter()
+        if self._passage:
+            self._earlier_passages = self._live_output()[-_LIVE_KEPT:]
+            self._passage = ""
+            self._keep("\n\n")
 
     def live(self) -> Trace:
         output, stderr = map(self._without_start_of_secret, [self._live_output(), self._stderr])
