@@ -7,7 +7,7 @@ from bench.startup import compare
 
 METHOD = """
 A gate saves the sessions that would find nothing to do. In a simulated week with a check every five
-minutes and five pieces of work a day, a gate runs 36 sessions where a timer alone would run 2,016.
+minutes and five pieces of work a day, a gate runs 37 sessions where a timer alone would run 2,016.
 That figure comes from a test: `make test ARGS="-k a_week_of_ticks"`.
 
 What a gate costs is the time of its checks. Here, `gate check` is timed in the same way as `send`

@@ -21,7 +21,7 @@ def test_one_key_goes_through_all_that_needs_the_user(room):
         await user.sees("Paused agent: p resumes it. 3 more")
         assert user.app.view.agents.selected.name == "poor"
         await user.presses("space")
-        await user.sees("Broken trigger", "deps, last 24h")
+        await user.sees("Broken rule", "deps, last 24h")
         await user.presses("space")
         await user.sees("The build is red.", "3 need you")
         await user.presses("C", "y", "N", *"poor", "enter", "p")

@@ -117,7 +117,7 @@ def test_a_shared_gate_may_name_an_agent_of_other_projects_and_no_gate_the_datab
         load('room.db = "a"\n[gates.g]\nstate_file = "a"')
 
 
-def test_only_what_a_session_is_likely_to_change_is_taken_for_its_own():
+def test_only_the_inbox_can_tell_a_sessions_own_work():
     rules = '{type = "git"}, {type = "http", url = "http://a"}, {type = "inbox", member = "a"}'
     triggers = load(f"[gates.g]\ntriggers = [{rules}]").gate("g").triggers
-    assert [rule.during_session for rule in triggers] == ["ignore", "fire", "fire"]
+    assert [rule.during_session for rule in triggers] == ["follow_up", "follow_up", "fire"]

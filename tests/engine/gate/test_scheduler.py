@@ -15,6 +15,7 @@ from agentroom.engine.values.turns import Cost
 from tests.support.simulation import NOON
 
 WATCH = Rule("changed", paths=("work",))
+IGNORING = WATCH._replace(during_session="ignore")
 ALWAYS = Rule("interval", every=0.001)
 
 
@@ -48,9 +49,10 @@ def test_a_week_of_ticks_runs_one_session_for_each_piece_of_work(room, tmp_path)
     room.run_for(seconds=7 * 86400 - 150 - room.loop.time())
     assert len(room.checks("g")) == 2016
     assert [name for name in handled if name != ".notes"] == list(map(str, ticks))
-    assert causes(room) == [["first_run"]] + [["changed"]] * 35
-    assert [round(run.at - NOON) for run in runs(room)[1:]] == [300 * (t + 1) for t in ticks]
-    assert room.turn_count == 36
+    # One follow-up shows that the notes are the sessions' own.
+    assert causes(room) == [["first_run"]] + [["changed"]] * 36
+    assert [round(run.at - NOON) for run in runs(room)[2:]] == [300 * (t + 1) for t in ticks]
+    assert room.turn_count == 37
 
 
 @pytest.mark.slow
@@ -147,7 +149,7 @@ def test_a_failing_agent_gets_its_change_again_until_the_breaker_pauses_it(room,
 )
 def test_a_change_during_a_session_that_cannot_edit_is_news(room, tmp_path, agent, sessions):
     room.add_agent("ann", turn_takes=40, **agent)
-    room.add_gate("g", WATCH, agent="ann", every=60)
+    room.add_gate("g", IGNORING, agent="ann", every=60)
     for wait in (30, 50):
         room.run_for(seconds=wait)
         (tmp_path / "work").write_text(str(wait))
@@ -157,13 +159,74 @@ def test_a_change_during_a_session_that_cannot_edit_is_news(room, tmp_path, agen
 
 def test_a_change_while_a_session_waits_is_news(room, tmp_path):
     room.add_agent("ann", turn_takes=100)
-    room.add_gate("g", WATCH, agent="ann", every=60)
+    room.add_gate("g", IGNORING, agent="ann", every=60)
     room.send("ann")
     for wait in (30, 50):
         room.run_for(seconds=wait)
         (tmp_path / "work").write_text(str(wait))
     room.run_for(minutes=10)
     assert causes(room) == [["changed"]] * 2
+
+
+def watch_a_folder(room, folder, each_session):
+    """Makes a gate that watches the folder, where a file arrives after the first check."""
+    (folder / "done").mkdir(parents=True)
+    room.add_agent("ann", lambda *_: each_session() and "Done.", turn_takes=40)
+    room.add_gate("g", WATCH, agent="ann", every=60)
+    room.run_for(seconds=30)
+    (folder / "first").write_text("to do")
+
+
+def rule_needs(room):
+    return [need.text for need in room.status.needs if need.kind == "trigger"]
+
+
+def test_a_file_that_arrives_during_a_session_fires_and_the_sessions_log_does_not(room, tmp_path):
+    work, handled = tmp_path / "work", []
+
+    def session():
+        for piece in {*work.iterdir()} - {work / "done", work / "log"}:
+            handled.append(piece.name)
+            piece.rename(work / "done" / piece.name)
+        if len(handled) in (1, 3):
+            (work / f"late {len(handled)}").write_text("to do")
+        return (work / "log").write_text("ran\n" * len(handled))
+
+    watch_a_folder(room, work, session)
+    room.run_for(hours=1)
+    (work / "second").write_text("to do")
+    room.run_for(hours=1)
+    assert handled == ["first", "late 1", "second", "late 3"]
+    assert (room.turn_count, rule_needs(room)) == (4, [])
+
+
+@pytest.mark.parametrize("name", ["report {}", "first"])
+def test_changes_that_may_be_a_loop_wait_for_the_next_session_and_are_a_need(room, tmp_path, name):
+    work, numbers = tmp_path / "work", iter(range(1, 99))
+    watch_a_folder(room, work, lambda: (work / name.format(n := next(numbers))).write_text("x" * n))
+    room.run_for(hours=1)
+    assert room.turn_count == 3
+    assert "saw a change during 3 sessions in a row" in rule_needs(room)[0]
+    assert "may be a loop" in room.checks("g")[-1].readings[0].reason
+    room.force("g")
+    room.run_for(hours=1)
+    assert room.turn_count == 4
+    assert f"or by someone else: a change in work/{name.format(3)}" in room.messages[-2].body
+
+
+def test_a_suppressor_that_fails_holds_all_but_the_floor_and_is_a_need(room, tmp_path):
+    broken = Rule("command", "on_battery", command=f"grep -q battery {tmp_path}/power")
+    room.add_agent("ann")
+    trigger = ALWAYS._replace(suppressible=True)
+    room.add_gate("g", trigger, agent="ann", every=60, max_skip=3, suppressors=(broken,))
+    room.run_for(seconds=30)
+    assert [each.key for each in room.checks("g")[-1].suppressed_by] == ["on_battery"]
+    assert rule_needs(room) == ["g: on_battery has failed, and holds the gate"]
+    room.run_for(minutes=5)
+    assert causes(room) == [["max_skip"]]
+    (tmp_path / "power").write_text("mains")
+    room.run_for(minutes=1)
+    assert (causes(room)[-1], rule_needs(room)) == (["interval"], [])
 
 
 def test_a_prompt_that_the_agent_cannot_hold_fails_the_session_and_spends_nothing(room):
@@ -255,7 +318,7 @@ def test_later_messages_do_not_overtake_a_session_that_waits_for_its_agent(room)
 def test_a_reader_that_hands_over_to_an_editor_may_have_edited(room, tmp_path):
     room.add_agent("ann", "@bob Mend it.", kind="claude")
     room.add_agent("bob", lambda *_: (tmp_path / "work").write_text("mended") and "@user Done.")
-    room.add_gate("g", WATCH, agent="ann", every=60)
+    room.add_gate("g", IGNORING, agent="ann", every=60)
     room.force("g")
     room.run_for(minutes=10)
     assert room.turn_count == 2

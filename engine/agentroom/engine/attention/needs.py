@@ -78,7 +78,7 @@ def gather(
                 name=gate.config.name,
             )
             for gate in gates
-            if gate.failing
+            if gate.flags
         ),
         *_of_spending(tx, config, used),
         *_of_messages(tx, config),

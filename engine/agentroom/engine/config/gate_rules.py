@@ -94,8 +94,9 @@ def _rule(table: Table, types: Mapping[str, Keys], zone_name: str) -> Rule:
     for written, field in (("name", "key"), ("from", "start"), ("to", "end")):
         if written in values:
             values[field] = values.pop(written)
-    # A session often changes the files around it, and seldom a page on the web or the mail.
-    values.setdefault("during_session", "fire" if kind in ("http", "inbox") else "ignore")
+    if kind == "inbox":
+        # It can tell a session's own messages from the others.
+        values["during_session"] = "fire"
     return Rule(folder=table.path("."), **values)
 
 
@@ -126,7 +127,7 @@ def _readers(table: Table, kind: str, zone_name: str) -> dict[str, Callable[[obj
         "every": read.duration,
         "command": read.command,
         "on": read.one_of(("success", "change")),
-        "during_session": read.one_of(("ignore", "fire")),
+        "during_session": read.one_of(("follow_up", "ignore", "fire")),
         "paths": _patterns,
         "ignore": _patterns,
         "older_than": read.duration,

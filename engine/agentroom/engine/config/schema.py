@@ -22,7 +22,7 @@ class Rule(NamedTuple):
     timeout: float = 10
     # Of the config file: where its paths and its module start.
     folder: str = ""
-    during_session: str = "ignore"
+    during_session: str = "follow_up"
     every: float = 0
     command: Command = ()
     on: str = "success"

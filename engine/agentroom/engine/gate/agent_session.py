@@ -25,7 +25,7 @@ def start(
         return None
     # No member can have this name.
     sender = Member(f"gate:{gate.name}", Role.GATE)
-    draft = Draft(threads.start(tx), sender, briefing(gate, check))
+    draft = Draft(threads.start(tx), sender, briefing(tx, gate, check))
     (message,) = messages.post(tx, draft, [(agent.member, None)])
     gates.note_thread(tx, check.id, message.thread)
     if turn := claim.claim(tx, config, Task(message, runner, job, gate)):

@@ -57,8 +57,11 @@ def suppression(site: GateSite) -> str | None:
     site = site._replace(gate=site.gate._replace(triggers=(), min_interval=None))
     state = StateFile(site.gate.state_file).read(site.room.clock())
     looked = {each.rule.key: each.reading for each in observe_all(site, state)}
-    active = decision.decide(site.gate, state, looked).with_result(Result.ACTIVE)
-    return next((f"The gate {site.gate.name} is held: {each.reason}." for each in active), None)
+    for reading in decision.decide(site.gate, state, looked).readings:
+        if reading.holds:
+            failed = f"{reading.text}: " if reading.result is Result.FAILED else ""
+            return f"The gate {site.gate.name} is held: {failed}{reading.reason}."
+    return None
 
 
 def _check(site: GateSite, request: CheckRequest) -> Checked:
@@ -173,7 +176,7 @@ def _marks_after_check(
     # What is remembered of rules that are gone goes too.
     marks = {k: state.marks[k] for f in findings if (k := mark_key(f.rule)) in state.marks}
     pending = {k: state.pending[k] for f in findings if (k := f.rule.key) in state.pending}
-    for rule, reading, mark in findings:
+    for rule, reading, mark, _ in findings:
         if mark is not None and rule.key not in spent and rule.type != "inbox":
             pending[rule.key] = reading.reason
     known = GateState({"trigger_marks": marks, "pending_changes": pending}, state.now)

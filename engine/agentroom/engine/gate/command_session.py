@@ -53,7 +53,7 @@ def _command(site: GateSite, check: GateCheck, argv: Sequence[str], lock: int) -
         ) as standby,
     ):
         try:
-            print(briefing(site.gate, check), file=prompt, flush=True)
+            print(site.room.read(briefing, site.gate, check), file=prompt, flush=True)
             env = {
                 **site.environment,
                 "AGENTROOM_REASONS": "\n".join(f"{r.key}: {r.reason}" for r in check.causes),

@@ -29,7 +29,7 @@ def decide(
     if open_question:
         why = f"its question in #{open_question} is not yet answered or dismissed"
         suppressors.append(Reading("needs_input", Result.ACTIVE, why, is_trigger=False))
-    is_suppressed = not forced_by and any(each.result is Result.ACTIVE for each in suppressors)
+    is_suppressed = not forced_by and any(each.holds for each in suppressors)
     triggers = [
         (_read(gate, rule, state, looked, is_trigger=True), rule.suppressible)
         for rule in _triggers(gate, state)

@@ -34,6 +34,8 @@ class GateState(Mapping[str, Any]):
         self.marks = _table(stored.get("trigger_marks"))
         self.pending = {k: str(v) for k, v in _table(stored.get("pending_changes")).items()}
         self.failures = {k: _count(v) for k, v in _table(stored.get("rule_failures")).items()}
+        self.busy_sessions = {k: _count(v) for k, v in _table(stored.get("busy_sessions")).items()}
+        self.session_files = {k: _table(v) for k, v in _table(stored.get("session_files")).items()}
 
     def to_store(self, changes: Mapping[str, object] = {}) -> dict[str, Any]:
         """Returns what the file is to hold, with every key that is not ours as it was."""

@@ -11,7 +11,13 @@ from agentroom.engine.gate.state_file import StateFile, StateFileError
 from agentroom.engine.store import gates
 from agentroom.engine.store.gates import GateTally
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.gates import FAILURES_TO_FLAG, Decision, GateCheck, Tone
+from agentroom.engine.values.gates import (
+    FAILURES_TO_FLAG,
+    MOST_FOLLOW_UPS,
+    Decision,
+    GateCheck,
+    Tone,
+)
 from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import duration_text
 
@@ -31,14 +37,34 @@ class GateStatus(NamedTuple):
 
     @property
     def failing(self) -> dict[str, int]:
-        """The rules that keep failing, with how often in a row."""
-        keys = {rule.key for rule in (*self.config.triggers, *self.config.suppressors)}
-        failures = self.state.failures.items()
-        return {key: n for key, n in failures if n >= FAILURES_TO_FLAG and key in keys}
+        """The suppressors that fail and the triggers that keep failing, with how often in a row."""
+        least = {rule.key: FAILURES_TO_FLAG for rule in self.config.triggers}
+        least |= {rule.key: 1 for rule in self.config.suppressors}
+        return {key: n for key, n in self.state.failures.items() if n >= least.get(key, n + 1)}
 
     @property
     def flags(self) -> list[str]:
-        return [f"{key} has failed {n} times in a row" for key, n in self.failing.items()]
+        """What a human must mend in the gate's rules, in words."""
+        suppressors = {rule.key for rule in self.config.suppressors}
+        failures = (
+            f"{key} has failed"
+            + (f" {n} times in a row" if n > 1 else "")
+            + (", and holds the gate" if key in suppressors else "")
+            for key, n in self.failing.items()
+        )
+        return [*failures, *self.loops]
+
+    @property
+    def loops(self) -> list[str]:
+        """The triggers that have stopped firing on what may be the sessions' own work, in words."""
+        return [
+            f"{rule.key} saw a change during {n} sessions in a row, so the last one waits for the "
+            'next session. Set its during_session to "fire" if others make these changes, or to '
+            '"ignore" if the sessions do'
+            for rule in self.config.triggers
+            if rule.during_session == "follow_up"
+            and (n := self.state.busy_sessions.get(rule.key, 0)) > MOST_FOLLOW_UPS
+        ]
 
     @property
     def block_text(self) -> str | None:

@@ -97,6 +97,16 @@ def began(tx: Transaction, gate: str, thread: int) -> bool:
     return bool(tx.value(sql, thread, name_key(gate)))
 
 
+def absorbed_before(tx: Transaction, check: GateCheck) -> str | None:
+    """Returns the changes that were taken for a session's own work, until one has ended well."""
+    sql = (
+        "SELECT absorbed FROM gate_checks WHERE gate_key = ? AND id < ?"
+        " AND (session = 'ok' OR absorbed IS NOT NULL) ORDER BY id DESC LIMIT 1"
+    )
+    absorbed: str | None = tx.value(sql, name_key(check.gate), check.id)
+    return absorbed
+
+
 def note_thread(tx: Transaction, check: int, thread: int) -> None:
     tx.execute("UPDATE gate_checks SET thread = ? WHERE id = ?", thread, check)
 

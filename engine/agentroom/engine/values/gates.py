@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from agentroom.engine.values.outcomes import Outcome
 
-# A rule that has failed so often in a row is flagged.
+# A trigger that has failed so often in a row is flagged. A suppressor is flagged at once.
 FAILURES_TO_FLAG = 3
+# The most sessions in a row that a trigger starts for what changed during the session before.
+MOST_FOLLOW_UPS = 2
 # The key of what makes a check skip without looking.
 SESSION_RUNNING = "session_running"
 
@@ -24,7 +26,7 @@ class Result(StrEnum):
     HELD = "held"
     # Of a suppressor.
     ACTIVE = "active"
-    # It raised or timed out, which counts as quiet.
+    # It raised or timed out. Such a trigger does not fire, and such a suppressor holds.
     FAILED = "failed"
 
 
@@ -49,6 +51,16 @@ class Reading(NamedTuple):
     # For the session to read.
     output: str = ""
     failures_in_a_row: int = 0
+
+    @property
+    def holds(self) -> bool:
+        return self.result is Result.ACTIVE or (
+            self.result is Result.FAILED and not self.is_trigger
+        )
+
+    @property
+    def text(self) -> str:
+        return f"{self.key} failed" if self.result is Result.FAILED else self.reason
 
 
 def reading_of(key: str, is_on: bool, reason: str, *, is_trigger: bool) -> Reading:
@@ -80,7 +92,7 @@ class GateCheck(NamedTuple):
     @property
     def suppressed_by(self) -> list[Reading]:
         has_held = self.decision is Decision.SKIP or self.with_result(Result.HELD)
-        return self.with_result(Result.ACTIVE) if has_held else []
+        return [reading for reading in self.readings if reading.holds] if has_held else []
 
     @property
     def tone(self) -> Tone:
@@ -102,7 +114,7 @@ class GateCheck(NamedTuple):
     def summary(self) -> str:
         if self.decision is Decision.ERROR:
             return self.error or ""
-        failed = [f"{each.key} failed" for each in self.with_result(Result.FAILED)]
-        if self.decision is Decision.RUN:
-            return "; ".join([*(each.reason for each in self.causes), *failed])
-        return "; ".join([*failed, *(each.reason for each in self.suppressed_by)]) or "nothing new"
+        failed = self.with_result(Result.FAILED)
+        is_run = self.decision is Decision.RUN
+        told = [*self.causes, *failed] if is_run else [*failed, *self.with_result(Result.ACTIVE)]
+        return "; ".join(each.text for each in told) or "nothing new"

@@ -31,7 +31,7 @@ class NeedKind(StrEnum):
             NeedKind.PLAN: "plan to approve",
             NeedKind.RUN: "interrupted run",
             NeedKind.PAUSE: "paused agent",
-            NeedKind.TRIGGER: "broken trigger",
+            NeedKind.TRIGGER: "broken rule",
             NeedKind.LIMIT: "spending limit",
             NeedKind.UNPRICED: "unpriced agent",
             NeedKind.GUARD: "tripped guard",

@@ -81,17 +81,18 @@ def test_a_dry_run_records_nothing(gate):
     assert (gate.state_file.read_bytes(), gate.log) == (before, [])
 
 
-def test_a_failing_rule_counts_as_quiet_stops_no_other_and_is_flagged(gate):
+def test_a_failing_rule_stops_no_other_and_is_flagged(gate):
     hung = command("sleep 600 & echo $! > pid; wait", name="hung", timeout=1)
-    work = {"type": "exists", "paths": ["work"]}
+    work = {"type": "exists", "paths": ["work"], "suppressible": False}
     gate.configure(hung, work, suppressors=[command(["no-such-program"])])
     done = gate.command("check")
     assert done.stdout == "skip: hung failed; command failed\n"
     assert "hung failed, and counts as quiet: timed out after 1s" in done.stderr
+    assert "command failed, and holds the gate: " in done.stderr
     wait_until(lambda: not is_alive(int((gate.folder / "pid").read_text())))
     gate.write("work")
     assert list(gate.runs()) == ["exists"]
-    assert gate.project.status["gates"][0]["failing"] == []
+    assert gate.project.status["gates"][0]["failing"] == ["command"]
     gate.runs()
     assert gate.project.status["gates"][0]["failing"] == ["hung", "command"]
     assert "hung has failed 3 times in a row" in gate.project.run("doctor").stdout

@@ -6,6 +6,7 @@ from tests.support.gates import ALWAYS, command, keys
 from tests.support.project import CAT, command_agent, is_alive, wait_until
 
 WATCH = {"type": "changed", "paths": ["work"]}
+IGNORING = {**WATCH, "during_session": "ignore"}
 HANGS = "sleep 600 & echo $! > pid.new; mv pid.new pid; wait"
 
 
@@ -70,8 +71,15 @@ def test_a_change_that_was_held_back_fires_afterwards_though_the_floor_ran(watch
 
 
 @pytest.mark.parametrize("trigger", [WATCH, command("cat work", on="change")])
-def test_a_sessions_own_edits_do_not_fire_the_next(watching, trigger):
+def test_a_change_during_a_session_fires_a_follow_up(watching, trigger):
     gate = watching(trigger)
+    gate.session("echo whose > work")
+    assert "perhaps the last session's own work" in gate.session("echo $AGENTROOM_REASONS").stdout
+    assert gate.is_quiet()
+
+
+def test_a_trigger_may_ignore_what_changed_during_a_session(watching):
+    gate = watching(IGNORING)
     gate.session("echo mine > work")
     assert "work" in gate.log[-1]["session"]["absorbed"]
     assert gate.is_quiet()
@@ -81,7 +89,8 @@ def test_a_sessions_own_edits_do_not_fire_the_next(watching, trigger):
 
 def test_a_trigger_may_fire_on_what_changed_during_a_session(watching):
     gate = watching({**WATCH, "during_session": "fire"})
-    gate.session("echo theirs > work")
+    for number in range(3):
+        gate.session(f"echo {number} > work")
     assert list(gate.runs()) == ["changed"]
 
 
@@ -154,7 +163,7 @@ def test_the_agent_gets_the_prompt_the_reasons_and_the_output_in_a_new_thread(ga
 def test_edits_by_an_agent_that_the_session_hands_over_to_are_its_own_too(watching):
     lead = command_agent("lead", "agentroom send hand 'mend it' >/dev/null")
     hand = command_agent("hand", "echo mended > work; echo @user Mended.")
-    gate = watching(agent="lead", prompt="Work.", beside=lead + hand)
+    gate = watching(IGNORING, agent="lead", prompt="Work.", beside=lead + hand)
     assert gate.command("run").stdout == "@user Mended.\n"
     assert gate.is_quiet()
 

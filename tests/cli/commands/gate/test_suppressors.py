@@ -75,6 +75,8 @@ def test_pacing_from_the_ledger(gate):
     assert not is_suppressed(gate, {**pacing, "agent": "dog"}, beside=agents)
     assert not is_suppressed(gate, {**pacing, "measure": "usd"}, beside=agents)
     assert "2 turns could not be measured" in gate.log[-1]["rules"][-1]["reason"]
+    gate.project.run("ask", "cat", "three")
+    assert gate.failure().startswith("3 of 3 turns could not be measured in usd. Give their")
 
 
 @pytest.mark.parametrize(("printed", "is_active"), [("48%", False), ("52.5", True)])

@@ -133,6 +133,7 @@ def _gate_findings(status: GateStatus) -> Iterator[Diagnosis]:
         yield Diagnosis(
             Level.WARNING, f"{key} has failed {counted(times, 'time')} in a row. {advice}"
         )
+    yield from (Diagnosis(Level.WARNING, f"{text}.") for text in status.loops)
     floor = seconds_to_floor(gate, GateState({}, 0))
     for rule in gate.triggers:
         if rule.every > floor:

@@ -59,7 +59,8 @@ def note_problems(checked: Checked) -> None:
         note(f"Warning: {checked.warning}")
     for reading in checked.check.with_result(Result.FAILED):
         often = f" {n} times in a row" if (n := reading.failures_in_a_row) > 1 else ""
-        note(f"Warning: {reading.key} failed{often}, and counts as quiet: {reading.reason}")
+        effect = "holds the gate" if reading.holds else "counts as quiet"
+        note(f"Warning: {reading.key} failed{often}, and {effect}: {reading.reason}")
 
 
 def gate_text(status: GateStatus) -> str:

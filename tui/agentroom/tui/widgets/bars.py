@@ -89,7 +89,7 @@ class TopBar(Bar):
         asks = has_plan or TodoState.NEEDS_INPUT in status.todos
         mark = {
             Place.DROPS: drops,
-            Place.GATES: "!" if any(gate.failing for gate in status.gates) else "",
+            Place.GATES: "!" if any(gate.flags for gate in status.gates) else "",
             Place.BRANCHES: "?" if asks else ("▶" if status.active_runs or status.nights else ""),
         }.get(view)
         title = joined(" ", [*keymap().shown(action)[-1:], view.name.title(), mark])

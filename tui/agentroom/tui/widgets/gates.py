@@ -82,6 +82,8 @@ class GateList(Picker[GateStatus]):
         reason, clock = (self._reason(item), palette.text), self._clock(item)
         if failing := [f"! {key} failed {times}×" for key, times in item.failing.items()]:
             reason = "  ".join(failing), palette.warning + Style(bold=True)
+        elif item.flags:
+            reason = f"! {item.flags[0]}", palette.warning + Style(bold=True)
         if width - name_width - len(clock[0]) - 7 >= _ROOM_FOR_A_REASON:
             lines = [row(width, [*left, reason], [clock])]
         else:
@@ -91,7 +93,7 @@ class GateList(Picker[GateStatus]):
     def redraw(self) -> None:
         super().redraw()
         hidden = self.out_of_sight
-        failing = sum(bool(gate.failing) for gate in hidden)
+        failing = sum(bool(gate.flags) for gate in hidden)
         note = joined(", ", [hidden and f"{len(hidden)} more", failing and f"{failing} failing"])
         retitle(self, joined(", ", [f"Gates {len(self.items)}", note]))
 

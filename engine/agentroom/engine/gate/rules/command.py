@@ -2,6 +2,7 @@
 
 from agentroom.engine.gate.rules.context import (
     RuleContext,
+    RuleError,
     compare_marks,
     digest,
     failure,
@@ -15,13 +16,16 @@ def command(context: RuleContext, state: GateState) -> tuple[bool, str]:
     done = context.run(argv_of(line))
     context.output = done.stdout.decode(errors="replace")
     shown = f"`{command_text(line)}`"
+    # A silent exit 1 is how grep, diff and test say no. Any other failure is no answer.
+    has_failed = done.code > 1 or (done.code and done.stderr.strip())
+    if has_failed and context.rule in context.site.gate.suppressors:
+        raise RuleError(f"{failure(done)}. To let the gate run, exit 1 with nothing on stderr")
     if context.rule.on == "success":
         said = done.last_complaint
         return done.code == 0, f"{shown} exited {done.code}" + (
             f": {said}" if done.code and said else ""
         )
-    # A silent exit 1 is how grep and diff answer. Any other failure's output is no news.
-    if done.code > 1 or (done.code and done.stderr.strip()):
+    if has_failed:
         raise failure(done)
     context.mark = digest(done.stdout)
     return compare_marks(

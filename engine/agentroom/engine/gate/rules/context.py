@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -46,6 +46,15 @@ class GateSite(NamedTuple):
         upkeep.catch_up(self.room, self.config)
 
 
+class Files(NamedTuple):
+    """The files that a `changed` trigger saw, by their paths."""
+
+    # For each, what a write changes and a move does not.
+    versions: Mapping[str, object]
+    # Those that were written since the trigger's mark.
+    touched: Sequence[str] = ()
+
+
 class RuleContext:
     def __init__(self, site: GateSite, rule: Rule, *, is_second: bool = False) -> None:
         self.site = site
@@ -56,6 +65,7 @@ class RuleContext:
         self.output = ""
         # How things stand, for a trigger that fires on a change.
         self.mark: Any = None
+        self.files: Files | None = None
         self._began = time.monotonic()
 
     def mark_before(self, state: GateState) -> Any:

@@ -14,6 +14,9 @@ from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import counted, quoted
 from agentroom.engine.values.zones import instant, wall_time
 
+# A turn that crashes has no figures, and a few of those must not hold the gate for a week.
+_UNKNOWN_TURNS_ALLOWED = 2
+
 
 def pacing(context: RuleContext, state: GateState) -> tuple[bool, str]:
     rule = context.rule
@@ -51,11 +54,19 @@ def _figure_of_ledger(context: RuleContext, since: float) -> tuple[float, int]:
     wanted = rule.agent and site.config.agent(rule.agent).key
     by_agent = site.room.read(Transaction.all, usage.totals_by_agent(since))
     totals = [each for agent, each in by_agent if wanted in ("", name_key(agent))]
-    if rule.measure == "tokens":
-        return sum(each.tokens or 0 for each in totals), sum(each.unmeasured for each in totals)
-    if rule.measure == "usd":
-        return sum(each.usd or 0 for each in totals), sum(each.unpriced for each in totals)
-    return sum(each.turns for each in totals), 0
+    turns = sum(each.turns for each in totals)
+    if rule.measure == "turns":
+        return turns, 0
+    is_usd = rule.measure == "usd"
+    used = sum((each.usd if is_usd else each.tokens) or 0 for each in totals)
+    unknown = sum(each.unpriced if is_usd else each.unmeasured for each in totals)
+    if unknown > max(_UNKNOWN_TURNS_ALLOWED, turns / 2):
+        raise RuleError(
+            f"{unknown} of {turns} turns could not be measured in {rule.measure}. "
+            + ("Give their agents a price, name" if is_usd else "Name")
+            + ' one agent in this rule, or set measure = "turns"'
+        )
+    return used, unknown
 
 
 def _figure_of_command(context: RuleContext) -> float:

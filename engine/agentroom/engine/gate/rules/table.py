@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from agentroom.engine.config.schema import Rule
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.gate.rules import command, files, git, http, inbox, pacing, python, todos
-from agentroom.engine.gate.rules.context import OUTPUT_KEPT, GateSite, RuleContext, RuleError
+from agentroom.engine.gate.rules.context import OUTPUT_KEPT, Files, GateSite, RuleContext, RuleError
 from agentroom.engine.gate.state import GateState, Trigger
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.gates import Reading, Result, reading_of
+from agentroom.engine.values.gates import MOST_FOLLOW_UPS, Reading, Result, reading_of
 from agentroom.engine.values.text import encodable, one_line
 
 # The other types need only the time: see `clock`.
@@ -26,6 +26,7 @@ _RULES = {
     "todos": todos.todos,
 }
 _REASON_KEPT = 300
+_PERHAPS_OWN = " (perhaps the last session's own work)"
 
 
 class Observation(NamedTuple):
@@ -33,6 +34,7 @@ class Observation(NamedTuple):
     reading: Reading
     # None unless the rule fires on a change, and could look.
     mark: Any = None
+    files: Files | None = None
 
 
 def observe_all(site: GateSite, state: GateState) -> list[Observation]:
@@ -65,4 +67,10 @@ def observe(context: RuleContext, state: GateState, *, is_trigger: bool = True) 
     if len(output) > OUTPUT_KEPT:
         output = f"{output[:OUTPUT_KEPT]}\n[The rest is left out.]"
     reason = one_line(without(secrets, reading.reason), _REASON_KEPT)
-    return Observation(rule, reading._replace(reason=reason, output=output), context.mark)
+    busy = state.busy_sessions.get(rule.key, 0) if rule.during_session == "follow_up" else 0
+    if reading.result is Result.FIRED and 0 < busy <= MOST_FOLLOW_UPS:
+        reason = reason.removesuffix(_PERHAPS_OWN) + _PERHAPS_OWN
+    elif reading.result is Result.QUIET and busy > MOST_FOLLOW_UPS:
+        reason = f"its changes during {busy} sessions in a row may be a loop: set during_session"
+    reading = reading._replace(reason=reason, output=output)
+    return Observation(rule, reading, context.mark, context.files)
