@@ -431,7 +431,7 @@ def test_three_clis_review_a_commit_in_its_hook_and_a_fourth_fixes_the_bug(repo,
         )
         project.configure(tomli_w.dumps({"agents": tables}))
         hook = repo.folder / ".git" / "hooks" / "pre-commit"
-        line = f"{shlex.join(AGENTROOM)} review --staged --fix claude && git diff --quiet"
+        line = f"{shlex.join(AGENTROOM)} review --staged --fix claude"
         hook.write_text(f"#!/bin/sh\n{line}\n")
         hook.chmod(0o755)
         (repo.folder / "cart.py").write_text(AFTER)
@@ -440,7 +440,7 @@ def test_three_clis_review_a_commit_in_its_hook_and_a_fourth_fixes_the_bug(repo,
         with pytest.raises(subprocess.CalledProcessError):
             repo.git("commit", "--message", "Faster")
     (review,) = project.json("reviews")
-    assert review["summary"] == "approved after 1 round: 1 fixed, 1 file +1 −1, 8 turns"
+    assert review["summary"] == "changes requested after 1 round: 1 fixed, 1 file +1 −1, 8 turns"
     assert review["findings"][0]["by"] == reviewers
     assert (repo.git("ls-files", "--stage"), (repo.folder / "cart.py").read_text()) == (
         staged,

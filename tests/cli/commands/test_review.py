@@ -118,13 +118,28 @@ def test_a_fix_of_what_is_staged_runs_the_check_and_stages_nothing(shop, project
         "room.check = '! grep -F 1: cart.py'", 'review.panel = ["ann"]', reviewer(), FIXER
     )
     shop.git("add", "cart.py")
-    done = project.run("review", "--staged", "--fix", "fred")
-    assert "approved after 1 round: 1 fixed, check passes, 1 file +1 −1, 3 turns" in done.stdout
+    done = project.run("review", "--staged", "--fix", "fred", exits=1)
+    assert "requested after 1 round: 1 fixed, check passes, 1 file +1 −1, 3 turns" in done.stdout
     assert "not staged" in done.stdout
     assert (shop.git("show", ":cart.py"), (shop.folder / "cart.py").read_text()) == (
         AFTER.strip(),
         BEFORE,
     )
+    shop.git("add", "cart.py")
+    project.run("review", "--staged")
+
+
+def test_a_check_that_is_known_to_be_blind_is_not_said_to_pass_the_files_on_disk(shop, project):
+    shop.configure("room.check = 'true'", 'review.panel = ["ann"]', reviewer())
+    project.start("doctor", "--check").wait()
+    (review,) = project.json("review", exits=1)
+    assert (review["check_passed"], "check is blind" in review["summary"]) == (None, True)
+
+
+def test_rules_that_are_too_long_to_send_are_refused(shop, project):
+    shop.commit({"REVIEW.md": "A rule.\n" * 4001})
+    (shop.folder / "more.py").write_text("x\n")
+    assert "REVIEW.md: it has more than 32,000 characters" in project.refuses("review")
 
 
 def test_a_childs_branch_is_reviewed_and_its_fix_is_committed_there(shop, project):

@@ -147,6 +147,19 @@ def test_a_prompt_that_the_server_cut_in_silence_is_warned_of(ask, tokens_read, 
     assert ["may have cut it" in warning for warning in ran.trace.warnings] == [True] * warnings
 
 
+def test_a_question_that_the_server_cut_gets_no_answer(ask):
+    ran = ask(chat("ok", prompt_tokens=4096), prompt="word " * 8000, is_read_only=True)
+    assert "did not see all of it" in ran.failure.text
+
+
+@pytest.mark.parametrize("words", [["ask", "m"], ["fuse", "--panel", "m"]])
+def test_an_answer_that_is_cut_off_is_printed_and_is_no_success(project, server, words):
+    server.will_answer(Answer([chunk("Drop the table", "length")]))
+    project.configure(f'[agents.m]\nkind="openai"\nmodel="m"\nbase_url="{server.url}"')
+    done = project.run(*words, "How?", exits=1)
+    assert (done.stdout, "cut off" in done.stderr) == ("Drop the table\n", True)
+
+
 def test_comments_are_skipped_and_only_cr_and_lf_end_a_line(ask):
     answer = Answer([b": PROCESSING\n\n", chunk("a\u2028b\x85c", "stop")])
     assert ask(answer).reply == "a\u2028b\x85c"

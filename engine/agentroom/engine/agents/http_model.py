@@ -157,7 +157,7 @@ async def _attempt(
 def _report_cut_prompt(request: TurnRequest, emit: Emit, read: int, cached: int) -> None:
     """Warns if the server may have cut the prompt, as Ollama does in silence to fit its context.
 
-    Fails the turn if the cut is beyond doubt and the reply is a verdict, which has a schema.
+    Fails the turn if the cut is beyond doubt and the prompt is no conversation, but one whole task.
     """
     sent = estimated_tokens(request.prompt)
     said = f"The server read {read:,} tokens of a prompt of about {sent:,}"
@@ -169,7 +169,7 @@ def _report_cut_prompt(request: TurnRequest, emit: Emit, read: int, cached: int)
     # A good tokenizer needs one token for an indent or a ruled line, and few for any alphabet.
     dense = len(re.sub(r"(\W)\1+", r"\1", request.prompt)) / BYTES_A_TOKEN
     is_cut = read < 0.9 * dense if fills_a_context else read + cached < 0.6 * dense
-    if request.schema and is_cut and read >= _SMALLEST_CONTEXT:
+    if (request.schema or request.is_read_only) and is_cut and read >= _SMALLEST_CONTEXT:
         raise AgentError(f"{said}, so the model did not see all of it. {advice}")
     if (fills_a_context and sent > 0.9 * read) or (sent > 2000 and 0 < read < 0.6 * sent):
         emit(Caution(f"{said}, so it may have cut it. {advice}"))

@@ -11,6 +11,7 @@ from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.text import MIB
 from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import (
+    REPLY_CUT_OFF,
     Allowance,
     Cost,
     Failure,
@@ -100,7 +101,7 @@ class Caution:
     text: str
 
 
-CUT_SHORT = Caution("The reply was cut off at the model's limit of tokens.")
+CUT_SHORT = Caution(REPLY_CUT_OFF)
 
 
 @dataclass(frozen=True)

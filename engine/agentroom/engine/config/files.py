@@ -74,11 +74,14 @@ LONGEST_RULES = 32_000
 
 
 def read_rules(path: str) -> str:
-    """Returns the start of a file that goes into prompts, or "" if there is no such file."""
+    """Returns the text of a file that goes into prompts, or "" if there is no such file."""
     if not os.path.isfile(path):
         return ""
     try:
         with open(path, "rb") as file:
-            return decode_text(file.read(), path).replace("\r\n", "\n")[:LONGEST_RULES]
+            text = decode_text(file.read(), path).replace("\r\n", "\n")
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. It must be a file you can read.") from None
+    if len(text) > LONGEST_RULES:
+        raise UsageError(f"{path}: it has more than {LONGEST_RULES:,} characters. Shorten it.")
+    return text

@@ -9,7 +9,7 @@ from agentroom.engine.values.fusions import Fusion, Headline, Side, Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, joined, listed
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Cause, Totals
+from agentroom.engine.values.turns import REPLY_CUT_OFF, Cause, Totals
 
 _UNDER_WAY = {
     Stage.WAITING: "waiting for the window",
@@ -70,6 +70,12 @@ def quote_text(side: Side) -> str:
         return "The judge gave no quote."
     where = "" if side.quote_found else " This quote is not in the answer."
     return f"“{' '.join(side.quote.split())}”{where}"
+
+
+def is_cut_short(fusion: Fusion) -> bool:
+    """Says whether the turn that wrote the answer ran out of tokens."""
+    turns = fusion.turns_of(Cause.SYNTHESIS) or [s.turn for s in fusion.answered[:1] if s.turn]
+    return any(REPLY_CUT_OFF in turn.warnings for turn in turns)
 
 
 def caveats(fusion: Fusion) -> Iterator[str]:

@@ -37,9 +37,11 @@ async def check_reviewed(
     apart = await job.in_thread(revisions.unless_on_disk, config, top, review, index, changes)
     if apart is None:
         if os.path.isdir(worktrees.support_of(top)):
-            return await setup.run_in(job, top, command, limit)
-        place = Workplace.at(top if is_elsewhere else config.project)
-        return await job.check(command, place, limit)
+            result = await setup.run_in(job, top, command, limit)
+        else:
+            place = Workplace.at(top if is_elsewhere else config.project)
+            result = await job.check(command, place, limit)
+        return await setup.marked_if_blind(job, command, result)
     if is_elsewhere:
         return not_run
     result = await _check_apart(job, command, *apart)

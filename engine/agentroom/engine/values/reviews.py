@@ -213,8 +213,8 @@ class Review(NamedTuple):
 
     @property
     def has_uncommitted_fixes(self) -> bool:
-        """Whether it is of commits, which lack what its author has fixed on disk."""
-        return bool(self.fixes and self.tip and not self.child)
+        """Whether it is of commits or of the index, which lack what its author fixed on disk."""
+        return bool(self.fixes and (self.tip or self.is_of_index) and not self.child)
 
     @property
     def not_reviewed(self) -> list[str]:

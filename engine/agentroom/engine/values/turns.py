@@ -167,6 +167,10 @@ class Session(NamedTuple):
     totals: Mapping[str, float]
 
 
+# The warning of a turn whose reply is not whole.
+REPLY_CUT_OFF = "The reply was cut off at the model's limit of tokens."
+
+
 class Trace(NamedTuple):
     """All that a turn has shown so far."""
 

@@ -7,7 +7,7 @@ from agentroom.engine.bridge.send import require_usable
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.turns import TurnResult
+from agentroom.engine.values.turns import REPLY_CUT_OFF, TurnResult
 
 
 def ask(call: Invocation) -> int:
@@ -26,4 +26,4 @@ def ask(call: Invocation) -> int:
         raise AgentroomError(f"Turn {turn} of {agent} ({result.outcome}): {result.error}")
     if result.reply.strip():
         show_answer(result.reply.strip("\r\n"))
-    return 0
+    return 1 if REPLY_CUT_OFF in result.trace.warnings else 0

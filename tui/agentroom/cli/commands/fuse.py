@@ -14,7 +14,7 @@ from agentroom.engine import panels
 from agentroom.engine.config.schema import FusionConfig
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.plan import FusionPlan, FusionRequest
-from agentroom.engine.fusion.summary import caveats, cost_lines, stage_text
+from agentroom.engine.fusion.summary import caveats, cost_lines, is_cut_short, stage_text
 from agentroom.engine.review.subject import diff_pieces
 from agentroom.engine.values.figures import tokens_text
 from agentroom.engine.values.fusions import Fusion
@@ -52,7 +52,8 @@ def fuse(call: Invocation) -> int:
 
     fusion = run_engine(call, work)
     show_fusion(call, fusion, told=fusion.warnings)
-    return 0 if fusion.answer and (fusion.verdict == "pass" or not args.verdict) else 1
+    is_whole = fusion.answer and not is_cut_short(fusion)
+    return 0 if is_whole and (fusion.verdict == "pass" or not args.verdict) else 1
 
 
 def _announce(plan: FusionPlan) -> None:
