@@ -40,6 +40,26 @@ def test_a_change_is_listed_printed_undone_and_brought_back(repo, project):
     assert (repo.folder / "base.txt").read_text() == "base\nmore\n"
 
 
+def test_an_undo_leaves_out_the_files_that_are_named(repo, project):
+    work(repo, "mkdir docs; echo a > docs/a.md; echo b > b.txt; echo c > c.txt")
+    assert "matches none of the changed files: b.txt" in project.refuses(
+        "undo", 1, "--without", "x"
+    )
+    without = ("--without", "docs/", "--without", repo.folder / "b.txt")
+    done = project.run("undo", 1, *without, "--yes").stdout
+    assert done == "Undid turn 1: 1 file +0 −1. Left out: b.txt and docs/a.md.\n"
+    assert [(repo.folder / name).exists() for name in ("b.txt", "c.txt")] == [True, False]
+
+
+def test_an_ignored_file_is_named_and_its_text_is_not_given_away(repo, project):
+    (repo.folder / ".git/info/exclude").write_text("local.cfg\n")
+    (repo.folder / "local.cfg").write_text("password=hunter2\n")
+    work(repo, "echo debug=1 >> local.cfg")
+    for words in (["diff", 1], ["export", "thread", 1]):
+        shown = project.run(*words).stdout
+        assert ("local.cfg +1 −0" in shown, "hunter2" in shown) == (True, False)
+
+
 @pytest.mark.parametrize("command", ["diff", "undo", "redo"])
 def test_it_takes_one_turn_or_one_thread_that_exists(project, command):
     assert "either a turn's id or --thread" in project.refuses(command)

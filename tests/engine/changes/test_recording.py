@@ -1,17 +1,20 @@
 import asyncio
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.changes import recording, snapshots
+from agentroom.engine.changes.selection import read_diffs
 from agentroom.engine.config.schema import Access
 from agentroom.engine.processes.git import Git
+from agentroom.engine.review import subject
 from agentroom.engine.store import threads
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.turns import Session
-from tests.support.checkout import CART, Checkout
+from tests.support.checkout import CART, Checkout, selection
 
 EDITS = {
     "an edit": ("sed -i 's/line 3/three\\nand more/' cart.py", (1, 2, 1)),
@@ -354,3 +357,39 @@ def test_no_line_of_a_key_that_has_several_reaches_the_next_agent(room, checkout
     add_reviewer(room)
     checkout.turn('echo "$APP_SECRET" > key.pem')
     assert not re.search("xxx|yyy|zzz", told(room))
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("sed -i s/1/2/ local.log", "local.log"),
+        ("sed -i s/1/2/ .env", ".env"),
+        ("cp local.log copy.txt", "copy.txt"),
+        ("mv local.log moved.txt; sed -i s/1/2/ moved.txt", "moved.txt"),
+        ("mv .env moved.txt; sed -i s/1/2/ moved.txt", "moved.txt"),
+        ("mv logs.log/a moved.txt", "moved.txt"),
+    ],
+)
+def test_a_private_files_text_is_in_no_prompt_no_review_and_no_database(room, checkout, line, name):
+    text = "".join(f"{letter}=hunter-{letter * 20}\n" for letter in "xyz")
+    checkout.write({each: f"{text}{each}=1\n" for each in ("local.log", ".env", "logs.log/a")})
+    add_reviewer(room)
+    turn = checkout.turn(f"{line}; echo public > new.txt")
+    prompt, patch = told(room), checkout.patch(turn)
+    assert re.search(rf"\[Private, so its text is left out: .*{name}", prompt)
+    assert "+public" in prompt
+    assert name.encode() in patch
+    checkout.git("apply", "--reverse", "--check", input=patch)
+    reviewed = subject.of_turns(room.store, room.config, selection(turn, None)).files
+    stored = b"".join(
+        path.read_bytes() for path in Path(room.config.db).parent.glob("*.db*") if path.is_file()
+    )
+    assert b"+public" in stored
+    assert "hunter" not in f"{prompt}{patch}{reviewed}{stored}"
+    shown = read_diffs(room.store, selection(turn, None), 9999, is_for_human=True)
+    assert "hunter" in str(shown)
+
+
+def test_an_ignored_backup_of_a_file_does_not_make_that_private(checkout):
+    checkout.write({"cart.py.log": "older\n"})
+    assert b"+three" in checkout.patch(checkout.turn("sed -i.log 's/line 3/three/' cart.py"))

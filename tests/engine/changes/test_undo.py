@@ -1,3 +1,4 @@
+import os
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -7,8 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentroom.engine.changes import undo
+from agentroom.engine.agents.interface import ToolEnded, ToolStarted
+from agentroom.engine.changes import recording, undo
+from agentroom.engine.config.schema import Access
+from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.turns import ToolState
 from tests.support.checkout import CART, Checkout
 from tests.support.simulation import SimulatedRoom
 
@@ -211,3 +216,157 @@ def test_no_undo_deletes_what_the_turn_only_brought_into_view(checkout, before, 
     checkout.undo(turn)
     assert (kept in checkout.files, "new.txt" in checkout.files) == (True, False)
     assert "Its change leaves out" in turn.warnings[0]
+
+
+def with_ignored_files(checkout):
+    checkout.commit({".gitignore": ".env\n*.log\n*.db\n*.db-wal\ndata/\n"})
+    checkout.write({".env": "A=1\n", "run.log": "1\n", "big.db": "x" * 2**21, "data/a.csv": "a\n"})
+    checkout.shell("chmod 600 .env")
+    return checkout.files
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "echo A=2 > .env",
+        "rm .env",
+        "mv .env dev.env",
+        "mv .env settings; echo wholly other > settings",
+        "mv .env cart.py",
+        "echo B=2 >> .env; git add --force .env",
+    ],
+)
+def test_a_small_ignored_file_comes_back_and_goes_again(room, checkout, line):
+    before = with_ignored_files(checkout)
+    turn = checkout.turn(line)
+    after = checkout.files
+    recording.free_unused(room.store)
+    checkout.undo(turn)
+    assert checkout.files == before
+    checkout.undo(turn, redo=True)
+    assert checkout.files == after
+
+
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [
+        ("mv big.db big", "big"),
+        ("mv data/a.csv a.csv", "a.csv"),
+        ("mv data/a.csv cart.py", "cart.py"),
+        ("cp -p data/a.csv a.csv; rm data/a.csv", "a.csv"),
+    ],
+)
+def test_a_file_that_came_from_where_nothing_is_recorded_stays_and_is_named(checkout, line, kept):
+    with_ignored_files(checkout)
+    turn = checkout.turn(f"{line}; echo new > new.txt; cp -p .gitignore copy")
+    after = checkout.files
+    assert checkout.undo(turn).text.endswith(f"may be the only copy: {kept}.")
+    assert checkout.files == {name: after[name] for name in after.keys() - {"new.txt", "copy"}}
+
+
+def test_a_file_that_was_moved_in_and_then_edited_stays(checkout):
+    with_ignored_files(checkout)
+    if checkout.shell("stat -c %W data/a.csv 2>/dev/null || echo 1").strip() in ("0", "?"):
+        pytest.skip("This file system does not keep when a file was created.")
+    turn = checkout.turn("mv data/a.csv a.csv; echo b >> a.csv; mv cart.py b.py; echo b > b.py")
+    checkout.undo(turn)
+    assert (checkout.text("a.csv"), checkout.text("cart.py")) == ("a\nb\n", CART)
+    assert "b.py" not in checkout.files
+
+
+@pytest.mark.parametrize(
+    ("agents", "later", "kept"),
+    [
+        ("echo 2 > run.log", "echo 3 > run.log", "run.log"),
+        ("echo 2 > small.db", "touch small.db-wal", "small.db"),
+        ("mv .env dev.env", "echo B=1 > .env", "dev.env"),
+    ],
+)
+def test_an_ignored_file_that_has_changed_again_stays_and_stops_nothing(
+    checkout, agents, later, kept
+):
+    with_ignored_files(checkout)
+    checkout.write({"small.db": "1\n"})
+    turn = checkout.turn(f"{agents}; echo new > new.txt")
+    checkout.shell(later)
+    before = checkout.files
+    assert f": {kept}." in checkout.undo(turn).text
+    assert checkout.files == {name: before[name] for name in before.keys() - {"new.txt"}}
+
+
+def test_a_file_whose_name_changes_only_in_case_is_renamed_back(checkout, monkeypatch):
+    checkout.commit({"button.js": "click\n"})
+    before, line = checkout.files, "mv button.js Button.js"
+    old, new = (checkout.folder / name for name in ("button.js", "Button.js"))
+    if not new.exists():
+        # As on a disk that ignores case: both names lead to one file, and only one is listed.
+        line, listdir, unlink = "ln button.js Button.js", os.listdir, Path.unlink
+
+        def list_one(folder):
+            return [name for name in listdir(folder) if name != old.name or not new.exists()]
+
+        def unlink_both(path, **options):
+            for each in (old, new) if path in (old, new) else (path,):
+                unlink(each, **options)
+
+        monkeypatch.setattr(os, "listdir", list_one)
+        monkeypatch.setattr(Path, "unlink", unlink_both)
+    turn = checkout.turn(line)
+    assert b"rename to Button.js" in checkout.patch(turn)
+    checkout.undo(turn)
+    assert checkout.files == before
+
+
+def bash(command, need=Permission.SHELL, state=ToolState.OK):
+    return [ToolStarted("2", "shell", command, need), ToolEnded("2", state)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "calls", "is_kept"),
+    [
+        ("claude", [ToolStarted("2", "Read", "notes.txt", paths=("notes.txt",))], True),
+        ("claude", bash("git diff | head -5 && cat notes.txt"), True),
+        ("claude", bash("make", state=ToolState.DENIED), True),
+        ("codex", bash("rg -n total . ; sed -n '1,20p' cart.py", Permission.WRITE), True),
+        ("codex", bash("make", Permission.WRITE, ToolState.DENIED), False),
+        ("codex", bash(f"ls {'a' * 600}; make", Permission.WRITE), False),
+        ("claude", bash("make"), False),
+        ("claude", bash("echo x > notes.txt"), False),
+        ("claude", bash("sed -n 1p -i notes.txt"), False),
+        ("claude", bash("find . -name '*.txt' -delete"), False),
+        ("claude", [ToolStarted("2", "mcp__files__save", "")], False),
+        ("claude", [ToolStarted("2", "Write", "", Permission.WRITE, ("/app/notes.txt",))], False),
+        ("command", [], False),
+    ],
+)
+def test_a_file_that_no_tool_call_wrote_is_kept(room, checkout, kind, calls, is_kept):
+    def work(_, emit):
+        for event in [ToolStarted("1", "Edit", "cart.py", Permission.WRITE, ("cart.py",)), *calls]:
+            emit(event)
+        return checkout.write({"cart.py": "the agent's\n", "notes.txt": "saved\n"}) or "Done."
+
+    room.add_agent("ann", work, kind=kind, access=Access.EDIT)
+    room.send("ann")
+    room.run_for(seconds=2)
+    text = checkout.undo(room.turns[0]).text
+    assert checkout.text("cart.py") == CART
+    assert ("notes.txt" in checkout.files, "wrote it: notes.txt." in text) == (is_kept, is_kept)
+
+
+def test_a_file_that_is_left_out_stays_through_a_redo_and_in_its_threads_change(room, checkout):
+    room.add_agent("rev", kind="claude")
+    turn = checkout.turn("echo a > a.txt; echo b > b.txt; mv cart.py basket.py")
+    checkout.write({"a.txt": "mine\n"})
+    before = checkout.files
+    checkout.undo(turn, without={"a.txt", "cart.py"})
+    assert set(checkout.files) == {".gitignore", "a.txt", "basket.py"}
+    assert b"a.txt" in checkout.patch(thread=1)
+    assert "(2 files +1 −0)" in room.status.needs[0].text
+    room.send("rev", thread=1)
+    room.run_for(seconds=2)
+    assert "Undone in: b.txt (+1 −0)\nStill changed: a.txt" in room.prompts[-1]
+    checkout.undo(turn, redo=True)
+    assert checkout.files == before
+    checkout.write({"a.txt": "a\n"})
+    checkout.undo(turn)
+    assert set(checkout.files) == {".gitignore", "cart.py"}

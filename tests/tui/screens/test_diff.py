@@ -40,7 +40,7 @@ def test_a_key_undoes_a_change_after_asking_and_brings_it_back(room, checkout):
 
     async def scenario(user):
         await user.presses("U")
-        await user.sees("Undo turn 1?", "new.txt | +0 −1")
+        await user.sees("Undo turn 1?", "[x] new.txt", "+0 −1")
         await user.presses("n")
         assert "new.txt" in checkout.files
         await user.presses("U", "y")
@@ -53,6 +53,22 @@ def test_a_key_undoes_a_change_after_asking_and_brings_it_back(room, checkout):
         checkout.write({"new.txt": "mine\n"})
         await user.presses("U")
         await user.sees("A later edit overlaps", "new.txt")
+
+    drive(opened(room), scenario)
+
+
+def test_the_question_leaves_out_a_file_that_overlaps_and_one_that_is_chosen(room, checkout):
+    checkout.turn("for name in a b c; do echo new > $name.txt; done")
+    checkout.write({"a.txt": "mine\n"})
+
+    async def scenario(user):
+        await user.presses("U")
+        await user.sees("A later edit overlaps", "Left out: a.txt.", "[x] b.txt")
+        await user.presses("down", "t")
+        await user.sees("[ ] c.txt")
+        await user.presses("y")
+        await user.sees("Undid turn 1")
+        assert set(checkout.files) == {".gitignore", "cart.py", "a.txt", "c.txt"}
 
     drive(opened(room), scenario)
 

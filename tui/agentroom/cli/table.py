@@ -57,6 +57,16 @@ _CHANGE = (
     _argument("turn", "as `turns` shows it", metavar="TURN", nargs="?", type=types.identifier),
     _argument("--thread", "all the turns of this thread", metavar="N", type=types.identifier),
 )
+_UNDO = (
+    *_CHANGE,
+    _argument(
+        "--without",
+        "leave this file or folder as it is; may be repeated",
+        metavar="FILE",
+        action="append",
+    ),
+    _YES,
+)
 _PANEL = _argument(
     "--panel", "such as claude,codex,codex", metavar="AGENTS", type=types.names, action="extend"
 )
@@ -427,9 +437,9 @@ COMMANDS = {
         works_in_a_turn=True,
     ),
     "undo": CliCommand(
-        "take back what a turn or a thread changed, after asking", "undo.undo", (*_CHANGE, _YES)
+        "take back what a turn or a thread changed, after asking", "undo.undo", _UNDO
     ),
-    "redo": CliCommand("bring back what was undone, after asking", "redo.redo", (*_CHANGE, _YES)),
+    "redo": CliCommand("bring back what was undone, after asking", "redo.redo", _UNDO),
     "status": CliCommand("show the room now", "status.status", (_JSON,), works_in_a_turn=True),
     "needs": CliCommand(
         "show what needs a human",

@@ -222,7 +222,7 @@ _TABLE = {
         ("no", "n esc", "go back", "go back"),
         ("leave_running", "l", "leave it running", "as you quit, leave the work running"),
         ("squash", "s", "squash", "as you merge a todo, squash it or not"),
-        ("leave_out", "t space", "leave out", "as you merge a todo, leave the selected file out"),
+        ("leave_out", "t space", "leave out", "in a merge or an undo, leave the selected file out"),
     ],
 }
 

@@ -295,8 +295,8 @@ def _tool(item: Json) -> Iterator[ToolStarted]:
             command = re.sub(r"(?s)^\S*sh -l?c (['\"]?)(.*)\1$", r"\2", item["command"].text[:2000])
             yield ToolStarted(call, "shell", command, Permission.WRITE)
         case "file_change":
-            paths = " ".join(change["path"].text for change in item["changes"].items)
-            yield ToolStarted(call, "apply_patch", paths, Permission.WRITE)
+            paths = tuple(change["path"].text for change in item["changes"].items)
+            yield ToolStarted(call, "apply_patch", " ".join(paths), Permission.WRITE, paths)
         case "mcp_tool_call":
             yield ToolStarted(call, item["tool"].text, item["server"].text)
         case "collab_tool_call":

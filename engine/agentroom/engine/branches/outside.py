@@ -8,9 +8,11 @@ from contextlib import suppress
 from agentroom.engine.branches import dependencies, worktrees
 from agentroom.engine.changes import snapshots
 from agentroom.engine.changes.copies import open_copies
+from agentroom.engine.changes.differences import differences
 from agentroom.engine.config.schema import Config
 from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.values.branches import Outside, Work
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import encodable, some_of, unused
 
 
@@ -60,7 +62,9 @@ def _changed_files(
             raise GitError("Its files could not be copied.")
         with open_copies(config.db) as copies:
             top = dependencies.top_of(config)
-            files, _ = snapshots.differences(copies, top, before.files, now.files)
+            files, _ = differences(copies, top, before.files, now.files)
+            # Other ignored files, such as logs, change while nobody is at work.
+            files = [each for each in files if not each.is_ignored or has_secret_name(each.path)]
             if not (old := {each.path: each.old for each in files if each.path not in merged}):
                 return
             where = ""

@@ -19,11 +19,13 @@ from agentroom.engine.processes import capture
 from agentroom.engine.processes.diffs import read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.values.changes import FileChange, FileDiff, Version
-from agentroom.engine.values.text import MIB
+from agentroom.engine.values.text import MIB, encodable
 
 # A larger file counts as binary, and git streams it, so memory does not grow with a file's size.
 LARGEST_TEXT = 8 * MIB
 MOST_SECONDS = 60
+EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _LOCK_POLL_SECONDS = 0.01
 _FILES = {
     ".gitignore": "*\n",
@@ -55,19 +57,29 @@ class Copies:
         variables = {**self._variables, "GIT_WORK_TREE": top, "GIT_INDEX_FILE": index}
         return Git(top, self.go_on, variables)
 
+    def base_of(self, top: str) -> str:
+        return f"{self.folder}/checkouts/{sha256(os.fsencode(top)).hexdigest()[:16]}"
+
     @contextmanager
     def checkout(self, top: str) -> Iterator[str]:
         """Keeps out all other recording and undoing there. Gives the start of its files' names."""
-        base = f"{self.folder}/checkouts/{sha256(os.fsencode(top)).hexdigest()[:16]}"
+        base = self.base_of(top)
         with _locked(f"{base}.lock", fcntl.LOCK_EX, self.go_on):
             yield base
 
-    def diffs(self, files: Sequence[FileChange], most_bytes: int = 0) -> list[FileDiff]:
-        return read_diff(self.git, *self.trees(files), most_bytes=most_bytes) if files else []
+    def diffs(
+        self, files: Sequence[FileChange], most_bytes: int = 0, *, is_for_human: bool = False
+    ) -> list[FileDiff]:
+        """Returns the files' diffs. Unless they are for a human, private files are only named."""
+        diffs = read_diff(self.git, *self.trees(files), most_bytes=most_bytes) if files else []
+        if is_for_human or not most_bytes:
+            return diffs
+        private = {encodable(each.path) for each in files if each.is_withheld}
+        return [each.withheld() if {each.path, each.old_path} & private else each for each in diffs]
 
     def trees(self, files: Sequence[FileChange]) -> list[str]:
         """Returns the trees before and after. A stand-in replaces each large file."""
-        sizes = self.sizes(side.blob for each in files for side in each[1:] if side)
+        sizes = self.sizes(side.blob for each in files for side in (each.old, each.new) if side)
 
         def small(side: Version | None) -> Version | None:
             if side and side.blob not in sizes:
@@ -79,7 +91,7 @@ class Copies:
                 else side
             )
 
-        return self._trees([FileChange(path, small(old), small(new)) for path, old, new in files])
+        return self._trees([f._replace(old=small(f.old), new=small(f.new)) for f in files])
 
     def sizes(self, objects: Iterable[str]) -> dict[str, int]:
         """Returns the size of each of the blobs that is there."""
@@ -151,6 +163,10 @@ def bytes_on_disk(db: str) -> int:
         with suppress(OSError):
             size += path.stat().st_size if path.is_file() else 0
     return size
+
+
+def nul_ended(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)
 
 
 def git_mode(mode: int) -> int:

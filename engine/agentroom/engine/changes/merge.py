@@ -29,7 +29,7 @@ def reverted(
     copies: Copies, change: FileChange, present: Version | None, *, is_lenient: bool = False
 ) -> Version | None:
     """Returns `present` without the change. With `is_lenient`, lines that overlap go with it."""
-    _, old, new = change
+    old, new = change.old, change.new
     if present in (old, new):
         return old
     if not (present and old and new):
@@ -69,7 +69,8 @@ def net_change(copies: Copies, changes: Sequence[Sequence[FileChange]]) -> list[
             except OverlapError:
                 first = so_far.old
         if first != each.new:
-            net[each.path] = each._replace(old=first)
+            is_private = each.is_private or bool(so_far and so_far.is_private)
+            net[each.path] = each._replace(old=first, is_private=is_private)
     return list(net.values())
 
 

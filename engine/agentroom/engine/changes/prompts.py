@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from agentroom.engine.conversation.prompts import Fence, paragraphs
 from agentroom.engine.store.changes import Excerpt
-from agentroom.engine.values.changes import FileDiff, UndoState, diffstat_of
+from agentroom.engine.values.changes import FileDiff, Stay, UndoState, diffstat_of
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import joined, one_line
 
 _MOST_CHANGES = 20
@@ -16,18 +17,24 @@ _FRAME_BYTES = 400
 def changes_text(newest_first: Iterable[Excerpt], room: int) -> str:
     """In about `room` bytes. The newest patches get them, and other files are only named."""
     told: list[tuple[str, str]] = []
-    for count, (turn, diffs) in enumerate(newest_first):
+    for count, (turn, diffs, left) in enumerate(newest_first):
         if count == _MOST_CHANGES or (told and room < _FRAME_BYTES):
             told.append(("[Older changes of this thread are left out.]", ""))
             break
         title = f"Turn {turn.id} of {turn.agent} changed {diffstat_of(diffs).text}."
         room -= _FRAME_BYTES
+        kept = [each for each in diffs if each.path in left]
         if turn.change.is_undone or turn.change.undo is UndoState.UNDOING:
-            title += " The human has undone that, so it is no longer in the files."
-            data = f"Undone in: {_names(diffs, room)}"
+            title += " The human has undone that"
+            title += ", except in some files." if kept else ", so it is no longer in the files."
+            undone = [each for each in diffs if each not in kept]
+            lists = {"Undone in": undone, "Still changed": kept}
+            data = "\n".join(f"{k}: {_names(v, room // 2)}" for k, v in lists.items() if v)
         else:
             title += " The human undid that, and then brought it back." if turn.change.undo else ""
-            data = _patch(diffs, room)
+            gone = [each for each in kept if left[each.path] is Stay.LEFT_OUT]
+            note = gone and f"[Still undone: {_names(gone, room // 4)}]"
+            data = joined("\n", [note, _patch([d for d in diffs if d not in gone], room)])
         room -= len(data.encode())
         told.append((title, data))
     if not told:
@@ -42,7 +49,10 @@ def changes_text(newest_first: Iterable[Excerpt], room: int) -> str:
 def _patch(diffs: Sequence[FileDiff], room: int) -> str:
     shown, left_out = [], []
     space = room - min(room // 4, sum(len(each.label) + 20 for each in diffs[:_FILES_NAMED]))
-    for each in diffs:
+    for stored in diffs:
+        # An earlier release stored the text of such a file.
+        is_secret = has_secret_name(stored.path) or has_secret_name(stored.old_path)
+        each = stored.withheld() if is_secret else stored
         if each.patch is not None and (size := len(each.patch.encode())) <= space:
             shown.append(each.patch)
             space, room = space - size, room - size

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.changes import snapshots
+from agentroom.engine.changes.authorship import with_others_marked
 from agentroom.engine.changes.copies import MOST_SECONDS, Copies, folder_of, keep_only, open_copies
+from agentroom.engine.changes.differences import differences
 from agentroom.engine.changes.threads import update_thread
 from agentroom.engine.config.remote import remote_tool
 from agentroom.engine.config.schema import AgentConfig, Config
@@ -17,7 +19,7 @@ from agentroom.engine.store import changes, ledger
 from agentroom.engine.store.changes import Recording
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.changes import FileChange, FileDiff, diffstat_of
+from agentroom.engine.values.changes import FileChange, FileDiff, Stay, diffstat_of
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import encodable, listed, quoted
 
@@ -26,7 +28,7 @@ _LATE = "Its change was read after agentroom had died, so it includes any edits 
 
 
 class Recorded(NamedTuple):
-    # None if that is unknown, and `why_not` then says why.
+    # Of the files that git does not ignore. None if that is unknown, and `why_not` then says why.
     has_changed: bool | None = False
     why_not: str | None = None
     warnings: tuple[str, ...] = ()
@@ -65,8 +67,8 @@ def begin(
     return None
 
 
-def end(room: Room, config: Config, turn: int) -> Recorded:
-    """Of two processes that both try, one does it."""
+def end(room: Room, config: Config, turn: int, written: Sequence[str] | None = None) -> Recorded:
+    """Ends the recording, once. `written` is all that the agent may have written, if known."""
     if (recording := room.read(Transaction.first, changes.recording(turn))) is None:
         return Recorded()
     top = real_top(config, recording.top)
@@ -75,7 +77,11 @@ def end(room: Room, config: Config, turn: int) -> Recorded:
             if (recording := room.read(Transaction.first, changes.recording(turn))) is None:
                 return Recorded()
             now = snapshots.take(copies, base, top, config)
-            files, left_out = snapshots.differences(copies, top, recording.start, now)
+            files, left_out = differences(copies, top, recording.start, now)
+            if written is not None:
+                files = with_others_marked(copies, top, files, written)
+            is_on_branch = _is_on_branch(room, config, turn, top)
+            files = [each for each in files if _counts(each, is_on_branch=is_on_branch)]
             recorded = _keep(room, config, copies, recording, files)
     except GitError as error:
         failed = failure(error)
@@ -119,6 +125,17 @@ def redacted(config: Config, diffs: Sequence[FileDiff]) -> list[FileDiff]:
     ]
 
 
+def _is_on_branch(room: Room, config: Config, turn: int, top: str) -> bool:
+    is_elsewhere = os.path.commonpath([top, config.project]) != top
+    return is_elsewhere and not room.read(Transaction.one, ledger.by_id(turn)).cause.is_of_task
+
+
+def _counts(file: FileChange, *, is_on_branch: bool) -> bool:
+    """Leaves out a server's log, and in a worktree, our copies and what the check has left."""
+    is_edit = file.is_ignored and file.new is not None
+    return not (is_edit and (is_on_branch or file.stay is Stay.NOT_THE_AGENTS))
+
+
 def _keep(
     room: Room, config: Config, copies: Copies, recording: Recording, files: Sequence[FileChange]
 ) -> Recorded:
@@ -138,10 +155,12 @@ def _keep(
     thread, others = room.write(write)
     if thread:
         update_thread(room, copies, thread)
+    # Writing a log or a report is no progress, and leaves nothing to review.
+    has_changed = any(not each.is_ignored for each in files)
     if not files or not others:
-        return Recorded(bool(files))
+        return Recorded(has_changed)
     warning = f"It shared its folder with {_some(others)}, so its change may include their edits."
-    return Recorded(True, warnings=(warning,))
+    return Recorded(has_changed, warnings=(warning,))
 
 
 def failure(error: AgentroomError) -> Recorded:

@@ -1,10 +1,12 @@
 """The change of some turns or of a thread, for a human who wants to read it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import NamedTuple
 
 from agentroom.engine.changes.copies import Copies, open_copies
+from agentroom.engine.changes.differences import withheld_paths
 from agentroom.engine.changes.threads import together
 from agentroom.engine.store import changes, ledger, listings, threads
 from agentroom.engine.store.changes import Change
@@ -52,21 +54,29 @@ def select(tx: Transaction, selection: Selection) -> Selected:
     return Selected(tx.all(changes.of_turns([turn.id for turn in turns])), gaps)
 
 
-def read_diffs(room: Room, selection: Selection, most_bytes: int) -> list[FileDiff]:
+def read_diffs(
+    room: Room, selection: Selection, most_bytes: int, *, is_for_human: bool = False
+) -> list[FileDiff]:
     made = room.read(select, selection).changes
     with open_copies(room.path) as copies:
         parts = files_of(copies, selection, made)
-        return [diff for files in parts for diff in copies.diffs(files, most_bytes)]
+        each = (copies.diffs(files, most_bytes, is_for_human=is_for_human) for files in parts)
+        return list(chain.from_iterable(each))
 
 
-def patch_lines(room: Room, selection: Selection) -> Iterator[bytes]:
-    """Exact, for `git apply`, and however large."""
+def patch_lines(room: Room, selection: Selection, *, is_for_human: bool = False) -> Iterator[bytes]:
+    """Yields a patch for `git apply`. Unless it is for a human, private files are only named."""
     made = room.read(select, selection).changes
     with ExitStack() as stack:
+        patches: list[Iterable[bytes]] = []
         # Opened first, so that a slow reader holds no lock.
         with open_copies(room.path) as copies:
-            parts = files_of(copies, selection, made)
-            patches = [stack.enter_context(open(copies.write_patch(part), "rb")) for part in parts]
+            for files in files_of(copies, selection, made):
+                private = set() if is_for_human else withheld_paths(copies, files)
+                named = copies.diffs([each for each in files if each.path in private])
+                patches.append([(each.withheld().patch or "").encode() for each in named])
+                path = copies.write_patch([each for each in files if each.path not in private])
+                patches.append(stack.enter_context(open(path, "rb")))
         for patch in patches:
             yield from patch
 

@@ -1,7 +1,8 @@
-"""Copies a checkout's files as they are now, and tells what differs between two such moments."""
+"""Copies a checkout's files as they are now."""
 
 import json
 import os
+import re
 import stat
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,18 +11,22 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
-from agentroom.engine.changes.copies import Copies, git_mode
+from agentroom.engine.changes import ignored
+from agentroom.engine.changes.copies import EMPTY_TREE, Copies, nul_ended
 from agentroom.engine.config.schema import Config
 from agentroom.engine.files import replacing
-from agentroom.engine.processes.git import Git, GitError, output_of
-from agentroom.engine.values.changes import FileChange, Snapshot, Version
-from agentroom.engine.values.text import MIB, quoted
+from agentroom.engine.processes.git import Git, GitError
+from agentroom.engine.values.changes import Snapshot, Version
+from agentroom.engine.values.text import MIB, folded, quoted
 
 # Of the files that one snapshot copies: all of them the first time, and then those that differ.
 MOST_BYTES = 1024 * MIB
 # What is copied stays copied, so a checkout that is too slow for one turn is ready for a later one.
 _FILES_AT_A_TIME = 20_000
+_NOT_IGNORED = ("--cached", "--others")
+_IGNORED = ("--others", "--ignored", "--directory")
 
 
 def top_of(folder: str) -> str | None:
@@ -47,15 +52,20 @@ def take(copies: Copies, base: str, top: str, config: Config) -> Snapshot:
     known: dict[str, Any] = {"names": "", "tree": "", "absent": [], "modes": {}, "inner": []}
     with suppress(FileNotFoundError):
         known = json.loads(notes.read_text())
-    with ThreadPoolExecutor(1) as beside:
+    with ThreadPoolExecutor(2) as beside:
         looking = beside.submit(git.names, "diff-files", "--name-only", "-z")
-        listing = _listing(top, known["inner"], copies.go_on)
+        hidden = beside.submit(_listing, top, known["inner"], copies.go_on, *_IGNORED)
+        listing = _listing(top, known["inner"], copies.go_on, *_NOT_IGNORED)
         suspects, gone = {*looking.result(), *known["absent"]}, set[str]()
     digest = sha256(os.fsencode(listing)).hexdigest()
     if digest != known["names"]:
         names, copied = set(listing.split("\0")[:-1]), set(git.names("ls-files", "-z"))
         suspects, gone = (suspects & names) | (names - copied), copied - names
-    present = files_at(top, (path for path in suspects if not is_own(config, top, path)))
+        # Where the disk ignores case, a file may be new only in its spelling.
+        if new := {path.casefold() for path in names - copied}:
+            suspects |= {path for path in names if path.casefold() in new}
+    spelled = spelling_in(top)
+    present = files_at(top, (spelled(path) for path in suspects if not is_own(config, top, path)))
     absent = suspects - present.keys()
     inner = sorted(path.rstrip("/") for path in absent if _is_repository(f"{top}/{path}"))
     if inner != known["inner"]:
@@ -66,53 +76,33 @@ def take(copies: Copies, base: str, top: str, config: Config) -> Snapshot:
 
     usual = [stat.S_IMODE(os.stat(f"{copies.folder}/refs").st_mode) & m for m in (0o666, 0o777)]
     modes = {path: known["modes"][path] for path in known["modes"].keys() - suspects - gone}
-    modes |= {
-        path: stat.S_IMODE(status.st_mode)
-        for path, status in present.items()
-        if stat.S_ISREG(status.st_mode) and stat.S_IMODE(status.st_mode) not in usual
-    }
+    modes |= _unusual_modes(present, usual)
     tree = known["tree"]
     if present or gone or not tree:
         # If this is cut short, the next snapshot compares all the names.
         _keep(notes, names="", tree="", absent=[], modes=modes, inner=inner)
-        if gone:
-            git("update-index", "--force-remove", "-z", "--stdin", stdin=_nul_ended(gone))
-        copy_in(git, present)
-        tree = git("write-tree")
+        tree = _update(git, f"{base}.index", gone, present)
     _keep(notes, names=digest, tree=tree, absent=sorted(absent), modes=modes, inner=inner)
-    return Snapshot(tree, usual, modes, inner, notes.stat().st_ctime_ns)
+    chosen = ignored.candidates(hidden.result().split("\0")[:-1])
+    found = files_at(top, (path for path in chosen if not is_own(config, top, path)))
+    small = ignored.worth_a_copy(top, found)
+    modes |= _unusual_modes(small, usual)
+    ignored_tree = _take_ignored(copies, f"{base}.ignored", top, small)
+    return Snapshot(tree, usual, modes, inner, notes.stat().st_ctime_ns, ignored_tree)
 
 
-def differences(
-    copies: Copies, top: str, start: Snapshot, end: Snapshot
-) -> tuple[list[FileChange], list[str]]:
-    """Returns the changes up to an `end` taken just now, and the paths that only seem new.
-
-    An undo would delete those, though they were there before, or belong to a new repository.
-    """
-    if start.tree == end.tree:
-        return [], []
-    fields = copies.git.names("diff-tree", "-r", "-z", start.tree, end.tree)
-    files = []
-    for facts, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = facts[1:].split()
-        old = _version(start, path, int(old_mode, 8), old_blob)
-        files.append(FileChange(path, old, _version(end, path, int(new_mode, 8), new_blob)))
-    # A file that git has begun to ignore is still there.
-    hidden = versions_at(copies, top, files_at(top, (each.path for each in files if not each.new)))
-    files = [each._replace(new=hidden.get(each.path, each.new)) for each in files]
-    repositories = tuple(f"{each}/" for each in end.repositories if each not in start.repositories)
-    cloned = {each.path for each in files if not each.old and each.path.startswith(repositories)}
-    older = (_untouched(top, start, files) | _ignored_at_start(copies, top, start, files)) - cloned
-    left_out = older | cloned
-    kept = [each for each in files if each.old != each.new and each.path not in left_out]
-    return kept, [*repositories, *sorted(older)] if left_out else []
+def earlier_inodes(copies: Copies, top: str) -> set[int]:
+    """Returns the low 32 bits of each file's inode, from before the latest snapshot's changes."""
+    base = copies.base_of(top)
+    indexes = (f"{base}.index.earlier", f"{base}.ignored.earlier")
+    listing = "".join(copies.git_in(top, index)("ls-files", "--debug") for index in indexes)
+    return {int(number) % 2**32 for number in re.findall(r"\tino: (-?\d+)", listing)}
 
 
-def versions_at(
-    copies: Copies, top: str, found: Mapping[str, os.stat_result]
-) -> dict[str, Version]:
-    """Copies those files, as they are now."""
+def versions_at(copies: Copies, top: str, paths: Iterable[str]) -> dict[str, Version]:
+    """Copies those of the files that are there in just that spelling, as they are now."""
+    spelled = spelling_in(top)
+    found = {path: each for path, each in files_at(top, paths).items() if spelled(path) == path}
     _require_small(found)
     git, versions = copies.git_in(top), {}
     copy_in(git, found)
@@ -121,6 +111,28 @@ def versions_at(
         mode = found[path].st_mode
         versions[path] = Version(stat.S_IFLNK if stat.S_ISLNK(mode) else mode, facts.split()[1])
     return versions
+
+
+def spelling_in(top: str) -> Callable[[str], str]:
+    """Gives a function that spells a path as the disk has it, for a disk that ignores case."""
+
+    @cache
+    def names_in(folder: str) -> set[str]:
+        with suppress(OSError):
+            # Git composes the accents that macOS may store apart.
+            return {normalize("NFC", name) for name in os.listdir(f"{top}/{folder}")}
+        return set()
+
+    @cache
+    def spelled(path: str) -> str:
+        above, slash, name = path.rpartition("/")
+        folder = spelled(above) + slash if above else ""
+        names = names_in(folder)
+        if normalize("NFC", name) not in names and os.path.lexists(f"{top}/{path}"):
+            name = next((each for each in names if folded(each) == folded(name)), name)
+        return folder + name
+
+    return spelled
 
 
 def files_at(top: str, paths: Iterable[str]) -> dict[str, os.stat_result]:
@@ -143,18 +155,46 @@ def files_at(top: str, paths: Iterable[str]) -> dict[str, os.stat_result]:
 def copy_in(git: Git, paths: Iterable[str]) -> None:
     ordered = sorted(paths)
     for start in range(0, len(ordered), _FILES_AT_A_TIME):
-        some = _nul_ended(ordered[start : start + _FILES_AT_A_TIME])
+        some = nul_ended(ordered[start : start + _FILES_AT_A_TIME])
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=some)
 
 
-def _listing(top: str, repositories: Iterable[str], go_on: Callable[[], None]) -> str:
-    """Lists what the user's own git does not ignore, in the repositories inside it too."""
-    words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+def _take_ignored(copies: Copies, index: str, top: str, paths: Collection[str]) -> str:
+    if not paths and not os.path.exists(index):
+        return EMPTY_TREE
+    git = copies.git_in(top, index)
+    Path(f"{index}.lock").unlink(missing_ok=True)
+    return _update(git, index, set(git.names("ls-files", "-z")).difference(paths), paths)
+
+
+def _update(git: Git, index: str, gone: Collection[str], present: Iterable[str]) -> str:
+    """Brings an index up to date, and returns its tree."""
+    # Git replaces the file, so a second name keeps what it holds now.
+    Path(f"{index}.earlier").unlink(missing_ok=True)
+    with suppress(OSError):
+        os.link(index, f"{index}.earlier")
+    if gone:
+        git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_ended(gone))
+    copy_in(git, present)
+    return git("write-tree")
+
+
+def _unusual_modes(files: Mapping[str, os.stat_result], usual: Collection[int]) -> dict[str, int]:
+    return {
+        path: stat.S_IMODE(status.st_mode)
+        for path, status in files.items()
+        if stat.S_ISREG(status.st_mode) and stat.S_IMODE(status.st_mode) not in usual
+    }
+
+
+def _listing(top: str, repositories: Iterable[str], go_on: Callable[[], None], *which: str) -> str:
+    """Lists files by the user's own rules of what to ignore, in the repositories inside it too."""
+    words = ("ls-files", "-z", "--exclude-standard", *which)
     listing = Git(top, go_on)(*words)
     for folder in repositories:
         if os.path.lexists(f"{top}/{folder}/.git"):
             inner = (Git(f"{top}/{folder}", go_on).ask(*words) or "").split("\0")[:-1]
-            listing += _nul_ended(f"{folder}/{path}" for path in inner)
+            listing += nul_ended(f"{folder}/{path}" for path in inner)
     return listing
 
 
@@ -174,50 +214,10 @@ def _require_small(files: Mapping[str, os.stat_result]) -> None:
         )
 
 
-def _version(snapshot: Snapshot, path: str, mode: int, blob: str) -> Version | None:
-    if stat.S_ISREG(mode):
-        usual = snapshot.usual_modes[mode == git_mode(stat.S_IXUSR)]
-        mode = stat.S_IFREG | snapshot.other_modes.get(path, usual)
-    return Version(mode, blob) if mode else None
-
-
 def _is_repository(folder: str) -> bool:
     return os.path.lexists(f"{folder}/.git") and os.path.realpath(folder) == folder.rstrip("/")
-
-
-def _untouched(top: str, start: Snapshot, files: Collection[FileChange]) -> set[str]:
-    """Returns the new files that are older than `start`, but for those that have only moved."""
-    known = {each.old.blob for each in files if each.old}
-    new = (each.path for each in files if each.new and not each.old and each.new.blob not in known)
-
-    def is_older(stamp: int) -> bool:
-        # Some file systems keep the time only to two seconds.
-        return stamp + (0 if stamp % 10**9 else 2 * 10**9) < start.taken_ns
-
-    return {path for path, status in files_at(top, new).items() if is_older(status.st_ctime_ns)}
-
-
-def _ignored_at_start(
-    copies: Copies, top: str, start: Snapshot, files: Collection[FileChange]
-) -> set[str]:
-    """Returns the new files that git ignored before the turn changed a `.gitignore`."""
-    if not any(os.path.basename(each.path) == ".gitignore" and each.old for each in files):
-        return set()
-    rules = copies.unpack({})
-    copies.git_in(rules)("checkout", start.tree, "--", ":(glob)**/.gitignore")
-    own = Git(top, copies.go_on)("rev-parse", "--absolute-git-dir")
-    git = Git(rules, copies.go_on, {"GIT_DIR": own, "GIT_WORK_TREE": rules})
-    asked = _nul_ended(f"./{each.path}" for each in files if not each.old)
-    done = git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
-    # It exits 1 if none is ignored.
-    paths = output_of("git check-ignore", done).split("\0")[:-1] if done.code != 1 else []
-    return {path.removeprefix("./") for path in paths}
 
 
 def _keep(notes: Path, **fields: object) -> None:
     with replacing(str(notes), is_synced=False) as draft:
         draft.write(json.dumps(fields).encode())
-
-
-def _nul_ended(paths: Iterable[str]) -> str:
-    return "".join(f"{path}\0" for path in paths)

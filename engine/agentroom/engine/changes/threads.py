@@ -16,15 +16,16 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.changes import FileChange, diffstat_of
 
 ByCheckout = Mapping[str, Sequence[FileChange]]
-# A turn's id and its start. A room that is restored from a copy gives the same ids again.
-_Started = tuple[int, float]
+# A turn's id, its start, and what its undo has left. A room that is restored from a copy gives the
+# same ids again.
+_Started = tuple[int, float, str]
 
 
 def together(copies: Copies, made: Sequence[Change], before: ByCheckout) -> ByCheckout:
     """Adds the changes that are not undone to what earlier turns have come to."""
     found = dict(before)
     for top in dict.fromkeys(each.top for each in made):
-        here = [each.files for each in made if each.top == top and not each.turn.change.is_undone]
+        here = [each.in_effect for each in made if each.top == top]
         found[top] = net_change(copies, [found.get(top, ()), *here])
     return found
 
@@ -33,14 +34,14 @@ def update_thread(room: Room, copies: Copies, thread: int) -> None:
     """Stores the size of the thread's change. It reads only the turns that its notes lack."""
 
     def add(turns: Sequence[_Started], before: ByCheckout) -> ByCheckout:
-        made = room.read(Transaction.all, changes.of_turns([turn for turn, _ in turns]))
+        made = room.read(Transaction.all, changes.of_turns([each[0] for each in turns]))
         return together(copies, made, before)
 
     # A prune empties this folder, when it frees the merged copies that the notes name.
     notes = Path(copies.folder, "checkouts", f"thread-{thread}.json")
     started, unfinished = room.read(changes.in_effect, thread)
     # A turn that is still being recorded will take its place before those that began after it.
-    settled = [pair for pair in started if unfinished is None or pair[0] < unfinished]
+    settled = [each for each in started if unfinished is None or each[0] < unfinished]
     noted, net = _read(notes)
     if noted != settled[: len(noted)]:
         noted, net = [], {}
@@ -59,7 +60,7 @@ def _read(notes: Path) -> tuple[list[_Started], ByCheckout]:
     except (FileNotFoundError, ValueError):
         return [], {}
     net = {top: list(map(FILE.from_json, files)) for top, files in stored["net"].items()}
-    return [(turn, at) for turn, at in stored["turns"]], net
+    return list(map(tuple, stored["turns"])), net
 
 
 def _write(notes: Path, turns: Sequence[_Started], net: ByCheckout) -> None:

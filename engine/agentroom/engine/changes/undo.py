@@ -7,86 +7,100 @@ next undo or redo reverses exactly that, or finishes it if it was cut short.
 import os
 import shutil
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from agentroom.engine.changes import recording, snapshots
+from agentroom.engine.changes import recording
 from agentroom.engine.changes.copies import Copies, open_copies
-from agentroom.engine.changes.merge import OverlapError, net_change, reverted
+from agentroom.engine.changes.merge import net_change
 from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.changes.threads import update_thread
+from agentroom.engine.changes.undo_plan import (
+    ENDS_AS,
+    UNCHANGED,
+    UndoStep,
+    left_text,
+    plan,
+    stamp_of,
+)
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import changes, events
 from agentroom.engine.store.changes import Change
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.changes import Diffstat, FileChange, UndoState, Version, diffstat_of
-from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import joined, listed, one_line, quoted
+from agentroom.engine.values.changes import (
+    FileChange,
+    FileDiff,
+    diffstat_of,
+)
+from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.text import counted, joined, one_line, quoted, some_of
 
 _FILES_NAMED = 8
-_UNCHANGED = "Nothing was changed."
 # Beside its target, so that one rename puts a whole file in place.
 _DRAFT = ".agentroom-undo"
-_ENDS_AS = {UndoState.UNDOING: UndoState.UNDONE, UndoState.REDOING: UndoState.REDONE}
 
 
 class Undone(NamedTuple):
     selection: Selection
     is_redo: bool
     # Of what happens to the files.
-    stat: Diffstat
+    diffs: Sequence[FileDiff]
     gaps: list[str]
+    # Sentences that name the files that stay as they are, and say why.
+    left: list[str]
+
+    @property
+    def opening(self) -> str:
+        verb = "Bring back" if self.is_redo else "Undo"
+        files = counted(len(self.diffs), "file")
+        return f"{verb} {self.selection.name}? Later edits are kept. It changes {files}:"
 
     @property
     def question(self) -> str:
-        verb = "Bring back" if self.is_redo else "Undo"
-        files = self.stat.table.split("\n")
+        files = diffstat_of(self.diffs).table.split("\n")
         if files[_FILES_NAMED + 1 :]:
-            files[_FILES_NAMED:] = [f"and {self.stat.files - _FILES_NAMED} more"]
-        opening = f"{verb} {self.selection.name}? Later edits are kept. These files change:"
-        return joined("\n", [opening, *(f"  {one_line(line)}" for line in files), *self.gaps])
+            files[_FILES_NAMED:] = [f"and {len(self.diffs) - _FILES_NAMED} more"]
+        table = (f"  {one_line(line)}" for line in files)
+        return joined("\n", [self.opening, *table, *self.left, *self.gaps])
 
     @property
     def text(self) -> str:
         verb = "Brought back" if self.is_redo else "Undid"
-        return f"{verb} {self.selection.name}: {self.stat.text}."
-
-
-class _UndoStep(NamedTuple):
-    change: Change
-    top: str
-    state: UndoState
-    files: Sequence[FileChange]
-    # What the next undo or redo is to reverse. None if it finishes a step that is on record.
-    record: Sequence[FileChange] | None
-    # Shared by a checkout's steps: how each file was when it was last read or written.
-    stamps: dict[str, object]
+        done = f"{verb} {self.selection.name}: {diffstat_of(self.diffs).text}."
+        return " ".join([done, *self.left])
 
 
 def undo(
-    room: Room, config: Config, selection: Selection, *, redo: bool = False, dry_run: bool = False
+    room: Room,
+    config: Config,
+    selection: Selection,
+    *,
+    redo: bool = False,
+    dry_run: bool = False,
+    without: Collection[str] = (),
 ) -> Undone:
+    """Undoes a change, except in the paths of `without`, which are from the top of its checkout."""
     recording.end_abandoned(room, config)
     with open_copies(config.db, lambda: None) as copies, ExitStack() as locks:
         tops = sorted({each.top for each in room.read(select, selection).changes})
         for top in tops:
             locks.enter_context(copies.checkout(recording.real_top(config, top)))
         made, gaps = room.read(select, selection)
-        steps: list[_UndoStep] = []
+        steps: list[UndoStep] = []
         for top in tops:
             real = recording.real_top(config, top)
             here = [each for each in made if each.top == top]
-            steps += _plan(copies, real, here if redo else here[::-1], redo=redo)
+            steps += plan(copies, real, here if redo else here[::-1], without, redo=redo)
         if not steps:
             raise AgentroomError(_nothing_to_do(selection, made, redo=redo))
-        if not redo and not any(step.files or step.record is None for step in steps):
-            raise AgentroomError(
-                f"The files no longer have the change of {selection.name}. {_UNCHANGED}"
-            )
+        left = left_text(steps, redo=redo)
+        if (left or not redo) and not any(step.files or step.record is None for step in steps):
+            why = left or [f"The files no longer have the change of {selection.name}."]
+            raise AgentroomError(" ".join([*why, UNCHANGED]))
         room.read(_require_rest, {step.top for step in steps})
         for step in () if dry_run else steps:
             _carry_out(room, copies, step)
@@ -97,80 +111,26 @@ def undo(
             net_change(copies, [step.files for step in steps if step.top == top])
             for top in dict.fromkeys(step.top for step in steps)
         )
-        stat = diffstat_of([diff for files in net for diff in copies.diffs(files)])
-    return Undone(selection, redo, stat, gaps)
+        diffs = [diff for files in net for diff in copies.diffs(files)]
+    return Undone(selection, redo, diffs, gaps, left)
 
 
-def _plan(copies: Copies, top: str, made: Sequence[Change], *, redo: bool) -> list[_UndoStep]:
-    """Tries it all in memory."""
-    if not os.path.isdir(top):
-        raise AgentroomError(f"{top} is gone. {_UNCHANGED}")
-    wanted = UndoState.REDOING if redo else UndoState.UNDOING
-    paths = {file.path for each in made for file in each.last_step}
-    stamps = {path: _stamp(Path(top, path)) for path in paths}
-    present = dict.fromkeys(paths) | snapshots.versions_at(
-        copies, top, snapshots.files_at(top, paths)
-    )
-    steps = []
-
-    def reverse(change: Change, files: Sequence[FileChange]) -> list[FileChange]:
-        step, overlaps = [], []
-        for file in files:
-            try:
-                target = reverted(copies, file, present[file.path])
-                step.append(FileChange(file.path, present[file.path], target))
-            except OverlapError:
-                overlaps.append(file.path)
-        present.update({file.path: file.new for file in step})
-        overlaps += [f.path for f in step if f.new and _is_in_the_way(top, f.path, present)]
-        if overlaps:
-            names = listed([*map(quoted, overlaps[:5]), *(["others"] if overlaps[5:] else [])])
-            raise AgentroomError(
-                f"A later edit overlaps the change of turn {change.turn.id}, in {names}. "
-                f"{_UNCHANGED} Take that edit back first, or see: agentroom diff {change.turn.id}"
+def paths_named(room: Room, config: Config, selection: Selection, names: Iterable[str]) -> set[str]:
+    """Returns the changed files at or below each name, which is from here or from the top."""
+    made, paths = room.read(select, selection).changes, set[str]()
+    files = [(recording.real_top(config, c.top), file.path) for c in made for file in c.files]
+    for name in names:
+        folder, last = os.path.split(os.path.abspath(name))
+        here, from_top = PurePath(os.path.realpath(folder), last), os.path.normpath(name)
+        found = {path for top, path in files if PurePath(top, path).is_relative_to(here)}
+        found = found or {path for _, path in files if PurePath(path).is_relative_to(from_top)}
+        if files and not (found and name):
+            changed = some_of(list(dict.fromkeys(path for _, path in files)), 10)
+            raise UsageError(
+                f"--without {quoted(name)} matches none of the changed files: {changed}."
             )
-        return [file for file in step if file.old != file.new]
-
-    for change in made:
-        if (state := change.turn.change.undo) in _ENDS_AS:
-            rest = reverse(change, _backwards(change.last_step))
-            steps.append(_UndoStep(change, top, state, rest, None, stamps))
-    for change in made:
-        state = change.turn.change.undo
-        if (state in (UndoState.UNDOING, UndoState.UNDONE)) == redo:
-            files = reverse(change, change.last_step)
-            # A file that needs no write now may need one the next time.
-            record = {file.path: file for file in [*_backwards(change.last_step), *files]}
-            steps.append(_UndoStep(change, top, wanted, files, list(record.values()), stamps))
-    return steps
-
-
-def _backwards(files: Sequence[FileChange]) -> list[FileChange]:
-    return [FileChange(path, new, old) for path, old, new in files]
-
-
-def _stamp(path: Path) -> object:
-    with suppress(OSError):
-        if not stat.S_ISDIR((status := path.lstat()).st_mode):
-            return status.st_ino, status.st_size, status.st_mtime_ns
-    return None
-
-
-def _is_in_the_way(top: str, path: str, present: Mapping[str, Version | None]) -> bool:
-    """A file or a link where it needs a folder, or something of no change where it is to be."""
-    for parent in map(str, PurePath(path).parents[-2::-1]):
-        there = Path(top, parent)
-        if present.get(parent):
-            return True
-        if not there.is_dir() or there.is_symlink():
-            return parent not in present and os.path.lexists(there)
-    whole = Path(top, path)
-    if whole.is_symlink() or not whole.exists():
-        return False
-    if not whole.is_dir():
-        return not snapshots.files_at(top, [path])
-    inside = (each for each in whole.rglob("*") if each.is_symlink() or not each.is_dir())
-    return any(present.get(str(each.relative_to(top)), True) for each in inside)
+        paths |= found
+    return paths
 
 
 def _require_rest(tx: Transaction, tops: set[str]) -> None:
@@ -178,12 +138,12 @@ def _require_rest(tx: Transaction, tops: set[str]) -> None:
         for top in tops:
             if Path(os.path.realpath(folder)).is_relative_to(top):
                 raise AgentroomError(
-                    f"Turn {turn.id} of {turn.agent} is running in {top}. {_UNCHANGED} "
+                    f"Turn {turn.id} of {turn.agent} is running in {top}. {UNCHANGED} "
                     f"Wait, or run: agentroom stop {turn.agent}"
                 )
 
 
-def _carry_out(room: Room, copies: Copies, step: _UndoStep) -> None:
+def _carry_out(room: Room, copies: Copies, step: UndoStep) -> None:
     turn = step.change.turn
     ready = copies.unpack({file.path: file.new for file in step.files})
     if step.record is not None:
@@ -191,10 +151,10 @@ def _carry_out(room: Room, copies: Copies, step: _UndoStep) -> None:
     for file in sorted(step.files, key=lambda file: file.new is not None):
         try:
             target = Path(step.top, file.path)
-            if _stamp(target) not in (step.stamps[file.path], *([] if file.old else [None])):
+            if stamp_of(target) not in (step.stamps[file.path], *([] if file.old else [None])):
                 raise OSError(0, "It was saved just now")
             _write(step.top, ready, file)
-            step.stamps[file.path] = _stamp(target)
+            step.stamps[file.path] = stamp_of(target)
         except OSError as error:
             raise AgentroomError(
                 f"{quoted(file.path)}: {error.strerror}. Turn {turn.id} is {step.state.label}, "
@@ -202,8 +162,8 @@ def _carry_out(room: Room, copies: Copies, step: _UndoStep) -> None:
             ) from None
 
     def finish(tx: Transaction) -> None:
-        changes.note_undo(tx, turn.id, _ENDS_AS[step.state])
-        text = f"turn {turn.id} of {turn.agent} is {_ENDS_AS[step.state]}"
+        changes.note_undo(tx, turn.id, ENDS_AS[step.state])
+        text = f"turn {turn.id} of {turn.agent} is {ENDS_AS[step.state]}"
         events.record(tx, EventKind.UNDO, text=text)
 
     room.write(finish)

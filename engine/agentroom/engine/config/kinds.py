@@ -47,6 +47,8 @@ class AgentKind(NamedTuple):
     reports_allowance: bool = False
     # Whether it tells of each model call only in a file, which another machine would keep.
     logs_calls_in_a_file: bool = False
+    # Whether it tells of a tool call only once that has ended.
+    tells_late: bool = False
     # It may do anything, unless a variable says otherwise.
     limited_by_variable: bool = False
     # For a user who exports none of its keys.
@@ -129,6 +131,7 @@ KINDS = {
         "opencode auth login",
         ("--session",),
         ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
+        tells_late=True,
         limited_by_variable=True,
     ),
     "openai": AgentKind(Family.HTTP),

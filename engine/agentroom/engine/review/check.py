@@ -75,7 +75,7 @@ async def loss_by_fixes(
             else:
                 commit = revisions.commit_below(git, review)
                 new = revisions.trees_of(git, config, review, fixes)[1]
-                old = revisions.tree_with(git, new, {path: old for path, old, _ in fixes})
+                old = revisions.tree_with(git, new, {each.path: each.old for each in fixes})
             asked = rounds.files_asked_for(review.findings, [change.path for change in fixes])
             return commit, proof.plan_runs(git, commit, old, new, command, asked)
 

@@ -126,7 +126,7 @@ def trees_of(
     staged = git("write-tree") if review.is_of_index else ""
     git.stop_assuming_unchanged()
     on_disk = tree_on_disk(git, config)
-    versions = {path: new for path, _, new in changes}
+    versions = {each.path: each.new for each in changes}
     return on_disk, tree_with(git, review.tip or staged or on_disk, versions)
 
 

@@ -12,6 +12,7 @@ from agentroom.engine.branches.owner import Owner
 from agentroom.engine.branches.worktrees import scratch_git
 from agentroom.engine.changes import recording, snapshots
 from agentroom.engine.changes.copies import open_copies
+from agentroom.engine.changes.differences import withheld_paths
 from agentroom.engine.changes.selection import Selection, files_of, select
 from agentroom.engine.config.schema import Config
 from agentroom.engine.processes.git import Git, require_repository
@@ -112,7 +113,10 @@ def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -
         return Subject(selection.name, config.project, ())
     with open_copies(config.db) as copies:
         (found,) = files_of(copies, selection, made)
+        private = withheld_paths(copies, found)
+        found = [each for each in found if not each.is_ignored]
         files = contents.changed_files(copies.git, config, *copies.trees(found))
+    files = _without_text(files, set(map(encodable, private)))
     thread, last, top = made[0].turn.thread, made[-1].turn.id, recording.real_top(config, tops[0])
     if snapshots.top_of(top):
         base = base or Git(top).commit_of("HEAD") or ""
@@ -251,6 +255,18 @@ def _files(
     return [*files.values(), *named]
 
 
+def _without_text(files: Sequence[ChangedFile], paths: set[str]) -> list[ChangedFile]:
+    why = "its text is from a private file"
+    return [
+        file._replace(
+            diff=file.diff.withheld(), before=None, after=None, left_out=file.left_out or why
+        )
+        if file.diff.path in paths
+        else file
+        for file in files
+    ]
+
+
 def _sorted_out(top: str, base: str, files: Sequence[ChangedFile]) -> list[ChangedFile]:
     return contents.without_generated(files, marked_generated(top, base, files) if files else ())
 
@@ -261,7 +277,7 @@ def _writers(room: Room, top: str, files: Sequence[ChangedFile]) -> list[str]:
     agents = (
         change.turn.agent
         for change in room.read(Transaction.all, changes.latest_in(top, _TURNS_SEARCHED))
-        for path, old, new in change.files
+        for path, old, new, *_ in change.files
         if path in blobs and not change.turn.change.is_undone and not change.turn.cause.is_read_only
         if (old.blob if old else "") == blobs[path][0]
         or (new.blob if new else "") == blobs[path][1]

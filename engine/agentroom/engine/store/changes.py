@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.store import ledger
@@ -14,6 +14,7 @@ from agentroom.engine.values.changes import (
     FileChange,
     FileDiff,
     Snapshot,
+    Stay,
     UndoState,
     Version,
 )
@@ -21,7 +22,15 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import Turn
 
 _VERSION = Record(Version, mode="mode", blob="blob")
-FILE = Record(FileChange, path="path", old=_VERSION.at("old"), new=_VERSION.at("new"))
+FILE = Record(
+    FileChange,
+    path="path",
+    old=_VERSION.at("old"),
+    new=_VERSION.at("new"),
+    is_ignored="is_ignored",
+    is_private="is_private",
+    stay=Field("stay", str, Stay),
+)
 SNAPSHOT = Record(
     Snapshot,
     tree="tree",
@@ -29,6 +38,7 @@ SNAPSHOT = Record(
     other_modes=Field("other_modes", dict),
     repositories="repositories",
     taken_ns="taken_ns",
+    ignored_tree="ignored_tree",
 )
 _DIFF = Record(
     FileDiff,
@@ -60,12 +70,22 @@ class Change(NamedTuple):
     # What its latest undo or redo did, which the next one reverses. At first, the change itself.
     last_step: Sequence[FileChange]
 
+    @property
+    def in_effect(self) -> Sequence[FileChange]:
+        """Returns its files, or if it is undone, those of the agent's that the undo has left."""
+        if not self.turn.change.is_undone:
+            return self.files
+        left = {each.path for each in self.last_step if each.stay}
+        return [f for f in self.files if f.path in left and f.stay is not Stay.NOT_THE_AGENTS]
+
 
 class Excerpt(NamedTuple):
     """As much of a change as a prompt may hold, with no key in it."""
 
     turn: Turn
     diffs: Sequence[FileDiff]
+    # The paths that its latest undo or redo has left as they were.
+    left: Mapping[str, Stay]
 
 
 def begin(tx: Transaction, turn: int, top: str, start: Snapshot) -> None:
@@ -157,20 +177,29 @@ def _change(row: sqlite3.Row) -> Change:
     return Change(ledger.from_row(row), os.fsdecode(row["top"]), files, step)
 
 
-def in_effect(tx: Transaction, thread: int) -> tuple[list[tuple[int, float]], int | None]:
-    """Returns the id and the start of each turn of the thread whose change is not undone.
+def in_effect(tx: Transaction, thread: int) -> tuple[list[tuple[int, float, str]], int | None]:
+    """Returns the id, the start and the files left by an undo, of each turn that still counts.
 
     With them comes the thread's first turn that is still being recorded.
     """
     rows = tx.execute(
-        "SELECT id, started_at FROM turns WHERE thread = ? AND changed_files"
-        " AND coalesce(undo_state, '') NOT IN (?, ?) ORDER BY id",
-        thread,
+        "SELECT id, started_at, CASE WHEN undo_state IN (?, ?) THEN (SELECT last_step FROM changes"
+        " WHERE turn = id) END FROM turns WHERE thread = ? AND changed_files ORDER BY id",
         UndoState.UNDONE,
         UndoState.REDOING,
+        thread,
     )
+    turns = [
+        (turn, at, "\0".join(_left_by(step)))
+        for turn, at, step in rows
+        if not step or _left_by(step)
+    ]
     sql = "SELECT min(turn) FROM recordings CROSS JOIN turns ON id = turn WHERE thread = ?"
-    return [(turn, at) for turn, at in rows], tx.value(sql, thread)
+    return turns, tx.value(sql, thread)
+
+
+def _left_by(step: str | None) -> dict[str, Stay]:
+    return {each.path: each.stay for each in FILE.load_all(step or "[]") if each.stay}
 
 
 def is_only_one(tx: Transaction, thread: int, turn: int) -> bool:
@@ -182,8 +211,11 @@ def is_only_one(tx: Transaction, thread: int, turn: int) -> bool:
 def unseen(thread: int, agent_key: str, seen_delivery: int | None) -> Query[Excerpt]:
     """Selects the changes that an agent has not seen, newest first. A session knows its own."""
     return Query(
-        lambda row: Excerpt(ledger.from_row(row), _DIFF.load_all(row["excerpt"])),
-        f"SELECT turns.*, excerpt {_WITH_TURN} WHERE thread = ?1 AND (?3 IS NULL OR delivery > ?3"
+        lambda row: Excerpt(
+            ledger.from_row(row), _DIFF.load_all(row["excerpt"]), _left_by(row["last_step"])
+        ),
+        f"SELECT turns.*, excerpt, last_step {_WITH_TURN}"
+        " WHERE thread = ?1 AND (?3 IS NULL OR delivery > ?3"
         " AND (agent_key != ?2 OR undo_state IS NOT NULL)) ORDER BY id DESC",
         [thread, agent_key, seen_delivery],
     )
@@ -208,7 +240,8 @@ def work_in_folders(tx: Transaction) -> list[tuple[Turn, str]]:
 
 def objects_in_use(tx: Transaction) -> Iterator[str]:
     for (start,) in tx.execute("SELECT start FROM recordings"):
-        yield SNAPSHOT.loads(start).tree
+        snapshot = SNAPSHOT.loads(start)
+        yield from filter(None, [snapshot.tree, snapshot.ignored_tree])
     for row in tx.execute("SELECT files, coalesce(last_step, '[]') FROM changes"):
         files = (each for stored in row for each in FILE.load_all(stored))
         yield from (side.blob for each in files for side in (each.old, each.new) if side)

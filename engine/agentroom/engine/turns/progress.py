@@ -25,6 +25,7 @@ from agentroom.engine.values.approvals import ApprovalState, Permission, Permit,
 from agentroom.engine.values.text import MIB, GrowingText, encodable, one_line
 from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import (
+    SUBJECT_KEPT,
     Allowance,
     Cause,
     Cost,
@@ -40,7 +41,6 @@ _OUTPUT_KEPT = MIB
 _STDERR_KEPT = 64_000
 # A running turn's text is written ten times a second, so only its end is.
 _LIVE_KEPT = 8_000
-_SUBJECT_KEPT = 500
 _DENIALS_TOLD = 3
 
 
@@ -106,14 +106,14 @@ class TurnProgress:
             case Stderr(text):
                 self._stderr = (self._stderr + text)[-_STDERR_KEPT:]
             case ToolStarted(call, name, subject, need, paths) if self._is_running(call):
-                whole = subject if need is Permission.SHELL else subject[:_SUBJECT_KEPT]
+                whole = subject if need is Permission.SHELL else subject[:SUBJECT_KEPT]
                 self._calls[call] = self.cleaned(ToolRequest(name, whole, need, paths=paths))
                 name, subject = self._calls[call][:2]
                 # A second line is a second command, and must not look like more arguments.
                 shown = (
                     subject.strip().replace("\n", " ␊ ") if need is Permission.SHELL else subject
                 )
-                self._tools[call] = ToolCall(one_line(name), one_line(shown, _SUBJECT_KEPT))
+                self._tools[call] = ToolCall(one_line(name), one_line(shown, SUBJECT_KEPT))
             case ToolEnded(call, state) if call in self._tools:
                 self._end_tool(call, state)
             case Caution(text):
@@ -154,6 +154,10 @@ class TurnProgress:
 
     def note_asked(self, call: str, state: ApprovalState) -> None:
         self._asked[call] = state
+
+    @property
+    def calls(self) -> list[tuple[ToolRequest, ToolState]]:
+        return [(self._calls[call], tool.state) for call, tool in self._tools.items()]
 
     @property
     def denied_unasked(self) -> list[ToolRequest]:

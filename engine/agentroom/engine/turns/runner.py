@@ -19,6 +19,7 @@ from agentroom.engine.agents.interface import (
     reply_of,
 )
 from agentroom.engine.changes import recording
+from agentroom.engine.changes.authorship import written_paths
 from agentroom.engine.changes.recording import Recorded
 from agentroom.engine.checks import run_check
 from agentroom.engine.config.kinds import KINDS, Family, may_write
@@ -364,8 +365,10 @@ class Runner:
                 SleepWatch(self.room.clock),
             )
             result = sleep.explain(await self._supervise(request, running, sleep))
+        is_cut_short = result.outcome is not Outcome.OK
+        written = written_paths(agent, running.progress.calls, is_cut_short=is_cut_short)
         return result, recorded or await self._try_to_record(
-            lambda room: recording.end(room, config, turn)
+            lambda room: recording.end(room, config, turn, written)
         )
 
     async def _set_caps(self, turn: int, running: RunningTurn) -> None:

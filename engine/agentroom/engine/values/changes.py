@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.secret_files import has_secret_name
+from agentroom.engine.values.text import counted, joined, one_line
 
 _FILES_LISTED = 40
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -19,11 +20,30 @@ class Version(NamedTuple):
     blob: str
 
 
+class Stay(StrEnum):
+    """Why an undo or a redo leaves a file as it is."""
+
+    NOT_THE_AGENTS = "not_the_agents"
+    # It was moved here from a place that is not recorded.
+    ONLY_COPY = "only_copy"
+    # The last undo or redo left it out, so the next has nothing to reverse.
+    LEFT_OUT = "left_out"
+
+
 class FileChange(NamedTuple):
     path: str
     # None where there is no file.
     old: Version | None
     new: Version | None
+    is_ignored: bool = False
+    # It is ignored, or its text came from a file that is withheld.
+    is_private: bool = False
+    stay: Stay | None = None
+
+    @property
+    def is_withheld(self) -> bool:
+        """Says whether its text is for the human's eyes alone."""
+        return self.is_private or has_secret_name(self.path)
 
 
 class Snapshot(NamedTuple):
@@ -38,6 +58,8 @@ class Snapshot(NamedTuple):
     repositories: Sequence[str]
     # By the file system's clock.
     taken_ns: int
+    # The small files that git ignores.
+    ignored_tree: str = ""
 
 
 class FileDiff(NamedTuple):
@@ -57,6 +79,10 @@ class FileDiff(NamedTuple):
     @property
     def figures(self) -> str:
         return "binary" if self.is_binary else f"+{self.added} −{self.removed}"
+
+    def withheld(self) -> "FileDiff":
+        name = one_line(self.label)
+        return self._replace(patch=f"[Private, so its text is left out: {name} {self.figures}]\n")
 
 
 class Diffstat(NamedTuple):

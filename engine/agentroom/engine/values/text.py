@@ -95,6 +95,11 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     return listed([*shown, f"{len(names) - most} more"] if names[most:] else shown)
 
 
+def folded(path: str) -> str:
+    """Returns the form in which a file system that ignores case compares a path."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
 def estimated_tokens(text: str) -> int:
     """Estimates a text's tokens by a rule of thumb: each model counts in its own way."""
     return -(-len(text.encode()) // BYTES_A_TOKEN)

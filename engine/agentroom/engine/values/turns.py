@@ -10,6 +10,8 @@ from agentroom.engine.values.outcomes import Outcome
 
 # AGENTROOM_TURN for a check or a setup that belongs to no turn.
 NO_TURN = 0
+# How many characters of a tool call's subject are kept.
+SUBJECT_KEPT = 500
 
 
 class Cause(StrEnum):

@@ -1,5 +1,7 @@
 """`diff`: prints a change as a patch."""
 
+import os
+
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show_bytes
 from agentroom.engine.changes.selection import Selection, patch_lines, select
@@ -8,10 +10,12 @@ from agentroom.engine.values.errors import UsageError
 
 def diff(call: Invocation) -> int:
     selection, is_empty = selection_of(call), True
+    # What goes into a pipe, or to an agent, may well end up in a prompt.
+    is_for_human = os.isatty(1) and not os.environ.get("AGENTROOM_TURN")
     with call.room() as room:
         for gap in room.read(select, selection).gaps:
             note(gap)
-        for piece in patch_lines(room, selection):
+        for piece in patch_lines(room, selection, is_for_human=is_for_human):
             show_bytes(piece)
             is_empty = False
     if is_empty:

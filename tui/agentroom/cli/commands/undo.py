@@ -1,9 +1,12 @@
 """`undo`: takes a change back."""
 
+from functools import partial
+
 from agentroom.cli.commands.diff import selection_of
 from agentroom.cli.input import answer_to
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
+from agentroom.engine.changes.undo import paths_named
 from agentroom.engine.changes.undo import undo as carry_out
 from agentroom.engine.values.errors import AgentroomError
 
@@ -11,11 +14,13 @@ from agentroom.engine.values.errors import AgentroomError
 def undo(call: Invocation, *, redo: bool = False) -> int:
     selection = selection_of(call)
     with call.room() as room:
+        without = paths_named(room, call.config, selection, call.args.without or ())
+        change = partial(carry_out, room, call.config, selection, redo=redo, without=without)
         if not call.args.yes:
-            plan = carry_out(room, call.config, selection, redo=redo, dry_run=True)
-            if answer_to(f"{plan.question}\ny: yes, n: no") not in ("y", "yes"):
+            answers = "y: yes, n: no. To leave a file out, add --without FILE."
+            if answer_to(f"{change(dry_run=True).question}\n{answers}") not in ("y", "yes"):
                 raise AgentroomError("Nothing was changed. --yes goes ahead without asking.")
-        done = carry_out(room, call.config, selection, redo=redo)
+        done = change()
     show(done.text, flush=True)
     for gap in done.gaps if call.args.yes else ():
         note(gap)

@@ -1,28 +1,30 @@
 """The diff view, for a turn, a thread or a child, and the question before an undo."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
-from textual.containers import Horizontal
+from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 
 from agentroom.engine.changes.selection import Selection, read_diffs, select
-from agentroom.engine.changes.undo import undo
+from agentroom.engine.changes.undo import Undone, undo
+from agentroom.engine.changes.undo_plan import UndoOverlapError
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.changes import UndoState, diffstat_of
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import MIB
+from agentroom.engine.values.text import MIB, joined
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, key_of, scrolling
-from agentroom.tui.keys import IN_A_DIFF
-from agentroom.tui.screens.dialogs import Confirm
+from agentroom.tui.keys import AT_A_QUESTION, IN_A_DIFF
+from agentroom.tui.screens.dialogs import Question
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.diff import Diff, FileList, Hunks
+from agentroom.tui.widgets.file_ticks import FileTicks
 from agentroom.tui.widgets.lines import Lines, app_of, retitle
 
 SHOWN_BYTES = 16 * MIB
@@ -44,7 +46,7 @@ def page_of(selection: Selection) -> DiffPage:
             for turn, *_ in made
             if turn.change.undo and turn.change.undo is not UndoState.REDONE
         ]
-        return Diff(read_diffs(room, selection, SHOWN_BYTES), [*gaps, *remarks])
+        return Diff(read_diffs(room, selection, SHOWN_BYTES, is_for_human=True), [*gaps, *remarks])
 
     return DiffPage(selection.name.capitalize(), read, selection)
 
@@ -143,6 +145,36 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
         self.dismiss()
 
 
+class UndoQuestion(ModalScreen[set[str]], inherit_bindings=False):
+    """Answers with the paths to leave out."""
+
+    places = AT_A_QUESTION
+
+    def __init__(self, state: AppState, plan: Undone, overlaps: Iterable[str]) -> None:
+        super().__init__()
+        remarks = (f"! {each}" for each in [*dict.fromkeys(overlaps), *plan.left, *plan.gaps])
+        self._question = joined("\n", [*remarks, plan.opening])
+        self._files = FileTicks(state, plan.diffs, 10 + 2 * (self._question.count("\n") + 1))
+        yes = "bring back" if plan.is_redo else "undo"
+        self.key_bar = KeyBar(lambda: [hint("yes", yes), hint("no"), hint("leave_out")])
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(Question(self._question), self._files, self.key_bar, id="question")
+
+    def on_mount(self) -> None:
+        self.set_focus(self._files)
+
+    def action_leave_out(self) -> None:
+        self._files.toggle()
+
+    def action_yes(self) -> None:
+        app_of(self).require_pause()
+        self.dismiss(self._files.left_out)
+
+    def action_no(self) -> None:
+        self.dismiss(None)
+
+
 async def ask_to_undo(
     app: BaseApp[Any],
     state: AppState,
@@ -153,15 +185,26 @@ async def ask_to_undo(
     made = (await state.room.read(select, selection)).changes
     redo = bool(made) and all(each.turn.change.is_undone for each in made)
     change = partial(undo, config=state.config, selection=selection, redo=redo)
-    plan = await state.room.in_thread_with_room(partial(change, dry_run=True))
+    overlaps: dict[str, str] = {}
+    plan = first = None
+    while plan is None:
+        try:
+            trial = partial(change, dry_run=True, without=set(overlaps))
+            plan = await state.room.in_thread_with_room(trial)
+        except UndoOverlapError as error:
+            first = first or error
+            overlaps |= dict.fromkeys(error.paths, error.problem)
+        except AgentroomError as error:
+            raise (first or error) from None
 
-    async def go_ahead_if(confirmed: bool | None) -> None:
-        if confirmed:
+    async def go_ahead_if(left_out: set[str] | None) -> None:
+        if left_out is not None:
             try:
-                done = await state.room.in_thread_with_room(change)
+                without = {*overlaps, *left_out}
+                done = await state.room.in_thread_with_room(partial(change, without=without))
                 afterwards()
                 app.tell(f"{done.text} {key_of('undo')} takes that back.")
             except AgentroomError as error:
                 app.tell(str(error), is_error=True)
 
-    await app.push_screen(Confirm(plan.question, yes="bring back" if redo else "undo"), go_ahead_if)
+    await app.push_screen(UndoQuestion(state, plan, overlaps.values()), go_ahead_if)

@@ -7,7 +7,6 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.strip import Strip
 
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.branches.summary import evidence
@@ -27,13 +26,13 @@ from agentroom.tui.keys import AT_A_QUESTION
 from agentroom.tui.render import markdown
 from agentroom.tui.render.details import section
 from agentroom.tui.render.palette import Palette
-from agentroom.tui.render.rows import Paragraph, row
+from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.dialogs import Question, TextReader
 from agentroom.tui.screens.form import TextForm
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
+from agentroom.tui.widgets.file_ticks import FileTicks
 from agentroom.tui.widgets.lines import app_of
-from agentroom.tui.widgets.picker import Picker
 
 
 def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[Paragraph]:
@@ -206,9 +205,7 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
         self.key_bar.redraw()
 
     def action_leave_out(self) -> None:
-        if selected := self._files.selected:
-            self._files.left_out ^= {selected.path}
-        self._files.redraw()
+        self._files.toggle()
         self.key_bar.redraw()
 
     def action_yes(self) -> None:
@@ -217,31 +214,3 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
 
     def action_no(self) -> None:
         self.dismiss(None)
-
-
-class FileTicks(Picker[FileDiff]):
-    NOUN = "file"
-    EMPTY = "No file has changed."
-
-    def __init__(self, state: AppState, diffs: Sequence[FileDiff]) -> None:
-        super().__init__(state)
-        self._diffs = diffs
-        self.left_out: set[str] = set()
-
-    @property
-    def items(self) -> Sequence[FileDiff]:
-        return self._diffs
-
-    @property
-    def most_lines(self) -> int:
-        return max(3, self.app.size.height - 17)
-
-    def name_of(self, item: FileDiff) -> str:
-        return str(self._diffs.index(item))
-
-    def draw_item(self, item: FileDiff, width: int) -> list[Strip]:
-        is_out, palette = item.path in self.left_out, self.palette
-        label = f"[{' ' if is_out else 'x'}] {one_line(item.label, 500)}"
-        figures = "left out" if is_out else item.figures
-        ink = palette.muted if is_out else palette.text
-        return [row(width, [(label, ink)], [(figures, palette.muted)])]
