@@ -45,7 +45,10 @@ def test_one_class_name_means_one_thing():
     [
         (r'\[\s*"git",', ["engine/processes/git.py"]),
         (r"\*\*os\.environ|environ\.copy|dict\(os\.environ", ["engine/processes/environment.py"]),
-        (r"ledger\.open_turn\(", ["engine/jobs/job.py", "engine/tasks/claim.py"]),
+        (
+            r"(ledger|admission)\.open_turn\(",
+            ["engine/jobs/job.py", "engine/tasks/claim.py", "engine/turns/admission.py"],
+        ),
         (
             r'"(SELECT|INSERT|UPDATE|DELETE) |\.where\(|messages\.select\('
             r"|tx\.(execute|value|insert|update)",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.model_server import chat
+from tests.support.model_server import Answer, chat
 from tests.support.project import CAT, Project
 
 
@@ -87,9 +87,40 @@ def test_an_agent_with_no_price_is_named_and_every_total_says_so(project, server
     assert " 1?  " in project.run("rooms").stdout
 
 
-def test_init_proposes_a_dollar_limit_where_an_api_key_is_used(project, monkeypatch):
+def test_a_key_is_held_to_ten_dollars_until_the_limit_is_turned_off(project, server, monkeypatch):
+    monkeypatch.setenv("KEY", "dummy")
+    project.configure(api_agent(server, "house-model") + 'api_key_env = "KEY"')
+    server.will_answer(chat("Yes.", prompt_tokens=1_000_000, completion_tokens=0, cost=0))
+    said = project.run("ask", "api", "Is it?").stderr
+    assert "$10.00 can be spent (the default of limits.daily_usd)" in said
+    assert "The cost of api is assumed" in said
+    assert "used by API keys" in project.run("ask", "api", "Is it?", exits=1).stderr
+    assert "~$15.00" in project.run("status").stdout
+    project.run("config", "set", "limits.daily_usd", "false")
+    project.run("ask", "api", "Is it?")
+    assert [turn["cost_basis"] for turn in project.json("turns")] == ["assumed", None]
+
+
+@pytest.mark.parametrize(
+    ("more", "basis"), [({}, "assumed"), ({"system_fingerprint": "fp_ollama"}, None)]
+)
+def test_a_server_that_counts_nothing_is_free_only_if_it_is_ollama(
+    project, server, monkeypatch, more, basis
+):
+    monkeypatch.setenv("KEY", "dummy")
+    project.configure(api_agent(server) + 'api_key_env = "KEY"')
+    choice = {"message": {"content": "Yes."}, "finish_reason": "stop"}
+    server.will_answer(Answer([json.dumps({"choices": [choice], **more}).encode()]))
+    project.run("ask", "api", "Is it?")
+    [turn] = project.json("turns")
+    assert (turn["cost_basis"], turn["input_tokens"]) == (basis, None)
+    assert bool(turn["cost_usd"]) == bool(basis)
+
+
+def test_init_tells_of_the_default_limit_and_does_not_write_it(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     assert "$10 a day" in project.run("init").stdout
+    assert "daily_usd" not in project.config_file.read_text()
     assert {
         "key": "limits.daily_usd",
         "limit": 10,

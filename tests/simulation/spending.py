@@ -26,6 +26,8 @@ STEPS = 30
 _PRICE = Price(1000, 1000)
 _JOB_USD = 3
 _TURN_PRICE = Price(turn=1.25)
+_DEFAULT_USD = 10
+_SUBSCRIBER = AGENTS[-1]
 
 
 class Charge(NamedTuple):
@@ -55,7 +57,7 @@ class Night:
     def __init__(self, seed, folder):
         self.chance = chance = random.Random(seed)
         self.bill = []
-        self.everywhere = chance.choice([10, 25, 60])
+        self.everywhere = None if seed % 4 == 2 else chance.choice([10, 25, 60])
         self.worlds = {}
         for name in "ab":
             os.makedirs(home := f"{folder}/{name}-0")
@@ -68,6 +70,7 @@ class Night:
                 ),
             )
             agents = {a: AgentConfig(a, "openai", home, timeout=600, price=_PRICE) for a in AGENTS}
+            agents[_SUBSCRIBER] = agents[_SUBSCRIBER]._replace(kind="claude")
             if seed % 3 == 0:
                 agents[AGENTS[0]] = agents[AGENTS[0]]._replace(price=_TURN_PRICE)
             config = Config(
@@ -112,15 +115,22 @@ class Night:
             _require_held("limits.daily_usd", limits.daily_usd, bill)
             for job in {each.job for each in bill} - {None}:
                 _require_held("--usd", _JOB_USD, [each for each in bill if each.job == job])
-            sql = "SELECT id, cost_usd, error FROM turns"
-            for turn, usd, error in world.room.read(lambda tx, sql=sql: tx.execute(sql).fetchall()):
+            sql = "SELECT id, agent, cost_usd, error FROM turns"
+            turns = world.room.read(lambda tx, sql=sql: tx.execute(sql).fetchall())
+            if self.everywhere is None and limits.daily_usd is None:
+                held = {turn for turn, agent, *_ in turns if agent != _SUBSCRIBER}
+                by_key = [each for each in bill if each.turn in held and each.job is None]
+                _require_held("the default", _DEFAULT_USD, by_key)
+                cut = {turn for turn, *_, error in turns if "by API keys" in (error or "")}
+                require(cut <= held, "the default: it ended a subscriber's turn")
+            for turn, _, usd, error in turns:
                 own = [each for each in bill if each.turn == turn]
                 _require_held("limits.turn_usd", limits.turn_usd, own)
                 billed = sum(each.usd for each in own)
                 require(
                     abs((usd or 0) - billed) < 1e-6, f"ledger: ${usd} of turn {turn}'s ${billed}"
                 )
-                ended.update(key for key in LIMITS if f"({key})" in (error or ""))
+                ended.update(key for key in LIMITS if key in (error or ""))
         return ended
 
     def _kinds(self, room):
@@ -132,7 +142,9 @@ class Night:
                 self.bill.append(Charge(room, turn, job, began, began, usd, True))
                 await asyncio.sleep(chance.uniform(0.05, 9))
                 return "Done."
-            for number in itertools.islice(itertools.count(), chance.choice([1, 3, None])):
+            # No limit may hold a subscriber.
+            most = 20 if request.agent.name == _SUBSCRIBER else None
+            for number in itertools.islice(itertools.count(), chance.choice([1, 3, most])):
                 emit(Step())
                 if number:
                     emit(ToolStarted(str(number), "read", "cart.py"))
@@ -154,7 +166,7 @@ class Night:
         return kinds
 
 
-LIMITS = ("all_rooms.daily_usd", "limits.daily_usd", "limits.turn_usd", "--usd")
+LIMITS = ("all_rooms.daily_usd", "limits.daily_usd", "limits.turn_usd", "--usd", "the default")
 
 
 def _require_held(key, limit, bill):

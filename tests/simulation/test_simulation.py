@@ -115,6 +115,7 @@ def test_dollar_limits_hold_over_two_rooms():
 SPENDING_SWITCHES = [
     ("all_rooms.daily_usd", usage, "other_rooms", lambda *_: []),
     ("limits.turn_usd", guards, "turn_caps", lambda _: []),
+    ("the default", guards, "default_caps", lambda *_: []),
     ("--usd", budgets, "caps", lambda *_: []),
     ("did not fit", guards, "known_price", lambda *_: 0),
     # Limits are then looked at only before a turn.

@@ -83,6 +83,8 @@ class SimulatedRoom:
         self._folder = folder
         self.loop = VirtualLoop()
         self.config = Config(str(folder), str(folder / "room.db"), {}, files=("config.toml",))
+        # Scripted agents report whatever cost suits a story.
+        self.limit(has_default_usd=False)
         self.store = UnsyncedRoom(self.config.db, self.clock)
         self.requests = []
         self.engine = None
@@ -185,9 +187,9 @@ class SimulatedRoom:
     def stop(self, agent):
         return self.write(controls.stop, agent)
 
-    def start_asking(self, agent, question="why?", on_wait=lambda _: None):
+    def start_asking(self, agent, question="why?", on_wait=lambda _: None, usd=None):
         self.run_for(seconds=0)
-        return self.loop.create_task(self.engine.ask(agent, question, on_wait))
+        return self.loop.create_task(self.engine.ask(agent, question, on_wait, usd=usd))
 
     def force(self, gate):
         self.run_for(seconds=0)

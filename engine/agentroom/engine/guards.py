@@ -36,6 +36,8 @@ class Delivery(NamedTuple):
     is_echo: bool = False
     # The known price of the turn that it starts.
     usd: float = 0
+    # That price again if the turn bills a key, and else None.
+    billed_usd: float | None = None
 
 
 def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
@@ -51,7 +53,8 @@ def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
         text = f"{text} Next slot in {duration_text(window.frees_at - usage.now)}."
         return joined(" ", [text, clock_problem(usage)])
 
-    if request.starts_turn and (spent := daily_limit_reached(usage, limits, request.usd)):
+    spent = daily_limit_reached(usage, limits, request.usd, request.billed_usd)
+    if request.starts_turn and spent:
         return drop(DropReason.DAILY_LIMIT, spent)
     if too_much := price_over_limit(request.usd, limits):
         return drop(DropReason.FAILED, too_much)
@@ -71,12 +74,21 @@ def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
 
 
 def daily_caps(usage: Usage, limits: Limits) -> list[Cap]:
-    """Those that are set, of this room and of all rooms."""
+    """Returns those that the user has set, of this room and of all rooms."""
     caps = _caps("limits", limits, [usage.day], "in the last 24h")
     if limits.all_rooms:
         days = [usage.day, usage.other_rooms]
         caps += _caps("all_rooms", limits.all_rooms, days, "by all your rooms in the last 24h")
     return caps
+
+
+def default_caps(usage: Usage, limits: Limits) -> list[Cap]:
+    """Returns the default limit of dollars as a list of one cap, or of none."""
+    if limits.default_usd is None:
+        return []
+    used, unknown = usage.billed.usd or 0, usage.billed.unpriced
+    scope = "by API keys in the last 24h"
+    return [Cap("limits.daily_usd", "usd", limits.default_usd, used, scope, unknown, True)]
 
 
 def _caps(table: str, limits: Limits | AllRooms, days: list[Totals], scope: str) -> list[Cap]:
@@ -136,9 +148,16 @@ def is_nearly_reached(cap: Cap) -> bool:
     return cap.limit > 0 and round(cap.used / cap.limit, 9) >= WARNING_SHARE
 
 
-def daily_limit_reached(usage: Usage, limits: Limits, usd: float = 0) -> str | None:
-    """Says which daily limit is used up, or has no room for that known price."""
+def daily_limit_reached(
+    usage: Usage, limits: Limits, usd: float = 0, billed_usd: float | None = None
+) -> str | None:
+    """Says which daily limit is used up, or has no room for that known price.
+
+    `billed_usd` is the part of it that the default limit counts. None if that holds no such turn.
+    """
     spent = shortfall(daily_caps(usage, limits), usd)
+    if not spent and billed_usd is not None:
+        spent = shortfall(default_caps(usage, limits), billed_usd)
     return spent and joined(" ", [spent, clock_problem(usage)])
 
 
@@ -146,9 +165,10 @@ def fewest_turns_left(usage: Usage, limits: Limits) -> Cap:
     return min((c for c in daily_caps(usage, limits) if c.unit == "turns"), key=lambda c: c.left)
 
 
-def under_reserve(allowances: Iterable[Allowance], reserve: float) -> Allowance | None:
-    """Of the windows with less than that share left, the one that resets last."""
-    low = [each for each in allowances if reserve and round(1 - each.used, 9) < reserve]
+def under_reserve(allowances: Iterable[Allowance], reserve: float, model: str) -> Allowance | None:
+    """Of the model's windows with less than that share left, returns the one that resets last."""
+    own = [each for each in allowances if not model or each.model in model.lower()]
+    low = [each for each in own if reserve and round(1 - each.used, 9) < reserve]
     return max(low, key=lambda each: each.resets_at or 0, default=None)
 
 

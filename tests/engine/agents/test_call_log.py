@@ -71,6 +71,35 @@ def test_claude_reports_its_allowance():
     ]
 
 
+def test_claude_reports_the_week_of_one_model_and_its_extra_usage():
+    info = {
+        "status": "rejected",
+        "rateLimitType": "seven_day_opus",
+        "resetsAt": 9,
+        "isUsingOverage": True,
+        "unifiedWindows": {"seven_day": {"utilization": 0.5}},
+    }
+    told = {"type": "rate_limit_event", "rate_limit_info": info}
+    trace = play("claude", told, {"type": "result", "subtype": "success"}).trace
+    assert {each.model: each.used for each in trace.allowances} == {"opus": 1, "": 0.5}
+    assert trace.billing == "overage"
+    assert "extra usage" in trace.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "provider", "billing"),
+    [
+        ("none", "firstParty", "plan"),
+        ("/login managed key", "firstParty", "reported"),
+        ("none", "bedrock", "reported"),
+    ],
+)
+def test_claude_shows_who_pays(source, provider, billing):
+    began = {"type": "system", "subtype": "init", "apiKeySource": source}
+    result = {"type": "result", "subtype": "success", "modelUsage": {"m": {"provider": provider}}}
+    assert play("claude", began, result).trace.billing == billing
+
+
 def test_claude_that_stops_at_its_own_budget_fails_for_that():
     result = {"type": "result", "subtype": "error_max_budget_usd", "is_error": True}
     ran = play("claude", {**result, "total_cost_usd": 0.5}, then="exit 1")

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from agentroom.engine.config.files import read_config_file
-from agentroom.engine.config.loader import load_config
+from agentroom.engine.config.files import ConfigFile, read_config_file
+from agentroom.engine.config.loader import build_config, load_config
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.schema import Limits
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
@@ -46,8 +46,24 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
         ("command", 150),
     ]
     assert (
-        config.limits == Limits() == (300, 12, 6, 8, 900, True, 300, None, None, True, *[None] * 3)
+        config.limits
+        == Limits()
+        == (300, 12, 6, 8, 900, True, 300, None, None, True, *[None] * 3, True)
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "daily", "default"),
+    [
+        ("limits.turn_usd = 1", None, 10),
+        ("limits.daily_usd = false", None, None),
+        ("limits.daily_usd = 0", 0, None),
+        ("all_rooms.daily_usd = 40", None, None),
+    ],
+)
+def test_any_daily_usd_replaces_the_default_limit(places, text, daily, default):
+    limits = build_config(places, [ConfigFile(places.user_file, text.encode())]).limits
+    assert (limits.daily_usd, limits.default_usd) == (daily, default)
 
 
 def test_the_sample_configs_commented_keys_load_too(places):

@@ -1,10 +1,11 @@
 """Nights on the virtual clock: quotas, reserves, the window, the bounds and a gate."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
 
-from agentroom.engine.agents.interface import AgentError, ToolEnded, ToolStarted
+from agentroom.engine.agents.interface import AgentError, Step, ToolEnded, ToolStarted
 from agentroom.engine.config.schema import Access, Price, ReviewConfig, Rule, TodoConfig
 from agentroom.engine.review import replies
 from agentroom.engine.store import attempts, prune, todos
@@ -15,6 +16,7 @@ from agentroom.engine.values.times import DAY, HOUR, MINUTE
 from agentroom.engine.values.turns import (
     Allowance,
     FailureKind,
+    ModelCall,
     ToolState,
 )
 from tests.support.simulation import NOON
@@ -100,6 +102,19 @@ def test_a_cap_with_no_room_for_a_known_price_leaves_the_rest_waiting(shift, roo
     shift.add(6)
     shift.run(usd=4.5)
     assert (room.turn_count, set(shift.states) - {"ready"}) == (4, {"waiting"})
+
+
+def test_a_todo_that_the_default_limit_cuts_short_waits_with_the_rest(shift, room):
+    async def spends(_, emit):
+        emit(ModelCall("1", input_tokens=11_000))
+        emit(Step())
+        await asyncio.sleep(9)
+
+    room.limit(has_default_usd=True)
+    room.add_scripted_agent("ann", spends, access=Access.EDIT, price=Price(1000, 1000))
+    shift.add(2)
+    shift.run()
+    assert ([turn.failure for turn in room.turns], shift.states) == (["budget"], ["waiting"] * 2)
 
 
 def test_a_limit_that_is_raised_in_the_night_does_not_raise_the_bound_that_was_said(shift, room):

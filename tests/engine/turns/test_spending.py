@@ -8,9 +8,9 @@ from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Access, AllRooms, NudgeConfig, Price, Rule
 from agentroom.engine.store import ledger, usage
 from agentroom.engine.store.locks import Locks
-from agentroom.engine.turns import spending
+from agentroom.engine.turns import admission, spending
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.turns import Allowance, Cost, ModelCall, Session
+from agentroom.engine.values.turns import Allowance, Billing, Cost, ModelCall, Session
 from tests.support.simulation import NOON
 
 # A thousand tokens cost a dollar.
@@ -120,6 +120,77 @@ def test_a_jobs_cap_is_shared_by_its_turns_and_starts_no_more_of_them(room):
     assert [turn.cause for turn in room.turns] == ["panel"] * 3
     assert "(--usd)" in fusion.error
     assert len(fusion.answered) == 3
+
+
+def test_by_default_a_key_is_held_to_ten_dollars_and_a_subscriber_goes_on(room):
+    room.limit(has_default_usd=True)
+    add_spender(room, "sub", calls=12, kind="claude")
+    add_spender(room, "api")
+    for name in ("sub", "api", "api", "sub"):
+        room.send(name)
+        room.run_for(minutes=1)
+    assert [(turn.agent, turn.failure, turn.cost.usd) for turn in room.turns] == [
+        ("sub", None, 12),
+        ("api", "budget", 10),
+        ("sub", None, 12),
+    ]
+    assert room.drop_reasons == ["failed", "daily_limit"]
+    [text] = needs_of(room, "limit")
+    assert text.startswith("$10.00 of $10.00 used by API keys in the last 24h (limits.daily_usd).")
+    with pytest.raises(AgentroomError, match=r"config set limits\.daily_usd"):
+        room.loop.run_until_complete(room.start_asking("api"))
+
+
+def test_a_jobs_own_cap_replaces_the_default_and_does_not_use_it_up(room):
+    room.limit(has_default_usd=True)
+    add_spender(room)
+    for usd in (15, None, 2):
+        room.loop.run_until_complete(room.start_asking("ann", usd=usd))
+    assert [turn.cost.usd for turn in room.turns] == [15, 10, 2]
+
+
+@pytest.mark.parametrize("told", [Billing.REPORTED, Billing.OVERAGE])
+def test_a_subscriber_whose_turn_shows_a_bill_is_held_too(room, told):
+    async def script(_, emit):
+        if room.turn_count == 1:
+            emit(told)
+        if room.turn_count == 1 and told is Billing.OVERAGE:
+            emit(Allowance(5 * 3600, 1, NOON + 3600))
+        for number in range(12):
+            await asyncio.sleep(1)
+            emit(ModelCall(str(number), input_tokens=1000))
+            emit(Step())
+        await asyncio.sleep(1)
+        return "Done."
+
+    room.limit(has_default_usd=True)
+    room.add_scripted_agent("ann", script, kind="claude", price=PRICE)
+    for _ in range(3):
+        room.send("ann")
+        room.run_for(minutes=40)
+    after_the_reset = [12] if told is Billing.OVERAGE else []
+    assert [turn.cost.usd for turn in room.turns] == [10, *after_the_reset]
+
+
+def test_a_model_with_no_price_cannot_run_on_under_a_jobs_cap(room):
+    add_spender(room, kind="codex", price=None, model="house-model")
+    room.loop.run_until_complete(room.start_asking("ann", usd=0.01))
+    [turn] = room.turns
+    assert (turn.failure, *turn.cost[2:4]) == ("budget", 0.015, "assumed")
+
+
+def test_a_reserve_looks_only_at_the_windows_of_the_agents_model(room):
+    week = Allowance(7 * 86400, 0.9, NOON + 3600, model="opus")
+    room.add_agent("ann", lambda _, emit: emit(week) or emit(week._replace(used=0, model="")) or "")
+    room.send("ann")
+    room.run_for(minutes=1)
+
+    def refusal(model):
+        agent = room.config.agent("ann")._replace(model=model, reserve=0.2)
+        return room.store.read(admission.reserve_refusal, agent)
+
+    assert "90% of its opus week allowance" in refusal("claude-opus-5")
+    assert refusal("sonnet") is None
 
 
 def test_an_agent_with_no_price_is_a_need_once(room):

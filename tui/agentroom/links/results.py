@@ -60,7 +60,7 @@ def receipt(tx: Transaction, config: Config, sent: list[Message]) -> str:
     lines: list[str | None] = [f"Sent to {names}, in thread {sent[0].thread}."]
     for message in sent:
         can_wait = admission.waits_for_window(config.limits, message)
-        drop = admission.refusal(tx, config.limits, message, can_wait=can_wait)
+        drop = admission.refusal(tx, config, message, can_wait=can_wait)
         if message.recipient.is_bot and drop:
             lines.append(
                 f"A limit is reached. It will be dropped before {message.recipient.name} sees it "

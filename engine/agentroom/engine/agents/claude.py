@@ -22,6 +22,7 @@ from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.interface import (
     AgentError,
     AgentEvent,
+    Caution,
     Emit,
     NewPassage,
     PartlyMeasured,
@@ -47,6 +48,7 @@ from agentroom.engine.values.times import DAY, HOUR
 from agentroom.engine.values.turns import (
     Allowance,
     Basis,
+    Billing,
     Cost,
     FailureKind,
     ModelCall,
@@ -60,6 +62,8 @@ _WRITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
 # These ask for more than a yes, or would change its mode.
 _DIALOGS = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]
 _WINDOWS = {"five_hour": 5 * HOUR, "seven_day": 7 * DAY}
+_WINDOW_NAME = re.compile("(five_hour|seven_day)(?:_([a-z]+))?")
+_OVERAGE = Caution("Its subscription's allowance is used up, so it is billed for extra usage.")
 _MOST_FOLDERS = 10
 _LAST_BLOCK = "(End of the message.)"
 
@@ -217,6 +221,8 @@ class ClaudeParser(CliParser):
 
     def feed(self, event: Json) -> Iterator[AgentEvent]:
         self.has_spoken = True
+        if _shows_a_bill(event):
+            yield Billing.REPORTED
         match event["type"].text:
             case "control_request":
                 self._question(event["request_id"].text, event["request"])
@@ -235,6 +241,7 @@ class ClaudeParser(CliParser):
                 info = event["rate_limit_info"]
                 self._used_up_quota = info if info["status"].text == "rejected" else Json()
                 yield from _allowances(info)
+                yield from (Billing.OVERAGE, _OVERAGE) if info["isUsingOverage"] else ()
             case "result":
                 yield from self._result(event)
 
@@ -397,13 +404,29 @@ def _told_whole(message: Json, *, is_of_subagent: bool) -> Iterator[ModelCall]:
         yield call._replace(is_of_subagent=is_of_subagent)
 
 
-def _allowances(info: Json) -> Iterator[Allowance]:
-    for name, seconds in _WINDOWS.items():
-        window = info["unifiedWindows"][name] or (
-            info if info["rateLimitType"].text == name else Json()
-        )
-        if (used := window["utilization"].number) is not None:
-            yield Allowance(seconds, min(used, 1), window["resetsAt"].number)
+def _shows_a_bill(event: Json) -> bool:
+    """Says whether the event shows that a key or a cloud's account pays, and no subscription."""
+    providers = {model["provider"].text for model in event["modelUsage"].values}
+    has_key = event["apiKeySource"].text not in ("", "none", "oauth")
+    return has_key or bool(providers - {"", "firstParty"})
+
+
+def _allowances(info: Json) -> list[Allowance]:
+    tightest = info["rateLimitType"].text
+    windows = {tightest: info, **dict(info["unifiedWindows"].pairs)}
+    found = {}
+    for name, window in windows.items():
+        is_used_up = name == tightest and (info["status"].text == "rejected")
+        used = 1 if is_used_up else window["utilization"].number
+        if used is not None and (parts := _WINDOW_NAME.fullmatch(name)):
+            length, model = parts.groups("")
+            resets_at = window["resetsAt"].number
+            found[name] = Allowance(_WINDOWS[length], min(used, 1), resets_at, model=model)
+    if info["isUsingOverage"] and all(each.used < 1 for each in found.values()):
+        # Some window is used up, though the figures may not show which.
+        name = max(found, key=lambda name: found[name].used, default="five_hour")
+        found[name] = found.get(name, Allowance(_WINDOWS["five_hour"], 1, None))._replace(used=1)
+    return sorted(found.values(), key=lambda each: each.seconds)
 
 
 def _tool_results(event: Json) -> Iterator[AgentEvent]:

@@ -19,6 +19,7 @@ from agentroom.engine.agents.interface import (
     OutputMeter,
     Setback,
     Stderr,
+    Text,
     TurnRequest,
 )
 from agentroom.engine.agents.streams import EventStream, Json
@@ -117,10 +118,27 @@ async def run_http(
                 call = call._replace(body=body)
 
 
+class _Tally:
+    """What the server says that it read, and how much it has written."""
+
+    def __init__(self) -> None:
+        self.read = self.cached = self._bytes_written = 0
+
+    def note(self, event: AgentEvent) -> None:
+        if isinstance(event, Cost | ModelCall) and event.input_tokens:
+            self.read, self.cached = event.input_tokens, event.cached_tokens or 0
+        elif isinstance(event, Text):
+            self._bytes_written += len(event.text.encode(errors="replace"))
+
+    def estimate(self, prompt: str) -> ModelCall:
+        written = math.ceil(self._bytes_written / BYTES_A_TOKEN)
+        return ModelCall("", "", estimated_tokens(prompt), written, is_estimate=True)
+
+
 async def _attempt(
     request: TurnRequest, emit: Emit, call: _Call, parser: HttpParser, meter: OutputMeter
 ) -> str:
-    agent, read, cached = request.agent, 0, 0
+    agent, count = request.agent, _Tally()
     try:
         url = endpoint(agent.base_url, call.path)
         async with (
@@ -135,8 +153,7 @@ async def _attempt(
                     raise refusal(agent, status, data, response.headers, now)
                 for ours in parser.feed(event):
                     emit(ours)
-                    if isinstance(ours, Cost | ModelCall) and ours.input_tokens:
-                        read, cached = ours.input_tokens, ours.cached_tokens or 0
+                    count.note(ours)
     except httpx.InvalidURL as error:
         raise AgentError(f"{error}. Correct agents.{agent.name}.base_url.") from None
     except CONNECTION_ERRORS as error:
@@ -146,9 +163,14 @@ async def _attempt(
     except httpx.RequestError as error:
         if parser.reply() is None:
             raise PassingError(f"The connection broke: {str(error) or repr(error)}.") from None
+    finally:
+        # Some servers count nothing, and others only at the end of an answer that came whole.
+        if parser.has_output and not count.read:
+            emit(count.estimate(request.prompt))
     reply = parser.reply()
     if reply is None:
         raise PassingError("The server stopped before the answer was complete.")
+    read, cached = count.read, count.cached
     # A few servers leave the cached tokens out of their count.
     _report_cut_prompt(request, emit, read + cached if cached > read else read, cached)
     return reply

@@ -13,6 +13,7 @@ from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import (
     REPLY_CUT_OFF,
     Allowance,
+    Billing,
     Cost,
     Failure,
     FailureKind,
@@ -137,7 +138,7 @@ class PartlyMeasured:
 
 
 # A Cost is the agent's own sum for the turn so far.
-Figure = ModelCall | Cost | PartlyMeasured | Allowance
+Figure = ModelCall | Cost | PartlyMeasured | Allowance | Billing
 AgentEvent = (
     Text
     | NewPassage

@@ -15,7 +15,7 @@ from agentroom.engine.agents.interface import (
 )
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.values.text import GrowingText
-from agentroom.engine.values.turns import Basis, Cost
+from agentroom.engine.values.turns import Basis, Billing, Cost
 
 _REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
 _REASONING_PARTS = ("thinking", "reasoning", "thought")
@@ -53,6 +53,8 @@ class ChatParser:
             yield from self._piece(piece)
         self.has_output |= bool(content) or self._has_reasoning
         self._model = event["model"].text or self._model
+        if event["system_fingerprint"].text == "fp_ollama":
+            yield Billing.LOCAL
         if usage:
             yield from self._usage(usage)
         if reason := choice["finish_reason"].text:

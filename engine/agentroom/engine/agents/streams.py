@@ -130,6 +130,8 @@ def anthropic_call(message: Json, usage: Json) -> ModelCall:
     keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
     fresh, cached, kept = (usage[key].count or 0 for key in keys)
     written = usage["output_tokens"].count or 0
-    return ModelCall(
+    call = ModelCall(
         message["id"].text, message["model"].text, fresh + cached + kept, written, cached, kept
     )
+    for_an_hour = usage["cache_creation"]["ephemeral_1h_input_tokens"].count or 0
+    return call._replace(cache_write_1h_tokens=for_an_hour)

@@ -38,7 +38,7 @@ def next_for(
         oldest
         and oldest.is_hop
         and admission.hops_full_until(tx, config.limits)
-        and not admission.refusal(tx, config.limits, oldest, can_wait=True)
+        and not admission.refusal(tx, config, oldest, can_wait=True)
     ):
         return tx.first(mailboxes.waiting_for(guest, thread, sender_role=Role.HUMAN))
     return oldest
@@ -57,7 +57,7 @@ def held_back_text(tx: Transaction, config: Config, name: str) -> str | None:
 
 def hand_over(tx: Transaction, config: Config, message: Message) -> Message:
     """Gives a guest a waiting message. From a bot that is a hop, so the guards may drop it."""
-    if drop := admission.refusal(tx, config.limits, message):
+    if drop := admission.refusal(tx, config, message):
         threads.drop_waiting(tx, message, drop)
     else:
         messages.deliver(tx, message)

@@ -96,7 +96,7 @@ def _send_anew(
         tx, draft._replace(is_paced=is_paced), [(recipient, None) for recipient in recipients]
     )
     can_wait = is_paced or admission.waits_for_window(config.limits, sent[0])
-    drop = admission.refusal(tx, config.limits, sent[0], can_wait=can_wait)
+    drop = admission.refusal(tx, config, sent[0], can_wait=can_wait)
     return Resent(
         sent, drop and f"A limit is still reached, so it will be dropped again: {drop.detail}"
     )

@@ -198,7 +198,10 @@ def _defaults(config: Config) -> Iterator[tuple[KeyPath, object]]:
     yield from ((("room", key), getattr(config, key)) for key in ("humans", "guests", "db"))
     for name in _TABLES:
         values = getattr(config, name)._asdict()
-        yield from (((name, key), value) for key, value in values.items() if key != "all_rooms")
+        if name == "limits":
+            values |= dict.fromkeys(["all_rooms", "has_default_usd"])
+            values["daily_usd"] = config.limits.default_usd
+        yield from (((name, key), value) for key, value in values.items())
     for agent in config.agents.values():
         keys = (key for key in keys_of(agent.kind) if key not in ("env", "price"))
         yield from ((("agents", agent.name, key), getattr(agent, key)) for key in keys)

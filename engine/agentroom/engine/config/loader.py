@@ -60,6 +60,7 @@ _LIMIT_READERS = {
     "echo": read.flag,
     "humans_wait": read.flag,
     **_DAILY_READERS,
+    "daily_usd": read.dollars_or_none,
     "turn_tokens": read.whole_number(1),
     "turn_usd": read.dollars_above_zero,
 }
@@ -140,7 +141,11 @@ def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
         project=places.project,
         folder=places.room_folder,
         agents=agents,
-        limits=Limits(**limits, all_rooms=_all_rooms(places, tables, room["db"])),
+        limits=Limits(
+            **limits,
+            all_rooms=_all_rooms(places, tables, room["db"]),
+            has_default_usd="daily_usd" not in limits,
+        ),
         nudge=NudgeConfig(**{"check": room.get("check", ()), **nudge}),
         notify=NotifyConfig(**notify),
         approvals=ApprovalsConfig(**approvals),

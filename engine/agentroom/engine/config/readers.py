@@ -128,6 +128,10 @@ def dollars(value: object) -> float:
     return number
 
 
+def dollars_or_none(value: object) -> float | None:
+    return None if value is False else dollars(value)
+
+
 def dollars_above_zero(value: object) -> float:
     if not (number := dollars(value)):
         raise BadValueError("0 would allow nothing. Raise it, or remove the key for no limit.")

@@ -258,6 +258,9 @@ class AllRooms(NamedTuple):
     daily_usd: float | None = None
 
 
+DEFAULT_DAILY_USD = 10
+
+
 class Limits(NamedTuple):
     window: float = 5 * MINUTE
     dispatches: int = 12
@@ -272,6 +275,15 @@ class Limits(NamedTuple):
     turn_tokens: int | None = None
     turn_usd: float | None = None
     all_rooms: AllRooms | None = None
+    # False for `daily_usd = false`.
+    has_default_usd: bool = True
+
+    @property
+    def default_usd(self) -> float | None:
+        """Returns the dollars a day for turns that bill a key, unless some `daily_usd` is set."""
+        everywhere = self.all_rooms.daily_usd if self.all_rooms else None
+        is_unset = self.daily_usd is None and everywhere is None
+        return DEFAULT_DAILY_USD if is_unset and self.has_default_usd else None
 
 
 class Config(NamedTuple):

@@ -103,6 +103,8 @@ def panel_objection(plan: FusionPlan, tx: Transaction, config: Config) -> str | 
     limits, seats = config.limits, len(plan.orders)
     for agent in (plan.cast.judge, plan.cast.synthesizer) if seats > 1 else ():
         pauses.require_free(tx, agent.name)
+        if plan.request.usd is None and (spent := admission.daily_refusal(tx, limits, [agent])):
+            return spent
     task = plan.fusion.task + plan.fusion.material
     if seats > 1 and (problem := context_problem(plan.cast.synthesizer, task)):
         return problem

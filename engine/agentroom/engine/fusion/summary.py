@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text, turn_totals
+from agentroom.engine.values.figures import price_legends, totals_text, turn_totals
 from agentroom.engine.values.fusions import Fusion, Headline, Side, Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, joined, listed
@@ -120,4 +120,4 @@ def stage_costs(fusion: Fusion, now: float) -> list[StageCost]:
 def cost_lines(fusion: Fusion, now: float) -> list[str]:
     costs = stage_costs(fusion, now)
     lines = [f"{stage:9} {duration_text(t.seconds):>6}  {totals_text(t)}" for stage, t in costs]
-    return lines + ([LIST_PRICE_LEGEND] if any(totals.is_list_price for _, totals in costs) else [])
+    return lines + price_legends(*(totals for _, totals in costs))

@@ -134,9 +134,9 @@ def _decide(
 def _hard_stop(tx: Transaction, site: GateSite, *, is_forced: bool) -> Reading | None:
     if hold := pauses.hold_text(tx, site.gate.agent or pauses.ROOM):
         return Reading("paused", Result.ACTIVE, hold, is_trigger=False)
-    if site.is_turn and (spent := admission.daily_refusal(tx, site.config.limits)):
+    agent, limits = site.config.agents.get(name_key(site.gate.agent)), site.config.limits
+    if site.is_turn and (spent := admission.daily_refusal(tx, limits, [agent] if agent else [])):
         return Reading("daily_limit", Result.ACTIVE, spent, is_trigger=False)
-    agent = site.config.agents.get(name_key(site.gate.agent))
     if agent and not is_forced and (low := admission.reserve_refusal(tx, agent)):
         return Reading("reserve", Result.ACTIVE, low, is_trigger=False)
     return None

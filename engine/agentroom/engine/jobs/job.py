@@ -12,7 +12,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.jobs.queue import Demand, OnWait, Wait, wait_for, wait_text
 from agentroom.engine.processes.workplace import Workplace
-from agentroom.engine.store import approvals, job_tree, ledger, queue
+from agentroom.engine.store import approvals, job_tree, queue
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
@@ -157,7 +157,7 @@ class Job:
             grants = approvals.take_grants(tx, self.id, agent.key, os.fsencode(agent.cwd))
             agent = reduce(with_permit, grants, agent)
         order = order._replace(job=self.id, agent=agent)
-        turn = ledger.open_turn(tx, order, self.runner.name)
+        turn = admission.open_turn(tx, order, self.runner.name)
         planned.on_open(tx, turn)
         return turn, planned._replace(order=order)
 

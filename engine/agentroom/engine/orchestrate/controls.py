@@ -79,6 +79,9 @@ def plan_run(tx: Transaction, config: Config, request: RunRequest, checkout: Che
     require_usable(request.goal)
     coordinator, allowed = coordinator_of(config, request.coordinator), child_limits(config)
     admission.require_turn(tx, config.limits, coordinator)
+    lead = [config.agent(coordinator)]
+    if request.usd is None and (spent := admission.daily_refusal(tx, config.limits, lead)):
+        raise AgentroomError(spent)
     run = Run(
         0,
         tx.now,

@@ -204,6 +204,7 @@ def limit_findings(tx: Transaction, config: Config, nudges: int) -> list[Diagnos
     day = most_turns(limits, DAY)
     thread = min(day, 1 + nudges + limits.thread_hops)
     caps = [*guards.daily_caps(usage.current(tx, limits), limits), *guards.turn_caps(limits)]
+    default = [limits.default_usd] if limits.default_usd else []
     lines = [
         f"At most {counted(most_turns(limits, HOUR), 'turn')} in an hour, and {day} in a day.",
         f"One message to one agent leads to at most {counted(thread, 'turn')}.",
@@ -213,8 +214,12 @@ def limit_findings(tx: Transaction, config: Config, nudges: int) -> list[Diagnos
             for cap in caps
             if cap.key != "limits.daily_turns"
         ),
+        *(
+            f"At most ${usd:.2f} in a day for API keys, by default (limits.daily_usd)."
+            for usd in default
+        ),
         spending.bound_text(tx, config, config.agents, day)
-        or "Dollars have no limit. To set one: agentroom config set limits.daily_usd 10",
+        or f"{spending.no_bound_text(limits)} To set one: agentroom config set limits.daily_usd 10",
     ]
     findings = [Diagnosis(Level.OK, line) for line in lines]
     for _, found in usage.other_rooms(limits.all_rooms, tx.now) if limits.all_rooms else ():

@@ -32,12 +32,6 @@ _PREFACE = """\
 # A vendor's CLI only reads, unless you give it: access = "edit"
 
 """
-PROPOSED_DAILY_USD = 10
-_DOLLAR_LIMIT = f"""
-[limits]
-# An API key is billed for each call. Turns end once this much is spent in 24 hours.
-daily_usd = {PROPOSED_DAILY_USD}
-"""
 
 
 class Found(NamedTuple):
@@ -173,8 +167,7 @@ def write_config(
         "agmsg": team and {"team": team},
     }
     tables += "".join(f"\n{tomli_w.dumps({name: keys})}" for name, keys in more.items() if keys)
-    dollars = _DOLLAR_LIMIT if any(agent.uses_api_key for agent in agents) else ""
-    content = (_PREFACE + tables + dollars).encode()
+    content = (_PREFACE + tables).encode()
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with open(path, "xb") as file:

@@ -44,18 +44,18 @@ def usd_left(tx: Transaction, job: int) -> float | None:
 def note_allowances(tx: Transaction, turn: int, told: Iterable[Allowance]) -> None:
     for each in told:
         tx.execute(
-            "INSERT INTO allowances SELECT agent_key, ?, ?, ?, ? FROM turns WHERE id = ?"
+            "INSERT INTO allowances SELECT agent_key, ?, ?, ?, ?, ? FROM turns WHERE id = ?"
             " ON CONFLICT DO UPDATE SET used = excluded.used, resets_at = excluded.resets_at,"
             " told_at = excluded.told_at WHERE excluded.told_at >= told_at",
-            *(each.seconds, each.used, each.resets_at, each.told_at, turn),
+            *(each.seconds, each.used, each.resets_at, each.told_at, each.model, turn),
         )
 
 
 def allowances(tx: Transaction, agent: str) -> list[Allowance]:
     """Returns the agent's allowances, the shortest first, without those that have reset since."""
     rows = tx.execute(
-        "SELECT seconds, used, coalesce(resets_at, told_at + seconds) AS resets_at, told_at"
-        " FROM allowances WHERE agent_key = ? ORDER BY seconds",
+        "SELECT seconds, used, coalesce(resets_at, told_at + seconds) AS resets_at, told_at, model"
+        " FROM allowances WHERE agent_key = ? ORDER BY seconds, model",
         name_key(agent),
     )
     return [Allowance(**row) for row in rows if row["resets_at"] > tx.now]

@@ -19,6 +19,7 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import is_encodable
 from agentroom.engine.values.turns import (
     Basis,
+    Billing,
     Cause,
     Cost,
     FailureKind,
@@ -106,6 +107,7 @@ def from_row(row: sqlite3.Row) -> Turn:
             )
         ),
         reason=row["reason"] and TurnReason(row["reason"]),
+        billing=Billing(row["billing"]),
     )
 
 
@@ -143,7 +145,9 @@ def spelling_of(tx: Transaction, agent: str) -> str | None:
     return name
 
 
-def open_turn(tx: Transaction, order: Order, runner: str) -> int:
+def open_turn(
+    tx: Transaction, order: Order, runner: str, billing: Billing = Billing.UNKNOWN
+) -> int:
     """Puts a turn on the ledger. A price for each turn counts from now, however the turn ends."""
     usd = order.agent.price.turn if order.agent.price else None
     turn = tx.insert(
@@ -164,6 +168,7 @@ def open_turn(tx: Transaction, order: Order, runner: str) -> int:
         attempt=order.attempt,
         cost_usd=usd,
         cost_basis=None if usd is None else Basis.PRICE,
+        billing=billing,
     )
     tx.insert("prompts", turn=turn, prompt=order.prompt)
     events.record(tx, EventKind.STARTED, turn=turn)
@@ -196,7 +201,7 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
     is_running = tx.execute(
         "UPDATE turns SET session_id = ?, tool_calls = ?, activity = ?, warnings = ?, denial = ?,"
         " input_tokens = ?, output_tokens = ?, cost_usd = coalesce(?, cost_usd),"
-        " cost_basis = coalesce(?, cost_basis), cached_tokens = ?,"
+        " cost_basis = coalesce(?, cost_basis), billing = coalesce(?, billing), cached_tokens = ?,"
         " model = ?, is_partly_measured = ? WHERE id = ? AND outcome = 'running'",
         trace.session.id if trace.session else None,
         len(trace.tools),
@@ -207,6 +212,7 @@ def record_trace(tx: Transaction, turn: int, trace: Trace) -> bool:
         trace.cost.output_tokens,
         trace.cost.usd,
         trace.cost.basis,
+        trace.billing,
         trace.cost.cached_tokens,
         trace.cost.model,
         trace.cost.is_partial,

@@ -568,6 +568,23 @@ CREATE TABLE trials (
 )
 """
 
+# Who pays for a turn, and allowances that count only some models.
+_BILLING = """
+ALTER TABLE turns ADD COLUMN billing TEXT NOT NULL DEFAULT 'unknown';
+ALTER TABLE allowances RENAME TO allowances_before;
+CREATE TABLE allowances (
+    agent_key TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    used REAL NOT NULL,
+    resets_at REAL,
+    told_at REAL NOT NULL,
+    model TEXT NOT NULL,
+    PRIMARY KEY (agent_key, seconds, model)
+);
+INSERT INTO allowances SELECT *, '' FROM allowances_before;
+DROP TABLE allowances_before
+"""
+
 
 def _rewrite_for_format_12(tx: Transaction) -> None:
     # Here, since only a migration needs it.
@@ -590,4 +607,5 @@ MIGRATIONS: list[Sequence[str | Callable[[Transaction], None]]] = [
     _WORK.split(";"),
     _TODOS.split(";"),
     [*_BRANCHES.split(";"), _rewrite_for_format_12],
+    _BILLING.split(";"),
 ]

@@ -32,13 +32,17 @@ def read(tx: Transaction, closed_since: float) -> ListedTodos:
 
 
 def _spent(tx: Transaction, closed_since: float) -> Totals:
-    turns, priced, usd, bases = tx.execute(
+    turns, priced, usd, assumed, bases = tx.execute(
         f"WITH listed AS (SELECT id {_LISTED})"
-        " SELECT count(*), count(cost_usd), sum(cost_usd), group_concat(DISTINCT cost_basis)"
+        " SELECT count(*), count(cost_usd), sum(cost_usd), count(iif(cost_basis = ?, 1, NULL)),"
+        " group_concat(DISTINCT cost_basis)"
         " FROM turns WHERE job IN (SELECT id FROM listed"
         " UNION ALL SELECT jobs.id FROM listed JOIN jobs ON parent = listed.id)",
         closed_since,
+        Basis.ASSUMED,
     ).fetchone()
     costs = (Cost(basis=Basis(basis)) for basis in (bases.split(",") if bases else ()))
     is_list_price = any(cost.is_list_price for cost in costs)
-    return Totals(turns, usd=usd, unpriced=turns - priced, is_list_price=is_list_price)
+    return Totals(
+        turns, usd=usd, unpriced=turns - priced, is_list_price=is_list_price, assumed=assumed
+    )

@@ -18,7 +18,7 @@ from agentroom.engine.values.gates import Decision, Tone
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.messages import GUARD_REASONS
 from agentroom.engine.values.times import DAY, HOUR
-from agentroom.engine.values.turns import Cost, Totals, Usage, Window
+from agentroom.engine.values.turns import Billing, Cost, Totals, Turn, Usage, Window
 
 _TURNS = "turns WHERE started_at > ?", "started_at"
 _HOPS = "messages WHERE hop IS NOT NULL AND delivered_at > ?", "delivered_at"
@@ -28,9 +28,11 @@ _FIGURES = (
     " sum(coalesce(input_tokens + output_tokens, input_tokens, output_tokens)) AS tokens,"
     " sum(cost_usd) AS usd, count(ended_at) - count(cost_usd + ended_at) AS unpriced,"
     " count(ended_at) - count(coalesce(input_tokens, output_tokens) + ended_at) AS unmeasured,"
-    " total(cost_basis IN ('list', 'table')) > 0 AS is_list_price"
+    " total(cost_basis IN ('list', 'table')) > 0 AS is_list_price,"
+    " count(iif(cost_basis = 'assumed', 1, NULL)) AS assumed"
 )
 _TOTALS = f"{_FIGURES}, count(nullif(is_partly_measured, 0)) AS partial"
+_BILLED = ", ".join(f"'{each}'" for each in Billing if each.is_billed)
 
 _MOST_EXPENSIVE_FIRST = "sum(cost_usd) DESC, sum(input_tokens + output_tokens) DESC, count(*) DESC"
 
@@ -43,7 +45,17 @@ def current(tx: Transaction, limits: Limits) -> Usage:
         hops=hop_window(tx, limits),
         latest_start=tx.value("SELECT max(started_at) FROM turns"),
         other_rooms=_of_other_rooms(tx, limits.all_rooms) if limits.all_rooms else Totals(),
+        billed=_billed_today(tx) if limits.default_usd else Totals(),
     )
+
+
+def _billed_today(tx: Transaction) -> Totals:
+    """Sums the turns that billed a key, except those of a job with a cap of its own."""
+    sql = (
+        f"SELECT {_TOTALS} FROM turns INDEXED BY turns_by_start"
+        f" WHERE started_at > ? AND billing IN ({_BILLED}) AND budget IS NULL"
+    )
+    return _totals(tx.execute(sql, tx.now - DAY).fetchone())
 
 
 def _of_other_rooms(tx: Transaction, limits: AllRooms) -> Totals:
@@ -88,14 +100,19 @@ def day_of_room(db: str, now: float) -> Totals | AgentroomError:
 
 
 def last_cost(tx: Transaction, agent: str) -> Cost | None:
-    """Of its latest turn in the last day that got as far as its model."""
+    turn = last_turn(tx, agent)
+    return turn and turn.cost
+
+
+def last_turn(tx: Transaction, agent: str) -> Turn | None:
+    """Returns its latest turn in the last day that got as far as its model."""
     row = tx.execute(
         "SELECT * FROM turns INDEXED BY turns_by_start WHERE started_at > ? AND agent_key = ?"
         " AND (outcome = 'ok' OR (ended_at AND input_tokens)) ORDER BY started_at DESC, id DESC",
         tx.now - DAY,
         name_key(agent),
     ).fetchone()
-    return ledger.from_row(row).cost if row else None
+    return ledger.from_row(row) if row else None
 
 
 def total(tx: Transaction, since: float) -> Totals:

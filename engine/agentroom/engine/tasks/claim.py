@@ -19,7 +19,6 @@ from agentroom.engine.nudge.policy import Standing, Terms
 from agentroom.engine.store import (
     approvals,
     changes,
-    ledger,
     mailboxes,
     messages,
     pauses,
@@ -138,7 +137,7 @@ def prepare_turn(tx: Transaction, config: Config, agent: AgentConfig, task: Task
 
 def open_turn(tx: Transaction, turn: TaskTurn) -> TaskTurn:
     """Puts a turn that the guards have admitted on the ledger."""
-    turn_id = ledger.open_turn(tx, turn.order, turn.task.runner)
+    turn_id = admission.open_turn(tx, turn.order, turn.task.runner)
     if turn.order.cause is not Cause.NUDGE:
         messages.assign(tx, turn.task.message.id, turn_id)
     return turn._replace(id=turn_id)
@@ -155,7 +154,9 @@ def obstacle_to(tx: Transaction, config: Config, turn: TaskTurn) -> str | None:
         return reserve
     if turn.task.job:
         limits = limits._replace(dispatches=guards.slots_for_jobs(limits))
-    request = guards.Delivery(usd=guards.known_price(config.agents[agent.key]))
+    agent = config.agents[agent.key]
+    billed_usd = admission.billed_price(tx, limits, [agent])
+    request = guards.Delivery(usd=guards.known_price(agent), billed_usd=billed_usd)
     refusal = guards.refusal(request, usage.current(tx, limits), limits)
     return refusal and f"a guard allows no further turn: {refusal.detail}"
 
@@ -192,7 +193,7 @@ def _refusal(tx: Transaction, config: Config, agent: AgentConfig, task: Task) ->
         )
         if problem := context_problem(agent, shortest):
             return Drop(DropReason.TOO_LARGE, problem)
-    return admission.refusal(tx, config.limits, message, usd=guards.known_price(agent))
+    return admission.refusal(tx, config, message)
 
 
 def _no_such_agent(message: Message) -> Drop:

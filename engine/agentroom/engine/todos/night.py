@@ -106,7 +106,8 @@ def plan_night(
         f"{counted(len(waiting), 'todo')}, for {', then '.join(agents)}:",
         f"at most {counted(most, 'turn')} (todo.max_turns is {each}),",
         f"and {outages.MOST_TRIES} more tries if there is an outage.",
-        spending.bound_text(tx, config, names, most, request.usd) or "No dollar limit is set.",
+        spending.bound_text(tx, config, names, most, request.usd)
+        or spending.no_bound_text(config.limits),
         request.until and f"None starts after {local_time(request.until, tx.now)}.",
     ]
     warnings = [

@@ -138,7 +138,8 @@ def _next_step(now: TodoSituation) -> TodoStep | Obstacle:
     assert last is not None
     if step := _after_an_outage(now, last):
         return step
-    if was_cut_short(last, is_held=now.hold is not None) or last.id in todo.spared:
+    is_held = now.hold is not None or attempt.agent in now.unpaid
+    if was_cut_short(last, is_held=is_held) or last.id in todo.spared:
         has_begun = last.outcome is not Outcome.FAILED or last.tool_calls or last.change.has_files
         return TodoStep(Move.CARRY_ON, instruction=prompts.CARRY_ON if has_begun else "")
     if last.outcome is Outcome.OK and (question := _question(attempt, last)):

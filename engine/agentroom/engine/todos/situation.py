@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from agentroom.engine import guards, panels
+from agentroom.engine import panels
 from agentroom.engine.branches.authors import worktree_agents
 from agentroom.engine.config.schema import AgentConfig, Config
-from agentroom.engine.store import budgets, ledger, pauses, todos
+from agentroom.engine.store import ledger, pauses, todos
 from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import outages
@@ -44,11 +44,7 @@ def situation(tx: Transaction, config: Config, todo: int, night: int) -> TodoSit
 
 def price_refusal(tx: Transaction, config: Config, night: int, agents: Sequence[str]) -> str | None:
     """Says why what is left to spend does not pay for a turn of each of those agents."""
-    if not (usd := guards.known_price(*map(config.agent, agents))):
-        return None
-    return admission.budget_refusal(tx, night, usd) or admission.daily_refusal(
-        tx, config.limits, usd
-    )
+    return admission.price_refusal(tx, config.limits, night, list(map(config.agent, agents)))
 
 
 def _failures(tx: Transaction, agent: str, since: float) -> Failures:
@@ -75,7 +71,7 @@ def reviewers_of(config: Config, author: str) -> list[str]:
 def _hold_on(tx: Transaction, agent: AgentConfig) -> Obstacle | None:
     if pause := pauses.current(tx, agent.name):
         return Obstacle(pauses.hold_text(tx, agent.name) or "", pause.until)
-    low = guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve)
+    low = admission.low_allowance(tx, agent)
     return low and Obstacle(admission.reserve_refusal(tx, agent) or "", low.resets_at)
 
 

@@ -3,28 +3,32 @@
 from collections.abc import Sequence
 
 from agentroom.engine import guards
+from agentroom.engine.agents.billing import billing_of
 from agentroom.engine.config.kinds import KINDS
 from agentroom.engine.config.permissions import lasting_permit, passing_permit, permit_text
-from agentroom.engine.config.schema import AgentConfig, Limits
+from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.store import approvals, budgets, ledger, messages, pauses, threads, usage
+from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.mailboxes import Pacing
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.turns.spending import bills_a_key
 from agentroom.engine.values.approvals import ApprovalState
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import allowance_text
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.messages import Drop, DropReason, Message
-from agentroom.engine.values.turns import TurnResult, Window
+from agentroom.engine.values.turns import Allowance, Cost, TurnResult, Window
 
 
 def refusal(
-    tx: Transaction, limits: Limits, message: Message, *, can_wait: bool = False, usd: float = 0
+    tx: Transaction, config: Config, message: Message, *, can_wait: bool = False
 ) -> Drop | None:
     """Says why the guards refuse to deliver this message now, to an agent or to a guest.
 
-    For one that can wait, a window that is only full for now is no reason. `usd` is the known
-    price of the turn that it starts.
+    For one that can wait, a window that is only full for now is no reason.
     """
+    limits, agent = config.limits, config.agents.get(message.recipient.key)
+    agents = [agent] if agent and message.recipient.role is Role.AGENT else []
     used = usage.current(tx, limits)
     if can_wait:
         used = used._replace(dispatches=Window(), hops=Window())
@@ -33,7 +37,8 @@ def refusal(
         is_hop=message.is_hop,
         thread_hops=tx.one(threads.by_id(message.thread)).hops,
         is_echo=message.is_hop and not message.resend_of and messages.is_echo(tx, message),
-        usd=usd,
+        usd=guards.known_price(*agents),
+        billed_usd=billed_price(tx, limits, agents),
     )
     drop = guards.refusal(request, used, limits)
     is_about_thread = drop and drop.reason in (DropReason.THREAD_BUDGET, DropReason.ECHO)
@@ -59,9 +64,19 @@ def waits_for_window(limits: Limits, message: Message) -> bool:
     return is_a_humans or message.recipient.role is Role.GUEST
 
 
-def daily_refusal(tx: Transaction, limits: Limits, usd: float = 0) -> str | None:
-    """Says why no job can start today, or no turns of that known price."""
-    spent = guards.daily_limit_reached(usage.current(tx, limits), limits, usd)
+def billed_price(tx: Transaction, limits: Limits, agents: Sequence[AgentConfig]) -> float | None:
+    """Returns the known price of those that the default limit holds. None if it holds none."""
+    billed = [agent for agent in agents if limits.default_usd and bills_a_key(tx, agent)]
+    return guards.known_price(*billed) if billed else None
+
+
+def daily_refusal(
+    tx: Transaction, limits: Limits, agents: Sequence[AgentConfig] = (), job: int | None = None
+) -> str | None:
+    """Says why no job can start today, or not a turn of each of those agents in that job."""
+    billed_usd = None if budgets.of_job(tx, job) else billed_price(tx, limits, agents)
+    usd = guards.known_price(*agents)
+    spent = guards.daily_limit_reached(usage.current(tx, limits), limits, usd, billed_usd)
     return spent and f"The daily limit is reached: {spent}"
 
 
@@ -78,25 +93,44 @@ def budget_refusal(tx: Transaction, job: int, usd: float = 0) -> str | None:
     return spent and f"Its budget is spent: {spent} To go on, give it a new --usd."
 
 
+def price_refusal(
+    tx: Transaction, limits: Limits, job: int, agents: Sequence[AgentConfig]
+) -> str | None:
+    """Says why what is left to spend does not pay for a turn of each of those agents."""
+    usd = guards.known_price(*agents)
+    if not usd and billed_price(tx, limits, agents) is None:
+        return None
+    return budget_refusal(tx, job, usd) or daily_refusal(tx, limits, agents, job)
+
+
 def require_price_fits(
     tx: Transaction, limits: Limits, job: int, agents: Sequence[AgentConfig]
 ) -> None:
-    """Refuses turns that would start together, unless their known prices fit every cap."""
-    if (usd := guards.known_price(*agents)) and (
-        refusal := guards.price_over_limit(max(map(guards.known_price, agents)), limits)
-        or budget_refusal(tx, job, usd)
-        or daily_refusal(tx, limits, usd)
-    ):
+    """Refuses turns that would start together, unless they fit every cap of dollars."""
+    too_much = guards.price_over_limit(max(map(guards.known_price, agents), default=0), limits)
+    if refusal := too_much or price_refusal(tx, limits, job, agents):
         raise AgentroomError(refusal)
+
+
+def low_allowance(tx: Transaction, agent: AgentConfig) -> Allowance | None:
+    """Returns the allowance of which the agent has less left than its reserve."""
+    if not agent.reserve:
+        return None
+    model = agent.model or (usage.last_cost(tx, agent.name) or Cost()).model or ""
+    return guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve, model)
 
 
 def reserve_refusal(tx: Transaction, agent: AgentConfig) -> str | None:
     """Says why unattended work must leave this agent alone."""
-    low = guards.under_reserve(budgets.allowances(tx, agent.name), agent.reserve)
+    low = low_allowance(tx, agent)
     return low and (
         f"{agent.name} has {allowance_text(low, tx.now)}, and keeps {agent.reserve:.0%} "
         f"(agents.{agent.name}.reserve)."
     )
+
+
+def open_turn(tx: Transaction, order: Order, runner: str) -> int:
+    return ledger.open_turn(tx, order, runner, billing_of(order.agent))
 
 
 def close_turn(tx: Transaction, agent: AgentConfig, turn: int, result: TurnResult) -> bool:

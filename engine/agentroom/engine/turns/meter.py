@@ -3,23 +3,32 @@
 import math
 from collections import Counter
 
+from agentroom.engine.agents.billing import billing_of
+from agentroom.engine.config.kinds import PRESETS
 from agentroom.engine.config.schema import AgentConfig
 from agentroom.engine.turns import prices
 from agentroom.engine.turns.prices import PriceTable
-from agentroom.engine.values.turns import Basis, Cost, ModelCall
+from agentroom.engine.values.turns import Basis, Billing, Cost, ModelCall
 
-_COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
+_COUNTS = (
+    *("input_tokens", "output_tokens", "cached_tokens"),
+    *("cache_write_tokens", "cache_write_1h_tokens"),
+)
 # Below the size at which any model's higher rate begins.
 _ORDINARY_CALL = 100_000
 
 
 class Meter:
-    """What the agent reports wins, then its `price`, then the table."""
+    """What the agent reports wins, then its `price`, then the table, then an assumed price."""
 
     def __init__(self, agent: AgentConfig, started_at: float = 0) -> None:
         self.table: PriceTable | None = None
         self.is_partial = False
+        # Whether a dollar limit applies, so that what is unknown must count all the same.
+        self.is_limited = False
         self._agent = agent
+        self._expected = self._billing = billing_of(agent)
+        self._estimate: ModelCall | None = None
         self._started_at = started_at
         self._calls: dict[str, ModelCall] = {}
         self._prices: dict[ModelCall, float | None] = {}
@@ -44,11 +53,36 @@ class Meter:
     @property
     def needs_table(self) -> bool:
         unpriced = (call for call, _ in self._beyond_total() if call.usd is None)
-        return not (self.table or self._agent.price) and any(
+        return not (self.table or self._agent.price or self._billing is Billing.LOCAL) and any(
             call.model or self._agent.model for call in unpriced
         )
 
+    @property
+    def billing(self) -> Billing:
+        if self._billing not in (Billing.UNKNOWN, Billing.LOCAL):
+            return self._billing
+        usd, basis, _ = self._dollars()
+        # A CLI may put a list price on a local model.
+        is_real = basis is Basis.CHARGED or (
+            self._billing is Billing.UNKNOWN and basis is not Basis.ASSUMED
+        )
+        return Billing.REPORTED if usd and is_real else self._billing
+
+    def note_billing(self, told: Billing) -> None:
+        """Takes what the turn shows of who pays, where that says more than was known."""
+        overruled = {
+            Billing.PLAN: (Billing.KEY, Billing.UNKNOWN),
+            Billing.REPORTED: (Billing.PLAN, Billing.UNKNOWN),
+            Billing.LOCAL: () if self._agent.price else (Billing.KEY, Billing.UNKNOWN),
+        }
+        if self._billing in overruled.get(told, Billing):
+            self._billing = told
+
     def add(self, call: ModelCall) -> None:
+        if call.is_estimate:
+            self._estimate = call
+            return
+        self._note_model(call.model)
         if before := self._calls.get(call.id):
             call = call._replace(
                 model=call.model or before.model,
@@ -64,7 +98,24 @@ class Meter:
 
     def set_total(self, total: Cost) -> None:
         """For the whole turn so far."""
+        self._note_model(total.model)
+        if total.usd == 0 and not self._believes_zero(total):
+            total = total._replace(usd=None)
         self._total, self._in_total = total, set(self._calls)
+
+    def _note_model(self, model: str | None) -> None:
+        """A gateway on the user's own machine shows itself by the model that answers."""
+        is_own_server = self._expected is Billing.LOCAL and self._agent.base_url
+        if model and is_own_server and billing_of(self._agent._replace(model=model)).is_billed:
+            self._billing = Billing.REPORTED
+
+    def _believes_zero(self, total: Cost) -> bool:
+        """A gateway or a CLI also reports 0 for a model whose price it does not know."""
+        if self._agent.price:
+            return False
+        is_seller = self._agent.base_url == PRESETS["openrouter"].base_url
+        is_free = self._billing is Billing.LOCAL or (total.model or "").endswith(":free")
+        return is_seller or is_free or total.tokens == 0
 
     @property
     def cost(self) -> Cost:
@@ -111,7 +162,11 @@ class Meter:
             parts = 1 if self._agent.base_url or self._agent.price else parts
             shares = {name: math.ceil(getattr(rest, name) / parts) for name in _COUNTS}
             calls.append((rest._replace(**shares), parts))
-        return calls
+        return calls or ([(self._estimate, 1)] if self._estimate and self._may_assume else [])
+
+    @property
+    def _may_assume(self) -> bool:
+        return self.is_limited and self._billing is not Billing.LOCAL
 
     def _dollars(self) -> tuple[float | None, Basis | None, bool]:
         """With whether they leave a call out."""
@@ -122,17 +177,25 @@ class Meter:
         unpriced = [(call, times) for call, times in beyond if call.usd is None]
         if price and price.turn is not None:
             known, unpriced = known or [(price.turn, Basis.PRICE)], []
-        found = [(self._price(call), times) for call, times in unpriced]
-        basis = Basis.PRICE if price else Basis.TABLE
-        known += [(usd * times, basis) for usd, times in found if usd is not None]
+        has_gap, is_too_early = False, self.needs_table
+        for call, times in unpriced:
+            usd, basis = self._price(call), Basis.PRICE if price else Basis.TABLE
+            if usd is None and self._may_assume and not is_too_early:
+                usd, basis = prices.by_rates(call, prices.ASSUMED_PRICE), Basis.ASSUMED
+            if usd is not None:
+                known.append((usd * times, Basis.ASSUMED if call.is_estimate else basis))
+            has_gap |= usd is None and not is_too_early
         if not known:
             return None, None, False
-        has_gap = not self.needs_table and any(usd is None for usd, _ in found)
-        return round(sum(usd for usd, _ in known), 12), known[0][1], has_gap
+        bases = [basis for _, basis in known]
+        shown = Basis.ASSUMED if Basis.ASSUMED in bases else bases[0]
+        return round(sum(usd for usd, _ in known), 12), shown, has_gap
 
     def _price(self, call: ModelCall) -> float | None:
         if self._agent.price:
             return prices.by_rates(call, self._agent.price)
+        if self._billing is Billing.LOCAL:
+            return None
         if self.table and call not in self._prices:
             self._prices[call] = self.table.price(self._agent, call, self._started_at)
         return self._prices.get(call)

@@ -1,16 +1,15 @@
-"""What a model call costs: by the agent's `price`, or by the table of genai-prices."""
+"""What a model call costs: by the agent's `price`, by the table of genai-prices, or as assumed."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 
-from agentroom.engine.config.kinds import PRESETS
 from agentroom.engine.config.schema import AgentConfig, Price
 from agentroom.engine.values.turns import ModelCall
 
-# Ollama's and llama.cpp's. A model there may bear the name of one that is sold.
-_FREE_SERVERS = [preset.base_url for preset in PRESETS.values() if not preset.api_key_env]
+# About 1 model in 100 in the table costs more.
+ASSUMED_PRICE = Price(input=15, output=75, cached=1.5)
 
 
 def by_rates(call: ModelCall, price: Price) -> float:
@@ -33,25 +32,28 @@ class PriceTable:
         return self.price(agent, ModelCall("", model, 1, 1), 0) is not None
 
     def price(self, agent: AgentConfig, call: ModelCall, at: float) -> float | None:
-        if agent.base_url.replace("localhost", "127.0.0.1") in _FREE_SERVERS:
-            return None
         cached = min(call.cached_tokens, call.input_tokens)
+        kept = min(call.cache_write_tokens, call.input_tokens - cached)
         usage = self._library.Usage(
             input_tokens=call.input_tokens,
             output_tokens=call.output_tokens,
             cache_read_tokens=cached,
-            cache_write_tokens=min(call.cache_write_tokens, call.input_tokens - cached),
+            cache_write_tokens=kept,
+            cache_write_1h_tokens=min(call.cache_write_1h_tokens, kept),
         )
         when = datetime.fromtimestamp(at, UTC)
         # A gateway or a CLI may add a provider or a context's size to the model's own name.
         name = call.model or agent.model
         bare = re.sub(r"^.*/|\[.*\]$", "", name)
-        for model, server in ((name, agent.base_url or None), (bare, None)):
+        find = partial(self._library.calc_price, usage, genai_request_timestamp=when)
+        for look_up in (
+            partial(find, name, provider_api_url=agent.base_url or None),
+            partial(find, bare),
+            # Bedrock's ids, such as "us.anthropic.claude-sonnet-4-5-20250929-v1:0".
+            partial(find, bare, provider_id="aws"),
+        ):
             with suppress(LookupError, ValueError):
-                found = self._library.calc_price(
-                    usage, model, provider_api_url=server, genai_request_timestamp=when
-                )
-                return float(found.total_price)
+                return float(look_up().total_price)
         return None
 
 

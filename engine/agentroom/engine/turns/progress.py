@@ -27,6 +27,7 @@ from agentroom.engine.values.times import Clock
 from agentroom.engine.values.turns import (
     SUBJECT_KEPT,
     Allowance,
+    Billing,
     Cause,
     Cost,
     Failure,
@@ -56,7 +57,7 @@ class TurnProgress:
         # False from its model's words until it does something more, as after its last words.
         self.goes_on = False
         self._clock = clock
-        self._allowances: dict[float, Allowance] = {}
+        self._allowances: dict[tuple[float, str], Allowance] = {}
         self.setback: Failure | None = None
         self._cause = cause
         self._agent = agent
@@ -95,7 +96,11 @@ class TurnProgress:
             case PartlyMeasured():
                 self.meter.is_partial = True
             case Allowance():
-                self._allowances[event.seconds] = event._replace(told_at=self._clock())
+                self._allowances[event.seconds, event.model] = event._replace(told_at=self._clock())
+                # Only a subscription has one.
+                self.meter.note_billing(Billing.PLAN)
+            case Billing():
+                self.meter.note_billing(event)
 
     def _gather(self, event: AgentEvent) -> None:
         match event:
@@ -228,4 +233,7 @@ class TurnProgress:
         warnings = (*(f"Denied: {denial}" for denial in denials), *self._cautions)
         first_denial = next(iter(denials), None)
         cost, allowances = self.meter.cost, tuple(self._allowances.values())
-        return Trace(output, stderr, tools, cost, self._session, warnings, first_denial, allowances)
+        session, billing = self._session, self.meter.billing
+        return Trace(
+            output, stderr, tools, cost, session, warnings, first_denial, allowances, billing
+        )

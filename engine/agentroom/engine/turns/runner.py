@@ -374,9 +374,9 @@ class Runner:
     async def _set_caps(self, turn: int, running: RunningTurn) -> None:
         agent, limits = running.order.agent, self.config.limits
         # If the room cannot be read, the turn's first call tries again.
-        running.caps = guards.turn_caps(limits)
+        running.hold_to(guards.turn_caps(limits))
         with suppress(RoomUnavailableError):
-            running.caps = await self.room.read(caps_of_turn, limits, turn)
+            running.hold_to(await self.room.read(caps_of_turn, limits, turn))
         is_cli = KINDS[agent.kind].family is Family.VENDOR_CLI
         if running.usd_left and is_cli and not agent.price:
             # Now, or it would call its model unchecked while the table loads.

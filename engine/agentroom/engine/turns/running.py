@@ -11,6 +11,7 @@ from agentroom.engine.turns.questions import Questions
 from agentroom.engine.values.figures import cap_text
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.turns import (
+    Billing,
     Cap,
     Cost,
     Failure,
@@ -47,7 +48,7 @@ class RunningTurn:
     def apply(self, event: AgentEvent) -> None:
         self.progress.apply(event)
         self.has_news = True
-        if isinstance(event, ModelCall | Cost):
+        if isinstance(event, ModelCall | Cost | Billing):
             self.has_spent = True
             self.hold_to(self.caps)
         else:
@@ -55,6 +56,7 @@ class RunningTurn:
 
     def hold_to(self, caps: Sequence[Cap]) -> None:
         self.caps, meter = caps, self.progress.meter
+        meter.is_limited |= self.usd_left is not None
         if not caps:
             self._over = None
             return

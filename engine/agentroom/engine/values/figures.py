@@ -6,7 +6,8 @@ from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import DAY, age_text, duration_text, local_time
 from agentroom.engine.values.turns import Allowance, Cap, Cost, Totals, Turn
 
-LIST_PRICE_LEGEND = "≈ marks a list price, which a subscriber does not pay"
+_LIST_PRICE_LEGEND = "≈ marks a list price, which a subscriber does not pay"
+_ASSUMED_LEGEND = "~ marks a high price that is assumed, for lack of the real one"
 
 
 def tokens_text(tokens: int | None) -> str:
@@ -25,7 +26,16 @@ def usd_text(usd: float | None) -> str:
 
 
 def dollars_text(spent: Cost | Totals) -> str:
-    return ("≈" if spent.is_list_price else "") + usd_text(spent.usd)
+    return ("~" if spent.assumed else "≈" if spent.is_list_price else "") + usd_text(spent.usd)
+
+
+def price_legends(*spent: Cost | Totals) -> list[str]:
+    """Explains the marks that `dollars_text` puts before these figures."""
+    marks = {
+        _ASSUMED_LEGEND: any(each.assumed for each in spent),
+        _LIST_PRICE_LEGEND: any(each.is_list_price and not each.assumed for each in spent),
+    }
+    return [legend for legend, is_used in marks.items() if is_used]
 
 
 def total_dollars_text(totals: Totals) -> str:
@@ -36,11 +46,8 @@ def total_dollars_text(totals: Totals) -> str:
 
 def legends(*totals: Totals) -> list[str]:
     """For the marks in a column of their dollars."""
-    marks = {
-        LIST_PRICE_LEGEND: any(each.is_list_price for each in totals),
-        "2? stands for two turns with no price": any(each.unpriced for each in totals),
-    }
-    return [f"{legend}." for legend, is_used in marks.items() if is_used]
+    unpriced = ["2? stands for two turns with no price"] * any(each.unpriced for each in totals)
+    return [f"{legend}." for legend in [*price_legends(*totals), *unpriced]]
 
 
 def totals_text(totals: Totals) -> str:
@@ -78,17 +85,18 @@ def turn_totals(turns: Sequence[Turn], now: float) -> Totals:
         unmeasured=len(turns) - len(tokens),
         is_list_price=any(turn.cost.is_list_price for turn in turns),
         partial=sum(turn.cost.is_partial for turn in turns),
+        assumed=sum(turn.cost.assumed for turn in turns),
     )
 
 
 def turn_summary(turn: Turn, now: float) -> str:
+    price = " assumed" if turn.cost.assumed else " at list price" * turn.cost.is_list_price
     facts = [
         f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
         turn.tool_calls and counted(turn.tool_calls, "tool call"),
         turn.change.has_files and turn.change.text,
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
-        turn.cost.usd
-        and usd_text(turn.cost.usd) + (" at list price" if turn.cost.is_list_price else ""),
+        turn.cost.usd and usd_text(turn.cost.usd) + price,
         turn.cost.is_partial and "partly measured",
     ]
     return joined(", ", facts)
@@ -108,11 +116,14 @@ def cap_text(cap: Cap) -> str:
     used = usd_text(cap.used) if cap.unit == "usd" else f"{cap.used:,.0f}"
     unknown = counted(cap.unknown, "turn")
     besides = f", besides {unknown} that could not be measured" if cap.unknown else ""
-    return f"{used} of {amount_text(cap.limit, cap.unit)} used {cap.scope}{besides} ({cap.key})."
+    text = f"{used} of {amount_text(cap.limit, cap.unit)} used {cap.scope}{besides} ({cap.key})."
+    advice = f"That is the default. To change it: agentroom config set {cap.key} N"
+    return f"{text} {advice}." if cap.is_default and not cap.left else text
 
 
 def window_name(allowance: Allowance) -> str:
-    return "week" if allowance.seconds == 7 * DAY else duration_text(allowance.seconds)
+    length = "week" if allowance.seconds == 7 * DAY else duration_text(allowance.seconds)
+    return joined(" ", [allowance.model, length])
 
 
 def allowance_text(allowance: Allowance, now: float) -> str:

@@ -107,6 +107,28 @@ class Basis(StrEnum):
     PRICE = "price"
     # The model's public price, times its tokens.
     TABLE = "table"
+    # A high price that stands in for an unknown one, or a guess of tokens that were not reported.
+    ASSUMED = "assumed"
+
+
+class Billing(StrEnum):
+    """Who pays for a turn."""
+
+    # An API key, or an account in a cloud.
+    KEY = "key"
+    # The same, but only the turn itself showed that.
+    REPORTED = "reported"
+    # A subscriber's extra usage, once an allowance is used up.
+    OVERAGE = "overage"
+    # A subscription.
+    PLAN = "plan"
+    # Nobody, since the model runs on the user's own server.
+    LOCAL = "local"
+    UNKNOWN = "unknown"
+
+    @property
+    def is_billed(self) -> bool:
+        return self in (Billing.KEY, Billing.REPORTED, Billing.OVERAGE)
 
 
 class Cost(NamedTuple):
@@ -126,6 +148,10 @@ class Cost(NamedTuple):
     @property
     def is_list_price(self) -> bool:
         return self.basis in (Basis.LIST, Basis.TABLE)
+
+    @property
+    def assumed(self) -> bool:
+        return self.basis is Basis.ASSUMED
 
     @property
     def tokens(self) -> int | None:
@@ -148,6 +174,10 @@ class ModelCall(NamedTuple):
     usd: float | None = None
     is_of_subagent: bool = False
     has_ended: bool = True
+    # The part of `cache_write_tokens` that is kept for an hour, at a higher price.
+    cache_write_1h_tokens: int = 0
+    # Whether its tokens are our guess from its text, since the server reported none.
+    is_estimate: bool = False
 
 
 class Allowance(NamedTuple):
@@ -159,6 +189,8 @@ class Allowance(NamedTuple):
     used: float
     resets_at: float | None
     told_at: float = 0
+    # For a window that counts only some models: the word that their names have.
+    model: str = ""
 
 
 class Session(NamedTuple):
@@ -185,6 +217,7 @@ class Trace(NamedTuple):
     # Its first denied tool call, and how to allow it. Its warnings tell of that too.
     denial: str | None = None
     allowances: tuple[Allowance, ...] = ()
+    billing: Billing | None = None
 
 
 class TurnResult(NamedTuple):
@@ -231,6 +264,7 @@ class Turn(NamedTuple):
     cost: Cost
     change: TurnChange = TurnChange()
     reason: TurnReason | None = None
+    billing: Billing = Billing.UNKNOWN
 
     def elapsed(self, now: float) -> float:
         return (now if self.ended_at is None else self.ended_at) - self.started_at
@@ -257,6 +291,8 @@ class Totals(NamedTuple):
     is_list_price: bool = False
     # Turns with figures that leave some model calls out.
     partial: int = 0
+    # Turns whose dollars are assumed.
+    assumed: int = 0
 
 
 class Window(NamedTuple):
@@ -273,6 +309,8 @@ class Usage(NamedTuple):
     latest_start: float | None = None
     # The day of the user's other rooms, if [all_rooms] sets a limit.
     other_rooms: Totals = Totals()
+    # The part of the day that the default limit of dollars counts, if that is in force.
+    billed: Totals = Totals()
 
     def with_one_more_turn(self) -> "Usage":
         return self._replace(
@@ -294,6 +332,8 @@ class Cap(NamedTuple):
     scope: str
     # The turns that it could not count.
     unknown: int = 0
+    # Whether it is the default limit of dollars, which holds only the turns that bill a key.
+    is_default: bool = False
 
     @property
     def left(self) -> float:

@@ -13,8 +13,8 @@ from agentroom.engine.agmsg.installation import Installation
 from agentroom.engine.config.kinds import KINDS, PRESETS
 from agentroom.engine.config.places import AGMSG_ROOT, Places
 from agentroom.engine.config.readers import suggestion
+from agentroom.engine.config.schema import DEFAULT_DAILY_USD
 from agentroom.engine.setup.init import (
-    PROPOSED_DAILY_USD,
     Found,
     Proposal,
     already_there,
@@ -55,10 +55,10 @@ def set_up(places: Places, path: str, found: Sequence[Found], team: str | None =
         edits = ", may edit" if "access" in agent.settings else ""
         show(f"  {agent.name:11} {agent.evidence}{edits}")
     if tests:
-        show(f"Their work is checked with: {tests.check}")
+        show(f"Todos, reviews and orchestrated runs are checked with: {tests.check}")
     if any(agent.uses_api_key for agent in agents):
         show(
-            f"An API key is used, so it has a limit of ${PROPOSED_DAILY_USD} a day. "
+            f"By default, turns that bill an API key are held to ${DEFAULT_DAILY_USD} a day. "
             "To change it: agentroom config set limits.daily_usd N"
         )
     if team:
@@ -98,14 +98,14 @@ def _chosen_check(project: str) -> Proposal | None:
         return None
     if os.isatty(0):
         question = (
-            f"Check the agents' work with this command? {found.check}\n"
+            f"Check todos, reviews and orchestrated runs with this command? {found.check}\n"
             "Press enter for yes, n for no check, or type another command."
         )
         answer = line_typed_at(question)
         if answer is not None and answer.lower() not in ("n", "no", "none"):
             return found if answer.lower() in ("", "y", "yes") else found._replace(check=answer)
     command = f"agentroom config set room.check {shlex.quote(found.check)}"
-    note(f"To have the agents' work checked, run: {command}")
+    note(f"To have todos, reviews and orchestrated runs checked, run: {command}")
     return None
 
 

@@ -14,9 +14,9 @@ from agentroom.engine.status import AgentStatus, GuestStatus, Status, read_statu
 from agentroom.engine.todos.summary import counts_text
 from agentroom.engine.turns import spending
 from agentroom.engine.values.figures import (
-    LIST_PRICE_LEGEND,
     allowance_text,
     cap_text,
+    price_legends,
     spending_limits,
     totals_text,
 )
@@ -62,6 +62,7 @@ def _status_fields(status: Status, config: Config, unpriced: Mapping[str, str]) 
                         "used": each.used,
                         "resets_at": time_field(each.resets_at),
                         "told_at": time_field(each.told_at),
+                        "model": each.model or None,
                     }
                     for each in agent.allowances
                 ],
@@ -82,7 +83,7 @@ def _status_fields(status: Status, config: Config, unpriced: Mapping[str, str]) 
         },
         "caps": [
             {"key": cap.key, "limit": cap.limit, "used": cap.used, "uncounted_turns": cap.unknown}
-            for cap in guards.daily_caps(used, limits)
+            for cap in guards.daily_caps(used, limits) + guards.default_caps(used, limits)
         ],
         "waiting_jobs": [
             {**job._asdict(), "frees_at": time_field(job.frees_at)} for job in status.waiting_jobs
@@ -133,10 +134,10 @@ def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -
         f"Turns     {window(used.dispatches, limits.dispatches)} (limits.dispatches)",
         f"Hops      {window(used.hops, limits.hops)} (limits.hops)",
         f"Last 24h  {totals_text(used.day)}",
-        *([f"          {LIST_PRICE_LEGEND}"] if used.day.is_list_price else []),
+        *(f"          {legend}" for legend in price_legends(used.day)),
         f"Limit     {', '.join(daily)} a day"
         + (f"; {', '.join(each_turn)} a turn" if each_turn else ""),
-        *(f"          {cap_text(cap)}" for cap in everywhere),
+        *(f"          {cap_text(cap)}" for cap in everywhere + guards.default_caps(used, limits)),
         *([f"          Reached: {reached}"] if (reached := status.daily_limit_reached) else []),
         *(f"Waiting   job {job.id}: {job.kind} {job.agent}" for job in status.waiting_jobs),
         "Agents" if agents else "Agents    none: find some with agentroom init",

@@ -10,7 +10,7 @@ from agentroom.cli.output import show, show_json
 from agentroom.engine.store import ledger, listings
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND
+from agentroom.engine.values.figures import price_legends
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import Turn
 
@@ -33,8 +33,7 @@ def turns(call: Invocation) -> int:
             None, [turn.change.text if turn.change.has_files else "", turn.error, *turn.warnings]
         ):
             show(f"       {one_line(remark, 500)}")
-        if turn.cost.is_list_price:
-            legend[:] = [LIST_PRICE_LEGEND]
+        legend.extend(line for line in price_legends(turn.cost) if line not in legend)
 
     with call.room() as room:
         if not show_all(room, filtered(call, listings.TURNS), call.args.limit, show_turn):

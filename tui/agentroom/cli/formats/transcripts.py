@@ -27,8 +27,8 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.changes import FileDiff, ThreadResult
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import (
-    LIST_PRICE_LEGEND,
     dollars_text,
+    price_legends,
     tokens_text,
     totals_text,
     turn_totals,
@@ -189,8 +189,7 @@ def _ledger(turns: Sequence[Turn], now: float) -> Iterator[str]:
         for turn in turns
         for remark in filter(None, [turn.error, *turn.warnings])
     )
-    if any(turn.cost.is_list_price for turn in turns):
-        yield f"{LIST_PRICE_LEGEND}."
+    yield from (f"{legend}." for legend in price_legends(*(turn.cost for turn in turns)))
 
 
 def _spending_fields(turns: Sequence[Turn], now: float) -> Fields:

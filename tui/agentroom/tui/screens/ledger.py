@@ -13,7 +13,7 @@ from textual.containers import Container
 from agentroom.engine.changes.selection import Selection
 from agentroom.engine.store import ledger
 from agentroom.engine.values.errors import RoomUnavailableError
-from agentroom.engine.values.figures import LIST_PRICE_LEGEND, totals_text
+from agentroom.engine.values.figures import price_legends, totals_text
 from agentroom.engine.values.needs import Need
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
@@ -94,7 +94,7 @@ class LedgerView(View):
                     lambda r: r.read(read_spent, period, slices)
                 )
             retitle(pane, f"Last {self._period}: {totals_text(pane.spent.total)}")
-            pane.border_subtitle = LIST_PRICE_LEGEND * pane.spent.total.is_list_price
+            pane.border_subtitle = "".join(price_legends(pane.spent.total))
             pane.redraw()
             await asyncio.sleep(max(_LEAST_REST, (time.monotonic() - began) / _SUMMING_SHARE))
 

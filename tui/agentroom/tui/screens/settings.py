@@ -22,7 +22,7 @@ from agentroom.tui.state import AppState
 Act = Callable[[], Awaitable[None]]
 
 _LIMITS = {
-    "limits.daily_usd": "dollars in 24 hours",
+    "limits.daily_usd": "dollars in 24 hours; by default, for API keys only",
     "limits.turn_usd": "dollars in one turn",
     "limits.daily_turns": "turns in 24 hours",
     "limits.dispatches": "turns in the window",

@@ -41,7 +41,8 @@ class Gauges(Lines):
             *hops,
             self._gauge("daily_turns", usage.day.turns, limits.daily_turns, width),
         ]
-        for cap in guards.daily_caps(usage, limits):
+        default = guards.default_caps(usage, limits) if usage.billed.turns else []
+        for cap in guards.daily_caps(usage, limits) + default:
             lines += self._cap(cap, width) if cap.key != "limits.daily_turns" else []
         if usage.day.turns:
             spent = [f"{tokens_text(usage.day.tokens)} tok"] if usage.day.tokens is not None else []
@@ -56,6 +57,7 @@ class Gauges(Lines):
 
     def _cap(self, cap: Cap, width: int) -> list[Strip]:
         palette, key = self.palette, cap.key.removeprefix("limits.")
+        key += " (keys)" if cap.is_default else ""
         figures = {
             "usd": f"${cap.used:.2f}/${cap.limit:g}",
             "tokens": f"{tokens_text(int(cap.used))}/{tokens_text(int(cap.limit))}",
