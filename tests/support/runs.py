@@ -111,6 +111,13 @@ class Repository:
             "C" if turn["cause"] == "coordinator" else "k" for turn in self.project.json("turns")
         )
 
+    def add_remote(self):
+        """A bare repository as `origin`, which has `main` as it is now."""
+        self.git("init", "--quiet", "--bare", remote := self.desk / "remote.git")
+        self.git("remote", "add", "origin", remote)
+        self.git("push", "--quiet", "origin", "main")
+        return remote
+
     def install(self, monkeypatch, name, script):
         """A stand-in for a program, first on the PATH."""
         program = Path(self.desk, "bin", name)

@@ -4,7 +4,7 @@ import asyncio
 import os
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.config.secrets import output_without, secrets_in, without
 from agentroom.engine.processes import supervised
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.runner_output import failing_tests, passed_count
@@ -65,7 +65,7 @@ async def run_command(
     except OSError as error:
         failure, has_started = f"could not start ({error.strerror})", False
     secrets = secrets_in(os.environ, config)
-    output = without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
+    output = output_without(secrets, without_escapes(tail.decode(errors="replace"))).strip()
     failing, passed = await asyncio.to_thread(lambda: (failing_tests(output), passed_count(output)))
     return CheckResult(
         shown_command(command, config),

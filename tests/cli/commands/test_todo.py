@@ -437,8 +437,7 @@ def test_a_conflict_with_main_is_handed_back_and_mended(todos, repo, project):
 
 
 def test_a_pull_request_has_the_changes_subject_and_ends_the_need(todos, repo, monkeypatch):
-    repo.git("init", "--bare", remote := repo.desk / "remote.git")
-    repo.git("remote", "add", "origin", remote)
+    repo.add_remote()
     repo.install(monkeypatch, "gh", f'echo "$@" > {repo.desk}/gh; echo https://example.com/1')
     todos.ready()
     assert [(n["kind"], n["todo"]) for n in todos.project.json("needs")] == [("todo", 1)]

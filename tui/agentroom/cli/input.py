@@ -15,6 +15,7 @@ from agentroom.cli.output import note
 from agentroom.engine.files import decode_text, read_edited
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import MIB, one_line
 
 _SILENCE_SECONDS = 1
@@ -24,6 +25,10 @@ def read_files(paths: Sequence[str]) -> list[tuple[str, str]]:
     """Returns each file's label and its text."""
     pieces = []
     for path in paths:
+        if has_secret_name(path) or has_secret_name(os.path.realpath(path)):
+            raise UsageError(
+                f"{path} is named as a file of secrets, so it is never sent. Leave it out."
+            )
         try:
             with open(path, "rb") as file:
                 pieces.append((f"FILE {one_line(path)}", _text(file, path)))

@@ -622,7 +622,7 @@ COMMANDS = {
     "orchestrate pr": CliCommand(
         "push, and open a pull request for each child",
         "orchestrate.pull_requests",
-        (_RUN, _CHILD_OR_ALL, _REMOTE),
+        (_RUN, _CHILD_OR_ALL, _REMOTE, _switch("--force", "even if its check fails")),
     ),
     "orchestrate discard": CliCommand(
         "remove a run's worktrees and branches, keeping their work under a ref",

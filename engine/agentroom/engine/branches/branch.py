@@ -8,6 +8,7 @@ from typing import Unpack
 from agentroom.engine.branches import (
     commits,
     dependencies,
+    leaks,
     leftovers,
     outside,
     prompts,
@@ -53,6 +54,7 @@ class Branch:
         self._runner = job.runner
         # Whether nothing has run in the worktree since it was last committed.
         self._is_saved = False
+        self._has_unsaved_turn = False
 
     def acting_for(self, job: Job) -> "Branch":
         """Returns the same branch in the hands of a review."""
@@ -119,7 +121,7 @@ class Branch:
 
         async def on_start(order: Order) -> None:
             nonlocal agent
-            agent = order.agent
+            agent, self._has_unsaved_turn = order.agent, True
             # The turn is on the ledger, so nothing may keep it from running and being closed.
             with suppress(AgentroomError):
                 if not (await self.read()).outside:
@@ -209,8 +211,15 @@ class Branch:
         """Commits what is in the worktree. With no subject, the commit's names the files."""
         work = await self._note_leavings(await self._note_damage(await self.read()))
         saved = await self.job.in_thread(commits.save, self.job.config.project, work, subject)
+        found = work.leaks
+        if saved.tip != (work.tip or work.start):
+            is_of_turn = self._has_unsaved_turn or work.state is WorkState.INTERRUPTED
+            tidy = partial(leaks.tidy_history, is_of_turn=is_of_turn)
+            tip, found = await self.job.in_thread(tidy, self.job.config, work, saved.tip)
+            saved = saved._replace(tip=tip)
         work = await self.change(
             tip=saved.tip,
+            leaks=found,
             diffstat=saved.diffstat,
             notes=list(dict.fromkeys([*work.notes, *saved.notes])),
             oddities=saved.oddities,
@@ -220,7 +229,7 @@ class Branch:
             check=work.check if saved.tip == work.tip else None,
             proof=work.proof if saved.tip == work.tip else None,
         )
-        self._is_saved = True
+        self._is_saved, self._has_unsaved_turn = True, False
         return await self._note_conflicts(work) if self.owner.has_siblings else work
 
     async def _check_once(self, check: Command) -> tuple[CheckResult, Work]:

@@ -12,7 +12,7 @@ from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat, FileDiff, diffstat_of
-from agentroom.engine.values.text import encodable, listed, one_line
+from agentroom.engine.values.text import encodable, inert, listed, one_line
 
 LONGEST_SUBJECT = 72
 _TEST_OR_DOC = re.compile(
@@ -115,7 +115,7 @@ def _commit_all(git: Git, work: Work, subject: str) -> bool:
         return False
     is_merge = git.commit_of("MERGE_HEAD")
     subject = subject or ("Resolve the conflicts" if is_merge else subject_of(git, "--cached"))
-    git("commit", "--quiet", "--file=-", stdin=one_line(subject, LONGEST_SUBJECT))
+    git("commit", "--quiet", "--file=-", stdin=inert(one_line(subject, LONGEST_SUBJECT)))
     return True
 
 
@@ -140,7 +140,7 @@ def subject_of(git: Git, *ends: str) -> str:
 
 
 def subject_of_work(git: Git, work: Work) -> str:
-    return work.subject or subject_of(git, work.start, work.tip)
+    return inert(work.subject or subject_of(git, work.start, work.tip))
 
 
 def _stands_for_an_ignored_folder(git: Git, name: str) -> bool:

@@ -1,19 +1,23 @@
 """Lands branches: first in a scratch worktree, and only then on the user's branch."""
 
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.branches import commits, setup
+from agentroom.engine.branches import commits, leaks, setup
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.owner import Owner
+from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
-from agentroom.engine.store import bookmarks
+from agentroom.engine.store import bookmarks, reviews
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
+from agentroom.engine.values.reviews import finding_of
+from agentroom.engine.values.secret_files import Leak
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, listed, one_line, quoted
 
@@ -61,6 +65,8 @@ class MisfitError(AgentroomError):
 class _Candidate(NamedTuple):
     owner: Owner
     work: Work
+    # Whether its history holds what must not land: a secret, or commits that are not its own.
+    is_apart: bool
 
 
 async def land(branches: Sequence[Branch], how: Landing) -> Landed:
@@ -68,9 +74,11 @@ async def land(branches: Sequence[Branch], how: Landing) -> Landed:
     job = branches[0].job
     git = Git(job.config.project)
     onto, head = await job.in_thread(_clean_checkout, git)
-    candidates = [_Candidate(each.owner, await require_fit(each)) for each in branches]
+    candidates = [await _candidate(each, head, how) for each in branches]
     async with setup.scratch(job, head) as scratch:
-        merged = await job.in_thread(_combine, Git(scratch), candidates, onto, how)
+        merged = await job.in_thread(
+            _combine, Git(scratch), candidates, onto, how, secrets_in(os.environ, job.config)
+        )
         check = await _check(job, scratch, candidates) if merged != head else None
     if merged != head:
         await job.runner.write_retrying(_note_landing, head, merged)
@@ -78,6 +86,45 @@ async def land(branches: Sequence[Branch], how: Landing) -> Landed:
     for branch in branches:
         await branch.change(state=WorkState.MERGED)
     return Landed([each.owner.label for each in branches], onto, merged != head, check)
+
+
+async def _candidate(branch: Branch, head: str, how: Landing) -> _Candidate:
+    job, owner, work = branch.job, branch.owner, await require_fit(branch)
+    git = Git(job.config.project)
+    found = await undeclined_leaks(branch, head, owner.base)
+    refuse_leaks(owner, [k for k in found if not k.is_in_history and k.path not in how.without])
+    fork = await job.in_thread(_fork, git, owner, work)
+    is_apart = bool(found) or not await job.in_thread(git.contains, head, fork)
+    return _Candidate(owner, work, is_apart)
+
+
+async def undeclined_leaks(branch: Branch, *outside: str) -> list[Leak]:
+    """Returns the secrets in the commits that would leave the branch, for where `outside` is."""
+    job, work = branch.job, await branch.read()
+    git = Git(job.config.project)
+    found = await job.in_thread(leaks.in_commits, git, job.config, work.tip, *outside)
+    declined = {each.code for each in await job.runner.read_retrying(reviews.declined)}
+    return [leak for leak in found if finding_of(leak).quoted_code not in declined]
+
+
+def refuse_leaks(owner: Owner, found: Sequence[Leak]) -> None:
+    if found:
+        advice = (
+            f"{_UNCHANGED} Have it taken out. If it is no secret, decline that finding of: "
+            f"agentroom review --child {owner.job}/{owner.name}"
+        )
+        lines = (f"{leak.text}." for leak in found[:10])
+        raise AgentroomError(
+            "\n".join([f"The commits of {owner.title} hold a secret.", *lines, advice])
+        )
+
+
+def _fork(git: Git, owner: Owner, work: Work, *others: str) -> str:
+    """Returns the newest commit below the work that is of its base's branch, or of the others."""
+    line = git.commit_of(f"refs/heads/{owner.base_branch}")
+    lines = [line] if line and not git.contains(line, work.tip) else []
+    fork = git("merge-base", work.tip, owner.base, *lines, *others)
+    return fork if git.contains(fork, owner.base) else owner.base
 
 
 async def require_fit(branch: Branch) -> Work:
@@ -118,14 +165,22 @@ def _clean_checkout(git: Git) -> tuple[str, str]:
     return git.branch, git("rev-parse", "HEAD")
 
 
-def _combine(scratch: Git, candidates: Sequence[_Candidate], onto: str, how: Landing) -> str:
-    for place, (owner, work) in enumerate(candidates):
+def _combine(
+    scratch: Git,
+    candidates: Sequence[_Candidate],
+    onto: str,
+    how: Landing,
+    secrets: Collection[str],
+) -> str:
+    is_apart = any(each.is_apart for each in candidates)
+    for place, (owner, work, _) in enumerate(candidates):
         subject = commits.subject_of_work(scratch, work)
-        if how.is_squashed or how.without:
-            whole = _as_one_commit(scratch, work, how.without)
+        if how.is_squashed or how.without or is_apart:
+            start = _fork(scratch, owner, work, *(each.work.tip for each in candidates[:place]))
+            whole = _as_one_commit(scratch, work._replace(start=start), how.without)
             done = scratch.attempt("cherry-pick", "--no-commit", whole)
             if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:
-                body = owner.task.replace("\0", "")
+                body = without(secrets, owner.task).replace("\0", "")
                 scratch("commit", "--quiet", "--file=-", stdin=f"{subject}\n\n{body}")
         else:
             message = f"Merge {owner.label}: {subject}"
@@ -142,17 +197,17 @@ def _combine(scratch: Git, candidates: Sequence[_Candidate], onto: str, how: Lan
     return scratch("rev-parse", "HEAD")
 
 
-def _as_one_commit(scratch: Git, work: Work, without: Sequence[str]) -> str:
+def _as_one_commit(scratch: Git, work: Work, left_out: Sequence[str]) -> str:
     """Makes one commit of the work on top of its start, without the files that are left out."""
     diffs = read_diff(scratch, work.start, work.tip)
-    if unknown := set(without) - {each.path for each in diffs}:
+    if unknown := set(left_out) - {each.path for each in diffs}:
         raise UsageError(
             f"It does not change {quoted(min(unknown))}. Name one of these to leave out: "
             + one_line(", ".join(each.path for each in diffs), 1000)
         )
-    if len(set(without)) == len(diffs):
+    if left_out and len(set(left_out)) == len(diffs):
         raise UsageError(f"That leaves out every file. {_UNCHANGED}")
-    paths = [f":(literal){p}" for d in diffs if d.path in without for p in (d.path, d.old_path)]
+    paths = [f":(literal){p}" for d in diffs if d.path in left_out for p in (d.path, d.old_path)]
     scratch("read-tree", work.tip)
     if paths:
         scratch("reset", "--quiet", work.start, "--", *paths)
@@ -164,7 +219,7 @@ def _as_one_commit(scratch: Git, work: Work, without: Sequence[str]) -> str:
 async def _check(job: Job, scratch: str, candidates: Sequence[_Candidate]) -> CheckResult | None:
     """Runs each owner's check on the merged work. Returns a blind result, or else any."""
     results = []
-    for check in dict.fromkeys(owner.check for owner, _ in candidates if owner.check):
+    for check in dict.fromkeys(owner.check for owner, *_ in candidates if owner.check):
         if not (result := await setup.check_scratch(job, scratch, check)).passed:
             red = (each for each in candidates if each.work.check and not each.work.check.passed)
             blamed = next(red, candidates[-1])

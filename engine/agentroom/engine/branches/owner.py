@@ -23,7 +23,7 @@ class Owner(NamedTuple):
     # Who asks the agent, and for what. Reviewers and pull requests get the request too.
     sender: str
     request: str
-    # The request with none of our own words, for a commit's message.
+    # The request with none of our own words, for a commit's message. A model's is inert.
     task: str
     # How the agent's prompt begins, and the goal that its task is a part of, if there is one.
     briefing: str
@@ -42,6 +42,8 @@ class Owner(NamedTuple):
     hand_back: Callable[[str, str], Advice]
     # Is told of each review of the branch, in the transaction that ends it.
     on_review: Callable[[Transaction, Review], object] = lambda tx, review: None
+    # `base`, unless that is the work of another job.
+    users_commit: str = ""
     # Whether work that passes its check gets a proof.
     wants_proof: bool = False
 

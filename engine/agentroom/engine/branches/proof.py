@@ -17,7 +17,7 @@ from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import some_of
 
 
-class Runs(NamedTuple):
+class ProofRuns(NamedTuple):
     """What is to be checked for a proof."""
 
     sides: Sides
@@ -30,18 +30,18 @@ class Runs(NamedTuple):
 
 def plan_runs(
     git: Git, commit: str, old: str, new: str, check: Command, asked_for: Collection[str] = ()
-) -> Runs:
+) -> ProofRuns:
     old, new = git("rev-parse", f"{old}^{{tree}}", f"{new}^{{tree}}").split()
     found = sides.divide(git, old, new, command_text(check), asked_for)
     trees = {found.old_tests, found.new_tests, new} if found.old_tests != new else ()
-    return Runs(found, old, new, {tree: patch_between(git, commit, tree) for tree in trees})
+    return ProofRuns(found, old, new, {tree: patch_between(git, commit, tree) for tree in trees})
 
 
 async def prove(job: Job, work: Work, check: Command, before: CheckResult) -> Proof:
     """Returns the proof of work whose check has passed. `before` is the check at its start."""
     assert work.check is not None
 
-    def plan() -> Runs:
+    def plan() -> ProofRuns:
         with scratch_git(work.worktree) as git:
             return plan_runs(git, work.tip, work.start, work.tip, check)
 

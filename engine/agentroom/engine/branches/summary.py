@@ -58,4 +58,12 @@ def remarks(work: Work) -> list[str]:
     """Returns what a human should know of the worktree and its surroundings, the gravest first."""
     ignored = [f"Git ignores these, so no commit has them: {some_of(work.ignored)}"]
     flaky = [_FLAKY] if work.check and work.check.is_flaky else []
-    return [*work.damage, *work.oddities, *flaky, *(ignored if work.ignored else []), *work.notes]
+    leaks = [f"{leak.text}." for leak in work.leaks]
+    return [
+        *leaks,
+        *work.damage,
+        *work.oddities,
+        *flaky,
+        *(ignored if work.ignored else []),
+        *work.notes,
+    ]

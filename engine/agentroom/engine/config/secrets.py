@@ -1,13 +1,32 @@
 """The secrets in an environment, which no record may hold."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
 
 from agentroom.engine.config.schema import Config
+from agentroom.engine.values.secret_files import has_secret_name, private_keys
 
-_NAMES_A_SECRET = ("API_KEY", "_TOKEN", "_SECRET", "_ACCESS_KEY")
+_SECRET_NAME = re.compile(
+    r"(?i)(?!\w*(PUBLIC|PUBLISHABLE|GIT_CONFIG)|\w*_(FILE|PATH|DIR|ID|NAME|SOCK|ENV|UR[LI])\b)"
+    r"(?:\w*(?P<password>PASS(WOR)?D|PASSPHRASE|_PASS|_PWD?)|\w*(SECRETS?|TOKEN|APIKEY)"
+    r"|(\w*_)?(KEY|CREDENTIALS?|AUTH|PAT))(_\w+)?\b"
+)
+_PASSWORD_IN_ADDRESS = re.compile(
+    r"://[^\s:/@]*+:([^\s/]+)@|(?i:[?&; ](?:password|pwd))=([^\s&;]+)"
+)
+_ASSIGNMENT = re.compile(
+    r"""\b([A-Z][A-Z0-9_]*+)(?:=|["']: ?(?=["']))(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"']+))"""
+)
+_SETTING = re.compile(
+    r"""(?m)^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(.*?)(?: #.*)?$)"""
+)
 # Shorter values, such as "ollama" or "production", also occur as words. A variable that the config
 # names is surely a key; one that is only named like a key must also look like one.
-_SHORTEST_NAMED, _SHORTEST_GUESSED = 8, 16
+_SHORTEST_NAMED, SHORTEST_KEY = 8, 16
 # Longer than what all keys of a vendor begin with.
 _TELLING_START = 20
 _TELLING_END = 12
@@ -15,28 +34,68 @@ _REDACTED = "[redacted]"
 
 
 def secrets_in(env: Mapping[str, str], config: Config) -> set[str]:
-    """With those in every agent's `env`: a process can print a key that it was not given."""
+    """Returns the keys in an environment, in every agent's `env` and in the project's `.env`.
+
+    A process can print a key that it was not given.
+    """
     named = {agent.api_key_env for agent in config.agents.values()}
     named |= {rule.token_env for gate in config.gates.values() for rule in gate.triggers}
     variables = [
         *env.items(),
         *(pair for agent in config.agents.values() for pair in agent.env.items()),
+        *_settings_in(config.project),
     ]
     secrets = {
         secret
         for name, value in variables
-        if len(secret := (value or "").strip()) >= _SHORTEST_NAMED
-        and (name in named or (name.endswith(_NAMES_A_SECRET) and len(secret) >= _SHORTEST_GUESSED))
+        for secret in _secrets_of(name, (value or "").strip(), is_named=name in named)
     }
     # A diff or a quote puts a mark before each line of one that has several.
     lines = {line.strip() for secret in secrets for line in secret.split("\n")}
-    return secrets | {line for line in lines if len(line) >= _SHORTEST_GUESSED}
+    return secrets | {line for line in lines if len(line) >= SHORTEST_KEY and line[:5] != "-----"}
 
 
 def without(secrets: Iterable[str], text: str) -> str:
+    """Returns the text without those secrets, and without any private key."""
+    spans = [span for secret in secrets for span in _spans(secret, text)]
+    return _redacted(text, [*spans, *(span for key in private_keys(text) for span in key)])
+
+
+def output_without(secrets: Iterable[str], text: str) -> str:
+    """Also takes out of a command's output what it shows as a secret, known to us or not."""
+    text = without(secrets, text)
+    shown = [each for each in _ASSIGNMENT.finditer(text) if _SECRET_NAME.match(each[1])]
+    shown += _PASSWORD_IN_ADDRESS.finditer(text)
+    return _redacted(text, [each.span(each.lastindex or 0) for each in shown])
+
+
+def _secrets_of(name: str, value: str, *, is_named: bool) -> Iterator[str]:
+    found = _SECRET_NAME.match(name)
+    passwords = [a or b for a, b in _PASSWORD_IN_ADDRESS.findall(value)]
+    passwords += [*map(unquote, passwords), *([value] if found and found["password"] else [])]
+    # A password that is one plain word, such as "postgres", would be taken out of all prose.
+    plain = r"(?a)[A-Z]?[a-z]{,14}|\$\{?\w+\}?"
+    yield from (p for p in passwords if len(p) >= _SHORTEST_NAMED and not re.fullmatch(plain, p))
+    if "WEBHOOK" in name or name.endswith("DSN"):
+        yield from re.findall(r"(?<=/)[\w-]{20,}", value)
+    is_key = found and len(value) >= SHORTEST_KEY and not os.path.exists(value)
+    if is_key or (is_named and len(value) >= _SHORTEST_NAMED):
+        yield value
+
+
+def _settings_in(folder: str) -> Iterator[tuple[str, str]]:
+    """Yields the variables of a folder's `.env` files."""
+    for path in Path(folder).glob(".env*"):
+        with suppress(OSError):
+            if has_secret_name(path.name) and path.is_file():
+                text = path.read_text(encoding="utf-8-sig", errors="replace")
+                yield from ((name, "".join(value)) for name, *value in _SETTING.findall(text))
+
+
+def _redacted(text: str, spans: Iterable[tuple[int, int]]) -> str:
     # All are found before any is replaced, since keys may begin alike, or one hold another.
     kept, clear_from = [], 0
-    for start, end in sorted(span for secret in secrets for span in _spans(secret, text)):
+    for start, end in sorted(spans):
         if start >= clear_from:
             kept += [text[clear_from:start], _REDACTED]
         clear_from = max(clear_from, end)

@@ -1,5 +1,6 @@
 """Whether a fusion can start, and the transaction that seats its panel."""
 
+import os
 import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from agentroom.engine import guards, panels
 from agentroom.engine.bridge.send import require_usable
 from agentroom.engine.config.schema import Config, FusionConfig, Limits
+from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.conversation.prompts import context_problem
 from agentroom.engine.fusion import prompts
 from agentroom.engine.jobs.queue import daily_shortfall
@@ -64,7 +66,8 @@ def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner:
     """Puts a fusion on record and in the queue, unless it is plain now that it cannot be done."""
     require_usable(request.task)
     request = request._replace(asker=request.asker or config.humans[0])
-    material = prompts.material_text(request.pieces)
+    keys = secrets_in(os.environ, config)
+    material = prompts.material_text([(name, without(keys, text)) for name, text in request.pieces])
     if len((request.task + material).encode()) > MAX_BODY_BYTES:
         raise UsageError("The task and what it is about are over 1 MiB. Give the paths instead.")
     cast = current_cast(tx, config, request.wanted)

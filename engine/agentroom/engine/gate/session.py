@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from agentroom.engine.config.schema import GateConfig
 from agentroom.engine.gate.check import Checked, advanced_marks, dealt_with
-from agentroom.engine.gate.rules.context import Files, GateSite, RuleContext, digest, mark_key
+from agentroom.engine.gate.rules.context import FilesSeen, GateSite, RuleContext, digest, mark_key
 from agentroom.engine.gate.rules.table import Observation, observe
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.gate.state_file import StateFile, StateFileError
@@ -103,7 +103,7 @@ def _own_work(
     return own, {"busy_sessions": busy, "session_files": files}
 
 
-def _written_files(before: Files, after: Files, last: Mapping[str, Any]) -> dict[str, bool]:
+def _written_files(before: FilesSeen, after: FilesSeen, last: Mapping[str, Any]) -> dict[str, bool]:
     """Says of each file that was written during a session whether others are known to write it.
 
     `last` is the same for the session before. A file that was only moved is left out.

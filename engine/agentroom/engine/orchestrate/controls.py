@@ -19,7 +19,7 @@ from agentroom.engine.turns import admission
 from agentroom.engine.values.branches import Work, WorkState, safe_name
 from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
 from agentroom.engine.values.orchestrations import Run, RunState, Spawn
-from agentroom.engine.values.text import joined, one_line
+from agentroom.engine.values.text import inert, joined, one_line
 from agentroom.engine.values.turns import Cause, TurnReason
 
 
@@ -52,7 +52,7 @@ def owner_of(config: Config, run: Run, child: Work) -> Owner:
         label=child.name,
         sender=run.coordinator,
         request=paragraphs(child.task, *child.earlier_instructions),
-        task=child.task,
+        task=inert(child.task),
         briefing=prompts.briefing(child),
         team_goal=run.goal,
         base=run.base,
@@ -62,6 +62,7 @@ def owner_of(config: Config, run: Run, child: Work) -> Owner:
         has_siblings=True,
         require_at_rest=partial(require_at_rest, run_id=run.id),
         hand_back=hand_back,
+        users_commit=run.base,
     )
 
 

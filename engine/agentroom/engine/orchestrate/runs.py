@@ -8,9 +8,9 @@ from functools import partial
 from agentroom.engine.background import Background
 from agentroom.engine.branches import summary, trial, worktrees
 from agentroom.engine.branches.branch import Branch
-from agentroom.engine.branches.land import Landing, land, require_fit
+from agentroom.engine.branches.land import Landing, land
 from agentroom.engine.branches.owner import alone
-from agentroom.engine.branches.publish import publish, require_remote
+from agentroom.engine.branches.publish import publish, require_fit_to_push, require_remote
 from agentroom.engine.branches.remove import remove
 from agentroom.engine.branches.trial import Tell
 from agentroom.engine.jobs.job import Job
@@ -94,9 +94,15 @@ class Runs:
         return await self._background.finish(self._merge(run_id, child))
 
     async def publish(
-        self, run_id: int, child: str | None, remote: str, tell: Callable[[str], None]
+        self,
+        run_id: int,
+        child: str | None,
+        remote: str,
+        tell: Callable[[str], None],
+        *,
+        is_forced: bool = False,
     ) -> None:
-        await self._background.finish(self._publish(run_id, child, remote, tell))
+        await self._background.finish(self._publish(run_id, child, remote, tell, is_forced))
 
     async def discard(self, run_id: int, tell: Callable[[str], None]) -> None:
         for child in await self._background.finish(self._discard(run_id)):
@@ -116,13 +122,20 @@ class Runs:
         return joined(" ", [landed.text, *left_out, tidy])
 
     async def _publish(
-        self, run_id: int, name: str | None, remote: str, tell: Callable[[str], None]
+        self,
+        run_id: int,
+        name: str | None,
+        remote: str,
+        tell: Callable[[str], None],
+        is_forced: bool,
     ) -> None:
         async with self._alone(run_id):
             await require_remote(Job(run_id, self._runner), remote)
             chosen, left_out = await self._with_work(run_id, name)
             # All of them first, so that none is pushed if one is refused.
-            children = [await require_fit(branch) for branch in chosen]
+            children = [await require_fit_to_push(branch, remote) for branch in chosen]
+            for branch in () if is_forced else chosen:
+                await _require_passing(branch)
             for branch, child in zip(chosen, children, strict=True):
                 parent = (await self._read(run_id)).find(child.parent) if child.parent else None
                 tell(f"{child.name}: {await publish(branch, remote, parent)}")
@@ -164,3 +177,19 @@ class Runs:
 
     async def _read(self, run_id: int) -> Run:
         return await self._runner.read_retrying(orchestrations.read, run_id)
+
+
+async def _require_passing(branch: Branch) -> None:
+    """Refuses work whose check fails. One that has not run on its tip is run now."""
+    work = await branch.read()
+    try:
+        check = work.check or await branch.check()
+    finally:
+        await branch.change(state=work.state)
+    if check and not check.passed:
+        hand_back = branch.owner.hand_back("Make the check pass", "")
+        raise AgentroomError(
+            f"On the work of {work.name}, the check {check.text}. Nothing was pushed. "
+            "To push it as it is, add --force.",
+            hand_back,
+        )

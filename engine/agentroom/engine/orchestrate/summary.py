@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.orchestrations import Run, RunState
+from agentroom.engine.values.text import listed
 
 
 def state_text(run: Run) -> str:
@@ -16,7 +17,10 @@ def next_commands(run: Run) -> Iterator[str]:
         return
     if run.state in (RunState.STOPPED, RunState.INTERRUPTED):
         yield f"All work is kept. Carry on with: {command.format('resume')}"
-    if run.has_work_to_land:
+    if run.red_children:
+        yield f"The check fails on the work of {listed(run.red_children)}."
+        yield f'Hand it back with: {command.format("steer")} {run.red_children[0]} "Make it pass"'
+    elif run.has_work_to_land:
         yield f"Nothing has landed. Read it with: {command.format('diff')}"
         yield f"Land it with: {command.format('merge')}, or: {command.format('pr')}"
 

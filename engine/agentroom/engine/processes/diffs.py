@@ -1,17 +1,19 @@
 """Git's diff, a file at a time, and the same whatever the user has set."""
 
+import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 from agentroom.engine.processes.git import Git
 from agentroom.engine.values.changes import FileDiff
-from agentroom.engine.values.text import encodable
+from agentroom.engine.values.text import MIB, encodable
 
 PLAIN_DIFF = (
     *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames"),
     *("--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", "--ignore-submodules=none"),
 )
+MOST_READ = 32 * MIB
 _LONGEST_PIECE = 65536
 
 
@@ -35,6 +37,21 @@ def patch_between(git: Git, old: str, new: str) -> bytes:
     with tempfile.NamedTemporaryFile(prefix="agentroom-") as file:
         write_patch(git, file.name, old, new)
         return file.read()
+
+
+def read_blobs(git: Git, ids: Iterable[str]) -> dict[str, bytes]:
+    """Returns the content of each blob that is not too large to read."""
+    if not (asked := "".join(f"{each}\n" for each in ids if each)):
+        return {}
+    listing = map(str.split, git("cat-file", "--batch-check", stdin=asked).splitlines())
+    sizes = {each[0]: int(each[2]) for each in listing if each[1] == "blob"}
+    sizes = {blob: size for blob, size in sizes.items() if size <= MOST_READ}
+    output = os.fsencode(git("cat-file", "--batch", stdin="".join(f"{b}\n" for b in sizes)))
+    data, place = {}, 0
+    for blob, size in sizes.items():
+        start = output.index(b"\n", place) + 1
+        data[blob], place = output[start : start + size], start + size + 1
+    return data
 
 
 def _figures(fields: Sequence[str]) -> Iterator[FileDiff]:

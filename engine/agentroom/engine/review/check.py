@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from agentroom.engine.branches import proof, setup, trial, worktrees
-from agentroom.engine.branches.proof import Runs
+from agentroom.engine.branches.proof import ProofRuns
 from agentroom.engine.changes import snapshots
 from agentroom.engine.checks import shown_command
 from agentroom.engine.jobs.job import Job
@@ -68,7 +68,7 @@ async def loss_by_fixes(
     if not (is_ours and before and after and after.shown_as_passed):
         return ""
 
-    def plan() -> tuple[str, Runs]:
+    def plan() -> tuple[str, ProofRuns]:
         with revisions.git_with_copies(config, top, index, fixes) as git:
             if review.child:
                 commit, old, new = review.commit, review.tip, review.commit

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any
@@ -13,14 +13,15 @@ from agentroom.engine.branches.submodules import LINK_MODE
 from agentroom.engine.changes import recording
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
-from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff
+from agentroom.engine.processes.diffs import MOST_READ, PLAIN_DIFF, read_blobs, read_diff
 from agentroom.engine.processes.git import Git
 from agentroom.engine.values.changes import FileDiff, diff_lines
 from agentroom.engine.values.reviews import ChangedFile
-from agentroom.engine.values.text import MIB, counted
+from agentroom.engine.values.secret_files import has_secret_name
+from agentroom.engine.values.text import counted
 
 CONTEXT_LINES = 10
-MOST_READ = 32 * MIB
+_SECRETS = "named as a file of secrets"
 _ASSET = re.compile(
     r"(?i)\.(png|jpe?g|gif|webp|avif|heic|bmp|ico|icns|tiff?|psd|pdf|woff2?|[ot]tf|eot|mp[34]|wav"
     r"|ogg|flac|mov|webm|zip|t?gz|xz|bz2|zst|7z|tar|jar|whl|docx|xlsx|pptx|bin|so|dll|dylib|exe"
@@ -60,8 +61,10 @@ def changed_files(git: Git, config: Config, old: str, new: str) -> list[ChangedF
         files.append(ChangedFile(diff, None, None, (before, after), mode == LINK_MODE))
         for _ in range(2 if status[0] in "RC" else 1):
             next(fields)
-    data = _blobs(git, (blob for file in files if not _is_asset(file) for blob in file.blobs))
-    return [_shown(git, config, file, *map(data.get, file.blobs)) for file in files]
+    data = read_blobs(git, (blob for file in files if not _is_asset(file) for blob in file.blobs))
+    data = {blob: each for blob, each in data.items() if not _STAND_IN.fullmatch(each)}
+    secrets = secrets_in(os.environ, config)
+    return [_shown(git, secrets, file, *map(data.get, file.blobs)) for file in files]
 
 
 def without_generated(files: Sequence[ChangedFile], marked: Collection[str]) -> list[ChangedFile]:
@@ -79,40 +82,28 @@ def without_generated(files: Sequence[ChangedFile], marked: Collection[str]) -> 
     return [file._replace(left_out=file.left_out or reason(file)) for file in files]
 
 
-def text_of(config: Config, data: bytes) -> str:
+def text_of(secrets: Collection[str], data: bytes) -> str:
     encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
     text = data.decode(encoding, errors="replace")
     # With such a mark in front, a script is still run as the bytes that it is.
     text = text if encoding == "utf-8" or b"\0" in data[2:8] else data.decode(errors="replace")
-    return without(secrets_in(os.environ, config), text.replace("\r\n", "\n"))
+    return without(secrets, text.replace("\r\n", "\n"))
 
 
 def _is_asset(file: ChangedFile) -> bool:
     return file.diff.is_binary and all(map(_ASSET.search, (file.diff.path, file.diff.old_path)))
 
 
-def _blobs(git: Git, ids: Iterable[str]) -> dict[str, bytes]:
-    """Returns the content of each blob that is not too large to read."""
-    asked = "".join(f"{each}\n" for each in ids if each)
-    listing = map(str.split, git("cat-file", "--batch-check", stdin=asked).splitlines())
-    sizes = {each[0]: int(each[2]) for each in listing if each[1] == "blob"}
-    sizes = {blob: size for blob, size in sizes.items() if size <= MOST_READ}
-    output = os.fsencode(git("cat-file", "--batch", stdin="".join(f"{b}\n" for b in sizes)))
-    data, place = {}, 0
-    for blob, size in sizes.items():
-        start = output.index(b"\n", place) + 1
-        data[blob], place = output[start : start + size], start + size + 1
-    return {blob: each for blob, each in data.items() if not _STAND_IN.fullmatch(each)}
-
-
 def _shown(
-    git: Git, config: Config, file: ChangedFile, old: bytes | None, new: bytes | None
+    git: Git, secrets: Collection[str], file: ChangedFile, old: bytes | None, new: bytes | None
 ) -> ChangedFile:
     """Gives the file its texts, and a patch of what matters in them. None is one too large."""
     diff = file.diff
+    if has_secret_name(diff.path) or has_secret_name(diff.old_path):
+        return file._replace(diff=diff._replace(patch=None), left_out=_SECRETS)
     if _is_asset(file):
         return file._replace(left_out="binary")
-    before, after = (None if data is None else text_of(config, data) for data in (old, new))
+    before, after = (None if data is None else text_of(secrets, data) for data in (old, new))
     if after is None and file.blobs[1] and not file.is_submodule:
         return file._replace(diff=diff._replace(patch=None))
     if diff.is_binary and not is_source_file(diff.path) and not _is_text(after or before or ""):
@@ -122,7 +113,9 @@ def _shown(
     if diff.path.endswith(".ipynb") and file.blobs[0] != file.blobs[1]:
         before, after = _without_outputs(before), _without_outputs(after)
         remark = "Its outputs are summed up, so its lines have other numbers in the file."
-    if remark or diff.is_binary or diff.patch is None:
+    # In a hunk that lacks its first and last lines, a private key cannot be told.
+    has_key = "PRIVATE KEY-----" in f"{before}{after}"
+    if remark or has_key or diff.is_binary or diff.patch is None:
         file = file._replace(diff=_patched(git, diff, before, after, remark))
     return file
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from agentroom.engine.values.reviews import Declined, Finding, FindingState
+from agentroom.engine.values.reviews import Declined, Finding, FindingState, finding_of
+from agentroom.engine.values.secret_files import Leak
 from agentroom.engine.values.text import joined
 
 _NEGATIONS = {"no", "not", "never"}
@@ -59,6 +60,22 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
     ordered = sorted(findings, key=lambda f: (f.severity.rank, not f.located, -len(f.by)))
     numbers = iter(range(max((each.id for each in ordered), default=0) + 1, 2**31))
     return [each._replace(id=each.id or next(numbers)) for each in ordered]
+
+
+def with_leaks(
+    findings: Sequence[Finding], leaks: Sequence[Leak], declined: Sequence[Declined]
+) -> list[Finding]:
+    """Makes our own findings those of the secrets that the change now has."""
+    marks = {leak.mark for leak in leaks}
+    kept = [
+        f._replace(state=FindingState.FIXED)
+        if f.leak and f.is_open and f.leak.mark not in marks
+        else f
+        for f in findings
+    ]
+    known = {f.leak.mark for f in kept if f.leak and f.state is not FindingState.FIXED}
+    new = (unless_declined(finding_of(leak), declined) for leak in leaks if leak.mark not in known)
+    return ranked([*kept, *new])
 
 
 def unless_declined(finding: Finding, declined: Iterable[Declined]) -> Finding:

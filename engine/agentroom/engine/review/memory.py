@@ -108,8 +108,8 @@ def _standing(
     for review in earlier:
         for finding in review.findings:
             origin = finding.origin or (review.id, finding.id)
-            # That its code was gone is no news of the finding itself.
-            if not finding.is_gone:
+            # That its code was gone is no news of the finding itself. Secrets are looked for anew.
+            if not finding.is_gone and not finding.leak:
                 latest[origin] = review, finding._replace(origin=origin)
     back = {
         finding.origin or (review.id, finding.id): (review, finding)

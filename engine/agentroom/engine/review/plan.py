@@ -15,7 +15,7 @@ from agentroom.engine.config.schema import Access, AgentConfig, Config, FusionCo
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.conversation.prompts import CONTEXT_FILLED
 from agentroom.engine.jobs.queue import daily_shortfall
-from agentroom.engine.review import memory, parts, prompts, rounds, subject
+from agentroom.engine.review import findings, memory, parts, prompts, rounds, subject
 from agentroom.engine.review.memory import Known
 from agentroom.engine.review.parts import DiffPart
 from agentroom.engine.review.places import Code
@@ -141,6 +141,9 @@ def prepare(
         check=found.check,
     )
     review = review._replace(unread=[*review.digests, *(f.diff.path for f in files if f.is_missed)])
+    left_out = {file.diff.path for file in found.files} - {file.diff.path for file in files}
+    leaks = [leak for leak in found.leaks if leak.path not in left_out]
+    review = review._replace(findings=findings.with_leaks((), leaks, room.read(reviews.declined)))
     plan = ReviewPlan(review, request, found, settings.check if files and not target.child else ())
     # With nothing to send, a failing check may still be fixed, and a reviewer then reads the fix.
     if not review.digests and not (files and config.agents):
@@ -214,9 +217,9 @@ def _with_assignments(
     }
     known = {seat: each for seat, each in asked.items() if each}
     declined = room.read(reviews.declined)
-    review = review._replace(
-        findings=memory.carried(review, earlier, known, code_of(config, found), declined)
-    )
+    carried = memory.carried(review, earlier, known, code_of(config, found), declined)
+    own = (each._replace(id=0) for each in review.findings)
+    review = review._replace(findings=findings.ranked([*own, *carried]))
     diffs = [file.diff for file in files if not file.left_out]
     size, advice = _part_size(config, review, brief, has_check=bool(plan.check))
     assignments = {}

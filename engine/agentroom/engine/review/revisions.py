@@ -15,11 +15,13 @@ from agentroom.engine.branches.worktrees import scratch_git
 from agentroom.engine.changes import snapshots
 from agentroom.engine.changes.copies import LARGEST_TEXT, folder_of, git_mode
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.processes.diffs import PLAIN_DIFF, patch_between
 from agentroom.engine.processes.git import Git
 from agentroom.engine.review.contents import text_of
 from agentroom.engine.values.changes import FileChange, Version
 from agentroom.engine.values.reviews import ChangedFile, Review
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import encodable
 
 _ATTRIBUTES = ".gitattributes"
@@ -30,7 +32,7 @@ class Revision:
     """The files of a commit, or with none, those on disk that git does not ignore."""
 
     def __init__(self, config: Config, top: str, commit: str) -> None:
-        self._config = config
+        self._secrets = secrets_in(os.environ, config)
         self._git = Git(top)
         self._commit = commit
 
@@ -42,16 +44,16 @@ class Revision:
 
     def text(self, path: str) -> str | None:
         git, file, blob = self._git, Path(self._git.folder, path), f"{self._commit}:{path}"
-        if path not in self.paths:
+        if path not in self.paths or has_secret_name(path):
             return None
         if self._commit and int(git.ask("cat-file", "-s", blob) or 0) <= LARGEST_TEXT:
-            return text_of(self._config, git.attempt("cat-file", "blob", blob).stdout)
+            return text_of(self._secrets, git.attempt("cat-file", "blob", blob).stdout)
         with suppress(OSError):
             if not self._commit and snapshots.files_at(git.folder, [path]):
                 if file.is_symlink():
                     return encodable(os.readlink(file))
                 if file.stat().st_size <= LARGEST_TEXT:
-                    return text_of(self._config, file.read_bytes())
+                    return text_of(self._secrets, file.read_bytes())
         return None
 
 

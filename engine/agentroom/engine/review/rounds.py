@@ -8,6 +8,7 @@ from agentroom.engine.review.findings import is_same
 from agentroom.engine.review.replies import ReviewAnswer
 from agentroom.engine.values.proofs import Edits, bare_name, of_old_tests
 from agentroom.engine.values.reviews import Finding, FindingState, Review
+from agentroom.engine.values.secret_files import LeakKind
 from agentroom.engine.values.tasks import CheckResult
 
 _CHANGE = re.compile(
@@ -36,6 +37,7 @@ def next_round(review: Review, terms: RoundTerms, *, has_moved: bool) -> list[Fi
         each
         for each in review.findings
         if each.is_open
+        and _is_for_the_author(review, each)
         and (
             each.id in terms.picked
             or (each.blocks(review.fail_on) and each.id not in terms.passed_over)
@@ -45,6 +47,12 @@ def next_round(review: Review, terms: RoundTerms, *, has_moved: bool) -> list[Fi
     has_work = any(is_first or not f.is_outside_fix or f.id in terms.picked for f in findings)
     has_work |= review.has_failing_check and not terms.picked
     return findings if has_work and has_moved and review.rounds < terms.last_round else None
+
+
+def _is_for_the_author(review: Review, finding: Finding) -> bool:
+    """In the user's checkout, a file of secrets may be the only copy, and the history is theirs."""
+    leak = finding.leak
+    return not leak or not (leak.is_in_history or (leak.kind is LeakKind.FILE and not review.child))
 
 
 def earns_a_round(review: Review) -> bool:
@@ -117,7 +125,7 @@ def to_recheck(review: Review, sent: Sequence[Finding], fixer: str) -> dict[str,
     seats = [seat.name for seat in review.panel if seat.agent != fixer]
     seats = seats or [seat.name for seat in review.panel]
     asked: dict[str, list[Finding]] = {}
-    for each in (f for f in sent if review.unread_fixes or f.refuter):
+    for each in (f for f in sent if not f.leak and (review.unread_fixes or f.refuter)):
         able = deciders(review, each, seats)
         for seat in able if set(able) & set(each.by) else able[:1]:
             asked.setdefault(seat, []).append(each)

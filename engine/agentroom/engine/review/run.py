@@ -6,6 +6,7 @@ from functools import partial
 from typing import Unpack
 
 from agentroom.engine import panels
+from agentroom.engine.branches import leaks
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.owner import BusyError, alone
 from agentroom.engine.changes import recording
@@ -149,6 +150,8 @@ class ReviewRun:
                 await self._commit_fix(self._branch, [f for f in sent if f.id not in refuted])
             elif has_changed:
                 await self._check(self._runner.config.review.check)
+            if has_changed:
+                await self._look_for_leaks()
             # A todo's own proof covers the fixes of its review.
             if has_changed and not self._job.parent:
                 await self._look_for_loss()
@@ -183,7 +186,9 @@ class ReviewRun:
         if result.outcome is not Outcome.OK:
             await self.warn(f"Turn {turn} of {name} ({result.outcome}): {result.error}")
         written = replies.read_refutations(result.reply, prompt)
-        refuted = {each.id: written[each.id] for each in sent if each.id in written}
+        refuted = {
+            each.id: written[each.id] for each in sent if each.id in written and not each.leak
+        }
         answered = rounds.with_refutations(before.findings, sent, refuted, name)
         if not result.has_changed:
             await self._change(findings=answered, unread_fixes=before.unread_fixes)
@@ -362,6 +367,17 @@ class ReviewRun:
     async def _prove(self, branch: Branch) -> None:
         proof = await branch.prove()
         await self._change(proof=proof.text if proof else "")
+
+    async def _look_for_leaks(self) -> None:
+        review, config = self._review, self._job.config
+        if self._branch:
+            found = (await self._branch.read()).leaks
+        else:
+            earlier = [each.leak for each in review.findings if each.leak]
+            found = await self._job.in_thread(leaks.still_on_disk, config, self._top, earlier)
+            found = [*found, *(await self._of_turns(review.fixes)).leaks]
+        declined = await self._runner.read_retrying(reviews.declined)
+        await self._change(findings=findings.with_leaks(review.findings, found, declined))
 
     async def _look_for_loss(self) -> None:
         job, review = self._job, self._review

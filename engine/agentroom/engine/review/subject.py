@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from agentroom.engine.branches import submodules
+from agentroom.engine.branches import leaks, submodules
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.branches.worktrees import scratch_git
 from agentroom.engine.changes import recording, snapshots
@@ -15,10 +15,12 @@ from agentroom.engine.changes.copies import open_copies
 from agentroom.engine.changes.differences import withheld_paths
 from agentroom.engine.changes.selection import Selection, files_of, select
 from agentroom.engine.config.schema import Config
+from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.processes.git import Git, require_repository
 from agentroom.engine.review import contents
 from agentroom.engine.review.revisions import (
     empty_tree,
+    git_with_copies,
     marked_generated,
     tree_on_disk,
 )
@@ -29,6 +31,7 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import FileChange, FileDiff
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.reviews import ChangedFile, Review
+from agentroom.engine.values.secret_files import Leak, LeakKind
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import encodable, one_line, quoted, some_of
 
@@ -67,6 +70,7 @@ class Subject(NamedTuple):
     red_baseline: CheckResult | None = None
     # What its author has said of it.
     report: str = ""
+    leaks: Sequence[Leak] = ()
 
 
 def find(room: Room, config: Config, target: Target) -> Subject:
@@ -83,9 +87,15 @@ def find(room: Room, config: Config, target: Target) -> Subject:
         request = encodable(git(*log, "--no-show-signature", tip, "--")) if tip else ""
         files = _files(git, config, old, new, is_of_disk=not tip and not target.is_staged)
         scope = f"commit {tip}" if target.commit else f"branch {git.branch or old}"
+        if target.base:
+            secrets = leaks.in_commits(git, config, tip, old)
+        else:
+            secrets = leaks.between(git, config, old, new)
+    if not tip and not target.is_staged:
+        secrets = _bound_for_a_commit(top, secrets)
     authors = _writers(room, recording.stored_top(config, top), files)
     files = _sorted_out(top, old, files)
-    return Subject(title, top, files, encodable(scope), old, tip, request, authors)
+    return Subject(title, top, files, encodable(scope), old, tip, request, authors, leaks=secrets)
 
 
 def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
@@ -94,9 +104,12 @@ def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
     top, tip = work.worktree, work.tip or work.start
     with scratch_git(top) as git:
         files = _sorted_out(top, work.start, _files(git, config, work.start, tip))
+        secrets = leaks.in_commits(git, config, tip, work.start)
     scope = f"work {owner.job}/{owner.name}"
     found = Subject(owner.title, top, files, scope, work.start, tip, owner.request, [work.agent])
-    return found._replace(check=work.check, red_baseline=owner.red_baseline, report=work.report)
+    return found._replace(
+        check=work.check, red_baseline=owner.red_baseline, report=work.report, leaks=secrets
+    )
 
 
 def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -> Subject:
@@ -115,12 +128,16 @@ def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -
         (found,) = files_of(copies, selection, made)
         private = withheld_paths(copies, found)
         found = [each for each in found if not each.is_ignored]
-        files = contents.changed_files(copies.git, config, *copies.trees(found))
+        old, new = copies.trees(found)
+        files = contents.changed_files(copies.git, config, old, new)
     files = _without_text(files, set(map(encodable, private)))
     thread, last, top = made[0].turn.thread, made[-1].turn.id, recording.real_top(config, tops[0])
+    secrets = []
     if snapshots.top_of(top):
         base = base or Git(top).commit_of("HEAD") or ""
         files = _sorted_out(top, base, files)
+        with git_with_copies(config, top, "", found) as git:
+            secrets = leaks.between(git, config, old, new, base or empty_tree(git))
     return Subject(
         selection.name,
         top,
@@ -130,6 +147,7 @@ def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -
         request="\n\n".join(room.read(threads.requests, thread, last)) if thread else "",
         authors=list(dict.fromkeys(each.turn.agent for each in made)),
         changes=found,
+        leaks=_bound_for_a_commit(top, secrets),
     )
 
 
@@ -176,12 +194,14 @@ def diff_pieces(
 
 
 def differing_from_disk(config: Config, subject: Subject) -> list[str]:
+    secrets = secrets_in(os.environ, config)
+
     def differs(file: ChangedFile) -> bool:
         path = Path(subject.top, file.diff.path)
         with suppress(OSError):
             if path.is_symlink() or file.after is None:
                 return not file.blobs[1] and path.is_file()
-            return contents.text_of(config, path.read_bytes()) != file.after
+            return contents.text_of(secrets, path.read_bytes()) != file.after
         return True
 
     return [file.diff.path for file in subject.files if differs(file)]
@@ -265,6 +285,12 @@ def _without_text(files: Sequence[ChangedFile], paths: set[str]) -> list[Changed
         else file
         for file in files
     ]
+
+
+def _bound_for_a_commit(top: str, found: Sequence[Leak]) -> list[Leak]:
+    """Leaves out the key files that only lie in a checkout, and that git does not track."""
+    tracked = (Git(top).ask("ls-files", "-z") or "").split("\0") if found else ()
+    return [leak for leak in found if leak.kind is LeakKind.KNOWN_KEY or leak.path in tracked]
 
 
 def _sorted_out(top: str, base: str, files: Sequence[ChangedFile]) -> list[ChangedFile]:

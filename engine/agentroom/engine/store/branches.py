@@ -10,6 +10,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Outside, Work, WorkChanges, WorkState
 from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.proofs import Proof, Showing
+from agentroom.engine.values.secret_files import Leak, LeakKind
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Session, TurnReason
@@ -28,6 +29,14 @@ CHECK = Record(
     passed_count="passed_count",
     is_of_setup="is_of_setup",
     is_flaky="is_flaky",
+)
+LEAK = Record(
+    Leak,
+    path="path",
+    line="line",
+    kind=Field("kind", str, LeakKind),
+    mark="mark",
+    is_in_history="is_in_history",
 )
 _SHOWING = Record(Showing, is_so="is_so", text="text")
 _PROOF = Record(
@@ -82,6 +91,7 @@ _WORK = Record(
     ignored="ignored",
     outside=_OUTSIDE.at("outside"),
     damage="damage",
+    leaks=LEAK.each_at("leaks"),
     diffstat=DIFFSTAT.at("diffstat"),
     check=CHECK.at("check"),
     proof=_PROOF.at("proof"),

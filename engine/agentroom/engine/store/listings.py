@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from agentroom.engine.store import approvals, ledger, messages, threads
 from agentroom.engine.store.transaction import Query
 from agentroom.engine.values.changes import ThreadResult, TurnChange
+from agentroom.engine.values.members import name_key
 from agentroom.engine.values.messages import Message
 from agentroom.engine.values.tasks import StepKind, TaskStep
 from agentroom.engine.values.turns import Cost, Turn
@@ -50,6 +51,9 @@ class Listing(NamedTuple, Generic[T]):
 
     def among(self, ids: Sequence[int]) -> "Listing[T]":
         return self.where("id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+
+    def of_agent(self, name: str) -> "Listing[T]":
+        return self.where("agent_key = ?", name_key(name))
 
     def of_job(self, job: int) -> "Listing[T]":
         return self.where("job = ?", job)

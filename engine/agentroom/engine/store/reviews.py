@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import Unpack
 
 from agentroom.engine.store import attempts, events, fusions, queue
-from agentroom.engine.store.branches import CHECK, DIFFSTAT, SESSION
+from agentroom.engine.store.branches import CHECK, DIFFSTAT, LEAK, SESSION
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.listings import TURNS, Listing
 from agentroom.engine.store.records import Field, Record
@@ -73,6 +73,7 @@ _FINDING = Record(
     origin=Field("origin", list, tuple),
     is_gone="is_gone",
     is_waived="is_waived",
+    leak=LEAK.at("leak"),
 )
 _REVIEW = Record(
     Review,

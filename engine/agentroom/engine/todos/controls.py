@@ -103,6 +103,7 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
         require_at_rest=partial(require_open, todo_id=todo.id),
         hand_back=lambda task, merge: mend,
         on_review=_count_review,
+        users_commit="" if todo.after else todo.base,
         wants_proof=True,
     )
 

@@ -46,6 +46,8 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
     texts = {
         DoubtKind.OLD_TESTS_FAIL: [work.proof.text] if work.proof and work.proof.loss else [],
         DoubtKind.DAMAGE: [note for attempt in status.attempts for note in attempt.damage],
+        # A review approves only once a human has declined each of these.
+        DoubtKind.SECRET: [] if verdict else [f"{leak.text}." for leak in work.leaks],
         DoubtKind.UNCOMMITTED: work.oddities,
         DoubtKind.UNCHECKED: [] if is_checked or is_reviewed else [unchecked],
         DoubtKind.UNFINISHED: [joined("\n", [f"{work.agent} says that a part is not done.", left])]

@@ -11,7 +11,6 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import outages
 from agentroom.engine.todos.policy import Failures, Obstacle, TodoSituation
 from agentroom.engine.turns import admission
-from agentroom.engine.values.members import name_key
 from agentroom.engine.values.times import MINUTE
 from agentroom.engine.values.todos import Todo
 
@@ -48,7 +47,7 @@ def price_refusal(tx: Transaction, config: Config, night: int, agents: Sequence[
 
 
 def _failures(tx: Transaction, agent: str, since: float) -> Failures:
-    latest = TURNS.since(since).where("agent_key = ?", name_key(agent))
+    latest = TURNS.since(since).of_agent(agent)
     turns = tx.all(latest.newest_first(END, 1))
     if outages.streak(turns) or (turns and turns[0].ended_at is None):
         turns = tx.all(latest.newest_first(END, _STREAK_READ))

@@ -151,14 +151,13 @@ class Todos:
                 tell(f"{work.name}: {note}")
 
     async def _merge(self, todo_id: int, landing: Landing, consent: Consent) -> str:
-        runner, git = self._runner, Git(self._runner.config.project)
+        runner = self._runner
         async with self._alone(todo_id):
             todo = await runner.room.read(todos.read, todo_id)
             await runner.room.read(controls.require_parent_closed, todo)
-            branch, work = await self._fit_to_land(todo_id, consent)
-            # Its history holds work that the user's branch lacks, or has only as a squash.
-            has_start = await branch.job.in_thread(git.contains, "HEAD", work.start)
-            is_squashed = landing.is_squashed or todo.is_apart or not has_start
+            branch, _ = await self._fit_to_land(todo_id, consent)
+            # Its history holds work that the user's branch has only as a squash.
+            is_squashed = landing.is_squashed or todo.is_apart
             try:
                 landed = await land([branch], landing._replace(is_squashed=is_squashed))
             except MisfitError as error:

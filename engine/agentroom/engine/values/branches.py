@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict
 
 from agentroom.engine.values.changes import Diffstat, Snapshot
 from agentroom.engine.values.proofs import Proof
+from agentroom.engine.values.secret_files import Leak
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import unused
 from agentroom.engine.values.turns import Session, TurnReason
@@ -101,6 +102,8 @@ class Work(NamedTuple):
     outside: Outside | None = None
     # What changed outside the worktree during turns that were not confined to it.
     damage: Sequence[str] = ()
+    # The secrets that its commits add.
+    leaks: Sequence[Leak] = ()
     diffstat: Diffstat = Diffstat()
     # These are for `tip`, and for no other commit. Only a todo's work gets a proof.
     check: CheckResult | None = None
@@ -143,6 +146,7 @@ class WorkChanges(TypedDict, total=False):
     ignored: Sequence[str]
     outside: Outside | None
     damage: Sequence[str]
+    leaks: Sequence[Leak]
     diffstat: Diffstat
     check: CheckResult | None
     proof: Proof | None

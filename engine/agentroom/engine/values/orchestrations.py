@@ -70,6 +70,12 @@ class Run(NamedTuple):
     def has_work_to_land(self) -> bool:
         return any(each.state is WorkState.DONE and each.diffstat.files for each in self.children)
 
+    @property
+    def red_children(self) -> list[str]:
+        """The children whose work would land, and fails its check."""
+        done = (c for c in self.children if c.state is WorkState.DONE and c.diffstat.files)
+        return [each.name for each in done if each.check and not each.check.passed]
+
     def find(self, name: str) -> Work | None:
         by_name = (child for child in self.children if child.name == name.casefold())
         as_asked = (child for child in reversed(self.children) if child.asked_name == name)

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict
 from agentroom.engine.values.changes import Diffstat, FileDiff
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.fusions import Stage
+from agentroom.engine.values.secret_files import Leak
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import counted, joined, listed, one_line
 from agentroom.engine.values.turns import Cause, Session, Turn
@@ -80,6 +81,8 @@ class Finding(NamedTuple):
     is_gone: bool = False
     # Its review ended under rules by which it did not block.
     is_waived: bool = False
+    # Of a secret that agentroom itself has found. No reviewer can close that.
+    leak: Leak | None = None
 
     @property
     def place(self) -> str:
@@ -103,6 +106,16 @@ class Finding(NamedTuple):
 
     def blocks(self, fail_on: Severity) -> bool:
         return self.is_open and self.severity.rank <= fail_on.rank
+
+
+def finding_of(leak: Leak) -> Finding:
+    """Returns our own finding of a secret. Its digest stands for its code."""
+    why = "Take it out of the change, and have the code read it from outside the repository."
+    if leak.is_in_history:
+        why = "A push would carry it. Take it out of the history, as by squashing the commits."
+    code = [CodeLine(leak.line or 1, f"[a secret, with the digest {leak.mark}]", is_quoted=True)]
+    found = Finding(leak.path, leak.line, Severity.HIGH, leak.text, why, "", ["agentroom"])
+    return found._replace(located=True, code=code, leak=leak)
 
 
 class ChangedFile(NamedTuple):

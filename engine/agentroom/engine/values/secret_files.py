@@ -1,7 +1,9 @@
-"""Knows a file of secrets by its name, and a private key by its form."""
+"""Knows a file of secrets by its name and a private key by its form, and names one that leaks."""
 
 import re
 from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
 
 _SECRET_NAME = re.compile(
     r"(?i)(^|/)(\.env([._-][^/]*|rc|rc\.local|~)?|[^/]+\.env(\.(local|bak|old))?|\.dev\.vars"
@@ -27,6 +29,35 @@ _CUT_KEY = re.compile(rf"{_BEGIN}|({_END})")
 _LONG_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{39,}")
 _LONGEST_KEY = 14_000
 _LONGEST_GAP = 160
+
+
+class LeakKind(StrEnum):
+    FILE = "file"
+    PRIVATE_KEY = "private_key"
+    KNOWN_KEY = "known_key"
+
+
+class Leak(NamedTuple):
+    """A secret that a change adds. It does not hold the secret itself."""
+
+    # Empty for the message of a commit.
+    path: str
+    line: int | None
+    kind: LeakKind
+    # A short digest, which tells it from other secrets.
+    mark: str
+    # Whether only earlier commits have it, and the files no longer do.
+    is_in_history: bool = False
+
+    @property
+    def text(self) -> str:
+        place = self.path or "A commit's message"
+        what = {
+            LeakKind.FILE: "is named as a file of secrets",
+            LeakKind.PRIVATE_KEY: "holds a private key",
+            LeakKind.KNOWN_KEY: "holds one of your keys or passwords",
+        }[self.kind]
+        return f"{place} {what}{', in an earlier commit' * bool(self.path and self.is_in_history)}"
 
 
 def has_secret_name(path: str) -> bool:

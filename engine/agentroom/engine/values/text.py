@@ -14,6 +14,12 @@ _STAND_INS = {
     0x7F: 0x2421,
     **dict.fromkeys(_C1_AND_SEPARATORS + _BIDIRECTIONAL, 0xFFFD),
 }
+_LIVE_ON_A_FORGE = re.compile(
+    r"""(?imx) (?<![^\W_]) @ (?=\w) | (?:\#|\bGH-) (?=\d)
+    | \b (?:close[sd]?|fix(?:e[sd])?|resolve[sd]?) (?=:?\s+[<\[]?https?://)
+    | < (?=[!?]|/?[a-z]+[\s>/]) | ! (?=\[) | ^/ (?=[a-z-]+(?:\s|$))
+    | \[ (?=(?:skip|no|ci|actions)[\ _-]\w+\]) | \bskip (?=-checks:) | \*NO (?=_CI\*)"""
+)
 
 
 def defused(text: str) -> str:
@@ -29,6 +35,14 @@ def printable(text: str) -> str:
 def without_escapes(text: str) -> str:
     """Removes the colours from a program's output, since they say nothing to a model."""
     return re.sub(r"\x1b\[[0-?]*+[ -/]*+[@-~]|\0", "", text)
+
+
+def inert(text: str) -> str:
+    """Keeps a model's text from acting on a forge: closing an issue, calling someone, skipping CI.
+
+    A space of no width goes into each word that would act, so the text looks the same.
+    """
+    return _LIVE_ON_A_FORGE.sub("\\g<0>\u200b", text)
 
 
 def one_line(text: str, limit: int = 200) -> str:

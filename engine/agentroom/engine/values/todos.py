@@ -69,6 +69,7 @@ class Reason(NamedTuple):
 class DoubtKind(StrEnum):
     OLD_TESTS_FAIL = "old_tests_fail"
     DAMAGE = "damage"
+    SECRET = "secret"
     # A part of the work is in no commit.
     UNCOMMITTED = "uncommitted"
     UNCHECKED = "unchecked"

@@ -46,11 +46,13 @@ def test_copies_and_what_setup_and_check_leave_are_never_committed(repo):
     assert repo.git("log", "--all", "--oneline", "--", ".env") == ""
 
 
-def test_a_copy_that_a_child_commits_itself_does_not_land(repo):
-    (repo.folder / ".env").write_text("SECRET=1")
-    repo.configure(copy=[".env"])
-    assert repo.files(repo.child(f"touch a; git add -f .env; {COMMIT}")["branch"]) == ["a"]
-    assert "may hold secrets" in repo.command("merge", "1", exits=1).stderr
+@pytest.mark.parametrize(("name", "exits"), [(".env", 0), ("my.log", 1)])
+def test_a_copy_that_a_child_commits_itself_does_not_land(repo, name, exits):
+    (repo.folder / name).write_text("SECRET=1")
+    repo.configure(copy=[name])
+    assert repo.files(repo.child(f"touch a; git add -f {name}; {COMMIT}")["branch"]) == ["a"]
+    assert ("may hold secrets" in repo.command("merge", "1", exits=exits).stderr) == exits
+    assert repo.git("log", "--full-history", "main", "--", name) == ""
 
 
 @pytest.mark.parametrize("mishap", ["setup fails", "no worktree can be made"])

@@ -46,7 +46,7 @@ def test_eight_children_run_at_once(repo):
 def test_a_report_is_evidence(repo):
     repo.configure(check="cat base.txt; ! grep -qi broken base.txt")
     claims = "echo broken > base.txt; echo All tests pass."
-    run = repo.run([spawn("api", claims), spawn("ui", "echo fine > base.txt"), TWO[1]])
+    run = repo.run([spawn("api", claims), spawn("ui", "echo fine > base.txt"), TWO[1]], exits=1)
     api, ui, docs = repo.prompts[1].split("<<<BEGIN REPORT")[1:]
     told = ["> All tests pass.", "1 file +1 −1", "base.txt | +1 −1", "check exited 1", "> broken"]
     assert [text for text in [*told, "conflict with ui, in: base.txt"] if text not in api] == []

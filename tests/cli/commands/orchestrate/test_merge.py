@@ -115,11 +115,9 @@ def test_a_checkout_that_is_detached_or_moves_during_the_check_is_not_touched(re
 
 @pytest.fixture
 def remote(repo, monkeypatch):
-    repo.git("init", "--bare", repo.desk / "remote.git")
-    repo.git("remote", "add", "origin", repo.desk / "remote.git")
     notes = f'printf "%s\\n" "$*" >> {repo.desk}/calls; cat >> {repo.desk}/bodies'
     repo.install(monkeypatch, "gh", f'{notes}; echo "https://example.com/pull/$4"')
-    return repo.desk / "remote.git"
+    return repo.add_remote()
 
 
 def test_pr_pushes_and_opens_one_pull_request_a_child_once(repo, remote):
@@ -138,6 +136,27 @@ def test_pr_pushes_and_opens_one_pull_request_a_child_once(repo, remote):
     assert "## Report of hand\n\nWrote it." in (repo.desk / "bodies").read_text()
     assert "more" in repo.git("ls-tree", "agentroom-1-docs", cwd=remote)
     assert repo.files("main") == []
+
+
+def test_a_run_whose_check_is_red_fails_and_is_not_pushed(repo, remote):
+    repo.configure(check=SOUND)
+    run = repo.run([TWO[0], spawn("bad", "echo BROKEN > base.txt")], exits=1)
+    assert "On the work of bad, the check exited 1" in repo.command("pr", 1, exits=1).stderr
+    Path(run["children"][0]["worktree"], "base.txt").write_text("BROKEN")
+    assert "On the work of api" in repo.command("pr", 1, "api", exits=1).stderr
+    assert repo.git("branch", cwd=remote).split() == ["main"]
+    repo.command("pr", 1, "--force")
+
+
+@pytest.mark.parametrize("children", [(), ("ui",)])
+def test_a_merge_on_another_branch_lands_the_work_and_none_of_mains(repo, children):
+    repo.git("branch", "release")
+    repo.commit({"unreleased.txt": ""})
+    repo.run([TWO[0]], [spawn("ui", "echo ui | tee api.txt > ui.txt", **{"from": "api"})])
+    repo.git("checkout", "--quiet", "release")
+    repo.command("merge", 1, *children)
+    assert repo.files("release") == ["api.txt", "ui.txt"]
+    assert (repo.folder / "api.txt").read_text() == "ui\n"
 
 
 def test_pr_says_what_is_missing_or_has_failed(repo, remote, monkeypatch):
@@ -197,6 +216,7 @@ def test_a_pull_request_from_a_fork_names_the_forks_owner(repo, monkeypatch, tmp
     for remote, owner in (("origin", "ann"), ("upstream", "acme")):
         repo.git("init", "--bare", str(tmp_path / owner / "shop.git"))
         repo.git("remote", "add", remote, str(tmp_path / owner / "shop.git"))
+    repo.git("push", "--quiet", "upstream", "main")
     repo.install(monkeypatch, "gh", f'echo "$@" > {repo.desk}/gh')
     branch = repo.child("touch api")["branch"]
     repo.command("pr", 1)

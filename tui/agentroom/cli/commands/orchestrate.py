@@ -100,7 +100,7 @@ def _follow(call: Invocation, begin: Callable[[Engine], Awaitable[Started | None
         show_answer(run.summary)
     for line in filter(None, [run.error, *next_commands(run)]):
         note(line)
-    return 0 if run.state is RunState.FINISHED else 1
+    return 0 if run.state is RunState.FINISHED and not run.red_children else 1
 
 
 async def _ask_when_there_is_a_plan(engine: Engine, run_id: int, log: EventLog) -> None:
@@ -204,7 +204,12 @@ def merge(call: Invocation) -> int:
 
 def pull_requests(call: Invocation) -> int:
     args, tell = call.args, partial(show, flush=True)
-    run_engine(call, lambda engine: engine.runs.publish(args.id, args.child, args.remote, tell))
+    run_engine(
+        call,
+        lambda engine: engine.runs.publish(
+            args.id, args.child, args.remote, tell, is_forced=args.force
+        ),
+    )
     return 0
 
 

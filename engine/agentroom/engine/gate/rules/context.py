@@ -46,7 +46,7 @@ class GateSite(NamedTuple):
         upkeep.catch_up(self.room, self.config)
 
 
-class Files(NamedTuple):
+class FilesSeen(NamedTuple):
     """The files that a `changed` trigger saw, by their paths."""
 
     # For each, what a write changes and a move does not.
@@ -65,7 +65,7 @@ class RuleContext:
         self.output = ""
         # How things stand, for a trigger that fires on a change.
         self.mark: Any = None
-        self.files: Files | None = None
+        self.files: FilesSeen | None = None
         self._began = time.monotonic()
 
     def mark_before(self, state: GateState) -> Any:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from agentroom.engine.file_contents import digest_of
-from agentroom.engine.gate.rules.context import FIRST_LOOK, Files, RuleContext, digest
+from agentroom.engine.gate.rules.context import FIRST_LOOK, FilesSeen, RuleContext, digest
 from agentroom.engine.gate.state import GateState
 from agentroom.engine.values.times import duration_text
 
@@ -53,7 +53,9 @@ def changed(context: RuleContext, state: GateState) -> tuple[bool, str]:
     )
     newest = max((status.st_ctime for status in files.values()), default=0.0)
     context.mark = {"outline": outline, "content": content, "newest": newest}
-    context.files = Files({path: (s.st_ino, s.st_size, s.st_mtime_ns) for path, s in files.items()})
+    context.files = FilesSeen(
+        {path: (s.st_ino, s.st_size, s.st_mtime_ns) for path, s in files.items()}
+    )
     if not known:
         return FIRST_LOOK
     if known.get("content") == content:

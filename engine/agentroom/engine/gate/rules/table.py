@@ -4,9 +4,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agentroom.engine.config.schema import Rule
-from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.config.secrets import output_without, secrets_in, without
 from agentroom.engine.gate.rules import command, files, git, http, inbox, pacing, python, todos
-from agentroom.engine.gate.rules.context import OUTPUT_KEPT, Files, GateSite, RuleContext, RuleError
+from agentroom.engine.gate.rules.context import (
+    OUTPUT_KEPT,
+    FilesSeen,
+    GateSite,
+    RuleContext,
+    RuleError,
+)
 from agentroom.engine.gate.state import GateState, Trigger
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.gates import MOST_FOLLOW_UPS, Reading, Result, reading_of
@@ -34,7 +40,7 @@ class Observation(NamedTuple):
     reading: Reading
     # None unless the rule fires on a change, and could look.
     mark: Any = None
-    files: Files | None = None
+    files: FilesSeen | None = None
 
 
 def observe_all(site: GateSite, state: GateState) -> list[Observation]:
@@ -63,7 +69,7 @@ def observe(context: RuleContext, state: GateState, *, is_trigger: bool = True) 
         reading = reading._replace(result=Result.FIRED, reason=state.pending[rule.key])
     secrets = secrets_in(context.site.environment, context.site.config)
     output = context.output if reading.result is Result.FIRED else ""
-    output = encodable(without(secrets, output).rstrip()).replace("\0", "")
+    output = encodable(output_without(secrets, output).rstrip()).replace("\0", "")
     if len(output) > OUTPUT_KEPT:
         output = f"{output[:OUTPUT_KEPT]}\n[The rest is left out.]"
     reason = one_line(without(secrets, reading.reason), _REASON_KEPT)
