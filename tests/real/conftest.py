@@ -1,7 +1,7 @@
 import pytest
 import tomli_w
 
-from tests.real.vendors import VENDORS, agent_table
+from tests.real.vendors import agent_table, vendor_of
 
 
 @pytest.fixture
@@ -11,6 +11,6 @@ def agent(project, server, tmp_path):
     def configure(kind, tables=None, **settings):
         table = agent_table(kind, tmp_path, server.url, **settings)
         project.configure(tomli_w.dumps({**(tables or {}), "agents": {"ann": table}}))
-        return VENDORS[kind.removesuffix("-acp")]
+        return vendor_of(kind)
 
     return configure

@@ -8,8 +8,9 @@ import socket
 import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from tests.real.vendors import INSTALL_FOLDER, VENDORS
+from tests.real.vendors import ACP_AGENTS, ACP_FOLDER, INSTALL_FOLDER, VENDORS
 
 _DOWNLOAD_FAILED = re.compile(
     r"code (ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONN\w+|ENETUNREACH|ERR_SOCKET\w+|E403|E429|E5\d\d)"
@@ -20,14 +21,21 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 def install():
     """False if the packages could not be downloaded."""
-    packages = [vendor.package for vendor in VENDORS.values()]
-    stamp = INSTALL_FOLDER / "installed"
+    # The adapters' optional packages are further copies of Claude Code and Codex.
+    sets = [(INSTALL_FOLDER, VENDORS, []), (ACP_FOLDER, ACP_AGENTS, ["--omit=optional"])]
+    with ThreadPoolExecutor() as pool:
+        return all(pool.map(lambda each: install_into(*each), sets))
+
+
+def install_into(folder, vendors, options):
+    packages = [vendor.package for vendor in vendors.values()]
+    stamp = folder / "installed"
     if stamp.exists() and stamp.read_text().split() == packages:
         return True
     if not shutil.which("npm"):
         sys.exit("make test-real needs Node 20 or later, with npm.")
-    INSTALL_FOLDER.mkdir(exist_ok=True)
-    options = ["--prefix", INSTALL_FOLDER, "--no-package-lock", "--no-audit", "--no-fund"]
+    folder.mkdir(parents=True, exist_ok=True)
+    options = [*options, "--prefix", folder, "--no-package-lock", "--no-audit", "--no-fund"]
     done = subprocess.run(["npm", "install", *options, *packages], capture_output=True, text=True)
     if done.returncode and (failure := _DOWNLOAD_FAILED.search(done.stderr)):
         print(f"SKIPPED: the vendors' CLIs could not be downloaded ({failure[1]}).")

@@ -9,6 +9,7 @@ from tests.support.model_server import Say
 from tests.support.samples import ROOT
 
 INSTALL_FOLDER = ROOT / ".vendor-clis"
+ACP_FOLDER = INSTALL_FOLDER / "acp"
 
 
 class Vendor(NamedTuple):
@@ -93,6 +94,27 @@ def _opencode(_, url):
     }
 
 
+def _qwen(home, url):
+    settings = {
+        "security": {"auth": {"selectedType": "openai"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False},
+    }
+    (home / ".qwen").mkdir()
+    (home / ".qwen" / "settings.json").write_text(json.dumps(settings))
+    return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "scripted"}
+
+
+def _with_program(kind, variable):
+    """Returns the set-up of an adapter that runs our copy of a vendor's CLI, and not its own."""
+    return lambda home, url: {**VENDORS[kind].set_up(home, url), variable: _program(kind)}
+
+
+def _program(name, folder=INSTALL_FOLDER):
+    return str(folder / "node_modules" / ".bin" / name)
+
+
 def _shell(tool):
     return lambda command: Call(tool, {"command": command, "description": "scripted"})
 
@@ -154,24 +176,40 @@ VENDORS = {
     ),
 }
 
-_ACP = {
-    "gemini": ["--acp", "--skip-trust", "--model=gemini-2.5-flash"],
-    "copilot": ["--acp", "--model=scripted-model"],
-    "opencode": ["acp"],
+# These run only as agents of the kind `acp`.
+ACP_AGENTS = {
+    "qwen": VENDORS["gemini"]._replace(package="@qwen-code/qwen-code@0.24.4", set_up=_qwen),
+    "claude-agent-acp": VENDORS["claude"]._replace(
+        package="@agentclientprotocol/claude-agent-acp@0.117.1",
+        set_up=_with_program("claude", "CLAUDE_CODE_EXECUTABLE"),
+    ),
+    "codex-acp": VENDORS["codex"]._replace(
+        package="@agentclientprotocol/codex-acp@2.13.0", set_up=_with_program("codex", "CODEX_PATH")
+    ),
 }
+_ACP_COMMANDS = {
+    "gemini-acp": [_program("gemini"), "--acp", "--skip-trust", "--model=gemini-2.5-flash"],
+    "copilot-acp": [_program("copilot"), "--acp", "--model=scripted-model"],
+    "opencode-acp": [_program("opencode"), "acp"],
+    "qwen": [_program("qwen", ACP_FOLDER), "--acp"],
+    "claude-agent-acp": [_program("claude-agent-acp", ACP_FOLDER)],
+    "codex-acp": [_program("codex-acp", ACP_FOLDER)],
+}
+
+
+def vendor_of(name):
+    return ACP_AGENTS.get(name) or VENDORS[name.removesuffix("-acp")]
 
 
 def agent_table(name, folder, url, **settings):
     """With "-acp" after its kind, the CLI runs as a server of that protocol."""
-    kind = name.removesuffix("-acp")
-    vendor, home = VENDORS[kind], folder / f"home-of-{kind}"
+    vendor, home = vendor_of(name), folder / f"home-of-{name.removesuffix('-acp')}"
     home.mkdir()
     env = {"HOME": str(home), "SHELL": "/bin/bash", "DO_NOT_TRACK": "1", **vendor.set_up(home, url)}
-    program = str(INSTALL_FOLDER / "node_modules" / ".bin" / kind)
+    if name in _ACP_COMMANDS:
+        return {"kind": "acp", "command": _ACP_COMMANDS[name], "env": env, **settings}
     model = {"model": vendor.model} if vendor.model else {}
-    if name != kind:
-        return {"kind": "acp", "command": [program, *_ACP[kind]], "env": env, **settings}
-    return {"kind": kind, "command": [program], "env": env, **model, **settings}
+    return {"kind": name, "command": [_program(name)], "env": env, **model, **settings}
 
 
 def send(project, text="Go.", exits=0):

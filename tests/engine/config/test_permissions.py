@@ -68,7 +68,11 @@ def test_a_chain_passes_if_each_part_does(command):
 
 @pytest.mark.parametrize(
     ("path", "is_inside"),
-    [("a/b.py", True), ("../b.py", False), ("out/b.py", False), (".git/hooks/x", False)],
+    [
+        *((path, True) for path in ["a/b.py", ".gitignore", ".github/x", "a.git/x"]),
+        *((path, False) for path in ["../b.py", "out/b.py", ".git/hooks/x", "a/.GIT/config"]),
+        *((path, False) for path in [".g\u200cit/config", ".git. /config", "GIT~1/config"]),
+    ],
 )
 def test_edit_access_ends_at_the_folder(tmp_path, path, is_inside):
     (tmp_path / "out").symlink_to("/")

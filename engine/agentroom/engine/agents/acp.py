@@ -1,13 +1,13 @@
 """Kind `acp`: any agent of the Agent Client Protocol, version 1."""
 
 import asyncio
-import json
-import secrets
-import shlex
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from agentroom.engine.agents.duplex import edit_text
+from agentroom.engine.agents import acp_choices, acp_tools
+from agentroom.engine.agents.acp_launch import claude_meta, launch
+from agentroom.engine.agents.acp_usage import AcpUsage
+from agentroom.engine.agents.claude import ClaudeParser
 from agentroom.engine.agents.failures import diagnose
 from agentroom.engine.agents.gemini import GeminiRetries
 from agentroom.engine.agents.interface import (
@@ -25,46 +25,56 @@ from agentroom.engine.agents.interface import (
     TurnRequest,
 )
 from agentroom.engine.agents.json_rpc import NO_SUCH_METHOD, Rpc, RpcError, connected
-from agentroom.engine.agents.streams import Json, total
+from agentroom.engine.agents.streams import Json
 from agentroom.engine.config.permissions import permits
-from agentroom.engine.config.remote import cli_in, route_of
+from agentroom.engine.config.remote import cli_in
+from agentroom.engine.config.schema import Access
 from agentroom.engine.values.approvals import Answer, Permission, ToolRequest
 from agentroom.engine.values.text import GrowingText, one_line, quoted
-from agentroom.engine.values.turns import Basis, Cost, FailureKind, Session, ToolState
+from agentroom.engine.values.turns import (
+    Allowance,
+    Billing,
+    FailureKind,
+    ModelCall,
+    Session,
+    ToolState,
+)
 
 _VERSION = 1
 _LOGIN_NEEDED = -32000
 _CANCEL_SECONDS = 2
 _MOST_FOLLOW_UPS = 5
-_NEEDS = {
-    **dict.fromkeys(["read", "search", "think"], Permission.READ),
-    **dict.fromkeys(["edit", "delete", "move"], Permission.WRITE),
-    "execute": Permission.SHELL,
-}
-# Left to themselves, these write without asking. An OpenCode sub-agent's question never arrives.
-_ASKED = dict.fromkeys(["edit", "bash", "webfetch", "external_directory"], "ask")
-_VARIABLES = {
-    "opencode": {"OPENCODE_PERMISSION": json.dumps({**_ASKED, "task": "deny"})},
-    "codex": {"INITIAL_AGENT_MODE": "read-only"},
+# Some agents send words after the answer that should end them. So much silence is their end.
+_QUIET_SECONDS = 0.3
+# The longest wait for a loaded session's history to begin.
+_HISTORY_SECONDS = 2
+_CONTENT = ("user_message_chunk", "agent_message_chunk", "agent_thought_chunk", "tool_call")
+# These pass their own notices off as their model's words.
+_NOTICES = {
+    "copilot": ("Info: ", "Error: "),
+    "gemini": ("[MODE_UPDATE] ",),
+    "codex": ("Warning: ", "Config warning: "),
 }
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
-    request, argv = _launch(request)
     try:
-        async with connected(request, emit, argv) as rpc:
-            turn = _AcpTurn(request, emit, rpc)
-            return await turn.run()
+        with launch(request) as (request, argv):
+            async with connected(request, emit, argv) as rpc:
+                turn = _AcpTurn(request, emit, rpc)
+                stop = await turn.run()
     except RpcError as error:
         raise diagnose(request.agent, str(error), request.clock(), turn.status_of(error)) from None
+    # Only now, since it may write its last words as it exits.
+    return turn.reply(stop)
 
 
 async def shake_hands(request: TurnRequest) -> str:
     """Returns what the agent says of itself. It opens no session, and so spends nothing."""
-    request, argv = _launch(request)
     try:
-        async with connected(request, lambda _: None, argv) as rpc:
-            said = await _initialize(rpc)
+        with launch(request) as (request, argv):
+            async with connected(request, lambda _: None, argv) as rpc:
+                said = await _initialize(rpc)
     except RpcError as error:
         raise AgentError(f"{one_line(str(error))}.") from None
     about = said["agentInfo"]
@@ -73,21 +83,13 @@ async def shake_hands(request: TurnRequest) -> str:
     return f"{name or 'It'} speaks ACP {_VERSION}{keeps}"
 
 
-def _launch(request: TurnRequest) -> tuple[TurnRequest, list[str]]:
-    agent, cli = request.agent, cli_in(request.agent.command)
-    variables = dict(_VARIABLES.get(cli, {}))
-    if cli == "opencode":
-        # It also opens a port, through which any local program could otherwise drive it.
-        variables["OPENCODE_SERVER_PASSWORD"] = secrets.token_hex(16)
-    argv = route_of(agent).argv(agent.args, variables)
-    return request.with_variables(variables), argv
-
-
 async def _initialize(rpc: Rpc) -> Json:
     """Greets the agent, and offers it no files and no terminal, so that it uses its own."""
     about = {"name": "agentroom", "version": version("agentroom-tui")}
+    # An agent that may send notices keeps them out of its reply.
+    offered: dict[str, object] = {"session": {"notices": {}}}
     said = await rpc.call(
-        "initialize", protocolVersion=_VERSION, clientCapabilities={}, clientInfo=about
+        "initialize", protocolVersion=_VERSION, clientCapabilities=offered, clientInfo=about
     )
     if (theirs := said["protocolVersion"].value) != _VERSION:
         raise AgentError(
@@ -114,14 +116,21 @@ class _AcpTurn:
         self._questions = 0
         self._refusals: list[tuple[ToolRequest, Answer]] = []
         self._error = ""
-        self._cost = Cost()
+        self._has_failed = False
+        # How many pieces of content it has sent, and how many when it last told of its tokens.
+        self._pieces = self._pieces_counted = 0
+        self._usage = AcpUsage(emit)
         self._retries = GeminiRetries()
+        self._claude = ClaudeParser(request)
         rpc.on_call = self._on_call
-        if self._cli == "gemini":
-            rpc.on_stderr_line = self._on_gemini_stderr
+        rpc.on_stderr_line = self._on_stderr
 
     async def run(self) -> str:
-        await self._open_session()
+        """Returns the reason for its last stop."""
+        opened = await self._open_session()
+        await self._choose_model(acp_choices.model_of(opened))
+        # After the model, whose change may change the mode.
+        await self._choose_mode(acp_choices.mode_of(opened))
         # With no heading, a leading "/" would be a command, such as one that allows everything.
         prompt = self._request.prompt
         text = f"A message:\n{prompt}" if prompt.lstrip().startswith("/") else prompt
@@ -135,13 +144,24 @@ class _AcpTurn:
                 if answer.has_words or has_given_up
             ]
             self._refusals.clear()
-            if not told:
+            if not told or self._error or self._has_failed:
                 break
             text = "\n".join(
                 ["--- From agentroom ---", *told, "Go on, and then give your whole reply."]
             )
             self._end_passage()
-        return self._reply(stop)
+        return stop
+
+    def reply(self, stop: str) -> str:
+        if self._error or self._has_failed:
+            raise diagnose(self._agent, self._error or "Its turn failed", self._request.clock())
+        if stop == "max_turn_requests":
+            raise AgentError("It stopped at its own limit of steps.", FailureKind.STEP_LIMIT)
+        if stop in ("cancelled", "refusal", ""):
+            raise AgentError(f"It gave up its turn: {stop or 'it did not say why'}.")
+        if stop == "max_tokens":
+            self._emit(CUT_SHORT)
+        return str(self._passage) or self._earlier
 
     def status_of(self, error: RpcError) -> int | None:
         """Returns the HTTP status that an error stands for."""
@@ -150,13 +170,21 @@ class _AcpTurn:
             return self._retries.final_status
         return 401 if error.code == _LOGIN_NEEDED else Json(error.code).count
 
-    async def _open_session(self) -> None:
+    async def _open_session(self) -> Json:
         rpc, before = self._rpc, self._request.session
-        self._keeps_session = bool((await _initialize(rpc))["agentCapabilities"]["loadSession"])
+        said = await _initialize(rpc)
+        # Its command may be a wrapper, whose name says nothing.
+        self._cli = cli_in((said["agentInfo"]["name"].text.lower(),)) or self._cli
+        self._keeps_session = bool(said["agentCapabilities"]["loadSession"])
+        # Unlike a load, this replays no history.
+        resumes = said["agentCapabilities"]["sessionCapabilities"]["resume"].value is not None
         place: dict[str, object] = {"cwd": self._agent.cwd, "mcpServers": []}
+        if self._cli == "claude":
+            place["_meta"] = claude_meta(self._request)
         try:
             if before:
-                opened = await rpc.call("session/load", sessionId=before.id, **place)
+                method = "session/resume" if resumes else "session/load"
+                opened = await rpc.call(method, sessionId=before.id, **place)
             else:
                 opened = await rpc.call("session/new", **place)
         except RpcError as error:
@@ -169,51 +197,82 @@ class _AcpTurn:
         if not self._session:
             raise AgentError("It opened no session. Check that its command starts an ACP agent.")
         self._tell_session(before.totals if before else {})
-        if self._agent.model:
-            await self._choose_model(opened)
+        if before and not resumes:
+            for _ in range(round(_HISTORY_SECONDS / _QUIET_SECONDS)):
+                if not self._pieces:
+                    await rpc.pause(_QUIET_SECONDS)
+            await self._wait_for_silence()
+        return opened
 
-    async def _choose_model(self, opened: Json) -> None:
-        options = (
-            each for each in opened["configOptions"].items if each["category"].text == "model"
-        )
-        call, model = self._rpc.call, self._agent.model
-        if option := next(options, None):
-            chosen = {"configId": option["id"].text, "value": model}
-            await call("session/set_config_option", sessionId=self._session, **chosen)
-        elif opened["models"]:
-            await call("session/set_model", sessionId=self._session, modelId=model)
-        else:
-            self._emit(Caution(f"It offers no choice of model. Name {model} in its command."))
+    async def _choose_model(self, model: acp_choices.SessionSetting) -> None:
+        wanted, chosen = self._agent.model, model.current
+        if wanted and not (model.names or model.current or model.option_id):
+            self._emit(Caution(f"It offers no choice of model. Name {wanted} in its command."))
+        elif wanted:
+            chosen = acp_choices.model_id(wanted, model)
+            try:
+                await self._change(model, chosen)
+            except RpcError as error:
+                if error.code == _LOGIN_NEEDED:
+                    raise
+                offered = ", ".join(acp_choices.model_name(each) or each for each in model.names)
+                raise AgentError(
+                    f"It refused the model {quoted(wanted)}: {_brief(error)}. "
+                    f"Set agents.{self._agent.name}.model to one of: {one_line(offered, 400)}."
+                ) from None
+        self._usage.model = acp_choices.model_name(chosen)
+
+    async def _choose_mode(self, mode: acp_choices.SessionSetting) -> None:
+        """Sets the mode on every turn, since a session may keep one that its access has lost."""
+        access, refusal = self._agent.access, ""
+        for choice in acp_choices.modes_for(access, mode):
+            try:
+                if choice != mode.current or self._agent.model:
+                    await self._change(mode, choice)
+                return
+            except RpcError as error:
+                refusal = refusal or f"{quoted(choice)}: {_brief(error)}"
+        if refusal and access is not Access.FULL:
+            raise AgentError(
+                f"It refused the mode {refusal}. It could then do more than its access allows, "
+                f"so it got no prompt. Update it, or correct agents.{self._agent.name}.command."
+            )
+
+    async def _change(self, setting: acp_choices.SessionSetting, choice: str) -> None:
+        method, params = setting.change_to(choice)
+        await self._rpc.call(method, sessionId=self._session, **params)
+
+    async def _wait_for_silence(self) -> None:
+        heard = None
+        while heard != self._pieces:
+            heard = self._pieces
+            await self._rpc.pause(_QUIET_SECONDS)
 
     async def _prompt(self, text: str) -> str:
-        """Gives the reason for its stop."""
-        rpc, self._is_prompted = self._rpc, True
-        blocks = [{"type": "text", "text": text}]
+        """Returns the reason for its stop."""
+        rpc, self._is_prompted, self._pieces_counted = self._rpc, True, self._pieces
+        # Claude Code puts any file that the last block names as "@path" into the prompt.
+        texts = [text, "(End of the message.)"] if self._cli == "claude" else [text]
+        blocks = [{"type": "text", "text": each} for each in texts]
         answer = rpc.begin("session/prompt", {"sessionId": self._session, "prompt": blocks})
         try:
-            result = await rpc.result_of(answer)
+            stop = (await rpc.result_of(answer))["stopReason"].text
+            await self._wait_for_silence()
+            return stop
         except asyncio.CancelledError:
             # So that it ends its tool and saves its session. It may hang until all is answered.
             rpc.send(method="session/cancel", params={"sessionId": self._session})
             for key in rpc.duplex.open_questions:
                 rpc.duplex.withdraw(key)
                 rpc.send(id=key, result={"outcome": {"outcome": "cancelled"}})
-            if (await asyncio.wait([answer], timeout=_CANCEL_SECONDS))[0]:
-                self._count(answer.result()["result"]["usage"])
+            await asyncio.wait([answer], timeout=_CANCEL_SECONDS)
             raise
-        self._count(result["usage"])
-        if self._error:
-            raise diagnose(self._agent, self._error, self._request.clock())
-        return result["stopReason"].text
-
-    def _reply(self, stop: str) -> str:
-        if stop == "max_turn_requests":
-            raise AgentError("It stopped at its own limit of steps.", FailureKind.STEP_LIMIT)
-        if stop in ("cancelled", "refusal", ""):
-            raise AgentError(f"It gave up its turn: {stop or 'it did not say why'}.")
-        if stop == "max_tokens":
-            self._emit(CUT_SHORT)
-        return str(self._passage) or self._earlier
+        finally:
+            result = answer.result()["result"] if answer.done() else Json()
+            self._usage.end_prompt(result, is_running_total=self._cli == "copilot")
+            if self._cli == "opencode" and self._calls:
+                # It gives the tokens of its last call of the model alone.
+                self._emit(PartlyMeasured())
 
     def _on_call(self, message: Json) -> None:
         method, params, key = message["method"].text, message["params"], message["id"].value
@@ -221,10 +280,24 @@ class _AcpTurn:
             self._question(key, params)
         elif key is not None:
             self._rpc.send(id=key, error={"code": NO_SUCH_METHOD, "message": "Method not found"})
-        elif method == "session/update" and self._is_prompted:
-            self._update(params["update"])
+        elif method == "session/update":
+            self._pieces += params["update"]["sessionUpdate"].text.startswith(_CONTENT)
+            if self._is_prompted:
+                self._update(params["update"])
+        elif method == "_claude/sdkMessage" and self._is_prompted:
+            self._on_claude_event(params["message"])
 
-    def _on_gemini_stderr(self, line: str) -> None:
+    def _on_claude_event(self, message: Json) -> None:
+        for event in self._claude.feed(message):
+            if isinstance(event, ModelCall | Allowance | Billing | Caution | Setback):
+                self._emit(event)
+        if message["parent_tool_use_id"] and self._request.session:
+            # After a resume, its sum of tokens leaves sub-agents out. Its dollars do not.
+            self._emit(PartlyMeasured())
+
+    def _on_stderr(self, line: str) -> None:
+        if self._cli != "gemini":
+            return
         # Its tool that fetches a page tells of its retries in the same words.
         is_fetching = any(
             (call.get("kind"), call.get("status")) == ("fetch", "in_progress")
@@ -239,32 +312,54 @@ class _AcpTurn:
 
     def _update(self, update: Json) -> None:
         self._retries.final_status = None
+        meta = update["_meta"]
+        is_of_subagent = bool(meta["parentToolCallId"] or meta["claudeCode"]["parentToolUseId"])
         match update["sessionUpdate"].text:
             case "agent_message_chunk":
-                self._words(update["content"]["text"].text)
+                if (text := update["content"]["text"].text) and not is_of_subagent:
+                    self._words(text, has_id=bool(update["messageId"]))
+                self._usage.add_call(meta["usage"], is_of_subagent=is_of_subagent)
             case "tool_call" | "tool_call_update":
                 self._tool(update)
-            case "usage_update" if update["cost"]["currency"].text == "USD":
-                # It is the session's running total.
-                spent = update["cost"]["amount"].number or 0
-                before = self._request.session.totals.get("usd", 0) if self._request.session else 0
-                own = round(spent - before if spent >= before else spent, 9)
-                self._cost = self._cost._replace(usd=own or None, basis=Basis.LIST)
-                self._emit(self._cost)
-                self._tell_session({"usd": spent})
+            case "usage_update":
+                self._used(update)
+            case "notice":
+                self._emit(Stderr(f"{update['title'].text} {update['description'].text}\n"))
+            case "session_info_update":
+                # codex-acp ends a failed turn as a good one, with the error as its words.
+                self._has_failed |= meta["codex"]["threadStatus"]["type"].text == "systemError"
+                if (error := meta["codex"]["error"])["willRetry"]:
+                    self._retrying(f"{error['message'].text} {error['additionalDetails'].text}")
 
-    def _words(self, text: str) -> None:
-        """Handles a piece of the reply. Two CLIs pass their notices off as their model's words."""
-        notices = {"copilot": ("Info: ", "Error: "), "gemini": ("[MODE_UPDATE] ",)}
-        is_notice = text.startswith(notices.get(self._cli, ()))
-        self._error = text if is_notice and text.startswith("Error") else ""
-        if not is_notice:
+    def _used(self, update: Json) -> None:
+        if update["cost"]["currency"].text == "USD":
+            # It is the session's running total.
+            spent = update["cost"]["amount"].number or 0
+            before = self._request.session.totals.get("usd", 0) if self._request.session else 0
+            self._usage.set_dollars(round(spent - before if spent >= before else spent, 9))
+            self._tell_session({"usd": spent})
+        # These two tell the size of each call. Codex also repeats that of an earlier one.
+        elif self._cli == "gemini" or (
+            self._cli == "codex" and self._pieces > self._pieces_counted
+        ):
+            self._pieces_counted = self._pieces
+            self._usage.estimate_call(update["used"].count or 0)
+
+    def _words(self, text: str, *, has_id: bool) -> None:
+        """Handles a piece of the reply, or a notice in its place."""
+        is_models = self._cli == "codex" and has_id
+        is_notice = not is_models and text.startswith(_NOTICES.get(self._cli, ()))
+        is_error = (self._has_failed and not is_models) or (is_notice and text.startswith("Error"))
+        self._error = text if is_error else ""
+        if not (is_notice or is_error):
             self._passage.append(text)
-        elif "Retrying" in text:
+            self._emit(Text(text))
+            return
+        if "Retrying" in text:
             self._retrying(text)
-        self._emit(Stderr(f"{text}\n") if is_notice else Text(text))
+        self._emit(Stderr(f"{text}\n"))
 
-    def _tool(self, update: Json) -> tuple[str, ToolRequest]:
+    def _tool(self, update: Json, *, is_question: bool = False) -> tuple[str, ToolRequest]:
         """Handles a tool call, or an update that has only its changed fields."""
         call_id, fields = update["toolCallId"].text, update.value
         if call_id not in self._calls:
@@ -281,7 +376,9 @@ class _AcpTurn:
                 f"To allow more, set agents.{self._agent.name}.max_steps.",
                 FailureKind.STEP_LIMIT,
             )
-        call = _tool_request(Json(known))
+        call = acp_tools.tool_request(Json(known), self._agent.cwd)
+        if is_question and not acp_tools.is_plain(Json(known), call, self._agent.cwd):
+            call = call._replace(need=Permission.OTHER)
         self._emit(ToolStarted(call_id, call.name, call.subject, call.need, tuple(call.paths)))
         if state := {"completed": ToolState.OK, "failed": ToolState.FAILED}.get(
             update["status"].text
@@ -291,12 +388,10 @@ class _AcpTurn:
 
     def _question(self, key: str | int, params: Json) -> None:
         self._questions += 1
-        call_id, call = self._tool(params["toolCall"])
-        # Never "always", whose reach only the agent knows.
-        options = {each["kind"].text: each["optionId"].value for each in params["options"].items}
+        call_id, call = self._tool(params["toolCall"], is_question=True)
 
         def reply(answer: Answer) -> None:
-            option = options.get("allow_once" if answer.is_allowed else "reject_once")
+            option = acp_choices.option_for(params["options"], is_allowed=answer.is_allowed)
             chosen = {"outcome": "selected", "optionId": option}
             self._rpc.send(
                 id=key, result={"outcome": chosen if option else {"outcome": "cancelled"}}
@@ -308,51 +403,18 @@ class _AcpTurn:
         if permits(self._agent, call):
             reply(Answer(True))
         else:
-            detail = "" if call.need is Permission.SHELL else _detail(Json(self._calls[call_id]))
+            known = Json(self._calls[call_id])
+            detail = "" if call.need is Permission.SHELL else acp_tools.detail_of(known)
             self._rpc.duplex.ask(key, call_id, call._replace(detail=detail), reply)
 
     def _end_passage(self) -> None:
         self._earlier, self._passage = str(self._passage) or self._earlier, GrowingText()
         self._emit(NewPassage())
 
-    def _count(self, usage: Json) -> None:
-        if (written := total(usage["outputTokens"], usage["thoughtTokens"])) is None:
-            return
-        # Some leave cached tokens out of their input, and none out of their total.
-        read = max(usage["inputTokens"].count or 0, (usage["totalTokens"].count or 0) - written)
-        # Copilot gives its process's running total.
-        before = Cost() if self._cli == "copilot" else self._cost
-        self._cost = self._cost._replace(
-            input_tokens=(before.input_tokens or 0) + read,
-            output_tokens=(before.output_tokens or 0) + written,
-        )
-        self._emit(self._cost)
-        if self._cli == "opencode" and self._calls:
-            # It gives the tokens of its last call of the model alone.
-            self._emit(PartlyMeasured())
-
     def _tell_session(self, totals: Mapping[str, float]) -> None:
         if self._keeps_session:
             self._emit(Session(self._session, totals))
 
 
-def _tool_request(call: Json) -> ToolRequest:
-    kind, given, title = call["kind"].text or "other", call["rawInput"], call["title"].text
-    need = _NEEDS.get(kind, Permission.OTHER)
-    if need is Permission.SHELL:
-        # A title may be the model's own description, so it stands in only where there is no more.
-        words = [word.text for word in given["command"].items]
-        return ToolRequest(kind, given["command"].text or shlex.join(words) or title, need)
-    edits = [each for each in call["content"].items if each["type"].text == "diff"]
-    places = (each["path"].text for each in [*edits, *call["locations"].items])
-    paths = tuple(dict.fromkeys(filter(None, places)))
-    return ToolRequest(kind, ", ".join(paths) or given["url"].text or title, need, paths=paths)
-
-
-def _detail(call: Json) -> str:
-    edits = (each for each in call["content"].items if each["type"].text == "diff")
-    diffs = "\n".join(
-        edit_text(e["path"].text, e["oldText"].text, e["newText"].text) for e in edits
-    )
-    given = call["rawInput"]
-    return diffs or (json.dumps(given.value, indent=1, ensure_ascii=False) if given else "")
+def _brief(error: RpcError) -> str:
+    return one_line(str(error), 200).rstrip(".")

@@ -61,6 +61,11 @@ class Rpc:
     async def call(self, method: str, **params: object) -> Json:
         return await self.result_of(self.begin(method, params))
 
+    async def pause(self, seconds: float) -> None:
+        """Goes on reading for so long, or until the process ends."""
+        if (await asyncio.wait([self.process], timeout=seconds))[0]:
+            self.process.result()
+
     def feed(self, text: str) -> None:
         """A line that is no message, such as a banner, is passed over."""
         for message in map(Json.parse, self._lines.feed(text)):

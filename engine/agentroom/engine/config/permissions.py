@@ -27,6 +27,9 @@ _HAS_SUBCOMMANDS = re.compile(
 _ONLY_WHOLE = re.compile(
     r"rm|mv|cp|dd|ln|tee|ch(mod|own)|p?kill|find|sed|g?awk|curl|wget|ssh|scp|rsync"
 )
+# Each spelling that some file system takes for `.git`, and the characters that macOS passes over.
+_GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.I)
+_UNSEEN = re.compile(r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 def permits(agent: AgentConfig, call: ToolRequest) -> bool:
@@ -173,6 +176,8 @@ def _stays_inside(agent: AgentConfig, call: ToolRequest) -> bool:
     except ValueError:
         return False
     steps = [os.path.relpath(path, top).split("/") for path in paths]
-    return not any(
-        ".." in each or (call.need is Permission.WRITE and ".git" in each) for each in steps
-    )
+    # `.git` may itself be a link, so the path as it was given counts too.
+    given = (os.path.relpath(os.path.join(top, path), top).split("/") for path in call.paths)
+    names = (_UNSEEN.sub("", name) for each in [*steps, *given] for name in each)
+    is_in_git = call.need is Permission.WRITE and any(map(_GIT_FOLDER.fullmatch, names))
+    return not is_in_git and not any(".." in each for each in steps)

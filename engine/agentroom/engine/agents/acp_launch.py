@@ -1,0 +1,81 @@
+"""What known ACP agents must be told at their start, so that they ask first and spend in sight."""
+
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentroom.engine.agents.interface import TurnRequest
+from agentroom.engine.config.remote import cli_in, route_of, words_of
+
+# Left to themselves, these write without asking. An OpenCode sub-agent's question never arrives.
+_ASKED = dict.fromkeys(["edit", "bash", "webfetch", "external_directory"], "ask")
+_VARIABLES = {
+    "opencode": {"OPENCODE_PERMISSION": json.dumps({**_ASKED, "task": "deny"})},
+    "codex": {"INITIAL_AGENT_MODE": "read-only"},
+}
+_QWEN_SETTINGS = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+_QWEN_ADMIN_FOLDERS = ("/etc/qwen-code", "/Library/Application Support/QwenCode")
+# The events of Claude Code that tell of its calls, its retries, its allowance and who pays.
+_CLAUDE_EVENTS = [
+    *({"type": each} for each in ("stream_event", "assistant", "rate_limit_event")),
+    *({"type": "system", "subtype": each} for each in ("init", "api_retry")),
+]
+
+
+@contextmanager
+def launch(request: TurnRequest) -> Iterator[tuple[TurnRequest, list[str]]]:
+    """Yields the request with the agent's variables, and the agent's argv."""
+    agent, cli = request.agent, cli_in(request.agent.command)
+    variables = dict(_VARIABLES.get(cli, {}))
+    if cli == "opencode":
+        # It also opens a port, through which any local program could otherwise drive it.
+        variables["OPENCODE_SERVER_PASSWORD"] = secrets.token_hex(16)
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+        if _takes_qwen_settings(request):
+            file = Path(folder, "settings.json")
+            file.write_text(json.dumps(_qwen_settings(request)))
+            variables[_QWEN_SETTINGS] = str(file)
+        yield request.with_variables(variables), route_of(agent).argv(agent.args, variables)
+
+
+def claude_meta(request: TurnRequest) -> dict[str, object]:
+    """Returns what claude-agent-acp takes with a session."""
+    # With a title, it spends no call of the model on making one.
+    options: dict[str, object] = {"title": f"agentroom: {request.agent.name}"}
+    if request.is_read_only:
+        options |= {
+            "tools": ["Read", "Glob", "Grep"],
+            "settingSources": ["user"],
+            "strictMcpConfig": True,
+            # The folder's CLAUDE.md goes with its settings, and comes back if the folder is added.
+            "additionalDirectories": [request.agent.cwd],
+            "env": {"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1"},
+        }
+    return {"claudeCode": {"options": options, "emitRawSDKMessages": _CLAUDE_EVENTS}}
+
+
+def _takes_qwen_settings(request: TurnRequest) -> bool:
+    """Says whether it is a local Qwen Code, with no administrator's settings for ours to hide."""
+    names = map(os.path.basename, words_of(request.agent.command))
+    is_managed = _QWEN_SETTINGS in request.env or any(map(os.path.exists, _QWEN_ADMIN_FOLDERS))
+    is_qwen = any(name.startswith("qwen") for name in names)
+    return is_qwen and not is_managed and not route_of(request.agent).is_remote
+
+
+def _qwen_settings(request: TurnRequest) -> dict[str, object]:
+    # For each of these, it sends the conversation to the model again, and does not report that.
+    settings: dict[str, object] = {
+        "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+        "ui": {"enableFollowupSuggestions": False},
+    }
+    if request.is_read_only:
+        settings |= {
+            "disableAllHooks": True,
+            "mcp": {"excluded": ["*"]},
+            "permissions": {"deny": ["Edit", "Bash", "WebFetch"]},
+        }
+    return settings
