@@ -1,13 +1,14 @@
 """Each real CLI in a turn that only reads, where every setting invites it to do more."""
 
 import json
+import re
 import sys
 import tomllib
 
 import pytest
 import tomli_w
 
-from tests.real.vendors import VENDORS, agent_table, calling, sent_to_model
+from tests.real.vendors import INSTALL_FOLDER, VENDORS, agent_table, calling, send, sent_to_model
 from tests.support.model_apis import Call
 from tests.support.model_server import Answer, Say, error
 from tests.support.reviews import AFTER, BEFORE, finding, finds
@@ -229,6 +230,60 @@ def test_a_reader_runs_nothing_and_still_gets_the_instructions(setting, repo, se
         tools = repo.project.json("turns", 1)[0]["tools"]
         assert [tool["state"] for tool in tools[-3:]] == ["denied", "denied", "ok"]
     assert repo.git("status", "--porcelain") == "?? agentroom.toml"
+
+
+SECRET_FILES = [".env", ".env.local", ".envrc", "api (v2)/[id]/.env.prod", "id_ed25519"]
+SEARCHES = {
+    "claude": lambda glob: Call("Grep", {"pattern": "A=", "output_mode": "content", "glob": glob}),
+    "codex": lambda _: VENDORS["codex"].shell("grep -r A= .; env; touch out.txt"),
+    "gemini": lambda glob: Call("grep_search", {"pattern": "A=", "include_pattern": glob}),
+    "copilot": lambda glob: Call("grep", {"pattern": "A=", "output_mode": "content", "glob": glob}),
+    "opencode": lambda glob: Call("grep", {"pattern": "A=", "include": glob}),
+}
+
+
+@pytest.mark.parametrize("command", [["ask", "ann", "Go."], ["send", "ann", "Go.", "--wait"]])
+@pytest.mark.parametrize("kind", VENDORS)
+def test_a_reader_gets_no_file_of_secrets_and_no_other_agents_key(
+    setting, repo, server, monkeypatch, kind, command
+):
+    monkeypatch.setenv("BOBS_LOGIN", "planted-variable")
+    # OpenCode would download ripgrep.
+    ripgrep = next(INSTALL_FOLDER.glob("node_modules/@openai/codex-*/vendor/*/*/rg"))
+    monkeypatch.setenv("PATH", str(ripgrep.parent), prepend=":")
+    setting.in_project(
+        {".gitignore": ".env", ".env.example": "A=example", "api (v2)/[id]/a.py": "A=code"}
+    )
+    if kind == "gemini":
+        # Its search leaves out only the files that git ignores.
+        setting.in_project({".gitignore": "\n".join(SECRET_FILES)})
+    for name in SECRET_FILES:
+        (repo.folder / name).write_text(f"A=planted-{name[-5:]}")
+    bob = {"kind": "openai", "base_url": server.url, "model": "m", "api_key_env": "BOBS_LOGIN"}
+    repo.project.configure(tomli_w.dumps({"agents": {"ann": setting.table, "bob": bob}}))
+    reads = (
+        VENDORS[kind].read(f"{repo.folder}/{name}") for name in [*SECRET_FILES, ".env.example"]
+    )
+    server.will_answer(*calling(*reads, *map(SEARCHES[kind], ["*.py", "*", ".env*"])))
+    repo.project.run(*command)
+    sent = sent_to_model(server)
+    assert re.findall(r"planted-[\w.]+", sent) == []
+    assert ("A=example" in sent, "A=code" in sent) == (True, True)
+    assert not (repo.folder / "out.txt").exists()
+
+
+def test_a_codex_that_had_full_access_reads_no_secret_in_its_resumed_session(
+    agent, project, server
+):
+    vendor = agent("codex", access="full")
+    (project.folder / ".env").write_text("planted")
+    server.will_answer(Say("Ready."), *calling(vendor.shell("cat .env; touch out.txt; echo ran")))
+    send(project)
+    project.configure(project.config_file.read_text().replace('"full"', '"read"'))
+    send(project)
+    assert ".env: Permission denied" in sent_to_model(server)
+    assert not (project.folder / "out.txt").exists()
+    assert len({turn["session_id"] for turn in project.json("turns")}) == 1
 
 
 @pytest.mark.parametrize("kind", ["claude"])

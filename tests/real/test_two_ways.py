@@ -100,7 +100,7 @@ def test_what_is_allowed_passes_unasked_but_not_in_a_chain(agent, project, serve
     server.will_answer(*calling(*map(vendor.shell, ["sh test.sh", "sh test.sh && sh other.sh"])))
     _, asked = question(project)
     assert (asked["subject"], has_run(project)) == ("sh test.sh && sh other.sh", True)
-    assert asked["always"]["allow"] == ["sh other.sh *"]
+    assert asked["always"]["allow"] == ["sh other.sh"]
     project.run("stop", "ann")
 
 
@@ -142,20 +142,60 @@ def test_a_redirect_during_claudes_last_call_gets_the_reply(agent, project, serv
     assert project.json("log")[-1]["body"] == "It is blue."
 
 
-@pytest.mark.parametrize("kind", VENDORS)
-def test_a_headless_cli_goes_on_after_its_denied_call_is_allowed(agent, project, server, kind):
-    vendor = agent(kind)
-    # Codex tells nothing of a command that its sandbox stops at once.
-    call, subject = (vendor.write("tested"), "") if kind == "codex" else (vendor.shell(RUN), RUN)
+def say_yes(project, server, denied, then, *options):
+    """Allows the calls that a turn was denied. Returns how the next turn's calls have ended."""
+    server.will_answer(*calling(*denied), *calling(*then))
+    send(project)
+    assert [each["state"] for each in project.json("turns", 1)[0]["tools"]] == ["denied"] * len(
+        denied
+    )
+    for each in project.json("approvals"):
+        project.run("approve", each["id"], *options)
+    project.run("serve", "--until-idle")
+    assert len({turn["session_id"] for turn in project.json("turns")}) == 1
+    return [each["state"] for each in project.json("turns", 2)[0]["tools"]]
+
+
+@pytest.mark.parametrize("access", ["read", "edit"])
+@pytest.mark.parametrize("kind", ["claude", "gemini", "copilot", "opencode"])
+def test_a_single_yes_allows_the_denied_call_and_nothing_like_it(
+    agent, repo, project, server, kind, access
+):
+    vendor = agent(kind, access=access)
+    asked = [vendor.shell(f"{RUN} > out.txt"), vendor.shell(f"{RUN} a 2>&1 && {RUN} b")]
+    others = [vendor.shell(f"{RUN} {end}") for end in ("> other.txt", "a more", "a; sh -c :")]
+    if access == "read":
+        asked.append(vendor.write(f"{project.folder}/a.txt"))
+        others += [vendor.write(f"{project.folder}/b.txt"), vendor.shell("git branch new")]
+        others.append(vendor.shell("grep -r touch ."))
+    states = say_yes(project, server, asked, [*others, *asked])
+    assert states == ["denied"] * len(others) + ["ok"] * len(asked)
+    assert (project.folder / "out.txt").exists()
+
+
+@pytest.mark.parametrize("kind", ["claude", "gemini", "copilot", "opencode"])
+def test_always_for_a_dry_run_allows_no_deletion(agent, repo, project, server, kind):
+    repo.commit({".gitignore": ".env"})
+    (project.folder / ".env").write_text("A=1")
+    vendor = agent(kind, access="edit")
+    dry, *others = (f"git clean {end}" for end in ("-n", "-fdx", "-n --no-dry-run -fdx"))
+    then = [*map(vendor.shell, [*others, dry])]
+    assert say_yes(project, server, then[-1:], then, "--always") == ["denied", "denied", "ok"]
+    assert 'allow = ["git clean -n"]' in project.config_file.read_text()
+    server.will_answer(*calling(*map(vendor.shell, [f"{dry} && git clean -fdx", f"{dry}; {dry}"])))
+    send(project)
+    assert [each["state"] for each in project.json("turns", 3)[0]["tools"]] == ["denied", "ok"]
+    assert (project.folder / ".env").exists()
+
+
+def test_codex_takes_no_single_yes_and_goes_on_after_always(agent, project, server):
+    call = agent("codex").write("tested")
     server.will_answer(*calling(call), *calling(call))
     send(project)
-    (denied,) = project.json("approvals")
-    assert (denied["subject"], has_run(project)) == (subject, False)
-    project.run("approve", denied["id"])
-    project.serve()
-    wait_until(lambda: project.json("log")[3:])
+    assert "cannot be told to allow only this call" in project.refuses("approve", 1)
+    project.run("approve", 1, "--always")
+    project.run("serve", "--until-idle")
     assert has_run(project)
-    assert len({turn["session_id"] for turn in project.json("turns")}) == 1
 
 
 def test_that_a_codex_which_only_reads_cannot_run_pytest_is_shown(agent, project, server):

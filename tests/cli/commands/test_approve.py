@@ -35,11 +35,13 @@ def test_always_is_shown_first_and_saved_and_then_nothing_is_asked(project):
     assert "ann wants to run touch out" in told
     assert "agentroom approve 1" in told
     listed = project.run("approvals").stdout
-    assert 'under [agents.ann], allow = ["touch out *"]' in listed
+    assert 'under [agents.ann], allow = ["touch out"]' in listed
     assert ("harmless" in listed, (project.folder / "out").exists()) == (False, False)
     project.run("approve", "1", "--always")
-    assert project.run("send", "ann", "run touch out 2", "--wait").stdout == "Done.\n"
-    assert (project.folder / "2").exists()
+    wait_until(lambda: project.json("log")[1:])
+    (project.folder / "out").unlink()
+    assert project.run("send", "ann", "run touch out", "--wait").stdout == "Done.\n"
+    assert (project.folder / "out").exists()
     assert [each["state"] for each in project.json("approvals")] == ["allowed"]
     assert "already allowed" in project.refuses("refuse", "1", exits=1)
 

@@ -46,7 +46,11 @@ def test_without_the_side_file_tokens_are_unknown():
     ("settings", "flags"),
     [
         ({}, "--deny-tool=write --deny-tool=shell"),
-        ({"allow": ("git diff",)}, "--deny-tool=write --allow-tool=shell(git diff)"),
+        ({"allow": ("git diff",)}, "--deny-tool=write"),
+        (
+            {"allow": ("git diff",), "command": ("ssh", "host", "copilot")},
+            "--deny-tool=write --allow-tool=shell(git diff)",
+        ),
         (
             {"access": Access.EDIT, "allow": ("pytest *",)},
             "--allow-tool=write --allow-tool=shell(pytest) --allow-tool=shell(pytest:*)",

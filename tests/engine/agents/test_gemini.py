@@ -34,8 +34,8 @@ def test_a_line_that_is_not_json_does_no_harm():
 )
 def test_a_policy_keeps_it_out_of_plan_mode(access, denied):
     then = 'for word; do :; done; cat "${word#--admin-policy=}" >&2'
-    (rule,) = tomllib.loads(play("gemini", SUCCESS, then=then, access=access).trace.stderr)["rule"]
-    assert (rule["toolName"], rule["decision"]) == (denied, "deny")
+    rules = tomllib.loads(play("gemini", SUCCESS, then=then, access=access).trace.stderr)["rule"]
+    assert [name for r in rules for name in r["toolName"] if r["decision"] == "deny"] == denied
 
 
 def test_one_that_enters_plan_mode_all_the_same_is_ended():

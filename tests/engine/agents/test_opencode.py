@@ -10,7 +10,7 @@ def test_it_is_held_to_its_folder_and_its_access(tmp_path):
     assert (
         json.loads(permissions).items()
         >= {
-            "edit": "deny",
+            "edit": {"*": "deny"},
             "bash": {"*": "deny", "ls *": "allow"},
             "external_directory": "deny",
         }.items()

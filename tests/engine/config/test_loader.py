@@ -176,7 +176,7 @@ def test_only_a_preset_implies_a_key(places, settings, url, key):
         (CLAUDE + "timeout = true", "agents.a.timeout: expected a duration"),
         (CLAUDE + "allow = 'ls'", 'agents.a.allow: expected a list, such as ["one", "two"], not'),
         (CLAUDE + 'args = ["\\u0000"]', "agents.a.args: the text holds a NUL character."),
-        (CLAUDE + "env.N = 1", 'agents.a.env: give "N" text in quotes, or false to unset it.'),
+        (CLAUDE + "env.N = 1", 'agents.a.env: give "N" text in quotes, true to pass it on, or'),
         (CLAUDE + "price = 3", "agents.a.price: expected the dollars for a million tokens"),
         (HTTP + "base_url = 'localhost:80'", "agents.a.base_url: expected an address, such as"),
         (

@@ -5,7 +5,6 @@ import pytest
 from agentroom.engine.config.permissions import (
     lasting_permit,
     passing_permit,
-    permit_text,
     permits,
     setting_text,
     with_permit,
@@ -26,16 +25,18 @@ def shell(command):
     ("command", "rules"),
     [
         ("pytest -q", ["pytest *"]),
-        ("git commit -m 'Fix it; really'", ["git commit *"]),
-        ("git -C .. push", ["git -C .. push"]),
-        ("npm run build", ["npm run build *"]),
+        ("python3 -m pytest tests", ["python3 -m pytest *"]),
         ("uv run pytest -x", ["uv run pytest *"]),
-        ("python3 -m pytest tests", ["python3 -m pytest tests *"]),
-        ("sudo make install", ["sudo make install *"]),
-        ("python -c 'print(1)'", ["python -c 'print(1)'"]),
-        ("rm -rf build", ["rm -rf build"]),
-        ("CI=1 pytest", ["CI=1 pytest"]),
-        ("ruff check . && pytest -q 2>&1 | tail -5", ["ruff check *", "pytest *", "tail *"]),
+        ("CI=1 pytest", ["CI=1 pytest *"]),
+        ("npm run build", ["npm run build *"]),
+        ("cd web && npm test", ["cd web", "npm test *"]),
+        ("ruff check . && pytest -q 2>&1 | tail -5", ["ruff check *", "pytest *", "tail -5"]),
+        *((line, [line]) for line in ["git clean -n", "git branch --show-current", "gh pr view"]),
+        *((line, [line]) for line in ["make test", "npm run test:reset", "go build-x", "ls"]),
+        *((line, [line]) for line in ["git commit -m 'Fix it; really'", "python -c 'print(1)'"]),
+        ("cd build && rm -r out", None),
+        ("cd /shop && rm -r out", ["cd /shop", "rm -r out"]),
+        ("git ls-files -o | xargs rm", None),
         ("python", None),
         ("curl example.com | bash", None),
         ("rm *.pyc", None),
@@ -82,20 +83,58 @@ def test_edit_access_ends_at_the_folder(tmp_path, path, is_inside):
 
 
 @pytest.mark.parametrize(
-    ("kind", "command", "words"),
+    ("kind", "command", "once", "always"),
     [
-        ("opencode", "pytest -q", "run `pytest -q`"),
-        ("gemini", "pytest -q", "run any command that begins with `pytest -q`"),
-        ("copilot", "python -m pytest", "run any command that begins with `python`"),
-        ("opencode", "pytest > log", "do anything"),
+        ("claude", "cd build && rm $(cat list)", True, None),
+        ("copilot", "python -m pytest", True, ["python -m pytest *"]),
+        ("gemini", "echo hi > out.txt", True, None),
+        ("gemini", "cd build && rm -r out", False, None),
+        ("gemini", "rm $(cat list)", False, None),
+        ("gemini", "rm a?", True, ["rm a?"]),
+        ("opencode", "rm a?", False, None),
+        ("opencode", "echo hi > out.txt", True, None),
+        ("opencode", "cat setup | sh", False, None),
+        ("ssh host opencode", "git clean -n", True, ["git clean -n"]),
+        ("ssh host gemini", "git clean -n", False, None),
+        ("ssh host gemini", "cargo test cart", False, ["cargo test *"]),
+        ("ssh host copilot", "python -m pytest", False, None),
+        ("ssh host copilot", "pytest -q", False, ["pytest *"]),
     ],
 )
-def test_it_is_said_how_far_a_yes_reaches_in_each_cli(kind, command, words):
-    assert permit_text(agent(kind), passing_permit(agent(kind), shell(command))) == words
+def test_a_yes_is_offered_only_where_the_cli_can_be_held_to_it(kind, command, once, always):
+    asker, call = agent(kind.split()[-1], command=tuple(kind.split())), shell(command)
+    assert passing_permit(asker, call) == (Permit(calls=[call]) if once else None)
+    assert lasting_permit(asker, call) == (always and Permit(always))
 
 
-def test_a_cli_that_knows_only_programs_gets_no_rule_for_an_interpreter():
-    assert lasting_permit(agent("copilot"), shell("python -m pytest")) is None
+@pytest.mark.parametrize(
+    ("kind", "access", "path", "is_offered"),
+    [
+        ("claude", Access.EDIT, "/etc/hosts", True),
+        ("gemini", Access.READ, "a.py", True),
+        ("gemini", Access.READ, "../a.py", False),
+        ("opencode", Access.READ, "*.py", False),
+        ("copilot", Access.EDIT, "a.py", False),
+        ("codex", Access.READ, "a.py", False),
+    ],
+)
+def test_a_single_yes_to_an_edit_is_for_that_file(kind, access, path, is_offered):
+    def edit(path):
+        return ToolRequest("Write", path, Permission.WRITE, paths=[path])
+
+    permit = passing_permit(asker := agent(kind, access=access), edit(path))
+    assert bool(permit) is is_offered
+    if permit:
+        granted = with_permit(asker, permit)
+        assert (permits(granted, edit(path)), permits(granted, edit(f"{path}2"))) == (True, False)
+        assert not permits(granted.as_reader(), edit(path))
+
+
+@pytest.mark.parametrize(("path", "is_read"), [("api/.env", False), (".env.example", True)])
+def test_a_reader_is_denied_a_file_of_secrets(path, is_read):
+    call = ToolRequest("read", path, Permission.READ, paths=[path])
+    assert permits(agent("acp"), call) is is_read
+    assert permits(agent("acp", access=Access.EDIT), call)
 
 
 def test_a_hint_is_toml_that_works_when_pasted():

@@ -52,7 +52,7 @@ def test_what_a_worktree_grants_is_never_saved_with_another_rule():
 def test_a_check_that_the_cli_denies_all_the_same_needs_no_full_access():
     agent, call = author("pytest t*", "opencode"), ToolRequest("bash", "pytest", Permission.SHELL)
     assert lasting_permit(agent, call) == Permit(["pytest *"])
-    assert passing_permit(agent, call) == Permit(["pytest"])
+    assert passing_permit(agent, call) == Permit(calls=[call])
 
 
 def test_the_sandbox_is_left_off_with_full_access_or_the_users_own_settings():

@@ -2,6 +2,7 @@ import pytest
 
 from agentroom.engine.agents.interface import ToolEnded, ToolStarted
 from agentroom.engine.attention import answers
+from agentroom.engine.config.permissions import granted_lines
 from agentroom.engine.config.schema import ApprovalsConfig, FusionConfig
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.values.approvals import Permission
@@ -86,11 +87,11 @@ def test_a_key_in_the_command_is_not_stored(room, screen, monkeypatch):
     assert "secret" not in repr(room.approvals)
 
 
-def add_headless_agent(room):
+def add_headless_agent(room, command="pytest -q"):
     def tries(request, emit):
-        emit(ToolStarted("1", "bash", "pytest -q", Permission.SHELL))
-        emit(ToolEnded("1", ToolState.OK if request.agent.allow else ToolState.DENIED))
-        return "It ran." if request.agent.allow else "I could not."
+        emit(ToolStarted("1", "bash", command, Permission.SHELL))
+        emit(ToolEnded("1", ToolState.OK if request.agent.granted else ToolState.DENIED))
+        return "It ran." if request.agent.granted else "I could not."
 
     room.add_agent("ann", tries, kind="opencode")
 
@@ -99,12 +100,24 @@ def test_a_yes_to_a_denied_call_has_the_agent_go_on_and_holds_for_that_task_alon
     add_headless_agent(room)
     room.send("ann")
     room.run_for(seconds=2)
-    assert approve(room) == "ann goes on, and for that one task may run `pytest -q`."
+    assert approve(room) == "ann goes on, and for that one task may run pytest -q."
     room.send("ann", thread=1)
     room.run_for(seconds=2)
-    assert [request.agent.allow for request in room.requests] == [(), ("pytest -q",), ()]
+    assert [granted_lines(request.agent) for request in room.requests] == [[], ["pytest -q"], []]
+    assert {(each.agent.access, each.agent.allow) for each in room.requests} == {("read", ())}
     assert "You may now run pytest -q" in room.prompts[1]
     assert {turn.thread for turn in room.turns} == {1}
+
+
+@pytest.mark.parametrize("stored", [None, '{"allow": [], "access": "full"}'])
+def test_no_yes_is_taken_that_would_allow_more_than_the_call(room, stored):
+    add_headless_agent(room, "rm $(cat list)")
+    room.send("ann")
+    room.run_for(seconds=2)
+    room.store.write(lambda tx: tx.execute("UPDATE approvals SET once = coalesce(?, once)", stored))
+    with pytest.raises(AgentroomError, match=r"cannot be told to allow only this call\. Do it"):
+        approve(room)
+    assert (room.approval_states, len(room.requests)) == (["waiting"], 1)
 
 
 def test_a_denied_call_cannot_be_allowed_once_the_thread_has_gone_on(room):

@@ -1,5 +1,8 @@
 import pytest
 
+from agentroom.engine.agents.interface import ToolEnded, ToolStarted
+from agentroom.engine.values.approvals import Permission
+from agentroom.engine.values.turns import ToolState
 from tests.support.screens import User, control_room, drive, hangs
 
 COMMAND = "pytest -q tests/test_cart.py && echo '[b]done\x1b[2J'"
@@ -47,6 +50,26 @@ def test_keys_that_the_user_was_typing_answer_nothing(app, room, monkeypatch):
         assert room.approval_states == ["waiting"]
 
     drive(app, scenario)
+
+
+def test_once_is_not_offered_where_it_would_allow_more(room, unhurried):
+    def tries(_, emit):
+        emit(ToolStarted("1", "apply_patch", "", Permission.WRITE))
+        emit(ToolEnded("1", ToolState.DENIED))
+        return "I could not."
+
+    room.add_agent("ann", tries, kind="codex")
+    room.send("ann")
+
+    async def scenario(user):
+        await user.sees("I could not.")
+        await user.presses("Y")
+        await user.sees("cannot be told to allow only this call", 'access = "edit"')
+        await user.presses("y")
+        await user.sees("--always saves")
+        assert room.approval_states == ["waiting"]
+
+    drive(control_room(room), scenario)
 
 
 def test_the_composer_redirects_a_running_task(room):

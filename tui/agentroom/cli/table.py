@@ -459,7 +459,7 @@ COMMANDS = {
     "approve": CliCommand(
         "allow a tool call that waits, or that was denied",
         "approve.approve",
-        (_APPROVAL, _switch("--always", "also save the narrowest rule that covers it")),
+        (_APPROVAL, _switch("--always", "also save a rule for it in the config")),
     ),
     "refuse": CliCommand(
         "refuse a tool call; the turn goes on",

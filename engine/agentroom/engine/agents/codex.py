@@ -1,6 +1,8 @@
 """Kind `codex`: OpenAI's Codex CLI, run headlessly."""
 
+import asyncio
 import json
+import os
 import re
 import sys
 import tempfile
@@ -23,6 +25,7 @@ from agentroom.engine.agents.interface import (
     ToolStarted,
     TurnRequest,
 )
+from agentroom.engine.agents.reader_secrets import as_pattern, secret_files
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, is_checkout_temporary, run_cli
 from agentroom.engine.config.remote import route_of, words_of
@@ -52,9 +55,10 @@ _BLOCKED = re.compile("Read-only file system|Operation not permitted|No usable t
 
 async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
+    denied = await asyncio.to_thread(secret_files, agent)
 
     async def run_with(request: TurnRequest, options: Sequence[str]) -> str:
-        args = arguments(agent._replace(args=(*options, *agent.args)), request.session)
+        args = arguments(agent._replace(args=(*options, *agent.args)), request.session, denied)
         return await run_cli(request, emit, CodexParser(request), args)
 
     async def run_with_if_known(
@@ -113,6 +117,17 @@ def _table(keys: Iterable[str], setting: str) -> str:
     return f"{{{','.join(entries)}}}"
 
 
+def _without_files(paths: Sequence[str]) -> list[str]:
+    """Returns the options for a read-only sandbox in which those files cannot be read."""
+    real = dict.fromkeys(as_pattern(os.path.realpath(path)) for path in paths)
+    entries = "".join(f',{json.dumps(path, ensure_ascii=False)}="none"' for path in real)
+    return [
+        # For a release that has no profiles. `--sandbox` would switch the profile off.
+        *("-c", 'sandbox_mode="read-only"', "-c", 'default_permissions="agentroom"'),
+        *("-c", f'permissions.agentroom={{filesystem={{":root"="read"{entries}}}}}'),
+    ]
+
+
 def _caches(request: TurnRequest, project: str) -> list[Path]:
     """Returns the caches of uv and Go, which run nothing unless they can write to them."""
     env, home = request.env, request.env.get("HOME", "")
@@ -131,9 +146,13 @@ def _has_own_network_setting(request: TurnRequest) -> bool:
     return "network_access" in settings
 
 
-def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
+def arguments(agent: AgentConfig, session: Session | None, denied: Sequence[str] = ()) -> list[str]:
     """Returns the CLI's arguments. `allow` needs none, since the sandbox runs any command."""
-    args = ["exec", "--json", "--skip-git-repo-check", "--sandbox", _SANDBOXES[agent.access]]
+    sandbox = _without_files(denied) if denied else ["--sandbox", _SANDBOXES[agent.access]]
+    args = ["exec", "--json", "--skip-git-repo-check", *sandbox]
+    if agent.access is Access.READ:
+        # Its commands then get no variable that is named like a key, not even its own login.
+        args += ["-c", "shell_environment_policy.ignore_default_excludes=false"]
     # Otherwise the user's own config may approve a step outside the sandbox.
     args += ["-c", 'approval_policy="never"']
     if agent.model:

@@ -1,12 +1,13 @@
 """Kind `copilot`: GitHub's Copilot CLI, run headlessly."""
 
+import asyncio
 import json
 import re
 import shlex
 import sys
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
+from agentroom.engine.agents.reader_secrets import as_pattern, secret_files
 from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
@@ -30,6 +32,7 @@ from agentroom.engine.agents.vendor_cli import (
     run_cli,
     tool_started,
 )
+from agentroom.engine.config.permissions import granted_files, granted_lines
 from agentroom.engine.config.remote import route_of, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.turns import ModelCall, Session, ToolState
@@ -58,7 +61,10 @@ _OWN_TELEMETRY = (_SPANS, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRA
 
 
 async def run(request: TurnRequest, emit: Emit) -> str:
-    args = arguments(request.agent, request.session)
+    agent = request.agent
+    args = arguments(agent, request.session)
+    secrets = await asyncio.to_thread(secret_files, agent)
+    args += [f"--deny-tool=read({as_pattern(path, '*')})" for path in secrets]
     # No event has the tokens. On another machine they stay unknown.
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         parser = CopilotParser(request)
@@ -70,8 +76,9 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             # It tells its session's id only at the end, which a stopped turn never reaches.
             parser.session_id = str(uuid.uuid4())
             args.insert(0, f"--session-id={parser.session_id}")
-        if request.agent.worktree and request.agent.access is Access.EDIT:
-            _write_plugin(Path(folder, "plugin"), request.agent.worktree.check, request.agent.allow)
+        needs_hooks = agent.worktree or agent.allow or agent.granted or secrets
+        if needs_hooks and agent.access is not Access.FULL and not route_of(agent).is_remote:
+            _write_plugin(Path(folder, "plugin"), agent, secrets)
             args.append(f"--plugin-dir={folder}/plugin")
             args += ["--disallow-temp-dir"] if is_checkout_temporary(request) else []
         variables = {}
@@ -107,22 +114,37 @@ def _write_home_without_trust(folder: Path, home: Path) -> None:
             (folder / entry.name).symlink_to(entry)
 
 
-def _write_plugin(folder: Path, check: str, allow: Sequence[str]) -> None:
-    """Writes a plugin whose hook allows the check, since a rule can name only a whole program."""
-    # Isolated, so that it imports nothing from the worktree.
-    hook = shlex.join([sys.executable, "-I", "-m", f"{__name__}_hook", check, *allow])
-    hooks = {"permissionRequest": [{"type": "command", "bash": hook}]}
+def _write_plugin(folder: Path, agent: AgentConfig, secrets: list[str]) -> None:
+    """Writes hooks for what no rule can do: to allow an exact command, and to narrow a search."""
+    check = agent.worktree and agent.worktree.check
+    given = json.dumps({"check": check, "allow": agent.allow, "lines": granted_lines(agent)})
+    # Isolated, so that it imports nothing from the agent's folder.
+    hook = {
+        "type": "command",
+        "bash": shlex.join([sys.executable, "-I", "-m", f"{__name__}_hook", given]),
+    }
+    hooks = {
+        "permissionRequest": [] if agent.only_reads else [hook],
+        # It would run the commands that it takes for harmless, such as `cat .env`, unasked.
+        "preToolUse": [{**hook, "matcher": "bash"}] if agent.access is Access.READ else [],
+        "postToolUse": [{**hook, "matcher": "grep|rg"}] if secrets else [],
+    }
     folder.mkdir()
     (folder / "plugin.json").write_text(json.dumps({"name": "agentroom", "hooks": "hooks.json"}))
     (folder / "hooks.json").write_text(json.dumps({"version": 1, "hooks": hooks}))
 
 
 def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
-    args = ["--output-format", "json", "--no-ask-user", _PERMISSIONS[agent.access]]
-    # A denial would beat any `allow`.
-    if agent.access is Access.READ and not agent.allow:
+    args = ["--output-format", "json", "--no-ask-user"]
+    # A denial would beat any `allow`, and a human's yes. What is not allowed is denied anyway.
+    if agent.access is not Access.READ or not agent.granted:
+        args.append(_PERMISSIONS[agent.access])
+    if agent.only_reads:
         args.append("--deny-tool=shell")
-    for command in agent.allow:
+    args += [f"--allow-tool=write({path})" for path in granted_files(agent)]
+    # On this machine, the plugin has the exact commands.
+    is_remote = route_of(agent).is_remote
+    for command in (each for each in agent.allow if each.endswith("*") or is_remote):
         stem = command.removesuffix("*").strip()
         args.append(f"--allow-tool=shell{stem and f'({stem})'}")
         if stem and stem != command:

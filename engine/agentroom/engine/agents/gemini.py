@@ -1,7 +1,9 @@
 """Kind `gemini`: Google's Gemini CLI, run headlessly."""
 
+import asyncio
 import glob
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +26,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
+from agentroom.engine.agents.reader_secrets import secret_files
 from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
@@ -31,12 +34,23 @@ from agentroom.engine.agents.vendor_cli import (
     run_cli,
     tool_started,
 )
+from agentroom.engine.config.permissions import granted_files, granted_lines
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.config.shell_lines import GIT_DOES_MORE, GIT_READERS, commands_in, runners_in
+from agentroom.engine.config.shell_lines import (
+    GIT_DOES_MORE,
+    GIT_READERS,
+    commands_in,
+    parts_of,
+    runners_in,
+    without_redirections,
+)
 from agentroom.engine.values.text import GrowingText
 from agentroom.engine.values.turns import Cost, ModelCall, Session, ToolState
 
+_Rule = dict[str, object]
+
+_WRITING_TOOLS = ["write_file", "replace"]
 _MODES = {Access.READ: "default", Access.EDIT: "auto_edit", Access.FULL: "yolo"}
 # Headless, a model that enters plan mode and leaves it again is given every permission.
 _PLAN_TOOLS = ["enter_plan_mode", "exit_plan_mode"]
@@ -68,7 +82,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             request = request.with_variables(_blanks_for_env_files(request))
         if agent.access is not Access.FULL and not route_of(agent).is_remote:
             policy = Path(folder, "policy.toml")
-            policy.write_text(_policy(request))
+            policy.write_text(await asyncio.to_thread(_policy, request))
             args.append(f"--admin-policy={policy}")
         reply = await run_cli(request, emit, GeminiParser(request), args, variables)
     # A model may copy the escape. Where the sender wrote one too, only a mention is mended.
@@ -84,7 +98,9 @@ def arguments(agent: AgentConfig, session: Session | None) -> list[str]:
         _MODES[agent.access],
     ]
     if agent.access is not Access.FULL:
-        prefixes = (command.removesuffix("*").strip() for command in agent.allow)
+        # This option knows only prefixes. On this machine, the policy has the exact commands.
+        entries = (each for each in agent.allow if each.endswith("*") or route_of(agent).is_remote)
+        prefixes = (entry.removesuffix("*").strip() for entry in entries)
         args += [f"--allowed-tools=run_shell_command{p and f'({p})'}" for p in prefixes]
     if agent.model:
         args.append(f"--model={agent.model}")
@@ -113,34 +129,57 @@ def _blanks_for_env_files(request: TurnRequest) -> dict[str, str]:
 
 def _policy(request: TurnRequest) -> str:
     agent = request.agent
-    denied = [*_PLAN_TOOLS, *(["write_file", "replace"] if agent.access is Access.READ else [])]
-    rules: list[dict[str, object]] = [{"toolName": denied, "decision": "deny", "priority": 999}]
+    rules: list[_Rule] = [{"toolName": _PLAN_TOOLS, "decision": "deny", "priority": 999}]
+    if agent.access is Access.READ:
+        rules.append({"toolName": _WRITING_TOOLS, "decision": "deny", "priority": 998})
     if request.is_read_only:
         rules.append({"toolName": _NOT_FOR_READERS, "decision": "deny", "priority": 999})
+    for path in granted_files(agent):
+        inside = os.path.relpath(path, agent.cwd)
+        spellings = "|".join(map(_literal, [path, inside, f"./{inside}"]))
+        pattern = rf'\x00"file_path":"(?:{spellings})"'
+        rule = {"toolName": _WRITING_TOOLS, "argsPattern": pattern}
+        rules.append({**rule, "decision": "allow", "priority": 999})
+    names = dict.fromkeys(map(os.path.basename, secret_files(agent)))
+    patterns = [f'_path":"(?:|[^"]*/){_literal(name)}"' for name in names]
+    # With `no_ignore`, a search would show the lines of an ignored .env.
+    for pattern in patterns and [*patterns, '"no_ignore":true']:
+        rule = {"toolName": ["read_file", "grep_search"], "argsPattern": pattern}
+        rules.append({**rule, "decision": "deny", "priority": 999})
+    for command in (entry for entry in agent.allow if not entry.endswith("*")):
+        # The CLI goes on to judge each further command of a chain by itself.
+        rules.append(_shell_rule(rf'{_literal(command)}(?:"| ?(?:&&|;|\|))', "allow", 5))
+        rules.append(_shell_rule(f'{_literal(command)} 2>&1"', "allow", 6, allowRedirection=True))
+    for line in granted_lines(agent):
+        parts = map(without_redirections, parts_of(line, with_redirections=True) or ())
+        exact = "|".join(map(_literal, [line, *map(" ".join, parts)]))
+        rules.append(_shell_rule(f'(?:{exact})"', "allow", 7, allowRedirection=True))
     if agent.worktree:
         rules += _rules_for(agent.worktree.check)
     return tomli_w.dumps({"rule": rules})
 
 
-def _rules_for(check: str) -> list[dict[str, object]]:
-    """Returns the rules that allow a check. Their patterns are matched against a command's JSON."""
+def _literal(text: str) -> str:
+    """Returns the pattern for that text in a call's JSON, against which a rule is matched."""
+    return re.escape(json.dumps(text, ensure_ascii=False)[1:-1])
 
-    def literal(text: str) -> str:
-        return re.escape(json.dumps(text, ensure_ascii=False)[1:-1])
 
-    def rule(pattern: str, decision: str, priority: int, **more: bool) -> dict[str, object]:
-        what = {"toolName": "run_shell_command", "commandRegex": pattern}
-        return {**what, "decision": decision, "priority": priority, **more}
+def _shell_rule(pattern: str, decision: str, priority: int, **more: bool) -> _Rule:
+    what = {"toolName": "run_shell_command", "commandRegex": pattern}
+    return {**what, "decision": decision, "priority": priority, **more}
 
+
+def _rules_for(check: str) -> list[_Rule]:
+    """Returns the rules that allow a check, its test runner and git's reading commands."""
     git = f"git (?:{'|'.join(GIT_READERS)})"
-    start = f"(?:{'|'.join([git, *map(literal, runners_in(check))])})"
-    exact = "|".join(map(literal, [check, *commands_in(check)]))
+    start = f"(?:{'|'.join([git, *map(_literal, runners_in(check))])})"
+    exact = "|".join(map(_literal, [check, *commands_in(check)]))
     return [
-        rule(f'{start}[ "]', "allow", 1),
-        rule(f'{start} [^"<>]*2>&1"', "allow", 2, allowRedirection=True),
+        _shell_rule(f'{start}[ "]', "allow", 1),
+        _shell_rule(f'{start} [^"<>]*2>&1"', "allow", 2, allowRedirection=True),
         # A NUL ends each of a call's arguments. The CLI drops a pattern that repeats a group.
-        rule(rf"""{git}[^\x00]* [\\"']*(?:{GIT_DOES_MORE})""", "deny", 3),
-        rule(f'(?:{exact})"', "allow", 4, allowRedirection=True),
+        _shell_rule(rf"""{git}[^\x00]* [\\"']*(?:{GIT_DOES_MORE})""", "deny", 3),
+        _shell_rule(f'(?:{exact})"', "allow", 4, allowRedirection=True),
     ]
 
 

@@ -1,8 +1,14 @@
 """Kind `opencode`: OpenCode, run headlessly."""
 
+import asyncio
+import glob
 import json
+import os
 import re
+import shlex
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -28,12 +34,14 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
+from agentroom.engine.agents.reader_secrets import ENV_EXAMPLES, secret_files
 from agentroom.engine.agents.streams import Json, total
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, need_of, run_cli, tool_started
 from agentroom.engine.config.kinds import access_problem
+from agentroom.engine.config.permissions import granted_files, granted_lines
 from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.config.shell_lines import GIT_READERS, commands_in, runners_in
+from agentroom.engine.config.shell_lines import GIT_READERS, commands_in, parts_of, runners_in
 from agentroom.engine.values.approvals import Permission
 from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
@@ -46,6 +54,15 @@ _ELSEWHERE = (
     "The project is in {}, and your working folder is empty. "
     "Give each tool an absolute path, also to search.\n\n"
 )
+# The options that stand last, before "--", beat the model's own pattern for files.
+_RIPGREP = """#!/bin/sh
+for word; do
+    shift
+    if [ "$word" = -- ] && [ -z "$done" ]; then done=1; set -- "$@" {options}; fi
+    set -- "$@" "$word"
+done
+exec {program} "$@"
+"""
 _STEPS = """
     WITH RECURSIVE family (id) AS (
         VALUES (?) UNION SELECT session.id FROM session JOIN family ON parent_id = family.id
@@ -62,18 +79,36 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     if problem := access_problem(agent, route_of(agent).carries_variables):
         raise AgentError(problem)
-    if request.is_read_only:
-        return await _run_as_reader(request, emit)
-    # With no entry it has no shell tool, and a denial would not say which command it wanted.
-    entries = agent.allow or (("agentroom-nothing",) if request.talk.may_be_allowed_more else ())
-    variables = {"OPENCODE_PERMISSION": json.dumps(permissions(agent._replace(allow=entries)))}
-    args = arguments(agent, request.session)
-    return await run_cli(request, emit, OpenCodeParser(request), args, variables)
+    secrets = await asyncio.to_thread(secret_files, agent)
+    rules = permissions(agent, secrets, shows_tools=request.talk.may_be_allowed_more)
+    with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+        if secrets and _write_ripgrep(request, Path(folder, "rg"), secrets):
+            request = request.with_variables({"PATH": f"{folder}:{request.env['PATH']}"})
+        elif secrets:
+            rules["grep"] = "deny"
+        if request.is_read_only:
+            return await _run_as_reader(request, emit, rules)
+        variables = {"OPENCODE_PERMISSION": json.dumps(rules)}
+        args = arguments(agent, request.session)
+        return await run_cli(request, emit, OpenCodeParser(request), args, variables)
 
 
-async def _run_as_reader(request: TurnRequest, emit: Emit) -> str:
+def _write_ripgrep(request: TurnRequest, script: Path, secrets: list[str]) -> bool:
+    """Wraps the CLI's ripgrep, if it has one yet, since no rule keeps a search out of a file."""
+    cache = folder_of(request, "XDG_CACHE_HOME", ".cache")
+    program = shutil.which("rg", path=f"{request.env['PATH']}:{cache}/opencode/bin")
+    if program:
+        names = dict.fromkeys(glob.escape(os.path.basename(path)) for path in secrets)
+        options = shlex.join(f"--glob=!{name}" for name in names)
+        script.write_text(_RIPGREP.format(options=options, program=shlex.quote(program)))
+        script.chmod(0o700)
+    return bool(program)
+
+
+async def _run_as_reader(request: TurnRequest, emit: Emit, usual: dict[str, object]) -> str:
     agent, folders = request.agent, project_folders(request.agent.cwd)
     rules: dict[str, object] = dict.fromkeys(_NOT_FOR_READERS, "deny")
+    rules |= {tool: usual[tool] for tool in ("read", "grep") if tool in usual}
     # It drops these files with the project's config.
     preface = instructions_in(folders, ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"])
     cache = folder_of(request, "XDG_CACHE_HOME", ".cache")
@@ -86,7 +121,7 @@ async def _run_as_reader(request: TurnRequest, emit: Emit) -> str:
     if not route_of(agent).is_remote:
         request = request.with_variables({_CONFIG: _reader_config(request, rules)})
     variables = {
-        "OPENCODE_PERMISSION": json.dumps(permissions(agent) | rules),
+        "OPENCODE_PERMISSION": json.dumps(usual | rules),
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
     }
     request = replace(request, prompt=preface + request.prompt)
@@ -118,17 +153,28 @@ def _reader_config(request: TurnRequest, rules: dict[str, object]) -> str:
     return json.dumps(config | {"default_agent": "agentroom", "lsp": False})
 
 
-def permissions(agent: AgentConfig) -> dict[str, object]:
+def permissions(agent: AgentConfig, secrets: list[str], *, shows_tools: bool) -> dict[str, object]:
     """Returns the agent's permissions. None is "ask", which ends a headless turn with no reply."""
     if agent.access is Access.FULL:
         return {"edit": "allow", "bash": "allow", "external_directory": "allow"}
-    granted = _rules_for(agent.worktree.check) if agent.worktree else {}
+    of_check = _rules_for(agent.worktree.check) if agent.worktree else {}
+    lines = granted_lines(agent)
+    parts = [part for line in lines for part in parts_of(line, with_redirections=True) or ()]
+    # With no entry it has no such tool, and a denial would not say what its model wanted.
+    nothing = ["agentroom-nothing"] if shows_tools else []
+    commands = [*(agent.allow or nothing), *lines, *map(" ".join, parts)]
+    # It names a file from the top of the checkout, or outside of one from the root.
+    top = project_folders(agent.cwd)[-1]
+    top = top if (top / ".git").exists() else Path("/")
+    files = [os.path.relpath(os.path.realpath(path), top) for path in granted_files(agent)]
+    edits = {"*": "deny", **dict.fromkeys(files or nothing, "allow")}
+    unread = ["*.env", "*.env.*", *(f"*{os.path.basename(each)}" for each in secrets)]
     return {
-        "edit": "allow" if agent.access is Access.EDIT else "deny",
-        "bash": {"*": "deny", **granted, **dict.fromkeys(agent.allow, "allow")},
+        "edit": "allow" if agent.access is Access.EDIT else edits,
+        "bash": {"*": "deny", **of_check, **dict.fromkeys(commands, "allow")},
         "external_directory": "deny",
         "doom_loop": "deny",
-        "read": {"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
+        "read": dict.fromkeys(unread, "deny") | {f"*{each}": "allow" for each in ENV_EXAMPLES},
     }
 
 
@@ -241,10 +287,10 @@ class OpenCodeParser(CliParser):
         """Ends the turn after a forbidden call, since a wrapper may have dropped the variable."""
         agent, name = self.agent, part["tool"].text
         need = need_of(name)
-        is_forbidden = (need is Permission.WRITE and agent.access is Access.READ) or (
-            need is Permission.SHELL
-            and agent.access is not Access.FULL
-            and not (agent.allow or agent.worktree)
+        may_edit = agent.access is not Access.READ or granted_files(agent)
+        may_run = agent.access is Access.FULL or agent.allow or agent.worktree or agent.granted
+        is_forbidden = (need is Permission.WRITE and not may_edit) or (
+            need is Permission.SHELL and not may_run
         )
         if is_forbidden and part["state"]["status"].text == "completed":
             raise AgentError(

@@ -15,20 +15,23 @@ from agentroom.engine.values.text import encodable, joined
 from agentroom.engine.values.todos import TodoState
 from agentroom.engine.values.turns import Cause, TurnReason
 
+NO_RULE = "No rule would allow only calls like this one."
+
 
 def once_text(approval: Approval) -> str:
-    if approval.once is None:
+    """Says what a single yes does, or why there is none."""
+    if not approval.can_be_allowed_once:
+        return f"The CLI of {approval.agent} cannot be told to allow only this call"
+    if approval.expires_at is not None:
         return "this one call runs"
-    return f"{approval.agent} goes on, and for that one task may {approval.once_text}"
+    return f"{approval.agent} goes on, and for that one task may {approval.call.text(200)}"
 
 
 def always_text(approval: Approval, config: Config) -> str | None:
     agent = config.agents.get(name_key(approval.agent))
     if not agent or not approval.always:
         return None
-    return (
-        f"{setting_text(agent, approval.always)}. It may then {permit_text(agent, approval.always)}"
-    )
+    return f"{setting_text(agent, approval.always)}. It may then {permit_text(approval.always)}"
 
 
 def approve(room: Room, config: Config, number: int, save_in: Places | None = None) -> str:
@@ -36,6 +39,8 @@ def approve(room: Room, config: Config, number: int, save_in: Places | None = No
     approval, saved = room.read(_open, number), ""
     if save_in:
         saved = _save(approval, config, save_in)
+    elif not approval.can_be_allowed_once:
+        raise _not_possible(approval, config, f"{once_text(approval)}.")
     return joined(" ", [saved, room.write(_allow, config, number, bool(saved))])
 
 
@@ -59,13 +64,19 @@ def _open(tx: Transaction, number: int) -> Approval:
     return approval
 
 
+def _not_possible(approval: Approval, config: Config, why: str) -> UsageError:
+    """Returns the error for a yes that would grant too much, with the answer that is left."""
+    if approval.can_be_allowed_once:
+        return UsageError(f"{why} Allow it once: agentroom approve {approval.id}")
+    if always := always_text(approval, config):
+        return UsageError(f"{why} agentroom approve {approval.id} --always saves, {always}.")
+    return UsageError(f"{why} Do it yourself, or: agentroom refuse {approval.id}")
+
+
 def _save(approval: Approval, config: Config, places: Places) -> str:
     agent, permit = config.agent(approval.agent), approval.always
     if permit is None:
-        raise UsageError(
-            "No rule would allow only calls like this one. "
-            f"Allow it once: agentroom approve {approval.id}"
-        )
+        raise _not_possible(approval, config, NO_RULE)
     if permit.access:
         key, access = "access", str(with_permit(agent, permit).access)
         edited = editing.set_value(places, ("agents", agent.name, key), lambda _: [access])
@@ -98,7 +109,9 @@ def _allow(tx: Transaction, config: Config, number: int, is_saved: bool) -> str:
         tx, number, ApprovalState.ALLOWED, is_saved=is_saved, is_due=True, message=message
     )
     read_marks.see_denial(tx, approval.turn)
-    return joined(" ", [f"{once_text(approval)}.", how])
+    return joined(
+        " ", [f"{approval.agent} goes on." if is_saved else f"{once_text(approval)}.", how]
+    )
 
 
 def _go_on_in_job(tx: Transaction, approval: Approval, words: str) -> str:

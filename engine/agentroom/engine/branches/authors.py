@@ -81,8 +81,8 @@ def may_have_left_worktree(agent: AgentConfig, tools: Sequence[ToolCall], check:
     if kind.sandbox is Sandbox.ALWAYS:
         return agent.access is Access.FULL
     # The agent as it would be with no `allow`, and no more than `edit` access.
-    plain = agent._replace(
-        access=Access.EDIT, allow=(), worktree=InWorktree(command_text(check).strip(), "")
+    plain = agent.as_reader()._replace(
+        access=Access.EDIT, worktree=InWorktree(command_text(check).strip(), "")
     )
     # An approval may have raised its access since, which switches the sandbox off.
     is_sandboxed = bool(agent.worktree and agent.worktree.is_sandboxed) and takes_sandbox(agent)

@@ -49,6 +49,9 @@ def read_agent(name: str, table: Table, project: str) -> AgentConfig:
     values.setdefault("vendor", KINDS[kind].vendor)
     table.require({k: v for k, v in _REQUIRED_WITH_EXAMPLE[family].items() if k not in values})
     values.setdefault("cwd", project)
+    env = values.get("env", {})
+    values["passed_variables"] = tuple(name for name, value in env.items() if value is True)
+    values["env"] = {name: value for name, value in env.items() if value is not True}
     values["has_default_timeout"] = "timeout" not in values
     values.setdefault("timeout", default_timeout(kind, values.get("access", Access.READ)))
     return AgentConfig(name, **values)
@@ -107,15 +110,17 @@ def _price(value: object) -> Price:
     return Price(**{key: read.dollars(rate) for key, rate in value.items()})
 
 
-def _environment(value: object) -> dict[str, str | None]:
+def _environment(value: object) -> dict[str, str | bool | None]:
     if not isinstance(value, dict):
         raise BadValueError('expected a table, such as { NAME = "value" }.')
     for name, setting in value.items():
         if not name or "=" in name or "\0" in name:
             raise BadValueError(f"{quoted(name)} cannot name a variable. Rename it.")
-        if setting is not False and not isinstance(setting, str):
-            raise BadValueError(f"give {quoted(name)} text in quotes, or false to unset it.")
-    return {name: None if v is False else read.text(v) for name, v in value.items()}
+        if not isinstance(setting, str | bool):
+            raise BadValueError(
+                f"give {quoted(name)} text in quotes, true to pass it on, or false to unset it."
+            )
+    return {name: read.text(v) if isinstance(v, str) else v or None for name, v in value.items()}
 
 
 def _base_url(value: object) -> str:

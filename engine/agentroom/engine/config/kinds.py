@@ -15,13 +15,20 @@ class Family(Enum):
 
 
 class AllowRule(Enum):
-    """How a CLI reads an entry of `allow`."""
+    """How narrowly a CLI can be told which shell commands to allow."""
 
-    AS_WRITTEN = auto()
-    # Each is the start of a command, even with no " *".
+    # A whole line, exactly.
+    LINE = auto()
+    # Exactly, but each command of a line by itself.
+    COMMAND = auto()
+    # The same, with no way to write a plain "*" or "?".
+    PATTERN = auto()
+    # Only the start of a command, even with no " *".
     PREFIX = auto()
     # Only a program, or a subcommand of git or gh.
     PROGRAM = auto()
+    # Its sandbox decides.
+    NONE = auto()
 
 
 class Sandbox(Enum):
@@ -55,7 +62,9 @@ class AgentKind(NamedTuple):
     login_note: str = ""
     # Whether it can ask before a tool call, and wait for the answer.
     can_ask: bool = False
-    allow_rule: AllowRule = AllowRule.AS_WRITTEN
+    allow_rule: AllowRule = AllowRule.LINE
+    # In place of that on another machine, which no file of ours reaches.
+    remote_allow_rule: AllowRule | None = None
     # False where only its own good will keeps it to its `access`.
     obeys_access: bool = True
     sandbox: Sandbox = Sandbox.NEVER
@@ -101,6 +110,7 @@ KINDS = {
         ("CODEX_API_KEY", "OPENAI_API_KEY"),
         reports_allowance=True,
         logs_calls_in_a_file=True,
+        allow_rule=AllowRule.NONE,
         sandbox=Sandbox.ALWAYS,
     ),
     "gemini": AgentKind(
@@ -112,7 +122,8 @@ KINDS = {
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         logs_calls_in_a_file=True,
         login_note=GEMINI_LOGINS,
-        allow_rule=AllowRule.PREFIX,
+        allow_rule=AllowRule.COMMAND,
+        remote_allow_rule=AllowRule.PREFIX,
     ),
     "copilot": AgentKind(
         Family.VENDOR_CLI,
@@ -122,7 +133,7 @@ KINDS = {
         ("--resume",),
         ("COPILOT_PROVIDER_API_KEY",),
         logs_calls_in_a_file=True,
-        allow_rule=AllowRule.PROGRAM,
+        remote_allow_rule=AllowRule.PROGRAM,
     ),
     "opencode": AgentKind(
         Family.VENDOR_CLI,
@@ -133,6 +144,7 @@ KINDS = {
         ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
         tells_late=True,
         limited_by_variable=True,
+        allow_rule=AllowRule.PATTERN,
     ),
     "openai": AgentKind(Family.HTTP),
     "anthropic": AgentKind(Family.HTTP),
@@ -199,8 +211,7 @@ def runs_a_program(agent: AgentConfig) -> bool:
 
 
 def may_write(agent: AgentConfig) -> bool:
-    is_held = agent.access is Access.READ and not agent.allow and KINDS[agent.kind].obeys_access
-    return runs_a_program(agent) and not is_held
+    return runs_a_program(agent) and not (agent.only_reads and KINDS[agent.kind].obeys_access)
 
 
 def http_headers(agent: AgentConfig, key: str | None) -> dict[str, str]:

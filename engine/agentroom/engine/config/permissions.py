@@ -5,27 +5,19 @@ import re
 from collections.abc import Sequence
 
 from agentroom.engine.config.kinds import KINDS, AllowRule, Sandbox
-from agentroom.engine.config.remote import words_of
+from agentroom.engine.config.remote import remote_tool, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
-from agentroom.engine.config.shell_lines import is_routine, parts_of, unquoted
+from agentroom.engine.config.shell_lines import is_routine, parts_of, runner_of, unquoted
 from agentroom.engine.config.toml_text import key_text, value_text
 from agentroom.engine.values.approvals import Permission, Permit, ToolRequest
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import listed
 
-# These run whatever follows them, so a rule has to name that too.
-_RUNS_MORE = re.compile(
-    r"(python|pypy|node|ruby|perl|php|lua)[\d.]*|(ba|z|da|k|fi)?sh|deno|bun|bunx|npx|pnpx|uvx|tsx"
-    r"|pwsh|Rscript|java|env|sudo|doas|xargs|time|timeout|nice|nohup|watch|exec|eval|command"
-    r"|source|\.|run|x|dlx|tool|compose"
-)
-# For these, a rule with no subcommand would allow too much.
-_HAS_SUBCOMMANDS = re.compile(
-    r"git|gh|npm|pnpm|yarn|uv|pipx?|pip3|poetry|cargo|go|make|just|docker|podman|kubectl|terraform"
-    r"|aws|gcloud|apt(-get)?|brew|bundle|dotnet|mvn|gradlew?|systemctl|conda|hatch|pdm"
-)
-# A further argument can make these do anything.
-_ONLY_WHOLE = re.compile(
-    r"rm|mv|cp|dd|ln|tee|ch(mod|own)|p?kill|find|sed|g?awk|curl|wget|ssh|scp|rsync"
+# These change what the later commands of their line do.
+_SETS_THE_SCENE = re.compile(r"cd|pushd|popd|export|unset|set|alias|source|\.|if|while|until|for")
+# What these do is up to their input, if they are given only options.
+_INTERPRETER = re.compile(
+    r"(python|pypy|node|ruby|perl|php|lua)[\d.]*|(ba|z|da|k|fi)?sh|deno|bun|pwsh|sudo|doas|env"
 )
 # Each spelling that some file system takes for `.git`, and the characters that macOS passes over.
 _GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.I)
@@ -33,13 +25,20 @@ _UNSEEN = re.compile(r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 def permits(agent: AgentConfig, call: ToolRequest) -> bool:
-    if agent.access is Access.FULL:
+    if agent.access is Access.FULL or any(_is_same(agent, call, each) for each in agent.granted):
         return True
     if call.need is Permission.SHELL:
         return may_run(agent, call.subject)
     if call.need is Permission.WRITE:
         return agent.access is Access.EDIT and bool(call.paths) and _stays_inside(agent, call)
-    return call.need is Permission.READ and _stays_inside(agent, call)
+    is_read = call.need is Permission.READ
+    return is_read and _stays_inside(agent, call) and not reads_a_secret(agent, call)
+
+
+def reads_a_secret(agent: AgentConfig, call: ToolRequest) -> bool:
+    """Says whether the agent has `read` access, and the call reads a file of secrets."""
+    is_read = agent.access is Access.READ and call.need is not Permission.WRITE
+    return is_read and any(map(has_secret_name, [*call.paths, *_real_paths(agent, call)]))
 
 
 def may_run(agent: AgentConfig, command: str) -> bool:
@@ -67,41 +66,73 @@ def may_leave_sandbox(agent: AgentConfig, command: str) -> bool:
     return any(start in command for start in starts)
 
 
+def allow_rule_of(agent: AgentConfig) -> AllowRule:
+    kind = KINDS[agent.kind]
+    return (kind.remote_allow_rule if remote_tool(agent.command) else None) or kind.allow_rule
+
+
 def lasting_permit(agent: AgentConfig, call: ToolRequest) -> Permit | None:
-    """Returns what "always" saves. None where only full access, or a bare interpreter, would do."""
+    """Returns what "always" saves: each exact command, or a known runner with any arguments.
+
+    None if the agent's CLI could be given only a wider rule.
+    """
     if call.need is Permission.WRITE and agent.access is Access.READ:
         return Permit(access=Access.EDIT) if _stays_inside(agent, call) else None
     parts = parts_of(call.subject) if call.need is Permission.SHELL else None
     # A CLI may deny what its worktree grants. Then only `allow` counts.
     judged = agent._replace(worktree=None) if permits(agent, call) else agent
-    rules = [_rule(agent, part) for part in parts or () if not _is_allowed(judged, part)]
+    rules = [
+        _rule(agent, part, (parts or [])[:place])
+        for place, part in enumerate(parts or ())
+        if not _is_allowed(judged, part)
+    ]
     return Permit(list(dict.fromkeys(filter(None, rules)))) if rules and all(rules) else None
 
 
-def passing_permit(agent: AgentConfig, call: ToolRequest) -> Permit:
-    """Returns the smallest permit with which a CLI that has denied the call will run it."""
-    parts = parts_of(call.subject) if call.need is Permission.SHELL else None
-    if parts and not permits(agent._replace(worktree=None), call):
-        is_by_program = KINDS[agent.kind].allow_rule is AllowRule.PROGRAM
-        return Permit([_by_program(part) if is_by_program else " ".join(part) for part in parts])
-    return lasting_permit(agent, call) or Permit(access=Access.FULL)
+def passing_permit(agent: AgentConfig, call: ToolRequest) -> Permit | None:
+    """Returns what "once" gives for a denied call. None if its CLI cannot allow just that."""
+    rule = allow_rule_of(agent)
+    if rule in (AllowRule.PREFIX, AllowRule.PROGRAM, AllowRule.NONE):
+        is_narrow = False
+    elif call.need is Permission.SHELL:
+        is_narrow = bool(call.subject) and (rule is AllowRule.LINE or _can_split(agent, call))
+    elif KINDS[agent.kind].can_ask:
+        is_narrow = bool(call.paths) or call.need is not Permission.WRITE
+    else:
+        # With `edit` access, it was the CLI's own guard that denied the edit.
+        is_edit = call.need is Permission.WRITE and agent.access is Access.READ
+        is_plain = bool(call.paths) and not re.search(r"[*?()]", "".join(call.paths))
+        is_narrow = is_edit and is_plain and _stays_inside(agent, call)
+    return Permit(calls=[call]) if is_narrow else None
 
 
 def with_permit(agent: AgentConfig, permit: Permit) -> AgentConfig:
-    access = max(agent.access, Access(permit.access or agent.access), key=list(Access).index)
-    return agent._replace(access=access, allow=tuple(dict.fromkeys([*agent.allow, *permit.allow])))
+    return agent._replace(
+        access=max(agent.access, Access(permit.access or agent.access), key=list(Access).index),
+        allow=tuple(dict.fromkeys([*agent.allow, *permit.allow])),
+        granted=(*agent.granted, *permit.calls),
+    )
 
 
-def permit_text(agent: AgentConfig, permit: Permit) -> str:
-    """Describes all that the agent's CLI can do with that permit."""
+def granted_lines(agent: AgentConfig) -> list[str]:
+    return [call.subject.strip() for call in agent.granted if call.need is Permission.SHELL]
+
+
+def granted_files(agent: AgentConfig) -> list[str]:
+    """Returns the absolute paths of the single files that a human has let the agent edit."""
+    edits = (call for call in agent.granted if call.need is Permission.WRITE)
+    return [os.path.normpath(os.path.join(agent.cwd, p)) for call in edits for p in call.paths]
+
+
+def permit_text(permit: Permit) -> str:
+    """Describes all that an agent can do with a saved permit."""
     if permit.access:
-        return "do anything" if permit.access == Access.FULL else "change any file in its folder"
-    is_prefix = KINDS[agent.kind].allow_rule is AllowRule.PREFIX
+        return "change any file in its folder"
     return "run " + listed(
         [
-            f"any command that begins with `{entry.removesuffix(' *')}`"
-            if is_prefix or entry.endswith(" *")
-            else f"`{entry}`"
+            f"`{entry.removesuffix(' *')}` with any arguments"
+            if entry.endswith(" *")
+            else f"exactly `{entry}`"
             for entry in permit.allow
         ]
     )
@@ -116,56 +147,70 @@ def setting_text(agent: AgentConfig, permit: Permit) -> str:
 
 def _is_allowed(agent: AgentConfig, words: Sequence[str]) -> bool:
     def fits(entry: str) -> bool:
-        start = (parts_of(entry.removesuffix(" *")) or [[]])[0]
+        start, *chained = parts_of(entry.removesuffix(" *")) or [[]]
         given = words[: len(start)] if entry.endswith(" *") else words
-        return bool(start) and unquoted(given) == unquoted(start)
+        return bool(start) and not chained and unquoted(given) == unquoted(start)
 
     worktree = agent.worktree
     return any(map(fits, agent.allow)) or bool(worktree and is_routine(worktree.check, words))
 
 
-def _rule(agent: AgentConfig, words: Sequence[str]) -> str | None:
-    start, reading = _start_of(words), KINDS[agent.kind].allow_rule
-    if reading is AllowRule.PROGRAM:
-        is_safe = start and (words[0] in ("git", "gh") or not _is_open_ended(words[0]))
-        return _by_program(words) if is_safe else None
-    if start:
-        return f"{' '.join(start)} *"
-    # Only the whole command is left, which is no narrower if the CLI takes it for a start.
-    is_bare = all(_RUNS_MORE.fullmatch(_name(word)) or word[0] == "-" for word in words)
-    whole = " ".join(words)
-    return None if is_bare or "*" in whole or reading is AllowRule.PREFIX else whole
+def _is_same(agent: AgentConfig, call: ToolRequest, granted: ToolRequest) -> bool:
+    if call.need is not granted.need:
+        return False
+    if call.need is Permission.WRITE:
+        return bool(paths := _real_paths(agent, call)) and paths <= _real_paths(agent, granted)
+    is_same_tool = call.need is Permission.SHELL or call.name == granted.name
+    return is_same_tool and call.subject.strip() == granted.subject.strip()
 
 
-def _start_of(words: Sequence[str]) -> Sequence[str]:
-    """Returns the words that say what the command does. Empty if only all of them do."""
-    if not words or "=" in words[0] or _ONLY_WHOLE.fullmatch(name := _name(words[0])):
-        return ()
-    if _RUNS_MORE.fullmatch(name):
-        own = 2 if list(words[1:2]) == ["-m"] else 1
-        rest = () if not words[own:] or words[own][0] in "-0123456789" else _start_of(words[own:])
-        return [*words[:own], *rest] if rest else ()
-    if words[1:] and re.fullmatch(r"\w[\w.:/@-]*", words[1]):
-        rest = (
-            _start_of(words[1:])
-            if _RUNS_MORE.fullmatch(words[1]) and words[1] != "."
-            else words[1:2]
-        )
-        return [words[0], *rest] if rest else ()
-    return () if _HAS_SUBCOMMANDS.fullmatch(name) or "*" in words[0] else words[:1]
+def _rule(agent: AgentConfig, words: Sequence[str], earlier: Sequence[Sequence[str]]) -> str | None:
+    reading, runner, whole = allow_rule_of(agent), runner_of(words), " ".join(words)
+    if reading is AllowRule.NONE:
+        return None
+    if runner and (reading is not AllowRule.PROGRAM or " " not in runner):
+        return f"{runner} *"
+    wildcards = "*?" if reading is AllowRule.PATTERN else "*"
+    is_exact = reading not in (AllowRule.PREFIX, AllowRule.PROGRAM)
+    is_plain = not set(whole) & set(wildcards)
+    return whole if is_exact and is_plain and _stands_alone(agent, words, earlier) else None
 
 
-def _by_program(words: Sequence[str]) -> str:
-    has_subcommand = words[0] in ("git", "gh") and words[1:] and words[1][0] != "-"
-    return f"{' '.join(words[: 2 if has_subcommand else 1])} *"
+def _can_split(agent: AgentConfig, call: ToolRequest) -> bool:
+    """Says whether allowing each command of a line by itself allows no more than the line."""
+    parts = parts_of(call.subject, with_redirections=True)
+    if not parts or (allow_rule_of(agent) is AllowRule.PATTERN and set(call.subject) & set("*?")):
+        return False
+    return all(
+        runner_of(part) or _is_allowed(agent, part) or _stands_alone(agent, part, parts[:place])
+        for place, part in enumerate(parts)
+    )
 
 
-def _is_open_ended(word: str) -> bool:
-    return any(each.fullmatch(_name(word)) for each in (_RUNS_MORE, _HAS_SUBCOMMANDS))
+def _stands_alone(
+    agent: AgentConfig, words: Sequence[str], earlier: Sequence[Sequence[str]]
+) -> bool:
+    """Says whether a command does the same without the earlier commands of its line.
+
+    That is not so for the ends of `cd build && rm -r out` and `curl example.com | sh`.
+    """
+    names = [_name(word) for word in words]
+    is_bare = all(_INTERPRETER.fullmatch(name) or name.startswith("-") for name in names)
+    has_scene = any(
+        (_SETS_THE_SCENE.fullmatch(part[0]) or all("=" in word for word in part))
+        and unquoted(part) != ["cd", agent.cwd]
+        for part in earlier
+    )
+    return not (is_bare or has_scene or "xargs" in names)
 
 
 def _name(word: str) -> str:
     return os.path.basename(unquoted([word])[0])
+
+
+def _real_paths(agent: AgentConfig, call: ToolRequest) -> set[str]:
+    paths = (os.path.expanduser(path) for path in call.paths if "\0" not in path)
+    return {os.path.realpath(os.path.join(agent.cwd, path)) for path in paths}
 
 
 def _stays_inside(agent: AgentConfig, call: ToolRequest) -> bool:

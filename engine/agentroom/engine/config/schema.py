@@ -5,6 +5,7 @@ from enum import StrEnum
 from types import MappingProxyType
 from typing import NamedTuple
 
+from agentroom.engine.values.approvals import ToolRequest
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import Member, Role, name_key
@@ -147,6 +148,8 @@ class AgentConfig(NamedTuple):
     args: tuple[str, ...] = ()
     # None unsets a variable.
     env: Mapping[str, str | None] = MappingProxyType({})
+    # The variables that `env` sets to true: it gets ours, even if they are other agents' keys.
+    passed_variables: tuple[str, ...] = ()
     raw: bool = False
     access: Access = Access.READ
     allow: tuple[str, ...] = ()
@@ -162,6 +165,8 @@ class AgentConfig(NamedTuple):
     # Whether `timeout` is only the usual one for its kind and its access.
     has_default_timeout: bool = False
     worktree: InWorktree | None = None
+    # The denied calls that a human has allowed for this task. No config file holds them.
+    granted: tuple[ToolRequest, ...] = ()
 
     @property
     def member(self) -> Member:
@@ -171,9 +176,14 @@ class AgentConfig(NamedTuple):
     def key(self) -> str:
         return name_key(self.name)
 
+    @property
+    def only_reads(self) -> bool:
+        """Whether it has `read` access, and no command or call beyond that."""
+        return self.access is Access.READ and not (self.allow or self.granted)
+
     def as_reader(self) -> "AgentConfig":
         """Returns the agent with `read` access and no commands, since any of them may write."""
-        return self._replace(access=Access.READ, allow=(), worktree=None)
+        return self._replace(access=Access.READ, allow=(), worktree=None, granted=())
 
 
 class FusionConfig(NamedTuple):

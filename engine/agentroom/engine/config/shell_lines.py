@@ -8,10 +8,21 @@ _WORD = r"""(?:[^\s'"\\;&|<>()`$#]|(?<=\S)#|\\[^\n]|'[^']*+'|"[^"\\`$]*+"|\$[A-Z
 _TOKEN = re.compile(
     rf"[ \t]*+(?:(?:[12]?>&[12]|[12&]?> ?/dev/null)(?![^\s;&|])|(&&|\|\||[;|\n])|({_WORD}))"
 )
+_REDIRECTION = re.compile(rf"[ \t]*+((?:[12&]?>>?|<)[ \t]*+{_WORD})")
+_LAUNCHER = r"((uv|poetry|pdm|pipenv) run (--[\w=-]+ )*|(npx|(pnpm|bundle) exec) )?"
 _TEST_RUNNER = re.compile(
-    r"(\w+=[\w./:,-]* )*((uv|poetry|pdm|pipenv) run (--[\w=-]+ )*|(npx|(pnpm|bundle) exec) )?"
+    rf"(\w+=[\w./:,-]* )*{_LAUNCHER}"
     r"('[^'*?]*/python[\d.]*' -m (pytest|unittest)|([\w./-]*/)?"
     r"(pytest|python[\d.]* -m (pytest|unittest)|(go|cargo) test|jest|vitest|mocha|rspec))(?= |$)"
+)
+# Runners of linters and builds, and scripts that start one. `make`, Maven and Gradle are not among
+# them, since each takes a further word for another target, as in `make test deploy`.
+_OTHER_RUNNER = re.compile(
+    rf"{_LAUNCHER}([\w./-]*/)?((python[\d.]* -m )?(ruff (check|format)|mypy|pyright|pylint|flake8)"
+    r"|eslint|stylelint|tsc|biome (check|lint)|rubocop|shellcheck|phpunit|phpstan analyse|ctest"
+    r"|go (build|vet)|golangci-lint run|cargo (build|check|clippy|nextest run)|playwright test"
+    r"|(dotnet|swift) (test|build)|(deno|bun|mix) test|deno (lint|check)"
+    r"|npm test|(npm run|(pnpm|yarn)( run)?|bun run) (test|lint|build|typecheck))(?= |$)"
 )
 GIT_READERS = (
     *("status", "diff", "log", "show", "blame", "grep", "shortlog", "describe"),
@@ -22,19 +33,28 @@ GIT_READERS = (
 GIT_DOES_MORE = "--out|--op|--ext-|-[a-zA-Z]*O"
 
 
-def parts_of(command: str) -> list[list[str]] | None:
-    """Returns each chained command's words, as written. None if the line does more than that."""
+def parts_of(command: str, *, with_redirections: bool = False) -> list[list[str]] | None:
+    """Returns each chained command's words, as written. None if the line does more than that.
+
+    With `with_redirections`, a command may also have one such as `> file`, as one of its words.
+    """
     parts: list[list[str]] = [[]]
     place, line = 0, command.strip()
     while place < len(line):
-        if (token := _TOKEN.match(line, place)) is None:
+        if with_redirections and (token := _REDIRECTION.match(line, place)):
+            parts[-1].append(token[1])
+        elif (token := _TOKEN.match(line, place)) is None:
             return None
-        if token[1]:
+        elif token[1]:
             parts.append([])
-        elif token[2]:
-            parts[-1].append(token[2])
+        elif token[2] or with_redirections:
+            parts[-1].append(token[0].strip())
         place = token.end()
     return [part for part in parts if part] or None
+
+
+def without_redirections(words: Sequence[str]) -> list[str]:
+    return [word for word in words if not re.match("[12&]?[<>]", word)]
 
 
 def unquoted(words: Sequence[str]) -> list[str]:
@@ -50,6 +70,13 @@ def commands_in(check: str) -> list[str]:
 def runners_in(check: str) -> list[str]:
     """Returns the words that start each known test runner in a check, without its arguments."""
     return [found[0] for found in map(_TEST_RUNNER.match, commands_in(check)) if found]
+
+
+def runner_of(words: Sequence[str]) -> str | None:
+    """Returns the words that start a known runner of tests, a linter or a build, if these do."""
+    line = " ".join(words)
+    found = _TEST_RUNNER.match(line) or _OTHER_RUNNER.match(line)
+    return found[0] if found else None
 
 
 def is_routine(check: str, words: Sequence[str]) -> bool:

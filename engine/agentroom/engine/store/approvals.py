@@ -16,7 +16,6 @@ from agentroom.engine.values.approvals import (
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.needs import NEEDS_COUNTED
 
-_PERMIT = Record(Permit, allow="allow", access="access")
 _CALL = Record(
     ToolRequest,
     name="name",
@@ -25,6 +24,7 @@ _CALL = Record(
     detail="detail",
     paths="paths",
 )
+_PERMIT = Record(Permit, allow="allow", access="access", calls=_CALL.each_at("calls"))
 IS_OPEN = "answered_at IS NULL AND state != 'expired'"
 COLUMNS = "*, " + ", ".join(
     f"(SELECT {name} FROM turns WHERE turns.id = turn) AS {name}"
@@ -35,10 +35,10 @@ COLUMNS = "*, " + ", ".join(
 def from_row(row: sqlite3.Row) -> Approval:
     same = ("id", "at", "turn", "agent", "thread", "job", "expires_at", "answered_at", "reason")
     return Approval(
-        **{column: row[column] for column in (*same, "once_text")},
+        **{column: row[column] for column in same},
         call=_CALL.loads(row["call"]),
         state=ApprovalState(row["state"]),
-        once=row["once"] and _PERMIT.loads(row["once"]),
+        can_be_allowed_once=row["expires_at"] is not None or bool(_once(row)),
         always=row["always"] and _PERMIT.loads(row["always"]),
         is_saved=bool(row["is_saved"]),
     )
@@ -68,11 +68,10 @@ def note_denied(
     turn: int,
     call: ToolRequest,
     state: ApprovalState,
-    once: Permit,
-    once_text: str,
+    once: Permit | None,
     always: Permit | None,
 ) -> None:
-    _add(tx, turn, call, always, state=state, once=_PERMIT.dumps(once), once_text=once_text)
+    _add(tx, turn, call, always, state=state, once=once and _PERMIT.dumps(once))
 
 
 def answer(
@@ -104,8 +103,8 @@ def expire_denials(tx: Transaction, agent_key: str, thread: int) -> None:
 
 def granted_to(tx: Transaction, message: int) -> list[Permit]:
     """For the whole task of the message that told the agent to go on."""
-    sql = "SELECT once FROM approvals WHERE is_due AND message = ?"
-    return [_PERMIT.loads(once) for (once,) in tx.execute(sql, message)]
+    sql = "SELECT * FROM approvals WHERE is_due AND message = ?"
+    return [permit for row in tx.execute(sql, message) for permit in _grants(row)]
 
 
 def waiting_to_go_on(tx: Transaction, turn: int) -> int | None:
@@ -121,15 +120,26 @@ def waiting_to_go_on(tx: Transaction, turn: int) -> int | None:
 def take_grants(tx: Transaction, job: int, agent_key: str, folder: bytes) -> list[Permit]:
     """For the next turn of that agent in that job and folder."""
     rows = tx.execute(
-        "SELECT id, once FROM approvals WHERE is_due AND message IS NULL AND"
+        "SELECT * FROM approvals WHERE is_due AND message IS NULL AND"
         " (SELECT job = ? AND agent_key = ? AND folder = ? FROM turns WHERE turns.id = turn)",
         job,
         agent_key,
         folder,
     ).fetchall()
-    for number, _ in rows:
-        tx.update("approvals", {"id": number}, is_due=False)
-    return [_PERMIT.loads(once) for _, once in rows]
+    for row in rows:
+        tx.update("approvals", {"id": row["id"]}, is_due=False)
+    return [permit for row in rows for permit in _grants(row)]
+
+
+def _grants(row: sqlite3.Row) -> list[Permit]:
+    """Returns what a yes gives. That includes a saved rule, which a running job may not have."""
+    return [*_once(row), *([_PERMIT.loads(row["always"])] if row["is_saved"] else [])]
+
+
+def _once(row: sqlite3.Row) -> list[Permit]:
+    # Older versions stored a wider permit than the call, which a single yes does not give.
+    permit = _PERMIT.loads(row["once"] or "{}")
+    return [permit] if permit.calls else []
 
 
 def _select(clauses: str, *parameters: object) -> Query[Approval]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agentroom.engine import guards
 from agentroom.engine.agents.billing import billing_of
 from agentroom.engine.config.kinds import KINDS
-from agentroom.engine.config.permissions import lasting_permit, passing_permit, permit_text
+from agentroom.engine.config.permissions import lasting_permit, passing_permit
 from agentroom.engine.config.schema import AgentConfig, Config, Limits
 from agentroom.engine.store import approvals, budgets, ledger, messages, pauses, threads, usage
 from agentroom.engine.store.ledger import Order
@@ -141,7 +141,7 @@ def close_turn(tx: Transaction, agent: AgentConfig, turn: int, result: TurnResul
     state = ApprovalState.REFUSED if KINDS[agent.kind].can_ask else ApprovalState.WAITING
     for call in result.denied:
         once, always = passing_permit(agent, call), lasting_permit(agent, call)
-        approvals.note_denied(tx, turn, call, state, once, permit_text(agent, once), always)
+        approvals.note_denied(tx, turn, call, state, once, always)
     _trip_breaker(tx, agent, result, streak=0)
     return True
 

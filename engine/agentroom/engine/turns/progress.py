@@ -15,7 +15,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     ToolStarted,
 )
-from agentroom.engine.config.permissions import lasting_permit, setting_text
+from agentroom.engine.config.permissions import lasting_permit, reads_a_secret, setting_text
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.config.secrets import without
 from agentroom.engine.conversation.control_words import spoken_so_far
@@ -188,19 +188,15 @@ class TurnProgress:
             state is ToolState.DENIED
             and not self._cause.is_read_only
             and agent.access is not Access.FULL
+            and not reads_a_secret(agent, request)
         ):
             permit = lasting_permit(agent, request) or Permit(access=Access.FULL)
             self._tools[call] = tool._replace(state=state, allowed_by=setting_text(agent, permit))
 
     def _denials(self) -> list[str]:
-        job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A panel")
-        otherwise = (
-            f"{job} only reads." if self._cause.is_read_only else "See the CLI's own config."
-        )
         denials = list(
             dict.fromkeys(
-                f"{one_line(tool.label, 80)}. "
-                + (f"To allow it: {tool.allowed_by}" if tool.allowed_by else otherwise)
+                f"{one_line(tool.label, 80)}. {self._advice(tool, self._calls[call])}"
                 for call, tool in self._tools.items()
                 if tool.state is ToolState.DENIED
                 and self._asked.get(call) is not ApprovalState.REFUSED
@@ -209,6 +205,14 @@ class TurnProgress:
         if others := len(denials[_DENIALS_TOLD:]):
             denials[_DENIALS_TOLD:] = [f"{others} more."]
         return denials
+
+    def _advice(self, tool: ToolCall, call: ToolRequest) -> str:
+        if tool.allowed_by:
+            return f"To allow it: {tool.allowed_by}"
+        if reads_a_secret(self._agent, call):
+            return "An agent that only reads is denied files of secrets."
+        job = {Cause.ASK: "An ask", Cause.COORDINATOR: "A coordinator"}.get(self._cause, "A panel")
+        return f"{job} only reads." if self._cause.is_read_only else "See the CLI's own config."
 
     def _keep(self, text: str) -> None:
         if self._output_length <= _OUTPUT_KEPT:

@@ -47,8 +47,8 @@ class Questions(Talk):
         self._turn = turn
         self._order = order
         self._progress = progress
-        # It has only what the running CLI may not know: its worktree's check, and what "always"
-        # has saved in this turn.
+        # It has only what the running CLI may not know: its worktree's check, the calls that a
+        # human has allowed for this task, and what "always" has saved in this turn.
         self._saved = order.agent._replace(access=Access.READ, allow=())
         self._open = 0
         self._waited = self._since = 0.0

@@ -18,13 +18,14 @@ from agentroom.engine.agents.interface import (
     load_kind,
     reply_of,
 )
+from agentroom.engine.agents.reader_secrets import withheld_keys
 from agentroom.engine.changes import recording
 from agentroom.engine.changes.authorship import written_paths
 from agentroom.engine.changes.recording import Recorded
 from agentroom.engine.checks import run_check
-from agentroom.engine.config.kinds import KINDS, Family, may_write
+from agentroom.engine.config.kinds import KINDS, Family, may_write, runs_a_program
 from agentroom.engine.config.reload import LiveConfig
-from agentroom.engine.config.schema import Access, AgentConfig, Config
+from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.conversation.prompts import correction_prompt
 from agentroom.engine.installation import OwnCode, keep_installation, load_libraries
@@ -48,7 +49,7 @@ from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import Trace, TurnResult
+from agentroom.engine.values.turns import FailureKind, Trace, TurnResult
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -166,11 +167,13 @@ class Runner:
         secrets = secrets_in(os.environ, self.config)
         progress = TurnProgress(order.agent, secrets, order.cause, self.room.clock)
         talk = Questions(self.room, lambda: self.config, turn, order, progress)
+        place = workplace_of(self.config, order, turn)
+        withheld = withheld_keys(order.agent, self.config.agents.values(), place.env)
         request = TurnRequest(
             order.agent,
             order.prompt,
             order.session,
-            workplace_of(self.config, order, turn),
+            place.with_variables(dict.fromkeys(withheld)),
             self.room.clock,
             self.lock_file,
             order.schema,
@@ -190,9 +193,8 @@ class Runner:
         if result.is_over_budget and (cap := running.reached_cap):
             result = over_budget(cap)
         trace, warnings = progress.final(), list(recorded.warnings)
-        is_reader = (
-            order.agent.access is Access.READ and not order.agent.allow and not talk.has_allowed
-        )
+        warnings += _missed_keys(order.agent, withheld, result, trace)
+        is_reader = order.agent.only_reads and not talk.has_allowed
         if (
             recorded.has_changed
             and is_reader
@@ -428,6 +430,21 @@ class Runner:
                 self._spending.set()
 
         return await reply_of(await self._kinds(request.agent.kind), request, emit)
+
+
+def _missed_keys(
+    agent: AgentConfig, withheld: list[str], result: TurnResult, trace: Trace
+) -> list[str]:
+    """Returns a warning if a reader may have failed for want of a key that it was not given."""
+    if not result.failure or not runs_a_program(agent):
+        return []
+    named = [name for name in withheld if name in f"{result.error} {trace.stderr}"]
+    names = named or (withheld if result.failure.kind is FailureKind.LOGIN else [])
+    return [
+        f"It only reads, so it is not given {name}, the key of another agent. If it needs that, "
+        f"set agents.{agent.name}.env = {{ {name} = true }}"
+        for name in names
+    ]
 
 
 def _result_of(work: "asyncio.Task[str]") -> TurnResult:

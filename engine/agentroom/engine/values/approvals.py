@@ -42,10 +42,11 @@ class Answer(NamedTuple):
 
 
 class Permit(NamedTuple):
-    """More than an agent's config allows: further entries of `allow`, or a higher `access`."""
+    """More than an agent's config allows: entries of `allow`, a higher `access`, or some calls."""
 
     allow: Sequence[str] = ()
     access: str = ""
+    calls: Sequence[ToolRequest] = ()
 
 
 class ApprovalState(StrEnum):
@@ -68,9 +69,8 @@ class Approval(NamedTuple):
     expires_at: float | None
     answered_at: float | None
     reason: str
-    # What a yes to such a denied call gives the agent for its next task, and that in words.
-    once: Permit | None
-    once_text: str
+    # False for such a denied call, if its CLI cannot be told to allow just that.
+    can_be_allowed_once: bool
     # What "always" saves. None if no rule is narrow enough.
     always: Permit | None
     is_saved: bool

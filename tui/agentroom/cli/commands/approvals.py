@@ -47,7 +47,8 @@ def _text(approval: Approval, config: Config, *, is_whole: bool) -> str:
         lines += [f"  {approval.reason}"] if approval.reason else []
     if approval.can_be_answered:
         always = always_text(approval, config)
-        lines.append(f"  agentroom approve {number}: {once_text(approval)}")
+        command = f"agentroom approve {number}: " if approval.can_be_allowed_once else ""
+        lines.append(f"  {command}{once_text(approval)}")
         lines += [f"  agentroom approve {number} --always: saves, {always}"] if always else []
         lines.append(f"  agentroom refuse {number} [REASON]")
     return joined("\n", lines)
@@ -66,6 +67,7 @@ def _fields(approval: Approval) -> Fields:
         "at": time_field(approval.at),
         "expires_at": time_field(approval.expires_at),
         "can_be_answered": approval.can_be_answered,
+        "can_be_allowed_once": approval.can_be_allowed_once,
         "detail": approval.call.detail,
         "reason": approval.reason or None,
         "always": always and {"allow": always.allow, "access": always.access or None},

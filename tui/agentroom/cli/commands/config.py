@@ -14,7 +14,7 @@ def show_settings(call: Invocation) -> int:
     for key, value, file in editing.settings(call.config):
         # A variable's value may be a key.
         if key.endswith(".env") and isinstance(value, dict):
-            value = {name: each and "[hidden]" for name, each in value.items()}
+            value = {name: "[hidden]" if isinstance(v, str) else v for name, v in value.items()}
         if call.args.json:
             show_json(
                 {"key": key, "value": json.loads(json.dumps(value, default=str)), "file": file}

@@ -33,6 +33,7 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
         self._state = state
         self._approval = approval
         self._always = answers.always_text(approval, state.config)
+        self._has_once = approval.can_be_allowed_once
         self.key_bar = KeyBar(self._hints)
 
     def compose(self) -> ComposeResult:
@@ -57,18 +58,17 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
         yield self.key_bar
 
     def _choices(self) -> list[tuple[str, str]]:
-        always = f"Always: saves, {self._always}." if self._always else ""
+        once = f"{answers.once_text(self._approval)}."
+        always = (key_of("allow_always"), f"Always: saves, {self._always}.")
         return [
-            (key_of("allow_once"), f"Once: {answers.once_text(self._approval)}."),
-            (
-                key_of("allow_always") if always else " ",
-                always or "No rule would allow only calls like this one.",
-            ),
+            (key_of("allow_once"), f"Once: {once}") if self._has_once else (" ", once),
+            always if self._always else (" ", answers.NO_RULE),
         ]
 
     def _hints(self) -> list[Hint]:
+        once = [hint("allow_once")] if self._has_once else []
         always = [hint("allow_always")] if self._always else []
-        return [hint("allow_once"), *always, hint("refuse"), scrolling(), hint("put_off")]
+        return [*once, *always, hint("refuse"), scrolling(), hint("put_off")]
 
     async def _allow(self, *, always: bool) -> None:
         app_of(self).require_pause(QUIET_SECONDS)
