@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.processes.environment import withheld_keys_in
 from agentroom.engine.store import ledger, mailboxes, messages, tasks, threads
 from agentroom.engine.store.messages import Draft
 from agentroom.engine.store.transaction import Transaction
@@ -45,7 +46,7 @@ def send_message(
     elif not tx.first(threads.by_id(thread)):
         raise UsageError(f"There is no thread {thread}. See the threads with: agentroom log")
     if author.is_bot:
-        body = without(secrets_in(os.environ, config), body)
+        body = without(secrets_in(os.environ, config) | withheld_keys_in(body), body)
     draft = Draft(thread, author, body, written_by)
     return messages.post(tx, draft, [(recipient, None) for recipient in recipients])
 

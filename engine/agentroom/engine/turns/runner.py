@@ -29,6 +29,7 @@ from agentroom.engine.config.schema import AgentConfig, Config
 from agentroom.engine.config.secrets import secrets_in
 from agentroom.engine.conversation.prompts import correction_prompt
 from agentroom.engine.installation import OwnCode, keep_installation, load_libraries
+from agentroom.engine.processes.environment import key_digests
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import ledger, messages, pauses, tasks
 from agentroom.engine.store.ledger import Order
@@ -169,11 +170,12 @@ class Runner:
         talk = Questions(self.room, lambda: self.config, turn, order, progress)
         place = workplace_of(self.config, order, turn)
         withheld = withheld_keys(order.agent, self.config.agents.values(), place.env)
+        digests = key_digests(secrets & {place.env[name].strip() for name in withheld})
         request = TurnRequest(
             order.agent,
             order.prompt,
             order.session,
-            place.with_variables(dict.fromkeys(withheld)),
+            place.with_variables(dict.fromkeys(withheld) | digests),
             self.room.clock,
             self.lock_file,
             order.schema,
