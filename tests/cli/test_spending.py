@@ -96,9 +96,10 @@ def test_a_key_is_held_to_ten_dollars_until_the_limit_is_turned_off(project, ser
     assert "The cost of api is assumed" in said
     assert "used by API keys" in project.run("ask", "api", "Is it?", exits=1).stderr
     assert "~$15.00" in project.run("status").stdout
+    project.run("ask", "api", "Is it?", "--usd", "20")
     project.run("config", "set", "limits.daily_usd", "false")
     project.run("ask", "api", "Is it?")
-    assert [turn["cost_basis"] for turn in project.json("turns")] == ["assumed", None]
+    assert [turn["cost_basis"] for turn in project.json("turns")] == ["assumed", "assumed", None]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def ask(call: Invocation) -> int:
 
     async def work(engine: Engine) -> tuple[int, TurnResult]:
         await note_bound(engine, [agent], 1, call.args.usd)
-        return await engine.ask(agent, question, show_wait, call.args.usd)
+        return await engine.ask(agent, question, show_wait, usd=call.args.usd)
 
     turn, result = run_engine(call, work)
     for warning in result.trace.warnings:
