@@ -10,7 +10,7 @@ import time
 import pytest
 
 from tests.real.vendors import VENDORS, calling, send
-from tests.support.model_apis import Call, responses
+from tests.support.model_apis import Call, messages, responses
 from tests.support.model_server import Answer, Say
 from tests.support.project import PATIENCE, wait_until
 from tests.support.suspension import shell_job
@@ -69,6 +69,32 @@ def test_endless_tools_are_ended_by_the_call_that_crosses_the_limit(project, ser
     assert tokens(turn) == billed(3)
     assert turn["cost_usd"] == pytest.approx(0.0015, rel=0.01)
     assert (project.folder / "kept.txt").exists()
+
+
+@every_cli
+def test_with_no_limit_set_a_key_is_counted_even_for_an_unknown_model(project, server, agent, kind):
+    agent(kind)
+    server.will_answer(Say("Done."))
+    send(project)
+    [turn] = project.json("turns")
+    assert project.status["caps"][-1]["used"] == turn["cost_usd"] > 0
+
+
+def test_a_subscriber_counts_toward_the_default_only_in_extra_usage(project, server, agent):
+    agent("claude")
+    config = project.config_file.read_text()
+    project.configure(config.replace("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"))
+    reset = str(int(time.time()) + 3600)
+    for status in ("allowed", "rejected"):
+        told = {"status": status, "representative-claim": "seven_day_opus", "reset": reset}
+        told["overage-status"] = "allowed"
+        headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in told.items()}
+        server.will_answer(Answer(list(messages("Done.")), 200, headers))
+        send(project)
+    _, extra = project.json("turns")
+    assert project.status["caps"][-1]["used"] == extra["cost_usd"] > 0
+    [week] = project.status["agents"][0]["allowances"]
+    assert (week["model"], week["used"]) == ("opus", 1)
 
 
 @every_cli
