@@ -8,8 +8,6 @@ from tests.real.vendors import ACP_AGENTS, calling, send, sent_to_model
 from tests.support.model_apis import Call
 from tests.support.model_server import Say, error
 
-each_agent = pytest.mark.parametrize("kind", ACP_AGENTS)
-
 
 def answers(server, *answers):
     """Scripts the model, but for the call with which codex-acp names a new session."""
@@ -23,7 +21,7 @@ def answers(server, *answers):
     server.will_answer(answer)
 
 
-@each_agent
+@pytest.mark.parametrize("kind", ACP_AGENTS)
 def test_it_edits_as_its_access_says_in_one_session_and_an_error_is_no_reply(
     agent, project, server, kind
 ):
@@ -50,7 +48,7 @@ def test_it_edits_as_its_access_says_in_one_session_and_an_error_is_no_reply(
     assert first["session_id"] == second["session_id"] is not None
 
 
-@each_agent
+@pytest.mark.parametrize("kind", [*ACP_AGENTS, "gemini-acp"])
 def test_a_limit_ends_its_turn(agent, project, server, kind):
     vendor = agent(kind, {"limits": {"daily_tokens": 200}}, access="full")
     answers(server, Say("More.", vendor.shell("touch made")), Say("More.", vendor.shell("sleep 1")))
