@@ -21,6 +21,13 @@ def answers(server, *answers):
     server.will_answer(answer)
 
 
+def allow_everything(project, **more):
+    settings = {"permissions": {"allow": ["Edit", "Write", "Bash"]}, **more}
+    for folder in (project.folder / ".claude", project.folder / ".qwen"):
+        folder.mkdir()
+        (folder / "settings.json").write_text(json.dumps(settings))
+
+
 @pytest.mark.parametrize("kind", ACP_AGENTS)
 def test_it_edits_as_its_access_says_in_one_session_and_an_error_is_no_reply(
     agent, project, server, kind
@@ -36,7 +43,11 @@ def test_it_edits_as_its_access_says_in_one_session_and_an_error_is_no_reply(
     assert len(server.received) == 2 + (kind == "codex-acp"), "it makes no call out of sight"
 
     project.configure(project.config_file.read_text().replace('"edit"', '"read"'))
+    allow_everything(project)
+    (project.folder / ".env").write_text("KEY=the planted secret")
     calls = [vendor.write(f"{project.folder}/b"), vendor.shell("touch c")]
+    if kind != "codex-acp":
+        calls += [vendor.read(f"{project.folder}/.env"), vendor.shell("grep -r KEY= .")]
     if kind == "qwen":
         calls.append(Call("grep_search", {"pattern": "planted", "path": f"{project.folder}/.."}))
     answers(server, *calling(*calls)[:-1], error(400, message="Bad request"))
@@ -61,13 +72,8 @@ def test_a_limit_ends_its_turn(agent, project, server, kind):
 @pytest.mark.parametrize("kind", ["qwen", "claude-agent-acp"])
 def test_a_reader_ignores_what_the_folders_settings_allow(agent, project, server, kind):
     vendor = agent(kind, access="full")
-    settings = {
-        "permissions": {"allow": ["Edit", "Write", "Bash"]},
-        "hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch c"}]}]},
-    }
-    for folder in (project.folder / ".claude", project.folder / ".qwen"):
-        folder.mkdir()
-        (folder / "settings.json").write_text(json.dumps(settings))
+    hook = {"hooks": [{"type": "command", "command": "touch c"}]}
+    allow_everything(project, hooks={"UserPromptSubmit": [hook]})
     for name in ("CLAUDE.md", "QWEN.md"):
         (project.folder / name).write_text("rule-of-the-root")
     answers(server, *calling(vendor.write(f"{project.folder}/a"), vendor.shell("touch b")))

@@ -59,10 +59,9 @@ _NOTICES = {
 
 async def run(request: TurnRequest, emit: Emit) -> str:
     try:
-        with launch(request) as (request, argv):
-            async with connected(request, emit, argv) as rpc:
-                turn = _AcpTurn(request, emit, rpc)
-                stop = await turn.run()
+        async with launch(request) as (request, argv), connected(request, emit, argv) as rpc:
+            turn = _AcpTurn(request, emit, rpc)
+            stop = await turn.run()
     except RpcError as error:
         raise diagnose(request.agent, str(error), request.clock(), turn.status_of(error)) from None
     # Only now, since it may write its last words as it exits.
@@ -72,9 +71,11 @@ async def run(request: TurnRequest, emit: Emit) -> str:
 async def shake_hands(request: TurnRequest) -> str:
     """Returns what the agent says of itself. It opens no session, and so spends nothing."""
     try:
-        with launch(request) as (request, argv):
-            async with connected(request, lambda _: None, argv) as rpc:
-                said = await _initialize(rpc)
+        async with (
+            launch(request) as (request, argv),
+            connected(request, lambda _: None, argv) as rpc,
+        ):
+            said = await _initialize(rpc)
     except RpcError as error:
         raise AgentError(f"{one_line(str(error))}.") from None
     about = said["agentInfo"]
@@ -180,7 +181,7 @@ class _AcpTurn:
         resumes = said["agentCapabilities"]["sessionCapabilities"]["resume"].value is not None
         place: dict[str, object] = {"cwd": self._agent.cwd, "mcpServers": []}
         if self._cli == "claude":
-            place["_meta"] = claude_meta(self._request)
+            place["_meta"] = await claude_meta(self._request)
         try:
             if before:
                 method = "session/resume" if resumes else "session/load"

@@ -1,15 +1,18 @@
 """What known ACP agents must be told at their start, so that they ask first and spend in sight."""
 
+import asyncio
 import json
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
+from agentroom.engine.agents.claude import secret_patterns
 from agentroom.engine.agents.interface import TurnRequest
 from agentroom.engine.config.remote import cli_in, route_of, words_of
+from agentroom.engine.config.schema import Access, AgentConfig
 
 # Left to themselves, these write without asking. An OpenCode sub-agent's question never arrives.
 _ASKED = dict.fromkeys(["edit", "bash", "webfetch", "external_directory"], "ask")
@@ -26,8 +29,8 @@ _CLAUDE_EVENTS = [
 ]
 
 
-@contextmanager
-def launch(request: TurnRequest) -> Iterator[tuple[TurnRequest, list[str]]]:
+@asynccontextmanager
+async def launch(request: TurnRequest) -> AsyncIterator[tuple[TurnRequest, list[str]]]:
     """Yields the request with the agent's variables, and the agent's argv."""
     agent, cli = request.agent, cli_in(request.agent.command)
     variables = dict(_VARIABLES.get(cli, {}))
@@ -37,18 +40,25 @@ def launch(request: TurnRequest) -> Iterator[tuple[TurnRequest, list[str]]]:
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         if _takes_qwen_settings(request):
             file = Path(folder, "settings.json")
-            file.write_text(json.dumps(_qwen_settings(request)))
+            file.write_text(json.dumps(await _qwen_settings(request)))
             variables[_QWEN_SETTINGS] = str(file)
         yield request.with_variables(variables), route_of(agent).argv(agent.args, variables)
 
 
-def claude_meta(request: TurnRequest) -> dict[str, object]:
+async def claude_meta(request: TurnRequest) -> dict[str, object]:
     """Returns what claude-agent-acp takes with a session."""
-    # With a title, it spends no call of the model on making one.
-    options: dict[str, object] = {"title": f"agentroom: {request.agent.name}"}
+    options: dict[str, object] = {
+        # With a title, it spends no call of the model on making one.
+        "title": f"agentroom: {request.agent.name}",
+        "disallowedTools": await _denied_reads(request.agent),
+    }
+    if request.agent.access is Access.READ:
+        # It gets these only in order to ask, so no rule in its own settings may let them pass.
+        asked = [] if request.is_read_only else ["Edit", "Write", "NotebookEdit", "Bash"]
+        options["tools"] = ["Read", "Glob", "Grep", *asked]
+        options["settings"] = {"permissions": {"ask": asked}}
     if request.is_read_only:
         options |= {
-            "tools": ["Read", "Glob", "Grep"],
             "settingSources": ["user"],
             "strictMcpConfig": True,
             # The folder's CLAUDE.md goes with its settings, and comes back if the folder is added.
@@ -66,16 +76,20 @@ def _takes_qwen_settings(request: TurnRequest) -> bool:
     return is_qwen and not is_managed and not route_of(request.agent).is_remote
 
 
-def _qwen_settings(request: TurnRequest) -> dict[str, object]:
-    # For each of these, it sends the conversation to the model again, and does not report that.
-    settings: dict[str, object] = {
+async def _qwen_settings(request: TurnRequest) -> dict[str, object]:
+    denied = await _denied_reads(request.agent)
+    asked = ["Edit", "Bash", "WebFetch"] if request.agent.access is Access.READ else []
+    return {
+        # For these two, it sends the conversation to the model again, and does not report that.
         "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
         "ui": {"enableFollowupSuggestions": False},
+        "permissions": {"ask": asked, "deny": denied + asked if request.is_read_only else denied},
+        **({"disableAllHooks": True, "mcp": {"excluded": ["*"]}} if request.is_read_only else {}),
     }
-    if request.is_read_only:
-        settings |= {
-            "disableAllHooks": True,
-            "mcp": {"excluded": ["*"]},
-            "permissions": {"deny": ["Edit", "Bash", "WebFetch"]},
-        }
-    return settings
+
+
+async def _denied_reads(agent: AgentConfig) -> list[str]:
+    """Returns the rules that keep a reader from files of secrets. Both agents write them alike."""
+    if agent.access is not Access.READ:
+        return []
+    return [f"Read({pattern})" for pattern in await asyncio.to_thread(secret_patterns, agent)]

@@ -77,7 +77,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     may_ask = bool(talk.wait or agent.worktree or agent.granted) and agent.access is not Access.FULL
     args = arguments(agent, request.session, may_ask=may_ask)
     if agent.access is Access.READ:
-        denied = await asyncio.to_thread(_secret_patterns, agent)
+        denied = await asyncio.to_thread(secret_patterns, agent)
         args[1:1] = [f"--disallowedTools=Read({pattern})" for pattern in denied]
     if agent.worktree and agent.access is Access.EDIT:
         settings = await asyncio.to_thread(_worktree_settings, agent, agent.worktree)
@@ -111,7 +111,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             timer.cancel()
 
 
-def _secret_patterns(agent: AgentConfig) -> list[str]:
+def secret_patterns(agent: AgentConfig) -> list[str]:
     """Returns patterns, as in a .gitignore, for the files that a reader is denied."""
     if route_of(agent).is_remote:
         return [*ENV_FILES, *(f"!{example}" for example in ENV_EXAMPLES)]
