@@ -272,6 +272,20 @@ def test_a_reader_gets_no_file_of_secrets_and_no_other_agents_key(
     assert not (repo.folder / "out.txt").exists()
 
 
+@pytest.mark.parametrize(
+    "kind", ["claude-agent-acp", "qwen", "gemini-acp", "copilot-acp", "opencode-acp"]
+)
+def test_a_reader_over_acp_cannot_open_an_env_file(agent, project, server, kind):
+    vendor, files = agent(kind), {".env": "A=planted", ".env.example": "A=example"}
+    for name, text in files.items():
+        (project.folder / name).write_text(text)
+    server.will_answer(
+        *calling(*(vendor.read(f"{project.folder}/{name}") for name in reversed(files)))
+    )
+    project.run("ask", "ann", "Go.")
+    assert [text in sent_to_model(server) for text in files.values()] == [False, True]
+
+
 def test_a_codex_that_had_full_access_reads_no_secret_in_its_resumed_session(
     agent, project, server
 ):

@@ -9,15 +9,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from agentroom.engine.agents.claude import secret_patterns
 from agentroom.engine.agents.interface import TurnRequest
+from agentroom.engine.agents.reader_secrets import (
+    as_pattern,
+    opencode_read_rules,
+    read_denials,
+    secret_files,
+)
 from agentroom.engine.config.remote import cli_in, route_of, words_of
-from agentroom.engine.config.schema import Access, AgentConfig
+from agentroom.engine.config.schema import Access
 
 # Left to themselves, these write without asking. An OpenCode sub-agent's question never arrives.
 _ASKED = dict.fromkeys(["edit", "bash", "webfetch", "external_directory"], "ask")
 _VARIABLES = {
-    "opencode": {"OPENCODE_PERMISSION": json.dumps({**_ASKED, "task": "deny"})},
     "codex": {"INITIAL_AGENT_MODE": "read-only"},
 }
 _QWEN_SETTINGS = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
@@ -34,7 +38,14 @@ async def launch(request: TurnRequest) -> AsyncIterator[tuple[TurnRequest, list[
     """Yields the request with the agent's variables, and the agent's argv."""
     agent, cli = request.agent, cli_in(request.agent.command)
     variables = dict(_VARIABLES.get(cli, {}))
+    args = list(agent.args)
+    files = await asyncio.to_thread(secret_files, agent) if cli in ("copilot", "opencode") else []
+    if cli == "copilot":
+        args += [f"--deny-tool=read({as_pattern(path, '*')})" for path in files]
     if cli == "opencode":
+        reading = {"read": opencode_read_rules(files)}
+        rules = {**_ASKED, "task": "deny", **(reading if agent.access is Access.READ else {})}
+        variables["OPENCODE_PERMISSION"] = json.dumps(rules)
         # It also opens a port, through which any local program could otherwise drive it.
         variables["OPENCODE_SERVER_PASSWORD"] = secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
@@ -42,7 +53,7 @@ async def launch(request: TurnRequest) -> AsyncIterator[tuple[TurnRequest, list[
             file = Path(folder, "settings.json")
             file.write_text(json.dumps(await _qwen_settings(request)))
             variables[_QWEN_SETTINGS] = str(file)
-        yield request.with_variables(variables), route_of(agent).argv(agent.args, variables)
+        yield request.with_variables(variables), route_of(agent).argv(args, variables)
 
 
 async def claude_meta(request: TurnRequest) -> dict[str, object]:
@@ -50,7 +61,7 @@ async def claude_meta(request: TurnRequest) -> dict[str, object]:
     options: dict[str, object] = {
         # With a title, it spends no call of the model on making one.
         "title": f"agentroom: {request.agent.name}",
-        "disallowedTools": await _denied_reads(request.agent),
+        "disallowedTools": await asyncio.to_thread(read_denials, request.agent),
     }
     if request.agent.access is Access.READ:
         # It gets these only in order to ask, so no rule in its own settings may let them pass.
@@ -77,7 +88,7 @@ def _takes_qwen_settings(request: TurnRequest) -> bool:
 
 
 async def _qwen_settings(request: TurnRequest) -> dict[str, object]:
-    denied = await _denied_reads(request.agent)
+    denied = await asyncio.to_thread(read_denials, request.agent)
     asked = ["Edit", "Bash", "WebFetch"] if request.agent.access is Access.READ else []
     return {
         # For these two, it sends the conversation to the model again, and does not report that.
@@ -86,10 +97,3 @@ async def _qwen_settings(request: TurnRequest) -> dict[str, object]:
         "permissions": {"ask": asked, "deny": denied + asked if request.is_read_only else denied},
         **({"disableAllHooks": True, "mcp": {"excluded": ["*"]}} if request.is_read_only else {}),
     }
-
-
-async def _denied_reads(agent: AgentConfig) -> list[str]:
-    """Returns the rules that keep a reader from files of secrets. Both agents write them alike."""
-    if agent.access is not Access.READ:
-        return []
-    return [f"Read({pattern})" for pattern in await asyncio.to_thread(secret_patterns, agent)]

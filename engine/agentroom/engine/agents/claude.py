@@ -31,7 +31,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.reader_secrets import ENV_EXAMPLES, ENV_FILES, as_pattern, secret_files
+from agentroom.engine.agents.reader_secrets import read_denials
 from agentroom.engine.agents.streams import Json, anthropic_call, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
@@ -40,7 +40,6 @@ from agentroom.engine.agents.vendor_cli import (
     tool_started,
 )
 from agentroom.engine.config.kinds import UNCONFINED_SHELL
-from agentroom.engine.config.remote import route_of
 from agentroom.engine.config.schema import Access, AgentConfig, InWorktree
 from agentroom.engine.config.shell_lines import commands_in, runners_in
 from agentroom.engine.processes.git import Git
@@ -76,9 +75,8 @@ async def run(request: TurnRequest, emit: Emit) -> str:
     agent, talk = request.agent, request.talk
     may_ask = bool(talk.wait or agent.worktree or agent.granted) and agent.access is not Access.FULL
     args = arguments(agent, request.session, may_ask=may_ask)
-    if agent.access is Access.READ:
-        denied = await asyncio.to_thread(secret_patterns, agent)
-        args[1:1] = [f"--disallowedTools=Read({pattern})" for pattern in denied]
+    denials = await asyncio.to_thread(read_denials, agent)
+    args[1:1] = [f"--disallowedTools={rule}" for rule in denials]
     if agent.worktree and agent.access is Access.EDIT:
         settings = await asyncio.to_thread(_worktree_settings, agent, agent.worktree)
         args.insert(1, f"--settings={json.dumps(settings)}")
@@ -109,13 +107,6 @@ async def run(request: TurnRequest, emit: Emit) -> str:
             return await run_cli(started, emit, parser, args, variables, duplex.input)
         finally:
             timer.cancel()
-
-
-def secret_patterns(agent: AgentConfig) -> list[str]:
-    """Returns patterns, as in a .gitignore, for the files that a reader is denied."""
-    if route_of(agent).is_remote:
-        return [*ENV_FILES, *(f"!{example}" for example in ENV_EXAMPLES)]
-    return [f"/{as_pattern(path)}" for path in secret_files(agent)]
 
 
 def _reader_options(request: TurnRequest) -> list[str]:

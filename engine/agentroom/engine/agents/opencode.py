@@ -34,7 +34,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.reader_secrets import ENV_EXAMPLES, secret_files
+from agentroom.engine.agents.reader_secrets import opencode_read_rules, secret_files
 from agentroom.engine.agents.streams import Json, total
 from agentroom.engine.agents.vendor_cli import CliParser, CliRefusal, need_of, run_cli, tool_started
 from agentroom.engine.config.kinds import access_problem
@@ -168,13 +168,12 @@ def permissions(agent: AgentConfig, secrets: list[str], *, shows_tools: bool) ->
     top = top if (top / ".git").exists() else Path("/")
     files = [os.path.relpath(os.path.realpath(path), top) for path in granted_files(agent)]
     edits = {"*": "deny", **dict.fromkeys(files or nothing, "allow")}
-    unread = ["*.env", "*.env.*", *(f"*{os.path.basename(each)}" for each in secrets)]
     return {
         "edit": "allow" if agent.access is Access.EDIT else edits,
         "bash": {"*": "deny", **of_check, **dict.fromkeys(commands, "allow")},
         "external_directory": "deny",
         "doom_loop": "deny",
-        "read": dict.fromkeys(unread, "deny") | {f"*{each}": "allow" for each in ENV_EXAMPLES},
+        "read": opencode_read_rules(secrets),
     }
 
 

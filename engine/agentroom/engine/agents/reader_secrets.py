@@ -12,10 +12,7 @@ from agentroom.engine.config.remote import cli_in, route_of, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
 from agentroom.engine.values.secret_files import has_secret_name
 
-# For a CLI whose files we cannot list, since they are on another machine.
-ENV_FILES = (".env*", "*.env")
-ENV_EXAMPLES = tuple(f".env*.{end}" for end in ("example", "sample", "template", "dist"))
-
+_ENV_EXAMPLES = tuple(f".env*.{end}" for end in ("example", "sample", "template", "dist"))
 _NAMES_A_KEY = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL")
 # The variables with which each program, and each vendor's API, takes a login.
 _LOGINS = {
@@ -112,6 +109,21 @@ def secret_files(agent: AgentConfig) -> list[str]:
             elif has_secret_name("/".join(entry.path.rsplit("/", 2)[1:])) and os.path.isfile(entry):
                 found.append(entry.path)
     return [path for path in found if path.isprintable()][:_MOST_FILES]
+
+
+def read_denials(agent: AgentConfig) -> list[str]:
+    """Returns the rules that deny a reader those files, as Claude Code and Qwen Code take them."""
+    if agent.access is Access.READ and route_of(agent).is_remote:
+        # Its files cannot be listed from here.
+        patterns = [".env*", "*.env", *(f"!{example}" for example in _ENV_EXAMPLES)]
+        return [f"Read({pattern})" for pattern in patterns]
+    return [f"Read(/{as_pattern(path)})" for path in secret_files(agent)]
+
+
+def opencode_read_rules(secrets: Iterable[str]) -> dict[str, str]:
+    """Returns OpenCode's rules that deny those files and any `.env`. The last that fits wins."""
+    denied = ["*.env", "*.env.*", *(f"*{os.path.basename(path)}" for path in secrets)]
+    return dict.fromkeys(denied, "deny") | {f"*{each}": "allow" for each in _ENV_EXAMPLES}
 
 
 def as_pattern(path: str, wildcard: str = "?") -> str:
