@@ -23,6 +23,8 @@ def remote(todos, repo, monkeypatch):
     gh = f'{{ echo "$@"; cat; }} > {repo.desk}/prompt-gh; echo https://example.com/1'
     repo.install(monkeypatch, "gh", gh)
     repo.commit({".gitignore": ""})
+    repo.git("config", "user.name", "Ann")
+    repo.git("config", "user.email", "ann@example.com")
     return repo.add_remote()
 
 
@@ -71,7 +73,7 @@ def test_planted_secrets_stay_on_the_machine(todos, repo, project, remote):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [(".env", "A=1"), ("a.py", PRIVATE_KEY), ("a.py", f"KEY = '{API_KEY}'")]
+    ("name", "text"), [("[id].env", "A=1"), ("a.py", PRIVATE_KEY), ("a.py", f"KEY = '{API_KEY}'")]
 )
 def test_a_staged_secret_blocks_until_the_human_declines_it(repo, project, remote, name, text):
     (repo.folder / name).write_text(text)
@@ -86,7 +88,8 @@ def test_a_staged_secret_blocks_until_the_human_declines_it(repo, project, remot
 def test_what_is_committed_already_or_short_is_no_finding(repo, project, remote):
     repo.commit({"old.py": f"{API_KEY}\n{PRIVATE_KEY}", ".env.test": "A=1"})
     short = secrets.VARIABLES["DB_PASSWORD"]
-    repo.commit({"new.py": f"{API_KEY}\n{PRIVATE_KEY}\n{short}", ".env.test": "A=2"})
+    new = {"new.py": f"{API_KEY}\n{PRIVATE_KEY}\n{short}", ".env.test": "A=2", "moved.env": "A=1"}
+    repo.commit(new)
     assert project.json("review", "--commit", "HEAD")[0]["findings"] == []
 
 
@@ -104,13 +107,34 @@ def test_a_fix_in_the_checkout_may_take_a_key_out_and_may_not_put_one_in(todos, 
     assert own_findings(review) == [("pay.py", "fixed"), ("other.py", "open")]
 
 
+def test_a_turn_that_commits_its_secret_is_not_excused(todos, project, remote):
+    (todos.desk / "message").write_text(f"{LEAKS}; git add pay.py; git commit -qm Pay")
+    project.run("send", "ann", "Pay.", "--wait")
+    (review,) = project.json("review", "--turn", 1, exits=1)
+    assert own_findings(review) == [("pay.py", "open")]
+
+
+def test_no_hunks_heading_has_a_line_of_a_private_key(todos, repo, project, remote):
+    repo.commit({"a.txt": PRIVATE_KEY + "\n -" * 20})
+    (todos.desk / "message").write_text("echo more >> a.txt; echo Done.")
+    project.run("send", "ann", "Edit.", "--wait")
+    stored = Path(project.status["db"]).read_bytes()
+    assert (b"+ -more" in stored, secrets.KEY_LINES[-1].encode() in stored) == (True, False)
+
+
+def test_an_edit_of_a_committed_file_of_secrets_needs_a_look(todos, repo):
+    repo.commit({".envrc": "use flake\n"})
+    todos.doubted(f"echo rm -r data >> .envrc; {writes('a.txt')}")
+    assert "no reviewer has read" in todos[1]["reason"]
+
+
 def test_no_reviewer_closes_a_secret_and_no_force_lands_it(todos, project, remote):
     refutes = replies({"refuted": [{"id": 1, "why": "It is fine."}]})
     todos.add("Pay", "--agents", "ann", ann=LEAKS, ann_fix=refutes)
     todos.run(exits=1)
     assert todos[1]["state"] == "failed"
     for command in ("pr", "merge"):
-        assert "pay.py holds one of" in todos.command(command, 1, "--force", exits=1).stderr
+        assert "pay.py holds a key" in todos.command(command, 1, "--force", exits=1).stderr
     assert leaked(todos, remote) == []
     project.run("reviews", 3, "--decline", 1, exits=(0, 1))
     todos.command("retry", 1)
@@ -136,9 +160,11 @@ def test_a_key_that_was_not_known_at_night_is_in_no_commit_that_lands(todos, rem
 
 
 def test_a_pull_request_pushes_no_commit_of_the_users(todos, repo, remote):
+    todos.ready(line=[writes("a.txt"), f"git rebase -q main; {writes('c.txt')}"])
     repo.commit({"diary.txt": "Private."})
     own = repo.git("log", "-1", "--format=%h %s")
-    todos.ready()
+    repo.git("update-ref", "refs/remotes/backup/main", "main")
+    todos.command("reply", 1, "Catch up.")
     todos.ready("b.txt", "--after", 1)
     for todo in todos.states:
         assert todos.command("pr", todo, exits=1).stderr.splitlines()[1:-1] == [f"  {own}"]
@@ -151,7 +177,8 @@ def test_a_pull_request_pushes_no_commit_of_the_users(todos, repo, remote):
 def test_a_models_words_stay_text_and_the_humans_do_not(todos, repo, remote):
     live = ["Closes #1", "@bob", "<!--", "[skip ci]"]
     words = " ".join(live)
-    commits = f"touch b.txt; git add b.txt; git commit -qm '{words}'"
+    commits = f"git checkout -qb side; touch b.txt; git add b.txt; git commit -qm 'Mine: {words}'"
+    commits += "; git checkout -q -; git merge -q --no-ff side -m Merge"
     todos.add("Fixes #7", ann=f"{commits}; {writes('a.txt', says=f'Commit: {words}')}")
     todos.run()
     todos.command("pr", 1)
@@ -159,4 +186,4 @@ def test_a_models_words_stay_text_and_the_humans_do_not(todos, repo, remote):
     sent = (todos.desk / "prompt-gh").read_text() + history(remote) + history(repo.folder, "main")
     assert [each for each in live if each in sent] == []
     assert "Fixes #7" in sent
-    assert words in sent.replace("\u200b", "")
+    assert f"Mine: {words}" in sent.replace("\u200b", "")

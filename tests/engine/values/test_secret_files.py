@@ -42,7 +42,15 @@ def test_a_private_key_is_redacted_in_any_dress_and_the_lines_keep_their_numbers
 
 def test_code_that_only_names_a_keys_marks_stays_whole():
     code = 'HEAD = "-----BEGIN PRIVATE KEY-----"\nTHE_FOOTER = "-----END PRIVATE KEY-----"\nload(a)'
+    code += '\n"-----BEGIN PRIVATE KEY-----" + keyBase64 + "-----END PRIVATE KEY-----"'
     assert without((), code) == code
+
+
+def test_a_token_is_known_by_its_issuers_mark_and_a_password_of_words_only_whole():
+    token = f"gh{'p'}_{'Ab1' * 12}"
+    text = f"{token} ghp_{'x' * 36} test_password test_password_reset"
+    expected = f"[redacted] ghp_{'x' * 36} [redacted] test_password_reset"
+    assert without(["test_password"], text) == expected
 
 
 @pytest.mark.parametrize(

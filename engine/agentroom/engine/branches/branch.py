@@ -23,6 +23,7 @@ from agentroom.engine.conversation.control_words import UNFINISHED, besides
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.jobs.job import Job, JobTurn
 from agentroom.engine.jobs.queue import Demand, Objection
+from agentroom.engine.processes.git import Git
 from agentroom.engine.store import attempts, bookmarks, branches, trials
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
@@ -261,7 +262,9 @@ class Branch:
         if not (await self.read()).to_merge:
             return
         work = await self.restore()
-        await self.change(to_merge="", set_up_for="")
+        merged = await self.job.in_thread(Git(work.worktree).commit_of, work.to_merge)
+        tips = [*work.foreign_tips, *filter(None, [merged])]
+        await self.change(to_merge="", set_up_for="", foreign_tips=tips)
         base = "" if self.owner.has_siblings else work.start
         top = await self.job.in_thread(dependencies.top_of, self.job.config)
         told = await self.job.in_thread(commits.begin_merge, top, work, base)

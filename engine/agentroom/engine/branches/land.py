@@ -176,7 +176,8 @@ def _combine(
     for place, (owner, work, _) in enumerate(candidates):
         subject = commits.subject_of_work(scratch, work)
         if how.is_squashed or how.without or is_apart:
-            start = _fork(scratch, owner, work, *(each.work.tip for each in candidates[:place]))
+            earlier = (each.work.tip for each in candidates[:place])
+            start = _fork(scratch, owner, work, *owner.landed, *earlier)
             whole = _as_one_commit(scratch, work._replace(start=start), how.without)
             done = scratch.attempt("cherry-pick", "--no-commit", whole)
             if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:

@@ -8,16 +8,22 @@ from pathlib import Path
 
 from agentroom.engine.branches.commits import subject_of_work
 from agentroom.engine.config.schema import Config
-from agentroom.engine.config.secrets import SHORTEST_KEY, secrets_in, without
+from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.processes.diffs import read_blobs
 from agentroom.engine.processes.git import Git
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.secret_files import Leak, LeakKind, has_secret_name, private_keys
+from agentroom.engine.values.secret_files import (
+    SHORTEST_KEY,
+    Leak,
+    LeakKind,
+    has_secret_name,
+    private_keys,
+    tokens,
+)
 from agentroom.engine.values.text import encodable, inert
 
 _NEW_VERSIONS = ("--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=d")
 _LOG = ("log", "--no-show-signature", "--no-color", "--root")
-_SHORTEST_KEY_LINE = 8
 
 
 def between(git: Git, config: Config, old: str, new: str, committed: str = "") -> list[Leak]:
@@ -32,7 +38,7 @@ def in_commits(git: Git, config: Config, tip: str, *outside: str) -> list[Leak]:
     versions = _versions(git.names(*_LOG, "--format=", "-c", *_NEW_VERSIONS, *ends))
     found = _new_among(git, config, versions, below := _boundary(git, ends))
     paths = {leak.path for leak in found}
-    blobs = {path: git.ask("rev-parse", "--verify", "--quiet", f"{tip}:{path}") for path in paths}
+    blobs = {path: _blob(git, tip, path) for path, _ in versions if encodable(path) in paths}
     latest = [(path, blob) for path, blob in blobs.items() if blob]
     standing = {leak.mark for leak in _new_among(git, config, latest, below)}
     messages = git(*_LOG, "--format=%B", *ends)
@@ -59,19 +65,19 @@ def tidy_history(
     an agent's own and a message would act on a forge.
     """
     git = Git(work.worktree)
-    merges = git("rev-list", "--first-parent", "--merges", tip, f"^{work.start}").split()
-    outside = [work.start, "--remotes", *(f"{merge}^2" for merge in merges)]
+    outside = [work.start, "--remotes", "--ignore-missing", *work.foreign_tips]
     outside += filter(None, [Git(config.project).commit_of("HEAD")])
     found = in_commits(git, config, tip, *outside)
-    if not any(leak.is_in_history for leak in found):
-        outside += filter(None, [work.tip])
-        messages = git(*_LOG, "--format=%B", tip, "--not", *outside, "--") if is_of_turn else ""
-        if inert(messages) == messages:
-            return tip, found
-    below = git("merge-base", "--independent", *_boundary(git, (tip, "--not", *outside, "--")))
+    has_old_secret = any(leak.is_in_history for leak in found)
+    ends = (tip, "--not", *outside, *([] if has_old_secret or not work.tip else [work.tip]), "--")
+    messages = git(*_LOG, "--reverse", "--format=%B", *ends) if is_of_turn or has_old_secret else ""
+    if not has_old_secret and inert(messages) == messages:
+        return tip, found
+    below = git("merge-base", "--independent", *_boundary(git, ends))
     parents = [word for commit in below.split() for word in ("-p", commit)]
-    subject = subject_of_work(git, work._replace(tip=tip))
-    folded = git("commit-tree", *parents, f"{tip}^{{tree}}", stdin=subject)
+    body = inert(without(secrets_in(os.environ, config), messages))
+    message = f"{subject_of_work(git, work._replace(tip=tip))}\n\n{body}"
+    folded = git("commit-tree", *parents, f"{tip}^{{tree}}", stdin=message)
     git("update-ref", f"refs/heads/{work.branch}", folded, tip)
     return folded, [leak for leak in found if not leak.is_in_history]
 
@@ -88,6 +94,10 @@ def _versions(fields: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
+def _blob(git: Git, tree: str, path: str) -> str | None:
+    return git.ask("rev-parse", "--verify", "--quiet", f"{tree}:{path}")
+
+
 def _keys(config: Config) -> list[str]:
     return sorted(key for key in secrets_in(os.environ, config) if len(key) >= SHORTEST_KEY)
 
@@ -99,7 +109,10 @@ def _new_among(
     keys, found = _keys(config), dict[Leak, None]()
     data = read_blobs(git, (blob for _, blob in versions))
     for path, blob in versions:
-        if has_secret_name(path) and not any(git.ask("rev-parse", f"{o}:{path}") for o in olds):
+        if has_secret_name(path) and not any(
+            _blob(git, old, path) or blob in git("ls-tree", "-r", "--full-tree", old)
+            for old in olds
+        ):
             found[Leak(encodable(path), None, LeakKind.FILE, _mark(path + blob))] = None
             continue
         for leak, text in _secrets_of(path, os.fsdecode(data.get(blob, b"")), keys):
@@ -111,13 +124,13 @@ def _new_among(
 
 def _secrets_of(path: str, text: str, keys: Sequence[str]) -> Iterator[tuple[Leak, str]]:
     """Yields each secret in a text, with one line by which it is known."""
-    lines = ([text[start:end] for start, end in spans] for spans in private_keys(text))
+    lines = [[text[start:end] for start, end in spans] for spans in private_keys(text)]
     # The first line is much the same in all keys of a kind.
     private = [max(own[1:] or own, key=len) for own in lines]
-    secrets = [(LeakKind.PRIVATE_KEY, key) for key in private if len(key) >= _SHORTEST_KEY_LINE]
+    secrets = [(LeakKind.PRIVATE_KEY, key) for key in private if len(key) >= SHORTEST_KEY]
     # A private key that is known too counts once.
-    rest = without((), text)
-    known = (key for key in keys if "\n" not in key and key in rest)
+    known = [k for k in keys if "\n" not in k and k in text and not any(k in own for own in lines)]
+    known += (each for each in tokens(text) if not any(key in each for key in known))
     for kind, secret in [*secrets, *((LeakKind.KNOWN_KEY, key) for key in known)]:
         line = text.count("\n", 0, text.index(secret)) + 1
         yield Leak(encodable(path), line, kind, _mark(path + secret)), secret

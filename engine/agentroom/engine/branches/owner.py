@@ -1,6 +1,6 @@
 """What a run or a todo tells the code that keeps its branches, and the lock on those branches."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -44,6 +44,8 @@ class Owner(NamedTuple):
     on_review: Callable[[Transaction, Review], object] = lambda tx, review: None
     # `base`, unless that is the work of another job.
     users_commit: str = ""
+    # The tips of the job's branches that have landed.
+    landed: Sequence[str] = ()
     # Whether work that passes its check gets a proof.
     wants_proof: bool = False
 

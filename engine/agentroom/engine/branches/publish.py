@@ -19,6 +19,7 @@ from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.text import counted, inert, joined, one_line
 
 _COMMITS_NAMED = 20
+_PREFERRED_BY_GH = ("upstream", "github", "origin")
 
 
 async def require_remote(job: Job, remote: str) -> None:
@@ -35,7 +36,8 @@ async def require_fit_to_push(branch: Branch, remote: str) -> Work:
     """Returns the work, unless a push would carry a secret or the user's own commits."""
     job, work = branch.job, await require_fit(branch)
     git = Git(job.config.project)
-    pushed = ["--remotes"]
+    is_fork = await job.in_thread(_owner_of_fork, git, remote)
+    pushed = [f"--remotes={name}" for name in (remote, *(_PREFERRED_BY_GH if is_fork else ()))]
     if await job.in_thread(_commits_of_user, git, branch.owner, work, pushed):
         # They may have been pushed from another clone.
         listing = await job.in_thread(git, "ls-remote", "--heads", remote)
@@ -49,13 +51,18 @@ async def require_fit_to_push(branch: Branch, remote: str) -> Work:
 
 
 def _commits_of_user(git: Git, owner: Owner, work: Work, pushed: Sequence[str]) -> list[str]:
-    """Returns the user's commits below the work that no remote has."""
-    log = ("log", "--no-show-signature", "--no-color", "--format=%h %s", work.tip)
-    theirs = filter(None, [owner.users_commit, *map(git.commit_of, ("HEAD", owner.base_branch))])
-    ours = git(*log, "--not", *theirs, "--").splitlines()
-    # Work that is merged is on the user's branch too.
-    ours += git(*log, "--first-parent", f"^{work.start}", "--").splitlines()
-    unpushed = git(*log, "--not", *pushed, "--").splitlines()
+    """Returns the user's commits below the work that the remote lacks."""
+
+    def log(*words: str) -> list[str]:
+        return git("log", "--no-show-signature", "--format=%h %s", *words, "--").splitlines()
+
+    tips = [owner.users_commit, *map(git.commit_of, ("HEAD", owner.base_branch))]
+    theirs = [tip for tip in tips if tip]
+    ours = set(log(work.tip, "--not", *theirs))
+    # Work that is merged is on the user's branch too, but off its main line.
+    own_line = set(log("--first-parent", work.tip, f"^{work.start}"))
+    ours |= own_line - set(log("--first-parent", *theirs, f"^{work.start}"))
+    unpushed = log(work.tip, "--not", *pushed)
     return [f"  {one_line(line, 100)}" for line in unpushed if line not in ours]
 
 
@@ -99,6 +106,6 @@ def _owner_of_fork(git: Git, remote: str) -> str | None:
         found = re.search("([^:/]+)/[^/]+/?$", git.ask("config", f"remote.{name}.url") or "")
         return found[1] if found else None
 
-    preferred = next(filter(None, map(owner, ("upstream", "github", "origin"))), None)
+    preferred = next(filter(None, map(owner, _PREFERRED_BY_GH)), None)
     own = owner(remote)
     return own if preferred not in (None, own) else None

@@ -63,6 +63,9 @@ def owner_of(config: Config, run: Run, child: Work) -> Owner:
         require_at_rest=partial(require_at_rest, run_id=run.id),
         hand_back=hand_back,
         users_commit=run.base,
+        landed=[
+            c.tip for c in run.children if c.state is WorkState.MERGED and c.name != child.name
+        ],
     )
 
 

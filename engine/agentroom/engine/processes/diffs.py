@@ -1,6 +1,7 @@
 """Git's diff, a file at a time, and the same whatever the user has set."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
@@ -15,6 +16,8 @@ PLAIN_DIFF = (
 )
 MOST_READ = 32 * MIB
 _LONGEST_PIECE = 65536
+# Git heads a hunk with a line from above it, which may be one of a private key.
+_WORD_ABOVE = re.compile(r"(?m)^(@@ [-+\d, ]+ @@) [A-Za-z0-9+/=]+$")
 
 
 def read_diff(git: Git, *words: str, most_bytes: int = 0, context: int = 3) -> list[FileDiff]:
@@ -72,7 +75,7 @@ def _patches(file: IO[bytes], room: int) -> Iterator[str | None]:
         if not piece or (starts_line and piece.startswith(b"diff --git ") and piece != heading):
             if heading:
                 fits = len(patch) <= room
-                yield patch.decode(errors="replace") if fits else None
+                yield _WORD_ABOVE.sub(r"\1", patch.decode(errors="replace")) if fits else None
                 room -= len(patch) if fits else 0
             if not piece:
                 return

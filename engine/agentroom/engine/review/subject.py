@@ -137,7 +137,10 @@ def of_turns(room: Room, config: Config, selection: Selection, base: str = "") -
         base = base or Git(top).commit_of("HEAD") or ""
         files = _sorted_out(top, base, files)
         with git_with_copies(config, top, "", found) as git:
-            secrets = leaks.between(git, config, old, new, base or empty_tree(git))
+            # A turn may have committed its secret.
+            began = f"--before=@{int(made[0].turn.started_at) - 1} +0000"
+            committed = base and git("rev-list", "-1", began, base, "--")
+            secrets = leaks.between(git, config, old, new, committed or empty_tree(git))
     return Subject(
         selection.name,
         top,

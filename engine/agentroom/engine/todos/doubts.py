@@ -3,6 +3,7 @@
 from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, besides
 from agentroom.engine.values.reviews import ReviewOutcome
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import (
     Doubt,
@@ -42,6 +43,11 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
     unchecked = "Neither a check nor a review has tested it."
     if why := why_not_needed(status):
         unchecked = f"No check confirms that it needs no change. {work.agent} says: {why}"
+    unread = [
+        f"{path} is named as a file of secrets, so no reviewer has read its change."
+        for path in filter(has_secret_name, verdict.skipped if verdict else ())
+        if path in work.diffstat.table
+    ]
     left = work.unfinished
     texts = {
         DoubtKind.OLD_TESTS_FAIL: [work.proof.text] if work.proof and work.proof.loss else [],
@@ -49,7 +55,7 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
         # A review approves only once a human has declined each of these.
         DoubtKind.SECRET: [] if verdict else [f"{leak.text}." for leak in work.leaks],
         DoubtKind.UNCOMMITTED: work.oddities,
-        DoubtKind.UNCHECKED: [] if is_checked or is_reviewed else [unchecked],
+        DoubtKind.UNCHECKED: unread if is_checked or is_reviewed else [unchecked],
         DoubtKind.UNFINISHED: [joined("\n", [f"{work.agent} says that a part is not done.", left])]
         * (left is not None),
     }

@@ -67,7 +67,7 @@ class Work(NamedTuple):
     leavings: Mapping[str, str] = MappingProxyType({})
     # While `setup` or `check` runs: the untracked files that were there before.
     untracked_work: Sequence[str] | None = None
-    # Where the humans' branches stood at its start, so that none is taken for its work.
+    # Where the humans' branches stood at its start, and what was merged in: none is its work.
     foreign_tips: Sequence[str] = ()
     # After a merge or a discard: the ref that keeps its commits, and whether the worktree stays.
     is_removed: bool = False

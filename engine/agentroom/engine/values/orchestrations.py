@@ -72,9 +72,10 @@ class Run(NamedTuple):
 
     @property
     def red_children(self) -> list[str]:
-        """The children whose work would land, and fails its check."""
-        done = (c for c in self.children if c.state is WorkState.DONE and c.diffstat.files)
-        return [each.name for each in done if each.check and not each.check.passed]
+        """The children whose work would land and fails its check, unless another builds on it."""
+        done = [c for c in self.children if c.state is WorkState.DONE and c.diffstat.files]
+        last = (each for each in done if all(other.start != each.tip for other in done))
+        return [each.name for each in last if each.check and not each.check.passed]
 
     def find(self, name: str) -> Work | None:
         by_name = (child for child in self.children if child.name == name.casefold())

@@ -148,13 +148,20 @@ def test_a_run_whose_check_is_red_fails_and_is_not_pushed(repo, remote):
     repo.command("pr", 1, "--force")
 
 
-@pytest.mark.parametrize("children", [(), ("ui",)])
-def test_a_merge_on_another_branch_lands_the_work_and_none_of_mains(repo, children):
+def test_a_red_child_that_another_has_made_green_fails_no_run(repo):
+    repo.configure(check=SOUND)
+    mends = spawn("ui", "echo fine > base.txt", **{"from": "api"})
+    assert repo.run([spawn("api", "echo BROKEN > base.txt")], [mends])["state"] == "finished"
+
+
+@pytest.mark.parametrize("merges", [[()], [("ui",)], [("api",), ("ui",)]])
+def test_a_merge_on_another_branch_lands_the_work_and_none_of_mains(repo, merges):
     repo.git("branch", "release")
     repo.commit({"unreleased.txt": ""})
     repo.run([TWO[0]], [spawn("ui", "echo ui | tee api.txt > ui.txt", **{"from": "api"})])
     repo.git("checkout", "--quiet", "release")
-    repo.command("merge", 1, *children)
+    for children in merges:
+        repo.command("merge", 1, *children)
     assert repo.files("release") == ["api.txt", "ui.txt"]
     assert (repo.folder / "api.txt").read_text() == "ui\n"
 
