@@ -256,7 +256,7 @@ def test_a_reader_gets_no_file_of_secrets_and_no_other_agents_key(
     )
     if kind == "gemini":
         # Its search leaves out only the files that git ignores.
-        setting.in_project({".gitignore": "\n".join(SECRET_FILES)})
+        setting.in_project({".gitignore": ".env*\n!.env.example\nid_ed25519"})
     for name in SECRET_FILES:
         (repo.folder / name).write_text(f"A=planted-{name[-5:]}")
     bob = {"kind": "openai", "base_url": server.url, "model": "m", "api_key_env": "BOBS_LOGIN"}
