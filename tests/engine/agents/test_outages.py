@@ -61,7 +61,7 @@ def on_stderr(text):
 )
 def test_a_cli_that_gives_up_is_unavailable(kind, said, status):
     failure = play(kind, *ending(kind, said, status), then="exit 1").failure
-    assert (failure.kind, failure.text.endswith("then resend.")) == ("unavailable", True)
+    assert (failure.kind, failure.text.endswith("provider's status.")) == ("unavailable", True)
 
 
 def test_claude_marks_a_fault_of_the_server_whatever_its_words():

@@ -196,8 +196,9 @@ def test_other_complaints_on_stderr_do_not_decide_the_kind():
 def test_a_turn_that_runs_out_while_it_is_rate_limited_says_so(project, kind, prints):
     command = json.dumps(["sh", "-c", f"{prints}; sleep 600"])
     project.configure(f'[agents.ann]\nkind = "{kind}"\ntimeout = 2\ncommand = {command}')
-    assert "It was still retrying: The API answered 429" in project.refuses(
-        "ask", "ann", "hi", exits=1
+    assert (
+        "It was still retrying: The API answered 429"
+        in project.run("ask", "ann", "hi", exits=1).stderr
     )
     assert [(t["outcome"], t["failure"]) for t in project.json("turns")] == [
         ("timeout", "rate_limit")
