@@ -114,7 +114,8 @@ def _remarks(status: TodoStatus, config: Config) -> Iterator[str]:
     elif todo.after and not attempt:
         yield f"It follows todo {todo.after}."
     yield from (note for earlier in status.attempts[:-1] for note in earlier.damage)
-    yield from branch_summary.remarks(attempt) if attempt else ()
+    of_branch = branch_summary.remarks(attempt) if attempt else ()
+    yield from (each for each in of_branch if each not in todo.reason_text)
     yield attempt.proof.text if attempt and attempt.proof else ""
     yield from _caveats(status, config)
     if attempt and attempt.pull_request:
