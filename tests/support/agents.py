@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from agentroom.engine.agents.interface import AgentError, TurnRequest, load_kind, reply_of
 from agentroom.engine.config.schema import AgentConfig
@@ -27,10 +28,11 @@ class Ran:
     setback: Failure | None = None
 
 
-def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=90, **settings):
+def run_agent(kind, prompt="hello", *, session=None, env=None, cwd=None, timeout=90, **settings):
     of_turn = {key: settings.pop(key) for key in ("schema", "is_read_only") if key in settings}
-    agent = AgentConfig("ann", kind, str(cwd), timeout, **settings)
-    place = Workplace(str(cwd), {**os.environ, **(env or {})})
+    folder = settings.pop("recorded_in", None)
+    agent = AgentConfig("ann", kind, str(cwd or folder or Path.home()), timeout, **settings)
+    place = Workplace(str(cwd or Path.home()), {**os.environ, **(env or {})})
     request = TurnRequest(agent, prompt, session, place, lambda: NOON, **of_turn)
     progress = TurnProgress(agent, [])
     try:
@@ -42,6 +44,7 @@ def run_agent(kind, prompt="hello", *, session=None, env=None, cwd="/", timeout=
 
 def replay(kind, case, then="exit 0", **options):
     """A stand-in for the CLI prints a recording, and then runs a shell line."""
+    options["recorded_in"] = "/home/user/project"
     prints = 'cat "$0.jsonl"; test ! -e "$0.stderr" || cat "$0.stderr" >&2'
     return run_agent(
         kind, command=("sh", "-c", f"{prints}; {then}", str(DATA / kind / case)), **options

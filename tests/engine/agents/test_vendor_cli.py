@@ -80,7 +80,7 @@ def test_an_empty_reply_is_no_failure(kind):
         ("claude", "plain", "exit 1", "crash", "It exited with code 1."),
         ("codex", "http_401", "sleep 600", "login", "Reconnecting... 2/5"),
         ("codex", "resume_unknown", "exit 1", "lost_session", "no rollout found"),
-        ("codex", "no_git", "exit 1", "untrusted_folder", "Run `codex` in / once"),
+        ("codex", "no_git", "exit 1", "untrusted_folder", "Run `codex` in /home/user/project once"),
         ("gemini", "http_401", "exit 145", "login", "mock says 401"),
         ("gemini", "stream_cut", "exit 0", "unavailable", "ended without a finish reason"),
         ("gemini", "loop_detected", "exit 0", "crash", "Loop detected"),
