@@ -96,7 +96,12 @@ class Cast:
             emit(ToolEnded("1", ToolState.DENIED))
         elif habit == "wants_a_tool":
             answer = await request.talk.ask("1", ToolRequest("bash", "make", Permission.SHELL))
-            sql = "SELECT 1 FROM approvals WHERE turn = ? AND state = 'allowed'"
+            # A yes after a denial is for the task or the job that then goes on.
+            sql = (
+                "SELECT 1 FROM approvals JOIN turns denied ON denied.id = turn, turns own"
+                " WHERE own.id = ? AND state = 'allowed' AND denied.agent = own.agent"
+                " AND (turn = own.id OR approvals.message = own.message OR denied.job = own.job)"
+            )
             is_allowed = self.world.room.read(lambda tx: tx.value(sql, turn))
             require(is_allowed or not answer.is_allowed, f"turn {turn} runs a call with no yes")
 
