@@ -124,7 +124,8 @@ def test_no_hunks_heading_has_a_line_of_a_private_key(todos, repo, project, remo
 
 def test_an_edit_of_a_committed_file_of_secrets_needs_a_look(todos, repo):
     repo.commit({".envrc": "use flake\n"})
-    todos.doubted(f"echo rm -r data >> .envrc; {writes('a.txt')}")
+    # More files stand before it than a diffstat lists.
+    todos.doubted(f"touch $(seq -f .a%g 50); echo rm -r data >> .envrc; {writes('a.txt')}")
     assert "no reviewer has read" in todos[1]["reason"]
 
 

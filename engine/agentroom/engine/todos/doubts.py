@@ -2,8 +2,8 @@
 
 from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, besides
-from agentroom.engine.values.reviews import ReviewOutcome
-from agentroom.engine.values.secret_files import has_secret_name
+from agentroom.engine.values.reviews import FindingState, Review, ReviewOutcome
+from agentroom.engine.values.secret_files import LeakKind, has_secret_name
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import (
     Doubt,
@@ -45,8 +45,7 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
         unchecked = f"No check confirms that it needs no change. {work.agent} says: {why}"
     unread = [
         f"{path} is named as a file of secrets, so no reviewer has read its change."
-        for path in filter(has_secret_name, verdict.skipped if verdict else ())
-        if path in work.diffstat.table
+        for path in (_unread_secret_files(verdict) if verdict else ())
     ]
     left = work.unfinished
     texts = {
@@ -60,3 +59,10 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
         * (left is not None),
     }
     return [Doubt(kind, text) for kind, own in texts.items() for text in own]
+
+
+def _unread_secret_files(review: Review) -> list[str]:
+    """Returns the changed files of secrets, but for a new one that a fix has taken out again."""
+    new = [each for each in review.findings if each.leak and each.leak.kind is LeakKind.FILE]
+    gone = {f.file for f in new} - {f.file for f in new if f.state is not FindingState.FIXED}
+    return [path for path in review.skipped if has_secret_name(path) and path not in gone]
