@@ -29,20 +29,20 @@ _LOG = ("log", "--no-show-signature", "--no-color", "--root")
 def between(git: Git, config: Config, old: str, new: str, committed: str = "") -> list[Leak]:
     """Returns the secrets in the files that have changed, unless `committed` or `old` has them."""
     versions = _versions(git.names("diff", *_NEW_VERSIONS, old, new, "--"))
-    return _new_among(git, config, versions, [committed or old])
+    return _new_among(git, _keys(config), versions, [committed or old])
 
 
 def in_commits(git: Git, config: Config, tip: str, *outside: str) -> list[Leak]:
     """Returns the secrets that any commit below `tip` adds, apart from those below `outside`."""
-    ends = (tip, "--not", *outside, "--")
+    keys, ends = _keys(config), (tip, "--not", *outside, "--")
     versions = _versions(git.names(*_LOG, "--format=", "-c", *_NEW_VERSIONS, *ends))
-    found = _new_among(git, config, versions, below := _boundary(git, ends))
+    found = _new_among(git, keys, versions, below := _boundary(git, ends))
     paths = {leak.path for leak in found}
     blobs = {path: _blob(git, tip, path) for path, _ in versions if encodable(path) in paths}
     latest = [(path, blob) for path, blob in blobs.items() if blob]
-    standing = {leak.mark for leak in _new_among(git, config, latest, below)}
+    standing = {leak.mark for leak in _new_among(git, keys, latest, below)}
     messages = git(*_LOG, "--format=%B", *ends)
-    said = [leak for leak, _ in _secrets_of("", messages, _keys(config))]
+    said = [leak for leak, _ in _secrets_of("", messages, keys)]
     return [leak._replace(is_in_history=leak.mark not in standing) for leak in [*found, *said]]
 
 
@@ -103,10 +103,10 @@ def _keys(config: Config) -> list[str]:
 
 
 def _new_among(
-    git: Git, config: Config, versions: Sequence[tuple[str, str]], olds: Sequence[str]
+    git: Git, keys: Sequence[str], versions: Sequence[tuple[str, str]], olds: Sequence[str]
 ) -> list[Leak]:
     """Returns the secrets in those versions of files that none of the older trees has."""
-    keys, found = _keys(config), dict[Leak, None]()
+    found = dict[Leak, None]()
     data = read_blobs(git, (blob for _, blob in versions))
     for path, blob in versions:
         if has_secret_name(path) and not any(
