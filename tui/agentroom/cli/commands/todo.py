@@ -17,9 +17,9 @@ from agentroom.engine.engine import Engine
 from agentroom.engine.store import attempts, older_rooms, todos
 from agentroom.engine.todos import controls
 from agentroom.engine.todos.controls import Added
+from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.todos.night import NightRequest, NightResult
-from agentroom.engine.todos.todos import Consent
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.text import counted, encodable, one_line
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus

@@ -16,8 +16,8 @@ from agentroom.engine.review.subject import Target
 from agentroom.engine.store.room import Room
 from agentroom.engine.todos.controls import require_attempt, require_open, require_work
 from agentroom.engine.todos.controls import stop as stop_todos
+from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.night import NightRequest
-from agentroom.engine.todos.todos import Consent
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.needs import Need
