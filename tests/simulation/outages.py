@@ -19,7 +19,7 @@ from agentroom.engine.config.schema import (
     TodoConfig,
 )
 from agentroom.engine.store import todos
-from agentroom.engine.todos.controls import add_todo
+from agentroom.engine.todos.adding import add_todo
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.tasks import CheckResult

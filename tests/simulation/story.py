@@ -32,7 +32,8 @@ from agentroom.engine.live import stop_hook
 from agentroom.engine.orchestrate.controls import RunRequest
 from agentroom.engine.review.plan import ReviewRequest
 from agentroom.engine.store import approvals, todos
-from agentroom.engine.todos.controls import add_todo, reply
+from agentroom.engine.todos.adding import add_todo
+from agentroom.engine.todos.controls import reply
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.todos import Todo

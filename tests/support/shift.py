@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentroom.engine.config.schema import Access
 from agentroom.engine.store import todos
-from agentroom.engine.todos import controls
+from agentroom.engine.todos import adding
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.times import HOUR, MINUTE
 from agentroom.engine.values.todos import Todo
@@ -46,7 +46,7 @@ class Shift:
 
     def add(self, count=1, **fields):
         for _ in range(count):
-            self.room.write(controls.add_todo, Todo(0, 0, "Work.", **fields))
+            self.room.write(adding.add_todo, Todo(0, 0, "Work.", **fields))
 
     def start(self, **request):
         self.room.run_for(seconds=0)

@@ -7,7 +7,7 @@ import pytest
 
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.config.schema import Access
-from agentroom.engine.todos.controls import add_todo
+from agentroom.engine.todos.adding import add_todo
 from agentroom.engine.values.todos import Todo
 from agentroom.tui.keys import KEYS, Place
 from tests.support.screens import control_room, drive, hangs

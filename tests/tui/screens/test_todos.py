@@ -6,7 +6,7 @@ import pytest
 from agentroom.engine.config.schema import Access, TodoConfig
 from agentroom.engine.store import todos as stored
 from agentroom.engine.todos import summary
-from agentroom.engine.todos.controls import add_todo
+from agentroom.engine.todos.adding import add_todo
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.todos import Todo, TodoState

@@ -15,7 +15,7 @@ from agentroom.engine.store import approvals, tasks, threads
 from agentroom.engine.store.listings import MESSAGES
 from agentroom.engine.store.reviews import HEADLINES
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos.controls import add_todo
+from agentroom.engine.todos.adding import add_todo
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.todos import Todo
 from agentroom.tui.state import AppState

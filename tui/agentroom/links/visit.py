@@ -19,7 +19,7 @@ from agentroom.engine.review.subject import Target
 from agentroom.engine.status import read_status
 from agentroom.engine.store import mailboxes, messages
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos.controls import add_todo
+from agentroom.engine.todos.adding import add_todo
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError, UsageError
 from agentroom.engine.values.members import Member, Role
 from agentroom.engine.values.messages import Message

@@ -15,8 +15,8 @@ from agentroom.engine.branches.commits import patch_lines
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.engine import Engine
 from agentroom.engine.store import attempts, older_rooms, todos
-from agentroom.engine.todos import controls
-from agentroom.engine.todos.controls import Added
+from agentroom.engine.todos import adding, controls
+from agentroom.engine.todos.adding import Added
 from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.todos.night import NightRequest, NightResult
@@ -38,7 +38,7 @@ def add(call: Invocation) -> int:
     else:
         todo = like._replace(text=call.text())
         with call.room() as room:
-            added = Added([room.write(controls.add_todo, config, todo)])
+            added = Added([room.write(adding.add_todo, config, todo)])
     for verb, changed in (("Added", added.new), ("Updated", added.updated)):
         for todo in changed:
             if args.json:
@@ -63,7 +63,7 @@ def _add_file(call: Invocation, like: Todo) -> Added:
     found = read_list(read_files([path])[0][1], path)
     file = encodable(os.path.relpath(os.path.realpath(path), call.config.project))
     with call.room() as room:
-        added = room.write(controls.add_list, call.config, found.items, like._replace(file=file))
+        added = room.write(adding.add_list, call.config, found.items, like._replace(file=file))
     for number, text in list(found.ignored.items())[:_IGNORED_SHOWN]:
         note(f"{path}: line {number} is part of no item, and is left out: {one_line(text, 60)}")
     if (more := len(found.ignored) - _IGNORED_SHOWN) > 0:

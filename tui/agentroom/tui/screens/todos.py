@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.branches.summary import evidence
-from agentroom.engine.todos import controls, summary
+from agentroom.engine.todos import adding, controls, summary
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.situation import agents_of
 from agentroom.engine.turns.spending import bound_text
@@ -97,7 +97,7 @@ def todo_keys(status: TodoStatus) -> list[Hint]:
 
 def add_form(state: AppState) -> TextForm:
     async def add(text: str) -> None:
-        todo = await state.room.write(controls.add_todo, state.config, Todo(0, 0, text))
+        todo = await state.room.write(adding.add_todo, state.config, Todo(0, 0, text))
         state.selected["run"] = f"{todo.id}/"
 
     words = "One task, for a branch of its own. Nothing is spent until you run the todos."
