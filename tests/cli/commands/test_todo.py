@@ -83,7 +83,9 @@ def test_a_night_of_eight_survives_a_kill_and_leaves_the_checkout_alone(todos, r
 def test_adding_a_list_again_adds_only_what_is_new(todos, project):
     file = project.folder / "TODO.md"
     file.write_text("# API\n- [ ] Add tests\n- [x] Old\n# CLI\n- [ ] Add tests\n- [ ] Fix -v\n")
+    tried = todos.command("add", "--file", "TODO.md", "--dry-run")
     first = todos.command("add", "--file", "TODO.md")
+    assert tried.stdout == first.stdout.replace("Added", "Would add")
     assert first.stdout.splitlines() == [
         "Added todo 1: Add tests",
         "Added todo 2: Add tests",

@@ -250,6 +250,7 @@ COMMANDS = {
                 action="extend",
             ),
             _argument("--check", "in place of todo.check or room.check", metavar="CMD"),
+            _switch("--dry-run", "only show what would be added"),
             _JSON,
         ),
     ),

@@ -87,6 +87,13 @@ class Room:
             self._rests_until = time.monotonic() + min(held / 4, _BUSY_SECONDS)
         return result
 
+    def rehearse(self, change: Callable[[Transaction], T]) -> T:
+        """Returns what the write would return, and stores nothing."""
+        with self._transaction("BEGIN IMMEDIATE") as tx:
+            result = change(tx)
+            self._connection.rollback()
+        return result
+
     def version(self) -> tuple[int, int]:
         """Returns a value that differs once this connection or any other has changed the room."""
         with errors.explained(self.path):

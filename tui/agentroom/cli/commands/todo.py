@@ -15,6 +15,7 @@ from agentroom.engine.branches.commits import patch_lines
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.engine import Engine
 from agentroom.engine.store import attempts, older_rooms, todos
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import adding, controls
 from agentroom.engine.todos.adding import Added
 from agentroom.engine.todos.landing import Consent
@@ -37,14 +38,15 @@ def add(call: Invocation) -> int:
         added = _add_file(call, like)
     else:
         todo = like._replace(text=call.text())
-        with call.room() as room:
-            added = Added([room.write(adding.add_todo, config, todo)])
-    for verb, changed in (("Added", added.new), ("Updated", added.updated)):
+        added = _store(call, lambda tx: Added([adding.add_todo(tx, config, todo)]))
+    verbs = ("Would add", "Would update") if args.dry_run else ("Added", "Updated")
+    for verb, changed in zip(verbs, (added.new, added.updated), strict=True):
         for todo in changed:
             if args.json:
                 show_json(todo_fields(TodoStatus(todo), config))
             else:
-                show(f"{verb} todo {todo.id}: {one_line(todo.title, 100)}", flush=True)
+                after = f" (after {todo.after})" if todo.after else ""
+                show(f"{verb} todo {todo.id}{after}: {one_line(todo.title, 100)}", flush=True)
     if added.known:
         known = ", ".join(str(todo.id) for todo in added.known)
         note(f"Already on the list, and not added again: todo {one_line(known)}.")
@@ -53,17 +55,25 @@ def add(call: Invocation) -> int:
             f"Todo {todo.id} is ticked in the list, and still waits. "
             f"Drop it with: agentroom todo discard {todo.id}"
         )
-    if added.new:
+    if args.dry_run:
+        note("Nothing was changed, since this is a dry run.")
+    elif added.new:
         note("Nothing is spent until: agentroom todo run")
     return 0
+
+
+def _store(call: Invocation, change: Callable[[Transaction], Added]) -> Added:
+    """Adds todos from any source. A dry run does the same, and then takes it back."""
+    with call.room() as room:
+        return room.rehearse(change) if call.args.dry_run else room.write(change)
 
 
 def _add_file(call: Invocation, like: Todo) -> Added:
     path = call.args.file
     found = read_list(read_files([path])[0][1], path)
     file = encodable(os.path.relpath(os.path.realpath(path), call.config.project))
-    with call.room() as room:
-        added = room.write(adding.add_list, call.config, found.items, like._replace(file=file))
+    like = like._replace(file=file)
+    added = _store(call, lambda tx: adding.add_list(tx, call.config, found.items, like))
     for number, text in list(found.ignored.items())[:_IGNORED_SHOWN]:
         note(f"{path}: line {number} is part of no item, and is left out: {one_line(text, 60)}")
     if (more := len(found.ignored) - _IGNORED_SHOWN) > 0:
