@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.checkout import Checkout
 from tests.support.gates import Gate
+from tests.support.github import GitHub
 from tests.support.model_server import ModelServer
 from tests.support.project import Project
 from tests.support.reviews import Panel
@@ -98,6 +99,14 @@ def repo(project):
 @pytest.fixture
 def todos(repo):
     return TodoList(repo)
+
+
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    with GitHub(tmp_path / "github") as stand_in:
+        for name, value in stand_in.environment.items():
+            monkeypatch.setenv(name, value)
+        yield stand_in
 
 
 @pytest.fixture
