@@ -65,7 +65,9 @@ WORKING = {
     "orchestrate start": "Build. --yes",
     "orchestrate steer": "{run} api More.",
     "orchestrate resume": "{run}",
+    "todo plan": "Write. --agent planner",
     "todo add": "Write. --agents hand",
+    "todo edit": "{run} Write.",
     "todo run": "{run}",
     "todo reply": "{run} More.",
     "todo mend": "{run} --later",
@@ -211,11 +213,12 @@ def test_the_json_fields(project):
     (project.folder / "new.py").write_text("new = True")
     found = json.dumps({"findings": [{"file": "none", "title": "None."}]})
     critic = command_agent("critic", ["echo", found])
-    project.configure(project.config_file.read_text(), critic)
+    planner = command_agent("planner", ["echo", json.dumps({"todos": ["Write."]})])
+    project.configure(project.config_file.read_text(), critic, planner)
     for name, ending in WORKING.items():
         words = f"{name} --json {ending.format(run=run)}".split()
         printed[name] = [json.loads(project.run(*words).stdout)]
-        run = printed[name][0]["id"]
+        run = printed[name][0].get("id")
 
     project.configure(
         'room.db = "../room.db"', "limits.dispatches = 1", CAT.replace("cat]", "dog]")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -16,9 +17,11 @@ from agentroom.engine.orchestrate.actions import (
     read_actions,
 )
 from agentroom.engine.store import fusions
+from agentroom.engine.todos.proposals import UnusablePlanError, read_proposals
 from agentroom.engine.values.branches import Work, WorkState, safe_name
 from agentroom.engine.values.members import Member, Role, Roster, is_name_character
 from agentroom.engine.values.orchestrations import Run, RunState
+from agentroom.engine.values.todos import Todo
 from tests.support.near_misses import (
     any_text,
     damaged,
@@ -38,6 +41,10 @@ REPORT = {
     "risks": ["The disk"],
 }
 WORK = {"actions": [spawn("ui", "Draw.", **{"from": "api"}), steer("api", "More.", merge="api")]}
+PLAN = {
+    "todos": [{"id": 1, "text": "Build.", "after": None}, {"id": 2, "text": "Go.", "after": 1}],
+    "questions": [{"id": 2, "question": "Where?", "options": ["Here"]}],
+}
 
 
 def assert_report_is_read(reply, shown=""):
@@ -65,14 +72,26 @@ def assert_actions_are_read(reply, shown=""):
         assert {each.name for each in actions.steers} <= {"api"}
 
 
+def assert_plan_is_read(reply, shown="", *, has_goal=True):
+    try:
+        planned = read_proposals(reply, [Todo(1, 0, shown), Todo(2, 0, "Go.")], has_goal=has_goal)
+    except UnusablePlanError as error:
+        assert is_harmless(str(error))  # noqa: PT017 - either outcome is right
+    else:
+        json.dumps(planned, ensure_ascii=False).encode()
+        assert {each.after for each in planned} <= {None, 1, 2, *(each.id for each in planned)}
+
+
 each_reply = pytest.mark.parametrize(
     ("assert_is_read", "valid"),
     [
         (assert_report_is_read, REPORT),
         (assert_actions_are_read, WORK),
         (assert_actions_are_read, {"actions": [FINISH]}),
+        (assert_plan_is_read, PLAN),
+        (partial(assert_plan_is_read, has_goal=False), PLAN),
     ],
-    ids=["judge", "coordinator", "summary"],
+    ids=["judge", "coordinator", "summary", "goal", "order"],
 )
 
 
@@ -96,8 +115,9 @@ def test_each_field_may_be_of_any_type(assert_is_read, valid):
     [
         (assert_report_is_read, '{"contradictions": [], "agreements": [{"by": [%s]}]}'),
         (assert_actions_are_read, 'So: {"actions": [{"do": %s}]}'),
+        (assert_plan_is_read, 'So: {"todos": [{"text": "Go.", "after": %s}]}'),
     ],
-    ids=["judge", "coordinator"],
+    ids=["judge", "coordinator", "planner"],
 )
 def test_json_as_deep_as_python_can_read_is_no_crash(assert_is_read, shape):
     for depth in range(sys.getrecursionlimit() - 120, sys.getrecursionlimit()):

@@ -64,6 +64,15 @@ def cast(config: Config, wanted: FusionConfig, paused: Collection[str] = ()) -> 
     return Cast(seats, chosen, config.agent(synthesizer or chosen.name), not (panel and judge))
 
 
+def coordinator_of(config: Config, wanted: str = "") -> str:
+    """Returns who plans a run or the todos: by default, the first agent that is no raw command."""
+    if name := wanted or config.orchestrate.coordinator:
+        return config.agent(name).name
+    if not config.agents:
+        raise UsageError("A plan needs an agent, and none is configured. Run: agentroom init")
+    return min(config.agents.values(), key=lambda agent: agent.raw).name
+
+
 def reviewers_for(
     config: Config, authors: Collection[str], held: Collection[str] = ()
 ) -> list[AgentConfig]:

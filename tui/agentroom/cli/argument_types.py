@@ -28,6 +28,13 @@ def identifier(text: str) -> int:
     return count(text.removeprefix("#"))
 
 
+def identifier_or_none(text: str) -> int:
+    """Gives 0 for "none"."""
+    if not re.fullmatch("(?i)none|#?[0-9]{1,18}", text):
+        raise ArgumentTypeError(f"expected an id or the word none, not {quoted(text)}")
+    return 0 if text.isalpha() else identifier(text)
+
+
 def identifiers(text: str) -> list[int]:
     return [identifier(each) for each in text.replace(",", " ").split() or [text]]
 

@@ -60,6 +60,10 @@ def _text(file: BinaryIO, name: str) -> str:
     return decode_text(data, name)
 
 
+def can_ask() -> bool:
+    return os.isatty(0) and os.isatty(2)
+
+
 def answer_to(question: str) -> str | None:
     """Asks, and returns the answer in lower case, or None if stdin has ended."""
     answer = line_typed_at(question)

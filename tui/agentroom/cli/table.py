@@ -254,6 +254,42 @@ COMMANDS = {
             _JSON,
         ),
     ),
+    "todo plan": CliCommand(
+        "have an agent propose todos, their order and its questions, in one read-only turn",
+        "todo_plan.plan",
+        (
+            _argument(
+                "text",
+                "- for stdin; if left out, the todos that wait are planned",
+                metavar="GOAL",
+                nargs="?",
+            ),
+            _argument("--agent", "who plans; default: the coordinator", metavar="AGENT"),
+            _USD,
+            _switch("--yes", "accept the plan unasked; its questions wait for `todo reply`"),
+            _JSON,
+        ),
+    ),
+    "todo edit": CliCommand(
+        "change the text or the order of a todo that has not started",
+        "todo_edit.edit",
+        (
+            _TODO,
+            _argument(
+                "text",
+                "- for stdin; with neither this nor --after, your editor opens",
+                metavar="TEXT",
+                nargs="?",
+            ),
+            _argument(
+                "--after",
+                "the todo that it follows, or none",
+                metavar="ID",
+                type=types.identifier_or_none,
+            ),
+            _JSON,
+        ),
+    ),
     "todo list": CliCommand(
         "list the todos, those that need you first",
         "todo.list_todos",

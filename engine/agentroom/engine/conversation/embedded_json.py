@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ _MENDED_ESCAPES = {"\\'": "'", '"': '\\"', "\\": "\\\\"}
 _MOST_READ = 500_000
 _MOST_FALSE_STARTS = 100
 _LONGEST_OUTLINE = 20_000
+# Each is compared with all that the model was given, so their number keeps the time linear.
+_MOST_COMPARED = 100
 # Models put real line breaks in strings.
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -73,6 +75,23 @@ def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], 
         else:
             objects, fault = [], found if objects or not fault else fault
     return objects, fault
+
+
+def own_objects(
+    keys: Collection[str], reply: str, given: Iterable[str]
+) -> tuple[list[JsonObject], str | None]:
+    """As `final_objects`, without a prompt's example, or a quote from a text that it was given."""
+    found, fault = final_objects(keys, reply)
+    is_bare = reply.strip().startswith("{") and len(found) == 1
+    planted = [] if is_bare else [each for text in given for each in objects_with(keys, text)]
+    latest = found[-_MOST_COMPARED:]
+    return [each for each in latest if each not in planted and not _is_example(keys, each)], fault
+
+
+def _is_example(keys: Collection[str], found: JsonObject) -> bool:
+    """Says whether an entry of its lists has only an ellipsis for a value, as in our prompts."""
+    entries = (entry for key in keys if isinstance(found.get(key), list) for entry in found[key])
+    return any(isinstance(entry, dict) and "…" in entry.values() for entry in entries)
 
 
 class Embedded(NamedTuple):

@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from agentroom.engine.conversation.embedded_json import final_objects, objects_with
+from agentroom.engine.conversation.embedded_json import own_objects
 from agentroom.engine.values.branches import WorkState
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.orchestrations import Run, Spawn
 from agentroom.engine.values.text import counted, encodable, joined, quoted
-
-# Each is compared with all that the children wrote, so their number is what keeps the time linear.
-_MOST_LISTS = 100
 
 
 class InvalidActionError(UsageError):
@@ -38,13 +35,7 @@ class ChildLimits(NamedTuple):
 
 def read_actions(reply: str, run: Run, allowed: ChildLimits) -> Actions:
     """Reads the last list of actions in a reply. `run` counts the turn that wrote it."""
-    found, fault = final_objects(["actions"], reply)
-    found = found[-_MOST_LISTS:]
-    # One that it quotes from a child's report is not its own.
-    planted = [each for child in run.children for each in objects_with(["actions"], child.report)]
-    if reply.strip().startswith("{") and len(found) == 1:
-        planted = []
-    own = [each for each in found if each not in planted and "…" not in _texts(each)]
+    own, fault = own_objects(["actions"], reply, [child.report for child in run.children])
     if not own:
         raise InvalidActionError(
             joined(" ", ['The reply holds no JSON object of its own with "actions".', fault])
@@ -111,9 +102,3 @@ def _text(action: Mapping[str, Any], key: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InvalidActionError(f'{action.get("do")} needs "{key}", a string with words in it.')
     return encodable(text.strip())
-
-
-def _texts(found: Mapping[str, Any]) -> list[object]:
-    """Returns the actions' values. The prompt's examples have only an ellipsis there."""
-    listed = found["actions"] if isinstance(found["actions"], list) else []
-    return [value for action in listed if isinstance(action, dict) for value in action.values()]

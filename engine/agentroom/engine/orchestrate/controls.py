@@ -13,11 +13,12 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import paragraphs
 from agentroom.engine.orchestrate import actions, plans, prompts
 from agentroom.engine.orchestrate.actions import ChildLimits
+from agentroom.engine.panels import coordinator_of
 from agentroom.engine.store import branches, job_tree, jobs, ledger, orchestrations, queue
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
 from agentroom.engine.values.branches import Work, WorkState, safe_name
-from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
+from agentroom.engine.values.errors import Advice, AgentroomError
 from agentroom.engine.values.orchestrations import Run, RunState, Spawn
 from agentroom.engine.values.text import inert, joined, one_line
 from agentroom.engine.values.turns import Cause, TurnReason
@@ -67,15 +68,6 @@ def owner_of(config: Config, run: Run, child: Work) -> Owner:
             c.tip for c in run.children if c.state is WorkState.MERGED and c.name != child.name
         ],
     )
-
-
-def coordinator_of(config: Config, wanted: str = "") -> str:
-    """Returns the coordinator: by default, the first agent that is no raw command."""
-    if name := wanted or config.orchestrate.coordinator:
-        return config.agent(name).name
-    if not config.agents:
-        raise UsageError("A run needs agents, and none is configured. Run: agentroom init")
-    return min(config.agents.values(), key=lambda agent: agent.raw).name
 
 
 def plan_run(tx: Transaction, config: Config, request: RunRequest, checkout: Checkout) -> Run:

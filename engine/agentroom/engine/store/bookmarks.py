@@ -13,6 +13,8 @@ SEEN_SPENDING = "seen_spending"
 TO_STOP = "to_stop"
 # Our latest merges into the user's branches, each as the commit before it and the commit after.
 LANDINGS = "landings"
+# The plans of todos that a human has yet to accept or refuse.
+TODO_PLANS = "todo_plans"
 
 
 def read(tx: Transaction, name: str) -> Any:

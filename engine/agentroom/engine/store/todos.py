@@ -55,6 +55,8 @@ _TODO = Record(
     used_check=Field("used_check", from_json=_command),
     replies="replies",
     questions=Field("questions", lambda asked: list(asked.items()), dict),
+    early_replies="early_replies",
+    listed_text="listed_text",
     spared="spared",
     turns_before="turns_before",
     rounds="rounds",

@@ -12,10 +12,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos.lists import ListItem
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import quoted
-from agentroom.engine.values.todos import Todo, TodoState
-
-# One can do without more, and a prompt must hold it with room to spare.
-_LONGEST_TEXT = 32_000
+from agentroom.engine.values.todos import LONGEST_TEXT, Todo, TodoState
 
 
 class Added(NamedTuple):
@@ -27,15 +24,23 @@ class Added(NamedTuple):
     ticked: Sequence[Todo] = ()
 
 
-def add_todo(tx: Transaction, config: Config, todo: Todo) -> Todo:
+def require_fit_text(todo: Todo) -> None:
     require_usable(todo.text)
-    if len(todo.text) > _LONGEST_TEXT:
+    if len(todo.text) > LONGEST_TEXT:
         raise UsageError(
-            f"The todo {quoted(todo.title)} has more than {_LONGEST_TEXT:,} characters. "
+            f"The todo {quoted(todo.title)} has more than {LONGEST_TEXT:,} characters. "
             "Commit the detail as a file, and name that."
         )
-    if todo.after is not None and todos.read(tx, todo.after).state is TodoState.DISCARDED:
-        raise UsageError(f"Todo {todo.after} was discarded, so nothing can follow it.")
+
+
+def require_followable(tx: Transaction, todo: int | None) -> None:
+    if todo is not None and todos.read(tx, todo).state is TodoState.DISCARDED:
+        raise UsageError(f"Todo {todo} was discarded, so nothing can follow it.")
+
+
+def add_todo(tx: Transaction, config: Config, todo: Todo) -> Todo:
+    require_fit_text(todo)
+    require_followable(tx, todo.after)
     agents = worktree_agents(config, todo.agents, "todo", "for a todo") if todo.agents else ()
     job = queue.open_job(tx, "todo", "")
     human = todo.added_by or config.humans[0]
@@ -52,7 +57,8 @@ def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: T
         lambda todo: (todo.file, todo.section, todo.title),
     ]
     wanted = {i: like._replace(text=i.text, section=i.section) for i in items}
-    unmatched, twins = todos.every(tx), dict[ListItem, Todo]()
+    unmatched = [todo._replace(text=todo.listed_text or todo.text) for todo in todos.every(tx)]
+    twins = dict[ListItem, Todo]()
     for likeness in likenesses:
         by_likeness = defaultdict(list)
         for todo in unmatched:
@@ -66,12 +72,14 @@ def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: T
         if (twin := twins.get(item)) is None:
             new.append(add_todo(tx, config, wanted[item]))
         elif (
-            twin.text.split() != item.text.split()
-            and twin.state is TodoState.WAITING
-            and not twin.has_started
+            twin.text.split() != item.text.split() and twin.waits_to_start and not twin.listed_text
         ):
             updated.append(todos.change(tx, twin.id, text=item.text))
         else:
             known.append(twin)
-    ticked = [t for i, t in twins.items() if i.is_done and t.state is TodoState.WAITING]
+    ticked = [
+        t
+        for i, t in twins.items()
+        if i.is_done and (t.state is TodoState.WAITING or t.waits_to_start)
+    ]
     return Added(new, updated, known, ticked)

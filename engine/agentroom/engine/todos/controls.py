@@ -1,5 +1,6 @@
 """The transactions that send a todo back to work or stop it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from agentroom.engine.branches.owner import BusyError, Owner
@@ -8,10 +9,11 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.store import branches, job_tree, jobs, todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import doubts, prompts
+from agentroom.engine.todos.adding import require_fit_text, require_followable
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import Advice, AgentroomError, Remedy, UsageError
 from agentroom.engine.values.reviews import Review, ReviewOutcome
-from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, TodoStatus
+from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, TodoStatus, circle_in
 from agentroom.engine.values.turns import TurnReason
 
 
@@ -45,20 +47,64 @@ def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
     require_usable(text)
     status = require_open(tx, todo_id)
     todo = status.todo
-    asked = {len(todo.replies): todo.reason_text} if todo.state is TodoState.NEEDS_INPUT else {}
-    # The review did not know of this, so it cannot say whether the task is done.
-    todos.change(
-        tx,
-        todo_id,
-        replies=[*todo.replies, text],
-        questions={**todo.questions, **asked},
-        review=None,
-    )
+    _add_reply(tx, todo, todo.reason_text if todo.state is TodoState.NEEDS_INPUT else "", text)
+    if not todo.has_started:
+        # It has no turns to renew, so a night that has it keeps it.
+        set_questions(tx, todo_id, [])
+        return
     if status.attempt:
         told = prompts.reply(config.humans[0], text)
         branches.instruct(tx, todo_id, status.attempt.name, TurnReason.REPLY, told)
         branches.change(tx, todo_id, status.attempt.name, unfinished=None)
     _send_back(tx, status)
+
+
+def answer(tx: Transaction, todo_id: int, question: str, text: str) -> None:
+    """Answers one of the questions that a plan has asked. The todo's others stay open."""
+    require_usable(text)
+    if question not in (todo := todos.read(tx, todo_id)).open_questions:
+        raise AgentroomError(
+            f"Todo {todo_id} no longer has that question. To tell it all the same: "
+            f"agentroom todo reply {todo_id} TEXT"
+        )
+    _add_reply(tx, todo, question, text)
+    set_questions(tx, todo_id, [each for each in todo.open_questions if each != question])
+
+
+def set_questions(tx: Transaction, todo_id: int, questions: Sequence[str]) -> None:
+    """Keeps a todo that has not started out of every night, or with no questions lets it wait."""
+    if questions:
+        reason = Reason(ReasonKind.QUESTION, "\n".join(questions))
+        todos.change(tx, todo_id, state=TodoState.NEEDS_INPUT, reason=reason)
+    else:
+        todos.change(tx, todo_id, state=TodoState.WAITING, reason=None)
+
+
+def edit(tx: Transaction, todo_id: int, text: str | None, after: int | None) -> Todo:
+    """Changes the text or the order of a todo that has not started. After 0, it follows none."""
+    todo = require_not_started(tx, todo_id)
+    if text is not None:
+        require_fit_text(todo._replace(text=text))
+        todos.change(tx, todo_id, text=text.strip(), listed_text=todo.listed_text or todo.text)
+    if after is not None and (after or None) != todo.after:
+        follow(tx, todo_id, after or None)
+    return todos.read(tx, todo_id)
+
+
+def follow(tx: Transaction, todo_id: int, after: int | None) -> None:
+    """Has a todo that has not started follow another, or none."""
+    if (todo := todos.read(tx, todo_id)).night:
+        raise BusyError(
+            f"A run has todo {todo_id}, so its order is fixed. Wait, or: agentroom todo stop"
+        )
+    require_followable(tx, after)
+    if after == todo_id:
+        raise UsageError(f"Todo {todo_id} cannot follow itself.")
+    if circle_in({each.id: each.after for each in todos.every(tx)} | {todo_id: after}):
+        raise UsageError(f"Todo {todo_id} cannot follow todo {after}, which comes after it.")
+    todos.change(tx, todo_id, after=after)
+    # It may have been held by the todo that it followed, or have failed because of that one.
+    set_questions(tx, todo_id, todo.open_questions)
 
 
 def retry(tx: Transaction, *ids: int) -> None:
@@ -110,6 +156,15 @@ def require_open(tx: Transaction, todo_id: int) -> TodoStatus:
     return status
 
 
+def require_not_started(tx: Transaction, todo_id: int) -> Todo:
+    if (todo := require_open(tx, todo_id).todo).has_started:
+        raise AgentroomError(
+            f"Todo {todo_id} has started, so its text and its order are fixed. "
+            f"Tell its agent what is to change: agentroom todo reply {todo_id} TEXT"
+        )
+    return todo
+
+
 def parent_of(tx: Transaction, todo: Todo) -> Todo | None:
     """Returns the todo whose work it builds on. One that needed no change has no work."""
     parent = todos.find(tx, todo.after)
@@ -143,6 +198,18 @@ def require_work(status: TodoStatus) -> Work:
         todo = status.todo.id
         raise AgentroomError(f"Todo {todo} has changed nothing. See: agentroom todo show {todo}")
     return status.attempt
+
+
+def _add_reply(tx: Transaction, todo: Todo, question: str, text: str) -> None:
+    # The review did not know of this, so it cannot say whether the task is done.
+    todos.change(
+        tx,
+        todo.id,
+        replies=[*todo.replies, text],
+        questions={**todo.questions, len(todo.replies): question} if question else todo.questions,
+        early_replies=todo.early_replies + (not todo.has_started),
+        review=None,
+    )
 
 
 def _send_back(tx: Transaction, status: TodoStatus) -> None:

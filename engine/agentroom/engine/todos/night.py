@@ -38,6 +38,7 @@ from agentroom.engine.values.todos import (
     Todo,
     TodoState,
     TodoStatus,
+    in_order,
     startable,
 )
 from agentroom.engine.values.trials import Trial
@@ -86,7 +87,7 @@ def plan_night(
     tx: Transaction, config: Config, request: NightRequest, checkout: Checkout
 ) -> NightPlan | None:
     """Says what a night would do, and spends nothing. None if no todo waits."""
-    can_start = startable(todos.open_ones(tx))
+    can_start = startable(open_todos := todos.open_ones(tx))
     waiting = [t for t in can_start if not request.only or t.id in request.only]
     for left_out in set(request.only) - {todo.id for todo in waiting}:
         raise AgentroomError(f"Todo {left_out} cannot start: {_why_not(todos.read(tx, left_out))}")
@@ -117,6 +118,11 @@ def plan_night(
         config.todo.review
         and not all(reviewers)
         and "No review will run: it needs a second agent.",
+        *(
+            f"Todo {todo.id} does not start until you answer: agentroom todo reply {todo.id} TEXT"
+            for todo in open_todos
+            if todo.open_questions and not request.only
+        ),
         *checkout.warnings,
     ]
     night = Night(0, tx.now, [todo.id for todo in waiting], each, request.until, request.usd)
@@ -248,7 +254,7 @@ class NightRun:
         """Returns the first todo that can start, or else when to look again. Notes each hold."""
         recovery.recover(tx, self._runner.locks)
         holds = []
-        for todo in retries.order(todos.of_night(tx, self._night.id)):
+        for todo in retries.order(in_order(todos.of_night(tx, self._night.id))):
             if todo.state is TodoState.RUNNING:
                 continue
             try:

@@ -228,7 +228,7 @@ def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
     if now.hold:
         return now.hold
     # A human who has replied speaks to this agent, about this work.
-    others = [] if todo.replies or todo.onto else now.untried
+    others = [] if todo.has_reply_to_its_work or todo.onto else now.untried
     is_another_up = any(a not in now.holds and not now.failures_of(a).turns for a in others)
     if now.is_long_down(attempt.agent) and is_another_up and not attempt.diffstat.files:
         return TodoStep(Move.GIVE_UP, "Its turns keep failing, as in an outage.")
@@ -275,7 +275,7 @@ def _nudge(now: TodoSituation, attempt: Work, last: Turn, problem: str) -> TodoS
     if (why := doubts.why_not_needed(now.status)) and last.reason is TurnReason.NUDGE:
         return _failed(now, f"{problem} {attempt.agent} says that it needs no change: {why}")
     # An agent that a human has replied to is not replaced: the next would lack that work.
-    has_next = not todo.replies and any(agent != attempt.agent for agent in now.untried)
+    has_next = not todo.has_reply_to_its_work and any(a != attempt.agent for a in now.untried)
     kept = _TURNS_KEPT * (bool(now.reviewers) + has_next)
     standing = _standing(now)._replace(
         passed=False,

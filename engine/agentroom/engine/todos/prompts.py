@@ -37,7 +37,7 @@ def goal(todo: Todo) -> str:
     return paragraphs(
         todo.text,
         todo.section and f'(On the list, it stands under "{todo.section}".)',
-        *(_added(todo.questions.get(place, ""), reply) for place, reply in enumerate(todo.replies)),
+        *(_added(todo, place) for place in range(len(todo.replies))),
     )
 
 
@@ -90,10 +90,12 @@ def mend(branch: str, conflict: str, output: str) -> str:
     )
 
 
-def _added(question: str, reply: str) -> str:
+def _added(todo: Todo, place: int) -> str:
+    question, reply = todo.questions.get(place), todo.replies[place]
     if not question:
         return f"Added later: {reply}"
-    asked = quoted_block("The author asked", both_ends(question, _QUESTION_KEPT))
+    asker = "The planner" if place < todo.early_replies else "The author"
+    asked = quoted_block(f"{asker} asked", both_ends(question, _QUESTION_KEPT))
     return f"{asked}\nA human answered: {reply}"
 
 

@@ -129,7 +129,8 @@ def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
     todo, attempt, review = status.todo, status.attempt, status.verdict
     if todo.baseline and not todo.baseline.passed:
         yield "The check already failed before this todo began."
-    last, is_after_a_reply = status.last_turn, todo.replies and todo.state.is_finished
+    last = status.last_turn
+    is_after_a_reply = todo.has_reply_to_its_work and todo.state.is_finished
     is_idle = status.has_work if is_after_a_reply else todo.state is TodoState.FAILED
     if attempt and attempt.report and is_idle and last and not may_have_changed_files(last):
         yield f"Its last turn changed nothing, and said: {attempt.report}"

@@ -18,7 +18,7 @@ from agentroom.engine.processes.git import Git
 from agentroom.engine.store import todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.todos import controls, landing
+from agentroom.engine.todos import controls, landing, planning
 from agentroom.engine.todos.landing import NO_CONSENT, Consent
 from agentroom.engine.todos.night import (
     NightPlan,
@@ -99,6 +99,12 @@ class Todos:
             return None
         job = Job(plan.night.id, self._runner, on_wait)
         return plan, self._background.start(NightRun(job, self._background, plan, suppressor).run())
+
+    async def propose(
+        self, agent: str, goal: str, on_wait: OnWait, usd: float | None = None
+    ) -> planning.TodoPlan:
+        runner = self._runner
+        return await planning.propose(runner, runner.config.agent(agent), goal, on_wait, usd)
 
     async def reply(self, todo: int, text: str) -> None:
         async with landing.locked(self._runner, todo):

@@ -14,6 +14,9 @@ from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import one_line, quoted
 from agentroom.engine.values.turns import Totals, Turn
 
+# One can do without more, and a prompt must hold it with room to spare.
+LONGEST_TEXT = 32_000
+
 
 class TodoState(StrEnum):
     """The states that need a human come first."""
@@ -110,6 +113,10 @@ class Todo(NamedTuple):
     replies: Sequence[str] = ()
     # The question that a reply answers, by that reply's place in `replies`.
     questions: Mapping[int, str] = MappingProxyType({})
+    # How many of the replies came before it started.
+    early_replies: int = 0
+    # Its text before a human edited it, by which its list still knows it.
+    listed_text: str = ""
     # A human's reply or retry renews its turns and its rounds.
     turns_before: int = 0
     rounds: int = 0
@@ -144,6 +151,24 @@ class Todo(NamedTuple):
     def has_started(self) -> bool:
         return bool(self.base)
 
+    @property
+    def waits_to_start(self) -> bool:
+        return self.state in (TodoState.WAITING, TodoState.NEEDS_INPUT) and not self.has_started
+
+    @property
+    def is_plannable(self) -> bool:
+        return self.waits_to_start and not self.night
+
+    @property
+    def open_questions(self) -> list[str]:
+        """What a plan has asked about it, and no human has answered. Each is one line."""
+        is_asked = self.state is TodoState.NEEDS_INPUT and not self.has_started
+        return self.reason_text.split("\n") if is_asked else []
+
+    @property
+    def has_reply_to_its_work(self) -> bool:
+        return len(self.replies) > self.early_replies
+
 
 class TodoChanges(TypedDict, total=False):
     text: str
@@ -157,6 +182,8 @@ class TodoChanges(TypedDict, total=False):
     used_check: Command
     replies: Sequence[str]
     questions: Mapping[int, str]
+    early_replies: int
+    listed_text: str
     spared: Sequence[int]
     turns_before: int
     rounds: int
@@ -229,10 +256,39 @@ class TodoStatus(NamedTuple):
         return turn_totals(self.turns, now) if self.turns else Totals()
 
 
+def parents_first(after: Mapping[int, int | None]) -> list[int]:
+    """Orders ids so that each comes after the one that it follows, and otherwise as given."""
+    ordered: dict[int, None] = {}
+    for first in after:
+        chain, todo = dict[int, None](), first
+        while todo in after and todo not in ordered and todo not in chain:
+            chain[todo], todo = None, after[todo] or 0
+        ordered.update(dict.fromkeys(reversed(chain)))
+    return list(ordered)
+
+
+def in_order(todos: Sequence[Todo]) -> list[Todo]:
+    """Puts each todo after the one that it follows, which may have a higher id."""
+    by_id = {todo.id: todo for todo in todos}
+    return [by_id[each] for each in parents_first({todo.id: todo.after for todo in todos})]
+
+
+def circle_in(after: Mapping[int, int | None]) -> list[int]:
+    """Returns ids of which each follows the next, and the last the first, if there are such."""
+    places = {todo: place for place, todo in enumerate(parents_first(after))}
+    for todo, place in places.items():
+        if places.get(after[todo] or 0, -1) >= place:
+            circle = [todo]
+            while (parent := after[circle[-1]]) and parent != todo:
+                circle.append(parent)
+            return circle
+    return []
+
+
 def startable(todos: Sequence[Todo]) -> list[Todo]:
     """Picks the open todos that wait, that no night has, and that follow none which is stuck."""
     by_id, found = {todo.id: todo for todo in todos}, dict[int, Todo]()
-    for todo in (each for each in todos if each.state is TodoState.WAITING and not each.night):
+    for todo in (t for t in in_order(todos) if t.state is TodoState.WAITING and not t.night):
         parent = by_id.get(todo.after or 0)
         is_blocked = parent and (
             parent.state in (TodoState.NEEDS_INPUT, TodoState.FAILED)

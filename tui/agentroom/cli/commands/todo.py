@@ -123,8 +123,13 @@ def run(call: Invocation) -> int:
 
 
 def reply(call: Invocation) -> int:
-    text = call.text()
-    return _send_back(call, [call.args.id], lambda engine: engine.todos.reply(call.args.id, text))
+    args, text = call.args, call.text()
+    is_early = _status(call).todo.waits_to_start and not (args.usd or args.detach)
+    args.later = args.later or is_early
+    code = _send_back(call, [args.id], lambda engine: engine.todos.reply(args.id, text))
+    if is_early:
+        note("It has not started. Its agent gets your reply with the task.")
+    return code
 
 
 def retry(call: Invocation) -> int:

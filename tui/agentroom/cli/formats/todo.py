@@ -85,7 +85,7 @@ def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> 
     todo = status.todo
     start = f"{summary.SHAPES[todo.state]} {todo.id:>{width}}  "
     # Those that only wait would all give the same command.
-    command = summary.next_command(status) if status.attempt else ""
+    command = summary.next_command(status) if status.attempt or todo.open_questions else ""
     lines = [
         f"{start}{todo.state.label}: {one_line(todo.title, 100)}",
         " · ".join(summary.facts(status, now)),

@@ -128,12 +128,14 @@ def _request(text: str, now: float) -> NightRequest:
 async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> TextForm:
     todo, todos = status.todo, state.engine.todos
     await state.room.read(controls.require_open, todo.id)
+    starts_now = not todo.waits_to_start
 
     async def reply(text: str) -> None:
         is_retry = todo.state is TodoState.FAILED and not text.strip()
         await (todos.retry(todo.id) if is_retry else todos.reply(todo.id, text))
         # The reply is on record, so the form closes while the check is tried.
-        app.run_worker(start())
+        if starts_now:
+            app.run_worker(start())
 
     async def start() -> None:
         try:
@@ -145,7 +147,8 @@ async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> 
         TodoState.NEEDS_INPUT: todo.reason_text[-600:],
         TodoState.FAILED: "Anything to tell it? Leave this empty to try again.",
     }
-    words = f"{questions.get(todo.state, 'What should change?')}\n\n{await bound_of(status, state)}"
+    bound = await bound_of(status, state) if starts_now else "It starts with the other todos."
+    words = f"{questions.get(todo.state, 'What should change?')}\n\n{bound}"
     return TextForm(state, f"Reply to todo {todo.id}", words, "send", reply)
 
 

@@ -15,8 +15,8 @@ from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.fusion.plan import current_cast
-from agentroom.engine.orchestrate.controls import RunRequest, child_limits, coordinator_of
-from agentroom.engine.panels import most_turns
+from agentroom.engine.orchestrate.controls import RunRequest, child_limits
+from agentroom.engine.panels import coordinator_of, most_turns
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.errors import AgentroomError
