@@ -212,6 +212,7 @@ PARSERS: dict[str, tuple[Callable[[str], object], list[Shape]]] = {
         lambda text: read_list(text, "TODO.md"),
         [
             *map(_numbered, ("- [x] %d\n", "# %d\n", "<!-- %d\n", " ```%d\n")),
+            _numbered("## Task %d\n- [ ] a\n"),
             _numbered("  detail %d\n", before="- a\n"),
             *_runs_of(" ", "#", "*", "~", "- ", before="# a", after="x"),
             *_runs_of(" ", "~", "~~ ", before="- ~~a", after="x"),

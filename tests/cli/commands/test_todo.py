@@ -94,13 +94,13 @@ def test_adding_a_list_again_adds_only_what_is_new(todos, project):
     assert "Skipped 1 item marked as done." in first.stderr
 
     file.write_text(
-        "Some words.\n\n# API\n- [x] Add tests\n# CLI\n* Fix -v\n  It crashes.\n* Add  tests\n"
-        "# Docs\n1. Add tests\n"
+        "Some words.\n\n# API\n- [x] Add tests\n# CLI\n* [ ] Fix -v\n  It crashes.\n"
+        "* [ ] Add  tests\n# Docs\n1. [ ] Add tests\n"
     )
     again = todos.command("add", "--file", file)
 
     assert again.stdout == "Added todo 4: Add tests\nUpdated todo 3: Fix -v\n"
-    assert "line 1 is part of no item, and is left out: Some words." in again.stderr
+    assert "line 1 is part of no item, and is only context: Some words." in again.stderr
     assert "not added again: todo 2." in again.stderr
     assert "Todo 1 is ticked in the list, and still waits" in again.stderr
     assert (todos[3]["text"], todos.causes) == ("Fix -v\nIt crashes.", [])

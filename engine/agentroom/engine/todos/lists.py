@@ -1,29 +1,29 @@
-"""Reads the items of a Markdown list, as people write one."""
+"""Finds the work in a Markdown list or plan, as people and planning tools write one."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+from agentroom.engine.todos.markdown import LABEL, Bullet, Heading, Line, read_lines, text_of
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.text import joined, without_escapes
+from agentroom.engine.values.text import both_ends, joined
 
 MOST_ITEMS = 500
-_BULLET = re.compile(r"(?:[-*+•◦–]|\d{1,3}[.)])(?:\s+|$|(?=\[.?\]))")
-_BOX = re.compile(r"\[\s*+([xX✓✔√~/>-]?)\s*\](?![(\[:])\s*|([☐☑☒✅])\ufe0f?\s*")
-_TICKS = set("xX✓✔√~-☑☒✅")
+_CONTEXT_KEPT = 12_000
 _STRUCK = re.compile(r"~~(?>.+~~)\W*|~~.+~~\s*[(–—-].*")
-_HEADING = re.compile(
-    r"(#{1,6})(?![#\d])\s*+(.*[^\s#])?[\s#]*|(?:\*\*|__)(.+?):?(?:\*\*|__):?|(.{1,60}):"
-)
-_RULE = re.compile(r"([-=*_])(?:\s*\1){2,}")
-_FENCE = re.compile(r"(`{3,}+|~{3,}+)\s*+([^`]*)")
 _DONE = re.compile(
     r"(?i)\W*(done|completed?|finished|shipped|archived?)(\s+(tasks|items|todos|work))?\W*"
 )
-_FRONT_MATTER = re.compile(r"\A---\n\w[\w-]*:.*?\n---$", re.S | re.M)
-# A code block is kept, with any comment inside it. So is a comment that never ends.
-_COMMENT = re.compile(
-    r"^ *<!--.*?--> *|(?P<kept>^ *<!--.*|^ +(`{3,}+|~{3,}+).*?^ *\2)", re.S | re.M
+_NOT_DONE = re.compile(r"(?i)\b(to.?dos?|next|later|open|backlog|remaining|pending|in progress)\b")
+_TASK = re.compile(r"(?i)\W*+(?:x\]\W*+)?task[ #-]*+\d")
+_STEP = re.compile(r"(?i)\W*+(?:step|iteration) \d")
+_TASK_IS_DONE = re.compile(r"(?i)^\[x\]|^~~|[(\[–—-] ?(done|completed?)\W{0,4}$")
+# As in "T012", "2.3" and "Task 2:".
+_NUMBER = re.compile(r"(?i)[*_]*+(?:T\d{3,}|(?:task|step) \d[\d.]*+|\d++\.[\d.]*+)[a-z]?[*_:]*+\s")
+_CRITERIA = re.compile(
+    r"(?i)(success|acceptance|exit) criteria|(verification|validation|review) checklist"
+    r"|definition of done|post-completion"
 )
 
 
@@ -32,123 +32,179 @@ class ListItem(NamedTuple):
     text: str
     section: str
     is_done: bool
+    # It is one of a plan's tasks, which follow each other.
+    is_in_order: bool = False
 
 
 class TodoList(NamedTuple):
     items: Sequence[ListItem]
     # The lines that are no item, detail or heading, by their number.
     ignored: Mapping[int, str]
-
-
-class _Line(NamedTuple):
-    number: int
-    indent: int
-    text: str
-    is_code: bool = False
-
-
-class _Start(NamedTuple):
-    """The first line of an item."""
-
-    text: str
-    # None if it has no box.
-    is_ticked: bool | None
+    # Those lines under their headings, if the file has check boxes or tasks.
+    context: str = ""
 
 
 def read_list(text: str, name: str) -> TodoList:
-    ignored: dict[int, str] = {}
-    items = list(dict.fromkeys(_items(list(_lines(text, name)), "", ignored, is_done=False)))
-    if not items:
+    lines = read_lines(text, name)
+    tasks = list(_tasks(lines))
+    found = _Reader(lines, [task for task in tasks if _boxes(task)], has_tasks=bool(tasks)).read()
+    # Tasks need no boxes, unless the file has other work that has them.
+    if tasks and not (found.items and _boxes(lines)):
+        found = _Reader(lines, tasks, has_tasks=True).read()
+    if not found.items:
         raise UsageError(f'{name} has no list. Start each todo\'s line with "- ".')
-    if (count := sum(not item.is_done for item in items)) > MOST_ITEMS:
+    if (count := sum(not item.is_done for item in found.items)) > MOST_ITEMS:
         raise UsageError(f"{name} has {count} open items, and {MOST_ITEMS} is the most. Split it.")
-    return TodoList(items, ignored)
+    return found
 
 
-def _lines(text: str, name: str) -> Iterator[_Line]:
-    text = without_escapes(re.sub("\r\n?", "\n", text)).replace("\xa0", " ")
-    for hidden in (_FRONT_MATTER, _COMMENT):
-        text = hidden.sub(lambda m: m.groupdict().get("kept") or "\n" * m[0].count("\n"), text)
-    fence, opened_at, is_wrapped = "", 0, False
-    for number, raw in enumerate(text.split("\n"), 1):
-        words = raw.lstrip().lstrip("\u200b\ufeff")
-        indent = len(raw[: len(raw) - len(raw.lstrip())].expandtabs(4))
-        line, mark = _Line(number, indent, words.rstrip()), _FENCE.fullmatch(words.rstrip())
-        if fence:
-            fence = "" if mark and mark[1].startswith(fence) and not mark[2] else fence
-            yield line._replace(is_code=True)
-        elif mark and not indent and mark[2] in (("",) if is_wrapped else ("md", "markdown")):
-            # A list that was copied out of a chat keeps the fence around it.
-            is_wrapped = not is_wrapped
-        elif mark:
-            fence, opened_at = mark[1], number
-            yield line._replace(is_code=True)
-        else:
-            yield line
-    if fence:
-        raise UsageError(f"{name}: the code block at line {opened_at} never ends. Add its {fence}.")
+def without_number(title: str) -> str:
+    return title[found.end() :] if (found := _NUMBER.match(title)) else title
 
 
-def _items(
-    lines: Sequence[_Line], parent: str, ignored: dict[int, str], *, is_done: bool
-) -> Iterator[ListItem]:
-    place, headings = 0, dict[int, str]()
-    while place < len(lines):
-        line, place = lines[place], place + 1
-        if start := _start(line):
-            detail = list(_detail(line, lines, place))
-            place += len(detail)
-            section = joined(": ", [parent, *headings.values()])
-            is_under_done = any(map(_DONE.fullmatch, headings.values()))
-            is_ticked = (is_done or is_under_done) if start.is_ticked is None else start.is_ticked
-            if is_ticked:
-                ignored |= {d.number: d.text for d in detail if d.text and d.indent <= line.indent}
-            yield from _item(start, detail, section, ignored, is_done=is_ticked)
-        elif heading := _heading(line, lines[place : place + 1]):
-            level, title = heading
-            headings = {above: text for above, text in headings.items() if above < level}
-            headings[level] = title
-        elif line.text and not _RULE.fullmatch(line.text):
-            ignored[line.number] = line.text
+class _Reader:
+    def __init__(
+        self, lines: Sequence[Line], tasks: Sequence[Sequence[Line]], *, has_tasks: bool
+    ) -> None:
+        self._lines = lines
+        self._tasks = {task[0].number: task for task in tasks}
+        boxes = _boxes(lines)
+        self._is_finished = bool(boxes) and all(box.is_ticked for box in boxes)
+        self._needs_boxes = has_tasks or bool(boxes)
+        self._is_plan = has_tasks or any(_NUMBER.match(box.text) for box in boxes)
+        # The lines that are part of no item.
+        self._rest: list[Line] = []
+
+    def read(self) -> TodoList:
+        items = list(dict.fromkeys(self._items(self._lines, "", is_done=False)))
+        ignored = {n.number: n.text for n in self._rest if n.text and not (n.heading or n.is_rule)}
+        context = re.sub(r"\n{3,}", "\n\n", text_of(n for n in self._rest if not n.is_rule))
+        has_context = self._needs_boxes and ignored
+        kept = both_ends(context.strip(), _CONTEXT_KEPT) if has_context else ""
+        return TodoList(items, ignored, kept)
+
+    def _items(self, lines: Sequence[Line], parent: str, *, is_done: bool) -> Iterator[ListItem]:
+        place, outline = 0, _Outline(parent, is_done=is_done)
+        while place < len(lines):
+            line, block = lines[place], lines[place : place + 1]
+            if line.heading and (task := self._tasks.get(line.number)):
+                block = task
+                outline.leave(line.heading.level)
+                yield self._task(line.heading.title, task[1:], outline)
+            elif line.bullet:
+                block = [line, *_detail(lines, place)]
+                outline.has_items = True
+                yield from self._item(line.bullet, block, outline)
+            else:
+                self._rest.append(line)
+                if line.heading:
+                    outline.enter(line.heading)
+            place += len(block)
+
+    def _task(self, title: str, body: Sequence[Line], outline: "_Outline") -> ListItem:
+        seems_done = outline.is_done or self._is_finished or "✅" in (title[:1], title[-1:])
+        ticks = [box.is_ticked for box in _boxes(body)] or [seems_done]
+        is_done = all(ticks) or bool(_TASK_IS_DONE.search(title))
+        end = max(
+            (n for n, line in enumerate(body, 1) if line.text and not line.is_rule), default=0
+        )
+        text = f"{title}\n{text_of(body[:end])}".strip()
+        return ListItem(text, outline.section, is_done, is_in_order=True)
+
+    def _item(
+        self, bullet: Bullet, block: Sequence[Line], outline: "_Outline"
+    ) -> Iterator[ListItem]:
+        first, *detail = block
+        is_numbered = bullet.has_box and bool(_NUMBER.match(bullet.text))
+        is_done = bullet.is_ticked or bool(_STRUCK.fullmatch(bullet.text))
+        is_done = is_done or (outline.is_done and not bullet.has_box)
+        if self._is_plan and not is_numbered and outline.is_criteria:
+            self._rest += block
+        elif _boxes(detail) and (is_done or not bullet.has_box):
+            # Such an item is only a heading for the boxes under it.
+            title, known = joined(": ", [outline.section, bullet.text.rstrip(":")]), len(self._rest)
+            yield from self._items(detail, title, is_done=is_done)
+            if is_done:
+                self._rest[known:] = _run_on(first, detail)
+        elif self._needs_boxes and not bullet.has_box and not is_done:
+            self._rest += block
+        elif text := f"{bullet.text}\n{text_of(detail)}".strip():
+            self._rest += _run_on(first, detail) if is_done else []
+            yield ListItem(text, outline.section, is_done, is_numbered)
 
 
-def _item(
-    start: _Start, detail: Sequence[_Line], section: str, ignored: dict[int, str], *, is_done: bool
-) -> Iterator[ListItem]:
-    is_done = is_done or bool(_STRUCK.fullmatch(start.text))
-    written = [line for line in detail if line.text]
-    starts = list(map(_start, written))
-    has_boxes = any(each and each.is_ticked is not None for each in starts)
-    # Such an item is only a heading for the boxes under it.
-    if has_boxes and (is_done or (start.is_ticked is None and starts[0])):
-        title = joined(": ", [section, start.text.removesuffix(":")])
-        yield from _items(detail, title, {} if is_done else ignored, is_done=is_done)
-        return
-    margin = min((line.indent for line in written), default=0)
-    more = (" " * (line.indent - margin) + line.text if line.text else "" for line in detail)
-    if text := "\n".join([start.text, *more]).strip():
-        yield ListItem(text, section, is_done)
+class _Outline:
+    """The headings above the line that is being read."""
+
+    def __init__(self, parent: str, *, is_done: bool) -> None:
+        self._parent, self._is_done = parent, is_done
+        self._headings: list[Heading] = []
+        # Whether the last heading has an item of its own.
+        self.has_items = False
+
+    def enter(self, heading: Heading) -> None:
+        ends_list = self.has_items and self._headings and _DONE.fullmatch(self._headings[-1].title)
+        # A label can divide what is done, as by month, but it can also start what is not.
+        if heading.level == LABEL and (ends_list or _NOT_DONE.search(heading.title)):
+            done = (each.level for each in self._headings if _DONE.fullmatch(each.title))
+            self.leave(next(done, LABEL))
+        self.leave(heading.level)
+        self._headings.append(heading)
+        self.has_items = False
+
+    def leave(self, level: int) -> None:
+        self._headings = [each for each in self._headings if each.level < level]
+
+    @property
+    def is_criteria(self) -> bool:
+        """Whether the boxes here say how to judge the work, and are no work themselves."""
+        return any(each.level > 1 and _CRITERIA.search(each.title) for each in self._headings)
+
+    @property
+    def section(self) -> str:
+        return joined(": ", [self._parent, *(each.title for each in self._headings)])
+
+    @property
+    def is_done(self) -> bool:
+        return self._is_done or any(_DONE.fullmatch(each.title) for each in self._headings)
 
 
-def _start(line: _Line) -> _Start | None:
-    if line.is_code or _RULE.fullmatch(line.text):
-        return None
-    bullet = _BULLET.match(line.text)
-    rest = line.text[bullet.end() :] if bullet else line.text
-    if box := _BOX.match(rest):
-        return _Start(rest[box.end() :], (box[1] or box[2]) in _TICKS)
-    return _Start(rest, None) if bullet else None
+def _tasks(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
+    """Yields the lines of each task, from a heading such as "Task 2: …" to that section's end."""
+    headings = {
+        place: line.heading
+        for place, line in enumerate(lines)
+        if line.heading and (line.text[0] == "#" or _TASK.match(line.heading.title))
+    }
+    start, level = 0, 0
+    for place, following in pairwise([*headings, len(lines)]):
+        heading = headings[place]
+        is_named = _TASK.match(heading.title)
+        if level and (heading.level <= level or (is_named and heading.level < LABEL)):
+            yield lines[start:place]
+            level = 0
+        boxes = _boxes(lines[place:following])
+        has_steps = boxes and _STEP.match(boxes[0].text) and re.search(r"\d", heading.title)
+        if not level and (is_named or has_steps or _STEP.match(heading.title)):
+            start, level = place, heading.level
+    if level:
+        yield lines[start:]
 
 
-def _detail(item: _Line, lines: Sequence[_Line], start: int) -> Iterator[_Line]:
+def _boxes(lines: Sequence[Line]) -> list[Bullet]:
+    return [line.bullet for line in lines if line.bullet and line.bullet.has_box]
+
+
+def _detail(lines: Sequence[Line], start: int) -> Iterator[Line]:
     """Yields what is indented under the item, and what runs on from it with no empty line."""
-    before = item
-    for place in range(start, len(lines)):
+    item = before = lines[start]
+    for place in range(start + 1, len(lines)):
         line, below = lines[place], lines[place + 1 : place + 2]
         # "For example:" leads on to more detail, and "Later:" to more items.
-        is_label = line.text.endswith(":") and below and below[0].text and not _start(below[0])
-        is_heading = _heading(line, below) and (line.text.startswith("#") or not is_label)
-        is_new = _start(line) or _RULE.fullmatch(line.text) or is_heading
+        leads_on = line.text.endswith(":") and below and below[0].text and not below[0].bullet
+        is_new = (
+            line.bullet or line.is_rule or (line.heading and (line.text[0] == "#" or not leads_on))
+        )
         is_indented = line.indent >= item.indent + 2
         is_in_code = line.is_code and before.is_code
         if line.text and not is_indented and not is_in_code and (is_new or not before.text):
@@ -156,11 +212,6 @@ def _detail(item: _Line, lines: Sequence[_Line], start: int) -> Iterator[_Line]:
         yield (before := line)
 
 
-def _heading(line: _Line, following: Sequence[_Line]) -> tuple[int, str] | None:
-    """Returns a heading's level and title. One that has no "#" ranks below all that have."""
-    if line.is_code or not line.text:
-        return None
-    if found := _HEADING.fullmatch(line.text):
-        return len(found[1] or "#######"), found[2] or found[3] or found[4] or ""
-    is_underlined = following and re.fullmatch("={3,}|-{3,}", following[0].text)
-    return (2, line.text) if is_underlined and not _start(line) else None
+def _run_on(item: Line, detail: Sequence[Line]) -> list[Line]:
+    """Returns the lines of a finished item that are not indented, since one may be new work."""
+    return [line for line in detail if line.text and line.indent <= item.indent]

@@ -28,6 +28,7 @@ _NO_CHANGE = (
     f"with a line {NO_CHANGE_NEEDED}."
 )
 _ENDINGS = f"{_NO_CHANGE} If a part is not done, say which, and end with a line {UNFINISHED}."
+_CONTEXT = "Background from {file}. Keep to its rules, but do only your own task"
 _OTHERS_SHOWN = 20
 _QUESTION_KEPT = 4000
 
@@ -48,6 +49,7 @@ def task(status: TodoStatus, open_todos: Sequence[Todo], rules: str) -> str:
     titles = "\n".join(one_line(each.title, 100) for each in sorted(others[:_OTHERS_SHOWN]))
     return paragraphs(
         goal(todo),
+        todo.context and quoted_block(_CONTEXT.format(file=todo.file), todo.context),
         check and f"When your turn ends, this check must pass: `{command_text(check)}`",
         _TESTS,
         ground_rules(rules),

@@ -117,6 +117,10 @@ class Todo(NamedTuple):
     early_replies: int = 0
     # Its text before a human edited it, by which its list still knows it.
     listed_text: str = ""
+    # The todo that its plan has it follow, which a human may have changed since.
+    listed_after: int | None = None
+    # What its list says besides the items, such as a plan's goal.
+    context: str = ""
     # A human's reply or retry renews its turns and its rounds.
     turns_before: int = 0
     rounds: int = 0
@@ -184,6 +188,8 @@ class TodoChanges(TypedDict, total=False):
     questions: Mapping[int, str]
     early_replies: int
     listed_text: str
+    listed_after: int | None
+    context: str
     spared: Sequence[int]
     turns_before: int
     rounds: int

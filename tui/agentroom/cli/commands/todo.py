@@ -72,12 +72,15 @@ def _add_file(call: Invocation, like: Todo) -> Added:
     path = call.args.file
     found = read_list(read_files([path])[0][1], path)
     file = encodable(os.path.relpath(os.path.realpath(path), call.config.project))
-    like = like._replace(file=file)
+    like = like._replace(file=file, context=found.context)
     added = _store(call, lambda tx: adding.add_list(tx, call.config, found.items, like))
+    fate = "is only context" if found.context else "is left out"
     for number, text in list(found.ignored.items())[:_IGNORED_SHOWN]:
-        note(f"{path}: line {number} is part of no item, and is left out: {one_line(text, 60)}")
+        note(f"{path}: line {number} is part of no item, and {fate}: {one_line(text, 60)}")
     if (more := len(found.ignored) - _IGNORED_SHOWN) > 0:
         note(f"{path}: so are {counted(more, 'more line')}.")
+    if found.context and not (added.new or added.updated or added.known):
+        note(f"{path} has no open check box or task, so nothing was added.")
     if done := sum(item.is_done for item in found.items):
         note(f"Skipped {counted(done, 'item')} marked as done.")
     return added
