@@ -203,3 +203,20 @@ def test_every_way_through_a_long_list_shows_its_rows_and_acts_on_the_selected_o
         await user.sees("Discard todo 201?")
 
     drive(long_list, scenario)
+
+
+def test_the_answer_to_a_plans_question_starts_no_run(todos, use):
+    todos.add("Export")
+    (todos.desk / "ask").write_text(replies({"questions": [{"id": 1, "question": "Which cart?"}]}))
+    todos.command("plan", "--yes")
+
+    async def scenario(user):
+        await user.presses("5")
+        await user.sees("needs input", "Which cart?")
+        await user.presses("r")
+        await user.sees("It starts with the other todos.")
+        await user.presses(*"Any", "enter")
+        await user.sees("Todos: 1 waiting")
+
+    use(scenario)
+    assert todos.causes == ["ann ask"]
