@@ -44,6 +44,7 @@ def test_one_class_name_means_one_thing():
     ("sign", "homes"),
     [
         (r'\[\s*"git",', ["engine/processes/git.py"]),
+        (r'"gh"', ["engine/forge/gh.py"]),
         (r"\*\*os\.environ|environ\.copy|dict\(os\.environ", ["engine/processes/environment.py"]),
         (
             r"(ledger|admission)\.open_turn\(",
@@ -60,7 +61,7 @@ def test_one_class_name_means_one_thing():
             ["tui/textual_patches.py"],
         ),
     ],
-    ids=["git", "environment", "opening a turn", "SQL", "private names"],
+    ids=["git", "gh", "environment", "opening a turn", "SQL", "private names"],
 )
 def test_each_has_one_home(sign, homes):
     users = [path for path, text in SOURCES.items() if re.search(sign, text)]

@@ -26,6 +26,7 @@ from agentroom.engine.values import (
     turns,
 )
 from agentroom.engine.values.approvals import ApprovalState
+from agentroom.engine.values.forge import FeedbackKind
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.outcomes import Outcome
@@ -40,7 +41,7 @@ PINNED = RELEASED / "public-names.txt"
 # What follows each command that has `--json`. These run no turn.
 READING = {
     **dict.fromkeys(["drops", "status", "needs", "rooms", "gate list", "orchestrate list"], ("",)),
-    **dict.fromkeys(["approvals", "config show", "todo list"], ("",)),
+    **dict.fromkeys(["approvals", "config show", "todo list", "todo sync"], ("",)),
     "log": ["--verbose"],
     "turns": ["", "7"],
     "fusions": ["", "--agreement"],
@@ -184,6 +185,7 @@ def test_the_values_that_scripts_compare_and_rooms_store():
         "approval state": ApprovalState,
         "todo state": TodoState,
         "doubt kind": DoubtKind,
+        "feedback kind": FeedbackKind,
         "record kind": attempts.EntryKind,
         "record why": turns.TurnReason,
         "need kind": NeedKind,

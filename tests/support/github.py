@@ -257,7 +257,8 @@ class GitHub:
 
     def _check(self, sha, result, log, name="test", app="github-actions", suite=1):
         done = result not in ("queued", "in_progress", "waiting", "requested", "pending")
-        run = {"id": next(self._ids), "name": name, "head_sha": sha, "app": {"slug": app}}
+        run = {"id": next(self._ids), "name": name, "head_sha": sha}
+        run["app"] = {"slug": app, "name": {"github-actions": "GitHub Actions"}.get(app, app)}
         run |= {"status": "completed" if done else result, "conclusion": result if done else None}
         run |= {"started_at": self._now(), "completed_at": self._now() if done else None}
         run |= {"html_url": f"{WEB}/actions/runs/{suite}/job/{run['id']}"}

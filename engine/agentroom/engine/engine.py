@@ -64,7 +64,11 @@ class Engine:
         self._locks = self._runner.locks
         self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
         self.gates = GateScheduler(
-            self._runner, Background(self._note_end), self._bring_to_rest, self._run_todos
+            self._runner,
+            Background(self._note_end),
+            self._bring_to_rest,
+            self._run_todos,
+            self._sync_todos,
         )
         self._jobs = Background(self._note_end)
         self.runs = Runs(self._runner, self._jobs)
@@ -287,6 +291,10 @@ class Engine:
 
         if started := await self.todos.start(NightRequest(until=until), suppressor=suppressor):
             await started[1]
+
+    async def _sync_todos(self) -> None:
+        if await self.room.read(todos.with_pull_requests):
+            await self.todos.sync()
 
     async def _bring_to_rest(self, thread: int) -> None:
         async def step() -> float:

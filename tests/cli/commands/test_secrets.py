@@ -1,6 +1,7 @@
 """No secret gets into a prompt, the room's records, the user's branch or the remote."""
 
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -16,16 +17,15 @@ MENDS = writes("pay.py", "KEY = environ['SHOP_API_KEY']")
 
 
 @pytest.fixture
-def remote(todos, repo, monkeypatch):
+def remote(todos, repo, github, monkeypatch):
     for name, value in secrets.VARIABLES.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("DATABASE_URL", f"postgres://shop:{IN_ADDRESS}@db/shop")
-    gh = f'{{ echo "$@"; cat; }} > {repo.desk}/prompt-gh; echo https://example.com/1'
-    repo.install(monkeypatch, "gh", gh)
     repo.commit({".gitignore": ""})
     repo.git("config", "user.name", "Ann")
     repo.git("config", "user.email", "ann@example.com")
-    return repo.add_remote()
+    github.connect(repo.folder)
+    return github.bare
 
 
 def history(folder, *refs):
@@ -45,7 +45,7 @@ def own_findings(review):
     return [(f["file"], f["state"]) for f in review["findings"] if f["by"] == ["agentroom"]]
 
 
-def test_planted_secrets_stay_on_the_machine(todos, repo, project, remote):
+def test_planted_secrets_stay_on_the_machine(todos, repo, project, remote, github):
     shows = 'echo "$STRIPE_SECRET_KEY $DB_PASSWORD $AZURE_OPENAI_KEY $DATABASE_URL"; cat .env'
     todos.configure(check=f"{shows}; cat deploy.txt; {CHECK}")
     files = {".env": f"MAIL_TOKEN={IN_DOTENV}\nHIDDEN=plain", "id_ed25519": PRIVATE_KEY}
@@ -67,6 +67,7 @@ def test_planted_secrets_stay_on_the_machine(todos, repo, project, remote):
     todos.run()
     assert todos.causes[-3:] == ["bob review", "ann fix", "bob recheck"]
     todos.command("pr", todo)
+    (todos.desk / "prompt-github").write_text(str(github.writes))
     todos.command("merge", todo)
     assert all("environ" in each for each in (history(remote), history(repo.folder, "main")))
     assert leaked(todos, remote) == []
@@ -175,7 +176,7 @@ def test_a_pull_request_pushes_no_commit_of_the_users(todos, repo, remote):
         todos.command("pr", todo)
 
 
-def test_a_models_words_stay_text_and_the_humans_do_not(todos, repo, remote):
+def test_a_models_words_stay_text_and_the_humans_do_not(todos, repo, remote, github):
     live = ["Closes #1", "@bob", "<!--", "[skip ci]"]
     words = " ".join(live)
     commits = f"git checkout -qb side; touch b.txt; git add b.txt; git commit -qm 'Mine: {words}'"
@@ -184,7 +185,9 @@ def test_a_models_words_stay_text_and_the_humans_do_not(todos, repo, remote):
     todos.run()
     todos.command("pr", 1)
     todos.command("merge", 1)
-    sent = (todos.desk / "prompt-gh").read_text() + history(remote) + history(repo.folder, "main")
+    pull = github.pull(1)
+    body = re.sub("<!-- agentroom: .*", "", pull["body"])
+    sent = pull["title"] + body + history(remote) + history(repo.folder, "main")
     assert [each for each in live if each in sent] == []
     assert "Fixes #7" in sent
     assert f"Mine: {words}" in sent.replace("\u200b", "")

@@ -438,16 +438,6 @@ def test_a_conflict_with_main_is_handed_back_and_mended(todos, repo, project):
     assert (repo.folder / "base.txt").read_text() == "both\n"
 
 
-def test_a_pull_request_has_the_changes_subject_and_ends_the_need(todos, repo, monkeypatch):
-    repo.add_remote()
-    repo.install(monkeypatch, "gh", f'echo "$@" > {repo.desk}/gh; echo https://example.com/1')
-    todos.ready()
-    assert [(n["kind"], n["todo"]) for n in todos.project.json("needs")] == [("todo", 1)]
-    todos.command("pr", 1)
-    assert "--title Add the a.txt feature" in (repo.desk / "gh").read_text()
-    assert todos.project.json("needs") == []
-
-
 def test_a_discarded_todo_can_be_brought_back(todos, repo):
     todos.ready()
     restore = todos.command("discard", 1).stdout.split("with: git ")[1].split()

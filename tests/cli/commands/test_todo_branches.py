@@ -174,9 +174,8 @@ def test_a_review_of_an_edit_by_hand_checks_it_too(todos, project):
 # The morning
 
 
-def test_a_slow_push_holds_up_no_other_todo(todos, repo, monkeypatch):
-    repo.add_remote()
-    repo.install(monkeypatch, "gh", "echo https://example.com/1")
+def test_a_slow_push_holds_up_no_other_todo(todos, repo, github):
+    github.connect(repo.folder)
     (hook := repo.folder / ".git/hooks/pre-push").write_text(f"#!/bin/sh\n{todos.hangs()}")
     hook.chmod(0o755)
     todos.ready()

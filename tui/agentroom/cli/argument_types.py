@@ -52,6 +52,12 @@ def names(text: str) -> list[str]:
     raise ArgumentTypeError("expected names, such as claude,codex")
 
 
+def label(text: str) -> str:
+    if not text.strip(", "):
+        raise ArgumentTypeError("expected the name of a label, such as night")
+    return text
+
+
 def duration(text: str) -> float:
     if not (seconds := parse_duration(text)) or seconds > LONGEST_DURATION:
         raise ArgumentTypeError(f"expected a duration such as 90m, 2h or 3d, not {quoted(text)}")

@@ -234,11 +234,25 @@ COMMANDS = {
         works_in_a_turn=True,
     ),
     "todo add": CliCommand(
-        "add a todo, or the open items of a Markdown list; it spends nothing",
+        "add a todo, a Markdown plan's open items, or GitHub issues; it spends nothing",
         "todo.add",
         (
             _TEXT,
             _argument("--file", "a list; adding it again adds only what is new", metavar="FILE"),
+            _argument(
+                "--issue",
+                "GitHub issues, such as 12,15",
+                metavar="N",
+                type=types.identifiers,
+                action="extend",
+            ),
+            _argument(
+                "--label",
+                "the open GitHub issues with this label",
+                metavar="NAME",
+                type=types.label,
+                action="append",
+            ),
             _argument(
                 "--after", "start from that todo's branch", metavar="ID", type=types.identifier
             ),
@@ -351,9 +365,14 @@ COMMANDS = {
         ),
     ),
     "todo pr": CliCommand(
-        "push a todo's branch, and open a pull request",
+        "push a todo's branch, and open or update its pull request",
         "todo.pull_request",
         (_TODO, _REMOTE, _FORCE),
+    ),
+    "todo sync": CliCommand(
+        "read what has become of the todos' pull requests; it spends nothing",
+        "todo.sync",
+        (_JSON,),
     ),
     "todo discard": CliCommand(
         "drop a todo, keeping its work under a ref", "todo.discard", (_TODO,)

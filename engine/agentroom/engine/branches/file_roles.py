@@ -39,6 +39,11 @@ _SOURCE = re.compile(
     r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|swift|cs|exs?|sh|c|cc|cpp|h|hpp|zig"
     r"|bash|awk|lua|p[lm]|tcl|[rR]|jl|scala|clj|erl|hs|ml|dart|nim|vue|svelte)$"
 )
+_OF_CI = re.compile(
+    r"(?i)^(\.?ci|\.(github|gitea|forgejo|gitlab|circleci|buildkite|semaphore|teamcity|tekton))/"
+    r"|(^|/)(jenkinsfile|action\.ya?ml$|buildspec|cloudbuild|codemagic\.|bitrise\.|\.?appveyor"
+    r"|\.?(azure|bitbucket)-pipelines|\.(gitlab-ci|travis|drone|cirrus|woodpecker|mergify))"
+)
 _PRIVATE = re.compile(r"(?i)(^|/)\.|setting|conf|secret|cred|key|token|passw|private|local|env")
 _GENERATED_FOLDER = re.compile(r"(?i)(^|/)(_*(gen|generated)_*|[^/]*\.egg-info)/$")
 _BUILT = re.compile(
@@ -107,6 +112,10 @@ def is_test_file(path: str) -> bool:
 
 def is_source_file(path: str) -> bool:
     return bool(_SOURCE.search(path))
+
+
+def is_ci_file(path: str) -> bool:
+    return bool(_OF_CI.search(path))
 
 
 def is_document(path: str) -> bool:

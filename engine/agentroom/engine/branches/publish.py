@@ -1,43 +1,44 @@
-"""Pushes a branch, and opens a pull request for it through `gh`."""
+"""A branch and its remote: pushing it for a pull request, and taking in what others pushed."""
 
-import os
-import re
-import shutil
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from agentroom.engine.branches import commits
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.land import refuse_leaks, require_fit, undeclined_leaks
 from agentroom.engine.branches.owner import Owner
-from agentroom.engine.branches.summary import evidence
-from agentroom.engine.config.schema import Config
-from agentroom.engine.config.secrets import secrets_in, without
+from agentroom.engine.forge import pull_requests
+from agentroom.engine.forge.pull_requests import Description, Destination
+from agentroom.engine.forge.repository import main_remote
 from agentroom.engine.jobs.job import Job
-from agentroom.engine.processes.git import Git, output_of, run_program
+from agentroom.engine.processes.git import Git, output_of
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import counted, inert, joined, one_line
+from agentroom.engine.values.text import counted, one_line, unused
 
 _COMMITS_NAMED = 20
-_PREFERRED_BY_GH = ("upstream", "github", "origin")
 
 
-async def require_remote(job: Job, remote: str) -> None:
-    """Refuses to go on without `gh`, or without that remote."""
-    if not shutil.which("gh"):
-        raise AgentroomError(
-            "gh, GitHub's CLI, is not installed, so nothing was pushed. Install it."
-        )
+class RemoteConflictError(AgentroomError):
+    """What someone has pushed to the branch conflicts with work that is not pushed yet."""
+
+    def __init__(self, commit: str, author: str, files: Sequence[str]) -> None:
+        super().__init__(f"What {author} has pushed conflicts with its work, in {', '.join(files)}")
+        self.commit = commit
+        self.author = author
+
+
+async def destination_of(job: Job, remote: str) -> Destination:
+    """Refuses to go on without that remote, or without a forge that answers."""
     if remote not in (await job.in_thread(Git(job.config.project), "remote")).split():
         raise AgentroomError(f"The repository has no remote {remote}. Add it, or give --remote.")
+    return await job.in_thread(Destination, job.config.project, remote)
 
 
 async def require_fit_to_push(branch: Branch, remote: str) -> Work:
     """Returns the work, unless a push would carry a secret or the user's own commits."""
     job, work = branch.job, await require_fit(branch)
     git = Git(job.config.project)
-    is_fork = await job.in_thread(_owner_of_fork, git, remote)
-    pushed = [f"--remotes={name}" for name in (remote, *(_PREFERRED_BY_GH if is_fork else ()))]
+    pushed = [f"--remotes={name}" for name in (remote, await job.in_thread(main_remote, git))]
     if await job.in_thread(_commits_of_user, git, branch.owner, work, pushed):
         # They may have been pushed from another clone.
         listing = await job.in_thread(git, "ls-remote", "--heads", remote)
@@ -66,46 +67,80 @@ def _commits_of_user(git: Git, owner: Owner, work: Work, pushed: Sequence[str]) 
     return [f"  {one_line(line, 100)}" for line in unpushed if line not in ours]
 
 
-async def publish(branch: Branch, remote: str, parent: Work | None = None) -> str:
-    """Pushes the branch, and returns its pull request, which is opened unless it has one."""
-    git, work = Git(branch.job.config.project), await require_fit_to_push(branch, remote)
-    await branch.job.in_thread(git.push, remote, work.tip, work.branch)
-    if work.pull_request:
-        return work.pull_request
-    address = await branch.job.in_thread(
-        _open, branch.job.config, remote, branch.owner, work, parent
-    )
-    await branch.change(pull_request=address)
+async def open_pull_request(
+    branch: Branch,
+    destination: Destination,
+    remote: str,
+    description: Description,
+    parent: Work | None,
+) -> str:
+    """Pushes work that is fit to push, and returns the address of its new pull request."""
+    job, work, git = branch.job, await branch.read(), Git(branch.job.config.project)
+    name = await job.in_thread(_free_name, git, remote, work)
+    await job.in_thread(git.push, remote, work.tip, name)
+    below = parent.name_on_remote if parent and parent.pull_request else ""
+    try:
+        base = branch.owner.base_branch
+        address = await job.in_thread(destination.open, name, base, below, description)
+    except AgentroomError as error:
+        raise AgentroomError(f"{name} is pushed, but has no pull request yet. {error}") from None
+    await branch.change(pull_request=address, remote=remote, pushed_as=name, pushed=work.tip)
     return address
 
 
-def _open(config: Config, remote: str, owner: Owner, work: Work, parent: Work | None) -> str:
-    git = Git(config.project)
-    # From a fork, gh asks the repository that it was forked from, which has none of our branches.
-    account = _owner_of_fork(git, remote)
-    head = f"{account}:{work.branch}" if account else work.branch
-    base = parent.branch if parent and parent.pull_request and not account else owner.base_branch
-    create = ["gh", "pr", "create", "--head", head, *(["--base", base] if base else [])]
-    create += ["--title", commits.subject_of_work(git, work), "--body-file", "-"]
-    facts = "\n".join(f"- {line}" for line in evidence(work, with_notes=False))
-    # The report is last, so that no fence that it leaves open takes in the evidence.
-    parts = [owner.request, "## Evidence", facts, f"## Report of {work.agent}", work.report]
-    # What a human has written may close an issue.
-    body = inert(joined("\n\n", parts)).replace(inert(owner.task), owner.task, 1)
-    body = without(secrets_in(os.environ, config), body)
-    printed = output_of(
-        f"{work.branch} is pushed, but gh pr create", run_program(create, git.folder, body)
-    )
-    return one_line(printed.strip().rpartition("\n")[2]) or "opened"
+async def update_pull_request(branch: Branch, description: Description) -> None:
+    """Pushes work that is fit to push, never by force, and then renews the evidence."""
+    job, work, project = branch.job, await branch.read(), branch.job.config.project
+    await job.in_thread(Git(project).push, work.remote, work.tip, work.name_on_remote)
+    await branch.change(pushed=work.tip)
+    pull = await job.in_thread(pull_requests.read, project, work.pull_request)
+    await job.in_thread(pull_requests.update, project, pull, description)
 
 
-def _owner_of_fork(git: Git, remote: str) -> str | None:
-    """Returns the remote's account, if another remote that gh prefers belongs to another."""
+async def take_in(
+    branch: Branch, before_a_change: Callable[[str], Awaitable[None]] | None = None
+) -> None:
+    """Takes in what others have pushed to the branch. The callback gets the remote's commit."""
+    job, work = branch.job, await branch.read()
+    git = Git(job.config.project)
+    head = await job.in_thread(git.fetch, work.remote, work.name_on_remote)
+    if head is None or head == work.pushed:
+        return
+    is_rewritten = bool(work.pushed) and not await job.in_thread(git.contains, head, work.pushed)
+    if is_rewritten or not await job.in_thread(git.contains, work.tip, head):
+        if before_a_change and head not in work.foreign_tips:
+            await before_a_change(head)
+        await branch.change(foreign_tips=list(dict.fromkeys([*work.foreign_tips, head])))
+        work = await branch.save("Keep changes made by hand")
+        await job.in_thread(_join, Git(work.worktree), work, head, is_rewritten)
+        await branch.save("")
+    await branch.change(pushed=head)
 
-    def owner(name: str) -> str | None:
-        found = re.search("([^:/]+)/[^/]+/?$", git.ask("config", f"remote.{name}.url") or "")
-        return found[1] if found else None
 
-    preferred = next(filter(None, map(owner, _PREFERRED_BY_GH)), None)
-    own = owner(remote)
-    return own if preferred not in (None, own) else None
+def _join(git: Git, work: Work, head: str, is_rewritten: bool) -> None:
+    """Brings the worktree's branch to a commit that can be pushed on top of `head`."""
+    if is_rewritten and git.contains("HEAD", work.pushed):
+        # A merge would bring back what someone has taken out of the branch.
+        rebase = ("rebase", "--quiet", "--onto", head, work.pushed)
+        if not git.with_settings("rebase.updateRefs=false").attempt(*rebase).code:
+            return
+        git.attempt("rebase", "--abort")
+    done = git.attempt("merge", "--ff", "--quiet", "-m", f"Merge {work.name_on_remote}", head)
+    if done.code and (files := commits.unmerged(git)):
+        git("merge", "--abort")
+        author = git("log", "--no-show-signature", "-1", "--format=%an", head)
+        raise RemoteConflictError(head, one_line(author, 80), files)
+    output_of("git merge", done)
+
+
+def _free_name(git: Git, remote: str, work: Work) -> str:
+    """Returns a name that no other clone's branch has on the remote."""
+    words = git("ls-remote", "--heads", remote, f"refs/heads/{work.branch}*").split()
+    tips = dict(zip(words[1::2], words[::2], strict=True))
+
+    def is_taken(name: str) -> bool:
+        tip = tips.get(f"refs/heads/{name}")
+        # An earlier try of ours may have pushed, and got no further.
+        return bool(tip and (git.contains(work.start, tip) or not git.contains(work.tip, tip)))
+
+    return unused(work.branch, is_taken)

@@ -1,4 +1,4 @@
-"""An agent's work in words, as every front end, the coordinator and a pull request get it."""
+"""An agent's work in words, as every front end and the coordinator get it."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ def diffstat_text(stat: Diffstat) -> str:
     return stat.text if stat.files else "no committed changes"
 
 
-def evidence(work: Work, *, with_notes: bool = True) -> Iterator[str]:
+def evidence(work: Work) -> Iterator[str]:
     """Yields what agentroom itself has seen of the work."""
     if work.error:
         yield f"Error: {work.error}"
@@ -39,7 +39,7 @@ def evidence(work: Work, *, with_notes: bool = True) -> Iterator[str]:
         yield work.proof.text
     for other, files in work.conflicts.items():
         yield f"It would conflict with {other}, in: {', '.join(files[:10])}."
-    yield from notes(work) if with_notes else ()
+    yield from notes(work)
     if work.instruction and not work.state.is_busy:
         yield "An instruction still waits for it."
     if work.pull_request:

@@ -41,12 +41,14 @@ class GateScheduler:
         work: Background,
         rest: Callable[[int], Awaitable[None]],
         run_todos: RunTodos,
+        sync_todos: Callable[[], Awaitable[object]],
     ) -> None:
         """Makes the scheduler. `rest` returns once a thread has come to rest."""
         self._runner = runner
         self.work = work
         self._rest = rest
         self._run_todos = run_todos
+        self._sync_todos = sync_todos
         self._being_checked: set[str] = set()
         # What the schedules were last worked out from, and until when that holds.
         self._planned_config: Config | None = None
@@ -85,6 +87,8 @@ class GateScheduler:
             )
         if gate.agent:
             runner.config.agent(gate.agent)
+        if gate.work:
+            await self._sync_todos()
         forced_by = runner.config.humans[0] if force else None
         request = CheckRequest(runner.name, forced_by=forced_by)
         checked = await self._at_site(gate, check.check_gate, request)

@@ -6,11 +6,11 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from agentroom.engine.background import Background
-from agentroom.engine.branches import summary, trial, worktrees
+from agentroom.engine.branches import publish, summary, trial, worktrees
 from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.description import describe
 from agentroom.engine.branches.land import Landing, land
 from agentroom.engine.branches.owner import alone
-from agentroom.engine.branches.publish import publish, require_fit_to_push, require_remote
 from agentroom.engine.branches.remove import remove
 from agentroom.engine.branches.trial import Tell
 from agentroom.engine.jobs.job import Job
@@ -130,15 +130,24 @@ class Runs:
         is_forced: bool,
     ) -> None:
         async with self._alone(run_id):
-            await require_remote(Job(run_id, self._runner), remote)
+            destination = await publish.destination_of(Job(run_id, self._runner), remote)
             chosen, left_out = await self._with_work(run_id, name)
             # All of them first, so that none is pushed if one is refused.
-            children = [await require_fit_to_push(branch, remote) for branch in chosen]
+            for branch in chosen:
+                await _prepare_to_push(branch, remote)
             for branch in () if is_forced else chosen:
                 await _require_passing(branch)
-            for branch, child in zip(chosen, children, strict=True):
-                parent = (await self._read(run_id)).find(child.parent) if child.parent else None
-                tell(f"{child.name}: {await publish(branch, remote, parent)}")
+            for branch in chosen:
+                run, child = await self._read(run_id), await branch.read()
+                text = await branch.job.in_thread(describe, branch.job.config, branch.owner, child)
+                if address := child.pull_request:
+                    await publish.update_pull_request(branch, text)
+                else:
+                    parent = run.find(child.parent) if child.parent else None
+                    address = await publish.open_pull_request(
+                        branch, destination, remote, text, parent
+                    )
+                tell(f"{child.name}: {address}")
         for line in left_out:
             tell(line)
 
@@ -177,6 +186,18 @@ class Runs:
 
     async def _read(self, run_id: int) -> Run:
         return await self._runner.read_retrying(orchestrations.read, run_id)
+
+
+async def _prepare_to_push(branch: Branch, remote: str) -> None:
+    """Takes in what others have pushed to a child's pull request, and refuses unfit work."""
+    if (work := await branch.read()).pull_request:
+        remote = work.remote
+        try:
+            await publish.take_in(branch)
+        except publish.RemoteConflictError as error:
+            advice = branch.owner.hand_back("Resolve the conflicts", error.commit)
+            raise AgentroomError(f"{work.name}: {error}. Nothing was pushed.", advice) from None
+    await publish.require_fit_to_push(branch, remote)
 
 
 async def _require_passing(branch: Branch) -> None:

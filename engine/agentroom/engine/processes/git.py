@@ -60,7 +60,7 @@ class Git:
 
     def attempt(self, *words: str, stdin: str = "") -> capture.Finished:
         settings = [word for each in (*_SETTINGS, *self._settings) for word in ("-c", each)]
-        commits = words[0] in ("commit", "commit-tree", "merge", "cherry-pick")
+        commits = words[0] in ("commit", "commit-tree", "merge", "cherry-pick", "rebase")
         identity = self._identity if commits else {}
         variables = {**identity, **self._variables}
         return run_program(["git", *settings, *words], self.folder, stdin, variables, self._go_on)
@@ -100,6 +100,15 @@ class Git:
         argv = ["git", "push", "--quiet", remote, f"{commit}:refs/heads/{branch}"]
         output_of(f"git push of {branch}", run_program(argv, self.folder))
 
+    def fetch(self, remote: str, branch: str) -> str | None:
+        """Returns the commit of a remote's branch, once that is here. None if there is none."""
+        ref = f"refs/heads/{branch}"
+        words = self("ls-remote", "--heads", remote, ref).split()
+        commit = dict(zip(words[1::2], words[::2], strict=True)).get(ref)
+        if commit and commit != self.commit_of(f"refs/remotes/{remote}/{branch}"):
+            self("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", remote, ref)
+        return commit
+
     @cached_property
     def _identity(self) -> dict[str, str]:
         missing = (
@@ -136,7 +145,7 @@ def run_program(
     variables: Mapping[str, str | None] = {},
     go_on: Callable[[], None] | None = None,
 ) -> capture.Finished:
-    """Runs git, or a program such as `gh` that calls it."""
+    """Runs git with no prompt, and with a time limit."""
     env = child_environment(_UNATTENDED, variables)
     too_slow = GitError(f"{argv[0]} did not end in {_SECONDS // 60} minutes.")
     limit = go_on or capture.time_limit(_SECONDS, too_slow)

@@ -98,6 +98,9 @@ _WORK = Record(
     conflicts=Field("conflicts", dict),
     is_news="is_news",
     pull_request="pull_request",
+    remote="remote",
+    pushed_as="pushed_as",
+    pushed="pushed",
 )
 
 

@@ -15,6 +15,7 @@ from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.forge import CiResult, Feedback, FeedbackKind, FollowUp
 from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.todos import (
@@ -32,18 +33,61 @@ from agentroom.engine.values.todos import (
 
 IDS: Listing[int] = Listing(itemgetter(0), "id", "todos", "id", int, "at")
 _SELECT = "SELECT todos.*, parent FROM todos JOIN jobs USING (id)"
+# Its pull request has all its work, and nothing is amiss there.
+_IS_WITH_A_FORGE = """
+    coalesce(json_extract(record, '$.follow_up.problem'), '') = ''
+    AND NOT EXISTS (SELECT 1 FROM json_each(record, '$.doubts')
+        WHERE json_extract(value, '$.kind') = 'pull_request')
+    AND EXISTS (SELECT 1 FROM branches AS b
+        WHERE job = todos.id AND json_extract(b.record, '$.pull_request') != ''
+        AND coalesce(json_extract(b.record, '$.pushed'), '')
+            IN ('', json_extract(b.record, '$.tip')))
+"""
 
 
 def _command(stored: str | list[str]) -> Command:
     return stored if isinstance(stored, str) else tuple(stored)
 
 
+_FEEDBACK = Record(
+    Feedback,
+    key="key",
+    kind=Field("kind", str, FeedbackKind),
+    author="author",
+    title="title",
+    text="text",
+    address="address",
+    commit="commit",
+)
+_CI = Record(
+    CiResult,
+    commit="commit",
+    failed="failed",
+    running="running",
+    cancelled="cancelled",
+    passed="passed",
+)
+_FOLLOW_UP = Record(
+    FollowUp,
+    ci=_CI.at("ci"),
+    pending=_FEEDBACK.each_at("pending"),
+    given=_FEEDBACK.each_at("given"),
+    waived="waived",
+    left_out="left_out",
+    rounds="rounds",
+    asked="asked",
+    asked_at="asked_at",
+    is_update_due="is_update_due",
+    problem="problem",
+    merged_as="merged_as",
+)
 _TODO = Record(
     Todo,
     ("id", "at", "state", "since", "night"),
     text="text",
     section="section",
     file="file",
+    source="source",
     added_by="added_by",
     after="after",
     agents="agents",
@@ -71,6 +115,7 @@ _TODO = Record(
     conflict_output="conflict_output",
     onto="onto",
     is_apart="is_apart",
+    follow_up=_FOLLOW_UP.at("follow_up"),
 )
 _NIGHT = Record(
     Night,
@@ -109,6 +154,15 @@ def open_ones(tx: Transaction) -> list[Todo]:
     return list(map(_todo, tx.execute(f"{_SELECT} WHERE {TODO_IS_OPEN} ORDER BY id")))
 
 
+def with_pull_requests(tx: Transaction) -> list[int]:
+    """Returns the open todos that have a pull request."""
+    rows = tx.execute(
+        f"SELECT id FROM todos WHERE {TODO_IS_OPEN} AND id IN (SELECT job FROM branches"
+        " WHERE json_extract(branches.record, '$.pull_request') != '') ORDER BY id"
+    )
+    return [todo for (todo,) in rows]
+
+
 def counts(tx: Transaction) -> dict[TodoState, int]:
     """Counts the open todos by state."""
     found = dict(tx.execute(f"SELECT state, count(*) FROM todos WHERE {TODO_IS_OPEN} GROUP BY 1"))
@@ -116,11 +170,10 @@ def counts(tx: Transaction) -> dict[TodoState, int]:
 
 
 def needing_a_human(tx: Transaction) -> list[Todo]:
-    """Returns the todos that have ended with no pull request, or were left unfinished."""
+    """Returns the todos that were left unfinished, or have ended and are not with a forge."""
     rows = tx.execute(
         f"{_SELECT} WHERE state IN ('needs_input', 'not_needed', 'failed')"
-        " OR state IN ('needs_look', 'ready') AND NOT EXISTS (SELECT 1 FROM branches"
-        " WHERE job = todos.id AND json_extract(branches.record, '$.pull_request') != '')"
+        f" OR state IN ('needs_look', 'ready') AND NOT ({_IS_WITH_A_FORGE})"
         " OR state = 'waiting' AND parent IS NULL AND json_extract(record, '$.base') != ''"
         " AND json_extract(record, '$.reason.kind') = 'wait' ORDER BY id DESC LIMIT ?",
         NEEDS_COUNTED,

@@ -11,6 +11,7 @@ from agentroom.engine.store import queue, todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos.lists import ListItem, without_number
 from agentroom.engine.values.errors import UsageError
+from agentroom.engine.values.forge import FoundIssues
 from agentroom.engine.values.text import quoted
 from agentroom.engine.values.todos import LONGEST_TEXT, Todo, TodoChanges, TodoState, circle_in
 
@@ -49,6 +50,23 @@ def add_todo(tx: Transaction, config: Config, todo: Todo) -> Todo:
     return todos.add(
         tx, todo._replace(id=job, text=todo.text.strip(), agents=agents, added_by=human)
     )
+
+
+def sources(tx: Transaction) -> dict[str, Todo]:
+    """Returns the latest todo of each issue, by the issue's address."""
+    return {todo.source: todo for todo in todos.every(tx) if todo.source}
+
+
+def add_issues(tx: Transaction, config: Config, found: FoundIssues, like: Todo) -> Added:
+    """Adds the new issues, each as `like`. A discarded one comes back only if it is named."""
+    earlier, new, known = sources(tx), [], []
+    for issue in [*found.named, *found.labelled]:
+        twin = earlier.get(issue.address)
+        if twin and not (twin.state is TodoState.DISCARDED and issue in found.named):
+            known.append(twin)
+        else:
+            new.append(add_todo(tx, config, like._replace(text=issue.text, source=issue.address)))
+    return Added(new, known=known)
 
 
 def add_list(tx: Transaction, config: Config, items: Sequence[ListItem], like: Todo) -> Added:

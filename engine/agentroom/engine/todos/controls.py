@@ -13,6 +13,7 @@ from agentroom.engine.todos.adding import require_fit_text, require_followable
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import Advice, AgentroomError, Remedy, UsageError
 from agentroom.engine.values.reviews import Review, ReviewOutcome
+from agentroom.engine.values.text import inert
 from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, TodoStatus, circle_in
 from agentroom.engine.values.turns import TurnReason
 
@@ -26,7 +27,7 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
         label=f"todo {todo.id}",
         sender=config.humans[0],
         request=prompts.goal(todo),
-        task=todo.text,
+        task=inert(todo.title) if todo.source else todo.text,
         briefing=prompts.BRIEFING,
         team_goal="",
         base=todo.base,
@@ -111,8 +112,9 @@ def retry(tx: Transaction, *ids: int) -> None:
     for todo_id in ids:
         status = require_open(tx, todo_id)
         # A call that was denied, and is now allowed, leaves it an instruction.
-        has_instruction, state = status.attempt and status.attempt.instruction, status.todo.state
-        if (state.is_finished or state is TodoState.NEEDS_INPUT) and not has_instruction:
+        has_work = status.attempt and (status.attempt.instruction or status.todo.follow_up.pending)
+        state = status.todo.state
+        if (state.is_finished or state is TodoState.NEEDS_INPUT) and not has_work:
             raise UsageError(
                 f"Todo {todo_id} has not failed. Reply to it: agentroom todo reply {todo_id} TEXT"
             )
@@ -225,6 +227,7 @@ def _send_back(tx: Transaction, status: TodoStatus) -> None:
         turns_before=len(status.turns),
         rounds=0,
         given_up={},
+        follow_up=status.todo.follow_up._replace(rounds=0, asked=()),
     )
 
 

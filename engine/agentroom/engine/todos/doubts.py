@@ -1,10 +1,14 @@
 """Whether finished work is ready, and if not, why it needs a human's look."""
 
+from collections.abc import Iterator
+
 from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.conversation.control_words import NO_CHANGE_NEEDED, besides
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.forge import FollowUp
 from agentroom.engine.values.reviews import FindingState, Review, ReviewOutcome
 from agentroom.engine.values.secret_files import LeakKind, has_secret_name
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import both_ends, counted, joined, some_of
 from agentroom.engine.values.todos import (
     Doubt,
     DoubtKind,
@@ -14,6 +18,8 @@ from agentroom.engine.values.todos import (
     TodoState,
     TodoStatus,
 )
+
+_REPORT_QUOTED = 600
 
 
 def why_not_needed(status: TodoStatus) -> str:
@@ -57,8 +63,20 @@ def _doubts(status: TodoStatus) -> list[Doubt]:
         DoubtKind.UNCHECKED: unread if is_checked or is_reviewed else [unchecked],
         DoubtKind.UNFINISHED: [joined("\n", [f"{work.agent} says that a part is not done.", left])]
         * (left is not None),
+        DoubtKind.PULL_REQUEST: list(_of_pull_request(status.todo.follow_up, work)),
     }
     return [Doubt(kind, text) for kind, own in texts.items() for text in own]
+
+
+def _of_pull_request(follow_up: FollowUp, work: Work) -> Iterator[str]:
+    if follow_up.pending:
+        titles = some_of([each.title for each in follow_up.pending])
+        yield f"Its pull request has had {counted(follow_up.rounds, 'round')}, and then: {titles}."
+    elif follow_up.ci.failed and follow_up.ci.commit == work.tip:
+        yield f"CI fails on its commit: {some_of(follow_up.ci.failed)}."
+    if follow_up.asked and follow_up.asked_at == work.tip:
+        said = both_ends(without_subject(work.report), _REPORT_QUOTED)
+        yield f"{some_of(follow_up.asked)}. {work.agent} has changed nothing, and says: {said}"
 
 
 def _unread_secret_files(review: Review) -> list[str]:

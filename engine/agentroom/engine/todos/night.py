@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes import awake
+from agentroom.engine.processes.git import Git
 from agentroom.engine.store import branches, events, pauses, queue, todos
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
@@ -22,6 +24,7 @@ from agentroom.engine.todos import outages, policy
 from agentroom.engine.todos.controls import parent_of
 from agentroom.engine.todos.outages import Retries
 from agentroom.engine.todos.policy import Move, Obstacle
+from agentroom.engine.todos.pull_requests import TodoPullRequest
 from agentroom.engine.todos.run import Baselines, TodoRun
 from agentroom.engine.todos.situation import agents_of, reviewers_of, situation
 from agentroom.engine.turns import admission, spending
@@ -163,9 +166,11 @@ class NightRun:
         self._tried: set[int] = set()
         self._refused = plan.refused()
         self._retries = Retries(plan.night)
+        self._unpulled: set[int] = set()
 
     async def run(self) -> NightResult:
         self._runner.outlive_upgrades()
+        self._unpulled = await self._merges_not_pulled()
         with awake.kept_awake():
             why = await self._start_all()
             if self._running:
@@ -184,6 +189,17 @@ class NightRun:
             return NightResult(ended, not any(state in unready for state in tried))
 
         return await self._runner.write_retrying(end)
+
+    async def _merges_not_pulled(self) -> set[int]:
+        """Returns the followed todos that were merged on a forge, and that the checkout lacks."""
+
+        def read(tx: Transaction) -> dict[int, str]:
+            parents = (parent_of(tx, todo) for todo in todos.of_night(tx, self._night.id))
+            return {p.id: p.follow_up.merged_as for p in parents if p and p.follow_up.merged_as}
+
+        has = partial(Git(self._runner.config.project).contains, self._checkout.commit)
+        merges = await self._runner.read_retrying(read)
+        return {t for t, commit in merges.items() if not await self._job.in_thread(has, commit)}
 
     async def _start_all(self) -> str:
         """Starts each todo when it can. Returns why those that are left do not start."""
@@ -249,6 +265,7 @@ class NightRun:
             case _:
                 self._retries = self._retries.after_end(job.id)
         await self._runner.write_retrying(_note_outage, job.id, self._retries)
+        await TodoPullRequest(self._runner, job.id).update_after_a_round()
 
     def _choose(self, tx: Transaction, retries: Retries) -> tuple[int | None, float | None]:
         """Returns the first todo that can start, or else when to look again. Notes each hold."""
@@ -318,7 +335,8 @@ class NightRun:
             return self._checkout.commit
         attempt = todos.status(tx, parent.id).attempt
         has_landed = parent.state is TodoState.MERGED and parent.since <= self._night.at
-        return attempt.tip if attempt and not has_landed else self._checkout.commit
+        is_here = has_landed and parent.id not in self._unpulled
+        return attempt.tip if attempt and not is_here else self._checkout.commit
 
 
 def _note_outage(tx: Transaction, todo: int, retries: Retries) -> None:

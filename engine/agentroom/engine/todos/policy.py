@@ -132,7 +132,7 @@ def _next_step(now: TodoSituation) -> TodoStep | Obstacle:
     todo, attempt = now.status.todo, now.status.attempt
     if attempt is None or attempt.agent in todo.given_up:
         return _begin(now)
-    if attempt.due:
+    if attempt.due or todo.follow_up.may_go_back:
         return _work(now, attempt)
     last = now.status.last_turn
     assert last is not None
@@ -227,8 +227,7 @@ def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
         return _failed(now, _out_of_turns(now))
     if now.hold:
         return now.hold
-    # A human who has replied speaks to this agent, about this work.
-    others = [] if todo.has_reply_to_its_work or todo.onto else now.untried
+    others = [] if now.status.keeps_its_agent or todo.onto else now.untried
     is_another_up = any(a not in now.holds and not now.failures_of(a).turns for a in others)
     if now.is_long_down(attempt.agent) and is_another_up and not attempt.diffstat.files:
         return TodoStep(Move.GIVE_UP, "Its turns keep failing, as in an outage.")
@@ -274,8 +273,7 @@ def _nudge(now: TodoSituation, attempt: Work, last: Turn, problem: str) -> TodoS
         return _failed(now, f"The check {check.text}. Correct todo.check or room.check.")
     if (why := doubts.why_not_needed(now.status)) and last.reason is TurnReason.NUDGE:
         return _failed(now, f"{problem} {attempt.agent} says that it needs no change: {why}")
-    # An agent that a human has replied to is not replaced: the next would lack that work.
-    has_next = not todo.has_reply_to_its_work and any(a != attempt.agent for a in now.untried)
+    has_next = not now.status.keeps_its_agent and any(a != attempt.agent for a in now.untried)
     kept = _TURNS_KEPT * (bool(now.reviewers) + has_next)
     standing = _standing(now)._replace(
         passed=False,

@@ -20,7 +20,7 @@ from agentroom.engine.review.run import ReviewRun
 from agentroom.engine.runner_output import names_a_full_disk, names_an_outage
 from agentroom.engine.store import attempts, branches, job_tree, todos, usage
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos import doubts, policy, prompts
+from agentroom.engine.todos import doubts, feedback, policy, prompts
 from agentroom.engine.todos.controls import owner_of, parent_of
 from agentroom.engine.todos.policy import Move, Obstacle, TodoSituation, TodoStep
 from agentroom.engine.todos.situation import price_refusal, situation
@@ -177,6 +177,7 @@ class TodoRun:
             has_turns = self._situation(tx, config).turns_left > 0
             return None if has_turns else "It has used its turns (todo.max_turns)."
 
+        await self._runner.write_retrying(feedback.begin_round, self._id)
         after = await branch.work(objection)
         if after.state is WorkState.STOPPED:
             await self._stop()

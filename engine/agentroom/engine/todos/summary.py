@@ -6,10 +6,11 @@ from agentroom.engine import panels
 from agentroom.engine.branches import summary as branch_summary
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.branches import WorkState
-from agentroom.engine.values.figures import total_dollars_text
+from agentroom.engine.values.figures import price_legends, total_dollars_text, totals_text
+from agentroom.engine.values.forge import CiResult
 from agentroom.engine.values.members import name_key
-from agentroom.engine.values.reviews import ReviewOutcome
-from agentroom.engine.values.text import counted, joined
+from agentroom.engine.values.reviews import FindingState, ReviewOutcome
+from agentroom.engine.values.text import counted, joined, listed, some_of
 from agentroom.engine.values.todos import ReasonKind, TodoState, TodoStatus, may_have_changed_files
 from agentroom.engine.values.turns import Totals
 
@@ -106,6 +107,7 @@ def _remarks(status: TodoStatus, config: Config) -> Iterator[str]:
     if todo.state is TodoState.RUNNING:
         yield _activity(status)
     yield todo.conflict
+    yield todo.follow_up.problem
     if todo.doubts:
         yield from (doubt.text for doubt in todo.doubts)
     elif todo.reason:
@@ -118,10 +120,53 @@ def _remarks(status: TodoStatus, config: Config) -> Iterator[str]:
     yield from (each for each in of_branch if each not in todo.reason_text)
     yield attempt.proof.text if attempt and attempt.proof else ""
     yield from _caveats(status, config)
-    if attempt and attempt.pull_request:
-        yield f"Pull request: {attempt.pull_request}"
+    yield from pull_request_lines(status)
+    yield todo.source and f"Issue: {todo.source}"
     if todo.added_by not in config.humans:
         yield f"It was added by {todo.added_by}."
+
+
+def pull_request_lines(status: TodoStatus) -> Iterator[str]:
+    """Yields how its pull request stood when the forge was last asked."""
+    attempt, follow_up = status.attempt, status.todo.follow_up
+    if not attempt or not attempt.pull_request:
+        return
+    ci = follow_up.ci if follow_up.ci.commit == attempt.pushed else CiResult()
+    facts = [
+        ci.failed and f"CI fails: {some_of(ci.failed)}",
+        ci.running and f"CI is still to end: {some_of(ci.running)}",
+        ci.cancelled and f"CI ended with no result: {some_of(ci.cancelled)}",
+        ci.passed and not (ci.failed or ci.running or ci.cancelled) and "CI passes",
+        attempt.is_ahead and "it lacks the latest work",
+        follow_up.left_out and f"{counted(len(follow_up.left_out), 'comment')} not acted on",
+    ]
+    yield joined(" · ", [f"Pull request: {attempt.pull_request}", *facts])
+
+
+def review_evidence(status: TodoStatus, now: float) -> Iterator[str]:
+    """Yields what a pull request says of a todo, besides its check and its proof."""
+    todo, review = status.todo, status.verdict
+    if todo.baseline and not todo.baseline.passed:
+        yield "The check already failed before this change."
+    if status.attempt and status.attempt.check and status.attempt.check.is_flaky:
+        yield "The check failed once, and then passed on the same code."
+    if review and review.outcome is not ReviewOutcome.EMPTY:
+        reviewers = listed(list(dict.fromkeys(seat.agent for seat in review.panel)))
+        yield f"AI review by {reviewers}: {review_text(status)}."
+        yield from (
+            f"Open finding, {each.severity}, at {each.place}: {each.title}"
+            for each in review.findings
+            if each.state is FindingState.OPEN
+        )
+        if review.not_reviewed:
+            yield f"No reviewer read: {some_of(review.not_reviewed, 20)}"
+    else:
+        yield "No review has read this commit."
+    if not todo.state.is_finished:
+        yield f"It is not finished: its state is {todo.state.label}."
+    yield from (f"Needs a look: {doubt.text}" for doubt in todo.doubts)
+    totals = status.totals(now)
+    yield joined(". ", [f"Cost: {totals_text(totals)}", *price_legends(totals)]) + "."
 
 
 def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
@@ -155,6 +200,10 @@ def next_command(status: TodoStatus) -> str:
         TodoState.FAILED: f"{'mend' if is_still_red else 'retry'} {todo.id}",
         TodoState.WAITING: "" if todo.night else "run",
     }
+    if status.attempt and status.pull_request and not todo.conflict:
+        commands[TodoState.READY] = f"pr {todo.id}" if status.attempt.is_ahead else "sync"
+    if todo.follow_up.pending:
+        commands[TodoState.NEEDS_LOOK] = f"retry {todo.id}"
     return f"agentroom todo {command}" if (command := commands.get(todo.state)) else ""
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from agentroom.engine.background import Background
 from agentroom.engine.branches import summary, trial, worktrees
 from agentroom.engine.branches.land import Landing
-from agentroom.engine.branches.publish import publish, require_remote
 from agentroom.engine.branches.trial import Tell
 from agentroom.engine.branches.worktrees import Checkout
 from agentroom.engine.jobs.job import Job
@@ -18,7 +17,7 @@ from agentroom.engine.processes.git import Git
 from agentroom.engine.store import todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.todos import controls, landing, planning
+from agentroom.engine.todos import controls, landing, planning, pull_requests
 from agentroom.engine.todos.landing import NO_CONSENT, Consent
 from agentroom.engine.todos.night import (
     NightPlan,
@@ -29,6 +28,7 @@ from agentroom.engine.todos.night import (
     open_night,
     plan_night,
 )
+from agentroom.engine.todos.pull_requests import Synced, TodoPullRequest
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.todos import startable
@@ -132,18 +132,16 @@ class Todos:
     async def publish(
         self, todo: int, remote: str, tell: Callable[[str], None], consent: Consent = NO_CONSENT
     ) -> None:
-        tell(await self._background.finish(self._publish(todo, remote, consent)))
+        opening = TodoPullRequest(self._runner, todo).publish(remote, consent)
+        tell(await self._background.finish(opening))
+
+    async def sync(self) -> Synced:
+        return await self._background.finish(pull_requests.sync(self._runner))
 
     async def discard(self, todo: int, tell: Callable[[str], None]) -> None:
         for work in await self._background.finish(landing.discard(self._runner, todo)):
             for note in summary.notes(work):
                 tell(f"{work.name}: {note}")
-
-    async def _publish(self, todo: int, remote: str, consent: Consent) -> str:
-        async with landing.locked(self._runner, todo):
-            branch, work = await landing.fit_to_land(self._runner, todo, consent)
-            await require_remote(branch.job, remote)
-            return f"{work.name}: {await publish(branch, remote)}"
 
     def _plan(self, tx: Transaction, request: NightRequest, checkout: Checkout) -> NightPlan | None:
         recovery.recover(tx, self._runner.locks)

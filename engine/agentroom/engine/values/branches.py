@@ -112,7 +112,21 @@ class Work(NamedTuple):
     conflicts: Mapping[str, Sequence[str]] = MappingProxyType({})
     # Whether the coordinator has yet to read the report.
     is_news: bool = False
+    # Its address, and where the branch was pushed for it.
     pull_request: str = ""
+    remote: str = "origin"
+    pushed_as: str = ""
+    # The last commit that is known to be on that remote branch.
+    pushed: str = ""
+
+    @property
+    def name_on_remote(self) -> str:
+        return self.pushed_as or self.branch
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it has commits that its pull request lacks."""
+        return self.pushed not in ("", self.tip)
 
 
 class WorkChanges(TypedDict, total=False):
@@ -153,6 +167,9 @@ class WorkChanges(TypedDict, total=False):
     conflicts: Mapping[str, Sequence[str]]
     is_news: bool
     pull_request: str
+    remote: str
+    pushed_as: str
+    pushed: str
 
 
 def safe_name(asked: str, taken: Collection[str]) -> str:

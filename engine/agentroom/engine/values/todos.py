@@ -9,6 +9,7 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import turn_totals
+from agentroom.engine.values.forge import FollowUp
 from agentroom.engine.values.reviews import Review
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import one_line, quoted
@@ -54,6 +55,8 @@ class ReasonKind(StrEnum):
     FAILURE = "failure"
     # It was held, stopped or cut short, and a later run carries on.
     WAIT = "wait"
+    # Its pull request has sent it back.
+    FEEDBACK = "feedback"
     # It is ready, and no reviewer has read it.
     NO_REVIEW = "no_review"
     # Why its agent has changed nothing.
@@ -77,6 +80,8 @@ class DoubtKind(StrEnum):
     UNCOMMITTED = "uncommitted"
     UNCHECKED = "unchecked"
     UNFINISHED = "unfinished"
+    # Feedback on its pull request is not dealt with.
+    PULL_REQUEST = "pull_request"
 
 
 class Doubt(NamedTuple):
@@ -94,6 +99,8 @@ class Todo(NamedTuple):
     # The heading that it stood under, and its list's path from the project.
     section: str = ""
     file: str = ""
+    # The address of the issue that it came from. Its text is then from outside.
+    source: str = ""
     added_by: str = ""
     after: int | None = None
     # Empty, and None, leave these to the config.
@@ -142,6 +149,7 @@ class Todo(NamedTuple):
     onto: str = ""
     # Its history holds commits that must not land with it.
     is_apart: bool = False
+    follow_up: FollowUp = FollowUp()
 
     @property
     def title(self) -> str:
@@ -202,6 +210,7 @@ class TodoChanges(TypedDict, total=False):
     conflict_output: str
     onto: str
     is_apart: bool
+    follow_up: FollowUp
 
 
 class TodoStatus(NamedTuple):
@@ -234,6 +243,15 @@ class TodoStatus(NamedTuple):
     def last_turn(self) -> Turn | None:
         """The latest turn of the present attempt, not counting reviews and fixes."""
         return next((t for t in self.turns if self.attempt and t.id == self.attempt.turn), None)
+
+    @property
+    def pull_request(self) -> str:
+        return self.attempt.pull_request if self.attempt else ""
+
+    @property
+    def keeps_its_agent(self) -> bool:
+        """Whether people have spoken of this very work, which the next agent would lack."""
+        return bool(self.todo.has_reply_to_its_work or self.pull_request)
 
     @property
     def has_work(self) -> bool:

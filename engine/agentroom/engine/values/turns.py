@@ -49,6 +49,8 @@ class TurnReason(StrEnum):
     REPLY = "reply"
     STEER = "steer"
     MEND = "mend"
+    # CI or a person has found fault with its pull request.
+    FEEDBACK = "feedback"
     # Its last turn was cut short.
     CARRY_ON = "carry_on"
     # A human has allowed a call that was denied.

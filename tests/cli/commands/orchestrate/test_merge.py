@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.github import WEB
 from tests.support.project import wait_until
 from tests.support.runs import SOUND, spawn, states
 
@@ -114,26 +115,25 @@ def test_a_checkout_that_is_detached_or_moves_during_the_check_is_not_touched(re
 
 
 @pytest.fixture
-def remote(repo, monkeypatch):
-    notes = f'printf "%s\\n" "$*" >> {repo.desk}/calls; cat >> {repo.desk}/bodies'
-    repo.install(monkeypatch, "gh", f'{notes}; echo "https://example.com/pull/$4"')
-    return repo.add_remote()
+def remote(repo, github):
+    github.connect(repo.folder)
+    return github.bare
 
 
-def test_pr_pushes_and_opens_one_pull_request_a_child_once(repo, remote):
+def test_pr_pushes_and_opens_one_pull_request_a_child_once(repo, remote, github):
     repo.run(TWO, [spawn("ui", "touch ui", **{"from": "api"})])
     printed = repo.command("pr", "1").stdout
-    assert printed.splitlines()[1] == "docs: https://example.com/pull/agentroom-1-docs"
+    assert printed.splitlines()[1] == f"docs: {WEB}/pull/2"
+    github.push("agentroom-1-docs", {"theirs": ""})
     repo.command("steer", "1", "docs", "touch more")
     assert repo.command("pr", "1", "docs").stdout in printed
-    assert [
-        call.partition(" --title")[0] for call in (repo.desk / "calls").read_text().splitlines()
-    ] == [
-        "pr create --head agentroom-1-api --base main",
-        "pr create --head agentroom-1-docs --base main",
-        "pr create --head agentroom-1-ui --base agentroom-1-api",
+    assert [(pull["head"]["ref"], pull["base"]["ref"]) for pull in github.pulls.values()] == [
+        ("agentroom-1-api", "main"),
+        ("agentroom-1-docs", "main"),
+        ("agentroom-1-ui", "agentroom-1-api"),
     ]
-    assert "## Report of hand\n\nWrote it." in (repo.desk / "bodies").read_text()
+    assert "## Report of hand\n\nWrote it." in github.pull(1)["body"]
+    assert "theirs" in repo.git("ls-tree", "agentroom-1-docs", cwd=remote)
     assert "more" in repo.git("ls-tree", "agentroom-1-docs", cwd=remote)
     assert repo.files("main") == []
 
@@ -144,7 +144,7 @@ def test_a_run_whose_check_is_red_fails_and_is_not_pushed(repo, remote):
     assert "On the work of bad, the check exited 1" in repo.command("pr", 1, exits=1).stderr
     Path(run["children"][0]["worktree"], "base.txt").write_text("BROKEN")
     assert "On the work of api" in repo.command("pr", 1, "api", exits=1).stderr
-    assert repo.git("branch", cwd=remote).split() == ["main"]
+    assert repo.git("branch", cwd=remote) == "* main"
     repo.command("pr", 1, "--force")
 
 
@@ -166,17 +166,16 @@ def test_a_merge_on_another_branch_lands_the_work_and_none_of_mains(repo, merges
     assert (repo.folder / "api.txt").read_text() == "ui\n"
 
 
-def test_pr_says_what_is_missing_or_has_failed(repo, remote, monkeypatch):
+def test_pr_says_what_is_missing_or_has_failed(repo, remote, github, monkeypatch):
     repo.run(TWO)
     assert "no remote fork" in repo.command("pr", "1", "--remote", "fork", exits=1).stderr
-    gh = repo.install(monkeypatch, "gh", "echo not logged in >&2; exit 4")
-    assert (
-        "is pushed, but gh pr create failed: not logged in."
-        in repo.command("pr", "1", exits=1).stderr
-    )
-    gh.unlink()
-    (gh.parent / "git").symlink_to(shutil.which("git"))
-    monkeypatch.setenv("PATH", str(gh.parent))
+    github.fail(429, after=2)
+    assert "is pushed, but has no pull request yet" in repo.command("pr", "1", exits=1).stderr
+    github.recover()
+    repo.command("pr", "1", "api")
+    assert github.pull(1)["head"]["ref"] == "agentroom-1-api"
+    (repo.desk / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(repo.desk))
     assert "gh, GitHub's CLI, is not installed" in repo.command("pr", "1", exits=1).stderr
 
 
@@ -217,17 +216,6 @@ def test_markers_that_a_merge_left_in_a_test_do_block_it(repo):
     api, ui = (spawn(name, f"mkdir -p tests; echo {name} > tests/a.py") for name in ("api", "ui"))
     repo.run([api, ui], [{"do": "steer", "name": "ui", "text": "true", "merge": "api"}])
     assert "conflict markers in tests/a.py" in refused_merge(repo, "ui")
-
-
-def test_a_pull_request_from_a_fork_names_the_forks_owner(repo, monkeypatch, tmp_path):
-    for remote, owner in (("origin", "ann"), ("upstream", "acme")):
-        repo.git("init", "--bare", str(tmp_path / owner / "shop.git"))
-        repo.git("remote", "add", remote, str(tmp_path / owner / "shop.git"))
-    repo.git("push", "--quiet", "upstream", "main")
-    repo.install(monkeypatch, "gh", f'echo "$@" > {repo.desk}/gh')
-    branch = repo.child("touch api")["branch"]
-    repo.command("pr", 1)
-    assert f"--head ann:{branch} --base main" in (repo.desk / "gh").read_text()
 
 
 def test_an_interrupted_run_needs_a_human_until_it_is_dealt_with(repo):

@@ -14,6 +14,10 @@ from agentroom.engine.values.gates import Decision
 
 def check(call: Invocation) -> int:
     args, gate = call.args, call.config.gate(call.args.gate)
+    if gate.work and not args.dry_run:
+        from agentroom.cli.engine import run_engine
+
+        run_engine(call, lambda engine: engine.todos.sync())
     with closing(Room(call.config.db)) as room:
         checked = check_gate(GateSite(call.config, gate, room), CheckRequest(is_dry=args.dry_run))
     made = checked.check

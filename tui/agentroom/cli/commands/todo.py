@@ -14,6 +14,8 @@ from agentroom.cli.output import note, show, show_bytes, show_json
 from agentroom.engine.branches.commits import patch_lines
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.engine import Engine
+from agentroom.engine.forge import issues
+from agentroom.engine.processes.git import require_repository
 from agentroom.engine.store import attempts, older_rooms, todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import adding, controls
@@ -22,7 +24,7 @@ from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.todos.night import NightRequest, NightResult
 from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.text import counted, encodable, one_line
+from agentroom.engine.values.text import counted, encodable, one_line, quoted
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 
 _IGNORED_SHOWN = 5
@@ -31,14 +33,22 @@ _NONE_CAN_START = "No todo can start. See them with: agentroom todo list"
 
 def add(call: Invocation) -> int:
     args, config = call.args, call.config
-    if args.file and args.text:
-        raise UsageError("Give either a todo's text or --file, and not both.")
+    if sum(map(bool, (args.text, args.file, args.issue or args.label))) > 1:
+        raise UsageError("Give one of these: a todo's text, --file, or --issue and --label.")
     like = Todo(0, 0, "", after=args.after, agents=args.agents or (), check=args.check or None)
     if args.file:
         added = _add_file(call, like)
+    elif args.issue or args.label:
+        added = _add_issues(call, like)
     else:
         todo = like._replace(text=call.text())
         added = _store(call, lambda tx: Added([adding.add_todo(tx, config, todo)]))
+    _show_added(call, added)
+    return 0
+
+
+def _show_added(call: Invocation, added: Added) -> None:
+    args, config = call.args, call.config
     verbs = ("Would add", "Would update") if args.dry_run else ("Added", "Updated")
     for verb, changed in zip(verbs, (added.new, added.updated), strict=True):
         for todo in changed:
@@ -59,7 +69,6 @@ def add(call: Invocation) -> int:
         note("Nothing was changed, since this is a dry run.")
     elif added.new:
         note("Nothing is spent until: agentroom todo run")
-    return 0
 
 
 def _store(call: Invocation, change: Callable[[Transaction], Added]) -> Added:
@@ -83,6 +92,20 @@ def _add_file(call: Invocation, like: Todo) -> Added:
         note(f"{path} has no open check box or task, so nothing was added.")
     if done := sum(item.is_done for item in found.items):
         note(f"Skipped {counted(done, 'item')} marked as done.")
+    return added
+
+
+def _add_issues(call: Invocation, like: Todo) -> Added:
+    config, labels = call.config, call.args.label or ()
+    require_repository(config.project, "so it has no issues")
+    with call.room() as room:
+        known = room.read(adding.sources)
+    found = issues.find(config.project, call.args.issue or (), labels, known)
+    added = _store(call, lambda tx: adding.add_issues(tx, config, found, like))
+    for line in found.left_out:
+        note(f"Left out: {line}")
+    if not any(found):
+        note(f"No open issue has the label {' and '.join(map(quoted, labels))}.")
     return added
 
 
@@ -213,6 +236,14 @@ def pull_request(call: Invocation) -> int:
     args, tell, consent = call.args, partial(show, flush=True), _consent(call, "Push")
     run_engine(call, lambda engine: engine.todos.publish(args.id, args.remote, tell, consent))
     return 0
+
+
+def sync(call: Invocation) -> int:
+    synced = run_engine(call, lambda engine: engine.todos.sync())
+    _show_all(call, synced.todos)
+    for line in synced.notes if synced.todos else ["No open todo has a pull request."]:
+        note(line)
+    return int(synced.has_failed)
 
 
 def _consent(call: Invocation, verb: str) -> Consent:

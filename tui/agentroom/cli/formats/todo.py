@@ -42,6 +42,12 @@ def todo_fields(status: TodoStatus, config: Config) -> Fields:
             "old_tests_pass": proof.old_tests_pass.is_so,
             "new_tests_fail_before": proof.new_tests_fail_before.is_so,
         },
+        "source": todo.source or None,
+        "pull_request": status.pull_request or None,
+        "feedback": [
+            {"kind": each.kind, "author": each.author, "title": each.title, "text": each.text}
+            for each in (*todo.follow_up.given, *todo.follow_up.pending)
+        ],
         "edited_tests": todo.edited_tests,
         "review_id": review and review.id,
         "remarks": summary.remarks(status, config),
@@ -105,6 +111,11 @@ def todo_text(
         todo_row(status, config, now),
         f"Task\n{quote(todo.text)}",
         *(f"Your reply\n{quote(reply)}" for reply in todo.replies),
+        *(
+            joined("\n", [f"{each.title}. {each.address}".strip(), each.text and quote(each.text)])
+            for each in (*todo.follow_up.given, *todo.follow_up.pending)
+        ),
+        joined("\n", (f"Not acted on. {line}" for line in todo.follow_up.left_out)),
         red and f"Before it began, the check {red.text}.\n{quote(red.output)}",
         proof and proof.output and f"The old tests on the new code\n{quote(proof.output)}",
         *map(child_text, status.attempts),
