@@ -220,3 +220,20 @@ def test_the_answer_to_a_plans_question_starts_no_run(todos, use):
 
     use(scenario)
     assert todos.causes == ["ann ask"]
+
+
+def test_one_key_says_what_is_ready_and_lands_it(todos, repo, use):
+    todos.configure(review=False)
+    for name in "ab":
+        todos.add(f"Write {name}", ann=writes(name))
+    todos.run()
+
+    async def scenario(user):
+        await user.presses("5", "L")
+        await user.sees("Merge 2 ready todos", "1  Write a", "2  Write b")
+        assert repo.files("main") == []
+        await user.presses("y")
+        await user.sees("Merged todo 1 and todo 2")
+
+    use(scenario)
+    assert repo.files("main") == ["a", "b"]

@@ -350,11 +350,12 @@ COMMANDS = {
         "hand a todo back, to make it fit your branch as that is now", "todo.mend", (_TODO, *_GO_ON)
     ),
     "todo merge": CliCommand(
-        "check a todo's work on top of your branch, and only then merge it",
+        "check the work of todos on top of your branch, and only then merge it",
         "todo.merge",
         (
-            _TODO,
-            _switch("--squash", "as one commit"),
+            _argument("id", "the todos", metavar="ID", nargs="*", type=types.identifier),
+            _switch("--ready", "all that are ready, and have no pull request"),
+            _switch("--squash", "as one commit for each todo"),
             _argument(
                 "--without",
                 "squash, and leave this file out; may be repeated",

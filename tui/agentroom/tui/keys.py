@@ -157,6 +157,7 @@ _TABLE = {
         ("steer", "s", "steer", "steer the selected child, or resume the run"),
         ("stop", "x", "stop", "stop the selected todo, child or run, after asking"),
         ("merge", "M", "merge", "merge the selected todo, child or run, after asking"),
+        ("merge_ready", "L", "land all", "merge all the todos that are ready, after asking"),
         ("pull_request", "R", "pull request", "push, and open pull requests, after asking"),
         ("discard", "D", "discard", "discard the todo or the run, after asking"),
     ],

@@ -10,6 +10,7 @@ from agentroom.engine.branches import (
     dependencies,
     leaks,
     leftovers,
+    merging,
     outside,
     prompts,
     setup,
@@ -229,6 +230,7 @@ class Branch:
             # A check of other files says nothing of these.
             check=work.check if saved.tip == work.tip else None,
             proof=work.proof if saved.tip == work.tip else None,
+            landed_in=work.landed_in if saved.tip == work.tip else "",
         )
         self._is_saved, self._has_unsaved_turn = True, False
         return await self._note_conflicts(work) if self.owner.has_siblings else work
@@ -361,7 +363,8 @@ class Branch:
         job = self.owner.job
         siblings = await self._runner.read_retrying(branches.of_job, job)
         others = [w for w in siblings if w.name != work.name and w.tip and not w.is_removed]
-        found = await self.job.in_thread(commits.conflicts, self.job.config.project, work, others)
+        by_name = {other.name: other for other in others}
+        found = await self.job.in_thread(merging.conflicts, Git(work.worktree), work, by_name)
 
         def record(tx: Transaction) -> Work:
             # One that has moved meanwhile works this out itself, with both present tips.

@@ -3,11 +3,11 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentroom.engine.branches import leftovers, submodules, worktrees
+from agentroom.engine.branches import leftovers, merging, submodules, worktrees
 from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.branches import Work
@@ -188,7 +188,8 @@ def begin_merge(top: str, work: Work, base: str) -> str:
         # It began on work that was squashed or dropped since. Only its own change may carry over.
         parents, message = ("-p", base, "-p", commit), f"Take {work.to_merge} as it is"
         commit = git("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
-    done = git.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {work.to_merge}", commit)
+    with merging.keeping_changelogs(git, is_theirs_first=True) as merger:
+        done = merger.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {work.to_merge}", commit)
     # Or the next commit would move each submodule back to where it was.
     submodules.fill(top, work.worktree)
     if done.code and (files := unmerged(git)):
@@ -258,23 +259,3 @@ def patch_lines(project: str, work: Work) -> Iterator[bytes]:
 
 def file_diffs(project: str, start: str, tip: str, most_bytes: int = 0) -> list[FileDiff]:
     return read_diff(Git(project), start, tip, most_bytes=most_bytes)
-
-
-def conflicts(project: str, work: Work, others: Sequence[Work]) -> dict[str, list[str]]:
-    """Returns the files in which the work conflicts with each of the others, by that one's name."""
-    git, found = Git(project), {}
-
-    def touched(each: Work) -> set[str]:
-        return set(git.names("diff", "--name-only", "-z", each.start, each.tip))
-
-    for other in others:
-        done = git.attempt(
-            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", work.tip, other.tip
-        )
-        files = [name for name in done.stdout.decode(errors="replace").split("\0")[1:] if name]
-        # Git before 2.38 cannot try a merge without a worktree, so any file in common counts.
-        if done.code > 1:
-            files = sorted(map(encodable, touched(work) & touched(other)))
-        if files:
-            found[other.name] = files
-    return found

@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.branches import commits, leaks, setup
+from agentroom.engine.branches import commits, leaks, merging, setup
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.config.secrets import secrets_in, without
@@ -13,9 +13,11 @@ from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.store import bookmarks, reviews
+from agentroom.engine.store import branches as stored_branches
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work, WorkState
-from agentroom.engine.values.errors import Advice, AgentroomError, UsageError
+from agentroom.engine.values.commands import Command
+from agentroom.engine.values.errors import Advice, AgentroomError, StoppedError, UsageError
 from agentroom.engine.values.reviews import finding_of
 from agentroom.engine.values.secret_files import Leak
 from agentroom.engine.values.tasks import CheckResult
@@ -62,40 +64,239 @@ class MisfitError(AgentroomError):
         self.output = output
 
 
+def reason_text(error: AgentroomError) -> str:
+    """Says why one branch is left, where others may have landed."""
+    return str(error).replace(f"{_UNCHANGED} ", "").removesuffix(f" {_UNCHANGED}")
+
+
 class _Candidate(NamedTuple):
-    owner: Owner
+    branch: Branch
     work: Work
+    # The newest commit below it that is not its own.
+    fork: str
     # Whether its history holds what must not land: a secret, or commits that are not its own.
     is_apart: bool
+    # Whether the user's branch has it from a merge that was cut short, or made before.
+    has_landed: bool
+
+    @property
+    def owner(self) -> Owner:
+        return self.branch.owner
+
+    def may_mend(self, check: Command, failure: CheckResult) -> bool:
+        """Says whether its work has made that check pass, from such a failure."""
+        before = self.owner.red_baseline if self.owner.check == check else None
+        return bool(before and set(failure.failing) <= set(before.failing))
+
+
+class _Prospect(NamedTuple):
+    """A commit that may become the user's."""
+
+    commit: str
+    taken: Sequence[_Candidate] = ()
+    check: CheckResult | None = None
+    # The command of `check`, if that failed.
+    failed: Command = ()
 
 
 async def land(branches: Sequence[Branch], how: Landing) -> Landed:
-    """Merges the branches' commits, of any owners, and moves the user's branch once if they fit."""
+    """Merges the branches' commits, of any owners, and moves the user's branch once if all fit."""
     job = branches[0].job
-    git = Git(job.config.project)
-    onto, head = await job.in_thread(_clean_checkout, git)
-    candidates = [await _candidate(each, head, how) for each in branches]
-    async with setup.scratch(job, head) as scratch:
-        merged = await job.in_thread(
-            _combine, Git(scratch), candidates, onto, how, secrets_in(os.environ, job.config)
-        )
-        check = await _check(job, scratch, candidates) if merged != head else None
-    if merged != head:
-        await job.runner.write_retrying(_note_landing, head, merged)
-    await job.in_thread(_move_checkout, git, onto, head, merged)
+    merge = _Merge(job, how, *await job.in_thread(_clean_checkout, Git(job.config.project)))
+    candidates = [await _candidate(each, merge.head, how) for each in branches]
+    # They may share commits, so one's history could bring back what another's squash leaves out.
+    if any(each.is_apart for each in candidates):
+        candidates = [each._replace(is_apart=True) for each in candidates]
+    merged = await merge.add(_Prospect(merge.head), candidates, all_or_none=True)
+    if merged.failed:
+        red = (each for each in candidates if each.work.check and not each.work.check.passed)
+        blamed = next(red, candidates[-1])
+        other = next((each.work.name for each in candidates if each is not blamed), "")
+        raise _failure(merged, blamed, other)
+    return await merge.finish(merged)
+
+
+async def land_those_that_fit(
+    branches: Sequence[Branch],
+    how: Landing,
+    parents: Mapping[str, str],
+    usual_check: Command,
+    tell: Callable[[str], None],
+) -> tuple[Landed | None, dict[str, AgentroomError]]:
+    """Lands the branches in order, and returns why each other one is left, by its label.
+
+    `parents` has the label of the earlier branch without which one must not land.
+    """
+    job = branches[0].job
+    onto, head = await job.in_thread(_clean_checkout, Git(job.config.project))
+    merge, candidates = _Merge(job, how, onto, head, parents), []
     for branch in branches:
-        await branch.change(state=WorkState.MERGED)
-    return Landed([each.owner.label for each in branches], onto, merged != head, check)
+        try:
+            candidates.append(await _candidate(branch, head, how))
+        except StoppedError:
+            raise
+        except AgentroomError as error:
+            merge.left[branch.owner.label] = error
+    merged = await merge.add(_Prospect(head), candidates)
+    if merged.failed and not candidates[1:]:
+        merge.left[candidates[0].owner.label] = _failure(merged, candidates[0])
+        return None, merge.left
+    if merged.failed:
+        tell("The check fails on all of them together. They are now checked one at a time.")
+        is_used = any(each.owner.check == usual_check for each in candidates)
+        merged = await merge.one_at_a_time(candidates, usual_check if is_used else ())
+    return await merge.finish(merged) if merged.taken else None, merge.left
+
+
+class _Merge:
+    """Builds and checks commits on top of the user's branch, which only `finish` moves."""
+
+    def __init__(
+        self, job: Job, how: Landing, onto: str, head: str, parents: Mapping[str, str] = {}
+    ) -> None:
+        self._job = job
+        self._how = how
+        self._onto = onto
+        self._parents = parents
+        self.head = head
+        self.left: dict[str, AgentroomError] = {}
+
+    async def add(
+        self,
+        start: _Prospect,
+        candidates: Sequence[_Candidate],
+        usual_check: Command = (),
+        *,
+        all_or_none: bool = False,
+    ) -> _Prospect:
+        """Merges those that do not conflict, and runs the check of each that the result holds."""
+        job, taken = self._job, list(start.taken)
+        async with setup.scratch(job, start.commit) as folder:
+            for each in candidates:
+                self.left.pop(each.owner.label, None)
+                try:
+                    self._require_parent(each, taken)
+                    await job.in_thread(self._combine, Git(folder), each, taken)
+                    taken.append(each)
+                except AgentroomError as error:
+                    if all_or_none or isinstance(error, StoppedError):
+                        raise
+                    self.left[each.owner.label] = error
+                    await job.in_thread(Git(folder), "reset", "--hard", "--quiet")
+            commit = await job.in_thread(Git(folder), "rev-parse", "HEAD")
+            if commit == self.head:
+                return start._replace(taken=taken)
+            results = []
+            checks = [usual_check, *(each.owner.check for each in taken)]
+            for check in dict.fromkeys(filter(None, checks)):
+                results.append(await setup.check_scratch(job, folder, check))
+                if not results[-1].passed:
+                    return _Prospect(commit, taken, results[-1], check)
+        return _Prospect(commit, taken, max(results, key=lambda r: r.is_blind, default=None))
+
+    async def one_at_a_time(self, candidates: Sequence[_Candidate], usual: Command) -> _Prospect:
+        """Checks each on top of those that have passed, and leaves it if that fails."""
+        merged, waiting = _Prospect(self.head), list(candidates)
+        # The checks that have run on the user's branch alone.
+        alone: dict[Command, CheckResult] = {}
+
+        def hopeless(each: _Candidate) -> CheckResult | None:
+            """Returns the failure of the user's branch, if the candidate would only repeat it."""
+            known = (c for c in (usual, each.owner.check) if c in alone and not alone[c].passed)
+            red = (alone[c] for c in known if not each.may_mend(c, alone[c]))
+            return next(red, None) if merged.commit == self.head and not each.has_landed else None
+
+        def is_due(each: _Candidate) -> bool:
+            parent = self._parents.get(each.owner.label)
+            return not hopeless(each) and all(other.owner.label != parent for other in waiting)
+
+        while due := next(filter(is_due, waiting), None):
+            tried = await self.add(merged, [due], usual)
+            if tried.failed and merged.commit == self.head:
+                if tried.failed not in alone:
+                    alone[tried.failed] = await setup.check_commit(
+                        self._job, self.head, tried.failed
+                    )
+                if hopeless(due):
+                    continue
+            waiting.remove(due)
+            if tried.failed:
+                self.left[due.owner.label] = _failure(tried, due)
+            else:
+                merged = tried
+        for each in waiting:
+            if red := hopeless(each):
+                why = f"On {self._onto} by itself, the check {red.text}. Mend that first."
+                self.left[each.owner.label] = AgentroomError(joined("\n", [red.output, why]))
+            else:
+                self.left[each.owner.label] = left_with(self._parents[each.owner.label])
+        return merged
+
+    async def finish(self, merged: _Prospect) -> Landed:
+        job, is_new = self._job, merged.commit != self.head
+        if is_new:
+            await job.runner.write_retrying(_note_landing, self.head, merged)
+        git = Git(job.config.project)
+        await job.in_thread(_move_checkout, git, self._onto, self.head, merged.commit)
+        for each in merged.taken:
+            await each.branch.change(state=WorkState.MERGED)
+        return Landed([each.owner.label for each in merged.taken], self._onto, is_new, merged.check)
+
+    def _require_parent(self, candidate: _Candidate, taken: Sequence[_Candidate]) -> None:
+        parent = self._parents.get(candidate.owner.label)
+        if parent and all(each.owner.label != parent for each in taken):
+            raise left_with(parent)
+
+    def _combine(self, scratch: Git, candidate: _Candidate, earlier: Sequence[_Candidate]) -> None:
+        if candidate.has_landed:
+            return
+        owner, work, how = candidate.owner, candidate.work, self._how
+        subject = commits.subject_of_work(scratch, work)
+        is_apart = candidate.is_apart or not scratch.contains("HEAD", candidate.fork)
+        with merging.keeping_changelogs(scratch) as merger:
+            if how.is_squashed or how.without or is_apart:
+                start = _fork(scratch, owner, work, *owner.landed, *(e.work.tip for e in earlier))
+                whole = _as_one_commit(scratch, work._replace(start=start), how.without)
+                done = merger.attempt("cherry-pick", "--no-commit", whole)
+                if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:
+                    body = without(secrets_in(os.environ, self._job.config), owner.task)
+                    message = f"{subject}\n\n{body}".replace("\0", "")
+                    scratch("commit", "--quiet", "--file=-", stdin=message)
+            else:
+                message = f"Merge {owner.label}: {subject}"
+                done = merger.attempt("merge", "--no-ff", "--quiet", "-m", message, work.tip)
+        if done.code and (files := commits.unmerged(scratch)):
+            rivals = merging.conflicts(scratch, work, {e.owner.label: e.work for e in earlier})
+            rival = next(iter(rivals), self._onto)
+            who = owner.label if owner.has_siblings else owner.label.capitalize()
+            raise MisfitError(
+                f"{who} conflicts with {rival}, in {', '.join(files)}.",
+                owner.hand_back("Resolve the conflicts", rival),
+            )
+        output_of("git merge", done)
+
+
+def left_with(parent: str) -> AgentroomError:
+    return AgentroomError(f"It builds on {parent}, which is not merged.")
+
+
+def _failure(merged: _Prospect, blamed: _Candidate, to_merge: str = "") -> MisfitError:
+    assert merged.check is not None
+    advice = blamed.owner.hand_back("Make the check pass", to_merge)
+    why = f"On the merged work, the check {merged.check.text}."
+    return MisfitError(why, advice, merged.check.output)
 
 
 async def _candidate(branch: Branch, head: str, how: Landing) -> _Candidate:
     job, owner, work = branch.job, branch.owner, await require_fit(branch)
     git = Git(job.config.project)
+    has_landed = bool(work.landed_in) and await job.in_thread(git.contains, head, work.landed_in)
+    if has_landed:
+        return _Candidate(branch, work, owner.base, is_apart=False, has_landed=True)
     found = await undeclined_leaks(branch, head, owner.base)
     refuse_leaks(owner, [k for k in found if not k.is_in_history and k.path not in how.without])
     fork = await job.in_thread(_fork, git, owner, work)
-    is_apart = bool(found) or not await job.in_thread(git.contains, head, fork)
-    return _Candidate(owner, work, is_apart)
+    return _Candidate(branch, work, fork, bool(found) or owner.is_apart, has_landed=False)
 
 
 async def undeclined_leaks(branch: Branch, *outside: str) -> list[Leak]:
@@ -165,39 +366,6 @@ def _clean_checkout(git: Git) -> tuple[str, str]:
     return git.branch, git("rev-parse", "HEAD")
 
 
-def _combine(
-    scratch: Git,
-    candidates: Sequence[_Candidate],
-    onto: str,
-    how: Landing,
-    secrets: Collection[str],
-) -> str:
-    is_apart = any(each.is_apart for each in candidates)
-    for place, (owner, work, _) in enumerate(candidates):
-        subject = commits.subject_of_work(scratch, work)
-        if how.is_squashed or how.without or is_apart:
-            earlier = (each.work.tip for each in candidates[:place])
-            start = _fork(scratch, owner, work, *owner.landed, *earlier)
-            whole = _as_one_commit(scratch, work._replace(start=start), how.without)
-            done = scratch.attempt("cherry-pick", "--no-commit", whole)
-            if not done.code and scratch.ask("diff", "--cached", "--quiet") is None:
-                body = without(secrets, owner.task).replace("\0", "")
-                scratch("commit", "--quiet", "--file=-", stdin=f"{subject}\n\n{body}")
-        else:
-            message = f"Merge {owner.label}: {subject}"
-            done = scratch.attempt("merge", "--no-ff", "--quiet", "-m", message, work.tip)
-        if done.code and (files := commits.unmerged(scratch)):
-            earlier = (each.work.name for each in candidates[:place])
-            rival = next((name for name in earlier if name in work.conflicts), onto)
-            who = owner.label if owner.has_siblings else owner.label.capitalize()
-            raise MisfitError(
-                f"{who} conflicts with {rival}, in {', '.join(files)}.",
-                owner.hand_back("Resolve the conflicts", rival),
-            )
-        output_of("git merge", done)
-    return scratch("rev-parse", "HEAD")
-
-
 def _as_one_commit(scratch: Git, work: Work, left_out: Sequence[str]) -> str:
     """Makes one commit of the work on top of its start, without the files that are left out."""
     diffs = read_diff(scratch, work.start, work.tip)
@@ -217,25 +385,15 @@ def _as_one_commit(scratch: Git, work: Work, left_out: Sequence[str]) -> str:
     return scratch("commit-tree", "-p", work.start, "-m", work.name, tree)
 
 
-async def _check(job: Job, scratch: str, candidates: Sequence[_Candidate]) -> CheckResult | None:
-    """Runs each owner's check on the merged work. Returns a blind result, or else any."""
-    results = []
-    for check in dict.fromkeys(owner.check for owner, *_ in candidates if owner.check):
-        if not (result := await setup.check_scratch(job, scratch, check)).passed:
-            red = (each for each in candidates if each.work.check and not each.work.check.passed)
-            blamed = next(red, candidates[-1])
-            other = next((each.work.name for each in candidates if each is not blamed), "")
-            advice = blamed.owner.hand_back("Make the check pass", other)
-            why = f"On the merged work, the check {result.text}."
-            raise MisfitError(why, advice, result.output)
-        results.append(result)
-    return max(results, key=lambda each: each.is_blind, default=None)
+def _note_landing(tx: Transaction, head: str, merged: _Prospect) -> None:
+    """Stores our own merge before it is made.
 
-
-def _note_landing(tx: Transaction, head: str, merged: str) -> None:
-    """Stores our own merge, so that it is not taken for damage by an agent that runs meanwhile."""
+    It is then not taken for damage by an agent that runs meanwhile, nor made again after a kill.
+    """
     known = list((bookmarks.read(tx, bookmarks.LANDINGS) or {}).items())
-    bookmarks.put(tx, bookmarks.LANDINGS, {**dict(known[-_LANDINGS_KEPT:]), head: merged})
+    bookmarks.put(tx, bookmarks.LANDINGS, {**dict(known[-_LANDINGS_KEPT:]), head: merged.commit})
+    for each in (each for each in merged.taken if not each.has_landed):
+        stored_branches.change(tx, each.owner.job, each.owner.name, landed_in=merged.commit)
 
 
 def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:

@@ -48,6 +48,8 @@ class Owner(NamedTuple):
     landed: Sequence[str] = ()
     # Whether work that passes its check gets a proof.
     wants_proof: bool = False
+    # Whether its history holds work that the user's branch has only as a squash.
+    is_apart: bool = False
 
     @property
     def red_baseline(self) -> CheckResult | None:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from agentroom.engine.branches import commits
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.land import refuse_leaks, require_fit, undeclined_leaks
+from agentroom.engine.branches.merging import keeping_changelogs
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.forge import pull_requests
 from agentroom.engine.forge.pull_requests import Description, Destination
@@ -122,10 +123,14 @@ def _join(git: Git, work: Work, head: str, is_rewritten: bool) -> None:
     if is_rewritten and git.contains("HEAD", work.pushed):
         # A merge would bring back what someone has taken out of the branch.
         rebase = ("rebase", "--quiet", "--onto", head, work.pushed)
-        if not git.with_settings("rebase.updateRefs=false").attempt(*rebase).code:
-            return
+        with keeping_changelogs(git.with_settings("rebase.updateRefs=false")) as merger:
+            if not merger.attempt(*rebase).code:
+                return
         git.attempt("rebase", "--abort")
-    done = git.attempt("merge", "--ff", "--quiet", "-m", f"Merge {work.name_on_remote}", head)
+    with keeping_changelogs(git) as merger:
+        done = merger.attempt(
+            "merge", "--ff", "--quiet", "-m", f"Merge {work.name_on_remote}", head
+        )
     if done.code and (files := commits.unmerged(git)):
         git("merge", "--abort")
         author = git("log", "--no-show-signature", "-1", "--format=%an", head)

@@ -95,6 +95,7 @@ _WORK = Record(
     diffstat=DIFFSTAT.at("diffstat"),
     check=CHECK.at("check"),
     proof=_PROOF.at("proof"),
+    landed_in="landed_in",
     conflicts=Field("conflicts", dict),
     is_news="is_news",
     pull_request="pull_request",

@@ -25,6 +25,7 @@ from agentroom.engine.values.todos import (
     Outage,
     Reason,
     ReasonKind,
+    Rival,
     Todo,
     TodoChanges,
     TodoState,
@@ -113,6 +114,9 @@ _TODO = Record(
     markers="markers",
     conflict="conflict",
     conflict_output="conflict_output",
+    rivals=Record(Rival, todo="todo", tip="tip", own_tip="own_tip", files="files").each_at(
+        "rivals"
+    ),
     onto="onto",
     is_apart="is_apart",
     follow_up=_FOLLOW_UP.at("follow_up"),
@@ -186,7 +190,17 @@ def status(tx: Transaction, todo_id: int) -> TodoStatus:
     own = [reviews.read(tx, review) for review in job_tree.children(tx, todo.id)]
     turns = [*tx.all(TURNS.of_job(todo.id).oldest_first()), *(t for r in own for t in r.turns)]
     turns.sort(key=attrgetter("id"))
-    return TodoStatus(todo, branches.of_job(tx, todo.id), own, turns)
+    conflicts = [
+        rival
+        for rival in sorted(todo.rivals)
+        if _is_finished_at(tx, todo, rival.own_tip)
+        and _is_finished_at(tx, find(tx, rival.todo), rival.tip)
+    ]
+    return TodoStatus(todo, branches.of_job(tx, todo.id), own, turns, conflicts)
+
+
+def _is_finished_at(tx: Transaction, todo: Todo | None, tip: str) -> bool:
+    return bool(todo and todo.state.is_finished and branches.of_job(tx, todo.id)[-1].tip == tip)
 
 
 def statuses(tx: Transaction, closed_since: float) -> list[TodoStatus]:

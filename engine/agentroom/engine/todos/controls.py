@@ -40,6 +40,7 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
         on_review=_count_review,
         users_commit="" if todo.after else todo.base,
         wants_proof=True,
+        is_apart=todo.is_apart,
     )
 
 

@@ -1,21 +1,30 @@
 """Lands or discards the branches of todos, and closes those todos."""
 
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from functools import partial
+from textwrap import indent
 from typing import NamedTuple
 
 from agentroom.engine.branches import summary
 from agentroom.engine.branches.branch import Branch
-from agentroom.engine.branches.land import Landing, MisfitError, land
+from agentroom.engine.branches.land import (
+    Landing,
+    MisfitError,
+    land_those_that_fit,
+    left_with,
+    reason_text,
+)
 from agentroom.engine.branches.owner import alone
 from agentroom.engine.branches.remove import jobs_with_remains, remove
 from agentroom.engine.jobs.job import Job
-from agentroom.engine.store import todos
+from agentroom.engine.store import branches, todos
+from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import controls
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, StoppedError
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import Doubt, Reason, ReasonKind, Todo, TodoState
 
@@ -32,6 +41,39 @@ class Consent(NamedTuple):
 NO_CONSENT = Consent()
 
 
+class Ready(NamedTuple):
+    """What `todo merge --ready` does with the ready todos."""
+
+    # In the order in which they land.
+    taken: Sequence[Todo]
+    # Those that build on a todo which is not taken, each with that one's id.
+    held: Mapping[int, int]
+    # These land through their pull requests.
+    published: Sequence[int]
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Todo {todo} is left: it lands with its pull request." for todo in self.published]
+
+
+class Merged(NamedTuple):
+    """What has landed, in words, and why each other todo has not."""
+
+    text: str
+    left: Mapping[int, AgentroomError]
+
+    @property
+    def reasons(self) -> list[str]:
+        """Says why the todos are left, and gives a reason that several share only once."""
+        by_reason: dict[str, list[str]] = {}
+        for todo, error in self.left.items():
+            by_reason.setdefault(reason_text(error), []).append(str(todo))
+        return [
+            f"Not merged: todo {', '.join(ids)}\n{indent(reason, '  ')}"
+            for reason, ids in by_reason.items()
+        ]
+
+
 def locked(runner: Runner, todo: int) -> AbstractAsyncContextManager[None]:
     """Takes an open todo's lock, so that no merge and no night gets to it meanwhile."""
     return alone(runner, todo, partial(controls.require_open, todo_id=todo))
@@ -41,22 +83,105 @@ def branch_of(runner: Runner, todo: Todo, attempt: Work) -> Branch:
     return Branch(Job(todo.id, runner), controls.owner_of(runner.config, todo, attempt))
 
 
-async def merge(runner: Runner, todo_id: int, landing: Landing, consent: Consent) -> str:
-    async with locked(runner, todo_id):
-        todo = await runner.room.read(todos.read, todo_id)
-        await runner.room.read(controls.require_parent_closed, todo)
-        branch, _ = await fit_to_land(runner, todo_id, consent)
-        # Its history holds work that the user's branch has only as a squash.
-        is_squashed = landing.is_squashed or todo.is_apart
-        try:
-            landed = await land([branch], landing._replace(is_squashed=is_squashed))
-        except MisfitError as error:
+def ready(tx: Transaction) -> Ready:
+    found = [todo.id for todo in todos.open_ones(tx) if todo.state is TodoState.READY]
+    published = [todo for todo in found if branches.of_job(tx, todo)[-1].pull_request]
+    taken, held = dict[int, Todo](), {}
+    for todo, parent in _in_order(tx, [todo for todo in found if todo not in published]).items():
+        if parent and parent not in taken:
+            held[todo] = parent
+        else:
+            taken[todo] = todos.read(tx, todo)
+    return Ready(list(taken.values()), held, published)
+
+
+def _in_order(tx: Transaction, ids: Sequence[int]) -> dict[int, int | None]:
+    """Puts each todo after the open one that it builds on, and gives it that one's id."""
+    ordered: dict[int, int | None] = {}
+
+    def place(todo: int) -> None:
+        parent = controls.parent_of(tx, todos.read(tx, todo))
+        if parent and parent.id in ids and parent.id not in ordered:
+            place(parent.id)
+        ordered.setdefault(todo, parent.id if parent and not parent.state.is_closed else None)
+
+    for todo in ids:
+        place(todo)
+    return ordered
+
+
+async def merge(
+    runner: Runner, consents: Mapping[int, Consent], how: Landing, tell: Callable[[str], None]
+) -> Merged:
+    """Lands those of the todos that fit, with one move of the user's branch."""
+    parents = await runner.room.read(_in_order, list(consents))
+    said = await _finish_merged(runner)
+    fit, left = dict[int, Branch](), dict[int, AgentroomError]()
+    async with AsyncExitStack() as locks:
+        for todo_id, parent in parents.items():
+            todo = await runner.room.read(todos.read, todo_id)
+            if todo.state is TodoState.MERGED and (len(parents) > 1 or todo_id in said):
+                said.setdefault(todo_id, f"Todo {todo_id} is already merged.")
+                continue
+            try:
+                await locks.enter_async_context(locked(runner, todo_id))
+                if parent in left:
+                    raise left_with(f"todo {parent}")
+                if parent not in fit:
+                    await runner.room.read(controls.require_parent_closed, todo)
+                fit[todo_id], _ = await fit_to_land(runner, todo_id, consents[todo_id])
+            except StoppedError:
+                raise
+            except AgentroomError as error:
+                left[todo_id] = error
+        landed = await _land(runner, fit, parents, how, tell) if fit else Merged("", {})
+    left.update(landed.left)
+    in_order = {todo: left[todo] for todo in parents if todo in left}
+    return Merged(joined(" ", [landed.text, *said.values()]), in_order)
+
+
+async def _land(
+    runner: Runner,
+    fit: Mapping[int, Branch],
+    parents: Mapping[int, int | None],
+    how: Landing,
+    tell: Callable[[str], None],
+) -> Merged:
+    labels = {todo: branch.owner.label for todo, branch in fit.items()}
+    follows = {labels[t]: labels[p] for t in fit if (p := parents[t]) is not None and p in fit}
+    landed, errors = await land_those_that_fit(
+        list(fit.values()), how, follows, runner.config.todo.check, tell
+    )
+    left, notes = {todo: errors[label] for todo, label in labels.items() if label in errors}, []
+    for todo in fit:
+        if isinstance(error := left.get(todo), MisfitError):
             await runner.write_retrying(
-                todos.change, todo_id, conflict=error.why, conflict_output=error.output
+                todos.change, todo, conflict=error.why, conflict_output=error.output
             )
-            raise
-        notes = await close(runner, todo_id, TodoState.MERGED)
-    return joined(" ", [landed.text, *notes])
+        elif not error:
+            own = await close(runner, todo, TodoState.MERGED)
+            notes += [f"\nTodo {todo}: {note}" if len(fit) > 1 else f" {note}" for note in own]
+    return Merged("".join([landed.text, *notes]) if landed else "", left)
+
+
+async def _finish_merged(runner: Runner) -> dict[int, str]:
+    """Removes the worktrees that a kill has left of merged todos, and says so for each."""
+
+    def works(tx: Transaction) -> list[tuple[int, Work]]:
+        merged = (todo.id for todo in todos.every(tx) if todo.state is TodoState.MERGED)
+        return [(t, work) for t in merged for work in branches.of_job(tx, t) if not work.stays]
+
+    # A branch alone is no sign of that, since a human may have brought it back.
+    found = await runner.room.read(works)
+    unfinished = {todo for todo, w in found if not w.is_removed or os.path.lexists(w.worktree)}
+    said = {}
+    for todo in sorted(unfinished):
+        # Its own merge has told why they stay, or is still at work on them.
+        with suppress(AgentroomError):
+            removed = await discard(runner, todo)
+            notes = (note for work in removed for note in summary.remarks(work))
+            said[todo] = joined(" ", [f"Todo {todo} was merged, and is now tidied up.", *notes])
+    return said
 
 
 async def close(runner: Runner, todo_id: int, state: TodoState) -> list[str]:
@@ -87,8 +212,8 @@ async def discard(runner: Runner, todo_id: int) -> list[Work]:
 
 async def _remove(runner: Runner, todo_id: int) -> list[Work]:
     status = await runner.read_retrying(todos.status, todo_id)
-    branches = [branch_of(runner, status.todo, attempt) for attempt in status.attempts]
-    return await remove(Job(todo_id, runner), branches)
+    own = [branch_of(runner, status.todo, attempt) for attempt in status.attempts]
+    return await remove(Job(todo_id, runner), own)
 
 
 async def fit_to_land(runner: Runner, todo_id: int, consent: Consent) -> tuple[Branch, Work]:

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Unpack
 
 from agentroom.engine import guards
@@ -11,7 +12,7 @@ from agentroom.engine.branches.branch import Branch
 from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import STOPPED, Job
-from agentroom.engine.processes.git import Git
+from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.review import controls as review_controls
 from agentroom.engine.review.plan import ReviewPlan, ReviewRequest, open_review
 from agentroom.engine.review.reviews import plan_review
@@ -21,6 +22,7 @@ from agentroom.engine.runner_output import names_a_full_disk, names_an_outage
 from agentroom.engine.store import attempts, branches, job_tree, todos, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import doubts, feedback, policy, prompts
+from agentroom.engine.todos.conflicts import note_conflicts
 from agentroom.engine.todos.controls import owner_of, parent_of
 from agentroom.engine.todos.policy import Move, Obstacle, TodoSituation, TodoStep
 from agentroom.engine.todos.situation import price_refusal, situation
@@ -82,6 +84,10 @@ class TodoRun:
         """Runs the todo, and records its end, however that comes. Returns its last move."""
         try:
             step = await self._steps()
+            if step.move is Move.FINISH:
+                # It is only a forecast, and a merge finds each conflict anew.
+                with suppress(GitError):
+                    await note_conflicts(self._job)
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
             step = TodoStep(Move.END, failure_text(error), state=TodoState.FAILED)
             if isinstance(error, OutageError) or names_a_full_disk(step.why):

@@ -85,10 +85,12 @@ def facts(status: TodoStatus, now: float) -> list[str]:
 def flag(status: TodoStatus) -> str:
     """Returns the most pressing of its remarks, for a row that has room for two words."""
     todo, attempt = status.todo, status.attempt
+    rivals = [str(each.todo) for each in status.conflicts]
     flags = {
         "does not fit": todo.conflict,
         "left its worktree": any(each.damage for each in status.attempts),
         "old tests fail": attempt and attempt.proof and attempt.proof.loss,
+        f"conflicts with {some_of(rivals, 2)}": rivals,
         "flaky check": attempt and attempt.check and attempt.check.is_flaky,
         "failed before": todo.baseline and not todo.baseline.passed,
     }
@@ -115,6 +117,8 @@ def _remarks(status: TodoStatus, config: Config) -> Iterator[str]:
         yield f"Not reviewed: {text}." if kind is ReasonKind.NO_REVIEW else text
     elif todo.after and not attempt:
         yield f"It follows todo {todo.after}."
+    for rival in status.conflicts:
+        yield f"It conflicts with todo {rival.todo}, in {some_of(rival.files)}."
     yield from (note for earlier in status.attempts[:-1] for note in earlier.damage)
     of_branch = branch_summary.remarks(attempt) if attempt else ()
     yield from (each for each in of_branch if each not in todo.reason_text)
@@ -184,6 +188,12 @@ def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
             yield f"No reviewer read: {', '.join(review.not_reviewed)}"
         if _makers(config, [s.agent for s in review.panel]) == _makers(config, [attempt.agent]):
             yield "Its reviewer and its author have the same vendor."
+
+
+def is_for_merging(status: TodoStatus) -> bool:
+    """Says whether it is ready, has no pull request, and has not been refused by a merge."""
+    todo = status.todo
+    return todo.state is TodoState.READY and not todo.conflict and not status.pull_request
 
 
 def next_command(status: TodoStatus) -> str:

@@ -1,7 +1,7 @@
 """The todos in an engine: what a front end can do with them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -18,7 +18,7 @@ from agentroom.engine.store import todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
 from agentroom.engine.todos import controls, landing, planning, pull_requests
-from agentroom.engine.todos.landing import NO_CONSENT, Consent
+from agentroom.engine.todos.landing import NO_CONSENT, Consent, Merged
 from agentroom.engine.todos.night import (
     NightPlan,
     NightRequest,
@@ -127,7 +127,15 @@ class Todos:
             await self._runner.room.write(controls.mend, todo, branch)
 
     async def merge(self, todo: int, how: Landing, consent: Consent = NO_CONSENT) -> str:
-        return await self._background.finish(landing.merge(self._runner, todo, how, consent))
+        merged = await self.merge_several({todo: consent}, how)
+        if merged.left:
+            raise merged.left[todo]
+        return merged.text
+
+    async def merge_several(
+        self, consents: Mapping[int, Consent], how: Landing, tell: Tell = lambda _: None
+    ) -> Merged:
+        return await self._background.finish(landing.merge(self._runner, consents, how, tell))
 
     async def publish(
         self, todo: int, remote: str, tell: Callable[[str], None], consent: Consent = NO_CONSENT

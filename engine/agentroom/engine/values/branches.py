@@ -108,6 +108,8 @@ class Work(NamedTuple):
     # These are for `tip`, and for no other commit. Only a todo's work gets a proof.
     check: CheckResult | None = None
     proof: Proof | None = None
+    # The commit that the user's branch was about to move to, with `tip` merged or squashed in it.
+    landed_in: str = ""
     # The conflicting files, by the other child's name.
     conflicts: Mapping[str, Sequence[str]] = MappingProxyType({})
     # Whether the coordinator has yet to read the report.
@@ -164,6 +166,7 @@ class WorkChanges(TypedDict, total=False):
     diffstat: Diffstat
     check: CheckResult | None
     proof: Proof | None
+    landed_in: str
     conflicts: Mapping[str, Sequence[str]]
     is_news: bool
     pull_request: str

@@ -91,6 +91,15 @@ class Doubt(NamedTuple):
     text: str
 
 
+class Rival(NamedTuple):
+    """Another todo whose work conflicts with this one's, for as long as both are at these tips."""
+
+    todo: int
+    tip: str
+    own_tip: str
+    files: Sequence[str]
+
+
 class Todo(NamedTuple):
     # Also the `job` of its turns.
     id: int
@@ -145,6 +154,7 @@ class Todo(NamedTuple):
     # Why its last merge was refused, and the output of the check if that failed.
     conflict: str = ""
     conflict_output: str = ""
+    rivals: Sequence[Rival] = ()
     # While it is being mended: the branch that it is to fit.
     onto: str = ""
     # Its history holds commits that must not land with it.
@@ -208,6 +218,7 @@ class TodoChanges(TypedDict, total=False):
     markers: Sequence[str]
     conflict: str
     conflict_output: str
+    rivals: Sequence[Rival]
     onto: str
     is_apart: bool
     follow_up: FollowUp
@@ -219,6 +230,8 @@ class TodoStatus(NamedTuple):
     reviews: Sequence[Review] = ()
     # With the turns of its reviews.
     turns: Sequence[Turn] = ()
+    # Those of its rivals that hold now: both todos are finished, and neither has moved.
+    conflicts: Sequence[Rival] = ()
 
     @property
     def attempt(self) -> Work | None:

@@ -18,7 +18,7 @@ from agentroom.engine.forge import issues
 from agentroom.engine.processes.git import require_repository
 from agentroom.engine.store import attempts, older_rooms, todos
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos import adding, controls
+from agentroom.engine.todos import adding, controls, landing
 from agentroom.engine.todos.adding import Added
 from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.lists import read_list
@@ -225,15 +225,52 @@ def _run(
 
 
 def merge(call: Invocation) -> int:
-    args = call.args
-    landing = Landing(args.squash, [os.path.normpath(path) for path in args.without or ()])
-    consent = _consent(call, "Merge")
-    show(run_engine(call, lambda engine: engine.todos.merge(args.id, landing, consent)))
-    return 0
+    args, ids = call.args, list(dict.fromkeys(call.args.id))
+    how = Landing(args.squash, [os.path.normpath(path) for path in args.without or ()])
+    if bool(ids) == args.ready:
+        raise UsageError("Either name the todos to merge, or give --ready.")
+    if args.ready and args.force:
+        raise UsageError("--ready takes only what is ready. With --force, name the todos.")
+    if len(ids) == 1:
+        consent = _consent(call, "Merge", ids[0])
+        show(run_engine(call, lambda engine: engine.todos.merge(ids[0], how, consent)))
+        return 0
+    if how.without:
+        raise UsageError("--without is for one todo. Merge that one by itself.")
+    consents = _ready_ones(call) if args.ready else _consents(call, ids)
+    merged = run_engine(call, lambda engine: engine.todos.merge_several(consents, how, note))
+    if merged.text:
+        show(merged.text, flush=True)
+    for reason in merged.reasons:
+        note(reason)
+    return 1 if merged.left else 0
+
+
+def _ready_ones(call: Invocation) -> dict[int, Consent]:
+    with call.room() as room:
+        ready = room.read(landing.ready)
+    for line in ready.notes:
+        note(line)
+    if not (ids := [*(todo.id for todo in ready.taken), *ready.held]):
+        note("No todo is ready to merge. See them with: agentroom todo list")
+    return dict.fromkeys(ids, Consent())
+
+
+def _consents(call: Invocation, ids: Sequence[int]) -> dict[int, Consent]:
+    """Asks about each todo that needs a look. With --force, its doubts are only shown."""
+    with call.room() as room:
+        named = [room.read(todos.read, todo) for todo in ids]
+    consents = dict.fromkeys(ids, Consent(is_forced=call.args.force))
+    for todo in (each for each in named if each.state is TodoState.NEEDS_LOOK):
+        if call.args.force:
+            _show_doubts(todo)
+        elif os.isatty(0) and os.isatty(2) and _accepts_doubts(todo, "Merge"):
+            consents[todo.id] = Consent(todo.doubts)
+    return consents
 
 
 def pull_request(call: Invocation) -> int:
-    args, tell, consent = call.args, partial(show, flush=True), _consent(call, "Push")
+    args, tell, consent = call.args, partial(show, flush=True), _consent(call, "Push", call.args.id)
     run_engine(call, lambda engine: engine.todos.publish(args.id, args.remote, tell, consent))
     return 0
 
@@ -246,19 +283,28 @@ def sync(call: Invocation) -> int:
     return int(synced.has_failed)
 
 
-def _consent(call: Invocation, verb: str) -> Consent:
+def _consent(call: Invocation, verb: str, todo: int) -> Consent:
     """Shows a todo's doubts to a human at a terminal, and asks whether it may land."""
-    status = _status(call)
+    with call.room() as room:
+        status = room.read(todos.status, todo)
     is_asked = status.todo.state is TodoState.NEEDS_LOOK and os.isatty(0) and os.isatty(2)
     if call.args.force or not is_asked:
         return Consent(is_forced=call.args.force)
     controls.require_work(status)
-    note(f"Todo {status.todo.id} needs a look.")
-    for doubt in status.todo.doubts:
-        note(f"! {doubt.text}")
-    if answer_to(f"{verb} it all the same? [y/N]") not in ("y", "yes"):
+    if not _accepts_doubts(status.todo, verb):
         raise AgentroomError("Nothing was changed.")
     return Consent(status.todo.doubts)
+
+
+def _accepts_doubts(todo: Todo, verb: str) -> bool:
+    _show_doubts(todo)
+    return answer_to(f"{verb} it all the same? [y/N]") in ("y", "yes")
+
+
+def _show_doubts(todo: Todo) -> None:
+    note(f"Todo {todo.id} needs a look.")
+    for doubt in todo.doubts:
+        note(f"! {doubt.text}")
 
 
 def discard(call: Invocation) -> int:

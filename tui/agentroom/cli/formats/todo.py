@@ -48,6 +48,7 @@ def todo_fields(status: TodoStatus, config: Config) -> Fields:
             {"kind": each.kind, "author": each.author, "title": each.title, "text": each.text}
             for each in (*todo.follow_up.given, *todo.follow_up.pending)
         ],
+        "conflicts": [rival.todo for rival in status.conflicts],
         "edited_tests": todo.edited_tests,
         "review_id": review and review.id,
         "remarks": summary.remarks(status, config),
@@ -84,7 +85,9 @@ def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> st
     turns = [turn for each in statuses for turn in each.turns]
     counts = Counter(each.todo.state for each in statuses)
     headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals())
-    return "\n".join([f"Todos: {headline}", *rows])
+    ready = [each for each in statuses if summary.is_for_merging(each)]
+    merge_all = "Merge all that are ready with: agentroom todo merge --ready"
+    return joined("\n", [f"Todos: {headline}", *rows, merge_all if ready[1:] else ""])
 
 
 def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> str:

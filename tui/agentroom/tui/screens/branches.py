@@ -14,6 +14,7 @@ from agentroom.engine.orchestrate import controls, plans
 from agentroom.engine.orchestrate.summary import check_warning, state_text
 from agentroom.engine.review.subject import Target
 from agentroom.engine.store.room import Room
+from agentroom.engine.todos import landing
 from agentroom.engine.todos.controls import require_attempt, require_open, require_work
 from agentroom.engine.todos.controls import stop as stop_todos
 from agentroom.engine.todos.landing import Consent
@@ -37,6 +38,7 @@ from agentroom.tui.screens.todos import (
     bound_of,
     doubt_lines,
     findings_reader,
+    ready_question,
     reply_form,
     run_form,
     todo_detail,
@@ -66,7 +68,8 @@ class BranchesView(View):
     def hints(self) -> list[Hint]:
         node, keys = self.runs.node, ["add_todo", "orchestrate"]
         if isinstance(node, TodoStatus):
-            return [*todo_keys(node), hint("add_todo"), *super().hints()]
+            keys = ["merge_ready", "add_todo"] if self.runs.ready_count > 1 else ["add_todo"]
+            return [*todo_keys(node), *map(hint, keys), *super().hints()]
         if node and node.run.awaits_approval:
             keys = ["approve", "edit_plan", "stop"]
         elif node and node.run.state.is_active:
@@ -265,11 +268,25 @@ class BranchesView(View):
         question = joined(" ", [check_warning(self.state.config), question])
         self._confirm(question, "merge", partial(self.state.engine.runs.merge, node.run.id, name))
 
+    async def action_merge_ready(self) -> None:
+        async def merge() -> str:
+            consents = {todo.id: Consent() for todo in ready.taken}
+            merged = await self.state.engine.todos.merge_several(consents, Landing())
+            text = joined("\n", [merged.text, *merged.reasons])
+            if not merged.text:
+                raise AgentroomError(text)
+            return text
+
+        ready = await self.state.room.read(landing.ready)
+        if not ready.taken:
+            raise AgentroomError(joined(" ", ["No todo is ready to merge.", *ready.notes]))
+        self._confirm(ready_question(ready), "merge", merge)
+
     async def _merge_todo(self, status: TodoStatus) -> None:
-        def merge_if(landing: Landing | None) -> None:
-            if landing:
+        def merge_if(how: Landing | None) -> None:
+            if how:
                 consent = Consent(status.todo.doubts, is_forced=not status.todo.state.is_finished)
-                self._work("merge", state.engine.todos.merge(status.todo.id, landing, consent))
+                self._work("merge", state.engine.todos.merge(status.todo.id, how, consent))
 
         state = self.state
         attempt = require_work(await state.room.read(require_open, status.todo.id))

@@ -11,13 +11,14 @@ from textual.screen import ModalScreen
 from agentroom.engine.branches.land import Landing
 from agentroom.engine.branches.summary import evidence
 from agentroom.engine.todos import adding, controls, summary
+from agentroom.engine.todos.landing import Ready
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.todos.situation import agents_of
 from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.changes import FileDiff
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.proofs import Proof
-from agentroom.engine.values.text import counted, joined, one_line
+from agentroom.engine.values.text import counted, joined, one_line, some_of
 from agentroom.engine.values.times import parse_deadline
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 from agentroom.tui.base_app import BaseApp
@@ -33,6 +34,8 @@ from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
 from agentroom.tui.widgets.file_ticks import FileTicks
 from agentroom.tui.widgets.lines import app_of
+
+_TITLES_SHOWN = 8
 
 
 def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[Paragraph]:
@@ -165,6 +168,19 @@ def doubt_lines(status: TodoStatus) -> list[str]:
     kinds = dict.fromkeys(doubt.kind for doubt in doubts)
     texts = (" ".join(each.text for each in doubts if each.kind is kind) for kind in kinds)
     return [f"! {one_line(text, 400 // len(kinds))}" for text in texts]
+
+
+def ready_question(ready: Ready) -> str:
+    shown, rest = ready.taken[:_TITLES_SHOWN], ready.taken[_TITLES_SHOWN:]
+    left = [str(todo) for todo in sorted([*ready.held, *ready.published])]
+    lines = [
+        f"Merge {counted(len(ready.taken), 'ready todo')} into your current branch?",
+        *(f"{todo.id}  {one_line(todo.title, 60)}" for todo in shown),
+        rest and f"Also todo {some_of([str(todo.id) for todo in rest])}.",
+        left and f"! Left, for a pull request or an earlier todo: {some_of(left)}.",
+        not any(todo.used_check for todo in ready.taken) and "! No check will run.",
+    ]
+    return joined("\n", lines)
 
 
 class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):

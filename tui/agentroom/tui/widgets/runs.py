@@ -47,7 +47,7 @@ class RunTree(Picker[Node | int]):
         self._todos: Sequence[int] = ()
         self._items: Sequence[Node | int] = ()
         self._statuses: _Statuses = {}
-        self._digits = self._selected_place = 0
+        self._digits = self._selected_place = self.ready_count = 0
         # A key and a reload both read, and neither may work from a place that the other has left.
         self._reading = asyncio.Lock()
 
@@ -87,6 +87,7 @@ class RunTree(Picker[Node | int]):
             name = state.selected.get(self.NOUN)
             listed, self._items, self._selected_place, self._statuses = await state.room.read(read)
             self._todos, self._digits = listed.ids, len(str(max(listed.ids, default=0)))
+            self.ready_count = listed.counts[TodoState.READY]
             # A form may have asked for another row meanwhile, which the next reload selects.
             if self._items and state.selected.get(self.NOUN) == name:
                 state.selected[self.NOUN] = self.selected_name
