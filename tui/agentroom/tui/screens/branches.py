@@ -68,8 +68,7 @@ class BranchesView(View):
     def hints(self) -> list[Hint]:
         node, keys = self.runs.node, ["add_todo", "orchestrate"]
         if isinstance(node, TodoStatus):
-            keys = ["merge_ready", "add_todo"] if self.runs.ready_count > 1 else ["add_todo"]
-            return [*todo_keys(node), *map(hint, keys), *super().hints()]
+            return [*todo_keys(node, self.runs.ready_count), hint("add_todo"), *super().hints()]
         if node and node.run.awaits_approval:
             keys = ["approve", "edit_plan", "stop"]
         elif node and node.run.state.is_active:

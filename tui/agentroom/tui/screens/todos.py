@@ -77,7 +77,7 @@ def findings_reader(status: TodoStatus, palette: Palette) -> TextReader:
     return TextReader(f"Findings of review {review.id}", paragraphs)
 
 
-def todo_keys(status: TodoStatus) -> list[Hint]:
+def todo_keys(status: TodoStatus, ready_count: int) -> list[Hint]:
     todo, keys = status.todo, list[Hint]()
     if todo.conflict:
         keys.append(hint("hand_back"))
@@ -85,10 +85,11 @@ def todo_keys(status: TodoStatus) -> list[Hint]:
         keys.append(hint("show_diff"))
     if status.review:
         keys.append(hint("findings"))
+    merges = ["merge", "merge_ready"] if ready_count > 1 else ["merge"]
     own = {
         TodoState.NEEDS_INPUT: ["reply_todo", "discard"],
         TodoState.NEEDS_LOOK: ["merge", "reply_todo", "pull_request", "discard"],
-        TodoState.READY: ["merge", "reply_todo", "pull_request", "discard"],
+        TodoState.READY: [*merges, "reply_todo", "pull_request", "discard"],
         TodoState.NOT_NEEDED: ["discard", "reply_todo"],
         TodoState.FAILED: ["reply_todo", "discard"],
         TodoState.RUNNING: ["stop"],
