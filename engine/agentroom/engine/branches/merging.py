@@ -113,13 +113,15 @@ def _touched(git: Git, works: Sequence[Work]) -> list[_Touched]:
     """Returns what each has changed, with one call of git for them all."""
     pairs = "".join(f"{each.tip} {each.start}\n" for each in works)
     listing = git("diff-tree", "--stdin", "--always", "-r", "--no-renames", "-z", stdin=pairs)
-    fields, found = iter(listing.split("\0")), list[_Touched]()
+    # Git passes over a commit that the repository no longer has.
+    found = {each.tip: _Touched(set(), set(), set()) for each in works}
+    fields, touched = iter(listing.split("\0")), found[works[0].tip]
     for field in filter(None, fields):
         if not field.startswith(":"):
-            found.append(_Touched(set(), set(), set()))
+            touched = found[field]
             continue
-        found[-1].files.add(path := next(fields))
+        touched.files.add(path := next(fields))
         if field[-1] in "AD":
-            folders = found[-1].grown if field[-1] == "A" else found[-1].shrunk
+            folders = touched.grown if field[-1] == "A" else touched.shrunk
             folders.update(map(str, PurePosixPath(path).parents[:-1]))
-    return found
+    return [found[each.tip] for each in works]
