@@ -228,9 +228,12 @@ class GitHub:
             self.pull(number)
         self.issues[number].update(state="closed", closed_at=self._now())
 
-    def fail(self, status, message=None, after=0):
-        """Answers `after` more requests, then only with this error. 403 and 429 are rate limits."""
-        self._failure = len(self.requests) + after, status, message or _LIMITS[status]
+    def fail(self, status, message=None, after=0, only=""):
+        """Answers `after` more requests, then with this error, if the path has `only` in it.
+
+        403 and 429 are rate limits.
+        """
+        self._failure = len(self.requests) + after, only, status, message or _LIMITS[status]
 
     def recover(self):
         self._failure = None
@@ -299,8 +302,8 @@ class GitHub:
             self.writes.append((method, url.path, body))
         if authorization.split()[1:] != [self.token]:
             raise ApiError(401, "Bad credentials")
-        if self._failure and len(self.requests) > self._failure[0]:
-            raise ApiError(*self._failure[1:])
+        if self._failure and len(self.requests) > self._failure[0] and self._failure[1] in target:
+            raise ApiError(*self._failure[2:])
         words = [int(x) if x.isdigit() else unquote(x) for x in url.path.split("/")[1:]]
         match method, *words:
             case "GET", "user":

@@ -291,6 +291,9 @@ class Branch:
 
         def on_open(tx: Transaction, turn: int) -> None:
             self._change(tx, state=WorkState.RUNNING, turn=turn, due=None, instruction="")
+            # Kept now, so that the turn which follows a kill is told it too.
+            told = [*work.earlier_instructions, *filter(None, [work.instruction])]
+            self._change(tx, earlier_instructions=told)
 
         order = order._replace(prompt=prompt, session=work.session, reason=work.due)
         return self.watched(JobTurn(order, on_open, partial(self._keep_result, work)))
@@ -298,12 +301,13 @@ class Branch:
     def _keep_result(self, before: Work, tx: Transaction, result: TurnResult) -> None:
         work = self._read(tx)
         if result.has_lost_session:
-            instruction = paragraphs(before.instruction, work.instruction)
-            self._change(tx, due=before.due, instruction=instruction, session=None)
-            return
-        if result.outcome is Outcome.FAILED and not (result.trace.tools or result.has_changed):
+            self._change(tx, due=before.due, session=None)
+        if result.has_lost_session or (
+            result.outcome is Outcome.FAILED and not (result.trace.tools or result.has_changed)
+        ):
             # Its model may never have got the prompt, so the next turn is told the same.
-            self._change(tx, instruction=paragraphs(before.instruction, work.instruction))
+            again = paragraphs(before.instruction, work.instruction)
+            self._change(tx, instruction=again, earlier_instructions=before.earlier_instructions)
             return
         subject = prompts.commit_subject(result.reply) if result.has_changed else ""
         self._change(
@@ -311,7 +315,6 @@ class Branch:
             subject=work.subject or subject,
             report=both_ends(result.reply.strip(), _REPORT_KEPT),
             session=result.trace.session or work.session,
-            earlier_instructions=[*work.earlier_instructions, *filter(None, [before.instruction])],
             warnings=result.trace.warnings,
         )
 

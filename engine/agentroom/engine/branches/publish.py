@@ -22,8 +22,10 @@ _COMMITS_NAMED = 20
 class RemoteConflictError(AgentroomError):
     """What someone has pushed to the branch conflicts with work that is not pushed yet."""
 
-    def __init__(self, commit: str, author: str, files: Sequence[str]) -> None:
+    def __init__(self, head: str, commit: str, author: str, files: Sequence[str]) -> None:
+        """Takes the remote's commit, and the one to merge for it."""
         super().__init__(f"What {author} has pushed conflicts with its work, in {', '.join(files)}")
+        self.head = head
         self.commit = commit
         self.author = author
 
@@ -104,12 +106,19 @@ async def take_in(
     """Takes in what others have pushed to the branch. The callback gets the remote's commit."""
     job, work = branch.job, await branch.read()
     git = Git(job.config.project)
+    if not work.pushed:
+        work = await branch.change(remote=await job.in_thread(_remote_pushed_to, git, work))
     head = await job.in_thread(git.fetch, work.remote, work.name_on_remote)
-    if head is None or head == work.pushed:
+    if head == work.pushed:
         return
+    if head is None:
+        raise AgentroomError(
+            f"{work.remote} has no branch {work.name_on_remote} any more. "
+            f"Restore it on {work.pull_request}"
+        )
     is_rewritten = bool(work.pushed) and not await job.in_thread(git.contains, head, work.pushed)
     if is_rewritten or not await job.in_thread(git.contains, work.tip, head):
-        if before_a_change and head not in work.foreign_tips:
+        if before_a_change:
             await before_a_change(head)
         await branch.change(foreign_tips=list(dict.fromkeys([*work.foreign_tips, head])))
         work = await branch.save("Keep changes made by hand")
@@ -118,10 +127,25 @@ async def take_in(
     await branch.change(pushed=head)
 
 
+def _remote_pushed_to(git: Git, work: Work) -> str:
+    """Finds the remote of a pull request from a release that did not store it."""
+    remotes = [work.remote, *git("remote").split()]
+    having = (name for name in remotes if git.has_ref(f"refs/remotes/{name}/{work.branch}"))
+    return next(having, work.remote)
+
+
 def _join(git: Git, work: Work, head: str, is_rewritten: bool) -> None:
     """Brings the worktree's branch to a commit that can be pushed on top of `head`."""
+    theirs = head
+    # A plain merge would bring back what someone has taken out of the branch.
     if is_rewritten and git.contains("HEAD", work.pushed):
-        # A merge would bring back what someone has taken out of the branch.
+        # With the dates of `head`, it is the same commit each time.
+        date = git("log", "--no-show-signature", "-1", "--format=%cI", head)
+        dated = git.with_variables(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+        parents, message = ("-p", work.pushed, "-p", head), f"Take {work.name_on_remote} as it is"
+        theirs = dated("commit-tree", *parents, "-m", message, f"{head}^{{tree}}")
+        if git.contains("HEAD", theirs):
+            return
         rebase = ("rebase", "--quiet", "--onto", head, work.pushed)
         with keeping_changelogs(git.with_settings("rebase.updateRefs=false")) as merger:
             if not merger.attempt(*rebase).code:
@@ -129,12 +153,12 @@ def _join(git: Git, work: Work, head: str, is_rewritten: bool) -> None:
         git.attempt("rebase", "--abort")
     with keeping_changelogs(git) as merger:
         done = merger.attempt(
-            "merge", "--ff", "--quiet", "-m", f"Merge {work.name_on_remote}", head
+            "merge", "--ff", "--quiet", "-m", f"Merge {work.name_on_remote}", theirs
         )
     if done.code and (files := commits.unmerged(git)):
         git("merge", "--abort")
         author = git("log", "--no-show-signature", "-1", "--format=%an", head)
-        raise RemoteConflictError(head, one_line(author, 80), files)
+        raise RemoteConflictError(head, theirs, one_line(author, 80), files)
     output_of("git merge", done)
 
 

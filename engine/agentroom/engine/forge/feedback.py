@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from agentroom.engine.forge.gh import RefusedError
 from agentroom.engine.forge.repository import Repository, author_of, text_of
+from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.forge import CiResult, Feedback, FeedbackKind, PullRequest
 from agentroom.engine.values.text import both_ends, encodable, joined, one_line, without_escapes
 
+NO_LOG = "Its log cannot be read, and may have expired."
 _LOG_READ = 400_000
 _LOG_KEPT = 6000
 _LONGEST_COMMENT = 8000
@@ -68,8 +69,10 @@ class Reactions:
         path = f"{self._repository.path}/actions/jobs/{job}/logs"
         try:
             log = self._repository.gh.end_of(path, _LOG_READ)
-        except RefusedError as error:
-            log = f"Its log cannot be read, and may have expired. {error}"
+        except AgentroomError as error:
+            # This raises in an outage. One log that never comes must not hold up every sync.
+            self._repository.gh.get(self._repository.path)
+            log = f"{NO_LOG} {error}"
         log = _TIME_STAMP.sub("", without_escapes(log).replace("\r\n", "\n"))
         before, mark, after = log.rpartition("##[error]")
         log = before + mark + after.partition("\n")[0] if mark else log

@@ -10,7 +10,7 @@ from agentroom.engine.values.errors import AgentroomError
 
 _PREFERRED_BY_GH = ("upstream", "github", "origin")
 _ADDRESS = re.compile(r"https?://([^/]+)/([\w.-]+/[\w.-]+)(?:/(?:pull|issues)/(\d+))?")
-_HTML_COMMENT = re.compile(r"(?s)(```.*?```|`[^`\n]*`)|<!--.*?-->")
+_HTML_COMMENT = re.compile(r"(?s)(```.*?```|`[^`\n]*`)|<!--.*?-->|(?m:^) {0,3}<!--(?!.*-->).*")
 
 
 class Repository:
@@ -68,8 +68,10 @@ def main_remote(git: Git) -> str:
 def account_of(git: Git, remote: str, repository: Repository) -> str:
     """Returns the account that the remote belongs to. In a fork, that is not the repository's."""
     found = re.search("([^:/]+)/[^/]+/?$", _url(git, remote))
-    is_alone = git("remote").split() == [remote]
-    return found[1] if found and not is_alone else repository.owner
+    # `gh repo set-default` can name a repository that has no remote here.
+    names_another = "/" in (git.ask("config", f"remote.{remote}.gh-resolved") or "")
+    is_that_one = git("remote").split() == [remote] and not names_another
+    return found[1] if found and not is_that_one else repository.owner
 
 
 def author_of(item: Any) -> str:

@@ -37,6 +37,7 @@ _SELECT = "SELECT todos.*, parent FROM todos JOIN jobs USING (id)"
 # Its pull request has all its work, and nothing is amiss there.
 _IS_WITH_A_FORGE = """
     coalesce(json_extract(record, '$.follow_up.problem'), '') = ''
+    AND NOT coalesce(json_extract(record, '$.follow_up.is_update_due'), 0)
     AND NOT EXISTS (SELECT 1 FROM json_each(record, '$.doubts')
         WHERE json_extract(value, '$.kind') = 'pull_request')
     AND EXISTS (SELECT 1 FROM branches AS b

@@ -20,6 +20,8 @@ def note(tx: Transaction, todo_id: int, follow_up: FollowUp) -> None:
     todos.change(tx, todo_id, follow_up=follow_up)
     if follow_up.may_go_back:
         send_back(tx, todo_id, some_of([each.title for each in follow_up.pending]))
+    elif before.follow_up.may_go_back and before.state is TodoState.WAITING:
+        send_back(tx, todo_id, "the feedback no longer stands")
     elif before.state.is_finished:
         is_unreviewed = before.reason and before.reason.kind is ReasonKind.NO_REVIEW
         why = before.reason_text if is_unreviewed else ""

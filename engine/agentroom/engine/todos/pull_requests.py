@@ -13,7 +13,7 @@ from agentroom.engine.branches.owner import BusyError
 from agentroom.engine.branches.publish import RemoteConflictError
 from agentroom.engine.config.secrets import output_without, secrets_in
 from agentroom.engine.forge import pull_requests
-from agentroom.engine.forge.feedback import Reactions
+from agentroom.engine.forge.feedback import NO_LOG, Reactions
 from agentroom.engine.forge.pull_requests import Description
 from agentroom.engine.forge.repository import main_remote
 from agentroom.engine.processes.git import Git
@@ -45,8 +45,8 @@ class Synced(NamedTuple):
 
 async def sync(runner: Runner) -> Synced:
     """Reads the pull request of each open todo. It spends nothing."""
-    ids, notes, problems = await runner.room.read(todos.with_pull_requests), [], []
-    outage = None
+    ids, notes = await runner.room.read(todos.with_pull_requests), []
+    outage, has_failed = None, False
     for todo in (TodoPullRequest(runner, each) for each in ids):
         try:
             if outage:
@@ -55,11 +55,10 @@ async def sync(runner: Runner) -> Synced:
         except BusyError:
             notes.append(f"Todo {todo.id} is busy, so its pull request is read next time.")
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the others
-            outage = error if isinstance(error, ForgeError) else None
-            problems.append(failure_text(error))
-            await todo.note_problem(f"Its pull request could not be read. {problems[-1]}")
+            outage, has_failed = error if isinstance(error, ForgeError) else None, True
+            await todo.note_problem(f"Its pull request is not synced. {failure_text(error)}")
     statuses = [await runner.room.read(todos.status, each) for each in ids]
-    return Synced(statuses, notes, bool(problems))
+    return Synced(statuses, notes, has_failed)
 
 
 class TodoPullRequest:
@@ -84,6 +83,9 @@ class TodoPullRequest:
 
     async def sync(self) -> list[str]:
         """Brings the todo up to date with its pull request. Returns notes for a human."""
+        # Another sync may have closed it since the todos were listed.
+        if (await self._status()).todo.state.is_closed:
+            return []
         async with landing.locked(self._runner, self.id):
             pull = await self._read()
             if pull.state is not PullState.OPEN:
@@ -91,8 +93,8 @@ class TodoPullRequest:
             conflicts = await self._take_in(pull)
             before = (await self._status()).todo.follow_up
             found = await self._runner.room.in_thread(partial(self._reactions, pull, before))
-            await self._note(found._replace(problem=""), conflicts)
-            await self._update_if_due()
+            await self._note(found, conflicts)
+            await self.note_problem(await self._update_if_due())
         return [f"not acted on. {line}" for line in found.left_out]
 
     async def update_after_a_round(self) -> None:
@@ -107,15 +109,18 @@ class TodoPullRequest:
                 elif conflicts := await self._take_in(pull):
                     await self._note(None, conflicts)
                 else:
-                    await self._update_if_due()
+                    await self.note_problem(await self._update_if_due())
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
             await self.note_problem(f"Its pull request is not updated. {failure_text(error)}")
 
     async def note_problem(self, problem: str) -> None:
+        """Stores what is amiss, if anything, and logs it the first time."""
+
         def note(tx: Transaction) -> None:
             follow_up = todos.read(tx, self.id).follow_up
             if problem != follow_up.problem:
                 todos.change(tx, self.id, follow_up=follow_up._replace(problem=problem))
+            if problem not in ("", follow_up.problem):
                 todos.log(tx, self.id, problem)
 
         await self._runner.write_retrying(note)
@@ -140,23 +145,24 @@ class TodoPullRequest:
         await self._push(branch, todo.follow_up._replace(pending=(), asked=(), waived=waived))
         return pull.address
 
-    async def _update_if_due(self) -> None:
+    async def _update_if_due(self) -> str:
+        """Pushes what a round has made ready. Returns why it holds that back, if it does."""
         status = await self._status()
         todo, work = status.todo, controls.require_attempt(status)
         if not todo.follow_up.is_update_due or todo.state is not TodoState.READY:
-            return
+            return ""
         branch = landing.branch_of(self._runner, todo, work)
         listing = ("diff", "--name-only", "--no-renames", "--no-relative", "-z")
         ends = (work.pushed or work.start, work.tip)
         changed = await branch.job.in_thread(Git(self._project).names, *listing, *ends)
         # CI runs with the repository's secrets, so a human reads a change to it first.
         if files := list(filter(is_ci_file, changed)):
-            why = f"It changes how CI runs, so it is not pushed unasked: {some_of(files)}."
-            await self.note_problem(why)
-        elif (todo.used_check and not work.check) or (todo.review and not status.verdict):
+            return f"It changes how CI runs, so it is not pushed unasked: {some_of(files)}."
+        if (todo.used_check and not work.check) or (todo.review and not status.verdict):
             await self._runner.write_retrying(feedback.send_back, self.id, "its work has changed")
         else:
             await self._push(branch, todo.follow_up)
+        return ""
 
     async def _push(self, branch: Branch, follow_up: FollowUp) -> None:
         await publish.require_fit_to_push(branch, (await branch.read()).remote)
@@ -175,16 +181,19 @@ class TodoPullRequest:
         if pull.head == work.pushed and not work.is_ahead:
             return []
         branch, git = landing.branch_of(self._runner, status.todo, work), Git(self._project)
+        kind, follow_up = FeedbackKind.CONFLICT, status.todo.follow_up
 
         async def before_a_change(head: str) -> None:
+            if f"{kind} {head}" in {*follow_up.known_keys, *(f.key for f in follow_up.pending)}:
+                return
             onto = await branch.job.in_thread(_newer_base, git, pull, head, work.start)
             await self._runner.write_retrying(self._expect_commits, onto)
 
         try:
             await publish.take_in(branch, before_a_change)
         except RemoteConflictError as error:
-            kind, commit = FeedbackKind.CONFLICT, error.commit
-            return [Feedback(f"{kind} {commit}", kind, error.author, str(error), commit=commit)]
+            key = f"{kind} {error.head}"
+            return [Feedback(key, kind, error.author, str(error), commit=error.commit)]
         return []
 
     def _expect_commits(self, tx: Transaction, onto: str) -> None:
@@ -205,7 +214,7 @@ class TodoPullRequest:
         """Reads all feedback anew, so that what was withdrawn or has been mended is gone."""
         reactions, known = Reactions(self._project, pull), before.known_keys
         (ci, failures), (comments, left_out) = reactions.of_ci(), reactions.of_people()
-        earlier = {each.key: each for each in before.pending}
+        earlier = {each.key: each for each in before.pending if NO_LOG not in each.text}
         pending = [
             earlier.get(f.key) or reactions.with_log(f) for f in failures if f.key not in known
         ]
@@ -221,7 +230,8 @@ class TodoPullRequest:
         await self._runner.write_retrying(todos.change, self.id, follow_up=follow_up)
         is_merged = pull.state is PullState.MERGED
         state = TodoState.MERGED if is_merged else TodoState.DISCARDED
-        notes = [f"Its pull request is {pull.state}, so the todo is {state}."]
+        how = f"merged into {pull.base}" if is_merged else pull.state
+        notes = [f"Its pull request is {how}, so the todo is {state}."]
         notes += await landing.close(self._runner, self.id, state)
         after = controls.require_attempt(await self._status())
         if after.kept_as and (after.is_ahead or not is_merged):

@@ -267,7 +267,8 @@ class TodoRun:
         if not attempt.branch:
             return branch
         work = await branch.save("")
-        if todo.onto and not work.to_merge:
+        is_to_merge = work.to_merge or any(each.commit for each in todo.follow_up.pending)
+        if todo.onto and not is_to_merge:
             start = await job.in_thread(git, "merge-base", todo.onto, work.tip)
             is_apart = todo.is_apart or not await job.in_thread(git.contains, start, work.start)
             await self._runner.write_retrying(self._move_start, work.name, start, is_apart)
