@@ -1,4 +1,4 @@
-"""What a key and a refresh cost in the Branches view, with few todos and with many."""
+"""What a key and a refresh cost in the Todos view, with few todos and with many."""
 
 import json
 import time
@@ -14,7 +14,7 @@ from bench.scratch import AGENTROOM, Figure, Project, scratch_project
 from bench.terminal import Terminal, on_terminal
 
 METHOD = """
-The control room shows the Branches view on a 160x48 pseudo-terminal. Each todo is ready, and has
+The control room shows the Todos view on a 160x48 pseudo-terminal. Each todo is ready, and has
 one attempt and three turns. A key moves the selection down by one row. A refresh follows each
 change that another process makes to the room, as a night does. Each figure is the control room's
 CPU time, as the mean of 80.

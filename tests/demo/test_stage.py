@@ -65,7 +65,7 @@ def test_it_can_be_skipped_through_and_leaves_the_screen_to_a_user_who_has_press
         for number in range(1, len(SCENES) + 1):
             await user.sees(f"{number}/{len(SCENES)} ")
             if number == 2:
-                await user.waits_until(lambda: app.current_mode == "FUSION")
+                await user.waits_until(lambda: app.current_mode == "REVIEWS")
                 await user.presses("6")
             assert number < 2 or (app.current_mode, app.screen) == ("LEDGER", app.view)
             await user.presses(">")

@@ -15,10 +15,10 @@ from agentroom.tui.app import ControlRoom
 from tests.support.project import PATIENCE
 
 
-def control_room(room):
+def control_room(room, project="/home/user/shop"):
     """Its clock stands still until the test moves `room.loop.elapsed`."""
     room.stop_engine()
-    room.configure(project="/home/user/shop")
+    room.configure(project=project)
     return ControlRoom(Engine(room.config, RoomThread(room.config.db, room.clock), room.kinds))
 
 

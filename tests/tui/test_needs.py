@@ -91,3 +91,18 @@ def test_a_message_of_which_no_text_is_on_screen_is_not_seen(room):
         assert len(user.app.state.status.needs) == off_screen
 
     drive(control_room(room), scenario, size=(80, 25))
+
+
+def test_the_names_of_the_views_are_whole_in_a_crowded_top_bar(room):
+    room.add_agent("poor", AgentError("Down."))
+    room.send("poor")
+    room.run_for(minutes=1)
+    for number in range(12):
+        room.insert_at_the_door(f"ci{number}", "user", "Done.")
+    room.run_for(seconds=1)
+    app = control_room(room, project="/home/user/a-project-with-a-very-long-name")
+
+    async def scenario(user):
+        await user.sees("1 Room  2 Drops (1)  3 Gates  4 Reviews  5 Todos  6 Ledger", "13 need you")
+
+    drive(app, scenario)

@@ -52,7 +52,7 @@ def app(room, tmp_path):
 
 async def starts(user):
     await user.presses("o", *"Add refunds", "enter")
-    await user.sees("approve the plan?", "5 Branches ?", "docs, on hand")
+    await user.sees("approve the plan?", "5 Todos ?", "docs, on hand")
 
 
 def test_a_run_from_its_goal_to_its_merge_and_discard(app, room, tmp_path):

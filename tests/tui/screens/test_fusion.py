@@ -69,7 +69,7 @@ def test_the_panel_can_be_asked_about_the_selected_message(room, keys, is_about_
 def test_another_processs_fusion_appears_live_and_x_stops_it(room):
     async def scenario(user):
         await user.presses("4")
-        await user.sees("Nothing yet.")
+        await user.sees("No reviews or fusions yet.")
         async with Engine(room.config, RoomThread(room.config.db, room.clock), room.kinds) as other:
             _, running = await other.fuse(FusionRequest("From afar"))
             await user.sees("From afar", "Take a backup", "for an hour.▌", "✓")

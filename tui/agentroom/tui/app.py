@@ -35,6 +35,13 @@ Director = Callable[[AppState], Awaitable[None]]
 
 # These ask no question, so their letter waits a moment: it may be the first of a word.
 _HELD = ("pause", "pause_room", "switch_nudging", "unblock", "quit")
+_VIEW_CLASSES = {
+    Place.DROPS: "drops.DropsView",
+    Place.GATES: "gates.GatesView",
+    Place.REVIEWS: "reviews.ReviewsView",
+    Place.TODOS: "branches.BranchesView",
+    Place.LEDGER: "ledger.LedgerView",
+}
 
 
 class ControlRoom(BaseApp[None]):
@@ -268,10 +275,10 @@ class ControlRoom(BaseApp[None]):
         await self.show_view(Place.GATES)
 
     async def action_show_fusion(self) -> None:
-        await self.show_view(Place.FUSION)
+        await self.show_view(Place.REVIEWS)
 
     async def action_show_branches(self) -> None:
-        await self.show_view(Place.BRANCHES)
+        await self.show_view(Place.TODOS)
 
     async def action_show_ledger(self) -> None:
         await self.show_view(Place.LEDGER)
@@ -396,10 +403,8 @@ class ControlRoom(BaseApp[None]):
 
 def _view_of(place: Place, state: AppState) -> View:
     """Loads a view when it is first shown, so that the first screen comes sooner."""
-    name = place.name.lower()
-    view: View = getattr(import_module(f"agentroom.tui.screens.{name}"), f"{name.title()}View")(
-        state
-    )
+    module, name = _VIEW_CLASSES[place].split(".")
+    view: View = getattr(import_module(f"agentroom.tui.screens.{module}"), name)(state)
     return view
 
 

@@ -29,8 +29,8 @@ class Place(Enum):
     ROOM = "In the Room view"
     DROPS = "In the Drops view"
     GATES = "In the Gates view"
-    FUSION = "In the Fusion view"
-    BRANCHES = "In the Branches view"
+    REVIEWS = "In the Reviews view"
+    TODOS = "In the Todos view"
     LEDGER = "In the Ledger view"
     TEXT = "On a message or a text"
     LIST = "In a list or a text"
@@ -41,7 +41,16 @@ class Place(Enum):
     QUESTION = "At a question"
 
 
-VIEW_PLACES = (Place.ROOM, Place.DROPS, Place.GATES, Place.FUSION, Place.BRANCHES, Place.LEDGER)
+# The action that shows each view. Two keep the names that they were released with.
+SHOW_ACTIONS = {
+    Place.ROOM: "show_room",
+    Place.DROPS: "show_drops",
+    Place.GATES: "show_gates",
+    Place.REVIEWS: "show_fusion",
+    Place.TODOS: "show_branches",
+    Place.LEDGER: "show_ledger",
+}
+VIEW_PLACES = tuple(SHOW_ACTIONS)
 IN_EVERY_VIEW = (Place.ANYWHERE, Place.TEXT, Place.LIST)
 IN_A_READER = (Place.READER, Place.TEXT, Place.LIST)
 IN_A_DIFF = (Place.DIFF, *IN_A_READER)
@@ -95,8 +104,8 @@ _TABLE = {
         ("show_room", "1", "room", "show the Room view"),
         ("show_drops", "d 2", "drops", "show the Drops view"),
         ("show_gates", "3", "gates", "show the Gates view"),
-        ("show_fusion", "4", "fusion", "show the Fusion view"),
-        ("show_branches", "5", "branches", "show the Branches view"),
+        ("show_fusion", "4", "reviews", "show the Reviews view: reviews and fusions"),
+        ("show_branches", "5", "todos", "show the Todos view: todos and runs"),
         ("show_ledger", "6", "ledger", "show the Ledger view"),
         ("pause_room", "P", "pause room", "pause or resume the whole room"),
         ("switch_nudging", "n", "nudge", "switch nudging on or off for the room"),
@@ -135,7 +144,7 @@ _TABLE = {
         ("unblock", "u", "unblock", "end the selected gate's block"),
         ("only_runs", "s", "hide skips", "hide or show a gate's skips"),
     ],
-    Place.FUSION: [
+    Place.REVIEWS: [
         ("next_tab", "right l", "answers", "show the next seat's own answer"),
         ("previous_tab", "left h", "previous", "show the answer before, or the report"),
         ("agreement", "w", "who agrees", "show how often each pair of agents has agreed"),
@@ -145,7 +154,7 @@ _TABLE = {
         ("decline", "D", "decline", "decline the selected finding, or take that back"),
         ("stop", "x", "stop", "stop the selected fusion or review, after asking"),
     ],
-    Place.BRANCHES: [
+    Place.TODOS: [
         ("next_tab", "right l", "diff", "show the diff"),
         ("previous_tab", "left h", "since steer", "show the diff since your last steer, if any"),
         ("run_todos", "S", "run todos", "run the todos that wait, after asking"),

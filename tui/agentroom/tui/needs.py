@@ -101,5 +101,5 @@ def _place_of(need: Need) -> Place:
     if need.message or need.kind is NeedKind.PAUSE or need.kind.is_about_spending:
         return Place.ROOM
     if need.run or need.todo:
-        return Place.BRANCHES
+        return Place.TODOS
     return Place.LEDGER if need.turn else Place.GATES

@@ -1,4 +1,4 @@
-"""A fusion as the Fusion view shows it: claims against seats, and then the answer."""
+"""A fusion as the Reviews view shows it: claims against seats, and then the answer."""
 
 from collections.abc import Collection, Iterator, Sequence
 

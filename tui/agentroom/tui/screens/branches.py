@@ -1,4 +1,4 @@
-"""The Branches view: the todos and each run's children, with their output and their diffs."""
+"""The Todos view: the todos and each run's children, with their output and their diffs."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
@@ -53,7 +53,7 @@ from agentroom.tui.widgets.text_pane import TextPane
 
 
 class BranchesView(View):
-    PLACE = Place.BRANCHES
+    PLACE = Place.TODOS
     detail: TextPane
 
     def __init__(self, state: AppState) -> None:

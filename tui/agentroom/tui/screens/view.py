@@ -25,7 +25,7 @@ from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, error_text, hint, key_of, keymap
-from agentroom.tui.keys import IN_EVERY_VIEW, VIEW_PLACES, WHILE_WRITING, Place
+from agentroom.tui.keys import IN_EVERY_VIEW, SHOW_ACTIONS, VIEW_PLACES, WHILE_WRITING, Place
 from agentroom.tui.render.details import key_help, trust_question
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import plain_text
@@ -118,7 +118,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
     def explain_key(self, name: str) -> None:
         """Says why a key has done nothing."""
         if key := keymap().bound(name, VIEW_PLACES):
-            show = key_of(f"show_{key.place.name.lower()}")
+            show = key_of(SHOW_ACTIONS[key.place])
             why = f"{key.place.value} ({show}), {name} is to {key.help}."
         elif keymap().bound(name, self.places):
             why = f"Nothing here can move. {key_of('next_pane')} goes to another pane."

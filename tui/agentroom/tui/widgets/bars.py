@@ -17,7 +17,7 @@ from agentroom.engine.values.needs import NeedKind
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.todos import TodoState
 from agentroom.tui.hints import Hint, key_of, keymap
-from agentroom.tui.keys import VIEW_PLACES, Place
+from agentroom.tui.keys import SHOW_ACTIONS, VIEW_PLACES, Place
 from agentroom.tui.render.rows import Paragraph, Span, padded, paragraph_rows, row, width_of
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.lines import Lines
@@ -82,7 +82,7 @@ class TopBar(Bar):
         return [self._line(width, [Part(title), *tabs], right)]
 
     def _tab(self, view: Place) -> Part:
-        palette, status, action = self.palette, self._state.status, f"show_{view.name.lower()}"
+        palette, status, action = self.palette, self._state.status, SHOW_ACTIONS[view]
         more = "+" if status.drops == DROPS_COUNTED else ""
         drops = f"({status.drops}{more})" if status.drops else ""
         has_plan = any(run.awaits_approval for run in status.active_runs)
@@ -90,7 +90,7 @@ class TopBar(Bar):
         mark = {
             Place.DROPS: drops,
             Place.GATES: "!" if any(gate.flags for gate in status.gates) else "",
-            Place.BRANCHES: "?" if asks else ("▶" if status.active_runs or status.nights else ""),
+            Place.TODOS: "?" if asks else ("▶" if status.active_runs or status.nights else ""),
         }.get(view)
         title = joined(" ", [*keymap().shown(action)[-1:], view.name.title(), mark])
         ink = palette.accent + _BADGE if view is self._view else palette.text

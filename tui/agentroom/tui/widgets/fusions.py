@@ -50,7 +50,9 @@ class LatestFusion(Lines):
 
 
 class FusionList(PagedList[Headline]):
-    EMPTY = "Nothing yet. Press {ask_panel} to ask the panel, or {review} for a review."
+    EMPTY = (
+        "No reviews or fusions yet. Press {review} for a review, or {ask_panel} to ask the panel."
+    )
     FOLLOWS = True
 
     def __init__(self, state: AppState) -> None:

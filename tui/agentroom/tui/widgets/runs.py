@@ -38,9 +38,7 @@ class RunTree(Picker[Node | int]):
     """Lists a todo by its id, and reads its status only while it can be in sight."""
 
     NOUN = "run"
-    EMPTY = (
-        "No branches yet. Press {add_todo} to add a todo, or {orchestrate} to give a team a goal."
-    )
+    EMPTY = "No todos or runs yet. {add_todo} adds a todo; {orchestrate} gives a team a goal."
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state)

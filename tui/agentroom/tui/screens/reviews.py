@@ -1,4 +1,4 @@
-"""The Fusion view: where a panel agreed and where not to trust it, or what a review found."""
+"""The Reviews view: what a review found, or where the panel of a fusion agreed."""
 
 from contextlib import suppress
 
@@ -34,8 +34,8 @@ from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.text_pane import TextPane
 
 
-class FusionView(View):
-    PLACE = Place.FUSION
+class ReviewsView(View):
+    PLACE = Place.REVIEWS
     detail: TextPane
 
     def __init__(self, state: AppState) -> None:
@@ -54,7 +54,7 @@ class FusionView(View):
         self._page = 0
 
     def compose_panes(self) -> ComposeResult:
-        self.fusions.add_class("pane").border_title = "Fusions and reviews"
+        self.fusions.add_class("pane").border_title = "Reviews and fusions"
         self.seats.border_title = "Panel"
         self.seats.display = self.findings.display = False
         yield self.fusions
