@@ -49,8 +49,15 @@ def pinned_config_keys():
             yield from (f"{start}.{name}" for name in names.split())
 
 
-def test_the_table_of_config_keys_has_every_key_that_is_pinned():
+def test_the_table_of_config_keys_has_each_pinned_key_once():
     listed = re.findall(r"(?m)^\| `(\S+)` \|", (REFERENCE / "config.md").read_text())
     pinned = set(pinned_config_keys())
     assert {"limits.hops", "agents.NAME.max_tokens", "gates.NAME.cron"} <= pinned
-    assert sorted(pinned - set(listed)) == []
+    assert sorted(key for key in listed if "." in key and key != "keys.ACTION") == sorted(pinned)
+
+
+def test_the_page_on_scripting_has_every_field_and_value_that_is_pinned():
+    pinned = (RELEASED / "public-names.txt").read_text()
+    lines = re.findall(r"(?m)^(?:json|value) (?!config show \.).*: (.*)", pinned)
+    named = re.findall(r"`(\w+)`", (REFERENCE / "scripting.md").read_text())
+    assert sorted(set(" ".join(lines).split()) - set(named)) == []

@@ -9,8 +9,10 @@ from agentroom.cli.table import COMMANDS, CONTROL_ROOM, ROOM_FLAGS, VERSION, Arg
 _OPENING = """\
 # The command line
 
-This page lists every command with its arguments. `agentroom COMMAND --help` prints the same for one
-command. [Scripting](scripting.md) has the exit codes and the JSON fields.
+This page lists every command with its arguments, as `agentroom COMMAND --help` does. What stands in
+`[ ]` is optional, and so is every flag that is not in a heading. `...` means that you can give
+several. A name such as `review.rounds` is a [setting](config.md#every-key).
+[Scripting](scripting.md) has the exit codes and the JSON fields.
 
 ```sh
 agentroom send claude "Why does the build fail?" --wait
@@ -30,26 +32,27 @@ def text() -> str:
         _wrapped(f"An agent can run only these commands during its turn: {in_a_turn}."),
     ]
     for name, command in COMMANDS.items():
-        parts += [f"## `{_usage(name, command)}`\n", f"{_capitalised(command.summary)}.\n"]
+        about = _wrapped(f"{_capitalised(command.summary)}. {command.details}")
+        parts += [f"## `{_usage(name, command)}`\n", about]
         if command.arguments:
             parts.append(_table(command.arguments))
     return "\n".join(parts)
 
 
 def _wrapped(paragraph: str) -> str:
-    """With no break inside a command's name."""
+    """Wraps the paragraph, with no break inside a command's name."""
     tied = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), paragraph)
-    return textwrap.fill(tied, 100).replace("\0", " ") + "\n"
+    return textwrap.fill(tied, 100, break_on_hyphens=False).replace("\0", " ") + "\n"
 
 
 def _usage(name: str, command: CliCommand) -> str:
-    """Without the flags that may be left out."""
+    """Returns the command with its arguments, but without its optional flags."""
     words = [
-        f"[{_spelled(each)}]" if each.options.get("nargs") == "?" else _spelled(each)
+        _spelled(each)
         for each in command.arguments
         if not each.name.startswith("-") or each.options.get("required")
     ]
-    return " ".join([name, *words, *["[-- CMD]"] * command.takes_command])
+    return " ".join([name, *words, *["[-- CMD ...]"] * command.takes_command])
 
 
 def _table(arguments: Iterable[Argument]) -> str:
@@ -60,7 +63,9 @@ def _table(arguments: Iterable[Argument]) -> str:
 
 def _spelled(argument: Argument) -> str:
     value = argument.options.get("metavar") or "|".join(argument.options.get("choices", ()))
-    return f"{argument.name} {value}".strip() if argument.name.startswith("-") else value
+    if argument.name.startswith("-"):
+        return f"{argument.name} {value}".strip()
+    return {"?": f"[{value}]", "*": f"[{value} ...]"}.get(argument.options.get("nargs", ""), value)
 
 
 def _capitalised(words: str) -> str:

@@ -29,8 +29,8 @@ A key is one character, or one of these names: `enter`, `esc`, `tab`, `space`, `
 `f12`. You can put `ctrl+`, `alt+` and `shift+` before it.
 
 An unknown action or an unknown key is an error. So is one key for two actions in the same place.
-The exception keeps your config working after an upgrade: `write_to`, and every action that a later
-release adds, loses its default key if your config uses that key for something else.
+There is one exception, so that an upgrade does not break your config: `write_to`, and every action
+that a later release adds, loses its default key if your config uses that key for something else.
 """
 
 

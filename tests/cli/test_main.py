@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from agentroom.cli.parser import next_words, parse
-from agentroom.cli.table import COMMANDS
+from agentroom.cli.table import COMMANDS, GROUPS
 from tests.support.project import AGENTROOM, CAT
 from tests.support.samples import ROOT
 
@@ -18,10 +18,22 @@ def test_the_version(project):
 def test_each_command_has_help_and_is_in_the_docs_with_its_flags(name, capsys):
     with pytest.raises(SystemExit, match="0"):
         parse([*name.split(), "--help"])
-    flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 80
+    flags = set(re.findall(r"(?m)^  (--[a-z-]+)", printed))
     opening, *sections = (ROOT / "docs/reference/command-line.md").read_text().split("\n## ")
     (section,) = (each for each in sections if re.match(f"`{name}[ `]", each))
     assert [flag for flag in flags if f"| `{flag}" not in opening + section] == []
+    usage = " ".join(printed.partition("\n\n")[0].split())
+    assert all(each in usage for each in re.findall(r"\[[A-Z]+.*?\]", section.partition("\n")[0]))
+    assert section.partition("\n")[0].count("[") == len(re.findall(r"\[([A-Z{]|-- )", usage))
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_the_help_of_a_group_fits_a_terminal(group, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        parse([group, "--help"])
+    assert max(map(len, capsys.readouterr().out.splitlines())) <= 80
 
 
 @pytest.mark.parametrize(

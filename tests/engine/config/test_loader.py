@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from agentroom.engine.config.editing import settings
 from agentroom.engine.config.files import ConfigFile, read_config_file
 from agentroom.engine.config.loader import build_config, load_config
 from agentroom.engine.config.places import Places
@@ -36,7 +37,7 @@ def load(places, project=None, user=None):
     return load_config(places)
 
 
-def test_the_sample_config_loads_and_states_the_defaults(places):
+def test_the_sample_config_loads(places):
     config = load(places, (ROOT / "sample-config.toml").read_text())
     assert [(agent.kind, agent.timeout) for agent in config.agents.values()] == [
         ("claude", 280),
@@ -45,11 +46,26 @@ def test_the_sample_config_loads_and_states_the_defaults(places):
         ("anthropic", 120),
         ("command", 150),
     ]
-    assert (
-        config.limits
-        == Limits()
-        == (300, 12, 6, 8, 900, True, 300, None, None, True, *[None] * 3, True)
-    )
+    assert config.limits == Limits()
+
+
+def test_the_reference_states_each_default(places):
+    """A default that is written as a value changes nothing when it is set."""
+    page = (ROOT / "docs/reference/config.md").read_text()
+    stated = dict(re.findall(r"(?m)^\| `(\w+\.\S+)` \| `?([\d\[\"].*?|true|false)`? \|", page))
+    values = {k.replace("NAME", "a"): v for k, v in stated.items() if not re.search("[ `]", v)}
+    least = 'agents.a.kind = "claude"\nagents.b.kind = "command"\nagents.b.command = "cat"\n'
+    least += 'agmsg.team = "t"\ngates.a.agent = "a"\n'
+    lines = (f"{key.replace('a.raw', 'b.raw')} = {value}\n" for key, value in values.items())
+    plain = load(places, least)
+    assert load(places, least + "".join(lines)) == plain
+    defaults = {each.key.replace(".b.", ".a.") for each in settings(plain) if not each.file}
+    in_words = {
+        "room.db",
+        "limits.daily_usd",
+        *(f"agents.a.{k}" for k in ("cwd", "timeout", "vendor")),
+    }
+    assert defaults - set(values) == in_words
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NoReturn
 
 from agentroom.cli.table import (
@@ -19,23 +20,21 @@ from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.text import quoted
 
 _DESCRIPTION = """\
-A control room where AI agents check each other's work, under guards that end
-every loop. With no command, it opens the control room."""
+A control room where AI agents check each other's work, within limits on turns
+and dollars. With no command, it opens the control room. Each project folder has
+its own room, which holds its agents, messages and todos."""
 
 # Only the completion scripts call it, so it is in no list of commands.
 _COMPLETE = CliCommand("complete a command line", "completion.complete", works_in_a_turn=True)
 
 
-class _Formatter(argparse.RawDescriptionHelpFormatter):
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, width=80)
-
-
 class _Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
+        layout = argparse.RawDescriptionHelpFormatter if epilog else argparse.HelpFormatter
+        formatter = partial(layout, width=80)
         # No abbreviations: a later flag would break the scripts that used one.
         super().__init__(
-            prog, None, description, epilog, formatter_class=_Formatter, allow_abbrev=False
+            prog, None, description, epilog, formatter_class=formatter, allow_abbrev=False
         )
 
     def add_all(self, arguments: Sequence[Argument]) -> None:
@@ -50,7 +49,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(words: Sequence[str]) -> tuple[CliCommand, argparse.Namespace]:
-    """A word at a time, so that only the chosen command's parser is built."""
+    """Reads one word at a time, so that only the chosen command's parser is built."""
     if words and words[0] == "__complete":
         return _COMPLETE, argparse.Namespace(line=" ".join(words[1:]))
     args = argparse.Namespace(folder=None, config=None, agmsg=None, version=False)
@@ -71,7 +70,7 @@ def parse(words: Sequence[str]) -> tuple[CliCommand, argparse.Namespace]:
 
 
 def next_words(group: str) -> dict[str, str]:
-    """The words that may come next, with their summaries."""
+    """Returns the words that may come next, with their summaries."""
     names = (name.split() for name in COMMANDS)
     if group:
         return {n[1]: COMMANDS[" ".join(n)].summary for n in names if n[0] == group}
@@ -81,7 +80,7 @@ def next_words(group: str) -> dict[str, str]:
 def _next_name(
     group: str, words: Sequence[str], args: argparse.Namespace
 ) -> tuple[str | None, Sequence[str]]:
-    """With the words after it. The flags before it go into `args`."""
+    """Returns the next name and the words after it. The flags before it go into `args`."""
     choices, prog = next_words(group), f"agentroom {group}".strip()
     if words and words[0].startswith("-"):
         about = _sentence(GROUPS[group]) if group else _DESCRIPTION
@@ -91,7 +90,8 @@ def _next_name(
         parser.add_all(ROOM_FLAGS)
         if not group:
             parser.add_all([VERSION])
-        parser.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND", help="see below")
+        parser.usage = f"{prog} [options] {'COMMAND ...' if group else '[COMMAND ...]'}"
+        parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
         words = parser.parse_args(words, args).words
     if not words or args.version:
         return None, words
@@ -111,7 +111,7 @@ def _listing(summaries: Mapping[str, str], jobs: Mapping[str, str]) -> str:
 
 
 def _own(name: str, command: CliCommand, words: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(f"agentroom {name}", _sentence(command.summary))
+    parser = _Parser(f"agentroom {name}", f"{_sentence(command.summary)} {command.details}")
     parser.add_all([*command.arguments, *ROOM_FLAGS])
     if command.takes_command:
         parser.usage = f"{parser.prog} NAME [options] [-- CMD ...]"
