@@ -14,13 +14,9 @@ from bench.scratch import AGENTROOM, Figure, Project, scratch_project
 from bench.terminal import Terminal, on_terminal
 
 METHOD = """
-The control room shows the Todos view on a 160x48 pseudo-terminal. Each todo is ready, and has
-one attempt and three turns. A key moves the selection down by one row. A refresh follows each
-change that another process makes to the room, as a night does. Each figure is the control room's
-CPU time, as the mean of 80.
-
-Only the todos in sight are read and drawn. A refresh also reads the id and the state of every
-listed todo, and sums their turns for the title.
+The Todos view lists todos that are ready, each with one attempt and three turns. A key moves the
+selection down by one row. A refresh follows each change that another process makes to the room.
+Each figure is the control room's CPU time, as the mean of 80.
 """
 SIZES = (100, 1000)
 STEPS = 80

@@ -23,10 +23,9 @@ from agentroom.tui.widgets.diff import Hunks
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-agentroom records the project's files before and after a turn, so that you can see and undo the
-turn's change. Here the project has 100,000 committed files in 1,000 folders, and each turn changes
-one of them. The engine's two recording functions are timed together. The figure for later turns is
-the median of 9.
+agentroom records the project's files before and after a turn, so that you can undo the turn. Here
+the project has 100,000 committed files in 1,000 folders, and each turn changes one of them. The
+figure is the time of both recordings, and for later turns the median of 9.
 """
 RUNS = 9
 _PEAK = (

@@ -9,11 +9,9 @@ from bench.screen import SIZES, load, set_up
 from bench.terminal import on_terminal
 
 METHOD = """
-The control room runs for ten minutes under the load of the `screen` benchmark. Three rooms of
-different sizes run at the same time, and the row is for the largest. The turns of the 8 agents last
-the whole time, and each turn keeps its output in memory until it ends. Memory counts both of the
-control room's processes, as in `idle`. "Flat" means that it grows by less than 2 MB in the last
-five minutes.
+The control room runs for ten minutes under the load of the `screen` benchmark, beside two smaller
+rooms. The turns of the 8 agents last the whole time, and each keeps its output in memory. "Flat"
+means that memory grows by less than 2 MB in the last five minutes.
 """
 MINUTES = 10
 

@@ -6,14 +6,12 @@ from bench.scratch import AGENTROOM, Figure, Project
 from bench.startup import compare
 
 METHOD = """
-A gate saves the sessions that would find nothing to do. In a simulated week with a check every five
-minutes and five pieces of work a day, a gate runs 37 sessions where a timer alone would run 2,016.
-That figure comes from a test: `make test ARGS="-k a_week_of_ticks"`.
+In a simulated week with a check every five minutes and five pieces of work a day, a gate runs 37
+sessions where a timer alone would run 2,016: `make test ARGS="-k a_week_of_ticks"`.
 
-What a gate costs is the time of its checks. Here, `gate check` is timed in the same way as `send`
-above. Each check decides to skip, and writes the gate's state file and a row in the database. The
-first gate has an `interval` trigger and a `min_interval`. The second has a `command` trigger, an
-`exists` trigger, quiet hours and a `timezone`.
+What a gate costs is the time of its checks, which are timed in the same way as `send` above. Each
+decides to skip, and records that. The first gate has an `interval` trigger and a `min_interval`.
+The second has a `command` trigger, an `exists` trigger, quiet hours and a `timezone`.
 """
 GATES = """
 [gates.timed]

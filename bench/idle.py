@@ -9,13 +9,8 @@ from bench.scratch import AGENTROOM, Figure, Project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
 METHOD = """
-The control room serves a room of 10,000 messages on a 160x48 pseudo-terminal. Nothing happens, and
-its CPU use is measured for 30 s. The screen shows a countdown for five minutes after a turn, while
-that turn is in the sliding window. It always shows one for a scheduled gate.
-
-The control room is two processes: the one that you start only waits, and its child does the work.
-CPU is the sum of both. Memory is the child's resident memory plus the parent's private memory, so
-that the pages that they share count once.
+The control room serves a room of 10,000 messages for 30 s, while nothing happens. It shows a
+countdown while a turn is in the sliding window, and always for a scheduled gate.
 """
 SETTLE_SECONDS = 5
 SECONDS = 30

@@ -15,12 +15,10 @@ from bench.scratch import Figure, Project
 
 METHOD = """
 Another process inserts 200 messages with SQL, at random moments. An agent answers each one with a
-message to a second agent. Each time ends when the next agent starts, which is after its turn has
-been committed to the ledger. The engine and the database are real, and the agents are scripted
-functions in the same process. The baseline is a thread that polls the same database every 4 s.
-
-The first two rows are for agents that cannot change files. In the last they can, so git records the
-files of a small project after the one turn and before the next.
+message to a second agent. Each time ends when the next agent starts, after its turn is committed to
+the ledger. The agents are scripted functions in the engine's process. The baseline is a thread that
+polls the same database. Only in the last row can the agents change files, so that git records a
+small project between the two turns.
 """
 SAMPLES = 200
 POLL_SECONDS = 4

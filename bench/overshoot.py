@@ -1,4 +1,4 @@
-"""How far each vendor's CLI gets past a dollar limit, beside the release of room format 7."""
+"""How far each vendor's CLI gets past a dollar limit."""
 
 import os
 import subprocess
@@ -17,17 +17,12 @@ from tests.support.model_server import ModelServer, Say
 from tests.support.samples import ROOT
 
 METHOD = """
-Each vendor's real CLI runs one turn against a scripted model that never stops calling `echo`. A
-model call costs $0.0005 and `daily_usd` is 0.0012, so the third call crosses the limit. The figure
-is the number of calls that began after the third, in the worst of three runs.
-
-It is measured with a slow model, which takes a second to answer, and with a model that answers
-instantly. The target is for the slow model. A further call to that model is cut off before its
-answer. The baseline is one run of an older release (commit `632937c`), in which only `max_steps`
-ends the turn.
+Each vendor's real CLI runs one turn against a scripted model that never stops calling `echo`. The
+third model call crosses `daily_usd`. The figure is the number of calls that began after it, in the
+worst of three runs. The slow model takes a second to answer, and the target is for that one. A
+further call to it is cut off before its answer.
 """
 
-_RELEASE = "632937c"
 _CROSSING_CALL = 3
 _PRICE = {"input": 2.5, "output": 12.5}
 
@@ -35,24 +30,20 @@ _PRICE = {"input": 2.5, "output": 12.5}
 def measure(project: Project) -> Iterator[Figure]:
     if not install():
         return
-    release = project.folder.parent
-    source = subprocess.check_output(["git", "-C", ROOT, "archive", _RELEASE, "engine", "tui"])
-    subprocess.run(["tar", "-x", "-C", release], input=source, check=True)
     isolated = isolation() or []
 
-    def calls_past(kind: str, seconds: float, path: str = "") -> int:
-        words = [sys.executable, "-m", __name__, kind, str(seconds), path, *isolated[:1]]
+    def calls_past(kind: str, seconds: float) -> int:
+        words = [sys.executable, "-m", __name__, kind, str(seconds), *isolated[:1]]
         calls = subprocess.check_output([*isolated, *words], cwd=ROOT, env=project.env)
         return int(calls) - _CROSSING_CALL
 
     for kind in VENDORS:
         slow, fast = (max(calls_past(kind, seconds) for _ in range(3)) for seconds in (1, 0))
-        before = calls_past(kind, 0, f"{release}/engine:{release}/tui")
         ours = f"{slow} with the slow model, {fast} with the instant one"
-        yield Figure(f"Calls of `{kind}` past the limit", ours, str(before), "0", slow == 0)
+        yield Figure(f"Calls of `{kind}` past the limit", ours, "–", "0", slow == 0)
 
 
-def _calls_begun(kind: str, seconds: float, python_path: str) -> int:
+def _calls_begun(kind: str, seconds: float) -> int:
     with tempfile.TemporaryDirectory() as home, ModelServer() as server:
 
         def answer(_: object) -> Say:
@@ -67,13 +58,13 @@ def _calls_begun(kind: str, seconds: float, python_path: str) -> int:
         config.write_text(
             tomli_w.dumps({"limits": {"daily_usd": 0.0012}, "agents": {"ann": agent}})
         )
-        env = {"HOME": home, "PATH": os.environ["PATH"], "PYTHONPATH": python_path}
+        env = {"HOME": home, "PATH": os.environ["PATH"]}
         words = ["-m", "agentroom.cli", "--config", str(config), "send", "ann", "Go.", "--wait"]
         subprocess.run([sys.executable, *words], cwd=folder, env=env, capture_output=True)
         return len(server.received)
 
 
 if __name__ == "__main__":
-    if sys.argv[4:]:
+    if sys.argv[3:]:
         bring_up_loopback()
-    print(_calls_begun(sys.argv[1], float(sys.argv[2]), sys.argv[3]))
+    print(_calls_begun(sys.argv[1], float(sys.argv[2])))

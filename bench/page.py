@@ -47,6 +47,10 @@ make bench ARGS="startup gate"    # only these; each heading below ends with its
 The figures are from {os.cpu_count()} cores, {platform.system()} {platform.machine()}, \
 Python {platform.python_version()} and SQLite {sqlite3.sqlite_version}.
 
-The baseline is something to compare with, and is measured in the same run. "2 times" means twice
-the baseline. Such ratios are more reliable than the times, which depend on the machine.
-`make bench` also prints figures that only developers need, which are not on this page."""
+The baseline is measured in the same run, and "2 times" means twice the baseline. Such ratios are
+more reliable than the times, which depend on the machine. `make bench` also prints figures that
+only developers need.
+
+The control room runs on a 160x48 pseudo-terminal. It is two processes: the one that you start only
+waits, and its child does the work. CPU is the sum of both. Memory is the child's resident memory
+plus the parent's private memory, so that the pages that they share count once."""

@@ -11,12 +11,10 @@ from contextlib import closing
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-`prune` runs four times on a room of a million messages. Meanwhile `serve` runs, and another process
-keeps inserting messages with SQL. The figures are how long `prune` takes, and how long that writer
-must wait. A command gives up if it has to wait for 30 s.
-
-A room's first prune rewrites the whole file, and so does a prune that leaves little. Those are the
-first row and the last.
+`prune` runs four times on a room of a million messages, while `serve` runs and another process
+inserts messages with SQL. The figures are how long `prune` takes, and how long that writer waits. A
+command gives up after waiting for 30 s. The first prune of a room rewrites the whole file, and so
+does one that leaves little: those are the first row and the last.
 """
 _MESSAGES = 1_000_000
 _DAYS = 100

@@ -6,15 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 from agentroom.engine.agents.interface import Emit, TurnRequest
+from agentroom.engine.config.schema import Limits
 from bench.scratch import Figure, Project
 from tests.support.simulation import SimulatedRoom
 
 METHOD = """
 Scripted agents are caught in a loop for 24 hours, under the default limits. The figure is the
-number of turns that they take. The engine and the database are real, and the clock is virtual.
-
-The baseline is the same loop with only the two sliding windows: 12 turns and 6 hops in five
-minutes. It has no thread budget, no echo guard and no daily limit.
+number of turns that they take. The engine and the database are real, and the clock is virtual. The
+baseline is the same loop with only the sliding windows, `limits.dispatches` and `limits.hops`.
 """
 _NO_LIMIT = 10**9
 
@@ -72,7 +71,11 @@ def measure(_: Project) -> Iterator[Figure]:
         ours = _turns(begin)
         windows_alone = _turns(begin, thread_hops=_NO_LIMIT, echo=False, daily_turns=_NO_LIMIT)
         yield Figure(
-            name, f"{ours:,} turns", f"{windows_alone:,} turns", "300 at most", ours <= 300
+            name,
+            f"{ours:,} turns",
+            f"{windows_alone:,} turns",
+            "within `daily_turns`",
+            ours <= Limits().daily_turns,
         )
 
 

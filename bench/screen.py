@@ -16,18 +16,15 @@ from bench.scratch import AGENTROOM, Figure, Project, scratch_project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
 METHOD = """
-The control room runs on a 160x48 pseudo-terminal, and serves a room with a long history. The
-messages have 3 to 400 words, so they wrap, and some have Markdown, code or Japanese. The baseline
-is a Textual app that shows one line of text.
+The room has a long history. Its messages have 3 to 400 words, and some have Markdown, code or
+Japanese. The baseline is a Textual app that shows one line of text.
 
-Each time is measured from the start of the program, or from a key press, until the expected text
-reaches the terminal. It is the median of 9 starts, or of 48 key presses. The first screen is drawn
-before code is highlighted. A search is timed for common words, and for absent words, for which it
-must read every message.
+Each time ends when the expected text reaches the terminal, and is the median of 9 starts, or of 48
+key presses. The first screen is drawn before code is highlighted. A search is timed for common
+words, and for absent words, for which it must read every message.
 
-Memory is measured last, under load: another process inserts 200 messages a second with SQL, and 8
-agents each stream 20 words a second. It counts both of the control room's processes, as the next
-section explains.
+Memory is measured under load: another process inserts 200 messages a second with SQL, and 8 agents
+each stream 20 words a second.
 """
 SIZES = (1_000, 100_000, 1_000_000)
 STARTS = 9

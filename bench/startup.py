@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from bench.scratch import AGENTROOM, Figure, Project
 
 METHOD = """
-`agentroom send` runs 60 times, from start to exit, in the top folder of a git project with a
-trusted config. Each run is paired with a run of the baseline, a Python that only imports `sqlite3`,
-`argparse`, `tomllib` and `json`. The times are medians. The ratio is the median of the pairs'
-ratios, because a shared machine changes its speed from one second to the next.
+`agentroom send` runs 60 times in a git project with a trusted config. Each run is paired with a run
+of a Python that only imports `sqlite3`, `argparse`, `tomllib` and `json`. The times are medians,
+and the ratio is the median of the pairs' ratios.
 """
 RUNS = 60
 TARGET = 2.5

@@ -17,8 +17,8 @@ from bench.scratch import Figure, Project
 
 METHOD = """
 Each turn of one thread adds a line to the same file, and the user edits other lines of that file
-between turns. The figures are for the engine's two recording functions, which also keep the size of
-the thread's change up to date. They are medians of ten turns, and the CPU time includes git's.
+between turns. The figures are for recording a turn's change, which also updates the size of the
+thread's change. They are medians of ten turns, and the CPU time includes git's.
 """
 SHORT, LONG, RUNS = 20, 200, 10
 
