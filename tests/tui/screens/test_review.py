@@ -3,6 +3,7 @@ import pytest
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.tui.app import ControlRoom
+from agentroom.tui.screens.diff import DiffScreen, page_of_review
 from tests.support.reviews import BUG, finding, finds
 from tests.support.screens import User, drive
 
@@ -73,3 +74,18 @@ def test_the_findings(room, panel, snap_compare, size):
         await user.sees("Findings 3", BUG)
 
     assert snap_compare(opened(room), terminal_size=size, run_before=before)
+
+
+def test_a_reviews_diff_has_its_findings_and_says_what_has_changed_since(room, panel, checkout):
+    review = panel.review()
+    checkout.write({"cart.py": f"import os\n{checkout.text('cart.py')}"})
+
+    async def scenario(user):
+        page = page_of_review(room.config, review)
+        await user.app.push_screen(DiffScreen(user.app.state, [page]))
+        await user.sees("Changed since the review began: cart.py.", "f finding")
+        lines = user.screen.split("\n")
+        (at,) = (number for number, line in enumerate(lines) if BUG in line)
+        assert f"┃ high: {review.findings[0].title}" in lines[at + 1]
+
+    drive(opened(room), scenario, size=(160, 48))

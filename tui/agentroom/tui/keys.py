@@ -217,6 +217,7 @@ _TABLE = {
         ("previous_file", "p shift+tab", "file", "go to the file before"),
         ("next_hunk", "] space", "hunk", "go to the next hunk"),
         ("previous_hunk", "[", "hunk", "go to the hunk before"),
+        ("next_finding", "f", "finding", "go to the next finding or comment"),
         ("next_diff", "right l", "next", "show the next diff, such as the whole thread's"),
         ("previous_diff", "left h", "previous", "show the diff before"),
         ("undo", "U", "undo", "undo this change, or bring it back, after asking"),

@@ -16,8 +16,10 @@ from agentroom.engine.changes.differences import withheld_paths
 from agentroom.engine.changes.selection import Selection, files_of, select
 from agentroom.engine.config.schema import Config
 from agentroom.engine.config.secrets import secrets_in
+from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, require_repository
 from agentroom.engine.review import contents
+from agentroom.engine.review.memory import digest_of_file
 from agentroom.engine.review.revisions import (
     empty_tree,
     git_with_copies,
@@ -160,6 +162,21 @@ def as_it_stands(config: Config, top: str, review: Review) -> list[ChangedFile]:
         old, new = review.base or empty_tree(git), tree_on_disk(git, config)
         files = contents.changed_files(git, config, old, new)
     return [file for file in files if file.diff.path in review.digests and file.diff.patch]
+
+
+def diff_of(config: Config, review: Review, most_bytes: int) -> tuple[list[FileDiff], list[str]]:
+    """Returns a review's change with its fixes, for a human, and how it differs from what was read.
+
+    Of a change that is in no commit, only the files as they are now can be shown.
+    """
+    if review.tip and not review.has_uncommitted_fixes:
+        git, tip = Git(config.project), review.commit or review.tip
+        return read_diff(git, review.base, tip, most_bytes=most_bytes), []
+    files = as_it_stands(config, recording.real_top(config, review.top), review)
+    now = {file.diff.path: digest_of_file(file).split()[0] for file in files}
+    edited = [path for path, then in review.digests.items() if now.get(path) != then.split()[0]]
+    caveat = f"Changed since the review began: {some_of(edited)}."
+    return [file.diff for file in files], [caveat] if edited else []
 
 
 def narrowed(config: Config, found: Subject, paths: Sequence[str]) -> list[ChangedFile]:

@@ -157,6 +157,11 @@ def in_scope(tx: Transaction, scope: str, most: int) -> list[Review]:
     return [read(tx, review) for (review,) in tx.execute(sql, scope, most).fetchall()[::-1]]
 
 
+def open_findings(tx: Transaction, scope: str) -> list[Finding]:
+    """Returns what the latest review of a branch or of some turns has left open."""
+    return [each for review in in_scope(tx, scope, 1) for each in review.findings if each.is_open]
+
+
 def change(tx: Transaction, review: int, /, **changes: Unpack[ReviewChanges]) -> Review:
     after = read(tx, review)._replace(**changes)
     tx.update(

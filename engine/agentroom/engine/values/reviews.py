@@ -108,6 +108,21 @@ class Finding(NamedTuple):
         return self.is_open and self.severity.rank <= fail_on.rank
 
 
+class Comment(NamedTuple):
+    """What a human says about one line of a diff."""
+
+    file: str
+    line: int
+    is_removed: bool
+    # That line, and those around it.
+    code: Sequence[CodeLine]
+    text: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
 def finding_of(leak: Leak) -> Finding:
     """Returns our own finding of a secret. Its digest stands for its code."""
     why = "Take it out of the change, and have the code read it from outside the repository."

@@ -28,10 +28,11 @@ from agentroom.engine.values.todos import TodoState, TodoStatus
 from agentroom.tui.hints import Hint, error_text, hint, key_of, with_keys
 from agentroom.tui.keys import Place
 from agentroom.tui.render.details import section
+from agentroom.tui.render.diff import Diff
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.dialogs import TextReader
-from agentroom.tui.screens.diff import SHOWN_BYTES, DiffPage, DiffScreen
+from agentroom.tui.screens.diff import DiffScreen
 from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.todos import (
     MergeQuestion,
@@ -46,7 +47,7 @@ from agentroom.tui.screens.todos import (
 )
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
-from agentroom.tui.widgets.diff import Diff
+from agentroom.tui.widgets.diff import DiffPage
 from agentroom.tui.widgets.lines import Lines
 from agentroom.tui.widgets.runs import Node, RunTree
 from agentroom.tui.widgets.text_pane import TextPane
@@ -158,9 +159,9 @@ class BranchesView(View):
             children = [child] if child else run.children
 
         def page_from(title: str, start: Callable[[Work], str]) -> DiffPage:
-            def read(_: Room) -> Diff:
+            def read(_: Room, most_bytes: int) -> Diff:
                 spans = [(start(each), each.tip) for each in children if start(each) and each.tip]
-                diffs = [d for span in spans for d in file_diffs(project, *span, SHOWN_BYTES)]
+                diffs = [d for span in spans for d in file_diffs(project, *span, most_bytes)]
                 return Diff(diffs, [] if spans else ["Nothing is committed yet."])
 
             return DiffPage(title, read)

@@ -1,8 +1,8 @@
-"""The diff view, for a turn, a thread or a child, and the question before an undo."""
+"""The diff view, for a turn, a thread, a review or a branch, and the question before an undo."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,54 +12,65 @@ from textual.screen import ModalScreen
 from agentroom.engine.changes.selection import Selection, read_diffs, select
 from agentroom.engine.changes.undo import Undone, undo
 from agentroom.engine.changes.undo_plan import UndoOverlapError
+from agentroom.engine.config.schema import Config
+from agentroom.engine.review import subject
+from agentroom.engine.store import reviews
 from agentroom.engine.store.room import Room
 from agentroom.engine.values.changes import UndoState, diffstat_of
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.text import MIB, joined
+from agentroom.engine.values.reviews import Review
+from agentroom.engine.values.text import joined
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, key_of, scrolling
 from agentroom.tui.keys import AT_A_QUESTION, IN_A_DIFF
+from agentroom.tui.render.diff import Diff
 from agentroom.tui.screens.dialogs import Question
 from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.bars import KeyBar
-from agentroom.tui.widgets.diff import Diff, FileList, Hunks
+from agentroom.tui.widgets.diff import SHOWN_BYTES, DiffPage, FileList, Hunks
 from agentroom.tui.widgets.file_ticks import FileTicks
 from agentroom.tui.widgets.lines import Lines, app_of, retitle
 
-SHOWN_BYTES = 16 * MIB
-
-
-class DiffPage(NamedTuple):
-    title: str
-    # It runs on a thread of its own. With none, the page stands for the view underneath.
-    read: Callable[[Room], Diff] | None
-    # If it can be undone.
-    selection: Selection | None = None
-
 
 def page_of(selection: Selection) -> DiffPage:
-    def read(room: Room) -> Diff:
+    def read(room: Room, most_bytes: int) -> Diff:
         made, gaps = room.read(select, selection)
-        remarks = [
+        undone = [
             f"Turn {turn.id} is {turn.change.undo.label}."
             for turn, *_ in made
             if turn.change.undo and turn.change.undo is not UndoState.REDONE
         ]
-        return Diff(read_diffs(room, selection, SHOWN_BYTES, is_for_human=True), [*gaps, *remarks])
+        files = read_diffs(room, selection, most_bytes, is_for_human=True)
+        return Diff(files, [*gaps, *undone], room.read(reviews.open_findings, selection.name))
 
     return DiffPage(selection.name.capitalize(), read, selection)
 
 
+def page_of_review(config: Config, review: Review) -> DiffPage:
+    """Returns the page of the change that a review has read, with its fixes and its findings."""
+
+    def read(_: Room, most_bytes: int) -> Diff:
+        try:
+            files, caveats = subject.diff_of(config, review, most_bytes)
+        except AgentroomError as error:
+            files, caveats = [], [f"Its diff cannot be read. {error}"]
+        return Diff(files, caveats, review.findings)
+
+    version = (review.commit, review.fixes, review.findings, review.ended_at)
+    return DiffPage(f"Review {review.id}", read, version=version)
+
+
 class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
     places = IN_A_DIFF
+    HAS_CURSOR = False
 
     def __init__(self, state: AppState, pages: Sequence[DiffPage], first: int = 0) -> None:
         super().__init__()
         self._state = state
         self._pages = pages
         self._page = first
-        self._hunks = Hunks()
+        self._hunks = Hunks(has_cursor=self.HAS_CURSOR)
         self._files = FileList(self._hunks)
         self.key_bar = KeyBar(self._hints)
 
@@ -74,6 +85,7 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
     def _hints(self) -> list[Hint]:
         following = self._pages[(self._page + 1) % len(self._pages)]
         return [
+            *([hint("next_finding")] if self._hunks.diff.note_places else []),
             Hint(key_of("next_file") + key_of("previous_file"), "file", "next_file"),
             Hint(key_of("next_hunk") + key_of("previous_hunk"), "hunk", "next_hunk"),
             *([hint("next_diff", following.title.lower())] if self._pages[1:] else []),
@@ -86,7 +98,7 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
 
     def _turn_page(self, step: int) -> None:
         self._page = (self._page + step) % len(self._pages)
-        if (read := self._pages[self._page].read) is None:
+        if self._pages[self._page].read is None:
             self.dismiss()
             return
         titles = (
@@ -94,18 +106,16 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
             for place, page in enumerate(self._pages)
         )
         retitle(self._hunks, "  ".join(titles))
-        self._hunks.show(Diff(remarks=["Reading…"]))
+        self._hunks.show(Diff(caveats=["Reading…"]))
         self.key_bar.redraw()
-        work: Callable[[], Any] = partial(self._read, read)
+        work: Callable[[], Any] = self._read
         self.run_worker(work, exclusive=True)
 
-    async def _read(self, read: Callable[[Room], Diff]) -> None:
-        try:
-            diff = await self._state.room.in_thread_with_room(read)
-        except AgentroomError as error:
-            diff = Diff(remarks=[str(error)])
-        self._hunks.show(diff if diff.lines else Diff(remarks=["No file has changed."]))
+    async def _read(self) -> None:
+        diff = await self._pages[self._page].diff(self._state, SHOWN_BYTES)
+        self._hunks.show(diff)
         retitle(self._files, diffstat_of(diff.files).text)
+        self.key_bar.redraw()
 
     @on(Lines.Moved)
     def _follow_hunks(self) -> None:
@@ -129,6 +139,13 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
 
     def action_previous_hunk(self) -> None:
         self._jump(self._hunks.diff.hunk_starts, -1, "hunk")
+
+    def action_next_finding(self) -> None:
+        if not (places := self._hunks.diff.note_places):
+            raise AgentroomError("This diff has no finding.")
+        if not self._hunks.jump(places, 1):
+            self._hunks.place = -1
+            self._hunks.jump(places, 1)
 
     def action_next_diff(self) -> None:
         self._turn_page(1)
