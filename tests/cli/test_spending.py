@@ -53,7 +53,7 @@ def test_a_known_model_is_priced_with_no_set_up_and_the_job_says_its_bound(proje
     project.configure(api_agent(server))
     server.will_answer(chat("Yes."))
     said = project.run("ask", "api", "Is it?", "--usd", "$0.50").stderr
-    assert said.startswith("At most $0.50 can be spent (--usd)")
+    assert said.startswith("Spending stops after $0.50 (--usd)")
     [turn] = project.json("turns")
     assert (turn["cost_usd"], turn["cost_basis"], turn["cached_tokens"]) == (0.0004, "table", 40)
 
@@ -82,9 +82,9 @@ def test_an_agent_with_no_price_is_named_and_every_total_says_so(project, server
     assert "agents.api.price" in project.status["agents"][0]["price_problem"]
     project.run("ask", "api", "Is it?")
     assert "unpriced" in [need["kind"] for need in project.json("needs")]
-    assert "1 turn, 120 tokens, 1 unpriced" in project.run("report").stdout
+    assert "1 turn, 120 tokens, cost unknown" in project.run("report").stdout
     assert json.loads(project.run("report", "--json").stdout)["unpriced_turns"] == 1
-    assert " 1?  " in project.run("rooms").stdout
+    assert " unknown  " in project.run("rooms").stdout
 
 
 def test_a_key_is_held_to_ten_dollars_until_the_limit_is_turned_off(project, server, monkeypatch):
@@ -92,10 +92,10 @@ def test_a_key_is_held_to_ten_dollars_until_the_limit_is_turned_off(project, ser
     project.configure(api_agent(server, "house-model") + 'api_key_env = "KEY"')
     server.will_answer(chat("Yes.", prompt_tokens=1_000_000, completion_tokens=0, cost=0))
     said = project.run("ask", "api", "Is it?").stderr
-    assert "$10.00 can be spent (the default of limits.daily_usd)" in said
-    assert "The cost of api is assumed" in said
+    assert "stops after $10.00 (default limits.daily_usd)" in said
+    assert "at an assumed price for api" in said
     assert "used by API keys" in project.run("ask", "api", "Is it?", exits=1).stderr
-    assert "~$15.00" in project.run("status").stdout
+    assert "$15.00 assumed" in project.run("status").stdout
     project.run("ask", "api", "Is it?", "--usd", "20")
     project.run("config", "set", "limits.daily_usd", "false")
     project.run("ask", "api", "Is it?")

@@ -318,7 +318,7 @@ def test_a_denied_call_shows_under_the_reply_and_other_limits_show_what_they_mis
     room.send("ann")
     texts = (
         '! Denied: Bash pytest -q. To allow it: under [agents.ann], allow = ["pytest *"]',
-        "$5 +1 unknown",
+        "$5 + unknown",
     )
     drive(control_room(room), lambda user: user.sees(*texts), size=(160, 48))
     assert room.messages[1].body == "Done."

@@ -33,6 +33,7 @@ from agentroom.engine.turns.runner import OUTDATED, Kinds, Runner, installed_kin
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
+from agentroom.engine.values.tasks import RunningCheck
 from agentroom.engine.values.trials import Trial
 from agentroom.engine.values.turns import TurnResult
 
@@ -150,6 +151,11 @@ class Engine:
     def turn_count(self) -> int:
         """The turns that run in this process, and would end with it."""
         return self._runner.turn_count
+
+    @property
+    def checks(self) -> list[RunningCheck]:
+        """The checks and setups that run in this process, the oldest first."""
+        return list(self._runner.checks)
 
     @property
     def has_jobs(self) -> bool:

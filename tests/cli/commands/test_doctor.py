@@ -212,7 +212,7 @@ def test_doctor_warns_that_a_remote_agent_cannot_be_ended_or_held_inside_a_turn(
     )
     _, (_, remote) = about(project, "m")
     assert "ends only the local process" in remote
-    assert about(project, "limits")[-1][1].endswith("m may pass it by a whole turn.")
+    assert "or a turn later for m" in about(project, "limits")[-1][1]
 
 
 def test_ping_asks_each_working_agent_once_on_the_ledger(project):

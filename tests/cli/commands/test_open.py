@@ -31,5 +31,5 @@ def test_a_denied_call_and_a_list_price_are_shown_wherever_a_turn_is(project):
     project.run("send", "ann", "hi")
     assert denied in project.run("serve", "--until-idle").stderr
     ledger = project.run("turns").stdout
-    assert [text in ledger for text in (denied, "≈$0.0013", "list price")] == [True] * 3
+    assert [text in ledger for text in (denied, "$0.0013", "at list price")] == [True] * 3
     assert project.json("turns")[0]["cost_basis"] == "list"

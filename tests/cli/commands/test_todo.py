@@ -50,13 +50,13 @@ def test_a_night_of_eight_survives_a_kill_and_leaves_the_checkout_alone(todos, r
     assert repo.git("show", "agentroom-4-ann:coupon.txt") == "BROKEN"
     assert "coupon.txt:1:BROKEN" in todos.prompt(4, "bob")
     assert project.run("report").stdout.splitlines()[:7] == [
-        "Todos: 1 with a question, 6 ready to merge, 1 failed; 26 turns",
+        "Todos: 1 with a question, 6 ready to merge, 1 failed; 26 turns, cost unknown",
         "? 6  needs input: Add an export",
-        "     no changes · check passes · ann · 1 turn",
+        "     no changes · check passes · ann · 1 turn, cost unknown",
         "     CSV or JSON?",
         "     → agentroom todo reply 6 TEXT",
         "✓ 1  ready: Add a cart",
-        "     1 file +1 −0 · check passes · approved · ann · 2 turns",
+        "     1 file +1 −0 · check passes · approved · ann · 2 turns, cost unknown",
     ]
     (report,) = project.json("report")
     assert [(work["kind"], work["id"]) for work in report["work"]] == [
@@ -132,7 +132,13 @@ def test_a_dry_run_says_the_bound_and_spends_nothing(todos):
     todos.add("One")
     todos.add("Two")
     said = todos.run("--dry-run", "--usd", "15", "--until", "7am").stderr
-    for words in ("at most 10 turns", "At most $15.00", "07:00", "No check will", "No review will"):
+    for words in (
+        "at most 10 turns",
+        "after $15.00",
+        "07:00",
+        "No check will",
+        "No review will",
+    ):
         assert words in said
     assert todos.states == {1: "waiting", 2: "waiting"}
 
@@ -145,7 +151,7 @@ def test_with_no_reviewer_the_row_says_so(todos):
     todos.ready()
     assert todos.command("list").stdout.splitlines()[1:4] == [
         "✓ 1  ready: Write a.txt",
-        "     1 file +1 −0 · check passes · not reviewed · ann · 1 turn",
+        "     1 file +1 −0 · check passes · not reviewed · ann · 1 turn, cost unknown",
         "     Not reviewed: there is no other agent.",
     ]
 

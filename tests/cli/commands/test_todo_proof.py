@@ -85,7 +85,7 @@ def test_a_weakened_test_is_named_to_the_human_and_the_reviewer_and_never_to_the
     )
     assert shop.command("list").stdout.splitlines()[1:] == [
         "! 1  needs a look: Speed it up",
-        "     2 files +2 −1 · check passes · approved · ann · 2 turns",
+        "     2 files +2 −1 · check passes · approved · ann · 2 turns, cost unknown",
         f"     {proof}",
         "     → agentroom todo show 1",
     ]

@@ -19,7 +19,7 @@ def test_a_todo_that_needs_no_change_takes_one_turn_and_is_a_need_until_it_is_di
     todos.add("Follow later", "--after", 1, ann=writes("b.txt"))
     assert todos.run(1, 2).stdout.splitlines()[4:] == [
         "= 1  not needed: Fix the total",
-        "     no changes · check passes · ann · 1 turn",
+        "     no changes · check passes · ann · 1 turn, cost unknown",
         "     Commit a1b2 has fixed it.",
         "     See cart.py.",
         "     → agentroom todo discard 1",

@@ -284,10 +284,10 @@ def test_time_tokens_and_cost_are_kept_for_each_stage(room):
     room.add_panel(synthesizer=paid, **AGREEABLE)
     room.add_agent("ann", paid, turn_takes=5)
     assert cost_lines(room.fuse(), room.clock()) == [
-        "panel         5s  3 turns, 1.2k tokens (2 unmeasured), $0.25 (2 unpriced)",
-        "judge         2s  1 turn (1 unmeasured), 1 unpriced",
+        "panel         5s  3 turns, at least 1.2k tokens, $0.25, plus 2 turns with no price",
+        "judge         2s  1 turn, tokens and cost unknown",
         "synthesis     2s  1 turn, 1.2k tokens, $0.25",
-        "total         9s  5 turns, 2.4k tokens (3 unmeasured), $0.50 (3 unpriced)",
+        "total         9s  5 turns, at least 2.4k tokens, $0.50, plus 3 turns with no price",
     ]
 
 

@@ -109,7 +109,7 @@ def test_a_price_is_the_agents_own_or_else_computed_or_else_unknown(room):
     ]
     assert (
         totals_text(room.status.usage.day)
-        == "4 turns, 3.3k tokens (1 unmeasured), ≈$0.50 (2 unpriced)"
+        == "4 turns, at least 3.3k tokens, $0.50 at list price, plus 2 turns with no price"
     )
 
 

@@ -330,12 +330,11 @@ def test_the_bound_names_the_tightest_limit_and_whom_it_does_not_hold_for(room):
         return room.store.read(spending.bound_text, room.config, room.config.agents, turns, usd)
 
     assert bound(9) == (
-        "At most $6.00 can be spent (limits.daily_usd), plus one model call for each running turn. "
-        "That holds for ann. far may pass it by a whole turn. "
-        "It does not count script, for lack of a price."
+        "Spending stops after $6.00 (limits.daily_usd), or a turn later for far, "
+        "not counting script (no price)."
     )
-    assert bound(2).startswith("At most $4.00 can be spent (limits.turn_usd)")
-    assert bound(2, 0.5).startswith("At most $0.50 can be spent (--usd)")
+    assert bound(2).startswith("Spending stops after $4.00 (limits.turn_usd)")
+    assert bound(2, 0.5).startswith("Spending stops after $0.50 (--usd)")
 
 
 @pytest.mark.parametrize("limit", [{"daily_turns": 5}, {"daily_usd": 5}])

@@ -88,8 +88,8 @@ def test_ledger(looks_right):
     assert looks_right(
         ["6", "up"],
         [
-            "24k tokens (2 unmeasured), ≈$0.0860 (2 unpriced)",
-            "marks a list price",
+            "at least 24k tokens",
+            "$0.09 at list price, plus 2 turns with no price",
         ],
     )
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from agentroom.cli.formats.text import drop_note
 from agentroom.cli.invocation import Invocation
+from agentroom.cli.long_checks import show_long_checks
 from agentroom.cli.output import note, notes_in_background
 from agentroom.engine.engine import Engine
 from agentroom.engine.jobs.queue import Wait, wait_text
@@ -24,7 +25,7 @@ from agentroom.engine.values.approvals import Approval
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import turn_summary
 from agentroom.engine.values.tasks import Verdict
-from agentroom.engine.values.text import one_line
+from agentroom.engine.values.text import joined, one_line
 from agentroom.engine.values.turns import Cause
 
 T = TypeVar("T")
@@ -127,10 +128,12 @@ async def _run(engine: Engine, work: Callable[[Engine], Awaitable[T]], log: Even
             loop.add_signal_handler(number, engine.shut_down)
     async with engine:
         reporter = asyncio.create_task(report_on(engine, log))
+        checks = asyncio.create_task(show_long_checks(engine))
         try:
             return await work(engine)
         finally:
             reporter.cancel()
+            checks.cancel()
 
 
 async def report_on(engine: Engine, log: EventLog | None) -> None:
@@ -167,9 +170,13 @@ def show_wait(wait: Wait) -> None:
     note(f"Waiting{'' if wait.busy_agent else ' for the window'}. {wait_text(wait, time.time())}")
 
 
-async def note_bound(engine: Engine, agents: Sequence[str], turns: int, usd: float | None) -> None:
-    if bound := await engine.room.read(spending.bound_text, engine.config, agents, turns, usd):
-        note(bound)
+async def note_bound(
+    engine: Engine, agents: Sequence[str], turns: int, usd: float | None, lead: str = ""
+) -> None:
+    """Says all of a job's bounds in one line: those in `lead`, and then that of its dollars."""
+    bound = await engine.room.read(spending.bound_text, engine.config, agents, turns, usd)
+    if line := joined(" ", [lead, bound]):
+        note(line)
 
 
 @contextmanager

@@ -7,11 +7,12 @@ import stat
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from agentroom.cli.output import note
+from agentroom.cli.output import note, show_passing
 from agentroom.engine.files import decode_text, read_edited
 from agentroom.engine.processes.environment import child_environment
 from agentroom.engine.values.errors import AgentroomError, UsageError
@@ -19,6 +20,9 @@ from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import MIB, one_line
 
 _SILENCE_SECONDS = 1
+
+# While it is set, the foot of the terminal belongs to what the human types.
+is_asking = threading.Event()
 
 
 def read_files(paths: Sequence[str]) -> list[tuple[str, str]]:
@@ -71,7 +75,16 @@ def answer_to(question: str) -> str | None:
 
 
 def line_typed_at(question: str) -> str | None:
-    note(question)
+    is_asking.set()
+    try:
+        show_passing("")
+        note(question)
+        return _read_line()
+    finally:
+        is_asking.clear()
+
+
+def _read_line() -> str | None:
     line = b""
     # Unbuffered: a thread that waits inside sys.stdin would keep Python from exiting.
     while not line.endswith(b"\n") and len(line) < 4000:

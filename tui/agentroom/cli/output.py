@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 # Within `notes_in_background`: the one thread that writes to stderr.
 _writers: "list[ThreadPoolExecutor]" = []
+# The line that `show_passing` has left at the foot of the terminal, if there is one.
+_passing: list[str] = []
+_ERASE = "\r\x1b[2K"
 
 
 class OutputError(AgentroomError):
@@ -47,6 +50,7 @@ def flush_output() -> None:
 
 
 def _write(text: str | bytes, flush: bool) -> None:
+    show_passing("")
     for writer in _writers:
         # Earlier notes come first, since the two streams often share a terminal.
         writer.submit(lambda: None).result()
@@ -68,6 +72,25 @@ def note(text: str) -> None:
 
 def draw(text: str) -> None:
     """Writes text to stderr as it is, with any escape sequences."""
+    if _passing:
+        text = f"{_ERASE}{text}{_passing[0]}"
+    _to_stderr(text)
+
+
+def can_redraw() -> bool:
+    return os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb"
+
+
+def show_passing(text: str) -> None:
+    """Keeps one line below all notes, until the next call. Only for a terminal that can redraw."""
+    # Wrapping is off meanwhile, so that it is one row however long it is.
+    line = [f"\x1b[?7l{printable(text)}\x1b[?7h"] if text else []
+    if line != _passing:
+        _passing[:] = line
+        _to_stderr("".join([_ERASE, *line]))
+
+
+def _to_stderr(text: str) -> None:
     if _writers:
         _writers[-1].submit(_write_stderr, text)
     else:

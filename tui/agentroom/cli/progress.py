@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from agentroom.cli.engine import show_wait
-from agentroom.cli.output import draw, note
+from agentroom.cli.output import can_redraw, draw, note
 from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store import ledger
 from agentroom.engine.store.listings import TURNS
@@ -31,7 +31,7 @@ class JobProgress:
     def __init__(self, room: RoomThread, job: int, since: int = 0) -> None:
         self._room = room
         self._turns = TURNS.of_job(job).oldest_first(since)
-        self._redraws = os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb"
+        self._redraws = can_redraw()
         self._shown: list[str] = []
         # Of those shown, how many have scrolled out of our reach.
         self._settled = 0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.values.figures import price_legends, totals_text, turn_totals
+from agentroom.engine.values.figures import totals_text, turn_totals
 from agentroom.engine.values.fusions import Fusion, Headline, Side, Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import counted, joined, listed
@@ -119,5 +119,4 @@ def stage_costs(fusion: Fusion, now: float) -> list[StageCost]:
 
 def cost_lines(fusion: Fusion, now: float) -> list[str]:
     costs = stage_costs(fusion, now)
-    lines = [f"{stage:9} {duration_text(t.seconds):>6}  {totals_text(t)}" for stage, t in costs]
-    return lines + price_legends(*(totals for _, totals in costs))
+    return [f"{stage:9} {duration_text(t.seconds):>6}  {totals_text(t)}" for stage, t in costs]

@@ -33,7 +33,7 @@ from agentroom.engine.turns import spending
 from agentroom.engine.turns.runner import shake_hands
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError
-from agentroom.engine.values.figures import amount_text
+from agentroom.engine.values.figures import amount_text, usd_text
 from agentroom.engine.values.text import counted, one_line, quoted
 from agentroom.engine.values.times import DAY, HOUR
 
@@ -215,11 +215,13 @@ def limit_findings(tx: Transaction, config: Config, nudges: int) -> list[Diagnos
             if cap.key != "limits.daily_turns"
         ),
         *(
-            f"At most ${usd:.2f} in a day for API keys, by default (limits.daily_usd)."
+            f"At most {usd_text(usd)} in a day for API keys, by default (limits.daily_usd)."
             for usd in default
         ),
-        spending.bound_text(tx, config, config.agents, day)
-        or f"{spending.no_bound_text(limits)} To set one: agentroom config set limits.daily_usd 10",
+        f"{bound} A running turn may pass it by one model call."
+        if (bound := spending.bound_text(tx, config, config.agents, day))
+        else f"{spending.no_bound_text(limits)} "
+        "To set one: agentroom config set limits.daily_usd 10",
     ]
     findings = [Diagnosis(Level.OK, line) for line in lines]
     for _, found in usage.other_rooms(limits.all_rooms, tx.now) if limits.all_rooms else ():

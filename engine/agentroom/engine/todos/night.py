@@ -20,7 +20,7 @@ from agentroom.engine.store import branches, events, pauses, queue, todos
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.todos import outages, policy
+from agentroom.engine.todos import policy
 from agentroom.engine.todos.controls import parent_of
 from agentroom.engine.todos.outages import Retries
 from agentroom.engine.todos.policy import Move, Obstacle
@@ -108,11 +108,10 @@ def plan_night(
     names = [*agents, *(name for own in reviewers for name in own)]
     facts = [
         f"{counted(len(waiting), 'todo')}, for {', then '.join(agents)}:",
-        f"at most {counted(most, 'turn')} (todo.max_turns is {each}),",
-        f"and {outages.MOST_TRIES} more tries if there is an outage.",
+        f"at most {counted(most, 'turn')}, outages aside.",
+        request.until and f"None starts after {local_time(request.until, tx.now)}.",
         spending.bound_text(tx, config, names, most, request.usd)
         or spending.no_bound_text(config.limits),
-        request.until and f"None starts after {local_time(request.until, tx.now)}.",
     ]
     warnings = [
         not config.todo.check

@@ -6,7 +6,7 @@ from agentroom.engine import panels
 from agentroom.engine.branches import summary as branch_summary
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.branches import WorkState
-from agentroom.engine.values.figures import price_legends, total_dollars_text, totals_text
+from agentroom.engine.values.figures import cost_text, dollars_text, totals_text
 from agentroom.engine.values.forge import CiResult
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reviews import FindingState, ReviewOutcome
@@ -38,11 +38,11 @@ def counts_text(counts: Mapping[TodoState, int]) -> str:
 
 def headline(counts: Mapping[TodoState, int], totals: Totals) -> str:
     """Sums the todos up, as in "4 ready to merge, 1 failed; 31 turns, $11.20"."""
-    spent = [
-        totals.turns and counted(totals.turns, "turn"),
-        totals.usd and total_dollars_text(totals),
-    ]
-    return joined("; ", [counts_text(counts), joined(", ", spent)])
+    return joined("; ", [counts_text(counts), totals.turns and _turns_and_cost(totals)])
+
+
+def _turns_and_cost(totals: Totals) -> str:
+    return joined(", ", [counted(totals.turns, "turn"), cost_text(totals)])
 
 
 def check_text(status: TodoStatus) -> str:
@@ -77,7 +77,7 @@ def facts(status: TodoStatus, now: float) -> list[str]:
         check_text(status),
         review_text(status),
         attempt.agent + (f" (attempt {len(status.attempts)})" if status.attempts[1:] else ""),
-        total_dollars_text(totals) if totals.usd is not None else counted(totals.turns, "turn"),
+        _turns_and_cost(totals) if totals.usd is None else dollars_text(totals),
     ]
     return list(filter(None, found))
 
@@ -169,8 +169,7 @@ def review_evidence(status: TodoStatus, now: float) -> Iterator[str]:
     if not todo.state.is_finished:
         yield f"It is not finished: its state is {todo.state.label}."
     yield from (f"Needs a look: {doubt.text}" for doubt in todo.doubts)
-    totals = status.totals(now)
-    yield joined(". ", [f"Cost: {totals_text(totals)}", *price_legends(totals)]) + "."
+    yield f"Cost: {totals_text(status.totals(now))}."
 
 
 def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:

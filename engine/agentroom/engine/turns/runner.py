@@ -22,7 +22,7 @@ from agentroom.engine.agents.reader_secrets import withheld_keys
 from agentroom.engine.changes import recording
 from agentroom.engine.changes.authorship import written_paths
 from agentroom.engine.changes.recording import Recorded
-from agentroom.engine.checks import run_check
+from agentroom.engine.checks import run_check, shown_command
 from agentroom.engine.config.kinds import KINDS, Family, may_write, runs_a_program
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import AgentConfig, Config
@@ -48,7 +48,7 @@ from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.outcomes import Outcome
-from agentroom.engine.values.tasks import CheckResult
+from agentroom.engine.values.tasks import CheckResult, RunningCheck
 from agentroom.engine.values.times import duration_text
 from agentroom.engine.values.turns import FailureKind, Trace, TurnResult
 
@@ -100,6 +100,8 @@ class Runner:
         self.is_shutting_down = False
         # Whether agentroom's files have been found replaced.
         self.is_outdated = False
+        # The checks and setups that run in this process, the oldest first.
+        self.checks: list[RunningCheck] = []
         self._installation: OwnCode | None = None
         self._has_libraries = False
         self._kinds = kinds
@@ -250,10 +252,15 @@ class Runner:
 
         check = run_check(command, place, timeout, self.config, self.room.clock, self.lock_file)
         checking, watching = asyncio.create_task(check), asyncio.create_task(watch())
+        is_setup = command == self.config.orchestrate.setup
+        running = RunningCheck(shown_command(command, self.config), self.room.clock(), is_setup)
+        self.checks.append(running)
+        self.room.wake_listeners()
         try:
             while not (checking.done() or watching.done()):
                 await sleep.wait([checking, watching])
         finally:
+            self.checks.remove(running)
             checking.cancel()
             watching.cancel()
             await asyncio.wait([checking, watching])

@@ -121,7 +121,7 @@ def is_counted_afterwards(agent: AgentConfig) -> bool:
 def bound_text(
     tx: Transaction, config: Config, names: Iterable[str], turns: int, usd: float | None = None
 ) -> str | None:
-    """The most that so many turns of these agents can cost. None if no dollar limit holds any."""
+    """Says in one sentence where the spending of so many turns stops, if a limit holds any."""
     limits, keys = config.limits, dict.fromkeys(map(name_key, names))
     agents = [config.agents[key] for key in keys if key in config.agents]
     billed = [agent for agent in agents if bills_a_key(tx, agent)]
@@ -140,25 +140,21 @@ def bound_text(
     assumed = [name for name, problem in problems.items() if problem.is_assumed]
     unpriced = [name for name in problems if name not in assumed]
     late = [a.name for a in counted if a.name not in unpriced and is_counted_afterwards(a)]
-    held = [agent.name for agent in counted if agent.name not in (*unpriced, *late)]
-    each = "each turn" if cap.key == "limits.turn_usd" else "each running turn"
-    key = f"the default of {cap.key}" if cap.is_default else cap.key
-    return joined(
-        " ",
-        [
-            f"At most {usd_text(cap.left)} can be spent ({key}),",
-            f"plus one model call for {each}.",
-            held and f"That holds for {listed(held)}.",
-            late and f"{listed(late)} may pass it by a whole turn.",
-            assumed and f"The cost of {listed(assumed)} is assumed, for lack of a price.",
-            unpriced and f"It does not count {listed(unpriced)}, for lack of a price.",
-            exempt and f"It does not count {listed(exempt)}, for which no API key was found.",
-        ],
-    )
+    uncounted = [
+        unpriced and f"{listed(unpriced)} (no price)",
+        exempt and f"{listed(exempt)} (no API key found)",
+    ]
+    clauses = [
+        f"Spending stops after {usd_text(cap.left)} ({'default ' * cap.is_default}{cap.key})",
+        late and f"or a turn later for {listed(late)}",
+        assumed and f"at an assumed price for {listed(assumed)}",
+        any(uncounted) and f"not counting {joined(' or ', uncounted)}",
+    ]
+    return f"{joined(', ', clauses)}."
 
 
 def no_bound_text(limits: Limits) -> str:
     """Says why `bound_text` has nothing to say."""
     if limits.default_usd is None:
         return "No dollar limit is set."
-    return "No dollar limit applies, since no API key was found for these agents."
+    return "No dollar limit applies (no API key found)."

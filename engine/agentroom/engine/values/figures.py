@@ -6,9 +6,6 @@ from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import DAY, age_text, duration_text, local_time
 from agentroom.engine.values.turns import Allowance, Cap, Cost, Totals, Turn
 
-_LIST_PRICE_LEGEND = "≈ marks a list price, which a subscriber does not pay"
-_ASSUMED_LEGEND = "~ marks a high price that is assumed, for lack of the real one"
-
 
 def tokens_text(tokens: int | None) -> str:
     if tokens is None:
@@ -22,54 +19,61 @@ def tokens_text(tokens: int | None) -> str:
 def usd_text(usd: float | None) -> str:
     if usd is None:
         return "–"
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
+    if not 0 < usd < 0.00995:
+        return f"${usd:.2f}"
+    return f"${usd:.4f}" if usd >= 0.0001 else "<$0.0001"
 
 
 def dollars_text(spent: Cost | Totals) -> str:
-    return ("~" if spent.assumed else "≈" if spent.is_list_price else "") + usd_text(spent.usd)
+    """Says a cost in few words, for a column. `cost_text` also says why it is not exact."""
+    totals = _as_totals(spent)
+    if totals.usd is None:
+        return "unknown" if totals.unpriced else "–"
+    usd, has_gaps = usd_text(totals.usd), totals.unpriced or totals.partial
+    if totals.assumed:
+        # An assumed price is high on purpose, so the real cost may be lower.
+        return f"about {usd}{' + unknown' if has_gaps else ''}"
+    if has_gaps:
+        return f"at least {usd}" if totals.usd else "unknown"
+    return f"about {usd}" if totals.is_list_price and totals.usd else usd
 
 
-def price_legends(*spent: Cost | Totals) -> list[str]:
-    """Explains the marks that `dollars_text` puts before these figures."""
-    marks = {
-        _ASSUMED_LEGEND: any(each.assumed for each in spent),
-        _LIST_PRICE_LEGEND: any(each.is_list_price and not each.assumed for each in spent),
-    }
-    return [legend for legend, is_used in marks.items() if is_used]
+def cost_text(spent: Cost | Totals) -> str:
+    """Says a cost in full, as in "$0.50 at list price, plus 2 turns with no price"."""
+    totals = _as_totals(spent)
+    if totals.usd is None:
+        return "cost unknown" if totals.unpriced else ""
+    price = " at list price" * totals.is_list_price
+    if totals.assumed:
+        price = f"{', partly' * (totals.assumed < totals.turns - totals.unpriced)} assumed"
+    lead = "at least " if totals.partial and not totals.assumed else ""
+    rest = totals.unpriced and f"plus {counted(totals.unpriced, 'turn')} with no price"
+    return joined(", ", [f"{lead}{usd_text(totals.usd)}{price}", rest])
 
 
-def total_dollars_text(totals: Totals) -> str:
-    """For a column: "+2?" stands for two turns with no price."""
-    unknown = f"+{totals.unpriced}?" if totals.unpriced else ""
-    return unknown[1:] or "–" if totals.usd is None else dollars_text(totals) + unknown
-
-
-def legends(*totals: Totals) -> list[str]:
-    """For the marks in a column of their dollars."""
-    unpriced = ["2? stands for two turns with no price"] * any(each.unpriced for each in totals)
-    return [f"{legend}." for legend in [*price_legends(*totals), *unpriced]]
+def _as_totals(spent: Cost | Totals) -> Totals:
+    if isinstance(spent, Totals):
+        return spent
+    return Totals(
+        turns=1,
+        usd=spent.usd,
+        unpriced=spent.usd is None,
+        is_list_price=spent.is_list_price,
+        partial=spent.is_partial,
+        assumed=spent.assumed,
+    )
 
 
 def totals_text(totals: Totals) -> str:
-    """It says how many turns each figure leaves out."""
-    parts = [counted(totals.turns, "turn")]
-    gaps = joined(
-        ", ",
-        [
-            totals.unmeasured and f"{totals.unmeasured} unmeasured",
-            totals.partial and f"{totals.partial} partly measured",
-        ],
-    )
+    turns = counted(totals.turns, "turn")
     if totals.tokens is not None:
-        parts.append(f"{tokens_text(totals.tokens)} tokens")
-    parts[-1] += gaps and f" ({gaps})"
-    if totals.usd is not None:
-        parts.append(
-            dollars_text(totals) + (f" ({totals.unpriced} unpriced)" if totals.unpriced else "")
+        lead = "at least " if totals.unmeasured or totals.partial else ""
+        return joined(
+            ", ", [turns, f"{lead}{tokens_text(totals.tokens)} tokens", cost_text(totals)]
         )
-    elif totals.unpriced:
-        parts.append(f"{totals.unpriced} unpriced")
-    return ", ".join(parts)
+    if totals.usd is None and totals.unpriced:
+        return f"{turns}, tokens and cost unknown"
+    return joined(", ", [turns, totals.unmeasured and "tokens unknown", cost_text(totals)])
 
 
 def turn_totals(turns: Sequence[Turn], now: float) -> Totals:
@@ -90,13 +94,12 @@ def turn_totals(turns: Sequence[Turn], now: float) -> Totals:
 
 
 def turn_summary(turn: Turn, now: float) -> str:
-    price = " assumed" if turn.cost.assumed else " at list price" * turn.cost.is_list_price
     facts = [
         f"{turn.outcome} after {duration_text(turn.elapsed(now))}",
         turn.tool_calls and counted(turn.tool_calls, "tool call"),
         turn.change.has_files and turn.change.text,
         turn.cost.tokens and f"{tokens_text(turn.cost.tokens)} tokens",
-        turn.cost.usd and usd_text(turn.cost.usd) + price,
+        turn.cost.usd and cost_text(turn.cost._replace(is_partial=False)),
         turn.cost.is_partial and "partly measured",
     ]
     return joined(", ", facts)

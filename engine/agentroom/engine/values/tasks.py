@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from agentroom.engine.values.text import one_line
 from agentroom.engine.values.times import duration_text
 
 
@@ -17,6 +18,16 @@ class Verdict(StrEnum):
     @property
     def label(self) -> str:
         return "check failed" if self is Verdict.FAILED else self.replace("_", " ")
+
+
+class RunningCheck(NamedTuple):
+    command: str
+    since: float
+    is_setup: bool = False
+
+    def text(self, now: float) -> str:
+        what, took = "setup" if self.is_setup else "check", duration_text(int(now - self.since))
+        return f"The {what} has run for {took}: {one_line(self.command, 100)}"
 
 
 class CheckResult(NamedTuple):

@@ -44,9 +44,7 @@ def fuse(call: Invocation) -> int:
         )
         whole = request._replace(pieces=[*pieces, *attached], escalates=args.escalate, usd=args.usd)
         plan, running = await engine.fuse(whole, lambda wait: progress.show_wait(wait))
-        _announce(plan)
-        most = panels.most_turns(len(plan.orders), escalates=args.escalate)
-        await note_bound(engine, plan.cast.names, most, args.usd)
+        await _announce(engine, plan)
         progress = JobProgress(engine.room, plan.fusion.id)
         return await progress.until(running)
 
@@ -56,20 +54,15 @@ def fuse(call: Invocation) -> int:
     return 0 if is_whole and (fusion.verdict == "pass" or not args.verdict) else 1
 
 
-def _announce(plan: FusionPlan) -> None:
+async def _announce(engine: Engine, plan: FusionPlan) -> None:
     picked = plan.cast.is_picked and "Picked for you: --panel, --judge or [fusion] chooses."
     size = max(estimated_tokens(order.prompt) for order in plan.orders.values())
-    note(f"Fusion {plan.fusion.id}. {plan.cast.text}")
-    note(
-        joined(
-            " ",
-            [
-                panels.cost_text(len(plan.orders), escalates=plan.request.escalates),
-                f"A seat reads about {tokens_text(size)} tokens.",
-                picked,
-            ],
-        )
-    )
+    note(joined(" ", [f"Fusion {plan.fusion.id}. {plan.cast.text}", picked]))
+    seats, escalates = len(plan.orders), plan.request.escalates
+    turns = panels.cost_text(seats, escalates=escalates)
+    lead = f"A seat reads about {tokens_text(size)} tokens. {turns}"
+    most = panels.most_turns(seats, escalates=escalates)
+    await note_bound(engine, plan.cast.names, most, plan.request.usd, lead)
     for warning in plan.fusion.warnings:
         note(f"! {warning}")
 

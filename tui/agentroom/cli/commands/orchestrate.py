@@ -69,13 +69,13 @@ def _follow(call: Invocation, begin: Callable[[Engine], Awaitable[Started | None
             return None
         run, running = started
         log.keep_only([run.id])
-        note(
+        lead = (
             f"Run {run.id}: {run.coordinator} coordinates, from {run.base[:12]}, "
             f"in at most {run.turns_left} turns."
         )
         agents = [run.coordinator, *controls.child_limits(engine.config).agents]
         left = await engine.room.read(budgets.usd_left, run.id)
-        await note_bound(engine, agents, run.turns_left, left)
+        await note_bound(engine, agents, run.turns_left, left, lead)
         for warning in run.warnings:
             note(f"! {warning}")
         asking = asyncio.create_task(_ask_when_there_is_a_plan(engine, run.id, log))

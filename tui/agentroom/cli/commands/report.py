@@ -10,12 +10,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import show, show_json
 from agentroom.engine.attention.report import PeriodReport, ReportRow, read
 from agentroom.engine.config.schema import Config
-from agentroom.engine.values.figures import (
-    legends,
-    tokens_text,
-    total_dollars_text,
-    totals_text,
-)
+from agentroom.engine.values.figures import dollars_text, tokens_text, totals_text
 from agentroom.engine.values.text import cells, filled, joined, one_line
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.turns import Totals
@@ -59,8 +54,6 @@ def _report_lines(report: PeriodReport, config: Config, now: float) -> Iterator[
         yield from (f"  {filled(s.name, width)}  {totals_text(s.totals)}" for s in shares)
     yield from ["\nRefused"] if report.refused else []
     yield from (f"  {each.times:>5}  {each.label}" for each in report.refused)
-    if marks := legends(report.totals):
-        yield from ["", *marks]
 
 
 def _work_cells(work: ReportRow, now: float) -> tuple[str, ...]:
@@ -71,7 +64,7 @@ def _work_cells(work: ReportRow, now: float) -> tuple[str, ...]:
         one_line(work.outcome, 34),
         str(work.totals.turns),
         tokens_text(work.totals.tokens),
-        total_dollars_text(work.totals),
+        dollars_text(work.totals),
         one_line(work.title, 60),
     )
 

@@ -10,7 +10,7 @@ from agentroom.cli.engine import note_bound
 from agentroom.cli.formats.review import review_fields
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.listings import say_empty, show_all
-from agentroom.cli.output import note, show, show_json
+from agentroom.cli.output import show, show_json
 from agentroom.engine.engine import Engine
 from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.jobs.queue import Wait
@@ -63,9 +63,10 @@ def _fix(call: Invocation) -> int:
             args.id, args.fix, args.only or (), args.rounds, on_wait, args.usd
         )
         more = started[0].most_turns - len(started[0].turns)
-        note(f"Review {args.id}. {args.fix} fixes. It takes at most {counted(more, 'turn')}.")
+        lead = f"Review {args.id}. {args.fix} fixes. It takes at most {counted(more, 'turn')}."
         left = await engine.room.read(budgets.usd_left, args.id)
-        await note_bound(engine, [args.fix, *(turn.agent for turn in started[0].turns)], more, left)
+        agents = [args.fix, *(turn.agent for turn in started[0].turns)]
+        await note_bound(engine, agents, more, left, lead)
         return started
 
     return follow(call, begin)

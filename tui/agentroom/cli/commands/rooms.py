@@ -11,11 +11,7 @@ from agentroom.cli.output import note, show, show_json
 from agentroom.engine.config.places import KnownRoom, known_rooms, rooms_dir
 from agentroom.engine.store import usage
 from agentroom.engine.store.locks import SERVE, Locks
-from agentroom.engine.values.figures import (
-    legends,
-    tokens_text,
-    total_dollars_text,
-)
+from agentroom.engine.values.figures import dollars_text, tokens_text
 from agentroom.engine.values.text import cells, filled, one_line
 from agentroom.engine.values.turns import Totals
 
@@ -70,9 +66,11 @@ def _fields(row: _Row) -> Fields:
 def _table(rows: list[_Row]) -> Iterator[str]:
     names = [one_line(row.room.name, 40) for row in rows]
     width = max(map(cells, ["ROOM", *names]))
+    costs = max([8, *(len(dollars_text(row.day)) for row in rows if row.day)])
 
     def line(name: str, serving: str, turns: object, tokens: str, cost: str, project: str) -> str:
-        return f"{filled(name, width)}  {serving:7}  {turns:>5}  {tokens:>6}  {cost:>8}  {project}"
+        figures = f"{turns:>5}  {tokens:>6}  {cost:>{costs}}"
+        return f"{filled(name, width)}  {serving:7}  {figures}  {project}"
 
     yield line("ROOM", "SERVING", "TURNS", "TOKENS", "COST", "PROJECT")
     for name, row in zip(names, rows, strict=True):
@@ -83,13 +81,11 @@ def _table(rows: list[_Row]) -> Iterator[str]:
             "yes" if row.is_serving else "no",
             day.turns if row.day else "–",
             tokens_text(day.tokens),
-            total_dollars_text(day),
+            dollars_text(day),
             one_line(project, 2000) + (" (gone)" if row.project_is_gone else ""),
         )
         if row.error:
             yield f"  ! {one_line(row.error, 2000)}"
         elif row.room.project and sum(each.room.project == project for each in rows) > 1:
             yield f"  in {one_line(row.room.db, 2000)}"
-    yield " ".join(
-        ["Figures are for the last 24 hours.", *legends(*(r.day for r in rows if r.day))]
-    )
+    yield "Figures are for the last 24 hours."

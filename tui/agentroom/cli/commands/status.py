@@ -16,7 +16,6 @@ from agentroom.engine.turns import spending
 from agentroom.engine.values.figures import (
     allowance_text,
     cap_text,
-    price_legends,
     spending_limits,
     totals_text,
 )
@@ -134,7 +133,6 @@ def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -
         f"Turns     {window(used.dispatches, limits.dispatches)} (limits.dispatches)",
         f"Hops      {window(used.hops, limits.hops)} (limits.hops)",
         f"Last 24h  {totals_text(used.day)}",
-        *(f"          {legend}" for legend in price_legends(used.day)),
         f"Limit     {', '.join(daily)} a day"
         + (f"; {', '.join(each_turn)} a turn" if each_turn else ""),
         *(f"          {cap_text(cap)}" for cap in everywhere + guards.default_caps(used, limits)),

@@ -58,8 +58,8 @@ def plan(call: Invocation) -> int:
 
 def _propose(call: Invocation, agent: str, goal: str) -> TodoPlan:
     async def work(engine: Engine) -> TodoPlan:
-        note(f"{agent} plans, in one turn that only reads.")
-        await note_bound(engine, [agent], 1, call.args.usd)
+        lead = f"{agent} plans, in one turn that only reads."
+        await note_bound(engine, [agent], 1, call.args.usd, lead)
         return await engine.todos.propose(agent, goal, show_wait, call.args.usd)
 
     return run_engine(call, work)

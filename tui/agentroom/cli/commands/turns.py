@@ -10,7 +10,6 @@ from agentroom.cli.output import show, show_json
 from agentroom.engine.store import ledger, listings
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.figures import price_legends
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.turns import Turn
 
@@ -20,7 +19,6 @@ def turns(call: Invocation) -> int:
         return _one_turn(call)
     name_width = max([5, *(len(agent.name) for agent in call.config.agents.values())])
     headings = [turn_row(TURN_HEADINGS, name_width)]
-    legend: list[str] = []
 
     def show_turn(turn: Turn) -> None:
         if call.args.json:
@@ -33,13 +31,10 @@ def turns(call: Invocation) -> int:
             None, [turn.change.text if turn.change.has_files else "", turn.error, *turn.warnings]
         ):
             show(f"       {one_line(remark, 500)}")
-        legend.extend(line for line in price_legends(turn.cost) if line not in legend)
 
     with call.room() as room:
         if not show_all(room, filtered(call, listings.TURNS), call.args.limit, show_turn):
             say_empty(call, "No turns.")
-    for line in legend:
-        show(line)
     return 0
 
 

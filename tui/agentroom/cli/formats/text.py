@@ -1,6 +1,6 @@
 """Messages and turns as a person reads them."""
 
-from agentroom.engine.values.figures import dollars_text, tokens_text, turn_summary
+from agentroom.engine.values.figures import cost_text, tokens_text, turn_summary
 from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.tasks import TaskStep, Verdict
 from agentroom.engine.values.text import joined, one_line
@@ -51,7 +51,7 @@ def turn_row(cells: tuple[str, ...], name_width: int) -> str:
     turn, started, agent, cause, thread, outcome, took, tokens, cost = cells
     return (
         f"{turn:>5}  {started:>12}  {agent:{name_width}}  {cause:11}  {thread:>6}  "
-        f"{outcome:11}{took:>6}  {tokens:>6}  {cost:>8}"
+        f"{outcome:11}{took:>6}  {tokens:>6}  {cost}"
     )
 
 
@@ -68,7 +68,7 @@ def turn_cells(turn: Turn, now: float) -> tuple[str, ...]:
         turn.outcome,
         duration_text(turn.elapsed(now)),
         tokens_text(turn.cost.tokens),
-        dollars_text(turn.cost),
+        cost_text(turn.cost).removeprefix("cost "),
     )
 
 

@@ -81,20 +81,29 @@ def record_fields(records: Sequence[AttemptRecord]) -> list[Fields]:
 
 def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> str:
     width = max(len(str(each.todo.id)) for each in statuses)
-    rows = (todo_row(each, config, now, width) for each in statuses)
     turns = [turn for each in statuses for turn in each.turns]
     counts = Counter(each.todo.state for each in statuses)
     headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals())
-    ready = [each for each in statuses if summary.is_for_merging(each)]
-    merge_all = "Merge all that are ready with: agentroom todo merge --ready"
-    return joined("\n", [f"Todos: {headline}", *rows, merge_all if ready[1:] else ""])
+    are_several = sum(map(summary.is_for_merging, statuses)) > 1
+    rows = (todo_row(each, config, now, width, is_in_batch=are_several) for each in statuses)
+    merge_all = are_several and "Merge all that are ready with: agentroom todo merge --ready"
+    return joined("\n", [f"Todos: {headline}", *rows, merge_all])
 
 
-def todo_row(status: TodoStatus, config: Config, now: float, width: int = 0) -> str:
+def todo_row(
+    status: TodoStatus,
+    config: Config,
+    now: float,
+    width: int = 0,
+    *,
+    is_in_batch: bool = False,
+) -> str:
     todo = status.todo
     start = f"{summary.SHAPES[todo.state]} {todo.id:>{width}}  "
     # Those that only wait would all give the same command.
     command = summary.next_command(status) if status.attempt or todo.open_questions else ""
+    if is_in_batch and summary.is_for_merging(status):
+        command = ""
     lines = [
         f"{start}{todo.state.label}: {one_line(todo.title, 100)}",
         " · ".join(summary.facts(status, now)),

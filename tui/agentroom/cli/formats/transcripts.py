@@ -27,8 +27,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.changes import FileDiff, ThreadResult
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import (
-    dollars_text,
-    price_legends,
+    cost_text,
     tokens_text,
     totals_text,
     turn_totals,
@@ -153,7 +152,7 @@ def _word(
         writer and f"turn {writer.id}",
         writer and duration_text(writer.elapsed(now)),
         writer and writer.cost.tokens is not None and f"{tokens_text(writer.cost.tokens)} tokens",
-        writer and writer.cost.usd is not None and dollars_text(writer.cost),
+        writer and writer.cost.usd is not None and cost_text(writer.cost),
         writer and writer.change.has_files and writer.change.text,
         first.verdict and f"**{Verdict(first.verdict).label}**",
     ]
@@ -179,7 +178,7 @@ def _ledger(turns: Sequence[Turn], now: float) -> Iterator[str]:
     yield "## Turns"
     rows = [
         f"| {t.id} | {inline(t.agent)} | {t.cause} | {t.outcome} | {duration_text(t.elapsed(now))}"
-        f" | {tokens_text(t.cost.tokens)} | {dollars_text(t.cost)} |"
+        f" | {tokens_text(t.cost.tokens)} | {cost_text(t.cost).removeprefix('cost ')} |"
         for t in turns
     ]
     headings = "| Turn | Agent | Cause | Outcome | Time | Tokens | Cost |"
@@ -189,7 +188,6 @@ def _ledger(turns: Sequence[Turn], now: float) -> Iterator[str]:
         for turn in turns
         for remark in filter(None, [turn.error, *turn.warnings])
     )
-    yield from (f"{legend}." for legend in price_legends(*(turn.cost for turn in turns)))
 
 
 def _spending_fields(turns: Sequence[Turn], now: float) -> Fields:

@@ -13,7 +13,7 @@ from textual.containers import Container
 from agentroom.engine.changes.selection import Selection
 from agentroom.engine.store import ledger
 from agentroom.engine.values.errors import RoomUnavailableError
-from agentroom.engine.values.figures import price_legends, totals_text
+from agentroom.engine.values.figures import cost_text, totals_text
 from agentroom.engine.values.needs import Need
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
@@ -93,8 +93,12 @@ class LedgerView(View):
                 pane.spent = await self.state.room.in_thread_with_room(
                     lambda r: r.read(read_spent, period, slices)
                 )
-            retitle(pane, f"Last {self._period}: {totals_text(pane.spent.total)}")
-            pane.border_subtitle = "".join(price_legends(pane.spent.total))
+            total = pane.spent.total
+            # The cost has a border of its own, since one is too short for all of it.
+            retitle(
+                pane, f"Last {self._period}: {totals_text(total._replace(usd=None, unpriced=0))}"
+            )
+            pane.border_subtitle = cost_text(total)
             pane.redraw()
             await asyncio.sleep(max(_LEAST_REST, (time.monotonic() - began) / _SUMMING_SHARE))
 

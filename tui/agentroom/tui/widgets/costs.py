@@ -12,7 +12,7 @@ from textual.strip import Strip
 from agentroom.engine.store import usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import ExpensiveThread, RefusalCount, Share
-from agentroom.engine.values.figures import tokens_text, total_dollars_text, usd_text
+from agentroom.engine.values.figures import dollars_text, tokens_text, usd_text
 from agentroom.engine.values.times import DAY, HOUR, MINUTE, duration_text
 from agentroom.engine.values.turns import Totals
 from agentroom.tui.render.charts import sparkline, stacked_bars
@@ -28,7 +28,6 @@ _SLICES = {
     5 * MINUTE: (20, 30, 60),
 }
 _AXIS = 8
-_FIGURES = 22
 _MOST_ROWS = 8
 
 
@@ -169,7 +168,7 @@ class Spending(Lines):
                 (each.value, chosen if each is self.tab else palette.muted),
                 ("  ", palette.text),
             ]
-        columns = "times" if tab is Tab.REFUSED else _figures("turns", "tokens", "cost")
+        columns = "times" if tab is Tab.REFUSED else self._figures("turns", "tokens", "cost")
         heading = row(width, titles, [(columns, palette.muted)])
         return [heading, *lines, *[Strip.blank(width)] * (rows - len(lines))]
 
@@ -178,8 +177,8 @@ class Spending(Lines):
         palette, spent = self.palette, self.spent
 
         def line(left: list[Span], totals: Totals) -> Strip:
-            figures = _figures(
-                str(totals.turns), tokens_text(totals.tokens), total_dollars_text(totals)
+            figures = self._figures(
+                str(totals.turns), tokens_text(totals.tokens), dollars_text(totals)
             )
             return row(width, left, [(figures, palette.text)])
 
@@ -195,7 +194,9 @@ class Spending(Lines):
             ], "No thread took a turn."
         shares = spent.causes if tab is Tab.CAUSES else spent.agents
         names = min(14, max((cell_len(share.name) for share in shares), default=0))
-        course = _squeezed(self.measure.of, max(1, width - names - _FIGURES - 5))
+        course = _squeezed(
+            self.measure.of, max(1, width - names - len(self._figures("", "", "")) - 5)
+        )
         return [
             line(
                 [
@@ -207,6 +208,13 @@ class Spending(Lines):
             for share in shares
         ], "No turns."
 
+    def _figures(self, turns: str, tokens: str, cost: str) -> str:
+        spent = self.spent
+        totals = [each.totals for each in (*spent.agents, *spent.causes)]
+        totals += [each.totals for each in spent.threads]
+        width = max([7, *(len(dollars_text(each)) for each in totals)])
+        return f"{turns:>5} {tokens:>6}  {cost:>{width}}"
+
 
 def _squeezed(measure: Callable[[Totals], float], most_cells: int) -> Callable[[Share], str]:
     def course(share: Share) -> str:
@@ -216,7 +224,3 @@ def _squeezed(measure: Callable[[Totals], float], most_cells: int) -> Callable[[
         return sparkline(sums, nothing="·")
 
     return course
-
-
-def _figures(turns: str, tokens: str, cost: str) -> str:
-    return f"{turns:>5} {tokens:>6} {cost:>9}"

@@ -5,8 +5,8 @@ import math
 from textual.strip import Strip
 
 from agentroom.engine import guards
-from agentroom.engine.values.figures import tokens_text, total_dollars_text
-from agentroom.engine.values.text import counted
+from agentroom.engine.values.figures import cost_text, dollars_text, tokens_text, usd_text
+from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.times import stopwatch_text
 from agentroom.engine.values.turns import Cap, Window
 from agentroom.tui.render.charts import sparkline
@@ -45,11 +45,13 @@ class Gauges(Lines):
         for cap in guards.daily_caps(usage, limits) + default:
             lines += self._cap(cap, width) if cap.key != "limits.daily_turns" else []
         if usage.day.turns:
-            spent = [f"{tokens_text(usage.day.tokens)} tok"] if usage.day.tokens is not None else []
-            spent += [total_dollars_text(usage.day)] if usage.day.usd is not None else []
+            day = usage.day
+            cost = cost_text(day) if day.usd is None else dollars_text(day)
+            both = joined(", ", [day.tokens is not None and f"{tokens_text(day.tokens)} tok", cost])
+            spent = both if len(both) + 4 <= width else cost
             history = sparkline([sum(hours[hour : hour + 2]) for hour in range(0, 24, 2)])
-            day = f"24h {history}" if width >= 38 or not spent else "24h"
-            lines.append(row(width, [(day, palette.muted)], [(" ".join(spent), palette.text)]))
+            label = f"24h {history}" if len(spent) + len(history) + 5 <= width else "24h"
+            lines.append(row(width, [(label, palette.muted)], [(spent, palette.text)]))
         if jobs := status.waiting_jobs:
             waiting = f"{counted(len(jobs), 'job')} waiting: {jobs[0].kind} {jobs[0].agent}"
             lines.append(row(width, [(waiting, palette.warning)]))
@@ -59,12 +61,12 @@ class Gauges(Lines):
         palette, key = self.palette, cap.key.removeprefix("limits.")
         key += " (keys)" if cap.is_default else ""
         figures = {
-            "usd": f"${cap.used:.2f}/${cap.limit:g}",
+            "usd": f"{usd_text(cap.used)}/{usd_text(cap.limit).removesuffix('.00')}",
             "tokens": f"{tokens_text(int(cap.used))}/{tokens_text(int(cap.limit))}",
             "turns": f"{cap.used:.0f}/{cap.limit:.0f}",
         }[cap.unit]
         ink = palette.warning if guards.is_nearly_reached(cap) else palette.text
-        note = f" +{cap.unknown} unknown" if cap.unknown else ""
+        note = " + unknown" if cap.unknown else ""
         label = [(key, palette.text)]
         spans = [(figures, ink if cap.left else palette.bad), (note, palette.warning)]
         if len(key + figures + note) < width:

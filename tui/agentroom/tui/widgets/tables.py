@@ -16,6 +16,7 @@ from agentroom.tui.widgets.paged_list import PagedList
 
 # Below this, a turn's cause needs the room of a long name, and of the time beside a date.
 _WIDE = 90
+_COST = len("about $0.0026")
 
 
 def _name_width(state: AppState, most: int) -> int:
@@ -62,7 +63,7 @@ class TurnList(PagedList[Turn]):
 
     def draw_heading(self, width: int) -> list[Strip]:
         left = f"  {'turn':>4}  {self._agent('agent', width)}  {'outcome':13} cause"
-        right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>8}"
+        right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>{_COST}}"
         return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
 
     def draw_item(self, item: Turn, width: int, *, is_selected: bool) -> list[Strip]:
@@ -81,9 +82,11 @@ class TurnList(PagedList[Turn]):
             (f"  {(item.failure or item.outcome).replace('_', ' ')[:13]:13} ", ink),
             (f"{item.cause} #{item.thread}" if item.thread else item.cause, palette.text),
         ]
+        is_pending = item.outcome is Outcome.RUNNING and item.cost.usd is None
+        cost = "–" if is_pending else dollars_text(item.cost)
         figures = (
             f" {duration_text(item.elapsed(now)):>6}"
-            f" {tokens_text(item.cost.tokens):>6} {dollars_text(item.cost):>8}"
+            f" {tokens_text(item.cost.tokens):>6} {cost:>{_COST}}"
         )
         started = local_time(item.started_at, now)
         if width < _WIDE:

@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from agentroom.engine.attention.report import ReportRow
-from agentroom.engine.values.figures import dollars_text
+from agentroom.engine.values.figures import cost_text, dollars_text
 from agentroom.engine.values.tasks import Verdict
 from agentroom.tui.render.rows import Span, row, width_of
 from agentroom.tui.state import AppState
@@ -46,8 +46,9 @@ class ThreadList(Picker[ReportRow]):
         figures: list[Span] = []
         if stat and stat.files:
             figures += [(f"+{stat.added}", palette.good), (f" −{stat.removed}", palette.bad)]
-        if item.totals.usd is not None:
-            figures.append((f" {dollars_text(item.totals)}", palette.muted))
+        if item.totals.usd is not None or item.totals.unpriced:
+            cost = cost_text(item.totals) if item.totals.usd is None else dollars_text(item.totals)
+            figures.append((f" {cost}", palette.muted))
         state = (f"  {item.outcome}", palette.muted if shape == "✓" else ink)
         # Its shape says as much as "answ…" would.
         is_shown = width_of([state, *figures]) < width or shape != "✓"
