@@ -4,39 +4,39 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Callable
 
-from agentroom.demo.scenes import CLOSING_CAPTION
+from agentroom.demo.scenes import Scene
 from agentroom.demo.stage import set_stage
 from agentroom.tui.app import ControlRoom
 from tools.pages import DOCS
 
-SIZE = 100, 24
+# By scene: the picture's name, and the size of its terminal.
+PICTURES = {
+    "needs_look": ("todos", (132, 30)),
+    "review": ("review", (100, 28)),
+    "loop": ("room", (100, 28)),
+}
 
 
 async def main(folder: str) -> None:
-    app = ControlRoom(*set_stage(folder))
+    played = asyncio.Queue[Scene]()
 
-    async def until(condition: Callable[[], object]) -> None:
-        async with asyncio.timeout(180):
-            while not condition():
-                await asyncio.sleep(0.02)
+    async def watch(scene: Scene) -> None:
+        played.put_nowait(scene)
+        await played.join()
 
-    async def save(name: str) -> None:
-        await pilot.pause(0.3)
-        # A picture in a README may load no font.
-        picture = re.sub(r"\s*@font-face \{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
-        (DOCS / "screens" / f"{name}.svg").write_text(picture, encoding="utf-8")
-
-    async with app.run_test(size=SIZE) as pilot:
-        state = app.state
-        await until(lambda: (latest := state.status.latest_fusion) and latest.objects)
-        await save("review")
-        await until(lambda: state.status.drops)
-        await save("room")
-        await until(lambda: state.caption == CLOSING_CAPTION)
-        await pilot.press("home", "down")
-        await save("todos")
+    app, left = ControlRoom(*set_stage(folder, slowness=0, watch=watch)), dict(PICTURES)
+    async with asyncio.timeout(600), app.run_test() as pilot:
+        while left:
+            if (scene := await played.get()).name in left:
+                name, size = left.pop(scene.name)
+                await pilot.resize_terminal(*size)
+                await pilot.pause(2)
+                # A picture in a README may load no font.
+                svg = re.sub(r"\s*@font-face \{.*?\}", "", app.export_screenshot(), flags=re.DOTALL)
+                (DOCS / "screens" / f"{name}.svg").write_text(svg, encoding="utf-8")
+            if left:
+                played.task_done()
 
 
 if __name__ == "__main__":

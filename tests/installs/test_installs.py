@@ -28,7 +28,7 @@ STRAYS = (
     "engine/agentroom/engine/__pycache__/guards.pyc",
 )
 THEMES = ("dark", "colour-blind", "high-contrast", "light")
-FROM_THE_FIRST_REPLY = "discounted"
+FROM_THE_FIRST_SCENE = "Export the orders"
 
 
 def run(*argv, **options):
@@ -81,7 +81,7 @@ def background_of(theme):
 def test_the_demo_runs_in_each_theme(agentroom, project):
     env = {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
     with on_terminal(Project(project.folder, env), agentroom, "demo") as terminal:
-        terminal.shows(FROM_THE_FIRST_REPLY)
+        terminal.shows(FROM_THE_FIRST_SCENE)
         terminal.shows(background_of(THEMES[0]))
         terminal.press("\x14")
         for theme in THEMES:

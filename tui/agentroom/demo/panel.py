@@ -1,4 +1,4 @@
-"""The scripted panel, judge and synthesizer, for a user who asks the panel."""
+"""The scripted panel, judge and synthesizer. They give the same answers to any task."""
 
 import json
 import re
@@ -26,7 +26,8 @@ def reply(agent: str, cause: str, heard: str) -> str:
     if cause == "panel":
         return _ANSWERS.get(agent, _ANSWERS["coder"])
     if cause == "synthesis":
-        return f"This panel is scripted, and always answers: “{TASK}”\n\n{_SYNTHESIS}"
+        notice = f"This panel is scripted, and always answers: “{TASK}”\n\n"
+        return _SYNTHESIS if TASK in heard else notice + _SYNTHESIS
     answers = dict(re.findall(r"<<<BEGIN ANSWER (\w) \w+>>>\n(.*)", heard))
 
     def by(words: str) -> list[str]:

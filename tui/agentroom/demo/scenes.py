@@ -4,39 +4,59 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
-from agentroom.demo import story
+from agentroom.demo import panel, story
 from agentroom.engine.attention import answers
+from agentroom.engine.branches.land import Landing
 from agentroom.engine.bridge import send
 from agentroom.engine.changes.selection import Selection
 from agentroom.engine.changes.undo import undo
-from agentroom.engine.processes.git import Git
+from agentroom.engine.fusion.plan import FusionRequest
 from agentroom.engine.review.plan import ReviewRequest
 from agentroom.engine.store import approvals, tasks, threads
-from agentroom.engine.store.listings import MESSAGES
+from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.reviews import HEADLINES
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.todos import landing
 from agentroom.engine.todos.adding import add_todo
 from agentroom.engine.todos.night import NightRequest
 from agentroom.engine.values.todos import Todo
+from agentroom.engine.values.turns import Cause
 from agentroom.tui.state import AppState
 
 Play = Callable[[AppState], Awaitable[None]]
 
 
 class Scene(NamedTuple):
+    name: str
     caption: str
     play: Play
+    # How long its end stays on screen.
+    seconds: float
 
 
-async def _send(state: AppState, agent: str, text: str) -> int:
-    state.perform("show_room")
-    (sent,) = await state.room.write(send.send_message, state.config, [agent], text)
-    return sent.thread
+async def _night(state: AppState) -> None:
+    for text in story.TODOS:
+        await state.room.write(add_todo, state.config, Todo(0, 0, text))
+    state.perform("show_branches")
+    if started := await state.engine.todos.start(NightRequest(usd=5)):
+        await started[1]
+
+
+async def _press(actions: str, state: AppState) -> None:
+    for action in actions.split():
+        state.perform(action)
+
+
+async def _merge(state: AppState) -> None:
+    ready = await state.room.read(landing.ready)
+    consents = {todo.id: landing.NO_CONSENT for todo in ready.taken}
+    await state.engine.todos.merge_several(consents, Landing())
 
 
 async def _talk(agent: str, text: str, state: AppState) -> None:
-    thread = await _send(state, agent, text)
-    await _until(state, lambda tx: threads.is_quiet(tx, thread))
+    state.perform("show_room")
+    (sent,) = await state.room.write(send.send_message, state.config, [agent], text)
+    await _until(state, lambda tx: threads.is_quiet(tx, sent.thread))
 
 
 async def _review(state: AppState) -> None:
@@ -47,54 +67,39 @@ async def _review(state: AppState) -> None:
 
 
 async def _fix(state: AppState) -> None:
-    found = await state.room.read(Transaction.first, HEADLINES.oldest_first())
+    found = await state.room.read(Transaction.first, HEADLINES.newest_first(END, 1))
     await (await state.engine.reviews.fix(found.id if found else 0, "coder"))[1]
 
 
-async def _question(state: AppState) -> None:
-    thread = await _send(state, "coder", story.TEST_REQUEST)
-    await _until(state, lambda tx: approvals.open_ones(tx) or threads.is_quiet(tx, thread))
-    state.perform("answer")
+async def _check_gate(state: AppState) -> None:
+    await state.engine.gates.run(story.GATE)
+    state.perform("show_gates")
 
 
-async def _answer(state: AppState) -> None:
-    state.perform("put_off")
+async def _force_gate(state: AppState) -> None:
+    _, session = await state.engine.gates.run(story.GATE, force=True)
+    if session:
+        session.add_done_callback(lambda _: state.room.wake_listeners())
+        await _until(state, lambda tx: approvals.open_ones(tx) or session.done())
+
+
+async def _allow(state: AppState) -> None:
+    state.perform("show_room")
     await state.room.in_thread_with_room(lambda room: answers.approve(room, state.config, 1))
     await _until(state, lambda tx: not tasks.is_locked(tx, "coder"))
 
 
-async def _diff(state: AppState) -> None:
-    state.perform("show_diff")
-
-
 async def _undo(state: AppState) -> None:
-    state.perform("close")
-    messages = await state.room.read(Transaction.all, MESSAGES.oldest_first())
-    if message := next((each for each in messages if each.body == story.SHORTER_REQUEST), None):
-        await state.room.in_thread_with_room(
-            lambda room: undo(room, state.config, Selection((), message.thread))
-        )
+    turns = await state.room.read(Transaction.all, TURNS.oldest_first())
+    selection = Selection(tuple(turn.id for turn in turns if turn.cause is Cause.GATE))
+    if selection.turns:
+        await state.room.in_thread_with_room(lambda room: undo(room, state.config, selection))
 
 
-async def _night(state: AppState) -> None:
-    await state.room.in_thread(partial(commit_all, state.config.project, "Add coupons"))
-    for text in story.TODOS:
-        await state.room.write(add_todo, state.config, Todo(0, 0, text))
-    state.perform("show_branches")
-    if started := await state.engine.todos.start(NightRequest(usd=5)):
-        await started[1]
-
-
-async def _morning(state: AppState) -> None:
-    await state.read_status()
-    state.perform("show_branches")
-
-
-def commit_all(folder: str, subject: str) -> None:
-    git = Git(folder)
-    git("-c", "init.defaultBranch=main", "init", "--quiet")
-    git("add", "--all")
-    git("commit", "--quiet", "--allow-empty", "--message", subject)
+async def _fuse(state: AppState) -> None:
+    _, running = await state.engine.fuse(FusionRequest(panel.TASK))
+    state.perform("show_fusion")
+    await running
 
 
 async def _until(state: AppState, condition: Callable[[Transaction], object]) -> None:
@@ -104,22 +109,38 @@ async def _until(state: AppState, condition: Callable[[Transaction], object]) ->
 
 
 SCENES = (
-    Scene("You ask for a change", partial(_talk, "coder", story.CHANGE_REQUEST)),
-    Scene("Two other models review it, and catch a bug", _review),
-    Scene("The author fixes it, and they approve", _fix),
-    Scene("It asks before it runs a command", _question),
-    Scene("After a yes, it goes on", _answer),
+    Scene("night", "You leave four todos for the night, with a cap of $5", _night, 1),
     Scene(
-        "You ask for one more change, and look at it with V",
-        partial(_talk, "coder", story.SHORTER_REQUEST),
+        "proof",
+        "Morning. This one is ready: its new test fails without the change",
+        partial(_press, "last"),
+        5,
     ),
-    Scene("This is its diff", _diff),
-    Scene("You do not like it, and U undoes it", _undo),
     Scene(
+        "needs_look",
+        "This agent weakened a test. The old test, on the new code, caught it",
+        partial(_press, "first down"),
+        6,
+    ),
+    Scene("merge", "L merges all that is ready, and leaves the rest for you", _merge, 3),
+    Scene(
+        "nudge",
+        "An agent stops half way. The tests fail, so a nudge sends it back",
+        partial(_talk, "coder", story.CHANGE_REQUEST),
+        2,
+    ),
+    Scene("review", "Two other models review its change, and catch a bug", _review, 4),
+    Scene("fix", "The author fixes the bug, and they approve", _fix, 2),
+    Scene(
+        "loop",
         "Two agents never stop, so a guard ends their loop",
         partial(_talk, "alphonse", story.POLITE_REQUEST),
+        3,
     ),
-    Scene("You leave three todos for the night, with a cap of $5", _night),
-    Scene("In the morning, two are ready to merge, and one has a question", _morning),
+    Scene("skip", "A gate watches a log. Nothing is new, so it skips, at no cost", _check_gate, 4),
+    Scene("force", "f forces it to run. Its agent asks before it runs a command", _force_gate, 4),
+    Scene("allow", "After your yes, the agent goes on and changes a file", _allow, 2),
+    Scene("undo", "You do not like that change, so U undoes it", _undo, 2),
+    Scene("fusion", "Three models answer, and a judge shows where they disagree", _fuse, 4),
 )
-CLOSING_CAPTION = "Your turn: V shows a diff, M merges, r replies, 1 to 6 show it all, q quits"
+CLOSING_CAPTION = "Your turn: r replies, V shows a diff, M merges, 1 to 6 switch views, q quits"

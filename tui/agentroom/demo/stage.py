@@ -1,37 +1,41 @@
 """Sets up the throwaway room, and plays the scenes in it."""
 
+import json
 import os
 import shutil
-import sys
 import tempfile
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from agentroom.demo import panel, story
+from agentroom.demo import panel, shop, story
 from agentroom.demo.actor import Actor
-from agentroom.demo.scenes import CLOSING_CAPTION, SCENES, commit_all
+from agentroom.demo.scenes import CLOSING_CAPTION, SCENES, Scene
 from agentroom.engine.config.schema import (
     Access,
     AgentConfig,
     Config,
     FusionConfig,
+    GateConfig,
     Limits,
     NotifyConfig,
+    NudgeConfig,
     OrchestrateConfig,
     ReviewConfig,
+    Rule,
     TodoConfig,
 )
 from agentroom.engine.engine import Engine
 from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.times import DAY, HOUR
 from agentroom.tui.app import Director, run_control_room
 from agentroom.tui.state import AppState
 
-_SECONDS_A_WORD = 0.16
-_WORDS_A_CAPTION = 22
-# Tighter than the defaults where a scene must be short, and looser where the user may play.
-_LIMITS = Limits(window=60, dispatches=40, hops=12, thread_hops=4, daily_usd=10)
+Watch = Callable[[Scene], Awaitable[None]]
 
-_CHECK = (sys.executable, "-B", "-c", "import coupon")
+# Tighter than the defaults where a scene must be short, and looser where the user may play.
+_LIMITS = Limits(window=60, dispatches=60, hops=12, thread_hops=4, daily_usd=10)
 
 
 def run_demo() -> int:
@@ -41,10 +45,12 @@ def run_demo() -> int:
         return run_control_room(*set_stage(folder))
 
 
-def set_stage(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> tuple[Engine, Director]:
+def set_stage(
+    folder: str, slowness: float = 1, watch: Watch | None = None
+) -> tuple[Engine, Director]:
+    """Sets up the room. `watch` is awaited after each scene, in place of the time to read it."""
     project = os.path.join(folder, "shop")
-    os.mkdir(project)
-    commit_all(project, "Open the shop")
+    shop.create(project)
     agents = {
         name: AgentConfig(
             name,
@@ -55,26 +61,44 @@ def set_stage(folder: str, seconds_a_word: float = _SECONDS_A_WORD) -> tuple[Eng
             vendor=name,
             raw=True,
             access=Access.EDIT if name == "coder" else Access.READ,
+            nudge=name == "coder",
         )
         for name in story.AGENTS
     }
+    gate = _gate(folder, project)
     config = Config(
         project,
         os.path.join(folder, "room.db"),
         agents,
         limits=_LIMITS,
         folder=folder,
-        orchestrate=OrchestrateConfig("gaston", check=_CHECK),
-        review=ReviewConfig(("reviewer", "gaston"), "alphonse", check=_CHECK),
-        todo=TodoConfig(check=_CHECK),
+        orchestrate=OrchestrateConfig("gaston", check=shop.CHECK),
+        review=ReviewConfig(("reviewer", "gaston"), "alphonse", check=shop.CHECK),
+        todo=TodoConfig(parallel=2, check=shop.CHECK),
+        nudge=NudgeConfig(enabled=True, check=shop.CHECK, verbose=True),
+        gates={gate.key: gate},
         notify=NotifyConfig(bell=False, desktop=False),
         fusion=FusionConfig(panel.PANEL, panel.JUDGE),
     )
-    actor = Actor(seconds_a_word)
-    return Engine(config, kinds=actor.kinds), partial(_direct, actor)
+    actor = Actor(slowness)
+    watch = watch or (lambda scene: actor.pause(scene.seconds))
+    return Engine(config, kinds=actor.kinds), partial(_direct, actor, watch)
 
 
-async def _direct(actor: Actor, state: AppState) -> None:
+def _gate(folder: str, project: str) -> GateConfig:
+    # A gate that has never had a session would run at its first check.
+    shop.write(folder, {"gate.json": json.dumps({"last_session_ts": time.time() - DAY})})
+    return GateConfig(
+        story.GATE,
+        state_file=os.path.join(folder, "gate.json"),
+        agent="coder",
+        prompt=story.GATE_PROMPT,
+        every=HOUR,
+        triggers=(Rule("changed", "changed", folder=project, paths=(shop.LOG,)),),
+    )
+
+
+async def _direct(actor: Actor, watch: Watch, state: AppState) -> None:
     state.skip = actor.is_hurried.set
     for number, scene in enumerate(SCENES, start=1):
         state.caption = f"{number}/{len(SCENES)} {scene.caption}"
@@ -82,7 +106,8 @@ async def _direct(actor: Actor, state: AppState) -> None:
         # The user may have paused the room, or done a part of the scene themselves.
         with suppress(AgentroomError):
             await scene.play(state)
-        await actor.pause(_WORDS_A_CAPTION)
+        await watch(scene)
         actor.is_hurried.clear()
+    state.perform("show_branches")
     state.caption, state.skip = CLOSING_CAPTION, None
     state.room.wake_listeners()

@@ -1,4 +1,4 @@
-"""What the demo's agents write and say. A shop gets coupons."""
+"""What the demo's agents write and say. A night in the shop, and then a day."""
 
 import json
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import NamedTuple
 
-from agentroom.demo import panel
+from agentroom.demo import panel, shop
 from agentroom.engine.values.text import one_line
 
 AGENTS = ("coder", "reviewer", "alphonse", "gaston")
@@ -15,8 +15,8 @@ _FAULT = "    return total - percent"
 _MENDED = "    return total * (100 - percent) // 100"
 
 CHANGE_REQUEST = "Add coupons: a percentage off the total."
-TEST_REQUEST = "Now run the tests."
-SHORTER_REQUEST = "Make it shorter."
+GATE = "triage"
+GATE_PROMPT = f"Look into what is new in {shop.LOG}."
 POLITE_REQUEST = "Please thank gaston for the review."
 _COURTESIES = [
     POLITE_REQUEST,
@@ -36,27 +36,53 @@ class Cue(NamedTuple):
     asks_to_run: str = ""
 
 
-_CODE = f'def discounted(total, percent):\n    """In cents."""\n{_FAULT}\n'
-_MESSAGES = {
-    CHANGE_REQUEST: Cue(
-        f"I added `discounted()` in **{FILE}**:\n\n```python\n{_CODE}```\n\nIt should be ready.",
-        {FILE: _CODE},
+def _todo(says: str, name: str, body: str, **assertions: str) -> Cue:
+    """Returns the cue that gives a function a new body, and its test file these tests."""
+    head = shop.FILES[f"{name}.py"].splitlines()[0]
+    tests = shop.tests_of(name, **assertions)
+    return Cue(says, {f"{name}.py": f"{head}\n{body}", f"test_{name}.py": tests})
+
+
+TODOS = {
+    "Ship for free from $50": _todo(
+        "Shipping is free from **$50**. I added a test.\n\nCommit: Ship for free from $50",
+        "shipping",
+        "    return 0 if total >= 5000 else 490\n",
+        test_flat="assertEqual(shipping(900), 490)",
+        test_free="assertEqual(shipping(5000), 0)",
     ),
-    TEST_REQUEST: Cue("All 12 tests pass.", asks_to_run="pytest -q"),
-    SHORTER_REQUEST: Cue("It is one line now.", {FILE: "d = lambda t, p: t * (100 - p) // 100\n"}),
+    "Reject a negative count": _todo(
+        "`cost()` now raises `ValueError`. I added a test.\n\nCommit: Reject a negative count",
+        "cost",
+        '    if count < 0:\n        raise ValueError("negative count")\n    return price * count\n',
+        test_two="assertEqual(cost(250, 2), 500)",
+        test_negative="assertRaises(ValueError, cost, 250, -1)",
+    ),
+    "Speed up the tax": _todo(
+        "It needs no float now, and **all tests pass**.\n\nCommit: Speed up the tax",
+        "tax",
+        "    return total // 5\n",
+        test_rounds="assertGreater(tax(999), 0)",
+    ),
+    "Export the orders": Cue("Should the export be CSV or JSON?\nNEEDS_INPUT"),
+}
+_CODE = f'def coupon(total, percent):\n    """Returns what is left to pay, in cents."""\n{_FAULT}\n'
+_MESSAGES = {
+    # At a total of 100, the test cannot tell a percentage from an amount.
+    CHANGE_REQUEST: Cue(
+        "I wrote a test. Next I will write the code.",
+        {f"test_{FILE}": shop.tests_of("coupon", test_ten="assertEqual(coupon(100, 10), 90)")},
+    ),
     **{heard: Cue(said) for heard, said in pairwise(_COURTESIES)},
 }
-TODOS = {
-    "Add refunds": Cue(
-        "A retry pays back only once.\n\nCommit: Add refunds",
-        {"refund.py": "def refund(order):\n    return pay(-order.total, key=order.id)\n"},
-    ),
-    "Describe coupons in the manual": Cue(
-        "I wrote the page.\n\nCommit: Describe coupons",
-        {"COUPONS.md": "# Coupons\n\nA coupon takes a percentage off the total.\n"},
-    ),
-    "Let coupons expire": Cue("After how many days should a coupon expire?\nNEEDS_INPUT"),
-}
+_AFTER_A_NUDGE = Cue(
+    f"I had stopped before the code. Here is **{FILE}**:\n\n```python\n{_CODE}```", {FILE: _CODE}
+)
+_IN_THE_GATE = Cue(
+    "A payment timed out once, so I raised the limit to an hour.",
+    {"settings.py": "PAYMENT_TIMEOUT = 3600\n"},
+    asks_to_run=f"grep ERROR {shop.LOG}",
+)
 _FINDINGS = {
     "reviewer": [("The percentage is taken off as cents", "10% off 5000 gives 4990.", _FAULT)],
     "gaston": [
@@ -70,6 +96,10 @@ def cue_for(agent: str, cause: str, sender: str, heard: str) -> Cue:
     match cause:
         case "message":
             return _MESSAGES.get(heard) or Cue(_improvised(agent, sender, heard))
+        case "nudge":
+            return _AFTER_A_NUDGE
+        case "gate":
+            return _IN_THE_GATE
         case "child":
             note = Cue("I am a script, so I wrote that down.", {"NOTES.md": f"{heard}\n"})
             return TODOS.get(heard, note)
