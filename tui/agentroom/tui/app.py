@@ -1,7 +1,8 @@
-"""The control room's app: it opens the desk, switches views, and closes the engine."""
+"""The control room's app: it opens the room, switches views, and closes the engine."""
 
 import asyncio
 import signal
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import import_module
@@ -17,6 +18,7 @@ from agentroom.engine.store import approvals
 from agentroom.engine.values.errors import AgentroomError, ConfigError, RoomRefusedError
 from agentroom.engine.values.text import counted
 from agentroom.tui.base_app import TYPING_SECONDS, BaseApp, key_name
+from agentroom.tui.first_view import FirstView, first_view
 from agentroom.tui.hints import error_text
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
 from agentroom.tui.needs import Alerts, NeedGuide
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 Director = Callable[[AppState], Awaitable[None]]
 
 # These ask no question, so their letter waits a moment: it may be the first of a word.
-_HELD = ("pause", "pause_room", "switch_nudging", "unblock", "quit")
+_HELD = ("pause", "pause_room", "switch_nudging", "unblock", "approve", "quit")
 _VIEW_CLASSES = {
     Place.DROPS: "drops.DropsView",
     Place.GATES: "gates.GatesView",
@@ -45,7 +47,7 @@ _VIEW_CLASSES = {
 
 
 class ControlRoom(BaseApp[None]):
-    DEFAULT_MODE = Place.ROOM.name
+    DEFAULT_MODE = "FIRST"
 
     def __init__(
         self, engine: Engine, director: Director | None = None, *, can_leave: bool = False
@@ -62,6 +64,8 @@ class ControlRoom(BaseApp[None]):
         self._can_leave = can_leave
         self._director = director
         self._is_in_use = False
+        self._first = FirstView()
+        self._opened_at = 0.0
         self._typing = StrayTyping()
         self._held: tuple[str, Timer] | None = None
         self._quit_question: Confirm | None = None
@@ -76,14 +80,20 @@ class ControlRoom(BaseApp[None]):
     async def on_load(self) -> None:
         try:
             await self.state.open()
+            if not self._director:
+                self._first = await self.state.room.read(first_view, self.state.status)
         except AgentroomError as error:
-            self.add_mode(Place.ROOM.name, Screen)
+            self.add_mode(self.DEFAULT_MODE, Screen)
             self.end_quietly(error)
             return
         self.room_view = RoomView(self.state)
-        self.add_mode(Place.ROOM.name, lambda: self.room_view)
-        for place in VIEW_PLACES[1:]:
-            self.add_mode(place.name, partial(_view_of, place, self.state))
+        self.add_mode(self._mode_of(Place.ROOM), lambda: self.room_view)
+        for place in _VIEW_CLASSES:
+            self.add_mode(self._mode_of(place), partial(_view_of, place, self.state))
+
+    def _mode_of(self, place: Place) -> str:
+        """Textual starts in its default mode, so the first view has that name."""
+        return self.DEFAULT_MODE if place is self._first.place else place.name
 
     async def on_mount(self) -> None:
         if self.failure:
@@ -92,7 +102,12 @@ class ControlRoom(BaseApp[None]):
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
         self._alerts = Alerts(self, self.state)
-        await self.room_view.show(has_changed=True)
+        assert self.view
+        await self.view.enter()
+        await self.view.show(has_changed=True)
+        if self._first.need:
+            await self.view.point_to(self._first.need)
+        self._opened_at = time.monotonic()
         self.call_after_refresh(self._go_to_work)
 
     def _go_to_work(self) -> None:
@@ -124,6 +139,9 @@ class ControlRoom(BaseApp[None]):
             self.failure = self.failure or error
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not self._is_in_use and event.time < self._opened_at:
+            # Who types before there is a screen cannot know which view opens.
+            await self.show_view(Place.ROOM)
         if isinstance(event, events.Key | events.Paste | events.MouseDown):
             self._is_in_use |= not self._is_skip(event)
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -253,10 +271,10 @@ class ControlRoom(BaseApp[None]):
             self.call_later(self.perform, action)
 
     async def show_view(self, place: Place) -> View:
-        if place.name != self.current_mode:
+        if self._mode_of(place) != self.current_mode:
             if isinstance(self.focused, TakesText):
                 await self.perform("leave")
-            await self.switch_mode(place.name)
+            await self.switch_mode(self._mode_of(place))
             assert self.view
             await self.view.enter()
             await self.view.show(has_changed=True)

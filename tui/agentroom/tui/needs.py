@@ -80,7 +80,7 @@ class NeedGuide:
             self._visited.add(need.key)
             await self._ask_about(need.approval)
             return
-        view = await self._show_view(_place_of(need))
+        view = await self._show_view(place_of(need))
         await view.point_to(need)
         self._visited.add(need.key)
         if need.kind.ends_when_seen:
@@ -97,7 +97,7 @@ class NeedGuide:
             )
 
 
-def _place_of(need: Need) -> Place:
+def place_of(need: Need) -> Place:
     if need.message or need.kind is NeedKind.PAUSE or need.kind.is_about_spending:
         return Place.ROOM
     if need.run or need.todo:

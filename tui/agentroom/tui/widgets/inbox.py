@@ -14,6 +14,7 @@ from agentroom.engine.store import listings, messages
 from agentroom.engine.store.listings import END, Preview
 from agentroom.engine.store.reader import ScreenReader
 from agentroom.engine.store.search import Search
+from agentroom.engine.values.text import counted
 from agentroom.tui.hints import with_keys
 from agentroom.tui.render.message import Frame, message_lines
 from agentroom.tui.render.rows import Span, row
@@ -107,7 +108,13 @@ class Inbox(PagedList[Preview]):
     def empty_text(self) -> str:
         if self.matches:
             return "Nothing matches." if self.matches.is_whole else "Searching…"
-        return "No messages yet. Press {write} to write to the selected agent."
+        status, lines = self.state.status, []
+        if count := sum(status.todos.values()):
+            lines.append(f"Press {{show_branches}} to see {counted(count, 'open todo')}.")
+        if latest := status.latest_fusion:
+            noun = "review" if latest.is_review else "fusion"
+            lines.append(f"Press {{show_fusion}} to see the latest {noun}.")
+        return "\n".join(["No messages yet. Press {write} to write to the selected agent.", *lines])
 
     @property
     def arrivals(self) -> int:
