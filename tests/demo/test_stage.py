@@ -1,9 +1,12 @@
 import asyncio
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from agentroom.demo import stage
 from agentroom.demo.scenes import CLOSING_CAPTION, SCENES
+from agentroom.engine.branches import worktrees
 from agentroom.engine.store import listings
 from agentroom.tui.app import ControlRoom
 from tests.support.screens import drive
@@ -80,3 +83,16 @@ def test_it_can_be_skipped_through_and_leaves_the_screen_to_a_user_who_has_press
         assert (app.current_mode, app.screen) == ("LEDGER", app.view)
 
     drive(app, scenario)
+
+
+def test_its_worktrees_go_with_it_though_the_temporary_folder_has_a_space(tmp_path, monkeypatch):
+    def run(engine, _):
+        made.append(Path(worktrees.folder_of(engine.config, 1)))
+        made[0].mkdir(parents=True)
+
+    made = []
+    (spaced := tmp_path / "my files").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(spaced))
+    monkeypatch.setattr(stage, "run_control_room", run)
+    stage.run_demo()
+    assert not made[0].exists()

@@ -9,7 +9,7 @@ from agentroom.engine.values.approvals import Permission, ToolRequest
 from agentroom.engine.values.turns import Basis, Cost
 
 # What the user does not read as it comes is said faster.
-_SECONDS_A_WORD = {"message": 0.08, "nudge": 0.16, "gate": 0.08, "child": 0.08, "panel": 0.05}
+_SECONDS_A_WORD = {"message": 0.07, "nudge": 0.1, "gate": 0.07, "child": 0.1, "panel": 0.03}
 _SECONDS_AN_UNREAD_WORD = 0.01
 
 

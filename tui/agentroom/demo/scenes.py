@@ -109,7 +109,7 @@ async def _until(state: AppState, condition: Callable[[Transaction], object]) ->
 
 
 SCENES = (
-    Scene("night", "You leave four todos for the night, with a cap of $5", _night, 1),
+    Scene("night", "You leave four todos for the night, with a cap of $5", _night, 0),
     Scene(
         "proof",
         "Morning. This one is ready: its new test fails without the change",
@@ -122,12 +122,12 @@ SCENES = (
         partial(_press, "first down"),
         6,
     ),
-    Scene("merge", "L merges all that is ready, and leaves the rest for you", _merge, 3),
+    Scene("merge", "The key L merges all that is ready. The rest waits for you", _merge, 2),
     Scene(
         "nudge",
         "An agent stops half way. The tests fail, so a nudge sends it back",
         partial(_talk, "coder", story.CHANGE_REQUEST),
-        2,
+        3,
     ),
     Scene("review", "Two other models review its change, and catch a bug", _review, 4),
     Scene("fix", "The author fixes the bug, and they approve", _fix, 2),
@@ -135,10 +135,10 @@ SCENES = (
         "loop",
         "Two agents never stop, so a guard ends their loop",
         partial(_talk, "alphonse", story.POLITE_REQUEST),
-        3,
+        2,
     ),
-    Scene("skip", "A gate watches a log. Nothing is new, so it skips, at no cost", _check_gate, 4),
-    Scene("force", "f forces it to run. Its agent asks before it runs a command", _force_gate, 4),
+    Scene("skip", "A gate watches a log. Nothing is new, so it skips, at no cost", _check_gate, 3),
+    Scene("force", "You force it with f. Its agent asks before it runs a command", _force_gate, 4),
     Scene("allow", "After your yes, the agent goes on and changes a file", _allow, 2),
     Scene("undo", "You do not like that change, so U undoes it", _undo, 2),
     Scene("fusion", "Three models answer, and a judge shows where they disagree", _fuse, 4),

@@ -41,7 +41,9 @@ _LIMITS = Limits(window=60, dispatches=60, hops=12, thread_hops=4, daily_usd=10)
 def run_demo() -> int:
     if not shutil.which("git"):
         raise UsageError("The demo shows diffs and branches, so it needs git. Install it.")
-    with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
+    # A room with a space in its path would leave its worktrees in the home folder.
+    parent = "/tmp" if " " in os.path.realpath(tempfile.gettempdir()) else None
+    with tempfile.TemporaryDirectory(prefix="agentroom-", dir=parent) as folder:
         return run_control_room(*set_stage(folder))
 
 
@@ -74,7 +76,7 @@ def set_stage(
         folder=folder,
         orchestrate=OrchestrateConfig("gaston", check=shop.CHECK),
         review=ReviewConfig(("reviewer", "gaston"), "alphonse", check=shop.CHECK),
-        todo=TodoConfig(parallel=2, check=shop.CHECK),
+        todo=TodoConfig(parallel=len(story.TODOS), check=shop.CHECK),
         nudge=NudgeConfig(enabled=True, check=shop.CHECK, verbose=True),
         gates={gate.key: gate},
         notify=NotifyConfig(bell=False, desktop=False),
