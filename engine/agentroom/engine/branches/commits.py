@@ -37,12 +37,22 @@ def save(project: str, work: Work, subject: str) -> Saved:
     No process of the agent's may be alive.
     """
     is_remade, notes = worktrees.restore(project, work)
-    git, ref = Git(work.worktree), f"refs/heads/{work.branch}"
-    worktrees.require_free(git, work)
-    # A git command of its own may have been ended halfway.
-    for lock in ("index.lock", "HEAD.lock", f"{ref}.lock"):
-        with suppress(OSError):
-            os.unlink(os.path.join(work.worktree, git("rev-parse", "--git-path", lock)))
+    git, tip = Git(work.worktree), work.tip or work.start
+    place = git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+    if has_moved := place != f"{tip}\nrefs/heads/{work.branch}":
+        notes += _commit_after_a_move(git, work, subject)
+    if has_moved or _commit_all(git, work, subject):
+        tip = git("rev-parse", "HEAD")
+    odd, ignored = oddities(git, work, tip), leftovers.made(work.worktree, work.ignored)
+    stat = diffstat_of(read_diff(git, work.start, tip))
+    return Saved(
+        tip, stat, list(map(encodable, notes)), list(map(encodable, odd)), ignored, is_remade
+    )
+
+
+def _commit_after_a_move(git: Git, work: Work, subject: str) -> list[str]:
+    """Commits to the branch although HEAD is not where we left it. Returns notes for a human."""
+    ref, notes = f"refs/heads/{work.branch}", []
     branch, own = git.branch, git.commit_of(ref)
     head = git.commit_of("HEAD") or own or work.tip or work.start
     if branch != work.branch:
@@ -54,12 +64,7 @@ def save(project: str, work: Work, subject: str) -> Saved:
         notes += worktrees.move_branch(git, work, head)
         git("symbolic-ref", "HEAD", ref)
         _commit_all(git, work, subject)
-    tip = git("rev-parse", "HEAD")
-    odd, ignored = oddities(git, work, tip), leftovers.made(work.worktree, work.ignored)
-    stat = diffstat_of(read_diff(git, work.start, tip))
-    return Saved(
-        tip, stat, list(map(encodable, notes)), list(map(encodable, odd)), ignored, is_remade
-    )
+    return notes
 
 
 def _goes_on_from(git: Git, work: Work, head: str, own: str) -> bool:
@@ -111,9 +116,9 @@ def _commit_all(git: Git, work: Work, subject: str) -> bool:
             *from_stdin,
             stdin=never,
         )
-    if not git.commit_of("MERGE_HEAD") and git.ask("diff", "--cached", "--quiet") is not None:
-        return False
     is_merge = git.commit_of("MERGE_HEAD")
+    if not is_merge and git.ask("diff", "--cached", "--quiet") is not None:
+        return False
     subject = subject or ("Resolve the conflicts" if is_merge else subject_of(git, "--cached"))
     git("commit", "--quiet", "--file=-", stdin=inert(one_line(subject, LONGEST_SUBJECT)))
     return True

@@ -22,7 +22,7 @@ _NOT_MOVED = ("HOME", "XDG_", "AGENTROOM_", "OLDPWD")
 
 
 def top_of(config: Config) -> str:
-    return Git(config.project)("rev-parse", "--show-toplevel")
+    return Git(config.project).top
 
 
 def copies(config: Config) -> list[str]:

@@ -22,7 +22,7 @@ _COMMON = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr")
 def describe(config: Config, owner: Owner, work: Work, more: Sequence[str] = ()) -> Description:
     """Describes the work at its tip. `more` is the evidence that only its owner has."""
     git, secrets = Git(config.project), secrets_in(os.environ, config)
-    top = git("rev-parse", "--show-toplevel")
+    top = git.top
 
     def public(text: str) -> str:
         return _without_paths(without(secrets, text), config, [work.worktree, top])

@@ -80,7 +80,7 @@ def _delete(project: str, work: Work) -> None:
 
 def _move_ignored_files(project: str, work: Work) -> str | None:
     """Moves aside the files that no commit has and no command of ours made. Gives the folder."""
-    top = Git(project)("rev-parse", "--show-toplevel")
+    top = Git(project).top
     folder, has_moved = unused(f"{work.worktree}{_IGNORED}", os.path.lexists), False
     for name in (name.rstrip("/") for name in work.ignored):
         source, original = f"{work.worktree}/{name}", f"{top}/{name}"

@@ -110,21 +110,23 @@ def support_of(worktree: str) -> str:
 
 def is_whole(project: str, worktree: str) -> bool:
     """Says whether the folder is a complete worktree of the project."""
-    words = ("rev-parse", "--path-format=absolute", "--git-common-dir")
-    return (
-        os.path.isfile(f"{worktree}/.git")
-        and Git(worktree).ask("rev-parse", "--show-toplevel") == worktree
-        and Git(worktree).ask(*words) == Git(project)(*words)
-        and not _is_half_made(worktree)
-    )
+    return _git_folders(project, worktree) is not None
 
 
-def _is_half_made(worktree: str) -> bool:
-    """Says whether its checkout was cut short. The files that it lacks would pass for deletions."""
-    with (
-        suppress(OSError),
-        open(Git(worktree)("rev-parse", "--absolute-git-dir") + "/locked") as lock,
-    ):
+def _git_folders(project: str, worktree: str) -> tuple[str, str] | None:
+    """Returns a whole worktree's own git folder, and the one that it shares with the project."""
+    if not os.path.isfile(f"{worktree}/.git"):
+        return None
+    paths = ("rev-parse", "--path-format=absolute")
+    found = Git(worktree).ask(*paths, "--show-toplevel", "--git-common-dir", "--git-dir") or ""
+    shared = Git(project)(*paths, "--git-common-dir") if found else ""
+    own = found.removeprefix(f"{worktree}\n{shared}\n")
+    return None if own == found or _is_half_made(own) else (own, shared)
+
+
+def _is_half_made(git_folder: str) -> bool:
+    """Says whether a checkout was cut short. The files that it lacks would pass for deletions."""
+    with suppress(OSError), open(f"{git_folder}/locked") as lock:
         return lock.read().strip() == "initializing"
     return False
 
@@ -189,12 +191,20 @@ def foreign_tips(project: str, work: Work) -> list[str]:
 
 
 def restore(project: str, work: Work) -> tuple[bool, list[str]]:
-    """Makes the worktree unless it is whole. Returns whether it did, and notes for a human."""
+    """Makes the worktree fit to commit in. Returns whether it is new, and notes for a human."""
     git, folder, ref = Git(project), work.worktree, f"refs/heads/{work.branch}"
-    if work.tip and os.path.isdir(folder) and not is_whole(project, folder):
+    found = _git_folders(project, folder)
+    if not found and work.tip and os.path.isdir(folder):
         with _WORKTREE_LIST:
             git.attempt("worktree", "repair")
-    if is_whole(project, folder):
+        found = _git_folders(project, folder)
+    if found:
+        require_free(git, work)
+        own, shared = found
+        # A git command of the agent's may have been ended halfway.
+        for path in (f"{own}/index", f"{own}/HEAD", f"{shared}/{ref}"):
+            with suppress(OSError):
+                os.unlink(f"{path}.lock")
         return False, []
     notes = ["Its worktree was gone, and is made again from its commits."] if work.tip else []
     shutil.rmtree(support_of(folder), ignore_errors=True)
@@ -223,7 +233,7 @@ def move_branch(git: Git, work: Work, commit: str) -> list[str]:
     """Moves the branch to that commit, after keeping what it would lose. Returns notes of that."""
     ref, notes = f"refs/heads/{work.branch}", []
     for before in dict.fromkeys(git.commit_of(each) for each in (ref, work.tip) if each):
-        if before and not git.contains(commit, before):
+        if before and before != commit and not git.contains(commit, before):
             kept = keep(git, f"{KEPT_REFS}/{work.branch}", before)
             notes.append(f"Commits that its branch no longer has are kept as {kept}")
     git("update-ref", ref, commit)
@@ -251,7 +261,7 @@ def require_free(git: Git, work: Work) -> None:
 
 def work_folder(project: str, worktree: str, cwd: str) -> str:
     """Returns the worktree's counterpart of `cwd`, or of the project if `cwd` lies outside."""
-    top = Git(project)("rev-parse", "--show-toplevel")
+    top = Git(project).top
     inside = os.path.commonpath([top, real := os.path.realpath(cwd)]) == top
     folder = os.path.normpath(
         os.path.join(worktree, os.path.relpath(real if inside else project, top))

@@ -16,10 +16,9 @@ _MOST_OUTPUT = 64 * MIB
 _LOOK_SECONDS = 0.05
 # A process that has left the command's group, such as an ssh master, can hold the pipes for ever.
 _DRAIN_SECONDS = 1
-# Through the shell, so that a command that cannot start has an exit code and a reason too.
-_IN_FOLDER = 'cd -- "$1" || exit 126; shift; exec "$@"'
+_IN_FOLDER = ("/bin/sh", "-c", 'cd -- "$1" || exit 126; shift; exec "$@"', "sh")
 # Its input ends only if we die, and then it does what we no longer can.
-_WATCHDOG = 'read _; kill -s KILL -- "-$1"'
+_WATCHDOG = ("/bin/sh", "-c", 'read _; kill -s KILL -- "-$1"', "sh")
 
 
 class Finished(NamedTuple):
@@ -60,11 +59,14 @@ def run(
     """`go_on` is called often, and raises to end the run. Its process group then ends with it."""
     with ExitStack() as stack:
         source = stack.enter_context(_pipe_with(stdin)) if stdin else DEVNULL
-        process = stack.enter_context(
-            _shell(_IN_FOLDER, cwd, *argv, env=env, stdin=source, output=PIPE)
-        )
+        try:
+            there = {**env, "PWD": os.path.abspath(cwd)}
+            process = stack.enter_context(_started(argv, there, source, PIPE, cwd))
+        except OSError:
+            # The shell runs a script that has no "#!" line, or gives an exit code and a reason.
+            process = stack.enter_context(_started([*_IN_FOLDER, cwd, *argv], env, source, PIPE))
         if not may_outlive_us:
-            stack.enter_context(_shell(_WATCHDOG, str(process.pid), env={}, stdin=PIPE))
+            stack.enter_context(_started([*_WATCHDOG, str(process.pid)], {}, PIPE, DEVNULL))
         while True:
             go_on()
             if (code := process.poll()) is not None:
@@ -86,14 +88,17 @@ def _pipe_with(data: bytes) -> BinaryIO:
 
 
 @contextmanager
-def _shell(
-    script: str, *words: str, env: Mapping[str, str], stdin: BinaryIO | int, output: int = DEVNULL
+def _started(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    stdin: BinaryIO | int,
+    output: int,
+    cwd: str | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """In a session of its own, where it can ask nothing on the user's terminal."""
-    argv = ["sh", "-c", script, "sh", *words]
     with subprocess.Popen(
         argv,
-        executable="/bin/sh",
+        cwd=cwd,
         env=env,
         stdin=stdin,
         stdout=output,

@@ -81,6 +81,13 @@ class Git:
         return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     @property
+    def top(self) -> str:
+        """The top of the checkout. It is asked for often, and is usually the folder itself."""
+        if os.path.isfile(f"{self.folder}/.git/HEAD"):
+            return os.path.realpath(self.folder)
+        return self("rev-parse", "--show-toplevel")
+
+    @property
     def branch(self) -> str:
         """The branch that is checked out. Empty if HEAD is detached."""
         return (self.ask("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
