@@ -28,7 +28,11 @@ def test_a_review_is_started_by_a_key_and_its_findings_are_fixed_or_declined(roo
         await user.sees("Reviewers: ann, bob.", "at most 5 turns")
         assert room.turn_count == 0
         await user.presses(*"sums", "enter")
-        await user.sees("Findings 3: changes requested", f"2 ▸     {BUG}", "[b]Injection")
+        await user.sees("Findings 3: changes requested", f"2 +    {BUG}", "[b]Injection")
+        await user.sees("┃ high: It skips the first item", "┃ > eval(x)", "No check was run.")
+        await user.presses("enter")
+        await user.sees(f"2 ▸     {BUG}", "Remarks on finding 1")
+        await user.presses("escape")
         await user.presses("down", "down", "t", "f")
         await user.sees("fix 1 ticked finding? It takes at most 10", "1 fred")
         await user.presses("1")
@@ -38,7 +42,7 @@ def test_a_review_is_started_by_a_key_and_its_findings_are_fixed_or_declined(roo
         await user.presses("up", "D", "y")
         await user.sees("■ 1  declined", "Findings 3: approved")
         await user.presses("V")
-        await user.sees("+    return ONE")
+        await user.sees("+    return ONE", "Review 1", "f finding")
 
     drive(opened(room), scenario, size=(160, 48))
     assert "sums" in room.prompts[0]
@@ -71,7 +75,7 @@ def test_the_findings(room, panel, snap_compare, size):
     async def before(pilot):
         user = User(pilot)
         await user.presses("4")
-        await user.sees("Findings 3", BUG)
+        await user.sees("Findings 3", BUG, "Changes requested: 2 blocking")
 
     assert snap_compare(opened(room), terminal_size=size, run_before=before)
 

@@ -17,6 +17,7 @@ from agentroom.tui.render.rows import Paragraph
 # An entry must fit the pane, which scrolls by entries. The pager has the rest.
 _MOST_CHARACTERS = 500
 _MOST_NOTE_LINES = 10
+_MOST_QUOTED = 3
 # A review keeps no more of a line.
 _COMPARED = 300
 _AROUND = 2
@@ -176,13 +177,21 @@ def _note(note: Note, indent: str, palette: Palette) -> list[Paragraph]:
         facts, words = remark.facts, remark.why if remark.is_open else ""
     bar = (f"{indent}┃ ", ink)
     where = not note.is_at_its_line and f"at {remark.place}"
+    code = _quoted(remark)[:_MOST_QUOTED] if where else []
     body = _cut(words.strip()).split("\n")
     body[_MOST_NOTE_LINES:] = ["…"] if body[_MOST_NOTE_LINES:] else []
     return [
         Paragraph(_cut(title), ink + Style(bold=True), bar),
+        *(Paragraph(line, palette.muted, (f"{bar[0]}> ", ink), is_one_line=True) for line in code),
         *(markdown.rendered("\n".join(body), bar, palette) if words.strip() else ()),
         Paragraph(joined(" · ", [facts, where]), palette.muted, bar),
     ]
+
+
+def _quoted(remark: Remark) -> list[str]:
+    """Returns the code that a remark is about, for a note that does not stand below that code."""
+    own = [line.text.strip() for line in remark.code if line.is_quoted]
+    return own or (remark.quote.strip().splitlines() if isinstance(remark, Finding) else [])
 
 
 def _cut(text: str) -> str:

@@ -16,36 +16,47 @@ from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph, Span, padded
 
 
-def fusion_detail(
-    fusion: Fusion, answer_so_far: str, now: float, width: int, palette: Palette
-) -> list[Paragraph]:
-    def section(title: str, texts: Sequence[str], ink: Style, margin: str) -> Iterator[Paragraph]:
-        if texts:
-            yield Paragraph(f"\n{title}", palette.strong)
-            yield from (
-                Paragraph(text, ink, (margin, palette.faint), is_hanging=True) for text in texts
-            )
+def fusion_opening(fusion: Fusion, most_of_task: int, palette: Palette) -> list[Paragraph]:
+    """Returns the task, and all that should lower a reader's trust."""
+    paragraphs = [Paragraph(one_line(fusion.task, most_of_task), palette.strong)]
+    marked = [("✕ ", fusion.error, palette.bad)] if fusion.error else []
+    marked += [("! ", caveat, palette.warning) for caveat in caveats(fusion)]
+    return paragraphs + [Paragraph(t, ink, (mark, ink), is_hanging=True) for mark, t, ink in marked]
 
-    paragraphs = [Paragraph(one_line(fusion.task, 3 * width - 20), palette.strong)]
-    if fusion.error:
-        paragraphs.append(
-            Paragraph(fusion.error, palette.bad, ("✕ ", palette.bad), is_hanging=True)
-        )
-    for caveat in caveats(fusion):
-        paragraphs.append(
-            Paragraph(caveat, palette.warning, ("! ", palette.warning), is_hanging=True)
-        )
+
+def fusion_report(
+    fusion: Fusion, answer_so_far: str, width: int, palette: Palette
+) -> list[Paragraph]:
+    """Returns the judge's report, and then the answer."""
+    paragraphs: list[Paragraph] = []
     if report := fusion.report:
         paragraphs += _Grid(fusion, width, palette).rows(report)
-        paragraphs += section("Missed by all", report.missed, palette.text, "- ")
-        paragraphs += section("Risks", report.risks, palette.text, "- ")
-    answer = fusion.answer or (answer_so_far and f"{answer_so_far}▌")
-    title = joined(": ", ["Answer", fusion.verdict])
-    if answer:
-        paragraphs.append(Paragraph(f"\n{title}", palette.strong))
+        paragraphs += _section("Missed by all", report.missed, palette.text, "- ", palette)
+        paragraphs += _section("Risks", report.risks, palette.text, "- ", palette)
+    if answer := fusion.answer or (answer_so_far and f"{answer_so_far}▌"):
+        title = joined(": ", ["Answer", fusion.verdict])
+        paragraphs.append(Paragraph(f"\n{title}" if paragraphs else title, palette.strong))
         paragraphs += markdown.rendered(answer, ("┃ ", palette.faint), palette)
-    paragraphs += section("Cost", cost_lines(fusion, now), palette.muted, "")
-    return paragraphs
+    return paragraphs or [Paragraph("There is no report and no answer.", palette.muted)]
+
+
+def fusion_facts(fusion: Fusion, now: float, palette: Palette) -> list[Paragraph]:
+    """Returns the start of each seat's answer, and the cost."""
+    paragraphs = [Paragraph("\nPanel", palette.strong)]
+    column = min(16, max((cell_len(seat.name) for seat in fusion.seats), default=0))
+    for seat in fusion.seats:
+        start = one_line(seat.answer or seat.problem or "It has no answer.", 160)
+        name = (f"{padded(seat.name, column)}  ", palette.member(seat.agent))
+        paragraphs.append(Paragraph(start, palette.text, name, is_hanging=True))
+    return [*paragraphs, *_section("Cost", cost_lines(fusion, now), palette.muted, "", palette)]
+
+
+def _section(
+    title: str, texts: Sequence[str], ink: Style, margin: str, palette: Palette
+) -> Iterator[Paragraph]:
+    if texts:
+        yield Paragraph(f"\n{title}", palette.strong)
+        yield from (Paragraph(t, ink, (margin, palette.faint), is_hanging=True) for t in texts)
 
 
 def seat_detail(seat: Seat, now: float, palette: Palette) -> list[Paragraph]:
@@ -90,7 +101,6 @@ class _Grid:
 
     def rows(self, report: JudgeReport) -> Iterator[Paragraph]:
         palette = self._palette
-        yield Paragraph("", palette.text)
         if self._is_numbered:
             key = "  ".join(
                 f"{number} {seat.name}" for number, seat in enumerate(self._seats, start=1)

@@ -35,11 +35,11 @@ from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.agents import AgentList
 from agentroom.tui.widgets.chat import Chat
-from agentroom.tui.widgets.fusions import LatestFusion
 from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.needs import NeedList
+from agentroom.tui.widgets.panels import LatestFusion
 from agentroom.tui.widgets.threads import ThreadList
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class RoomView(View):
         self.threads = ThreadList(state)
         self._gauges = Gauges(state)
         self.gates = GateList(state, shares_column=True)
-        self._fusion = LatestFusion(state)
+        self._panel = LatestFusion(state)
         self.chat = Chat(state)
         self.inbox = self.chat.inbox
         self._focus_before_writing: Widget = self.agents
@@ -68,7 +68,7 @@ class RoomView(View):
 
     def compose_panes(self) -> ComposeResult:
         self.threads.border_title = "Threads"
-        side = self.agents, self._needs, self.threads, self._gauges, self.gates, self._fusion
+        side = self.agents, self._needs, self.threads, self._gauges, self.gates, self._panel
         yield Horizontal(Vertical(*side, id="side"), self.chat, id="panes")
 
     async def reload(self) -> None:
@@ -79,9 +79,9 @@ class RoomView(View):
         retitle(self.agents, joined(", ", [f"Agents {len(config.agents)}", guests, nudging_on]))
         retitle(self._needs, joined(" ", ["Needs you", status.needs and status.need_count]))
         latest = status.latest_fusion
-        retitle(self._fusion, "Review" if latest and latest.is_review else "Fusion")
+        retitle(self._panel, "Latest review" if latest and latest.is_review else "Latest fusion")
         self._needs.set_class(not status.needs, "-empty")
-        self._fusion.set_class(not latest, "-empty")
+        self._panel.set_class(not latest, "-empty")
         self.gates.set_class(not config.gates, "-empty")
         self.threads.threads = await self.state.room.read(latest_threads, _THREADS_LISTED)
         self.threads.can_focus = bool(self.threads.threads)

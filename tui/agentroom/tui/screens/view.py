@@ -34,7 +34,7 @@ from agentroom.tui.screens.text_actions import TextActions
 from agentroom.tui.state import AppState
 from agentroom.tui.textual_patches import PatchedScreen
 from agentroom.tui.widgets.bars import Banner, KeyBar, TopBar
-from agentroom.tui.widgets.lines import Lines, TakesText, app_of
+from agentroom.tui.widgets.lines import WIDE, Lines, TakesText, app_of
 from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.text_pane import TextPane
 
@@ -46,7 +46,7 @@ T = TypeVar("T")
 
 
 class View(PatchedScreen[None], TextActions, inherit_bindings=False):
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012 - Textual's own type
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012 - Textual's own type
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
     PLACE: ClassVar[Place]
     # Beside its list, where it has one.

@@ -12,6 +12,9 @@ from textual.widget import Widget
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.render.palette import Palette
 
+# From this many columns on, a list stands beside its detail.
+WIDE = 130
+
 
 def app_of(widget: Widget) -> BaseApp[Any]:
     return cast("BaseApp[Any]", widget.app)
@@ -19,6 +22,11 @@ def app_of(widget: Widget) -> BaseApp[Any]:
 
 def palette_of(widget: Widget) -> Palette:
     return app_of(widget).palette
+
+
+def is_wide(widget: Widget) -> bool:
+    """Unlike the screen's class "-wide", this is known before the first layout."""
+    return widget.app.size.width >= WIDE
 
 
 def retitle(widget: Widget, title: str) -> None:

@@ -1,4 +1,4 @@
-"""Fusions: the latest, the list of them all, and a panel's seats as they stream."""
+"""Reviews and fusions: the latest, the list of them all, and the seats as they stream."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,7 @@ from agentroom.engine.values.turns import Cause, TurnDetail
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph, paragraph_lines, paragraph_row, row
 from agentroom.tui.state import AppState
-from agentroom.tui.widgets.lines import Lines
+from agentroom.tui.widgets.lines import Lines, is_wide
 from agentroom.tui.widgets.paged_list import PagedList
 
 _NARROWEST_SEAT = 18
@@ -49,14 +49,16 @@ class LatestFusion(Lines):
         ]
 
 
-class FusionList(PagedList[Headline]):
-    EMPTY = (
-        "No reviews or fusions yet. Press {review} for a review, or {ask_panel} to ask the panel."
-    )
+class PanelList(PagedList[Headline]):
+    EMPTY = "No reviews or fusions yet."
     FOLLOWS = True
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state, reviews.PANELS)
+
+    @property
+    def lines_per_item(self) -> int:
+        return 2 if is_wide(self) else 1
 
     def draw_item(self, item: Headline, width: int, *, is_selected: bool) -> list[Strip]:
         palette = self.palette
@@ -65,11 +67,16 @@ class FusionList(PagedList[Headline]):
             (f"{item.id} ", palette.muted),
             (item.task, palette.text),
         ]
-        facts = (
-            f"{one_line(headline_text(item), width // 2)}  {local_time(item.at, self.state.now)}"
-        )
-        line = row(width, left, [(facts, palette.muted)])
-        return [line.apply_style(palette.selected) if is_selected else line]
+        outcome, time = headline_text(item), local_time(item.at, self.state.now)
+        if self.lines_per_item == 1:
+            facts = f"{one_line(outcome.partition(': ')[0], width // 2)}  {time}"
+            lines = [row(width, left, [(facts, palette.muted)])]
+        else:
+            lines = [
+                row(width, left, [(time, palette.muted)]),
+                row(width, [(f"  {outcome}", palette.muted)]),
+            ]
+        return [line.apply_style(palette.selected) for line in lines] if is_selected else lines
 
 
 class Seats(Lines):
