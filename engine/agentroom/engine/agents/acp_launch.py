@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentroom.engine.agents.interface import TurnRequest
 from agentroom.engine.agents.reader_secrets import (
-    as_pattern,
+    copilot_denials,
     opencode_read_rules,
     read_denials,
     secret_files,
@@ -39,11 +39,10 @@ async def launch(request: TurnRequest) -> AsyncIterator[tuple[TurnRequest, list[
     agent, cli = request.agent, cli_in(request.agent.command)
     variables = dict(_VARIABLES.get(cli, {}))
     args = list(agent.args)
-    files = await asyncio.to_thread(secret_files, agent) if cli in ("copilot", "opencode") else []
     if cli == "copilot":
-        args += [f"--deny-tool=read({as_pattern(path, '*')})" for path in files]
+        args += await asyncio.to_thread(copilot_denials, agent)
     if cli == "opencode":
-        reading = {"read": opencode_read_rules(files)}
+        reading = {"read": opencode_read_rules(await asyncio.to_thread(secret_files, agent))}
         rules = {**_ASKED, "task": "deny", **(reading if agent.access is Access.READ else {})}
         variables["OPENCODE_PERMISSION"] = json.dumps(rules)
         # It also opens a port, through which any local program could otherwise drive it.

@@ -3,10 +3,9 @@
 import ipaddress
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from agentroom.engine.agents.cli_settings import project_folders, settings_in
+from agentroom.engine.agents.cli_settings import project_folders, settings_in, user_folder
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.config.kinds import KINDS, Family
 from agentroom.engine.config.remote import cli_in, remote_tool, words_of
@@ -72,7 +71,7 @@ def _of_cli(agent: AgentConfig) -> Billing:
         case "codex":
             return _of_codex(agent, env)
         case "gemini":
-            login = _file(env, "GEMINI_CLI_HOME", "", ".gemini/settings.json")["security"]["auth"]
+            login = _file(env, "gemini", ".gemini/settings.json")["security"]["auth"]
             is_seat = login["selectedType"].text in ("oauth-personal", "cloud-shell")
             return Billing.PLAN if is_seat else Billing.KEY
         case "copilot":
@@ -86,7 +85,7 @@ def _of_cli(agent: AgentConfig) -> Billing:
 
 def _of_claude(agent: AgentConfig, env: Env) -> Billing:
     project = project_folders(agent.cwd)[0] / ".claude"
-    files = [_file(env, "CLAUDE_CONFIG_DIR", ".claude", "settings.json")]
+    files = [_file(env, "claude", "settings.json")]
     files += [settings_in(project / name) for name in ("settings.json", "settings.local.json")]
     env = {**env, **{name: str(v.value) for file in files for name, v in file["env"].pairs}}
     switches = (env.get(f"CLAUDE_CODE_USE_{cloud}", "").lower() for cloud in _CLAUDE_CLOUDS)
@@ -100,7 +99,7 @@ def _of_claude(agent: AgentConfig, env: Env) -> Billing:
 
 
 def _of_codex(agent: AgentConfig, env: Env) -> Billing:
-    config, login = (_file(env, "CODEX_HOME", ".codex", n) for n in ("config.toml", "auth.json"))
+    config, login = (_file(env, "codex", n) for n in ("config.toml", "auth.json"))
     words = " ".join([*words_of(agent.command), *agent.args])
     named = re.search(r"model_provider *= *\W?([\w.-]+)|--(oss)\b", words)
     name = named[1] or named[2] if named else config["model_provider"].text
@@ -118,7 +117,7 @@ def _of_codex(agent: AgentConfig, env: Env) -> Billing:
 
 
 def _of_opencode(agent: AgentConfig, env: Env) -> Billing:
-    logins = _file(env, "XDG_DATA_HOME", ".local/share", "opencode/auth.json")
+    logins = _file(env, "data", "opencode/auth.json")
     types = {provider: login["type"].text for provider, login in logins.pairs}
     if provider := agent.model.partition("/")[0]:
         if _LOCAL_PROVIDER.match(provider):
@@ -136,8 +135,6 @@ def _has_any_key(env: Env) -> bool:
     return any(value and name.endswith("_API_KEY") for name, value in env.items())
 
 
-def _file(env: Env, variable: str, in_home: str, name: str) -> Json:
-    """Reads one of a CLI's own files, from the folder that the variable names or the usual one."""
-    if not (env.get(variable) or env.get("HOME")):
-        return Json()
-    return settings_in(Path(env.get(variable) or Path(env["HOME"], in_home), name))
+def _file(env: Env, folder: str, name: str) -> Json:
+    found = user_folder(folder, env)
+    return settings_in(found / name) if found else Json()

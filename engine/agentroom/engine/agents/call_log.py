@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from agentroom.engine.agents.cli_settings import user_folder
 from agentroom.engine.agents.interface import TurnRequest
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.config.remote import route_of
 
 
-def folder_of(request: TurnRequest, variable: str, in_home: str = "") -> Path | None:
-    """Where a CLI keeps its files. None if they are on another machine."""
-    env, agent = request.env, request.agent
-    if route_of(agent).is_remote or not (env.get(variable) or env.get("HOME")):
-        return None
-    return Path(agent.cwd, env.get(variable) or Path(env["HOME"], in_home))
+def folder_of(request: TurnRequest, name: str) -> Path | None:
+    """Returns where a CLI keeps its files. None if they are on another machine."""
+    folder = None if route_of(request.agent).is_remote else user_folder(name, request.env)
+    return folder and Path(request.agent.cwd, folder)
 
 
 class Tail:

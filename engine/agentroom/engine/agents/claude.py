@@ -205,7 +205,7 @@ class ClaudeParser(CliParser):
         self._corrections: set[str] = set()
         self._is_streaming = False
         self._message = Json()
-        self._folder = folder_of(request, "CLAUDE_CONFIG_DIR", ".claude")
+        self._folder = folder_of(request, "claude")
         self._project: Path | None = None
         self._tail = Tail(b'"usage"')
         self._total: Cost | None = None

@@ -3,13 +3,34 @@
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agentroom.engine.agents.streams import Json
 
+OPENCODE_CONFIGS = ("config.json", "opencode.json", "opencode.jsonc")
 _MOST_INSTRUCTIONS = 64_000
+# The variable that names each folder of a CLI's own files, and that folder's usual place in HOME.
+_FOLDERS = {
+    "claude": ("CLAUDE_CONFIG_DIR", ".claude"),
+    "codex": ("CODEX_HOME", ".codex"),
+    "copilot": ("COPILOT_HOME", ".copilot"),
+    "gemini": ("GEMINI_CLI_HOME", ""),
+    "opencode": ("OPENCODE_CONFIG_DIR", ".opencode"),
+    "qwen": ("QWEN_HOME", ".qwen"),
+    "cache": ("XDG_CACHE_HOME", ".cache"),
+    "config": ("XDG_CONFIG_HOME", ".config"),
+    "data": ("XDG_DATA_HOME", ".local/share"),
+}
 _STRING = r'("(?:[^"\\]|\\.)*")'
+
+
+def user_folder(name: str, env: Mapping[str, str]) -> Path | None:
+    """Returns one of the folders in which the CLIs keep the user's files."""
+    variable, in_home = _FOLDERS[name]
+    if env.get(variable):
+        return Path(env[variable])
+    return Path(env["HOME"], in_home) if env.get("HOME") else None
 
 
 def project_folders(cwd: str) -> list[Path]:

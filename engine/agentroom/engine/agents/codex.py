@@ -97,7 +97,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
 def _as_reader(request: TurnRequest) -> tuple[TurnRequest, list[str]]:
     """Returns the request, and the options that switch off what would act outside the sandbox."""
     options, folders = ["--ignore-rules"], project_folders(request.agent.cwd)
-    if not (home := folder_of(request, "CODEX_HOME", ".codex")):
+    if not (home := folder_of(request, "codex")):
         return request, options
     options += ["-c", "features.apps=false", "-c", "features.plugins=false"]
     servers = [name for name, _ in settings_in(home / "config.toml")["mcp_servers"].pairs]
@@ -141,7 +141,7 @@ def _caches(request: TurnRequest, project: str) -> list[Path]:
 def _has_own_network_setting(request: TurnRequest) -> bool:
     settings = " ".join([*words_of(request.agent.command), *request.agent.args])
     with suppress(OSError):
-        if home := folder_of(request, "CODEX_HOME", ".codex"):
+        if home := folder_of(request, "codex"):
             settings += (home / "config.toml").read_text(errors="replace")
     return "network_access" in settings
 
@@ -164,7 +164,7 @@ def arguments(agent: AgentConfig, session: Session | None, denied: Sequence[str]
 class CodexParser(CliParser):
     def __init__(self, request: TurnRequest) -> None:
         super().__init__(request)
-        self._log = _Rollouts(folder_of(request, "CODEX_HOME", ".codex"))
+        self._log = _Rollouts(folder_of(request, "codex"))
         self._total: Cost | None = None
         self._has_called = False
         self._last_message = ""

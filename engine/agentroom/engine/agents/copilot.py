@@ -23,7 +23,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.reader_secrets import as_pattern, secret_files
+from agentroom.engine.agents.reader_secrets import copilot_denials
 from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
@@ -63,8 +63,7 @@ _OWN_TELEMETRY = (_SPANS, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRA
 async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     args = arguments(agent, request.session)
-    secrets = await asyncio.to_thread(secret_files, agent)
-    args += [f"--deny-tool=read({as_pattern(path, '*')})" for path in secrets]
+    args += await asyncio.to_thread(copilot_denials, agent)
     # No event has the tokens. On another machine they stay unknown.
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         parser = CopilotParser(request)
@@ -85,7 +84,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
         if request.is_read_only:
             args += ["--available-tools=view,grep,rg,glob", "--disable-builtin-mcps"]
             variables = dict.fromkeys(_TRUST_VARIABLES, "false")
-            if (home := folder_of(request, "COPILOT_HOME", ".copilot")) and home.is_dir():
+            if (home := folder_of(request, "copilot")) and home.is_dir():
                 _write_home_without_trust(Path(folder, "home"), home)
                 request = request.with_variables({"COPILOT_HOME": f"{folder}/home"})
         if not route_of(request.agent).is_remote:

@@ -212,7 +212,7 @@ class GeminiParser(CliParser):
         self._plan_calls: set[str] = set()
         self._problem = ""
         self._was_stopped = self._has_called = False
-        self._home = folder_of(request, "GEMINI_CLI_HOME")
+        self._home = folder_of(request, "gemini")
         self._chats: Path | None = None
         self._tail = Tail(b'"tokens"')
         self._total: Cost | None = None

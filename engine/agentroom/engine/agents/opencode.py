@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentroom.engine.agents.call_log import folder_of
-from agentroom.engine.agents.cli_settings import (
+from agentroom.engine.agents.cli_settings import OPENCODE_CONFIGS, (
     instructions_in,
     lenient_json,
     project_folders,
@@ -47,7 +47,6 @@ from agentroom.engine.values.turns import ModelCall, Session, ToolState
 
 _DENIALS = re.compile("rule which prevents you|rejected permission|unavailable tool")
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
-_CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
 # The tools of an MCP server are named SERVER_TOOL.
 _NOT_FOR_READERS = ("edit", "bash", "webfetch", "websearch", "codesearch", "task", "*_*")
 _ELSEWHERE = (
@@ -95,7 +94,7 @@ async def run(request: TurnRequest, emit: Emit) -> str:
 
 def _write_ripgrep(request: TurnRequest, script: Path, secrets: list[str]) -> bool:
     """Wraps the CLI's ripgrep, if it has one yet, since no rule keeps a search out of a file."""
-    cache = folder_of(request, "XDG_CACHE_HOME", ".cache")
+    cache = folder_of(request, "cache")
     program = shutil.which("rg", path=f"{request.env['PATH']}:{cache}/opencode/bin")
     if program:
         names = dict.fromkeys(glob.escape(os.path.basename(path)) for path in secrets)
@@ -111,7 +110,7 @@ async def _run_as_reader(request: TurnRequest, emit: Emit, usual: dict[str, obje
     rules |= {tool: usual[tool] for tool in ("read", "grep") if tool in usual}
     # It drops these files with the project's config.
     preface = instructions_in(folders, ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"])
-    cache = folder_of(request, "XDG_CACHE_HOME", ".cache")
+    cache = folder_of(request, "cache")
     if cache and any(map(_may_have_plugins, folders)):
         # No switch keeps it from importing the plugins of the folder that it runs in.
         (empty := cache / "agentroom" / "empty").mkdir(parents=True, exist_ok=True)
@@ -138,8 +137,8 @@ def _may_have_plugins(folder: Path) -> bool:
 
 def _reader_config(request: TurnRequest, rules: dict[str, object]) -> str:
     """Returns the user's inline config, changed so that it starts no server and allows no more."""
-    env, home = request.env, folder_of(request, "XDG_CONFIG_HOME", ".config")
-    folders = [home and home / "opencode", folder_of(request, "OPENCODE_CONFIG_DIR", ".opencode")]
+    env, home = request.env, folder_of(request, "config")
+    folders = [home and home / "opencode", folder_of(request, "opencode")]
     files = [folder / name for folder in folders if folder for name in _CONFIG_FILES]
     files.append(Path(request.agent.cwd, env.get("OPENCODE_CONFIG", "")))
     inline = lenient_json(env.get(_CONFIG, ""))
@@ -211,7 +210,7 @@ class OpenCodeParser(CliParser):
         # Of the steps that ended with no tool call, since the last one that made any. The first
         # is the reply: the others only say that nothing is left to do.
         self._answers: list[str] = []
-        data = folder_of(request, "XDG_DATA_HOME", ".local/share")
+        data = folder_of(request, "data")
         self._database = data and data / "opencode" / (
             request.env.get("OPENCODE_DB") or "opencode.db"
         )

@@ -6,7 +6,14 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agentroom.engine.agents.cli_settings import lenient_json, project_folders, settings_in, text_of
+from agentroom.engine.agents.cli_settings import (
+    OPENCODE_CONFIGS,
+    lenient_json,
+    project_folders,
+    settings_in,
+    text_of,
+    user_folder,
+)
 from agentroom.engine.agents.streams import Json
 from agentroom.engine.config.remote import cli_in, route_of, words_of
 from agentroom.engine.config.schema import Access, AgentConfig
@@ -26,17 +33,13 @@ _LOGINS = {
     "google": "GEMINI_.*|GOOGLE_.*",
     "github": "GH_.*|GITHUB_TOKEN",
 }
-# Where each CLI keeps the user's settings: the folder's variable, its usual place, and the files.
+# The folder and the files in which each CLI keeps the user's settings.
 _SETTINGS = {
-    "claude": ("CLAUDE_CONFIG_DIR", ".claude", ["settings.json"]),
-    "codex": ("CODEX_HOME", ".codex", ["config.toml"]),
-    "gemini": ("GEMINI_CLI_HOME", "", [".gemini/settings.json"]),
-    "qwen": ("QWEN_HOME", ".qwen", ["settings.json"]),
-    "opencode": (
-        "XDG_CONFIG_HOME",
-        ".config",
-        ["opencode/config.json", "opencode/opencode.json", "opencode/opencode.jsonc"],
-    ),
+    "claude": ("claude", ["settings.json"]),
+    "codex": ("codex", ["config.toml"]),
+    "gemini": ("gemini", [".gemini/settings.json"]),
+    "qwen": ("qwen", ["settings.json"]),
+    "opencode": ("config", [f"opencode/{name}" for name in OPENCODE_CONFIGS]),
 }
 _NOT_SEARCHED = {".git", "node_modules", "site-packages", "__pycache__"}
 # A folder may be a whole home, and each file takes room on the CLI's command line.
@@ -77,8 +80,8 @@ def _keys_of(agent: AgentConfig, ours: Mapping[str, str]) -> set[str]:
 
 
 def _settings_files(program: str, env: Mapping[str, str]) -> list[Path]:
-    variable, in_home, names = _SETTINGS.get(program, ("", "", []))
-    return [Path(env.get(variable) or Path(env.get("HOME", "/"), in_home), name) for name in names]
+    name, files = _SETTINGS.get(program, ("", []))
+    return [folder / file for file in files if (folder := user_folder(name, env))]
 
 
 def _opencode_logins(agent: AgentConfig, configs: list[Json]) -> list[str]:
@@ -118,6 +121,10 @@ def read_denials(agent: AgentConfig) -> list[str]:
         patterns = [".env*", "*.env", *(f"!{example}" for example in _ENV_EXAMPLES)]
         return [f"Read({pattern})" for pattern in patterns]
     return [f"Read(/{as_pattern(path)})" for path in secret_files(agent)]
+
+
+def copilot_denials(agent: AgentConfig) -> list[str]:
+    return [f"--deny-tool=read({as_pattern(path, '*')})" for path in secret_files(agent)]
 
 
 def opencode_read_rules(secrets: Iterable[str]) -> dict[str, str]:

@@ -191,8 +191,7 @@ def begin_merge(top: str, work: Work, base: str) -> str:
         raise GitError(f"There is no {work.to_merge} to merge.")
     if base and not git.contains(commit, base):
         # It began on work that was squashed or dropped since. Only its own change may carry over.
-        parents, message = ("-p", base, "-p", commit), f"Take {work.to_merge} as it is"
-        commit = git("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
+        commit = merging.as_successor(git, commit, base, work.to_merge)
     with merging.keeping_changelogs(git, is_theirs_first=True) as merger:
         done = merger.attempt("merge", "--no-ff", "--quiet", "-m", f"Merge {work.to_merge}", commit)
     # Or the next commit would move each submodule back to where it was.

@@ -5,25 +5,29 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from agentroom.engine.branches import commits, leaks, merging, setup
+from agentroom.engine.branches import commits, merging, setup
 from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.fitness import (
+    UNCHANGED,
+    MisfitError,
+    refuse_leaks,
+    require_fit,
+    undeclined_leaks,
+)
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.config.secrets import secrets_in, without
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, GitError, output_of
-from agentroom.engine.store import bookmarks, reviews
+from agentroom.engine.store import bookmarks
 from agentroom.engine.store import branches as stored_branches
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.commands import Command
-from agentroom.engine.values.errors import Advice, AgentroomError, StoppedError, UsageError
-from agentroom.engine.values.reviews import finding_of
-from agentroom.engine.values.secret_files import Leak
+from agentroom.engine.values.errors import AgentroomError, StoppedError, UsageError
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, listed, one_line, quoted
 
-_UNCHANGED = "Nothing was changed."
 # Two merges must not move the user's checkout at once.
 _CHECKOUT = threading.Lock()
 _LANDINGS_KEPT = 200
@@ -52,21 +56,6 @@ class Landed(NamedTuple):
         if self.check:
             check = f"The check {self.check.text}." if self.check.is_blind else "The check passed."
         return f"Merged {listed(self.labels)} into {self.onto}. {check}"
-
-
-class MisfitError(AgentroomError):
-    """The work does not fit the user's branch, and its agent could mend that."""
-
-    def __init__(self, why: str, advice: Advice, output: str = "") -> None:
-        advice = advice._replace(text=f"{_UNCHANGED} {advice.text}")
-        super().__init__(joined("\n", [output, why]), advice)
-        self.why = why
-        self.output = output
-
-
-def reason_text(error: AgentroomError) -> str:
-    """Says why one branch is left, where others may have landed."""
-    return str(error).replace(f"{_UNCHANGED} ", "").removesuffix(f" {_UNCHANGED}")
 
 
 class _Candidate(NamedTuple):
@@ -299,27 +288,6 @@ async def _candidate(branch: Branch, head: str, how: Landing) -> _Candidate:
     return _Candidate(branch, work, fork, bool(found) or owner.is_apart, has_landed=False)
 
 
-async def undeclined_leaks(branch: Branch, *outside: str) -> list[Leak]:
-    """Returns the secrets in the commits that would leave the branch, for where `outside` is."""
-    job, work = branch.job, await branch.read()
-    git = Git(job.config.project)
-    found = await job.in_thread(leaks.in_commits, git, job.config, work.tip, *outside)
-    declined = {each.code for each in await job.runner.read_retrying(reviews.declined)}
-    return [leak for leak in found if finding_of(leak).quoted_code not in declined]
-
-
-def refuse_leaks(owner: Owner, found: Sequence[Leak]) -> None:
-    if found:
-        advice = (
-            f"{_UNCHANGED} Have it taken out. If it is no secret, decline that finding of: "
-            f"agentroom review --child {owner.job}/{owner.name}"
-        )
-        lines = (f"{leak.text}." for leak in found[:10])
-        raise AgentroomError(
-            "\n".join([f"The commits of {owner.title} hold a secret.", *lines, advice])
-        )
-
-
 def _fork(git: Git, owner: Owner, work: Work, *others: str) -> str:
     """Returns the newest commit below the work that is of its base's branch, or of the others."""
     line = git.commit_of(f"refs/heads/{owner.base_branch}")
@@ -328,41 +296,16 @@ def _fork(git: Git, owner: Owner, work: Work, *others: str) -> str:
     return fork if git.contains(fork, owner.base) else owner.base
 
 
-async def require_fit(branch: Branch) -> Work:
-    """Returns the work, unless it holds something that must never leave its branch."""
-    work = await branch.read()
-    await branch.job.in_thread(_require_fit, Git(branch.job.config.project), branch.owner, work)
-    return work
-
-
-def _require_fit(git: Git, owner: Owner, work: Work) -> None:
-    copied = [f":(literal,top){path}" for path in work.copied]
-    history = ("rev-list", "-1", "--full-history", f"{owner.base}..{work.tip}")
-    if copied and git(*history, "--", *copied):
-        raise AgentroomError(
-            f"{work.name} itself committed a file from orchestrate.copy, which may hold secrets. "
-            f"{_UNCHANGED} Take it out of the history of {work.branch}, in {work.worktree}"
-        )
-    if links := commits.stray_links(git, owner.base, work.tip):
-        raise AgentroomError(
-            f"{work.name} made {links[0]} a repository of its own, which would land as an empty "
-            f"folder. {_UNCHANGED} In {work.worktree}, remove its .git and git rm --cached it."
-        )
-    if marked := commits.files_with_markers(git, owner.base, work.tip):
-        advice = owner.hand_back("Resolve the conflict markers", "")
-        raise MisfitError(f"{work.name} has conflict markers in {', '.join(marked)}.", advice)
-
-
 def _clean_checkout(git: Git) -> tuple[str, str]:
     """Returns the checkout's branch and commit. Git itself protects its untracked files."""
     changed = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
     if changed or git.commit_of("MERGE_HEAD"):
         what = f"uncommitted changes, such as {changed[0][3:]}" if changed else "a merge under way"
         raise AgentroomError(
-            f"Your checkout has {what}. {_UNCHANGED} Commit or stash, and try again."
+            f"Your checkout has {what}. {UNCHANGED} Commit or stash, and try again."
         )
     if not git.branch:
-        raise AgentroomError(f"Your checkout is on no branch. {_UNCHANGED} Switch to one.")
+        raise AgentroomError(f"Your checkout is on no branch. {UNCHANGED} Switch to one.")
     return git.branch, git("rev-parse", "HEAD")
 
 
@@ -375,7 +318,7 @@ def _as_one_commit(scratch: Git, work: Work, left_out: Sequence[str]) -> str:
             + one_line(", ".join(each.path for each in diffs), 1000)
         )
     if left_out and len(set(left_out)) == len(diffs):
-        raise UsageError(f"That leaves out every file. {_UNCHANGED}")
+        raise UsageError(f"That leaves out every file. {UNCHANGED}")
     paths = [f":(literal){p}" for d in diffs if d.path in left_out for p in (d.path, d.old_path)]
     scratch("read-tree", work.tip)
     if paths:
@@ -399,10 +342,10 @@ def _note_landing(tx: Transaction, head: str, merged: _Prospect) -> None:
 def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:
     with _CHECKOUT:
         if _clean_checkout(git) != (onto, head):
-            raise AgentroomError(f"Your checkout moved on meanwhile. {_UNCHANGED} Try again.")
+            raise AgentroomError(f"Your checkout moved on meanwhile. {UNCHANGED} Try again.")
         try:
             # The user's own options, such as --squash, would keep the branch from moving.
             git = git.with_settings(f"branch.{onto}.mergeOptions=")
             git("merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--quiet", merged)
         except GitError as error:
-            raise AgentroomError(f"{error} {_UNCHANGED}") from None
+            raise AgentroomError(f"{error} {UNCHANGED}") from None

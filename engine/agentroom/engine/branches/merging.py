@@ -62,6 +62,17 @@ def keeping_changelogs(git: Git, *, is_theirs_first: bool = False) -> Iterator[G
         )
 
 
+def as_successor(git: Git, commit: str, old: str, name: str) -> str:
+    """Returns a commit with those files that follows `old`, so a merge takes `old` as replaced.
+
+    It has the dates of `commit`, and so is the same each time.
+    """
+    date = git("log", "--no-show-signature", "-1", "--format=%cI", commit)
+    dated = git.with_variables(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    parents, message = ("-p", old, "-p", commit), f"Take {name} as it is"
+    return dated("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
+
+
 def _users_attributes(git: Git) -> bytes:
     """Returns the user's own file of attributes, since git reads only one such file."""
     folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from agentroom.engine.branches import commits
 from agentroom.engine.branches.branch import Branch
-from agentroom.engine.branches.land import refuse_leaks, require_fit, undeclined_leaks
-from agentroom.engine.branches.merging import keeping_changelogs
+from agentroom.engine.branches.fitness import refuse_leaks, require_fit, undeclined_leaks
+from agentroom.engine.branches.merging import as_successor, keeping_changelogs
 from agentroom.engine.branches.owner import Owner
 from agentroom.engine.forge import pull_requests
 from agentroom.engine.forge.pull_requests import Description, Destination
@@ -139,11 +139,7 @@ def _join(git: Git, work: Work, head: str, is_rewritten: bool) -> None:
     theirs = head
     # A plain merge would bring back what someone has taken out of the branch.
     if is_rewritten and git.contains("HEAD", work.pushed):
-        # With the dates of `head`, it is the same commit each time.
-        date = git("log", "--no-show-signature", "-1", "--format=%cI", head)
-        dated = git.with_variables(GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
-        parents, message = ("-p", work.pushed, "-p", head), f"Take {work.name_on_remote} as it is"
-        theirs = dated("commit-tree", *parents, "-m", message, f"{head}^{{tree}}")
+        theirs = as_successor(git, head, work.pushed, work.name_on_remote)
         if git.contains("HEAD", theirs):
             return
         rebase = ("rebase", "--quiet", "--onto", head, work.pushed)

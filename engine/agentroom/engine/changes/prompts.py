@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from agentroom.engine.conversation.prompts import Fence, paragraphs
 from agentroom.engine.store.changes import Excerpt
 from agentroom.engine.values.changes import FileDiff, Stay, UndoState, diffstat_of
-from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import joined, one_line
 
 _MOST_CHANGES = 20
@@ -51,8 +50,7 @@ def _patch(diffs: Sequence[FileDiff], room: int) -> str:
     space = room - min(room // 4, sum(len(each.label) + 20 for each in diffs[:_FILES_NAMED]))
     for stored in diffs:
         # An earlier release stored the text of such a file.
-        is_secret = has_secret_name(stored.path) or has_secret_name(stored.old_path)
-        each = stored.withheld() if is_secret else stored
+        each = stored.withheld() if stored.is_of_secrets else stored
         if each.patch is not None and (size := len(each.patch.encode())) <= space:
             shown.append(each.patch)
             space, room = space - size, room - size

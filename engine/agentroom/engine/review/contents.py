@@ -17,7 +17,6 @@ from agentroom.engine.processes.diffs import MOST_READ, PLAIN_DIFF, read_blobs, 
 from agentroom.engine.processes.git import Git
 from agentroom.engine.values.changes import FileDiff, diff_lines
 from agentroom.engine.values.reviews import ChangedFile
-from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import counted
 
 CONTEXT_LINES = 10
@@ -99,7 +98,7 @@ def _shown(
 ) -> ChangedFile:
     """Gives the file its texts, and a patch of what matters in them. None is one too large."""
     diff = file.diff
-    if has_secret_name(diff.path) or has_secret_name(diff.old_path):
+    if diff.is_of_secrets:
         return file._replace(diff=diff._replace(patch=None), left_out=_SECRETS)
     if _is_asset(file):
         return file._replace(left_out="binary")

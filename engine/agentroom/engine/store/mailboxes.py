@@ -52,6 +52,7 @@ def next_to_dispatch(
     """The oldest message whose agent is free to take it."""
     if pauses.current(tx, pauses.ROOM):
         return None
+    pacing = pacing or Pacing()
     message_id: int | None = tx.value(
         f"SELECT id FROM {_WAITING} AND id > ? AND thread = coalesce(?, thread)"
         " AND recipient_key NOT IN (SELECT agent_key FROM tasks)"
@@ -64,7 +65,9 @@ def next_to_dispatch(
         after,
         thread,
         tx.now,
-        *(pacing or Pacing()),
+        pacing.turns_are_full,
+        pacing.hops_are_full,
+        pacing.humans_wait,
     )
     return message_id
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from agentroom.engine.branches import summary
 from agentroom.engine.branches.branch import Branch
+from agentroom.engine.branches.fitness import MisfitError, reason_text
 from agentroom.engine.branches.land import (
     Landing,
-    MisfitError,
     land_those_that_fit,
     left_with,
-    reason_text,
 )
 from agentroom.engine.branches.owner import alone
 from agentroom.engine.branches.remove import jobs_with_remains, remove
@@ -26,7 +25,7 @@ from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError, StoppedError
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.todos import Doubt, Reason, ReasonKind, Todo, TodoState
+from agentroom.engine.values.todos import Doubt, Reason, ReasonKind, Todo, TodoState, parents_first
 
 
 class Consent(NamedTuple):
@@ -97,17 +96,9 @@ def ready(tx: Transaction) -> Ready:
 
 def _in_order(tx: Transaction, ids: Sequence[int]) -> dict[int, int | None]:
     """Puts each todo after the open one that it builds on, and gives it that one's id."""
-    ordered: dict[int, int | None] = {}
-
-    def place(todo: int) -> None:
-        parent = controls.parent_of(tx, todos.read(tx, todo))
-        if parent and parent.id in ids and parent.id not in ordered:
-            place(parent.id)
-        ordered.setdefault(todo, parent.id if parent and not parent.state.is_closed else None)
-
-    for todo in ids:
-        place(todo)
-    return ordered
+    parents = {todo: controls.parent_of(tx, todos.read(tx, todo)) for todo in ids}
+    after = {todo: p.id if p and not p.state.is_closed else None for todo, p in parents.items()}
+    return {todo: after[todo] for todo in parents_first(after)}
 
 
 async def merge(

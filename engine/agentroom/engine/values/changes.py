@@ -77,6 +77,10 @@ class FileDiff(NamedTuple):
         return self.path if self.path == self.old_path else f"{self.old_path} → {self.path}"
 
     @property
+    def is_of_secrets(self) -> bool:
+        return has_secret_name(self.path) or has_secret_name(self.old_path)
+
+    @property
     def figures(self) -> str:
         return "binary" if self.is_binary else f"+{self.added} −{self.removed}"
 
