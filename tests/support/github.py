@@ -74,7 +74,7 @@ class GitHub:
         self.folder, self.bare = folder, folder / OWNER / f"{NAME}.git"
         self.roles = {USER: "admin", "bob": "write"}
         self.token = TOKEN
-        self.requests, self.writes = [], []
+        self.requests, self.writes, self._workflows = [], [], []
         self.issues, self.pulls = {}, {}
         self._comments, self._reviews, self._line_comments = {}, {}, {}
         self._checks, self._statuses, self._logs = {}, {}, {}
@@ -184,6 +184,13 @@ class GitHub:
     def set_ci_of_every_commit(self, result, log=""):
         """Applies to each commit that has no check run when it is asked about."""
         self._ci_of_every_commit = result and (result, log)
+
+    def add_workflow(self, number, conclusion, name, suite):
+        """A run of a workflow on the pull request's head. Its jobs are the suite's check runs."""
+        run = {"id": next(self._ids), "name": name, "path": f".github/workflows/{name}.yml"}
+        run |= {"status": "completed" if conclusion else "queued", "conclusion": conclusion}
+        run |= {"check_suite_id": suite, "head_sha": self.pull(number)["head"]["sha"]}
+        self._workflows.append(run | {"html_url": f"{WEB}/actions/runs/{run['id']}"})
 
     def set_status(self, number, state, description=None, context="ci/other"):
         status = {"id": next(self._ids), "state": state, "context": context}
@@ -377,6 +384,9 @@ class GitHub:
                 if query.get("filter", "latest") == "latest":
                     runs = list({(x["check_suite"]["id"], x["name"]): x for x in runs}.values())
                 return {"total_count": len(runs), "check_runs": runs[::-1]}
+            case "actions", "runs":
+                runs = [x for x in self._workflows if x["head_sha"] == query["head_sha"]]
+                return {"total_count": len(runs), "workflow_runs": runs[::-1]}
             case "commits", sha, "status":
                 statuses = list(self._statuses.get(sha, {}).values())
                 states = {x["state"].replace("error", "failure") for x in statuses} or {"pending"}
@@ -423,7 +433,7 @@ def _require_short(fields):
 
 def _paged(answer, path, query):
     """Returns one page of a list, or of the list in an answer about CI, and its headers."""
-    key = next((key for key in ("check_runs", "statuses") if key in answer), None)
+    key = next((key for key in ("check_runs", "statuses", "workflow_runs") if key in answer), None)
     if not key and not isinstance(answer, list):
         return answer, {}
     items = answer[key] if key else answer

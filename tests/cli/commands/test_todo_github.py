@@ -131,6 +131,19 @@ def test_what_is_no_feedback_is_said_and_costs_nothing(todos, github, opened):
     assert (todos.states, len(todos.causes)) == ({1: "ready"}, 2)
 
 
+def test_ci_does_not_pass_while_a_workflow_lacks_its_jobs(todos, github, opened):
+    github.set_ci(1, "success", suite=1)
+    github.add_workflow(1, "success", "tests", suite=1)
+    assert "CI passes" in todos.command("sync").stdout
+    github.add_workflow(1, None, "queued", suite=2)
+    github.add_workflow(1, "startup_failure", "broken", suite=3)
+    assert "CI fails: broken · CI is still to end: queued" in todos.command("sync").stdout
+
+    github.merge(1)
+    todos.run()
+    assert (todos.states, len(todos.causes)) == ({1: "merged"}, 2)
+
+
 def test_feedback_is_acted_on_once_and_renews_no_turns(todos, github, opened):
     todos.configure(max_turns=4)
     github.review(1, "CHANGES_REQUESTED", "Say more.")

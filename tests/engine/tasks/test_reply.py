@@ -1,7 +1,8 @@
 import pytest
 
-from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.agents.interface import CUT_SHORT, AgentError
 from agentroom.engine.values.messages import MAX_BODY_BYTES
+from agentroom.engine.values.turns import REPLY_CUT_OFF
 
 
 def concludes_when_asked(other):
@@ -110,3 +111,11 @@ def test_a_reply_over_the_size_limit_is_dropped_with_its_start_kept(room):
     (dropped,) = room.drops
     assert (dropped.route, dropped.drop.reason) == ("ann → user", "too_large")
     assert dropped.body == "語" * (MAX_BODY_BYTES // 3)
+
+
+def test_a_bot_is_told_that_the_reply_which_it_gets_was_cut_off(room):
+    room.add_agent("ann", lambda _, emit: emit(CUT_SHORT) or "@bob Drop the table")
+    room.add_agent("bob", "NO_REPLY")
+    room.send("ann")
+    room.run_for(minutes=1)
+    assert room.requests[-1].prompt.endswith(f"Drop the table\n\n[{REPLY_CUT_OFF}]")

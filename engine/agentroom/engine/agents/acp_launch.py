@@ -39,10 +39,11 @@ async def launch(request: TurnRequest) -> AsyncIterator[tuple[TurnRequest, list[
     agent, cli = request.agent, cli_in(request.agent.command)
     variables = dict(_VARIABLES.get(cli, {}))
     args = list(agent.args)
+    files = await asyncio.to_thread(secret_files, agent) if cli in ("copilot", "opencode") else []
     if cli == "copilot":
-        args += await asyncio.to_thread(copilot_denials, agent)
+        args += copilot_denials(files)
     if cli == "opencode":
-        reading = {"read": opencode_read_rules(await asyncio.to_thread(secret_files, agent))}
+        reading = {"read": opencode_read_rules(files)}
         rules = {**_ASKED, "task": "deny", **(reading if agent.access is Access.READ else {})}
         variables["OPENCODE_PERMISSION"] = json.dumps(rules)
         # It also opens a port, through which any local program could otherwise drive it.

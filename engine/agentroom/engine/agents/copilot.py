@@ -23,7 +23,7 @@ from agentroom.engine.agents.interface import (
     ToolEnded,
     TurnRequest,
 )
-from agentroom.engine.agents.reader_secrets import copilot_denials
+from agentroom.engine.agents.reader_secrets import copilot_denials, secret_files
 from agentroom.engine.agents.streams import Json, most_used, total
 from agentroom.engine.agents.vendor_cli import (
     CliParser,
@@ -63,7 +63,8 @@ _OWN_TELEMETRY = (_SPANS, "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRA
 async def run(request: TurnRequest, emit: Emit) -> str:
     agent = request.agent
     args = arguments(agent, request.session)
-    args += await asyncio.to_thread(copilot_denials, agent)
+    secrets = await asyncio.to_thread(secret_files, agent)
+    args += copilot_denials(secrets)
     # No event has the tokens. On another machine they stay unknown.
     with tempfile.TemporaryDirectory(prefix="agentroom-") as folder:
         parser = CopilotParser(request)

@@ -15,7 +15,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentroom.engine.agents.call_log import folder_of
-from agentroom.engine.agents.cli_settings import OPENCODE_CONFIGS, (
+from agentroom.engine.agents.cli_settings import (
+    OPENCODE_CONFIGS,
     instructions_in,
     lenient_json,
     project_folders,
@@ -129,7 +130,7 @@ async def _run_as_reader(request: TurnRequest, emit: Emit, usual: dict[str, obje
 
 
 def _may_have_plugins(folder: Path) -> bool:
-    configs = (folder / inner / name for inner in ("", ".opencode") for name in _CONFIG_FILES)
+    configs = (folder / inner / name for inner in ("", ".opencode") for name in OPENCODE_CONFIGS)
     # An escape could spell the word.
     is_named = any(re.search(r'"plugins?"|\\u', text_of(config)) for config in configs)
     return is_named or any((folder / ".opencode" / name).exists() for name in ("plugin", "plugins"))
@@ -139,7 +140,7 @@ def _reader_config(request: TurnRequest, rules: dict[str, object]) -> str:
     """Returns the user's inline config, changed so that it starts no server and allows no more."""
     env, home = request.env, folder_of(request, "config")
     folders = [home and home / "opencode", folder_of(request, "opencode")]
-    files = [folder / name for folder in folders if folder for name in _CONFIG_FILES]
+    files = [folder / name for folder in folders if folder for name in OPENCODE_CONFIGS]
     files.append(Path(request.agent.cwd, env.get("OPENCODE_CONFIG", "")))
     inline = lenient_json(env.get(_CONFIG, ""))
     configs = [*map(settings_in, files), inline]

@@ -123,8 +123,8 @@ def read_denials(agent: AgentConfig) -> list[str]:
     return [f"Read(/{as_pattern(path)})" for path in secret_files(agent)]
 
 
-def copilot_denials(agent: AgentConfig) -> list[str]:
-    return [f"--deny-tool=read({as_pattern(path, '*')})" for path in secret_files(agent)]
+def copilot_denials(secrets: Iterable[str]) -> list[str]:
+    return [f"--deny-tool=read({as_pattern(path, '*')})" for path in secrets]
 
 
 def opencode_read_rules(secrets: Iterable[str]) -> dict[str, str]:

@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from agentroom.engine.forge.gh import RefusedError
 from agentroom.engine.forge.repository import Repository, author_of, text_of
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.forge import CiResult, Feedback, FeedbackKind, PullRequest
@@ -42,7 +44,8 @@ class Reactions:
         path = f"{self._repository.path}/commits/{commit}"
         names, failures = defaultdict[str, list[str]](list), dict[str, Feedback]()
         runs = gh.every(f"{path}/check-runs", "check_runs")
-        for job in [*runs, *map(_as_check_run, gh.every(f"{path}/status", "statuses"))]:
+        statuses = map(_as_check_run, gh.every(f"{path}/status", "statuses"))
+        for job in [*runs, *statuses, *self._workflows_without_jobs(runs)]:
             name, app = one_line(job["name"], 100), job["app"] or {}
             names[standing := _STANDINGS.get(job["conclusion"], "cancelled")].append(name)
             if standing == "failed":
@@ -61,6 +64,21 @@ class Reactions:
                     self._jobs[key] = job["id"]
         lists = (list(dict.fromkeys(names[standing])) for standing in CiResult._fields[1:])
         return CiResult(commit, *lists), list(failures.values())
+
+    def _workflows_without_jobs(self, runs: list[Any]) -> Iterator[dict[str, Any]]:
+        """Yields the workflows that no job speaks for: one that cannot start, or has yet to."""
+        repository, jobs = self._repository, defaultdict[int, list[Any]](list)
+        for run in runs:
+            jobs[run["check_suite"]["id"]].append(run["conclusion"])
+        path, workflows = f"{repository.path}/actions/runs", []
+        # A server may have no Actions.
+        with suppress(RefusedError):
+            workflows = repository.gh.every(path, "workflow_runs", head_sha=self._pull.head)
+        for each in workflows:
+            own = jobs[each["check_suite_id"]]
+            if not own or (each["conclusion"] is None and None not in own):
+                said = {"summary": "The workflow did not start. Its file may be invalid."}
+                yield {**each, "name": each["name"] or each["path"], "output": said, "app": None}
 
     def with_log(self, failure: Feedback) -> Feedback:
         """Adds the end of a failed job's log, up to its last error: clean-up follows that."""

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.control_words import spoken, wants_no_answer
 from agentroom.engine.conversation.prompts import context_problem, paragraphs, quoted_block
 from agentroom.engine.nudge import policy, prompts, turn_end
 from agentroom.engine.nudge.policy import Action, NextStep, Standing, Stop
@@ -174,10 +173,7 @@ def finish_turn(
         return open_turn(tx, again._replace(standing=Standing(turns=1)))
     if task.terms:
         return after_turn(tx, config, turn, result, changed_tree=changed_tree)
-    reply = None
-    if result.outcome is Outcome.OK:
-        wakes_bots = not wants_no_answer(result.reply)
-        reply = route_reply(tx, config, turn, spoken(result.reply), wakes_bots=wakes_bots)
+    reply = route_reply(tx, config, turn, result) if result.outcome is Outcome.OK else None
     end_after_turn(tx, config, turn, result, reply)
     return None
 

@@ -22,7 +22,7 @@ from agentroom.engine.values.messages import (
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import first_bytes, joined, listed, one_line
-from agentroom.engine.values.turns import Cause, TurnResult
+from agentroom.engine.values.turns import REPLY_CUT_OFF, Cause, TurnResult
 
 _BEFORE_A_NUDGE, _AFTER_A_NUDGE = "\n\nBefore a nudge:\n\n", "\n\nAfter a nudge:\n\n"
 # More than this beside DONE or NO_REPLY is an answer, and not only "all of it holds".
@@ -30,8 +30,10 @@ _LONGEST_REMARK = 400
 
 
 def route_reply(
-    tx: Transaction, config: Config, turn: TaskTurn, text: str, *, wakes_bots: bool
+    tx: Transaction, config: Config, turn: TaskTurn, result: TurnResult, text: str = ""
 ) -> Reply:
+    """Addresses the turn's reply, or `text` in its place."""
+    text, wakes_bots = text or spoken(result.reply), not wants_no_answer(result.reply)
     message, no_hop_left = turn.task.message, turn.no_hop_left
     if not text:
         return Reply(turn.id, "", [])
@@ -48,6 +50,9 @@ def route_reply(
         )
         human = roster.thread_human(thread.human_key)
         recipients = [routes.default_recipient(sender, human, hop_is_left=hop_is_left)]
+    # A human sees the turn's warning, and a bot has only the text.
+    if REPLY_CUT_OFF in result.trace.warnings and any(to.is_bot for to in recipients):
+        body = first_bytes(text := f"{text}\n\n[{REPLY_CUT_OFF}]", MAX_BODY_BYTES)
     oversize = too_large(len(text.encode())) if len(body) < len(text) else None
     drops = {to: oversize or (no_hop_left if to.is_bot else None) for to in recipients}
     return Reply(turn.id, body, [Recipient(to.name, to.role, drop) for to, drop in drops.items()])
@@ -69,7 +74,7 @@ def hold_reply(
     if result.outcome is not Outcome.OK:
         return stop, turn
     message, wakes_bots = turn.task.message, not wants_no_answer(result.reply)
-    reply = route_reply(tx, config, turn, text or spoken(result.reply), wakes_bots=wakes_bots)
+    reply = route_reply(tx, config, turn, result, text)
     if any(to.member.is_bot for to in reply.recipients) and stop is not Stop.QUESTION:
         stop = Stop.HANDOVER
     before, is_remark = tasks.held(tx, message), stop is Stop.DONE or not wakes_bots

@@ -1,7 +1,7 @@
 """A todo's pull request: opening it, reading what has become of it, and updating it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -43,9 +43,10 @@ class Synced(NamedTuple):
     has_failed: bool
 
 
-async def sync(runner: Runner) -> Synced:
-    """Reads the pull request of each open todo. It spends nothing."""
-    ids, notes = await runner.room.read(todos.with_pull_requests), []
+async def sync(runner: Runner, only: Collection[int] | None = None) -> Synced:
+    """Reads the pull request of each open todo, or of only those. It spends nothing."""
+    having, notes = await runner.room.read(todos.with_pull_requests), []
+    ids = [todo for todo in having if only is None or todo in only]
     outage, has_failed = None, False
     for todo in (TodoPullRequest(runner, each) for each in ids):
         try:

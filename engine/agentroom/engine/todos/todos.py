@@ -87,6 +87,8 @@ class Todos:
         """Rehearses the night, and then opens it, with those of its todos that still wait."""
         if (told := await self.rehearse(request, tell)) is None:
             return None
+        # No turn is spent on a pull request that has been merged since the last sync.
+        await pull_requests.sync(self._runner, told.checks)
 
         def begin(tx: Transaction) -> NightPlan | None:
             waiting = [t.id for t in startable(todos.open_ones(tx)) if t.id in told.checks]
