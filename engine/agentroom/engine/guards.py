@@ -173,7 +173,7 @@ def under_reserve(allowances: Iterable[Allowance], reserve: float, model: str) -
 
 
 def clock_problem(usage: Usage) -> str | None:
-    """Such turns still count, or else setting the clock back would refill every limit."""
+    """Warns of turns in the future. They count, or a clock set back would refill the limits."""
     if (ahead := (usage.latest_start or 0) - usage.now) < HOUR:
         return None
     return (
@@ -200,7 +200,7 @@ def hops_left(thread_hops: int, usage: Usage, limits: Limits) -> int:
 
 
 def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
-    """For a turn that starts now: the drop for a reply that addresses a bot all the same."""
+    """Returns the drop that a reply to a bot would get, for a turn that starts now."""
     # It is shown when the turn ends, and a countdown would be stale by then.
     timeless = usage._replace(
         dispatches=Window(usage.dispatches.used), hops=Window(usage.hops.used)
@@ -215,7 +215,7 @@ def slots_for_jobs(limits: Limits) -> int:
 
 
 def full_until(window: Window, slots: int) -> float | None:
-    """None if it has room now. One with no slots never will, and is not waited for."""
+    """Returns when a full window gets room. None if it has room, or has no slots at all."""
     return window.frees_at if 0 < slots <= window.used else None
 
 

@@ -44,7 +44,7 @@ def connection_advice(url: httpx.URL, setting: str) -> str:
 
 
 def _proxy_for(url: httpx.URL) -> tuple[str, str | None]:
-    """With its variable. httpx would read them itself, but knows no range in `no_proxy`."""
+    """Returns the proxy and its variable. httpx's own lookup knows no ranges in `no_proxy`."""
     proxies = request.getproxies()
     scheme = next((each for each in (url.scheme, "all") if each in proxies), None)
     exceptions = proxies.get("no", "").replace(",", " ").split()

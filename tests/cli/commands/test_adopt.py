@@ -22,7 +22,7 @@ def test_a_renamed_project_is_told_of_its_room_and_takes_it_over(project):
     assert "daily_turns" in project.run("send", "cat", "after", "--wait", exits=1).stderr
     assert project.run("status").stderr == ""
     assert [room["project"] for room in project.json("rooms")] == [str(project.folder)]
-    assert "No project with a room is gone" in project.refuses("adopt")
+    assert "No room has lost its project" in project.refuses("adopt")
 
 
 def test_a_room_that_is_in_use_is_not_moved(project):

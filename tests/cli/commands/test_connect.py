@@ -232,7 +232,7 @@ def test_a_file_that_cannot_be_written_leaves_the_other_as_it_is(project):
 
 def test_a_skill_that_someone_wrote_is_not_replaced(project):
     put(project, SKILL, "Mine.")
-    assert "someone's own skill" in project.refuses("connect", "shell", "--write")
+    assert "another skill" in project.refuses("connect", "shell", "--write")
     assert files(project) == {SKILL: b"Mine."}
 
 

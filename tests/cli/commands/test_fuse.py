@@ -112,7 +112,7 @@ def test_a_silent_stdin_is_said_to_be_waited_for(project):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*AGENTROOM, "fuse", "Review"], cwd=project.folder, **pipes) as process:
         assert select.select([process.stderr], [], [], PATIENCE)[0]
-        assert process.stderr.readline().startswith(b"Waiting for stdin")
+        assert process.stderr.readline().startswith(b"Waiting for input")
         assert b"late" in process.communicate(b"late")[0]
 
 
@@ -198,7 +198,7 @@ def test_ctrl_c_or_a_kill_ends_every_seat_and_keeps_what_has_come_back(project, 
 
 def test_a_seat_cannot_send(project):
     project.configure(command_agent("ann", "agentroom send user psst 2>&1; true"))
-    assert 'the cause "panel" cannot send' in project.run("fuse", "Hi").stdout
+    assert "(panel) cannot send" in project.run("fuse", "Hi").stdout
 
 
 def test_what_a_judge_writes_stays_text(project):
@@ -232,7 +232,7 @@ def test_how_often_each_pair_agreed(project):
         project.run("fuse", "Is it safe?", "--panel", "bob,ann,ann")
     assert project.run("fusions", "--agreement").stdout.splitlines() == [
         "agreed  of points  fusions  with a dispute  pair",
-        "  100%      10/10        5               0  ann + bob: no dispute, so one may suffice",
+        "  100%      10/10        5               0  ann + bob: no dispute, so one may be enough",
         "  100%        4/4        4               0  ann + ann",
         "    0%        0/1        1               1  ann + cy",
         "    0%        0/1        1               1  bob + cy",

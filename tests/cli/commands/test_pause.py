@@ -58,7 +58,7 @@ def test_a_bad_edit_of_the_config_leaves_a_running_room_its_brakes(project, edit
 
     assert "still runs under its last good config" in project.run("pause", "ann").stderr
     assert project.run("stop", "ann").stdout == "Turn 1 of Ann has ended: cancelled.\n"
-    assert "hold the room: agentroom pause" in project.run("pause", "anm", exits=2).stderr
+    assert "pause the room: agentroom pause" in project.run("pause", "anm", exits=2).stderr
     project.run("pause")
     project.refuses("resume")
     engine.terminate()

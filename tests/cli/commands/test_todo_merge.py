@@ -147,5 +147,5 @@ def test_a_todo_with_a_pull_request_is_left(todos, repo, project):
         "UPDATE branches SET record = json_set(record, '$.pull_request', 'https://example.com/1')"
         " WHERE job = 1"
     )
-    assert "lands with its pull request" in todos.command("merge", "--ready").stderr
+    assert "merge its pull request" in todos.command("merge", "--ready").stderr
     assert repo.files("main") == ["b"]

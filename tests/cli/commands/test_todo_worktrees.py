@@ -150,7 +150,7 @@ def test_a_submodule_is_filled_from_the_local_copy(todos, repo, library):
 
 def test_edits_in_a_submodule_reach_the_row_and_are_not_deleted(todos, library):
     todos.doubted(f"echo two >> vendor/words.txt; {writes('a.txt')}")
-    assert "No commit has the files of a submodule or another repository: vendor" in row(todos)
+    assert "Files in a submodule or another repository are not committed: vendor" in row(todos)
     worktree = worktree_of(todos)
     todos.command("discard", 1)
     assert (worktree / "vendor/words.txt").read_text() == "one\ntwo\n"
@@ -196,7 +196,7 @@ def test_a_todo_that_needs_a_file_which_git_ignores_is_not_ready(todos, repo):
     todos.run(exits=1)
     assert todos.states == {1: "failed"}
     assert "check fails" in row(todos)
-    assert "no commit has them: web/lib/words.sh" in row(todos)
+    assert "are not committed: web/lib/words.sh" in row(todos)
 
 
 def test_the_agent_is_told_of_the_ignored_file_and_mends_that(todos, repo):
@@ -214,7 +214,7 @@ def test_build_output_is_deleted_and_the_agents_ignored_files_wait_for_prune(tod
     builds = "mkdir -p build; date > build/out"
     todos.configure('[orchestrate]\nsetup = "touch deps.log"', check=f"{builds}; {CHECK}")
     todos.ready(line=f"echo mine > notes.log; {writes('a.txt')}")
-    assert "no commit has them: notes.log →" in row(todos)
+    assert "are not committed: notes.log →" in row(todos)
     parent = worktree_of(todos).parent
     said = todos.command("merge", 1).stdout
     (left,) = files_in(parent)
@@ -317,7 +317,7 @@ def test_a_file_that_a_reviewer_leaves_is_no_part_of_the_work(todos, repo):
     todos.add("Try", ann=writes("a.txt"), bob_review=f"date +%N > notes.txt; {replies(finds())}")
     todos.run()
     assert todos.causes == ["ann child", "bob review"]
-    kept = re.search(r"during review 3 is no part of its work, and is kept as (\S+)", row(todos))
+    kept = re.search(r"during review 3 is not part of its work, and is kept as (\S+)", row(todos))
     todos.command("merge", 1)
     assert (repo.files("main"), repo.files(kept[1])) == (["a.txt"], ["a.txt", "notes.txt"])
 

@@ -40,7 +40,7 @@ def suppressor(fields):
         ('triggers = [{ type = "pacing" }]', 'belongs in "suppressors"'),
         ('suppressors = [{ type = "blocked_window", from = "9:00", to = "9:00" }]', "the same"),
         ('suppressors = [{ type = "pacing", budget = 1, resets = "thu" }]', 'per = "week"'),
-        ("[gates.G]", "the same name, case aside"),
+        ("[gates.G]", "differs from it only in case"),
         ('triggers = ["git"]', "gates.g.triggers: expected a list of tables"),
         ("triggers = [{}]", 'gates.g.triggers[1]: the key "type" is missing'),
         ('triggers = [{ type = "git" }, { type = "exist" }]', "[2].type: unknown value"),
@@ -64,7 +64,7 @@ def suppressor(fields):
         ('suppressors = [{ type = "maintenance", from = "soon", to = 1 }]', "a date and a time"),
         ('suppressors = [{ type = "maintenance", from = 2027-01-02, to = 2027-01-01 }]', "after"),
         ('suppressors = [{ type = "pacing", budget = 0 }]', "above zero"),
-        ('suppressors = [{ type = "pacing", budget = 1, command = "x", agent = "a" }]', "ledger"),
+        ('suppressors = [{ type = "pacing", budget = 1, command = "x", agent = "a" }]', "replaces"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(lines, error):

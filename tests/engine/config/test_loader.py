@@ -208,7 +208,7 @@ def test_only_a_preset_implies_a_key(places, settings, url, key):
         ("room.humans = []", "room.humans: a room needs a human."),
         ("agents.all.kind = 'claude'", 'agents: "all" is reserved.'),
         ("agents.'a b'.kind = 'claude'", 'agents: "a b" is not a valid name.'),
-        (CLAUDE + "[agents.A]", 'agents.A: "a" is the same name, case aside.'),
+        (CLAUDE + "[agents.A]", 'agents.A: "a" differs from it only in case.'),
         ("agents.User.kind = 'claude'", 'room.humans: the human "user" has the name of the agent'),
         ("[limits]\nwindow = 5m", "not valid TOML: Expected newline or end of document after a"),
         (b"\n# caf\xe9", "line 2 is not UTF-8 text. Save it as UTF-8."),

@@ -180,7 +180,7 @@ def test_a_new_tool_call_is_progress_and_nothing_resets_the_total(room):
     assert task(room, calls(lambda: f"step {next(numbers)}")) == (EARLY, "unverified")
     assert (causes(room), why_it_ended(room)) == (
         "mnnnnnn",
-        "unverified: 6 nudges in all is the limit (nudge.max_total)",
+        "unverified: 6 nudges is the limit for one task (nudge.max_total)",
     )
 
 

@@ -95,7 +95,7 @@ def test_text_that_is_part_of_no_item_is_reported():
         ("Fix it\nShip it", "has no list"),
         ("# Format\n```markdown\n- [ ] An example\n```", "has no list"),
         ("- One\n  ```\n- Two", "the code block at line 2 never ends"),
-        ("".join(f"- {n}\n" for n in range(501)), "500 is the most"),
+        ("".join(f"- {n}\n" for n in range(501)), "The limit is 500"),
     ],
 )
 def test_a_list_that_cannot_be_read_is_refused(text, why):

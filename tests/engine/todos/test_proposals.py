@@ -75,7 +75,7 @@ def test_with_a_goal_a_number_is_a_place_in_the_plan(todos, questions, changes):
         ("", {"questions": [{"id": 9, "question": "Why?"}]}, "not on the list"),
         ("", {"questions": [{"id": 4}]}, "A question needs"),
         ("", {"todos": [{"id": 7, "after": 4}]}, "no longer waits"),
-        ("", {"todos": [{"id": 6, "after": [4, 5]}]}, "follow several"),
+        ("", {"todos": [{"id": 6, "after": [4, 5]}]}, "more than one todo"),
         ("", {"todos": [{"text": "Do more"}]}, "no id"),
         ("G", {"todos": [], "questions": ["Which goal?"]}, "no todo. It asks: Which goal?"),
         ("G", {"todos": [{"text": " "}]}, '"text"'),

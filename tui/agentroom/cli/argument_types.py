@@ -65,7 +65,7 @@ def duration(text: str) -> float:
 
 
 def moment(text: str) -> float:
-    """A time in ISO 8601, local unless it names a zone; or so long ago."""
+    """Reads a duration before now, or an ISO 8601 time, which is local if it names no zone."""
     if (ago := parse_duration(text)) is not None:
         return time.time() - ago
     try:

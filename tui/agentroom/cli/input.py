@@ -47,13 +47,13 @@ def read_stdin() -> str:
         return ""
     try:
         if not select.select([0], [], [], _SILENCE_SECONDS)[0]:
-            note("Waiting for stdin, which is piped and silent. If none is meant, add: </dev/null")
+            note("Waiting for input on stdin. If you have none to give, add: </dev/null")
         text = _text(sys.stdin.buffer, "stdin")
     except OSError:
         # As under nohup, which opens it for writing.
         return ""
     if not text.strip() and stat.S_ISFIFO(os.fstat(0).st_mode):
-        note("Stdin was empty, so the task stands alone.")
+        note("Stdin was empty, so nothing is added to the task.")
     return text
 
 

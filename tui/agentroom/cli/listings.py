@@ -23,7 +23,7 @@ _PAGE = 500
 
 
 def show_all(room: Room, listing: Listing[T], newest: int | None, show: Callable[[T], None]) -> int:
-    """Oldest first, and with `newest` only so many. Returns how many it showed."""
+    """Shows the rows oldest first, or only the `newest` so many. Returns how many it showed."""
     start, limit = 0, END
     if newest is not None:
         start, limit = room.read(Transaction.first, listing.key_before_newest(newest)) or 0, newest

@@ -373,7 +373,7 @@ class _AcpTurn:
         )
         if max(len(self._calls), self._questions) > self._agent.max_steps:
             raise AgentError(
-                f"It passed {self._agent.max_steps} steps, and was ended. "
+                f"It took more than {self._agent.max_steps} steps, and was ended. "
                 f"To allow more, set agents.{self._agent.name}.max_steps.",
                 FailureKind.STEP_LIMIT,
             )

@@ -64,7 +64,7 @@ class Duplex:
 
 
 def edit_text(path: str, old: str, new: str) -> str:
-    """As a diff, unless working that out would take too long."""
+    """Shows an edit as a diff, or as all old and all new lines if a diff would take too long."""
     before, after = old.splitlines(), new.splitlines()
     if len(before) * len(after) > 10**7:
         return "\n".join([path, *(f"-{line}" for line in before), *(f"+{line}" for line in after)])

@@ -151,7 +151,7 @@ def diagnose(
     unshown: str = "",
     stderr: str = "",
 ) -> AgentError:
-    """For a CLI. `unshown` is further evidence, such as the body that its API sent."""
+    """Explains a CLI's failure. `unshown` is more evidence, such as its API's response."""
     sign = sign_in(f"{said} {unshown}", status, stderr)
     kind, login = sign.kind, KINDS[agent.kind].login_command
     advice = (
@@ -172,7 +172,7 @@ def diagnose(
 
 
 def is_limit_notice(reply: str) -> bool:
-    """Some versions pass their own notice off as the model's reply."""
+    """Tells whether a reply is the CLI's own notice of a limit, as some versions send it."""
     return len(reply) < 300 and bool(_NOTICE.match(reply.strip()))
 
 
@@ -190,7 +190,7 @@ def reset_time(notice: str, now: float) -> float | None:
 
 
 def _next_occurrence(clock: re.Match[str], now: float) -> float:
-    """In the machine's zone, unless the notice names one."""
+    """Returns when that time comes next, in the machine's zone unless the notice names one."""
     today = datetime.fromtimestamp(now, ZoneInfo(clock["zone"]) if clock["zone"] else None)
     hour = int(clock["hour"]) % 12 + (12 if clock["half"] in "Pp" else 0)
     at = today.replace(hour=hour, minute=int(clock["minute"] or 0), second=0, microsecond=0)

@@ -81,7 +81,7 @@ class Rpc:
 
 @asynccontextmanager
 async def connected(request: TurnRequest, emit: Emit, argv: Sequence[str]) -> AsyncIterator[Rpc]:
-    """However it is left, the process has ended."""
+    """Runs the agent's process and yields a connection to it. The process ends with the block."""
     async with Duplex(request) as duplex:
         rpc = Rpc(request, duplex)
         rpc.process = asyncio.create_task(

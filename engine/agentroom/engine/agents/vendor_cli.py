@@ -344,7 +344,7 @@ class _Stream:
             )
         if self._steps > agent.max_steps:
             raise AgentError(
-                f"It passed {agent.max_steps} steps, and was ended. "
+                f"It took more than {agent.max_steps} steps, and was ended. "
                 f"To allow more, set agents.{agent.name}.max_steps.",
                 FailureKind.STEP_LIMIT,
             )

@@ -58,7 +58,7 @@ class Letter(NamedTuple):
 
     @property
     def identities(self) -> list[bytes]:
-        """They outlast a rename, an upgrade and a move to the team's own file."""
+        """Returns digests that identify the message, also after a rename, upgrade or move."""
         at, row, _, event = self.address
         facts = [row and f"row {row} {at} {self.body}", event and f"event {event}"]
         return [sha256(fact.encode()).digest()[:16] for fact in facts if fact]
@@ -93,7 +93,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[int]:
-        """For the reads below. Its number differs once the file has changed."""
+        """Opens a read transaction, and yields a number that changes when the file does."""
         with self._explained():
             self._connection.execute("BEGIN")
             try:
@@ -107,7 +107,7 @@ class Database:
         return _why_read_only(self._connection)
 
     def end(self, team: str) -> Cursor:
-        """The team's own, since a renamed team's rows get their new name after its roster does."""
+        """Finds the team's own last row, since a rename reaches the roster before the rows."""
         last = "SELECT rowid FROM {} NOT INDEXED WHERE team = ? ORDER BY rowid DESC LIMIT 1"
         row = self._value(last.format("messages"), team)
         seq = self._value(last.format("events"), team) if self._has_events else 0
@@ -118,7 +118,7 @@ class Database:
         return cursor == self._cursor(team, cursor.row, cursor.seq)
 
     def addresses(self, team: str, after: Cursor) -> list[Address]:
-        """In the order in which agmsg shows them."""
+        """Returns the team's messages after the cursor, in the order that agmsg shows them."""
         rows = self._connection.execute(
             "SELECT CAST(created_at AS TEXT), id FROM messages NOT INDEXED"
             " WHERE id > ? AND team = ?",
@@ -180,7 +180,7 @@ class Database:
             writer.commit()
 
     def require_unlocked(self) -> None:
-        """On a locked store, agmsg's scripts wait long, and then fail without a word."""
+        """Raises if the store is locked. agmsg's scripts would wait, and then fail silently."""
         with self._writing():
             pass
 
@@ -205,7 +205,7 @@ class Database:
         return mark and str(mark[0])
 
     def _read_position(self, team: str, reader: str) -> int:
-        """One beyond the log's end is left from an earlier log, and would hide all new mail."""
+        """Ignores a position beyond the log's end: it is stale, and would hide all new mail."""
         sql = (
             "SELECT CAST(local_position AS INTEGER) AS position FROM read_cursors"
             " WHERE team = ? AND agent = ? AND position <= (SELECT max(seq) FROM events)"

@@ -34,7 +34,7 @@ class Team(NamedTuple):
         return {folder for own in self.folders.values() for folder in own}
 
     def present_name(self, name: str) -> str:
-        """A rename reaches the roster a moment before the messages."""
+        """Returns a member's current name, since a rename reaches the messages a moment late."""
         if name not in self.members:
             for old, new in self.renames:
                 name = new if name == old else name
@@ -97,7 +97,7 @@ class Installation(NamedTuple):
         return f"{self.root}/scripts/{name}.sh"
 
     def is_held_by_a_session(self, team: Team, member: str) -> bool:
-        """agmsg has no claim on a message, only this lock on a name."""
+        """Tells whether a live session has locked this name. agmsg cannot lock one message."""
         return any(
             _names_a_live_process(f"{self.root}/run/actas.{_encoded(a)}__{_encoded(b)}.session")
             for a, b in [(team.name, member), (team.origin, team.members.get(member, ""))]

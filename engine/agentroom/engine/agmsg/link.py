@@ -43,7 +43,7 @@ class TeamLink:
         return self._exchange.moves if self._exchange else 0
 
     async def follow(self) -> None:
-        """Until the engine shuts down."""
+        """Exchanges messages with the team until the engine shuts down."""
         with self._runner.room.listen() as changes:
             while not self._runner.is_shutting_down:
                 is_kept = await self._exchange_once()
@@ -67,7 +67,7 @@ class TeamLink:
         self._thread.shutdown()
 
     async def _exchange_once(self) -> bool:
-        """False where there is nothing to keep."""
+        """Exchanges messages once. Returns False if this process has no link to serve."""
         if self._runner.is_shutting_down or not self._is_serving() or not self._runner.config.agmsg:
             return False
         # The engine meets the same fault, and reports it.
@@ -136,7 +136,7 @@ class Exchange:
             later = self._send_one(config, later)
 
     def _join_agents(self, config: Config, sight: Sight) -> None:
-        """Once each, so that the team can write to them, and a member's leaving holds."""
+        """Adds each agent to the team only once, so that one who was removed stays out."""
         for agent, name in self._room.read(_absent_agents, config, sight).items():
             if (sight.link.id, name) not in self._tried_to_join:
                 self._tried_to_join.add((sight.link.id, name))

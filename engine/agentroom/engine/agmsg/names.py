@@ -27,7 +27,7 @@ def alias(name: str, taken: Collection[str]) -> str:
 
 
 def our_folder(config: Config) -> str:
-    """To join from. Were it a project's, its sessions would take our names for theirs."""
+    """Returns the folder to join from. In a project's, its sessions would take our names."""
     return f"{config.db}.locks"
 
 
@@ -54,7 +54,7 @@ class TeamNames:
         return [self._member(entry) for entry in self._known.values() if not self._is_ours(entry)]
 
     def name_of(self, member: Member) -> str:
-        """In the team, or the one to join it under."""
+        """Returns the member's name in the team, or the name under which it would join."""
         return self._entry_of(member).name
 
     def has_joined(self, member: Member) -> bool:
@@ -92,7 +92,7 @@ class TeamNames:
         return self._roster.find(entry.local) or Member(entry.local, Role.GUEST)
 
     def _is_ours(self, entry: Name) -> bool:
-        """A guest that is here, though not in the team, has come by itself."""
+        """Tells whether the room owns the name, as for a guest who is not in the team."""
         member = self._roster.find(entry.local)
         return entry.is_ours or bool(
             member and (member.role is not Role.GUEST or not entry.is_in_team)

@@ -54,7 +54,7 @@ def begin(tx: Transaction, config: Config, link: Link, team: Team, runner: str) 
 
 
 def end(tx: Transaction, link: Link, message: int, failure: ScriptFailure | None) -> None:
-    """To be called once the team's store has been read again: a failure may have sent it too."""
+    """Records a send's result. Read the store again first: a failed send may have arrived."""
     begun = (each for each in agmsg.outgoing(tx, link.id, Sending.BEGUN) if each.message == message)
     if (outgoing := next(begun, None)) is None:
         return

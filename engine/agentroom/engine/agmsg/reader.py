@@ -52,7 +52,7 @@ class TeamReader:
         self._database = self._seen = None
 
     def look(self, config: Config) -> Sight | None:
-        """None, with the reason on record, if the team cannot be read."""
+        """Reads the team. If that fails, it records the reason and returns None."""
         assert config.agmsg
         room, installation = self._room, Installation(config.agmsg.root, self._environ)
         link = room.read(agmsg.link_for, config.agmsg) or room.write(
@@ -125,7 +125,7 @@ def revise(tx: Transaction, config: Config, link: int, /, **changes: Unpack[Trou
 
 
 def _adopt(tx: Transaction, wanted: AgmsgConfig, installation: Installation) -> Link:
-    """A config that has caught up with the team's new name goes on with the same link."""
+    """Returns the team's link, which stays the same when the config gets the team's new name."""
     team = installation.team(wanted.team)
     for link in agmsg.links(tx, wanted.root):
         is_renamed = team and team.origin == link.origin and not installation.team(link.team)

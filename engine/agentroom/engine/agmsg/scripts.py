@@ -27,7 +27,7 @@ class _CutShortError(Exception):
 
 
 def wire_text(body: str) -> str:
-    """Control characters break agmsg's hooks, and some first words would be orders to it."""
+    """Removes control characters, and keeps agmsg from reading the first word as a command."""
     text = defused(body.replace("\r\n", "\n")).rstrip("\n")
     return f" {text}" if text.startswith(("ctrl:", "--")) else text
 
@@ -38,7 +38,7 @@ class Scripts(NamedTuple):
     is_to_stop: Callable[[], bool]
 
     def join(self, name: str, folder: str) -> ScriptFailure | None:
-        """As a type that agmsg delivers nothing to, where it has that."""
+        """Joins as an app, to which agmsg delivers nothing, if this agmsg has that type."""
         failure = self._run("join", name, "agmsg-app", folder)
         if failure and "agent type" in failure.text:
             return self._run("join", name, "claude-code", folder)

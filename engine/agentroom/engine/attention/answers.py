@@ -86,7 +86,7 @@ def _save(approval: Approval, config: Config, places: Places) -> str:
             ("agents", agent.name, "allow"),
             lambda entries: [list(dict.fromkeys([*(entries or ()), *permit.allow]))],
         )
-    waits = "" if edited.is_trusted else " It counts once you trust that file."
+    waits = "" if edited.is_trusted else " It applies once you trust that file."
     return f"Saved in {edited.setting.file}: {setting_text(agent, permit)}.{waits}"
 
 
@@ -118,7 +118,7 @@ def _go_on_in_job(tx: Transaction, approval: Approval, words: str) -> str:
     """Gives the command that starts its next turn, unless that comes by itself."""
     job = approval.job or 0
     if tx.one(ledger.by_id(approval.turn)).cause is Cause.FIX:
-        return f"That is its next fix: agentroom reviews {job} --fix {approval.agent}"
+        return f"It applies to its next fix: agentroom reviews {job} --fix {approval.agent}"
     for work in branches.of_job(tx, job):
         if work.turn == approval.turn:
             branches.instruct(tx, job, work.name, TurnReason.ALLOWED, words)

@@ -50,7 +50,7 @@ def gather(
     runs: Sequence[Run],
     used: Usage | None = None,
 ) -> list[Need]:
-    """The most pressing kind first, and of each kind the newest."""
+    """Returns the needs, with the most urgent kind first, and the newest first within a kind."""
     asked = approvals.open_ones(tx)
     needs = [
         *(
@@ -88,7 +88,7 @@ def gather(
 
 
 def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
-    """Each stands for the earlier ones of its thread too."""
+    """Marks the needs as seen, and with each the earlier ones of its thread."""
     human = name_key(config.humans[0])
     for need in needs:
         if need.kind.is_about_spending:
@@ -103,7 +103,7 @@ def see(tx: Transaction, config: Config, needs: Iterable[Need]) -> None:
 
 
 def see_all(tx: Transaction, config: Config) -> None:
-    """Of the questions, only those that are listed."""
+    """Marks all needs as seen, except for questions that are not listed now."""
     see(tx, config, [need for need in _of_messages(tx, config) if need.kind is NeedKind.QUESTION])
     see(tx, config, _of_spending(tx, config))
     read_marks.see_all(tx, name_key(config.humans[0]))
@@ -133,7 +133,7 @@ def _pauses(tx: Transaction, config: Config) -> Iterator[Need]:
 
 
 def _of_spending(tx: Transaction, config: Config, used: Usage | None = None) -> list[Need]:
-    """An agent is named once. A limit that has been seen is told again after a day."""
+    """Lists limits and unpriced agents. Once seen, only a limit returns, after a day."""
     daily = spending.shared_caps(tx, config.limits, used)
     caps = {f"{cap.key} {cap.limit:g}": cap for cap in daily}
     for budget in jobs.live_budgets(tx):
@@ -156,7 +156,7 @@ def _of_spending(tx: Transaction, config: Config, used: Usage | None = None) -> 
 
 
 def _of_messages(tx: Transaction, config: Config) -> Iterator[Need]:
-    """At most one of each kind for a thread, but a question from each who asks."""
+    """Yields one need of each kind for a thread, but one question for each who asks."""
     found: dict[tuple[int, NeedKind, str], Need] = {}
     drops = read_marks.guard_drops(tx)
     dropped = {word.id for word in drops}

@@ -144,7 +144,7 @@ class Branch:
         """Takes all that differs from the tip out of the worktree, and keeps it under a ref."""
         work = await self.read()
         if kept := await self.job.in_thread(commits.put_aside, work):
-            note = f"What changed {cause} is no part of its work, and is kept as {kept}"
+            note = f"What changed {cause} is not part of its work, and is kept as {kept}"
             await self.change(notes=[*work.notes, note])
 
     async def work(self, objection: Objection) -> Work:

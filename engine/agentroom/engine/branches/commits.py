@@ -83,7 +83,7 @@ def _carry_back(git: Git, work: Work, head: str, subject: str) -> str:
     git("checkout", "--force", "--quiet", work.branch, "--")
     if has_changes and git.attempt("cherry-pick", there).code:
         git.attempt("cherry-pick", "--abort")
-    return f"It is back on {work.branch}. All that it had there is kept as {kept}"
+    return f"Its worktree is back on {work.branch}. What it had is kept as {kept}"
 
 
 def _commit_all(git: Git, work: Work, subject: str) -> bool:
@@ -210,7 +210,7 @@ def oddities(git: Git, work: Work, tip: str) -> Iterator[str]:
     if marked := files_with_markers(git, work.start, tip):
         yield f"Conflict markers are left in: {', '.join(marked)}"
     if apart := folders_apart(git, work.start):
-        yield f"No commit has the files of a submodule or another repository: {', '.join(apart)}"
+        yield f"Files in a submodule or another repository are not committed: {', '.join(apart)}"
     if f" {work.branch}: " in (git.ask("stash", "list", "--format=%gs") or ""):
         yield "It has put changes in the repository's stash. See: git stash list"
 

@@ -43,7 +43,7 @@ async def undeclined_leaks(branch: Branch, *outside: str) -> list[Leak]:
 def refuse_leaks(owner: Owner, found: Sequence[Leak]) -> None:
     if found:
         advice = (
-            f"{UNCHANGED} Have it taken out. If it is no secret, decline that finding of: "
+            f"{UNCHANGED} Have it removed. If it is not a secret, decline that finding of: "
             f"agentroom review --child {owner.job}/{owner.name}"
         )
         lines = (f"{leak.text}." for leak in found[:10])

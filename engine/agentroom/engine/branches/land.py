@@ -215,7 +215,7 @@ class _Merge:
                 merged = tried
         for each in waiting:
             if red := hopeless(each):
-                why = f"On {self._onto} by itself, the check {red.text}. Mend that first."
+                why = f"On {self._onto} by itself, the check {red.text}. Fix that first."
                 self.left[each.owner.label] = AgentroomError(joined("\n", [red.output, why]))
             else:
                 self.left[each.owner.label] = left_with(self._parents[each.owner.label])

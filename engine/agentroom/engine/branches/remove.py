@@ -61,7 +61,7 @@ def _keep(project: str, work: Work) -> Work:
     """Keeps the commits under a ref, and the ignored files in a folder. The result says where."""
     ref = worktrees.keep(Git(project), f"{DISCARDED_REFS}/{work.branch}", work.tip)
     if apart := commits.folders_apart(Git(work.worktree), work.start):
-        note = f"No commit has what is in {apart[0]}, so {work.worktree} stays."
+        note = f"The files in {apart[0]} are not committed, so {work.worktree} stays."
         return work._replace(notes=[note], stays=True)
     folder = _move_ignored_files(project, work)
     notes = [f"Files that git ignores are in {folder}"] if folder else []

@@ -56,7 +56,7 @@ def notes(work: Work) -> list[str]:
 
 def remarks(work: Work) -> list[str]:
     """Returns what a human should know of the worktree and its surroundings, the gravest first."""
-    ignored = [f"Git ignores these, so no commit has them: {some_of(work.ignored)}"]
+    ignored = [f"Git ignores these, so they are not committed: {some_of(work.ignored)}"]
     flaky = [_FLAKY] if work.check and work.check.is_flaky else []
     leaks = [f"{leak.text}." for leak in work.leaks]
     return [

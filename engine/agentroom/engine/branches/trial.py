@@ -21,7 +21,7 @@ from agentroom.engine.values.trials import Trial, TrialOutcome
 
 Tell = Callable[[str], None]
 
-ANYWAY = "To start all the same, add --anyway."
+ANYWAY = "To start despite this, add --anyway."
 # No language that has a grammar takes this.
 _BROKEN = ")]} BROKEN by agentroom's trial of the check \" {[(\n"
 _SMALL_BYTES = 1_000_000

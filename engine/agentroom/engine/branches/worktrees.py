@@ -47,7 +47,7 @@ def survey(config: Config, noun: str) -> Checkout:
     warnings = []
     for pattern in config.orchestrate.copy:
         if not (paths := files_to_copy(git, pattern)):
-            warnings.append(f"orchestrate.copy: {pattern} matches no file that git leaves out.")
+            warnings.append(f"orchestrate.copy: {pattern} matches no ignored or untracked file.")
         elif any(map(is_build_output, paths)):
             warnings.append(
                 f"orchestrate.copy: {pattern} looks like build output. Unless the check builds it "

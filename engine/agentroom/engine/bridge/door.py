@@ -22,7 +22,7 @@ def admit_batch(tx: Transaction, config: Config, only_from: str | None = None) -
 
 
 def admit_after_turn(tx: Transaction, config: Config, agent: str) -> None:
-    """The agent's own rows too, however many others are before them."""
+    """Admits one batch of rows, and then the agent's own, however many others come first."""
     for only_from in (None, agent):
         if door.has_arrivals(tx):
             admit_batch(tx, config, only_from)

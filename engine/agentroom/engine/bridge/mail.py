@@ -32,7 +32,7 @@ def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
 def next_for(
     tx: Transaction, config: Config, guest: Member, thread: int | None = None
 ) -> Message | None:
-    """Mail that only the full window of hops keeps from a guest stays waiting."""
+    """Returns a guest's next message. A hop waits if only the full window of hops refuses it."""
     oldest = tx.first(mailboxes.waiting_for(guest, thread))
     if (
         oldest
@@ -45,7 +45,7 @@ def next_for(
 
 
 def held_back_text(tx: Transaction, config: Config, name: str) -> str | None:
-    """For a guest who has been given all that can be given now."""
+    """Tells a guest how much mail still waits for the window of hops, if any."""
     count = mailboxes.queue_lengths(tx, role=Role.GUEST).get(name_key(name))
     if not count or not (frees_at := admission.hops_full_until(tx, config.limits)):
         return None

@@ -89,7 +89,7 @@ def send_from_turn(
     if turn is None:
         raise UsageError(f"AGENTROOM_TURN names turn {turn_id}, which this room lacks. Unset it.")
     if not turn.cause.is_of_task or turn.thread is None:
-        raise UsageError(f'A turn of the cause "{turn.cause}" cannot send. Put it in your reply.')
+        raise UsageError(f"This turn ({turn.cause}) cannot send messages. Put it in your reply.")
     return send_message(
         tx, config, to, body, sender=turn.agent, thread=turn.thread, written_by=turn.id
     )

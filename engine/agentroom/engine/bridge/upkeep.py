@@ -32,7 +32,7 @@ def perform(tx: Transaction, config: Config, locks: Locks, *, minds_door: bool) 
 
 
 def drop_stranded_mail(tx: Transaction, config: Config) -> None:
-    """Mail that nobody would ever take, now that the config has changed who its recipient is."""
+    """Drops the messages whose recipient the config has removed, or given another role."""
     roster = mailboxes.roster(tx, config)
     for recipient in mailboxes.awaited(tx):
         member = roster.find(recipient.name)

@@ -30,14 +30,14 @@ def room_is_idle(tx: Transaction) -> bool:
 
 
 def thread_is_at_rest(tx: Transaction, thread: int) -> bool:
-    """Quiet, or with nothing left but mail for paused agents."""
+    """Tells whether nothing runs in the thread, and only paused agents have mail there."""
     return not threads.is_running(tx, thread) and all(
         pauses.holding(tx, agent) for agent in mailboxes.queue_lengths(tx, thread)
     )
 
 
 def collect_end(tx: Transaction, config: Config, sent: Message) -> ThreadEnd:
-    """The sender is about to be shown the last word, which delivers it if it was for them."""
+    """Reads how the thread ended. If the last word is for the sender, it counts as delivered."""
     word = tx.one(threads.last_word(sent.thread))
     sender = sent.sender
     if sender.role is Role.HUMAN:
@@ -63,7 +63,7 @@ def holds(tx: Transaction, config: Config, thread: int) -> list[str]:
 
 
 def window_text(tx: Transaction, config: Config, sent: Message) -> str | None:
-    """If a human's message has to wait for the window."""
+    """Says that a human's message must wait for the window, if that is so."""
     if not config.limits.humans_wait or sent.sender.is_bot or sent.recipient.role is not Role.AGENT:
         return None
     pacing, frees_at = admission.pacing(tx, config.limits)

@@ -14,7 +14,7 @@ _FRAME_BYTES = 400
 
 
 def changes_text(newest_first: Iterable[Excerpt], room: int) -> str:
-    """In about `room` bytes. The newest patches get them, and other files are only named."""
+    """Describes changes in about `room` bytes: the newest as patches, the rest by file name."""
     told: list[tuple[str, str]] = []
     for count, (turn, diffs, left) in enumerate(newest_first):
         if count == _MOST_CHANGES or (told and room < _FRAME_BYTES):

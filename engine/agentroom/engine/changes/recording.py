@@ -35,7 +35,7 @@ class Recorded(NamedTuple):
 
 
 def plain_obstacle(agent: AgentConfig) -> Recorded | None:
-    """What can be told without starting git."""
+    """Says why no change can be recorded, if that is clear without starting git."""
     if remote_tool(agent.command) == "ssh":
         return Recorded(None, "It runs on another machine.")
     return None if snapshots.may_be_in_checkout(agent.cwd) else Recorded(None, _NO_REPOSITORY)
@@ -44,7 +44,7 @@ def plain_obstacle(agent: AgentConfig) -> Recorded | None:
 def begin(
     room: Room, config: Config, turn: int, folder: str, is_stopped: Callable[[], bool]
 ) -> Recorded | None:
-    """None if the recording is on. The turn runs in any case."""
+    """Starts the recording, or returns why it cannot. The turn runs in either case."""
     in_time = capture.time_limit(
         MOST_SECONDS, GitError(f"Copying the files took more than {MOST_SECONDS} seconds.")
     )
@@ -104,7 +104,7 @@ def end_abandoned(room: Room, config: Config) -> None:
 
 
 def stored_top(config: Config, top: str) -> str:
-    """Relative where it would move with the project, so that `adopt` keeps its changes."""
+    """Makes the path relative if it moves with the project, so that `adopt` keeps its changes."""
     moves_with_it = os.path.commonpath([top, config.project]) in (top, config.project)
     return os.path.relpath(top, config.project) if moves_with_it else top
 

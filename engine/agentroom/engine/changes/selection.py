@@ -33,7 +33,7 @@ class Selection(NamedTuple):
 
     @property
     def words(self) -> str:
-        """As a command takes it."""
+        """Returns the selection as the arguments of a command."""
         return str(self.turns[-1]) if self.turns else f"--thread {self.thread}"
 
 
@@ -84,7 +84,7 @@ def patch_lines(room: Room, selection: Selection, *, is_for_human: bool = False)
 def files_of(
     copies: Copies, selection: Selection, made: Sequence[Change]
 ) -> list[Sequence[FileChange]]:
-    """For each checkout. One turn shows what it did, even if that is undone."""
+    """Returns each checkout's changed files. A single turn has them even if it was undone."""
     if len(selection.turns) == 1:
         return [each.files for each in made]
     return list(together(copies, made, {}).values())

@@ -17,7 +17,7 @@ NOT_WORK = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".m
 
 
 def stamp(folder: str, config: Config) -> str | None:
-    """None if it cannot be taken in time."""
+    """Returns a digest of the folder's files, or None if that takes too long."""
     go_on = capture.time_limit(_SECONDS, TimeoutError())
     try:
         if top := snapshots.top_of(folder):

@@ -155,7 +155,7 @@ def stamp_of(path: Path) -> object:
 def _is_in_the_way(
     top: str, spelled: Callable[[str], str], path: str, present: Mapping[str, Version | None]
 ) -> bool:
-    """A file or a link where it needs a folder, or something of no change where it is to be."""
+    """Tells whether something outside the change blocks the path, or one of its folders."""
     for parent in map(str, PurePath(path).parents[-2::-1]):
         there = Path(top, parent)
         if present.get(parent):

@@ -112,7 +112,7 @@ def _contradiction(kind: str, values: Mapping[str, Any]) -> str | None:
     if kind == "maintenance" and values["from"] >= values["to"]:
         return '"to" is not after "from". Correct one.'
     if kind == "pacing" and "command" in values and values.keys() & {"measure", "agent"}:
-        return '"measure" and "agent" are for the ledger. Remove them, or "command".'
+        return '"command" replaces "measure" and "agent". Remove either it or them.'
     if kind == "command" and "during_session" in values and values.get("on") != "change":
         return '"during_session" needs on = "change". Add that, or remove it.'
     return None

@@ -95,7 +95,7 @@ def each(reader: Callable[[object], T]) -> Callable[[object], tuple[T, ...]]:
 
 
 def agent_of(config: Config | None) -> Callable[[object], str]:
-    """With no config any name will do: the user's file may name an agent of some projects only."""
+    """Reads an agent's name. The user's own file has no config to check it against."""
 
     def read(value: object) -> str:
         try:
@@ -189,7 +189,7 @@ def keys(value: object) -> tuple[str, ...]:
 
 
 def team_name(value: object) -> str:
-    """It names a folder of agmsg's, and is a word in its scripts' argv."""
+    """Reads a team's name, which must be safe as a folder's name and as an argument."""
     name = text(value)
     if name in ("", ".", "..") or re.search(r"^-|[/\\\x00-\x1f\ud800-\udfff]", name):
         raise expected('the name of a team, such as "webapp"', name)
@@ -205,5 +205,5 @@ def variable_name(value: object) -> str:
 
 
 def _number(value: object) -> float:
-    """NaN, which no range holds, for all that is not a number."""
+    """Returns the number, or else NaN, which fails every check of a range."""
     return value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan

@@ -79,7 +79,7 @@ class Route(NamedTuple):
 
     @property
     def _place_for_variables(self) -> int | None:
-        """Otherwise they go to `env`, which needs the program to be the last word."""
+        """Returns where variables go: after a container's verb, or before a final program."""
         if verb := self._container_verb:
             return verb + 1
         return len(self._names) - 1 if self._names[-1] == self.program else None
@@ -101,5 +101,5 @@ class Route(NamedTuple):
 
 
 def route_of(agent: AgentConfig) -> Route:
-    """A vendor's CLI has the name of its kind."""
+    """Returns how the agent's program is reached. Its default command is its kind's name."""
     return Route(agent.command or (agent.kind,), agent.kind)

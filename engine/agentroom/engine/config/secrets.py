@@ -113,7 +113,7 @@ def _redacted(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def _spans(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    """A long text is cut to its start or its end, and the cut may go through a key."""
+    """Finds a secret in the text, also if the text was cut in the middle of the secret."""
     # A piece of one that is made of words, such as "test_password", occurs in code too.
     if re.fullmatch("[a-z_. -]+", secret):
         yield from (each.span() for each in re.finditer(rf"\b{re.escape(secret)}\b", text))

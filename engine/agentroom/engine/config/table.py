@@ -62,7 +62,7 @@ class Table:
                 heading = f"[{self._path_to(example)}]"
                 raise self.error(f"each {noun} needs a table of its own, such as {heading}.", name)
             if twin := seen.get(name_key(name)):
-                raise self.error(f'"{twin}" is the same name, case aside. Rename one.', name)
+                raise self.error(f'"{twin}" differs from it only in case. Rename one.', name)
             seen[name_key(name)] = name
             yield name, self.table(name)
 

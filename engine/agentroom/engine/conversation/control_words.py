@@ -19,7 +19,7 @@ _ENDING = 200
 
 
 def spoken(reply: str) -> str:
-    """What a reply has to deliver: all but NO_REPLY."""
+    """Returns the text of a reply that is to be delivered, without NO_REPLY."""
     if _ONLY_TOKENS.fullmatch(reply):
         return ""
     if tokens := _LEADING_TOKENS.match(reply):

@@ -60,7 +60,7 @@ def message_prompt(
 
 
 def correction_prompt(message: Message) -> str:
-    """For an agent that takes it in the middle of its turn."""
+    """Returns a correction as an agent gets it in the middle of its turn."""
     sender = message.sender.name
     return (
         f"--- A correction from {sender}, to heed from now on: all that follows ---\n{message.body}"

@@ -85,7 +85,7 @@ def _leading_names(text: str, roster: Roster) -> Iterator[str]:
 
 
 def _name_at(line: str, start: int, roster: Roster) -> str:
-    """Empty where the sign begins a path or an address."""
+    """Returns the name after an at sign, or "" if that sign is part of a path or an address."""
     run = "".join(takewhile(is_name_character, line[start : start + MAX_NAME_LENGTH + 1]))
     breaks = [n for n, each in enumerate(run) if unicodedata.name(each, "").startswith(_UNSPACED)]
     ends = [len(run), *reversed(breaks)]
@@ -103,7 +103,7 @@ def _members_called(name: str, author: Member, roster: Roster) -> list[Member]:
 
 
 def lines_outside_code(text: str) -> Iterator[tuple[int, str]]:
-    """Each with the place at which it starts."""
+    """Yields each line that is not in a code block, with its offset in the text."""
     open_fence, start = "", 0
     for line in text.split("\n"):
         fence = _FENCE.match(line)

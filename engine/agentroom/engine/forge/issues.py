@@ -47,7 +47,7 @@ def _named(repository: Repository, number: int) -> Any:
     except RefusedError as error:
         raise UsageError(f"Issue {number} of {repository.name} cannot be read. {error}") from None
     if "pull_request" in item:
-        raise UsageError(f"#{number} is a pull request, and no issue. Nothing was added.")
+        raise UsageError(f"#{number} is a pull request, not an issue. Nothing was added.")
     if item["state"] != "open":
         raise UsageError(f"Issue {number} is closed. Reopen it first. Nothing was added.")
     return item

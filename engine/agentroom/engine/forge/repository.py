@@ -17,7 +17,7 @@ class Repository:
     def __init__(self, folder: str, address: str) -> None:
         """Takes the web address of a repository, or of one of its issues or pull requests."""
         if not (parts := _ADDRESS.fullmatch(address)):
-            raise AgentroomError(f"{address} is no address of a pull request on GitHub.")
+            raise AgentroomError(f"{address} is not the address of a pull request on GitHub.")
         host, self.name, self.number = parts.groups()
         self.owner = self.name.partition("/")[0]
         self.gh = Gh(folder, host)

@@ -30,11 +30,11 @@ class Pair(NamedTuple):
     @property
     def remark(self) -> str:
         is_redundant = self.fusions >= _ENOUGH and not self.disputed
-        return "no dispute, so one may suffice" if is_redundant else ""
+        return "no dispute, so one may be enough" if is_redundant else ""
 
 
 def pairs(judged: Iterable[tuple[JudgeReport, Mapping[str, str]]]) -> list[Pair]:
-    """From each report, with the agent of each seat that answered. The likest pair comes first."""
+    """Counts how often each pair of agents agreed. The pair that agreed most comes first."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     names: dict[str, str] = {}
     for report, agents in judged:

@@ -69,7 +69,7 @@ def open_fusion(tx: Transaction, config: Config, request: FusionRequest, runner:
     keys = secrets_in(os.environ, config)
     material = prompts.material_text([(name, without(keys, text)) for name, text in request.pieces])
     if len((request.task + material).encode()) > MAX_BODY_BYTES:
-        raise UsageError("The task and what it is about are over 1 MiB. Give the paths instead.")
+        raise UsageError("The task and its attachments are over 1 MiB. Give the paths instead.")
     cast = current_cast(tx, config, request.wanted)
     _require_possible(request, len(cast.panel), config.limits)
     seats, orders = [], {}
@@ -151,8 +151,8 @@ def _require_possible(request: FusionRequest, seats: int, limits: Limits) -> Non
         request.wants_verdict or request.min_seats > 2 or not request.may_wait
     ):
         raise UsageError(
-            "--escalate may end after two seats, so it goes with none of --verdict, --no-wait "
-            "and a --min-seats over 2. Leave one out."
+            "--escalate may end after two seats, so it cannot go with --verdict, --no-wait "
+            "or a --min-seats over 2. Leave one out."
         )
     if problem := _never_fits(seats, limits):
         raise UsageError(problem)

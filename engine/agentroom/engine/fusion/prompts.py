@@ -30,7 +30,7 @@ _SECOND_THOUGHT = re.compile(
 
 
 def material_text(pieces: Sequence[tuple[str, str]]) -> str:
-    """From each piece's source and text."""
+    """Joins the pieces, each a source and a text, with a fence around each."""
     fence = Fence(text for _, text in pieces)
     return paragraphs(*(fence.around(source, text.rstrip("\n")) for source, text in pieces))
 

@@ -32,7 +32,7 @@ from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.text import first_bytes
 from agentroom.engine.values.turns import Cause, TurnResult
 
-_STOPPED = "It was stopped. What had come back is kept."
+_STOPPED = "It was stopped. The answers so far are kept."
 
 
 class FusionRun:

@@ -22,7 +22,7 @@ def block_gate(room: Room, gate: GateConfig, seconds: float) -> str:
     sentences = [
         f"{gate.name} is {said}. A block does not hold {' or '.join(passing)}.",
         floor_in < seconds
-        and f"max_skip or max_idle will run it in about {duration_text(floor_in)}.",
+        and f"max_skip or max_idle will force a run in about {duration_text(floor_in)}.",
         "The hard stop is: agentroom pause",
         warning,
     ]
@@ -40,7 +40,7 @@ def unblock_gate(room: Room, gate: GateConfig) -> str:
 def _set(
     room: Room, gate: GateConfig, until: str | None, said: str
 ) -> tuple[GateState, str | None]:
-    """The state before, and a warning."""
+    """Stores the end of a block. Returns the earlier state, and any warning."""
     file = StateFile(gate.state_file)
     with file.locked(room.clock) as state:
         warning = file.write(state, {"blocked_until": until})

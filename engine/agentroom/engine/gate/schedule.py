@@ -33,7 +33,7 @@ def plan(tx: Transaction, gate: GateConfig) -> tuple[bool, float]:
 
 
 def note_checked(tx: Transaction, gate: GateConfig) -> None:
-    """Only afterwards, so that a check that is cut short is made again."""
+    """Sets the next tick. Call it after the check, so that an interrupted check runs again."""
     if (due_at := gates.due_at(tx, gate)) is not None:
         gates.set_due(tx, gate, next_tick(gate, tx.now, due_at))
 
@@ -49,7 +49,7 @@ def next_tick(gate: GateConfig, after: float, any_tick: float) -> float:
 
 
 def _machine_zone() -> tzinfo | None:
-    """With its rules, which cron needs on the days that the clocks change."""
+    """Returns the machine's zone with its daylight saving rules, which cron needs."""
     name = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
     with suppress(KeyError, ValueError, OSError):
         if not os.path.isabs(name):

@@ -79,7 +79,7 @@ class GateStatus(NamedTuple):
 
     @property
     def nearness_to_floor(self) -> float:
-        """From 0 to 1, by whichever floor is nearer."""
+        """Tells how near max_skip or max_idle is to forcing a run, from 0 to 1."""
         gate = self.config
         by_clock = idle_seconds(self.state) / gate.max_idle if gate.max_idle else 0
         return min(1, max(by_clock, self.state.skips / gate.max_skip if gate.max_skip else 1))
@@ -127,7 +127,7 @@ def tally_lines(tallies: Sequence[GateTally]) -> list[tuple[Tone, str]]:
 
 
 def session_text(check: GateCheck) -> str | None:
-    """What came of a decision to run."""
+    """Says what happened after a decision to run."""
     if check.session is None:
         is_run = check.decision is Decision.RUN
         return "Decided by `gate check`, whose caller runs the session." if is_run else None

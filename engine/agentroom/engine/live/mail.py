@@ -41,7 +41,7 @@ def take(tx: Transaction, config: Config, guest: Member, thread: int | None = No
 
 
 def lose(tx: Transaction, given: list[Message]) -> None:
-    """For mail that was handed over and cannot have arrived."""
+    """Drops messages that were handed to a session, but cannot have reached it."""
     why = Drop(DropReason.INTERRUPTED, "The session stopped listening before it had all of it.")
     for message in given:
         threads.drop_waiting(tx, message, why)
@@ -56,7 +56,7 @@ def message_block(message: Message, note: str = "") -> str:
 
 
 def drop_text(message: Message) -> str:
-    """Never with its body: a drop is not delivered."""
+    """Describes a dropped message without its body, which must not be delivered."""
     assert message.drop
     return (
         f"Message {message.id}, {message.sender.name} to {message.recipient.name}, "

@@ -109,7 +109,7 @@ def _limit(terms: Terms, now: Standing) -> str | None:
     if now.stop is Stop.FAILURE:
         return "its turn failed, and another turn would fail too"
     if now.turns > terms.max_total:
-        return f"{counted(terms.max_total, 'nudge')} in all is the limit (nudge.max_total)"
+        return f"{counted(terms.max_total, 'nudge')} is the limit for one task (nudge.max_total)"
     if now.in_a_row >= terms.max_nudges:
         return (
             f"{counted(terms.max_nudges, 'nudge')} with no progress is the limit (nudge.max_nudges)"

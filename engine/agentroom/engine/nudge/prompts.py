@@ -53,7 +53,7 @@ def nudge_text(
 
 
 def check_note(step: TaskStep, sender: str) -> str:
-    """For the agent that the work is handed to."""
+    """Tells the next agent how the check ended after the sender's change."""
     output = _output(step.output) if step.kind is StepKind.CHECK_FAILED else ""
     return f"After {sender} changed the project, the {step.text}.{output}"
 

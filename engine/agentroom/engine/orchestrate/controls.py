@@ -200,7 +200,7 @@ def steer_by_hand(tx: Transaction, run_id: int, name: str, text: str, merge: str
     )
     if not run.state.is_active or run.is_to_stop or run.turns_left - due < 2:
         raise AgentroomError(
-            f"Run {run_id} has no turn to spare. Steer {child.name} once it has ended."
+            f"Run {run_id} has too few turns left. Steer {child.name} once it has ended."
         )
     steer(tx, run_id, child.name, text, merge, by="The human")
     branches.change(tx, run_id, child.name, steered_at=child.tip)

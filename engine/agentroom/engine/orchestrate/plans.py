@@ -22,7 +22,7 @@ def as_toml(plan: Sequence[Spawn]) -> str:
 
 
 def from_toml(text: str) -> list[dict[str, object]]:
-    """As the coordinator would have written it, to be checked in the same way."""
+    """Turns an edited plan into actions, which are checked like the coordinator's."""
     try:
         tables = tomllib.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
@@ -43,7 +43,7 @@ def from_toml(text: str) -> list[dict[str, object]]:
 
 
 def from_words(tasks: Sequence[str]) -> list[dict[str, object]]:
-    """From AGENT:TEXT."""
+    """Turns each AGENT:TEXT of --task into an action that starts a child."""
     parts = [task.partition(":") for task in tasks]
     if bad := next((agent for agent, colon, text in parts if not (colon and text.strip())), None):
         raise InvalidActionError(f"--task takes AGENT:TEXT, not {quoted(bad)}.")

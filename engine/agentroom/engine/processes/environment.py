@@ -52,7 +52,7 @@ def _digest(text: str) -> str:
 
 
 def child_environment(*settings: Mapping[str, str | None]) -> dict[str, str]:
-    """Our own without git's variables, and then each of `settings` in order. None unsets."""
+    """Returns our environment without git's variables, with `settings` applied. None unsets."""
     path = os.pathsep.join([os.environ.get("PATH") or os.defpath, *_OUR_FOLDERS])
     env: dict[str, str | None] = {**os.environ, **dict.fromkeys(GIT_VARIABLES), "PATH": path}
     for each in settings:

@@ -135,7 +135,7 @@ class Warden:
         return seconds
 
     def _signal_group(self, number: int) -> int | None:
-        """At once: in the time that a search takes, the agent would call its model again."""
+        """Signals the agent's group first: during a search, it could call its model again."""
         if not self._agent or self._exit_code is not None:
             return None
         try:

@@ -55,7 +55,7 @@ async def answers_to(
         second = await asker.replies_to(again, f"{where} when it was asked again")
     except AgentroomError as error:
         second = {}
-        await asker.warn(f"No answer could be asked for again. {error}")
+        await asker.warn(f"The reviewers could not be asked again. {error}")
     for seat, reply in second.items():
         answers[seat] = _after_both(answers[seat], await read(seat, reply))
     await asker.warn(
@@ -76,7 +76,7 @@ def _problem(
     if kept - set(asked) and (set(asked) - kept or not asked):
         return f"It keeps finding {min(kept - set(asked))} open, which it was not given."
     if answer.junk and not any(each.blocks(fail_on) for each in answer.findings):
-        return "A part of its list is no finding."
+        return "An entry in its list is not a finding."
     return ""
 
 

@@ -111,7 +111,7 @@ def _shown(
     remark = _line_ends(diff.patch or "")
     if diff.path.endswith(".ipynb") and file.blobs[0] != file.blobs[1]:
         before, after = _without_outputs(before), _without_outputs(after)
-        remark = "Its outputs are summed up, so its lines have other numbers in the file."
+        remark = "Its outputs are summarised, so the line numbers differ from the file's."
     # In a hunk that lacks its first and last lines, a private key cannot be told.
     has_key = "PRIVATE KEY-----" in f"{before}{after}"
     if remark or has_key or diff.is_binary or diff.patch is None:

@@ -27,7 +27,7 @@ def reopen(tx: Transaction, review_id: int, number: int) -> Review:
     """Takes a decline back."""
     review = _at_rest(tx, review_id)
     if (finding := review.finding(number)).state is not FindingState.DECLINED:
-        raise UsageError(f"Finding {number} is not declined, so there is nothing to take back.")
+        raise UsageError(f"Finding {number} is not declined, so it cannot be reopened.")
     for each in reviews.declined(tx):
         if findings.is_declined(finding, each):
             reviews.forget_declined(tx, each)

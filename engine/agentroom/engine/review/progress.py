@@ -90,6 +90,6 @@ class Progress:
         return ReviewAnswer(
             [finding for each in own for finding in each.findings],
             kept,
-            error="" if has_spoken else "It has not answered for the earlier findings.",
+            error="" if has_spoken else "It did not say which earlier findings are still open.",
             problem="".join(each.problem for each in own),
         )

@@ -38,7 +38,7 @@ from agentroom.engine.values.reviews import Finding, Review, ReviewChanges, Revi
 from agentroom.engine.values.text import counted, joined, one_line
 from agentroom.engine.values.turns import Cause, Session, TurnResult
 
-_STOPPED = "It was stopped. What had come back is kept."
+_STOPPED = "It was stopped. The answers so far are kept."
 
 
 class ReviewRun:

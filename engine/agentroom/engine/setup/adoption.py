@@ -31,7 +31,7 @@ def abandoned(places: Places) -> list[Places]:
 
 
 def pointers(tx: Transaction, places: Places) -> list[str]:
-    """While this room is empty, to any such room; while it is young, to one with its config."""
+    """Suggests rooms to adopt: any if this is empty, or one with its config if this is new."""
     first = tx.first(listings.TURNS.oldest_first(limit=1))
     if first and first.started_at < tx.now - _POINTED_TO_FOR:
         return []
@@ -81,13 +81,13 @@ def _chosen(candidates: list[Places], old_project: str | None) -> Places:
     if len(matching) == 1:
         return matching[0]
     if not candidates:
-        raise UsageError("No project with a room is gone. See the rooms with: agentroom rooms")
+        raise UsageError("No room has lost its project. See the rooms with: agentroom rooms")
     folders = ", ".join(old.project for old in candidates[:10])
     raise UsageError(f"Name the folder that this project was in: {folders}")
 
 
 def _movable(places: Places) -> list[Path]:
-    """Git and the room both know the worktrees by their paths, so those stay."""
+    """Lists the files to move. Worktrees stay, since git and the room store their paths."""
     stays = ("worktrees", os.path.basename(trust_record(places)))
     return [
         path

@@ -290,7 +290,7 @@ def vendor_variables(exported: Iterable[str]) -> list[str]:
 
 def edited_skill(text: str, name: str, agentroom: str, from_name: str, as_name: str) -> str:
     if text.strip() and _MARK not in text:
-        raise MergeError("it is someone's own skill, which would be lost")
+        raise MergeError("it holds another skill, which would be lost")
     return f"""\
 ---
 name: agentroom

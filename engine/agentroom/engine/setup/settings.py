@@ -74,7 +74,7 @@ def _with_hook(entries: list[Any], ours: Settings, path: tuple[str, ...]) -> lis
 
 
 def _is_our_hook(hook: object) -> bool:
-    """As we write it or as a person would, but no line that runs something else as well."""
+    """Tells whether the hook runs `agentroom hook stop`, and nothing else."""
     line = hook.get("command") or hook.get("bash") if isinstance(hook, dict) else None
     if not isinstance(line, str):
         return False
@@ -98,7 +98,7 @@ def _is_our_hook(hook: object) -> bool:
 
 
 def edited_json(text: str, ours: Settings) -> str:
-    """The text itself if it already has them, and else with its own indentation."""
+    """Adds our settings to JSON text, and keeps its indentation."""
     there = _parsed_json(text) if text.strip() else {}
     wanted = merged(there, ours)
     if wanted == there:
@@ -136,7 +136,7 @@ def _exact(number: str) -> float:
 
 
 def edited_toml(text: str, ours: Settings) -> str:
-    """The text itself if it already has them, and else with every other line as it is."""
+    """Adds our settings to TOML text, and leaves every other line as it is."""
     try:
         there, document = _parsed_toml(text), tomlkit.parse(text and text.removesuffix("\n") + "\n")
     except ValueError as error:

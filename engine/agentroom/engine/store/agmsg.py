@@ -138,7 +138,7 @@ def forget_name(tx: Transaction, link: int, name: str) -> None:
 
 
 def rename_guest(tx: Transaction, old: Member, new: Member) -> None:
-    """In all its messages, as agmsg does, so that its threads and their budgets stay its own."""
+    """Renames a guest in all its messages, so that it keeps its threads and their budgets."""
     for side in ("sender", "recipient"):
         where = {f"{side}_key": old.key, f"{side}_role": Role.GUEST}
         tx.update("messages", where, **{side: new.name, f"{side}_key": new.key})
@@ -148,7 +148,7 @@ def rename_guest(tx: Transaction, old: Member, new: Member) -> None:
 
 
 def is_new(tx: Transaction, identities: list[bytes]) -> bool:
-    """True once for a message."""
+    """Records that a message was seen, and tells whether this is the first time."""
     sql = "INSERT OR IGNORE INTO agmsg_seen VALUES (?)"
     return sum(tx.execute(sql, identity).rowcount for identity in identities) == len(identities)
 
@@ -167,7 +167,7 @@ def note_pair(tx: Transaction, pair: str, thread: int, at: float) -> None:
 
 
 def owe_mark(tx: Transaction, link: int, message: int, address: Address, *, is_due: bool) -> None:
-    """One that is not due becomes so when a human resends its message."""
+    """Notes a message to mark as read in agmsg: now if `is_due`, or else once it is resent."""
     tx.insert(
         "agmsg_marks", message=message, link=link, is_due=is_due, address=_ADDRESS.dumps(address)
     )

@@ -82,7 +82,7 @@ def answer(
 
 
 def expire(tx: Transaction, turn: int, reason: str, only: int | None = None) -> None:
-    """The questions for which a turn waits."""
+    """Expires the approvals that a turn waits for, or `only` that one."""
     sql = f"SELECT id FROM approvals WHERE turn = ? AND {IS_OPEN} AND expires_at"
     for (number,) in tx.execute(f"{sql} AND id = coalesce(?, id)", turn, only).fetchall():
         tx.update("approvals", {"id": number}, state=ApprovalState.EXPIRED, reason=reason)
@@ -90,7 +90,7 @@ def expire(tx: Transaction, turn: int, reason: str, only: int | None = None) -> 
 
 
 def expire_denials(tx: Transaction, agent_key: str, thread: int) -> None:
-    """The agent has been given something else to do there."""
+    """Expires an agent's denied calls in a thread, once it has other work there."""
     tx.execute(
         "UPDATE approvals INDEXED BY approvals_open SET state = 'expired', reason = ?"
         f" WHERE {IS_OPEN} AND"
@@ -102,7 +102,7 @@ def expire_denials(tx: Transaction, agent_key: str, thread: int) -> None:
 
 
 def granted_to(tx: Transaction, message: int) -> list[Permit]:
-    """For the whole task of the message that told the agent to go on."""
+    """Returns the calls that a human allowed for the task of this message."""
     sql = "SELECT * FROM approvals WHERE is_due AND message = ?"
     return [permit for row in tx.execute(sql, message) for permit in _grants(row)]
 
@@ -118,7 +118,7 @@ def waiting_to_go_on(tx: Transaction, turn: int) -> int | None:
 
 
 def take_grants(tx: Transaction, job: int, agent_key: str, folder: bytes) -> list[Permit]:
-    """For the next turn of that agent in that job and folder."""
+    """Takes the calls that a human allowed for the agent's next turn in that job and folder."""
     rows = tx.execute(
         "SELECT * FROM approvals WHERE is_due AND message IS NULL AND"
         " (SELECT job = ? AND agent_key = ? AND folder = ? FROM turns WHERE turns.id = turn)",

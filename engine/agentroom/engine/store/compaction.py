@@ -32,7 +32,7 @@ def bytes_on_disk(path: str) -> int:
 
 
 def has_slack(tx: Transaction) -> bool:
-    """As after a prune that was cut short."""
+    """Tells whether over a tenth of the pages are free, as after an interrupted prune."""
     return bool(tx.value("PRAGMA freelist_count") * 10 > tx.value("PRAGMA page_count"))
 
 
@@ -69,7 +69,7 @@ def _used_bytes(tx: Transaction) -> int:
 
 
 def _release_some_pages(tx: Transaction) -> bool:
-    """Whether there are more."""
+    """Releases some free pages, and tells whether more are left."""
     free = tx.value("PRAGMA freelist_count")
     # Python steps this pragma only once, and each step releases one page.
     for _ in range(min(free, _PAGES_A_STEP)):

@@ -57,7 +57,7 @@ def by_id(check: int) -> Query[GateCheck]:
 
 
 def newest(gate: str) -> Query[GateCheck]:
-    """Of those that looked at anything."""
+    """Selects the gate's newest check, except those that skipped because a session ran."""
     sql = "SELECT * FROM gate_checks WHERE gate_key = ? AND causes != ? ORDER BY id DESC LIMIT 1"
     return Query(from_row, sql, [name_key(gate), SESSION_RUNNING])
 
@@ -72,7 +72,7 @@ def in_session(gate: str) -> Query[GateCheck]:
 
 
 def record(tx: Transaction, check: GateCheck, runner: str | None = None) -> GateCheck:
-    """With a runner, a decision to run opens a session, which that runner is to end."""
+    """Stores a check. With a runner, a decision to run opens a session that this runner ends."""
     session = Outcome.RUNNING if runner and check.decision is Decision.RUN else None
     check_id = tx.insert(
         "gate_checks",

@@ -59,11 +59,11 @@ class Listing(NamedTuple, Generic[T]):
         return self.where("job = ?", job)
 
     def active_since(self, at: float) -> "Listing[T]":
-        """For jobs: those that began since then, or have had a turn."""
+        """Keeps the jobs that began, or had a turn, since then."""
         return self.where("(at > ? OR id IN (SELECT job FROM turns WHERE started_at > ?))", at, at)
 
     def dropped(self, key_of: Callable[[T], int]) -> "Listing[T]":
-        """In the order of the drops, so that an old message that fails now is not buried."""
+        """Keeps the drops, ordered by when they were dropped, and not by when they were sent."""
         drops = self.where("state = 'dropped'")
         return drops._replace(key="drop_order", key_of=key_of, time="dropped_at")
 

@@ -43,7 +43,7 @@ class Locks:
             if time.monotonic() > give_up_at:
                 raise RoomUnavailableError(
                     f"{self._folder}/{name}: another agentroom keeps this lock. "
-                    "If it is suspended, let it go on or end it."
+                    "If it is suspended, resume it or end it."
                 )
             time.sleep(0.002)
 

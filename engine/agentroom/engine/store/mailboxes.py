@@ -34,7 +34,7 @@ def note_seen(tx: Transaction, member: Member, at: float | None = None) -> None:
 
 
 def last_seen(tx: Transaction) -> dict[str, float]:
-    """By the guest's name key."""
+    """Returns when each guest was last seen, by its name key."""
     return dict(tx.execute("SELECT key, seen_at FROM guests WHERE seen_at IS NOT NULL").fetchall())
 
 

@@ -85,7 +85,7 @@ def in_thread_newest_first(thread: int) -> Query[Message]:
 
 
 def drops_since(first: Message) -> Query[Message]:
-    """In its thread, itself included."""
+    """Selects the dropped messages of a message's thread, from that message on."""
     return select(
         "thread = ? AND id >= ? AND state = 'dropped' ORDER BY id", first.thread, first.id
     )
@@ -96,7 +96,7 @@ def unresent_drops() -> Query[Message]:
 
 
 def missing(ids: Sequence[int]) -> Query[int]:
-    """Those that have been pruned."""
+    """Selects those of the ids whose messages were pruned."""
     sql = (
         "SELECT value FROM json_each(?)"
         " WHERE NOT EXISTS (SELECT 1 FROM messages WHERE messages.id = value)"
@@ -200,7 +200,7 @@ def redirects_of(request: int, state: MessageState) -> Query[Message]:
 
 
 def take_back(tx: Transaction, message_id: int) -> None:
-    """A redirect that came a moment too late for the turn, and that the agent never got."""
+    """Makes a redirect wait again, because it came too late for the agent's turn."""
     columns = dict.fromkeys(["delivered_at", "delivery", "handled_by"])
     tx.update("messages", {"id": message_id}, state=MessageState.WAITING, **columns)
 

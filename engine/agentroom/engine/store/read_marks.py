@@ -76,7 +76,7 @@ def words(tx: Transaction, human_key: str) -> list[Word]:
 
 
 def thread_with_open_question(tx: Transaction, human_key: str, gate: str) -> int | None:
-    """Of a gate's sessions: one whose question no human has answered or dismissed."""
+    """Finds a session of the gate whose question no human has answered or dismissed."""
     thread: int | None = tx.value(
         f"SELECT thread FROM messages AS question WHERE id IN ({_OPEN_QUESTIONS})"
         " AND (SELECT sender_key FROM messages WHERE thread = question.thread ORDER BY id) = ?3"
@@ -98,7 +98,7 @@ def guard_drops(tx: Transaction) -> list[Word]:
 
 
 def denials(tx: Transaction) -> list[Denial]:
-    """Of turns that a setting could have allowed more."""
+    """Returns the unseen denied calls that a setting could have allowed."""
     causes = [cause for cause in Cause if not cause.is_read_only]
     rows = tx.execute(
         "SELECT id AS turn, started_at AS at, agent, thread, denial AS text, (SELECT max(id) FROM"
@@ -128,7 +128,7 @@ def see_denial(tx: Transaction, turn: int) -> None:
 
 
 def see_all(tx: Transaction, human_key: str) -> None:
-    """But for questions, each of which has to be seen."""
+    """Marks everything as seen except for open questions, which are marked one by one."""
     sql = f"DELETE FROM unread WHERE human_key IN (?1, ?2) AND message NOT IN ({_OPEN_QUESTIONS})"
     tx.execute(sql, human_key, FIRST_HUMAN)
     tx.execute(f"INSERT OR IGNORE INTO seen_drops {_NEWEST_DROPS}")

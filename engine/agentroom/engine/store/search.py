@@ -42,7 +42,7 @@ class Search(NamedTuple):
 
     @property
     def asks_for_a_state(self) -> bool:
-        """Which, unlike all else, changes after a message is sent."""
+        """Tells whether the search depends on what can change after a message is sent."""
         return any(re.search("state|reason|verdict", condition) for condition, _ in self.conditions)
 
     def narrow(self, listing: Listing[T]) -> Listing[T]:

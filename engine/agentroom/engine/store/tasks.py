@@ -73,7 +73,7 @@ def update_task(tx: Transaction, message: Message, **columns: object) -> None:
 
 
 def task_states(tx: Transaction) -> dict[str, TaskState]:
-    """By the agent's name key."""
+    """Returns the state of each running task, by its agent's name key."""
     rows = tx.execute("SELECT agent_key, message, nudge, checking_since, stop_requested FROM tasks")
     return {row[0]: TaskState(row[1], row[2], row[3], bool(row[4])) for row in rows}
 
@@ -117,12 +117,12 @@ def link_reply(tx: Transaction, message: Message, reply: Message) -> None:
 
 
 def steps_for(request: int) -> Query[TaskStep]:
-    """Of the task that handled a message."""
+    """Selects the checks and nudges of the task that handled a message."""
     return _steps("message = ?", request)
 
 
 def steps_behind(reply: Message) -> Query[TaskStep]:
-    """Of the task that wrote a message."""
+    """Selects the checks and nudges of the task that wrote a message."""
     return _steps("reply = ?", reply.word)
 
 
@@ -163,7 +163,7 @@ def thread_in_hand(tx: Transaction, agent: Member) -> int | None:
 
 
 def redirects_for(tx: Transaction, runner: str) -> list[Message]:
-    """Those that wait for a task of this runner's, which has not been told to stop."""
+    """Returns the waiting redirects for this runner's tasks, unless those are stopping."""
     return tx.all(
         messages.select(
             "redirects IN (SELECT message FROM tasks WHERE runner = ? AND NOT stop_requested)"

@@ -50,7 +50,7 @@ def title(tx: Transaction, thread: int) -> str:
 
 
 def latest(tx: Transaction, count: int) -> list[tuple[int, float]]:
-    """Each with the time of its newest message, and the newest first."""
+    """Returns the latest threads, newest first, each with the time of its last message."""
     rows = tx.execute(
         "SELECT thread, max(at) FROM (SELECT id, thread, at FROM messages ORDER BY id DESC"
         " LIMIT ?1 * 40) GROUP BY thread ORDER BY max(id) DESC LIMIT ?1",
@@ -152,7 +152,7 @@ def is_quiet(tx: Transaction, thread: int) -> bool:
 
 
 def last_word(thread: int) -> Query[Message]:
-    """The newest message but an echo. Of copies, one that arrived, and best one to a human."""
+    """Selects the newest message, echoes aside. Of copies, it prefers one that reached a human."""
     is_real = f"thread = ?1 AND reason IS NOT '{DropReason.ECHO}'"
     return messages.select(
         f"{is_real} AND id >= (SELECT coalesce(copy_of, id) FROM messages WHERE {is_real}"
@@ -178,6 +178,6 @@ def settle(tx: Transaction, thread: int) -> None:
 
 
 def drop_waiting(tx: Transaction, message: Message, why: Drop) -> None:
-    """It may have been all that kept its thread from going quiet."""
+    """Drops a waiting message, and settles its thread, which may now be quiet."""
     messages.drop(tx, message.id, why)
     settle(tx, message.thread)

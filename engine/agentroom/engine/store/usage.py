@@ -68,7 +68,7 @@ def _of_other_rooms(tx: Transaction, limits: AllRooms) -> Totals:
 
 
 def other_rooms(limits: AllRooms, now: float) -> Iterator[tuple[str, Totals | AgentroomError]]:
-    """The database of each that may have had a turn in the last day, with that day."""
+    """Yields the database and the last day's totals of each other room in recent use."""
     for db in {room.db for room in known_rooms(limits.rooms_dir)} - {limits.own_db}:
         if _last_written(db) > now - DAY:
             yield db, day_of_room(db, now)
@@ -83,7 +83,7 @@ def _last_written(db: str) -> float:
 
 
 def day_of_room(db: str, now: float) -> Totals | AgentroomError:
-    """Of a room of any release, which stays as it is."""
+    """Reads the last day's totals from a room of any format, without upgrading it."""
 
     def day(tx: Transaction) -> Totals:
         marked = "SELECT 1 FROM pragma_table_info('turns') WHERE name = 'is_partly_measured'"
@@ -130,7 +130,7 @@ def total_of_thread(tx: Transaction, thread: int) -> Totals:
 
 
 def totals_by_job(tx: Transaction, since: float) -> dict[int, Totals]:
-    """Without the gates' sessions, which are threads."""
+    """Returns each job's totals. Gates' sessions are left out, since they count as threads."""
     return _totals_by(tx, "job", "thread IS NULL AND job IS NOT NULL", since)
 
 
@@ -182,7 +182,7 @@ def _window(tx: Transaction, rows: str, time: str, length: float, slots: int) ->
 
 
 def turns_by_hour(tx: Transaction) -> list[int]:
-    """Over the last day, oldest first."""
+    """Returns the number of turns in each of the last 24 hours, oldest first."""
     hours = [0] * 24
     for age, turns in tx.execute(
         "SELECT CAST((?1 - started_at) / ?2 AS INTEGER), count(*) FROM turns"

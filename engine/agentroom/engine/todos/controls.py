@@ -66,7 +66,7 @@ def answer(tx: Transaction, todo_id: int, question: str, text: str) -> None:
     require_usable(text)
     if question not in (todo := todos.read(tx, todo_id)).open_questions:
         raise AgentroomError(
-            f"Todo {todo_id} no longer has that question. To tell it all the same: "
+            f"Todo {todo_id} no longer has that question. To send your answer anyway: "
             f"agentroom todo reply {todo_id} TEXT"
         )
     _add_reply(tx, todo, question, text)
@@ -97,7 +97,7 @@ def follow(tx: Transaction, todo_id: int, after: int | None) -> None:
     """Has a todo that has not started follow another, or none."""
     if (todo := todos.read(tx, todo_id)).night:
         raise BusyError(
-            f"A run has todo {todo_id}, so its order is fixed. Wait, or: agentroom todo stop"
+            f"Todo {todo_id} is in a run, so its order is fixed. Wait, or: agentroom todo stop"
         )
     require_followable(tx, after)
     if after == todo_id:
@@ -185,7 +185,7 @@ def require_parent_closed(tx: Transaction, todo: Todo) -> None:
     parent = parent_of(tx, todo)
     if parent and not parent.state.is_closed:
         raise AgentroomError(
-            f"Todo {todo.id} builds on todo {parent.id}, so that goes first: "
+            f"Todo {todo.id} builds on todo {parent.id}, so merge that one first: "
             f"agentroom todo merge {parent.id}"
         )
 

@@ -52,7 +52,9 @@ class Ready(NamedTuple):
 
     @property
     def notes(self) -> list[str]:
-        return [f"Todo {todo} is left: it lands with its pull request." for todo in self.published]
+        return [
+            f"Todo {todo} is skipped: merge its pull request instead." for todo in self.published
+        ]
 
 
 class Merged(NamedTuple):
@@ -171,7 +173,9 @@ async def _finish_merged(runner: Runner) -> dict[int, str]:
         with suppress(AgentroomError):
             removed = await discard(runner, todo)
             notes = (note for work in removed for note in summary.remarks(work))
-            said[todo] = joined(" ", [f"Todo {todo} was merged, and is now tidied up.", *notes])
+            said[todo] = joined(
+                " ", [f"Todo {todo} was merged. Its worktree is now removed.", *notes]
+            )
     return said
 
 

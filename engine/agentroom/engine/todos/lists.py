@@ -54,7 +54,7 @@ def read_list(text: str, name: str) -> TodoList:
     if not found.items:
         raise UsageError(f'{name} has no list. Start each todo\'s line with "- ".')
     if (count := sum(not item.is_done for item in found.items)) > MOST_ITEMS:
-        raise UsageError(f"{name} has {count} open items, and {MOST_ITEMS} is the most. Split it.")
+        raise UsageError(f"{name} has {count} open items. The limit is {MOST_ITEMS}. Split it.")
     return found
 
 

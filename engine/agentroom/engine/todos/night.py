@@ -235,7 +235,7 @@ class NightRun:
         if until and now >= until:
             return f"It was not started before {local_time(until, now)}."
         if self._retries.is_over and not self._running:
-            return "It was not started, since an outage outlasted the run."
+            return "It was not started, since an outage lasted until the run ended."
         return None
 
     async def _suppression(self) -> str | None:
@@ -291,9 +291,7 @@ class NightRun:
     def _next_step(self, tx: Transaction, todo: Todo) -> policy.TodoStep | Obstacle:
         if trial := self._refused.get(todo.id):
             self._tried.add(todo.id)
-            return Obstacle(
-                f"{trial.text}\nStart it all the same with: agentroom todo run --anyway"
-            )
+            return Obstacle(f"{trial.text}\nTo start it despite this: agentroom todo run --anyway")
         now = situation(tx, self._runner.config, todo.id, self._night.id)
         if isinstance(step := policy.next_step(now), Obstacle) and not (now.hold or step.is_unpaid):
             self._tried.add(todo.id)
@@ -347,7 +345,7 @@ def _note_outage(tx: Transaction, todo: int, retries: Retries) -> None:
         todos.note_outage(tx, night.id, None)
     if todo in retries.put_off and retries.backoff and not retries.is_over:
         wait = duration_text(retries.backoff.retry_at - tx.now)
-        todos.log(tx, todo, f"it keeps its turns, and the night tries again in {wait}.")
+        todos.log(tx, todo, f"this does not count toward its turns. Next try in {wait}.")
 
 
 def _hold_by_parent(tx: Transaction, todo: Todo) -> Obstacle | None:

@@ -98,7 +98,7 @@ def forget(tx: Transaction, plan: TodoPlan) -> bool:
 
 def accept(tx: Transaction, config: Config, plan: TodoPlan) -> Accepted:
     if not forget(tx, plan):
-        raise AgentroomError("It has been answered or replaced meanwhile, or is over a day old.")
+        raise AgentroomError("It was accepted, refused or replaced, or is over a day old.")
     unchanged = {t.id for t in plannable(tx) if plan.seen.get(t.id) == fingerprint(t)}
     wanted = {each.id: each for each in plan.proposals if each.is_new or each.id in unchanged}
     ids: dict[int | None, int] = {}

@@ -250,7 +250,7 @@ def _question(attempt: Work, last: Turn) -> str:
         asked = report
     if asked is None and not attempt.diffstat.files:
         asked = besides(UNFINISHED, report)
-    return "" if asked is None else asked.strip() or "It asks, and did not say what."
+    return "" if asked is None else asked.strip() or "Its agent needs input, but asked no question."
 
 
 def _problem(status: TodoStatus, attempt: Work, last: Turn) -> str:

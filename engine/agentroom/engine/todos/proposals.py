@@ -234,7 +234,7 @@ class _PlanSoFar:
             raise UnusablePlanError(f"Its todos follow each other in a circle: {numbers}.")
         for todo, listed in parents.items():
             if not set(listed) <= set(self._earlier_than(todo)):
-                raise UnusablePlanError(f"It has todo {abs(todo)} follow several, and not one.")
+                raise UnusablePlanError(f"It makes todo {abs(todo)} follow more than one todo.")
 
     def ask(self, todos: Sequence[int], entry: JsonObject) -> None:
         question = _question_in(entry)

@@ -158,7 +158,7 @@ class TodoPullRequest:
         changed = await branch.job.in_thread(Git(self._project).names, *listing, *ends)
         # CI runs with the repository's secrets, so a human reads a change to it first.
         if files := list(filter(is_ci_file, changed)):
-            return f"It changes how CI runs, so it is not pushed unasked: {some_of(files)}."
+            return f"It changes how CI runs, so it is not pushed automatically: {some_of(files)}."
         if (todo.used_check and not work.check) or (todo.review and not status.verdict):
             await self._runner.write_retrying(feedback.send_back, self.id, "its work has changed")
         else:
@@ -248,7 +248,7 @@ class TodoPullRequest:
         more = list(summary.review_evidence(status, runner.room.clock()))
         if parent := await runner.room.read(self._open_parent):
             other = parent.pull_request or f"another task ({parent.todo.title})"
-            more.append(f"It builds on the work of {other}, for which this is no evidence.")
+            more.append(f"It builds on the work of {other}, which this evidence does not cover.")
         found = await branch.job.in_thread(describe, runner.config, branch.owner, work, more)
         return found._replace(issue=status.todo.source, is_whole=work.unfinished is None)
 

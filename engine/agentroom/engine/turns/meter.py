@@ -97,7 +97,7 @@ class Meter:
         self._calls[call.id] = call
 
     def set_total(self, total: Cost) -> None:
-        """For the whole turn so far."""
+        """Takes the cost that the agent reports for the whole turn so far."""
         self._note_model(total.model)
         if total.usd == 0 and not self._believes_zero(total):
             total = total._replace(usd=None)
@@ -169,7 +169,7 @@ class Meter:
         return self.is_limited and self._billing is not Billing.LOCAL
 
     def _dollars(self) -> tuple[float | None, Basis | None, bool]:
-        """With whether they leave a call out."""
+        """Returns the turn's dollars, their basis, and whether they leave a call out."""
         total, price = self._total, self._agent.price
         known = [] if total.usd is None else [(total.usd, total.basis)]
         beyond = self._beyond_total()

@@ -160,7 +160,7 @@ class DiffLine(NamedTuple):
 
 
 def diff_lines(patch: str) -> Iterator[DiffLine]:
-    """Of one file, without the headings that only repeat its name."""
+    """Yields the lines of one file's patch, without the headings that repeat its name."""
     old = new = None
     for line in patch.removesuffix("\n").split("\n"):
         sign = line[:1] or " "

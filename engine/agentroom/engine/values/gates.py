@@ -105,7 +105,7 @@ class GateCheck(NamedTuple):
 
     @property
     def causes(self) -> list[Reading]:
-        """The rules that account for its tone."""
+        """Returns the rules that explain the decision."""
         if self.decision is Decision.RUN:
             return self.with_result(Result.FIRED)
         return self.with_result(Result.FAILED) or self.suppressed_by

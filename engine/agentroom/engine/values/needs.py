@@ -40,7 +40,7 @@ class NeedKind(StrEnum):
 
     @property
     def ends_when_seen(self) -> bool:
-        """The others end when their cause does."""
+        """Tells whether seeing the need ends it. Other needs end when their cause does."""
         words = NeedKind.QUESTION, NeedKind.GUARD, NeedKind.DENIAL, NeedKind.LAST_WORD
         return self in words or self.is_about_spending
 
@@ -68,7 +68,7 @@ class Need(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same for as long as it is the same need."""
+        """Identifies the need for as long as it lasts."""
         if self.kind is NeedKind.APPROVAL:
             return f"{self.kind} {self.approval}"
         if self.kind is NeedKind.TODO:

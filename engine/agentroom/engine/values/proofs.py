@@ -73,7 +73,7 @@ def of_old_tests(
     if not run.passed and (before.passed or not run.failing):
         is_untouched = not (edits.places or edits.has_new_settings)
         if is_untouched and before.passed_count and gone <= 0 and _THRESHOLD.search(run.output):
-            return Showing(None, "old tests pass, but alone they miss the threshold of coverage")
+            return Showing(None, "old tests pass, but are below the coverage threshold")
         return Showing(False, f"with the old tests on the new code, the check {run.failure}")
     if gone > 0:
         return Showing(False, f"{counted(gone, 'test')} that passed before no longer ran")

@@ -127,7 +127,7 @@ def finding_of(leak: Leak) -> Finding:
     """Returns our own finding of a secret. Its digest stands for its code."""
     why = "Take it out of the change, and have the code read it from outside the repository."
     if leak.is_in_history:
-        why = "A push would carry it. Take it out of the history, as by squashing the commits."
+        why = "A push would publish it. Remove it from the history, such as with a squash."
     code = [CodeLine(leak.line or 1, f"[a secret, with the digest {leak.mark}]", is_quoted=True)]
     found = Finding(leak.path, leak.line, Severity.HIGH, leak.text, why, "", ["agentroom"])
     return found._replace(located=True, code=code, leak=leak)

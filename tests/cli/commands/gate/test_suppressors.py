@@ -110,7 +110,9 @@ def test_pacing_may_count_the_gates_own_sessions(gate):
 
 def test_a_floor_that_comes_before_a_block_or_an_interval_ends_is_pointed_out(gate):
     gate.configure({"type": "interval", "every": "1w"}, every="5m", max_skip=11)
-    assert "max_skip or max_idle will run it in about 1h." in gate.command("block", "2h").stdout
+    assert (
+        "max_skip or max_idle will force a run in about 1h." in gate.command("block", "2h").stdout
+    )
     assert "The floor will run" not in gate.command("block", "30m").stdout
     assert (
         "Even with no work, it runs every 1h, before interval" in gate.project.run("doctor").stdout

@@ -208,7 +208,7 @@ def test_files_in_a_submodules_folder_are_pointed_out_and_outlive_a_discard(repo
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},sub")
     repo.git("commit", "-m", "A submodule")
     child = repo.child("echo precious > sub/new.c")
-    assert "files of a submodule" in repo.prompts[1]
+    assert "Files in a submodule" in repo.prompts[1]
     repo.command("discard", "1", "--yes")
     assert Path(child["worktree"], "sub", "new.c").exists()
 
@@ -277,7 +277,7 @@ def test_copy_takes_patterns_and_folders_and_warns_of_what_matches_nothing(repo)
     repo.configure(copy=["**/.env", "conf", "gone"])
     run = repo.run([spawn("api", "ls conf/local.log a/b/.env .env")])
     assert (states(run), repo.files("agentroom-1-api")) == ({"api": "done"}, ["conf/tracked"])
-    assert run["warnings"] == ["orchestrate.copy: gone matches no file that git leaves out."]
+    assert run["warnings"] == ["orchestrate.copy: gone matches no ignored or untracked file."]
 
 
 def test_discard_leaves_a_branch_that_the_user_has_checked_out_too(repo):

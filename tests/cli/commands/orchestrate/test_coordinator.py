@@ -305,7 +305,7 @@ def test_a_child_that_is_steered_before_its_turn_gets_its_task_and_the_merge(rep
 def test_a_human_cannot_steer_away_the_turn_of_the_summary(repo):
     repo.configure(max_turns=3)
     repo.start_hanging()
-    assert "no turn to spare" in repo.command("steer", "1", "slow", "true", exits=1).stderr
+    assert "too few turns left" in repo.command("steer", "1", "slow", "true", exits=1).stderr
 
 
 @pytest.mark.parametrize(("setting", "limit"), [("", 1800), ("timeout = 280", 280)])

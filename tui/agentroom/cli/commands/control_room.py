@@ -26,7 +26,7 @@ def open_room(call: Invocation) -> int:
 
 
 async def _go_on(call: Invocation, engine: Engine) -> None:
-    """With the screen closed, until the work that was under way is done."""
+    """Continues with the screen closed, until the work that was running is done."""
     from agentroom.cli.engine import EventLog, report_on, stoppable
 
     with stoppable(engine):

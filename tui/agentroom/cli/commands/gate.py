@@ -286,7 +286,7 @@ def _scheduled_gate(call: Invocation) -> GateConfig:
     gate = call.config.gate(call.args.gate)
     if not call.args.every and not gate.schedule:
         usual = duration_text(_USUAL_TICK)
-        note(f"{gate.name} has no schedule, so this takes every {usual}. --every gives another.")
+        note(f"{gate.name} has no schedule, so this assumes every {usual}. --every changes it.")
     elif not call.args.every:
         return gate
     return gate._replace(every=call.args.every or _USUAL_TICK, cron="")

@@ -23,7 +23,7 @@ def check(call: Invocation) -> int:
     made = checked.check
     note_problems(checked)
     if made.decision is Decision.RUN and gate.is_served and not args.dry_run:
-        note("The run is recorded, and no session is started. For that, use: gate run")
+        note("The decision is recorded, but no session starts. To start one, use: gate run")
     try:
         if args.json:
             show_json(check_fields(made), flush=True)

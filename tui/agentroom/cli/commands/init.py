@@ -93,7 +93,7 @@ def _with_editors(agents: list[Found]) -> list[Found]:
 
 
 def _chosen_check(project: str) -> Proposal | None:
-    """It will run unwatched, so it is never written unasked."""
+    """Asks which check to use. It will run unwatched, so it is never written without a yes."""
     if (found := find_check(project, os.environ)) is None:
         return None
     if os.isatty(0):

@@ -132,7 +132,7 @@ def ask_about_plan(config: Config, run: Run, room: Room) -> None:
         if answer in (None, "n", "no"):
             note(
                 "The plan is not approved."
-                + (" --yes approves it unseen." if answer is None else "")
+                + (" --yes approves it without asking." if answer is None else "")
             )
             room.write(controls.stop, run.id)
             return

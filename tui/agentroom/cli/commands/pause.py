@@ -62,7 +62,9 @@ def do_without_a_bad_config(call: Invocation) -> None:
             with call.room(is_urgent=True, allows_older=True) as room:
                 name = room.read(ledger.spelling_of, call.args.agent)
             if name is None:
-                raise ConfigError(f"{problem}\nMeanwhile, hold the room: agentroom pause") from None
+                raise ConfigError(
+                    f"{problem}\nMeanwhile, you can pause the room: agentroom pause"
+                ) from None
             agent = AgentConfig(name, "command", places.project, timeout=0)
             call.config = call.config._replace(agents={agent.key: agent})
         note(f"{problem}\n{in_use[0]} still runs under its last good config, so this goes ahead.")

@@ -55,7 +55,7 @@ def serve(call: Invocation) -> int:
 def _stop(call: Invocation) -> int:
     """Ends each process that serves with no screen, and waits so that a script can rely on it."""
     if call.args.detach or call.args.until_idle:
-        raise UsageError("--stop goes with no other flag of serve.")
+        raise UsageError("--stop cannot be combined with --detach or --until-idle.")
     do_without_a_bad_config(call)
     locks, give_up_at = Locks(call.config.db), time.monotonic() + _STOP_SECONDS
     with call.room(is_urgent=True, allows_older=True) as room:
@@ -64,7 +64,7 @@ def _stop(call: Invocation) -> int:
         asked += room.read(older_rooms.end_unmarked_servers, locks)
         while any(map(locks.is_held, asked)):
             if time.monotonic() > give_up_at:
-                raise AgentroomError("It has not ended yet. If it is suspended, let it go on.")
+                raise AgentroomError("It has not ended yet. If it is suspended, resume it.")
             time.sleep(0.03)
         call.catch_up(room)
         show("It has stopped serving." if asked else "Nothing serves this room without a screen.")

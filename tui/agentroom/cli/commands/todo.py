@@ -206,7 +206,7 @@ def _run(
             started = await engine.todos.start(request, show_wait, tell=note)
         except AgentroomError:
             if first:
-                note("That is on record, and waits for: agentroom todo run")
+                note("Your request is saved, and waits for: agentroom todo run")
             raise
         if not started:
             note(_NONE_CAN_START)
@@ -298,7 +298,7 @@ def _consent(call: Invocation, verb: str, todo: int) -> Consent:
 
 def _accepts_doubts(todo: Todo, verb: str) -> bool:
     _show_doubts(todo)
-    return answer_to(f"{verb} it all the same? [y/N]") in ("y", "yes")
+    return answer_to(f"{verb} it anyway? [y/N]") in ("y", "yes")
 
 
 def _show_doubts(todo: Todo) -> None:

@@ -35,7 +35,7 @@ def plan(call: Invocation) -> int:
     if not goal and not waiting:
         raise AgentroomError('No todo waits to start. Give a goal: agentroom todo plan "GOAL"')
     if found and (not args.agent or name_key(found.agent) == name_key(agent)):
-        note(f"This is the plan of turn {found.turn}, which had no answer yet. Nothing is spent.")
+        note(f"This is the plan of turn {found.turn}, which you did not answer. Nothing is spent.")
         if not goal and (unseen := [str(t.id) for t in waiting if t.id not in found.seen]):
             note(f"! It does not know of todo {some_of(unseen)}.")
     else:

@@ -18,7 +18,7 @@ def changes_field(stat: Diffstat | None) -> Fields | None:
 
 
 def spent_fields(totals: Totals) -> Fields:
-    """With how many turns those figures leave out."""
+    """Returns the tokens and the cost, and how many turns those figures leave out."""
     return {
         "tokens": totals.tokens,
         "cost_usd": totals.usd,

@@ -54,7 +54,7 @@ def _results(review: Review) -> Iterator[Fields]:
         yield {
             "ruleId": _RULE["id"],
             "level": _LEVELS[finding.severity],
-            "message": {"text": text or "The reviewer gave no words for this finding."},
+            "message": {"text": text or "The reviewer did not describe this finding."},
             "locations": [{"physicalLocation": _location(finding, review)}],
             "partialFingerprints": {
                 "primaryLocationLineHash": f"{fingerprint[:16]}:{seen[fingerprint]}",

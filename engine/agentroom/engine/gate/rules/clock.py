@@ -46,7 +46,7 @@ def idle_seconds(state: GateState) -> float:
 
 
 def seconds_to_floor(gate: GateConfig, state: GateState) -> float:
-    """If nothing else fires. Infinite where the schedule does not tell."""
+    """Returns the time until max_skip or max_idle forces a run. Infinite if it is unknown."""
     by_skips = (gate.max_skip - state.skips + 1) * gate.every if gate.every else math.inf
     by_clock = gate.max_idle - idle_seconds(state) if gate.max_idle else math.inf
     return max(0, min(by_skips, by_clock))
@@ -94,7 +94,7 @@ def maintenance(gate: GateConfig, rule: Rule, state: GateState) -> tuple[bool, s
 
 
 def when(gate: GateConfig, at: float, now: float | None = None) -> str:
-    """On the gate's own clock. With `now`, it has the date unless that is today."""
+    """Formats a time in the gate's zone. With `now`, it adds the date unless that is today."""
     moment = datetime.fromtimestamp(at, zone(gate.timezone))
     is_today = now is None or moment.date() == wall_time(now, gate.timezone).date()
     return moment.strftime("%H:%M %Z" if is_today else "%Y-%m-%d %H:%M %Z").strip()

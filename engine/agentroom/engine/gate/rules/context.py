@@ -107,7 +107,7 @@ def failure(done: capture.Finished) -> RuleError:
 
 
 def mark_key(rule: Rule) -> str:
-    """From what the rule watches, so that its mark outlives a new name or place in the list."""
+    """Derives a key from what the rule watches, so that renaming or moving it keeps its mark."""
     files, mail = [rule.paths, rule.ignore, rule.repo, rule.ref], [rule.member, rule.pattern]
     watched = json.dumps([rule.command, rule.url, *files, *mail])
     return f"{rule.type}:{digest(watched.encode())[:8]}"

@@ -42,7 +42,7 @@ def search(request: Mapping[str, Any]) -> tuple[bool, str]:
 
 
 def _mail(tx: Transaction, site: GateSite, name: str) -> list[Message]:
-    """Without what the gate's own sessions wrote, which would fire it for ever."""
+    """Returns a member's mail, except from the gate's own sessions: that would fire for ever."""
     roster = mailboxes.roster(tx, site.config)
     member = roster.require(name)
     query = mailboxes.waiting_for(member)

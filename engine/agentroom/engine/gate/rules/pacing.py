@@ -46,7 +46,7 @@ def _period(rule: Rule, now: float, zone_name: str) -> tuple[float, float]:
 
 
 def _figure_of_ledger(context: RuleContext, since: float) -> tuple[float, int]:
-    """With the number of turns that it lacks."""
+    """Returns the amount used since then, and the number of turns that it leaves out."""
     rule, site = context.rule, context.site
     if rule.measure == "sessions":
         runs = gates.history(site.gate.name, only_runs=True).since(since)
