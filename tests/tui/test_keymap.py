@@ -94,7 +94,7 @@ def test_every_key_acts_or_says_why_in_every_view_of_an_empty_room(room):
                     await user.waits_until(lambda before=before: user.screen != before)
                     await user.presses("escape")
         await user.presses("1", "b")
-        await user.sees("In the Gates view (3), b is to block")
+        await user.sees("In the Gates view (3), b would block")
         await user.presses("Z")
         await user.sees("Z does nothing here.")
 

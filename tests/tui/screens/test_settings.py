@@ -13,7 +13,7 @@ def test_a_model_an_access_and_a_limit_are_changed_and_an_agent_is_added(
 
     async def scenario(user):
         await user.presses("down", ",", "enter", *"opus", "enter")
-        await user.sees("opus read", "It counts from the next turn")
+        await user.sees("opus read", "It applies from the next turn")
         await user.presses(":", *"agent's access", "enter", "down", "enter")
         await user.sees("opus edit")
         await user.presses(",", *"daily_usd", "enter", "enter", *"lots", "enter")

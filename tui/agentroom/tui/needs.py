@@ -19,10 +19,10 @@ _ADVICE = {
     NeedKind.QUESTION: "{reply} answers it",
     NeedKind.RUN: "{steer} resumes it, {discard} discards it",
     NeedKind.PAUSE: "{pause} resumes it",
-    NeedKind.TRIGGER: "the check shows why",
+    NeedKind.TRIGGER: "its latest check shows the error",
     NeedKind.GUARD: "{reply} resends the message",
-    NeedKind.DENIAL: "{answer} allows it, if its warning names a setting",
-    NeedKind.LAST_WORD: "{reply} replies",
+    NeedKind.DENIAL: "its warning says how to allow it",
+    NeedKind.LAST_WORD: "{reply} replies to it",
 }
 
 

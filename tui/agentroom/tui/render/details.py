@@ -185,7 +185,10 @@ def key_help(here: Place, palette: Palette) -> list[Paragraph]:
             Paragraph(
                 key.help,
                 palette.text,
-                (f"  {' '.join(keymap().shown(key.action)):19} ", palette.accent),
+                (
+                    f"  {' '.join(keymap().shown(key.action)) or key_of(key.action):19} ",
+                    palette.accent,
+                ),
                 is_hanging=True,
             )
             for key in KEYS

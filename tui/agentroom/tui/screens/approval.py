@@ -52,7 +52,11 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
             ]
         )
         pane.border_title = f"Approval {approval.id}, in turn {approval.turn}"
-        pane.border_subtitle = f"refused at {until}" if until else "denied in a turn that has ended"
+        pane.border_subtitle = (
+            f"with no answer, it is refused at {until}"
+            if until
+            else "denied in a turn that has ended"
+        )
         yield pane
         yield Answers(self._choices)
         yield self.key_bar
@@ -97,9 +101,9 @@ class ApprovalScreen(ModalScreen[None], inherit_bindings=False):
 
         def close_if(is_refused: bool | None) -> None:
             if is_refused:
-                self._close(app, f"{approval.agent} is refused.")
+                self._close(app, f"You refused the call of {approval.agent}.")
 
-        words = f"What should {approval.agent} do instead? It may be left empty."
+        words = f"What should {approval.agent} do instead? You can leave this empty."
         app.push_screen(TextForm(state, "Refuse", words, "refuse", refuse), close_if)
 
     def action_put_off(self) -> None:

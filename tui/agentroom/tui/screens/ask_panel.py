@@ -47,12 +47,15 @@ class AskPanel(Form):
         if message := self._subject:
             lines += [
                 Paragraph(
-                    f"\nAbout {message.route}. With no task, the panel checks it.", palette.muted
+                    f"\nAbout {message.route}. With no task, the panel checks the message.",
+                    palette.muted,
                 ),
                 Paragraph(
                     one_line(message.body), palette.text, ("┃ ", palette.faint), is_one_line=True
                 ),
             ]
+        else:
+            lines.append(Paragraph("\nWrite the task that each seat is to answer.", palette.muted))
         if self._has_diff:
             whose = self._change.name if self._change else "all that is uncommitted"
             lines.append(Paragraph(f"\nWith the diff of {whose}.", palette.muted))

@@ -35,7 +35,9 @@ class AskReview(Form):
         return [
             Paragraph(self._words[0], palette.text),
             *(Paragraph(warning, palette.warning) for warning in self._words[1:]),
-            Paragraph("\nAnything to look at above all? It may be left empty.", palette.muted),
+            Paragraph(
+                "\nWhat should the reviewers focus on? You can leave this empty.", palette.muted
+            ),
         ]
 
     def hints(self) -> list[Hint]:

@@ -34,7 +34,7 @@ class DropsView(View):
         yield Container(self.drops, self.detail, id="panes", classes="list-and-detail")
 
     def hints(self) -> list[Hint]:
-        return [hint("resend"), *super().hints()]
+        return [hint("resend"), *super().hints()] if self.drops.selected else [hint("go_back")]
 
     async def enter(self) -> None:
         await self.drops.action_last()

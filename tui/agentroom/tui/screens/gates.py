@@ -51,10 +51,11 @@ class GatesView(View):
         yield Horizontal(self.checks, self.detail, id="panes", classes="side-by-side")
 
     def hints(self) -> list[Hint]:
-        gate = self.gates.selected
+        if (gate := self.gates.selected) is None:
+            return [hint("settings"), hint("go_back")]
         return [
             hint("force"),
-            hint("unblock") if gate and gate.blocked_until else hint("block"),
+            hint("unblock") if gate.blocked_until else hint("block"),
             hint("only_runs", "show skips" if self._only_runs else None),
             *super().hints(),
         ]

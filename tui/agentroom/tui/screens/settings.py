@@ -132,7 +132,7 @@ class Settings:
         when = "from the next turn" if is_trusted else "once you trust the file"
         # Once the dialog has closed.
         self._app.call_later(
-            self._app.tell, f"Saved {key} = {value_text(value)}. It counts {when}."
+            self._app.tell, f"Saved {key} = {value_text(value)}. It applies {when}."
         )
 
     async def _offer(self, title: str, options: Sequence[Option[Act]]) -> None:

@@ -24,7 +24,7 @@ from agentroom.engine.values.messages import DropReason, Message
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.base_app import BaseApp
-from agentroom.tui.hints import Hint, error_text, hint, key_of, keymap
+from agentroom.tui.hints import Hint, error_text, hint, key_of, keymap, with_keys
 from agentroom.tui.keys import IN_EVERY_VIEW, SHOW_ACTIONS, VIEW_PLACES, WHILE_WRITING, Place
 from agentroom.tui.render.details import key_help, trust_question
 from agentroom.tui.render.palette import Palette
@@ -119,11 +119,13 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         """Says why a key has done nothing."""
         if key := keymap().bound(name, VIEW_PLACES):
             show = key_of(SHOW_ACTIONS[key.place])
-            why = f"{key.place.value} ({show}), {name} is to {key.help}."
+            why = f"{key.place.value} ({show}), {name} would {key.help}."
         elif keymap().bound(name, self.places):
-            why = f"Nothing here can move. {key_of('next_pane')} goes to another pane."
+            why = f"This pane has nothing to scroll. {key_of('next_pane')} goes to another pane."
         else:
-            why = f"{name} does nothing here. {key_of('write')} writes, and {key_of('help')} helps."
+            why = f"{name} does nothing here. " + with_keys(
+                "{write} writes a message; {help} shows the keys."
+            )
         self.key_bar.tell(why, is_error=True)
 
     async def selected_text(self) -> str:
@@ -310,8 +312,8 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         most, agents = state.config.orchestrate.max_turns, [coordinator, *allowed.agents]
         bound = await state.room.read(bound_text, state.config, agents, most)
         words = (
-            f"{coordinator} splits the goal among up to {allowed.most_children} children, on "
-            f"{', '.join(allowed.agents)}, in at most {most} turns. "
+            f"Write a goal. {coordinator} splits it among up to {allowed.most_children} children, "
+            f"which run on {', '.join(allowed.agents)}. It takes at most {most} turns. "
             f"{joined(' ', [bound, 'You approve the plan first.'])}"
         )
         form = TextForm(state, "Orchestrate", words, "plan", start, is_slow=True)

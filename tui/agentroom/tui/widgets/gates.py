@@ -46,7 +46,7 @@ def _decision(check: GateCheck | None, palette: Palette) -> Span:
 
 class GateList(Picker[GateStatus]):
     NOUN = "gate"
-    EMPTY = "None in agentroom.toml."
+    EMPTY = "No gates yet. To start an agent by rules, add [gates.NAME] to the config."
 
     def __init__(self, state: AppState, *, shares_column: bool = False) -> None:
         super().__init__(state)

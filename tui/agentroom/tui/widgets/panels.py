@@ -48,6 +48,9 @@ class LatestFusion(Lines):
             row(width, [(headline_text(latest), outcome)]),
         ]
 
+    def on_click(self) -> None:
+        self.base_app.perform_clicked(self.screen, "show_fusion")
+
 
 class PanelList(PagedList[Headline]):
     EMPTY = "No reviews or fusions yet."

@@ -24,7 +24,7 @@ def _name_width(state: AppState, most: int) -> int:
 
 
 class DropList(PagedList[Preview]):
-    EMPTY = "Nothing has been dropped. A message that a guard stops, or whose turn fails, is here."
+    EMPTY = "Nothing has been dropped. A message is dropped if a guard stops it or its turn fails."
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state, listings.DROP_PREVIEWS)

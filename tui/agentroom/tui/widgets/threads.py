@@ -46,10 +46,12 @@ class ThreadList(Picker[ReportRow]):
         figures: list[Span] = []
         if stat and stat.files:
             figures += [(f"+{stat.added}", palette.good), (f" −{stat.removed}", palette.bad)]
-        if item.totals.usd is not None or item.totals.unpriced:
-            cost = cost_text(item.totals) if item.totals.usd is None else dollars_text(item.totals)
-            figures.append((f" {cost}", palette.muted))
         state = (f"  {item.outcome}", palette.muted if shape == "✓" else ink)
+        if item.totals.usd is not None:
+            figures.append((f" {dollars_text(item.totals)}", palette.muted))
+        elif item.totals.unpriced:
+            unknown = (f" {cost_text(item.totals)}", palette.muted)
+            figures += [unknown] if width_of([state, *figures, unknown]) < width else []
         # Its shape says as much as "answ…" would.
         is_shown = width_of([state, *figures]) < width or shape != "✓"
         return [row(width, title), row(width, [state] if is_shown else [], figures)]
