@@ -119,7 +119,9 @@ def _git_folders(project: str, worktree: str) -> tuple[str, str] | None:
         return None
     paths = ("rev-parse", "--path-format=absolute")
     found = Git(worktree).ask(*paths, "--show-toplevel", "--git-common-dir", "--git-dir") or ""
-    shared = Git(project)(*paths, "--git-common-dir") if found else ""
+    shared = f"{project}/.git"
+    if found and not found.startswith(f"{worktree}\n{shared}\n"):
+        shared = Git(project)(*paths, "--git-common-dir")
     own = found.removeprefix(f"{worktree}\n{shared}\n")
     return None if own == found or _is_half_made(own) else (own, shared)
 

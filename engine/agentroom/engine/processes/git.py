@@ -16,9 +16,12 @@ _SETTINGS = (
     "core.hooksPath=/dev/null",
     "commit.gpgSign=false",
     "gc.auto=0",
+    "maintenance.auto=false",
     "core.safecrlf=false",
     "core.quotePath=false",
 )
+# They write nothing and end by themselves, so no watchdog need end them if we are killed.
+_READERS = ("cat-file", "diff-files", "diff-tree", "ls-files", "ls-tree")
 _STAND_IN = {"NAME": "agentroom", "EMAIL": "agentroom@localhost"}
 _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -63,7 +66,8 @@ class Git:
         commits = words[0] in ("commit", "commit-tree", "merge", "cherry-pick", "rebase")
         identity = self._identity if commits else {}
         variables = {**identity, **self._variables}
-        return run_program(["git", *settings, *words], self.folder, stdin, variables, self._go_on)
+        argv, only_reads = ["git", *settings, *words], words[0] in _READERS
+        return run_program(argv, self.folder, stdin, variables, self._go_on, only_reads=only_reads)
 
     def ask(self, *words: str) -> str | None:
         """Returns the command's output, or None if it fails."""
@@ -151,14 +155,17 @@ def run_program(
     stdin: str = "",
     variables: Mapping[str, str | None] = {},
     go_on: Callable[[], None] | None = None,
+    *,
+    only_reads: bool = False,
 ) -> capture.Finished:
     """Runs git with no prompt, and with a time limit."""
     env = child_environment(_UNATTENDED, variables)
     too_slow = GitError(f"{argv[0]} did not end in {_SECONDS // 60} minutes.")
     limit = go_on or capture.time_limit(_SECONDS, too_slow)
+    # Killed with us, a git that writes would leave a checkout half written.
+    may_outlive = only_reads or not go_on
     try:
-        # Killed with us, a git that writes would leave a checkout half written.
-        return capture.run(argv, folder, env, os.fsencode(stdin), limit, may_outlive_us=not go_on)
+        return capture.run(argv, folder, env, os.fsencode(stdin), limit, may_outlive_us=may_outlive)
     except OSError as error:
         raise GitError(f"{argv[0]} could not be run: {error}.") from None
 

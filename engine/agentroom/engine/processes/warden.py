@@ -9,14 +9,18 @@ a script, once a turn, so it imports as little as it can.
 import marshal
 import os
 import select
-import signal
 import sys
 import time
 
 # As `typing` has it, which takes too long to import.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
+
     import psutil
+else:
+    # The same without `enum`, whose import would be a quarter of the start.
+    import _signal as signal
 
 TAG_VARIABLE = "AGENTROOM_PROCESS_TREE"
 # After its orders, the engine sends words of this size: BEAT, FREEZE, or more seconds to run.

@@ -79,6 +79,8 @@ class TodoRun:
         self._id = job.id
         self._baselines = baselines
         self._may_step_back = may_step_back
+        # The attempt and the commits whose diff is on the todo's record.
+        self._last_read: tuple[str, ...] = ()
 
     async def run(self) -> Move:
         """Runs the todo, and records its end, however that comes. Returns its last move."""
@@ -274,9 +276,11 @@ class TodoRun:
             await self._runner.write_retrying(self._move_start, work.name, start, is_apart)
             return await self._observe()
         ends = (work.start, work.tip)
-        diffs = await job.in_thread(commits.file_diffs, git.folder, *ends, _PATCH_BYTES)
-        markers = await job.in_thread(commits.files_with_markers, git, *ends)
-        await self._change(edited_tests=policy.edited_tests(diffs), markers=markers)
+        if self._last_read != (work.name, *ends):
+            diffs = await job.in_thread(commits.file_diffs, git.folder, *ends, _PATCH_BYTES)
+            markers = await job.in_thread(commits.files_with_markers, git, *ends)
+            await self._change(edited_tests=policy.edited_tests(diffs), markers=markers)
+            self._last_read = (work.name, *ends)
         return branch
 
     def _move_start(self, tx: Transaction, attempt: str, start: str, is_apart: bool) -> None:
