@@ -1,6 +1,8 @@
+import gc
 import os
 import signal
 import socket
+import sys
 import time
 
 import pytest
@@ -35,15 +37,37 @@ def pytest_xdist_auto_num_workers():
     return min(16, (os.cpu_count() or 1) * 3 // 2)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays for good, so Python's collector need never search it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+
+
+@pytest.fixture(scope="session")
+def plain_python(tmp_path_factory):
+    """A folder for the PATH. The machine's own `python3` may be a slow wrapper, such as pyenv's."""
+    folder = tmp_path_factory.mktemp("bin")
+    for name in ("python", "python3"):
+        (folder / name).symlink_to(os.path.realpath(sys.executable))
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def scratch_environment(tmp_path, monkeypatch):
+def scratch_environment(tmp_path, monkeypatch, plain_python):
     """No test sees the user's home folder, keys, proxy, colours or time zone."""
     for name in list(os.environ):
         if not name.startswith(_KEPT):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PATH", f"{os.path.dirname(__file__)}/support/bin", prepend=os.pathsep)
+    for folder in (plain_python, f"{os.path.dirname(__file__)}/support/bin"):
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("LANG", "C.UTF-8")

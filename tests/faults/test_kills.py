@@ -80,7 +80,7 @@ class Writers:
 
 def kill_at_a_random_moment(project, chance):
     """One in five is killed as it starts, while it recovers from the kill before."""
-    engine = project.start("serve")
+    engine = project.start("serve", may_fork=False)
     if chance.random() > 0.2:
         wait_until(lambda: "started" in engine.log.read_text())
     time.sleep(chance.uniform(0, 0.6))

@@ -23,14 +23,17 @@ def old_format(request):
 
 
 @pytest.fixture
-def old(tmp_path, old_format):
-    """The environment in which `agentroom` is the real older release."""
-    archive = ["git", "-C", ROOT, "archive", RELEASES[old_format], "engine", "tui"]
-    source = subprocess.run(archive, capture_output=True)
-    if source.returncode:
-        pytest.skip("this copy has no git history from which to take the release")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=source.stdout, check=True)
-    return {**os.environ, "PYTHONPATH": f"{tmp_path}/engine:{tmp_path}/tui"}
+def old(tmp_path_factory, old_format):
+    """The environment in which `agentroom` is the real older release. It is compiled only once."""
+    folder = tmp_path_factory.getbasetemp() / f"release-{old_format}"
+    if not folder.exists():
+        archive = ["git", "-C", ROOT, "archive", RELEASES[old_format], "engine", "tui"]
+        source = subprocess.run(archive, capture_output=True)
+        if source.returncode:
+            pytest.skip("this copy has no git history from which to take the release")
+        folder.mkdir()
+        subprocess.run(["tar", "-x", "-C", folder], input=source.stdout, check=True)
+    return {**os.environ, "PYTHONPATH": f"{folder}/engine:{folder}/tui"}
 
 
 def serve_a_slow_turn(project, old):

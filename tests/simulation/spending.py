@@ -104,8 +104,16 @@ class Night:
                 process.spawn(
                     _quietly(process.engine.fuse(FusionRequest("Is it?", seed=1, usd=_JOB_USD)))
                 )
-        for world in self.worlds.values():
-            world.run_for(2000)
+        self._come_to_rest()
+
+    def _come_to_rest(self):
+        """Goes on until a whole window has passed with no charge. Idle time is slow to simulate."""
+        for _ in range(12):
+            charges = len(self.bill)
+            for world in self.worlds.values():
+                world.run_for(world.config.limits.window / 2 + 10)
+            if len(self.bill) == charges:
+                return
 
     def audit(self):
         _require_held("all_rooms.daily_usd", self.everywhere, self.bill)

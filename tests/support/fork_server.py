@@ -10,6 +10,7 @@ import gc
 import json
 import os
 import pkgutil
+import select
 import signal
 import socket
 import subprocess
@@ -24,25 +25,60 @@ from importlib import import_module
 _NOT_PRELOADED = ("control_room", "demo", "mcp")
 
 
+class Fork:
+    """Like `subprocess.Popen`. `files` are the descriptors of its stdin, stdout and stderr."""
+
+    def __init__(self, words, cwd, env, files):
+        self.args, self.returncode = words, None
+        self._line, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(_server(), [b"."], [*files, theirs.fileno()])
+        self._line.sendall(f"{json.dumps([words, str(cwd), dict(env)])}\n".encode())
+        self.pid = self._next_number()
+
+    def wait(self, timeout=None):
+        if self.returncode is None:
+            if not select.select([self._line], [], [], timeout)[0]:
+                raise subprocess.TimeoutExpired(self.args, timeout)
+            with self._line:
+                self.returncode = self._next_number()
+        return self.returncode
+
+    def poll(self):
+        with suppress(subprocess.TimeoutExpired):
+            return self.wait(0)
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def _next_number(self):
+        with self._line.makefile("rb", buffering=0) as talk:
+            return int(talk.readline())
+
+
 def run(words, cwd, env, stdin, timeout):
     """Like `subprocess.run`, with the output captured."""
     (their_in, feed), (out, their_out), (err, their_err) = os.pipe(), os.pipe(), os.pipe()
-    line, their_line = socket.socketpair()
-    theirs = [their_in, their_out, their_err, their_line.detach()]
-    socket.send_fds(_server(), [b"."], theirs)
+    process = Fork(words, cwd, env, theirs := [their_in, their_out, their_err])
     for file in theirs:
         os.close(file)
-    with line, line.makefile("rw") as talk, ThreadPoolExecutor(3) as threads:
-        print(json.dumps([words, str(cwd), dict(env)]), file=talk, flush=True)
-        pid = int(talk.readline())
+    with ThreadPoolExecutor(3) as threads:
         threads.submit(_write, feed, stdin)
         outputs = [threads.submit(_read, file) for file in (out, err)]
         try:
             stdout, stderr = (output.result(timeout) for output in outputs)
         except TimeoutError:
-            os.killpg(pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGKILL)
             raise
-        return subprocess.CompletedProcess(words, int(talk.readline()), stdout, stderr)
+        return subprocess.CompletedProcess(words, process.wait(), stdout, stderr)
 
 
 def _write(file, data):
@@ -72,12 +108,16 @@ def _server():
 
 
 def _serve(requests):
-    for package in ("agentroom.cli.commands", "agentroom.engine.agents"):
-        for module in pkgutil.iter_modules(import_module(package).__path__):
-            if module.name not in _NOT_PRELOADED:
-                import_module(f"{package}.{module.name}")
+    gc.disable()
+    for package in ("agentroom.cli", "agentroom.engine"):
+        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+            if not module.name.endswith(_NOT_PRELOADED):
+                import_module(module.name)
+    import_module("agentroom.engine.installation").load_libraries()
+    # These compile many patterns at their first call.
+    import_module("agentroom.cli.parser").parse(["todo", "show", "1", "--json"])
+    import_module("agentroom.engine.runner_output").names_an_outage("")
     start = import_module("agentroom.cli.__main__").start
-    import_module("agentroom.cli.main")
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while files := socket.recv_fds(requests, 1, 4)[1]:
@@ -96,17 +136,18 @@ def _run_and_report(start, *files):
     with socket.socket(fileno=files[3]) as line, line.makefile("rw") as talk:
         request = json.loads(talk.readline())
         if not (pid := os.fork()):
+            # The test learns of it only once a signal to its group would reach it.
+            os.setsid()
+            print(os.getpid(), file=talk, flush=True)
             os.close(line.detach())
             os._exit(_become(start, files[:3], *request))
         for file in files[:3]:
             os.close(file)
-        print(pid, file=talk, flush=True)
         print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), file=talk)
 
 
 def _become(start, files, words, cwd, env):
     """Returns an exit code, unless the program exits by itself."""
-    os.setsid()
     for number, file in enumerate(files):
         os.dup2(file, number)
         os.close(file)

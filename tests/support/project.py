@@ -11,6 +11,10 @@ from contextlib import closing
 
 import psutil
 
+from agentroom.engine.config.files import read_config_file
+from agentroom.engine.config.loader import load_config
+from agentroom.engine.config.places import find_places
+from agentroom.engine.config.trust import grant_trust
 from tests.support import fork_server
 
 AGENTROOM = [sys.executable, "-m", "agentroom.cli"]
@@ -44,6 +48,11 @@ def python_agent(name, source, **settings):
     return command_agent(name, [sys.executable, "-c", textwrap.dedent(source)], **settings)
 
 
+def _can_fork(env):
+    """A fork cannot be started in another way, nor find other modules."""
+    return AGENTROOM[0] == sys.executable and "PYTHONPATH" not in env
+
+
 class Project:
     def __init__(self, folder):
         self.folder = folder
@@ -53,12 +62,17 @@ class Project:
 
     def configure(self, *tables):
         self.config_file.write_text("\n".join(tables))
-        self.run("trust")
+        if not _can_fork(os.environ):
+            self.run("trust")
+            return
+        # What `trust` does, without a process.
+        places = find_places(str(self.folder), None)
+        grant_trust(places, read_config_file(places.project_file))
+        load_config(places)
 
     def run(self, *words, exits=0, stdin=b"", cwd=None, env=None, **options):
         words, cwd, env = list(map(str, words)), cwd or self.folder, env or os.environ
-        # A fork cannot be started in another way, nor find other modules.
-        if options or AGENTROOM[0] != sys.executable or "PYTHONPATH" in env:
+        if options or not _can_fork(env):
             options |= {"cwd": cwd, "env": env, "input": stdin, "capture_output": True}
             done = subprocess.run([*AGENTROOM, *words], timeout=PATIENCE, **options)
         else:
@@ -80,19 +94,23 @@ class Project:
             json.loads(line) for line in self.run(*words, "--json", **options).stdout.splitlines()
         ]
 
-    def start(self, *words, env=None):
+    def start(self, *words, env=None, may_fork=True):
         """In the background, with all its output in `process.log`."""
+        words, env = list(map(str, words)), env or os.environ
         log = self.folder.parent / f"process-{len(self._started)}.log"
-        with log.open("wb") as file:
-            process = subprocess.Popen(
-                [*AGENTROOM, *words],
-                cwd=self.folder,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                start_new_session=True,
-            )
+        with open(os.devnull) as nothing, log.open("wb") as file:
+            if may_fork and _can_fork(env):
+                files = [nothing.fileno(), file.fileno(), file.fileno()]
+                process = fork_server.Fork(words, self.folder, env, files)
+            else:
+                streams = {"stdin": nothing, "stdout": file, "stderr": file}
+                process = subprocess.Popen(
+                    [*AGENTROOM, *words],
+                    cwd=self.folder,
+                    env=env,
+                    start_new_session=True,
+                    **streams,
+                )
         process.log = log
         self._started.append(process)
         return process

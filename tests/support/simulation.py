@@ -1,9 +1,13 @@
 """The real engine and store on a virtual clock. Only the agents are scripted."""
 
 import asyncio
+import functools
 import itertools
 import json
+import os
 import selectors
+import tempfile
+from pathlib import Path
 
 from agentroom.engine import controls
 from agentroom.engine.agents.interface import Text
@@ -48,8 +52,19 @@ class UnsyncedRoom(Room):
     """A simulation loses no power, so it need not wait for the disk."""
 
     def __init__(self, path, clock):
+        if not os.path.exists(path):
+            Path(path).touch(0o600)
+            Path(path).write_bytes(_empty_room())
         super().__init__(path, clock)
         self._connection.execute("PRAGMA synchronous = OFF")
+
+
+@functools.cache
+def _empty_room():
+    """The migrations take longer than most stories do."""
+    with tempfile.TemporaryDirectory() as folder:
+        Room(f"{folder}/room.db").close()
+        return Path(folder, "room.db").read_bytes()
 
 
 class InlineRoom(RoomThread):

@@ -204,10 +204,10 @@ def test_a_diff_with_a_binary_file_applies(todos, repo):
     assert (repo.folder / "menu.txt").read_bytes() == b"caf\xe9\r\n"
 
 
-@pytest.mark.parametrize("command", ["show", "diff", "stop", "resume", "merge", "pr", "discard"])
-def test_a_todo_is_no_run(todos, project, command):
+def test_a_todo_is_no_run(todos, project):
     todos.ready()
-    assert "agentroom todo show 1" in project.refuses("orchestrate", command, 1)
+    for command in ("show", "diff", "stop", "resume", "merge", "pr", "discard"):
+        assert "agentroom todo show 1" in project.refuses("orchestrate", command, 1), command
 
 
 def test_an_attempt_keeps_its_result_when_its_worktree_goes(todos):
