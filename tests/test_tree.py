@@ -30,6 +30,13 @@ def test_a_rename_leaves_no_script_behind(folder):
         assert import_module(f"{folder}.{path.stem}").__doc__
 
 
+def test_each_file_that_the_page_names_exists():
+    page = (ROOT / "docs/reference/architecture.md").read_text()
+    named = set(re.findall(r"(?<![\w/])(?!tests/)[a-z_/]+\.py", page))
+    assert "todos/policy.py" in named
+    assert [n for n in named if not any(f"/{path}".endswith(f"/{n}") for path in SOURCES)] == []
+
+
 def test_one_class_name_means_one_thing():
     names = Counter(
         node.name.lstrip("_")

@@ -12,7 +12,8 @@ _OPENING = """\
 This page lists every command with its arguments, as `agentroom COMMAND --help` does. What stands in
 `[ ]` is optional, and so is every flag that is not in a heading. `...` means that you can give
 several. A name such as `review.rounds` is a [setting](config.md#every-key).
-[Scripting](scripting.md) has the exit codes and the JSON fields.
+`--json` prints one JSON object on each line. [Scripting](scripting.md) has its fields, and the exit
+codes.
 
 ```sh
 agentroom send claude "Why does the build fail?" --wait
@@ -34,8 +35,8 @@ def text() -> str:
     for name, command in COMMANDS.items():
         about = _wrapped(f"{_capitalised(command.summary)}. {command.details}")
         parts += [f"## `{_usage(name, command)}`\n", about]
-        if command.arguments:
-            parts.append(_table(command.arguments))
+        if rows := [each for each in command.arguments if each.name != "--json"]:
+            parts.append(_table(rows))
     return "\n".join(parts)
 
 
@@ -46,12 +47,13 @@ def _wrapped(paragraph: str) -> str:
 
 
 def _usage(name: str, command: CliCommand) -> str:
-    """Returns the command with its arguments, but without its optional flags."""
+    """Returns the command with its arguments, and of its optional flags only --json."""
     words = [
         _spelled(each)
         for each in command.arguments
         if not each.name.startswith("-") or each.options.get("required")
     ]
+    words += ["[--json]" for each in command.arguments if each.name == "--json"]
     return " ".join([name, *words, *["[-- CMD ...]"] * command.takes_command])
 
 

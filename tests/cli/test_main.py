@@ -23,10 +23,11 @@ def test_each_command_has_help_and_is_in_the_docs_with_its_flags(name, capsys):
     flags = set(re.findall(r"(?m)^  (--[a-z-]+)", printed))
     opening, *sections = (ROOT / "docs/reference/command-line.md").read_text().split("\n## ")
     (section,) = (each for each in sections if re.match(f"`{name}[ `]", each))
-    assert [flag for flag in flags if f"| `{flag}" not in opening + section] == []
+    assert [f for f in flags if not re.search(rf"(\| `|\[){f}", opening + section)] == []
     usage = " ".join(printed.partition("\n\n")[0].split())
-    assert all(each in usage for each in re.findall(r"\[[A-Z]+.*?\]", section.partition("\n")[0]))
-    assert section.partition("\n")[0].count("[") == len(re.findall(r"\[([A-Z{]|-- )", usage))
+    heading = section.partition("\n")[0]
+    optional = r"\[(?:[A-Z]|-- ).*?\]"
+    assert re.findall(optional, heading) == re.findall(optional, usage)
 
 
 @pytest.mark.parametrize("group", GROUPS)

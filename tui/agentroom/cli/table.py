@@ -34,7 +34,7 @@ def _switch(name: str, help: str) -> Argument:
 
 _JSON = _switch("--json", "print JSON, with one object on each line")
 _TEXT = _argument(
-    "text", "the text; default, or with -: read it from stdin", metavar="TEXT", nargs="?"
+    "text", "the text; read from stdin if it is - or left out", metavar="TEXT", nargs="?"
 )
 _AGENT = _argument("agent", "the agent's name", metavar="AGENT")
 _AGENT_OR_ROOM = _argument(
@@ -858,7 +858,7 @@ COMMANDS = {
         (
             _argument(
                 "text",
-                "the goal; default, or with -: read it from stdin",
+                "the goal; read from stdin if it is - or left out",
                 metavar="GOAL",
                 nargs="?",
             ),

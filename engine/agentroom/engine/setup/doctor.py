@@ -114,7 +114,7 @@ async def _check_acp(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:
         about = await shake_hands(agent._replace(timeout=_SECONDS), env)
     except AgentroomError as error:
         return Diagnosis(Level.ERROR, str(error))
-    return Diagnosis(Level.OK, f"{about}; {agent.access} access binds only what it asks about")
+    return Diagnosis(Level.OK, f"{about}; {agent.access} access applies only to calls it asks for")
 
 
 async def _check_cli(agent: AgentConfig, env: Mapping[str, str]) -> Diagnosis:

@@ -30,7 +30,7 @@ def test_simulate_shows_the_rules_of_time_and_changes_nothing(gate):
     picture = gate.command("simulate").stdout
     assert f"{len(runs)} runs in 2016 checks: interval {len(runs)}" in picture
     assert "  □□□□□□□□□□□□□□■" in picture
-    assert picture.endswith("as quiet (--busy: as firing): command\n")
+    assert picture.endswith("not to fire (with --busy, to find work): command\n")
     assert (sorted(gate.folder.iterdir()), gate.state, gate.log) == (*before, [])
 
 

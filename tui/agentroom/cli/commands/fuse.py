@@ -55,7 +55,7 @@ def fuse(call: Invocation) -> int:
 
 
 async def _announce(engine: Engine, plan: FusionPlan) -> None:
-    picked = plan.cast.is_picked and "Picked for you: --panel, --judge or [fusion] chooses."
+    picked = plan.cast.is_picked and "Picked for you. To choose: --panel, --judge or [fusion]."
     size = max(estimated_tokens(order.prompt) for order in plan.orders.values())
     note(joined(" ", [f"Fusion {plan.fusion.id}. {plan.cast.text}", picked]))
     seats, escalates = len(plan.orders), plan.request.escalates

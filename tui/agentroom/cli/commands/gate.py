@@ -193,8 +193,8 @@ def simulate(call: Invocation) -> int:
     for line in _calendar(gate, checks):
         show(line)
     if unknown := ", ".join(rule.key for rule in schedule.left_out(gate)):
-        taken = "as if work were always waiting" if args.busy else "as quiet (--busy: as firing)"
-        show(f"These rules do not depend on time, and are taken {taken}: {unknown}")
+        taken = "to find work" if args.busy else "not to fire (with --busy, to find work)"
+        show(f"These rules do not depend on time, so they are assumed {taken}: {unknown}")
     return 0
 
 
