@@ -5,6 +5,7 @@ import pytest
 from agentroom.engine.agents.interface import AgentError
 from agentroom.engine.values.turns import Basis, Cost
 from agentroom.tui.themes import Themes
+from tests.support.records import record
 from tests.support.screens import User, control_room
 
 ANSWER = """\
@@ -67,8 +68,29 @@ def test_the_largest_screen(looks_right):
     assert looks_right("dark", (250, 70))
 
 
+def score_some_todos(room):
+    stories = [*["first review ready merged"] * 4, "first review fix recheck ready merged"]
+    for todo, story in enumerate([*stories, "first nudge gave_way"]):
+        found = {"codex": {f"{todo}.1": "refuted" if todo == 2 else "fixed"}}
+        room.store.write(record, todo, "claude", story, 0.31, found)
+    room.store.write(record, 5, "codex", "first review ready merged", 0.2, {"claude": {}})
+    room.store.write(record, 6, "local", "first nudge nudge failed", None)
+
+
+def test_the_scores_on_a_small_screen(snap_compare, looks_right, room):
+    score_some_todos(room)
+
+    async def scenario(pilot):
+        await pilot.press("6", "left")
+        await User(pilot).sees("4 (67%)", "about $0.87", "unknown", "findings raised")
+
+    assert snap_compare(control_room(room), terminal_size=(80, 24), run_before=scenario)
+
+
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "160x48"])
 def test_a_day_in_the_ledger(snap_compare, looks_right, room, size):
+    score_some_todos(room)
+
     async def scenario(pilot):
         await pilot.press("6", "u", "u")
         await User(pilot).sees("18 turns", "$1.", "per ")

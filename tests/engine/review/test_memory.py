@@ -5,8 +5,12 @@ import re
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
+from agentroom.engine.processes.git import Git
 from agentroom.engine.review import controls
+from agentroom.engine.review.keeping import kept_reviews
 from agentroom.engine.review.subject import Target
+from agentroom.engine.store import prune
+from agentroom.engine.values.times import DAY
 from tests.support.reviews import AFTER, AGREES, BEFORE, finding, finds
 
 MORE = {"more.py": "x = 1\n"}
@@ -196,3 +200,19 @@ def test_a_finding_with_no_quote_outlives_a_rename_and_is_asked_about_after_a_lo
     assert states(panel.review()) == ["open"]
     panel.checkout.write({"uv.lock": "x"})
     assert states(panel.review()) == ["fixed"]
+
+
+def test_a_prune_keeps_an_open_finding_for_as_long_as_its_branch_is_there(room, found):
+    def prune_all():
+        room.run_for(hours=48)
+        before = room.clock() - DAY
+        kept = kept_reviews(room.store, room.config.project, before, ())
+        return prune.prune_room(room.store, room.store.read(prune.plan_prune, before, kept))
+
+    found.review(is_fresh=True)
+    assert prune_all()["reviews"] == 0
+    assert found.review().outcome == "changes_requested"
+    # The latest review has the finding now, so those before it can go.
+    assert prune_all()["reviews"] == 2
+    Git(room.config.project)("branch", "--move", "other")
+    assert prune_all()["reviews"] == 1

@@ -8,7 +8,7 @@ import pytest
 from agentroom.engine.agents.interface import AgentError, Step, ToolEnded, ToolStarted
 from agentroom.engine.config.schema import Access, Price, ReviewConfig, Rule, TodoConfig
 from agentroom.engine.review import replies
-from agentroom.engine.store import attempts, prune, todos
+from agentroom.engine.store import attempts, prune, scores, todos
 from agentroom.engine.todos import controls, prompts
 from agentroom.engine.todos.situation import situation
 from agentroom.engine.values.tasks import CheckResult
@@ -32,6 +32,7 @@ def test_an_agent_out_of_quota_gives_way_and_the_review_waits_for_its_reset(shif
     assert shift.run().is_success
     assert shift.causes == ["ann child", "bob child", "ann review"]
     assert room.turns[2].started_at == pytest.approx(NOON + 3 * HOUR, abs=1)
+    assert [each.tried for each in room.store.read(scores.of_agents)] == [0, len(shift.todos)]
 
 
 def test_with_no_other_agent_the_todo_waits_for_the_reset_while_the_others_run(shift, room):
@@ -250,6 +251,10 @@ def test_the_record_of_attempts_says_why_each_turn_ran_and_outlives_a_prune(
     assert [sum(each.cost_usd or 0 for each in a.entries) for a in (ann, bob)] == [3, 3]
     check, _, review = bob.entries[4:7]
     assert (review.findings, review.commit) == ({"ann": {}}, check.commit)
+    assert [each[:5] for each in room.store.read(scores.of_agents)] == [
+        ("ann", 1, 0, 0, 3),
+        ("bob", 1, 0, 0, 3),
+    ]
 
 
 @pytest.mark.parametrize(("command", "is_named"), [("git status", False), ("./deploy.sh", True)])

@@ -7,7 +7,16 @@ from agentroom.engine.attention import needs
 from agentroom.engine.config.schema import Config
 from agentroom.engine.fusion.summary import headline_text
 from agentroom.engine.orchestrate.summary import state_text
-from agentroom.engine.store import fusions, gates, orchestrations, reviews, threads, todos, usage
+from agentroom.engine.store import (
+    fusions,
+    gates,
+    orchestrations,
+    reviews,
+    scores,
+    threads,
+    todos,
+    usage,
+)
 from agentroom.engine.store.listings import END, TURNS
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import RefusalCount, Share
@@ -16,6 +25,7 @@ from agentroom.engine.values.figures import turn_totals
 from agentroom.engine.values.members import Role
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import Run
+from agentroom.engine.values.scores import Score
 from agentroom.engine.values.tasks import Verdict
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.todos import TodoStatus
@@ -45,6 +55,8 @@ class PeriodReport(NamedTuple):
     agents: list[Share]
     causes: list[Share]
     refused: list[RefusalCount]
+    # Of the whole record, since the todos of one period are too few.
+    scores: list[Score]
 
 
 def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
@@ -59,6 +71,7 @@ def read(tx: Transaction, config: Config, since: float) -> PeriodReport:
         usage.by_agent(tx, since),
         usage.by_cause(tx, since),
         usage.refusals(tx, since),
+        scores.of_agents(tx),
     )
 
 

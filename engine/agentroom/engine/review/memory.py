@@ -79,6 +79,15 @@ def carried(
     return ranked(result)
 
 
+def still_needed(earlier: Sequence[Review]) -> list[Review]:
+    """Returns the first review with a finding that is still open, and all that came after it.
+
+    Without a later one, the findings that it has closed would be open again.
+    """
+    holders = [r.id for r, finding in _standing(earlier, ()) if finding.state is FindingState.OPEN]
+    return [each for each in earlier if holders and each.id >= min(holders)]
+
+
 def _if_it_stands(finding: Finding, source: Review, review: Review, code: Code) -> Finding | None:
     """Returns the finding of `source` at its place in `review`, or None if its code is gone."""
     then, now = source.digests.get(finding.file), review.digests.get(finding.file)

@@ -5,7 +5,6 @@ The ledger adds the entry of each turn, as that ends.
 
 import json
 import sqlite3
-from collections import Counter
 
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.attempts import AttemptEntry, AttemptRecord, EntryKind
@@ -29,19 +28,21 @@ def note_check(tx: Transaction, attempt: int | None, commit: str, check: CheckRe
 def note_review(tx: Transaction, review: Review) -> None:
     """Enters a review that has ended, if it is of an attempt."""
     sql = "SELECT id FROM attempts WHERE todo = ? AND name = ?"
-    findings = {seat.agent: Counter[str]() for seat in review.panel}
-    for finding in review.findings:
-        for agent in {seat.agent for seat in review.panel if seat.name in finding.by}:
-            findings[agent][finding.state] += 1
+    findings: dict[str, dict[str, str]] = {seat.agent: {} for seat in review.panel}
+    for finding in (each for each in review.findings if not each.leak):
+        origin = ".".join(map(str, finding.origin or (review.id, finding.id)))
+        # By the seat's name, since the seat that raised a carried finding may not be on this panel.
+        for seat in finding.by:
+            findings.setdefault(seat.partition("#")[0], {})[origin] = finding.state
     entry = AttemptEntry(tx.now, EntryKind.REVIEW, str(review.outcome), findings=findings)
     entry = entry._replace(commit=review.commit, review=review.id)
     _add(tx, tx.value(sql, review.run, review.child), entry)
 
 
-def note_result(tx: Transaction, todo: int, result: str) -> None:
+def note_result(tx: Transaction, todo: int, result: str, why: str | None = None) -> None:
     """Enters the result of the todo's latest attempt, if it has one."""
     attempt = tx.value("SELECT max(id) FROM attempts WHERE todo = ?", todo)
-    _add(tx, attempt, AttemptEntry(tx.now, EntryKind.RESULT, result))
+    _add(tx, attempt, AttemptEntry(tx.now, EntryKind.RESULT, result, why=why))
 
 
 def of_todo(tx: Transaction, todo: int) -> list[AttemptRecord]:
@@ -61,6 +62,7 @@ def _add(tx: Transaction, attempt: int | None, entry: AttemptEntry) -> None:
             at=entry.at,
             kind=entry.kind,
             outcome=entry.outcome,
+            why=entry.why,
             seconds=entry.seconds,
             commit_id=entry.commit,
             review=entry.review,

@@ -162,6 +162,15 @@ def open_findings(tx: Transaction, scope: str) -> list[Finding]:
     return [each for review in in_scope(tx, scope, 1) for each in review.findings if each.is_open]
 
 
+def scopes_before(tx: Transaction, before: float) -> dict[str, bool]:
+    """Returns each scope with a review that ended before then, and whether it has a newer one."""
+    sql = (
+        "SELECT scope, max(ended_at IS NULL OR ended_at >= ?1) FROM reviews WHERE scope != ''"
+        " GROUP BY scope HAVING min(ended_at) < ?1"
+    )
+    return dict(tx.execute(sql, before).fetchall())
+
+
 def change(tx: Transaction, review: int, /, **changes: Unpack[ReviewChanges]) -> Review:
     after = read(tx, review)._replace(**changes)
     tx.update(

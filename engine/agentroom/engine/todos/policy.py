@@ -115,6 +115,8 @@ class TodoStep(NamedTuple):
     state: TodoState = TodoState.RUNNING
     # The turns that the outage has ended, also those of other todos.
     spared: Sequence[int] = ()
+    # Whether its agent gives way because it cannot run, and not for its work.
+    is_unavailable: bool = False
 
 
 def next_step(now: TodoSituation) -> TodoStep | Obstacle:
@@ -230,10 +232,12 @@ def _work(now: TodoSituation, attempt: Work) -> TodoStep | Obstacle:
     others = [] if now.status.keeps_its_agent or todo.onto else now.untried
     is_another_up = any(a not in now.holds and not now.failures_of(a).turns for a in others)
     if now.is_long_down(attempt.agent) and is_another_up and not attempt.diffstat.files:
-        return TodoStep(Move.GIVE_UP, "Its turns keep failing, as in an outage.")
+        return TodoStep(
+            Move.GIVE_UP, "Its turns keep failing, as in an outage.", is_unavailable=True
+        )
     if hold := now.holds.get(attempt.agent):
         if any(agent not in now.holds for agent in others):
-            return TodoStep(Move.GIVE_UP, hold.why)
+            return TodoStep(Move.GIVE_UP, hold.why, is_unavailable=True)
         return _soonest(now, others or [attempt.agent])
     return TodoStep(Move.CHECK_START if todo.used_check and not todo.baseline else Move.WORK)
 

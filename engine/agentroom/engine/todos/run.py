@@ -26,7 +26,7 @@ from agentroom.engine.todos.conflicts import note_conflicts
 from agentroom.engine.todos.controls import owner_of, parent_of
 from agentroom.engine.todos.policy import Move, Obstacle, TodoSituation, TodoStep
 from agentroom.engine.todos.situation import price_refusal, situation
-from agentroom.engine.values.attempts import GAVE_WAY
+from agentroom.engine.values.attempts import GAVE_WAY, UNAVAILABLE
 from agentroom.engine.values.branches import Work, WorkState, safe_name
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, OutageError, failure_text
@@ -163,7 +163,7 @@ class TodoRun:
             case Move.FIX:
                 await self._fix(branch, attempt, now)
             case Move.GIVE_UP:
-                await write(self._give_up, attempt, step.why)
+                await write(self._give_up, attempt, step)
 
     def _begin(self, tx: Transaction, agent: str, rules: str) -> None:
         status = todos.status(tx, self._id)
@@ -173,9 +173,10 @@ class TodoRun:
         branches.add(tx, self._id, Work(name, agent, task, attempt=attempt, start=status.todo.base))
         todos.change(tx, self._id, rounds=0, review=None, edited_tests=(), markers=())
 
-    def _give_up(self, tx: Transaction, attempt: Work, why: str) -> None:
+    def _give_up(self, tx: Transaction, attempt: Work, step: TodoStep) -> None:
+        why = step.why
         branches.change(tx, self._id, attempt.name, state=WorkState.FAILED, error=why)
-        attempts.note_result(tx, self._id, GAVE_WAY)
+        attempts.note_result(tx, self._id, GAVE_WAY, UNAVAILABLE if step.is_unavailable else None)
         given_up = {**todos.read(tx, self._id).given_up, attempt.agent: why}
         todos.change(tx, self._id, given_up=given_up)
         todos.log(tx, self._id, f"{attempt.agent} gives way: {why}")

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 # The result of an attempt that the next agent took over from. The others are a todo's states.
 GAVE_WAY = "gave_way"
+# Why it gave way, if the work was not at fault: its agent was paused, out of quota or down.
+UNAVAILABLE = "unavailable"
 
 
 class EntryKind(StrEnum):
@@ -20,7 +22,7 @@ class AttemptEntry(NamedTuple):
     at: float
     kind: EntryKind
     outcome: str
-    # Of a turn: its id, its agent, and its reason or else its cause.
+    # Of a turn: its id, its agent, and its reason or else its cause. A result may have a why.
     turn: int | None = None
     agent: str | None = None
     why: str | None = None
@@ -29,8 +31,9 @@ class AttemptEntry(NamedTuple):
     # The commit that a check or a review speaks for.
     commit: str | None = None
     review: int | None = None
-    # For each reviewer, how many of its findings are in each state.
-    findings: Mapping[str, Mapping[str, int]] | None = None
+    # For each reviewer, the state of each of its findings, by the finding's origin. An older
+    # entry has how many are in each state.
+    findings: Mapping[str, Mapping[str, str | int]] | None = None
 
 
 class AttemptRecord(NamedTuple):

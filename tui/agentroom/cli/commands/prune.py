@@ -10,6 +10,7 @@ from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.branches.remove import delete_folders, ignored_folders, jobs_with_remains
 from agentroom.engine.changes import copies, recording
+from agentroom.engine.review.keeping import kept_reviews
 from agentroom.engine.store import backups, branches, compaction
 from agentroom.engine.store.prune import PrunePlan, horizon, plan_prune, prune_room
 from agentroom.engine.store.room import Room
@@ -25,13 +26,18 @@ def prune(call: Invocation) -> int:
         kept_runs = jobs_with_remains(
             call.config.project, room.read(branches.of_jobs_before, before)
         )
-        plan = room.read(plan_prune, before, kept_runs, with_unread=args.include_unread)
+        open_reviews = kept_reviews(room, call.config.project, before, kept_runs)
+        plan = room.read(
+            plan_prune, before, kept_runs | open_reviews, with_unread=args.include_unread
+        )
         size = _bytes_on_disk(room)
         tell = show if args.dry_run and not args.json else note
         kept = backups.of_room(room.path)
         old_backups = [path for path, status in kept.items() if status.st_mtime < before]
         folders = ignored_folders(call.config, before)
         tell(_proposal(plan, before, len(kept_runs), size, has_files=bool(old_backups or folders)))
+        if open_reviews:
+            tell(f"Kept for a finding that is still open: {_many(len(open_reviews), 'review')}.")
         for path in folders:
             tell(f"To be removed: the ignored files of a worktree that is gone, {path}")
         for path, status in kept.items():

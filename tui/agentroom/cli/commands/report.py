@@ -11,6 +11,7 @@ from agentroom.cli.output import show, show_json
 from agentroom.engine.attention.report import PeriodReport, ReportRow, read
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.figures import dollars_text, tokens_text, totals_text
+from agentroom.engine.values.scores import Score, author_table, reviewer_table
 from agentroom.engine.values.text import cells, filled, joined, one_line
 from agentroom.engine.values.times import local_time
 from agentroom.engine.values.turns import Totals
@@ -54,6 +55,10 @@ def _report_lines(report: PeriodReport, config: Config, now: float) -> Iterator[
         yield from (f"  {filled(s.name, width)}  {totals_text(s.totals)}" for s in shares)
     yield from ["\nRefused"] if report.refused else []
     yield from (f"  {each.times:>5}  {each.label}" for each in report.refused)
+    lines = [*author_table(report.scores), *reviewer_table(report.scores)]
+    yield from ["\nScores, of all todos so far"] if lines else []
+    width = max((cells(name) for name, _ in lines), default=0)
+    yield from (f"  {filled(name, width)}  {figures}" for name, figures in lines)
 
 
 def _work_cells(work: ReportRow, now: float) -> tuple[str, ...]:
@@ -87,4 +92,21 @@ def _report_fields(report: PeriodReport, config: Config) -> Fields:
         "agents": [{"name": share.name, **spent(share.totals)} for share in report.agents],
         "causes": [{"name": share.name, **spent(share.totals)} for share in report.causes],
         "refused": [{"by": by, "reason": why, "count": times} for by, why, times in report.refused],
+        "scores": list(map(_score_fields, report.scores)),
+    }
+
+
+def _score_fields(score: Score) -> Fields:
+    return {
+        "agent": score.agent,
+        "tried": score.tried,
+        "ready_first_try": score.ready_first_try,
+        "merged": score.merged,
+        "cost_usd": score.usd,
+        "cost_per_merged_usd": score.usd_per_merged,
+        "unpriced_turns": score.unpriced,
+        "raised": score.raised,
+        "fixed": score.fixed,
+        "refuted": score.refuted,
+        "declined": score.declined,
     }

@@ -1,18 +1,20 @@
-"""The top of the Ledger: a plot of the period, and where its turns went."""
+"""The top of the Ledger: a plot of the period, where its turns went, and the agents' scores."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from enum import Enum
+from itertools import zip_longest
 from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.style import Style
 from textual.strip import Strip
 
-from agentroom.engine.store import usage
+from agentroom.engine.store import scores, usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.store.usage import ExpensiveThread, RefusalCount, Share
 from agentroom.engine.values.figures import dollars_text, tokens_text, usd_text
+from agentroom.engine.values.scores import Score, author_table, reviewer_table
 from agentroom.engine.values.times import DAY, HOUR, MINUTE, duration_text
 from agentroom.engine.values.turns import Totals
 from agentroom.tui.render.charts import sparkline, stacked_bars
@@ -48,6 +50,7 @@ class Tab(Enum):
     CAUSES = "By cause"
     THREADS = "Most expensive threads"
     REFUSED = "Refused"
+    SCORES = "Scores"
 
 
 class Spent(NamedTuple):
@@ -58,6 +61,7 @@ class Spent(NamedTuple):
     causes: Sequence[Share] = ()
     threads: Sequence[ExpensiveThread] = ()
     refused: Sequence[RefusalCount] = ()
+    scores: Sequence[Score] = ()
 
 
 def slices_for(period: float, width: int) -> int:
@@ -76,11 +80,12 @@ def read_spent(tx: Transaction, period: float, slices: int) -> Spent:
         usage.by_cause(tx, since, slices),
         usage.most_expensive_threads(tx, since, _MOST_ROWS),
         usage.refusals(tx, since),
+        scores.of_agents(tx),
     )
 
 
 class Spending(Lines):
-    """All four tables where they fit, and else the chosen one."""
+    """All the tables where they fit, and else the chosen one."""
 
     def __init__(self) -> None:
         super().__init__(classes="pane")
@@ -96,22 +101,40 @@ class Spending(Lines):
     def draw(self, width: int) -> list[Strip]:
         subject = self.spent, self.measure, self.tab, self.palette, width, self.app.size
         if subject != self._drawn[0]:
-            self._drawn = subject, [*self._plot(width), *self._tables(width)]
+            self._drawn = subject, self._plot_and_tables(width)
         return self._drawn[1]
 
-    def _tables(self, width: int) -> list[Strip]:
+    def _plot_and_tables(self, width: int) -> list[Strip]:
         rows = min(_MOST_ROWS, max(4, self.app.size.height // (8 if self.shows_all else 5)))
-        if not self.shows_all:
-            return self._table(self.tab, width, rows)
-        half, gap = (width - 4) // 2, Strip.blank(4)
-        lines = []
-        for pair in ((Tab.AGENTS, Tab.CAUSES), (Tab.THREADS, Tab.REFUSED)):
-            left, right = (self._table(tab, half, rows) for tab in pair)
-            lines += [
-                Strip.blank(width),
-                *(Strip.join([a, gap, b]) for a, b in zip(left, right, strict=True)),
+        lines, blank = self._plot(width), Strip.blank(width)
+        if self.shows_all:
+            half = (width - 4) // 2
+            for pair in ((Tab.AGENTS, Tab.CAUSES), (Tab.THREADS, Tab.REFUSED)):
+                lines += [blank, *_side_by_side(*(self._table(t, half, rows) for t in pair), half)]
+            heading = self._heading(Tab.SCORES, width)
+            return [*lines, blank, heading, *_side_by_side(*self._scores(half), half)]
+        height = len(lines) + 1 + rows
+        if self.tab is Tab.SCORES:
+            # They are not of the period, and they need the room of its plot.
+            authors, reviewers = self._scores(width)
+            lines = [self._heading(Tab.SCORES, width), *authors, blank, *reviewers]
+        else:
+            lines += self._table(self.tab, width, rows)
+        return lines + [blank] * (height - len(lines))
+
+    def _scores(self, width: int) -> tuple[list[Strip], list[Strip]]:
+        palette, found = self.palette, self.spent.scores
+
+        def draw(table: list[tuple[str, str]]) -> list[Strip]:
+            return [
+                row(width, [(f"■ {name}", palette.member(name))], [(figures, palette.text)])
+                if number
+                else row(width, [(name, palette.muted)], [(figures, palette.muted)])
+                for number, (name, figures) in enumerate(table)
             ]
-        return lines
+
+        empty = [row(width, [("No todo has been tried to its end.", palette.muted)])]
+        return draw(author_table(found)) or empty, draw(reviewer_table(found))
 
     def _ink(self, share: Share, tab: Tab) -> Style:
         if tab is not Tab.CAUSES:
@@ -160,17 +183,19 @@ class Spending(Lines):
             lines = (
                 [*lines[: rows - 1], row(width, [(more, palette.muted)])] if more else lines[:rows]
             )
-        lines = lines or [row(width, [(empty, palette.muted)])]
+        return [self._heading(tab, width), *(lines or [row(width, [(empty, palette.muted)])])]
+
+    def _heading(self, tab: Tab, width: int) -> Strip:
+        palette = self.palette
         chosen = palette.accent + Style(bold=True, underline=True)
         titles: list[Span] = []
         for each in [tab] if self.shows_all else Tab:
-            titles += [
-                (each.value, chosen if each is self.tab else palette.muted),
-                ("  ", palette.text),
-            ]
+            title = "Threads" if each is Tab.THREADS and not self.shows_all else each.value
+            titles += [(title, chosen if each is self.tab else palette.muted), ("  ", palette.text)]
+        if tab is Tab.SCORES:
+            return row(width, [*titles, ("of all todos so far", palette.faint)])
         columns = "times" if tab is Tab.REFUSED else self._figures("turns", "tokens", "cost")
-        heading = row(width, titles, [(columns, palette.muted)])
-        return [heading, *lines, *[Strip.blank(width)] * (rows - len(lines))]
+        return row(width, titles, [(columns, palette.muted)])
 
     def _rows(self, tab: Tab, width: int) -> tuple[list[Strip], str]:
         """With what stands in for none."""
@@ -214,6 +239,11 @@ class Spending(Lines):
         totals += [each.totals for each in spent.threads]
         width = max([7, *(len(dollars_text(each)) for each in totals)])
         return f"{turns:>5} {tokens:>6}  {cost:>{width}}"
+
+
+def _side_by_side(left: list[Strip], right: list[Strip], half: int) -> list[Strip]:
+    pairs = zip_longest(left, right, fillvalue=Strip.blank(half))
+    return [Strip.join([a, Strip.blank(4), b]) for a, b in pairs]
 
 
 def _squeezed(measure: Callable[[Totals], float], most_cells: int) -> Callable[[Share], str]:
