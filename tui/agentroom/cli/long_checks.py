@@ -11,7 +11,6 @@ from agentroom.engine.values.tasks import RunningCheck
 from agentroom.engine.values.text import joined
 from agentroom.engine.values.times import MINUTE
 
-_SHOWN_AFTER = 2
 _LOGGED_AFTER = 10
 _LOOK_SECONDS = 0.5
 
@@ -36,7 +35,7 @@ async def show_long_checks(engine: Engine) -> None:
 
 
 def passing_line(checks: Sequence[RunningCheck], now: float) -> str:
-    long = [check for check in checks if now - check.since >= _SHOWN_AFTER]
+    long = [check for check in checks if check.is_long(now)]
     more = long[1:] and f"(and {len(long) - 1} more)"
     return joined(" ", ["▶", long[0].text(now), more]) if long else ""
 

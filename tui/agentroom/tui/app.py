@@ -254,7 +254,8 @@ class ControlRoom(BaseApp[None]):
         if self.state.config is not self._config:
             self._follow_config()
         self._alerts.sound()
-        self.state.has_timer = self._alerts.is_holding
+        self.show_checks(checks := self.state.engine.checks, self.state.now)
+        self.state.has_timer = self._alerts.is_holding or bool(checks)
         if self.view and self.view.is_mounted:
             await self.view.show(has_changed)
 

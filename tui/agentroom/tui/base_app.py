@@ -17,6 +17,8 @@ from textual.screen import Screen
 
 from agentroom.engine.config.places import Places
 from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.tasks import RunningCheck
+from agentroom.engine.values.times import stopwatch_text
 from agentroom.tui.keys import ALWAYS_QUITS, Keymap, Place
 from agentroom.tui.render.palette import (
     COLOURLESS_THEME,
@@ -40,6 +42,8 @@ class NoticeBar(Protocol):
     def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None: ...
 
     def clear_notice(self) -> None: ...
+
+    def redraw(self) -> None: ...
 
 
 class BaseApp(PatchedApp[T], inherit_bindings=False):
@@ -68,6 +72,8 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         self.is_exiting = asyncio.Event()
         # Only where the terminal has said that it has the focus.
         self.has_attention = False
+        # For the key bar: how long the oldest check or setup of this process has run.
+        self.check_clock = ""
         # Setting `theme` now would have all styles parsed twice.
         self.set_reactive(App.theme, self._make_up(self.themes.chosen, members))
         self.stylesheet.set_variables(self.get_css_variables())
@@ -93,6 +99,13 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
     def tell(self, text: str, *, is_error: bool = False, stays: bool = False) -> None:
         for key_bar in self._key_bars[:1]:
             key_bar.tell(text, is_error=is_error, stays=stays)
+
+    def show_checks(self, checks: Sequence[RunningCheck], now: float) -> None:
+        clocks = (f"{c.kind} {stopwatch_text(now - c.since)}" for c in checks if c.is_long(now))
+        if (clock := next(clocks, "")) != self.check_clock:
+            self.check_clock = clock
+            for key_bar in self._key_bars:
+                key_bar.redraw()
 
     @property
     def _key_bars(self) -> list[NoticeBar]:

@@ -25,9 +25,17 @@ class RunningCheck(NamedTuple):
     since: float
     is_setup: bool = False
 
+    @property
+    def kind(self) -> str:
+        return "setup" if self.is_setup else "check"
+
+    def is_long(self, now: float) -> bool:
+        """Says whether a human who waits for it should be shown that it runs."""
+        return now - self.since >= 2
+
     def text(self, now: float) -> str:
-        what, took = "setup" if self.is_setup else "check", duration_text(int(now - self.since))
-        return f"The {what} has run for {took}: {one_line(self.command, 100)}"
+        took = duration_text(int(now - self.since))
+        return f"The {self.kind} has run for {took}: {one_line(self.command, 100)}"
 
 
 class CheckResult(NamedTuple):

@@ -228,6 +228,14 @@ class KeyBar(Bar):
             self.redraw()
 
     def draw(self, width: int) -> list[Strip]:
+        if not (clock := self.base_app.check_clock):
+            return self._draw_keys_or_notice(width)
+        end = row(len(clock) + 4, [(f" ▶ {clock} ", self.palette.accent)])
+        space = max(1, width - end.cell_length)
+        first, *others = self._draw_keys_or_notice(space)
+        return [Strip.join([first.adjust_cell_length(space), end]), *others]
+
+    def _draw_keys_or_notice(self, width: int) -> list[Strip]:
         if self.notice:
             self._targets = ()
             return paragraph_rows(self.notice, width)[:4]
