@@ -82,7 +82,7 @@ def test_the_scores_on_a_small_screen(snap_compare, looks_right, room):
 
     async def scenario(pilot):
         await pilot.press("6", "left")
-        await User(pilot).sees("4 (67%)", "about $0.87", "unknown", "findings raised")
+        await User(pilot).sees("4 (67%)", "about $0.87", "none merged", "findings raised")
 
     assert snap_compare(control_room(room), terminal_size=(80, 24), run_before=scenario)
 

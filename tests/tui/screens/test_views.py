@@ -88,7 +88,6 @@ def test_ledger(looks_right):
     assert looks_right(
         ["6", "up"],
         [
-            "at least 24k tokens",
             "$0.09 at list price, plus 2 turns with no price",
         ],
     )

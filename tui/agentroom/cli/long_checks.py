@@ -23,7 +23,7 @@ async def show_long_checks(engine: Engine) -> None:
             while True:
                 checks, now = engine.checks, engine.room.clock()
                 if can_redraw():
-                    show_passing(passing_line(checks, now) if checks and _has_terminal() else "")
+                    show_passing(_fitted(passing_line(checks, now)) if _has_terminal() else "")
                 else:
                     logged = {check: at for check, at in logged.items() if check in checks}
                     for check in due_for_log(checks, logged, now):
@@ -51,6 +51,13 @@ def due_for_log(
         return MINUTE * (1 << int((logged[check] - check.since) / MINUTE).bit_length())
 
     return [check for check in checks if now - check.since >= wait(check)]
+
+
+def _fitted(line: str) -> str:
+    with suppress(OSError):
+        if 0 < (width := os.get_terminal_size(2).columns) <= len(line):
+            return f"{line[: width - 2]}…"
+    return line
 
 
 def _has_terminal() -> bool:

@@ -56,10 +56,11 @@ def _counts(whole: int, *parts: int) -> list[str]:
 
 
 def _cost_of_a_merged_one(score: Score) -> str:
-    usd = score.usd_per_merged if score.merged else score.usd
+    if not score.merged:
+        return "none merged"
     # The record does not say which prices were list prices or assumed, so none is called exact.
-    text = dollars_text(Totals(usd=usd, unpriced=score.unpriced, is_list_price=True))
-    return text if score.merged or usd is None else f"{text} for none"
+    totals = Totals(usd=score.usd_per_merged, unpriced=score.unpriced, is_list_price=True)
+    return dollars_text(totals)
 
 
 def _aligned(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> list[tuple[str, str]]:

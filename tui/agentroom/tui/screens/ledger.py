@@ -13,8 +13,9 @@ from textual.containers import Container
 from agentroom.engine.changes.selection import Selection
 from agentroom.engine.store import ledger
 from agentroom.engine.values.errors import RoomUnavailableError
-from agentroom.engine.values.figures import cost_text, totals_text
+from agentroom.engine.values.figures import totals_text
 from agentroom.engine.values.needs import Need
+from agentroom.engine.values.turns import Totals
 from agentroom.tui.hints import Hint, hint
 from agentroom.tui.keys import Place
 from agentroom.tui.render.details import turn_detail
@@ -93,12 +94,7 @@ class LedgerView(View):
                 pane.spent = await self.state.room.in_thread_with_room(
                     lambda r: r.read(read_spent, period, slices)
                 )
-            total = pane.spent.total
-            # The cost has a border of its own, since one is too short for all of it.
-            retitle(
-                pane, f"Last {self._period}: {totals_text(total._replace(usd=None, unpriced=0))}"
-            )
-            pane.border_subtitle = cost_text(total)
+            retitle(pane, _title(self._period, pane.spent.total, self.size.width - 6))
             pane.redraw()
             await asyncio.sleep(max(_LEAST_REST, (time.monotonic() - began) / _SUMMING_SHARE))
 
@@ -137,6 +133,13 @@ class LedgerView(View):
         self.spending.tab, self.spending.measure = tab, measure
         self.spending.redraw()
         self.key_bar.redraw()
+
+
+def _title(period: str, total: Totals, width: int) -> str:
+    """Leaves the tokens to the table if the whole cost would not fit beside them."""
+    whole = f"Last {period}: {totals_text(total)}"
+    short = f"Last {period}: {totals_text(total._replace(tokens=None, unmeasured=0))}"
+    return whole if len(whole) <= width or total.usd is None else short
 
 
 def _after(choices: Iterable[T], chosen: T) -> T:

@@ -110,7 +110,8 @@ class Spending(Lines):
         if self.shows_all:
             half = (width - 4) // 2
             for pair in ((Tab.AGENTS, Tab.CAUSES), (Tab.THREADS, Tab.REFUSED)):
-                lines += [blank, *_side_by_side(*(self._table(t, half, rows) for t in pair), half)]
+                left, right = (self._table(tab, half, rows) for tab in pair)
+                lines += [blank, *_side_by_side(left, right, half)]
             heading = self._heading(Tab.SCORES, width)
             return [*lines, blank, heading, *_side_by_side(*self._scores(half), half)]
         height = len(lines) + 1 + rows
@@ -193,7 +194,7 @@ class Spending(Lines):
             title = "Threads" if each is Tab.THREADS and not self.shows_all else each.value
             titles += [(title, chosen if each is self.tab else palette.muted), ("  ", palette.text)]
         if tab is Tab.SCORES:
-            return row(width, [*titles, ("of all todos so far", palette.faint)])
+            return row(width, [*titles, ("of all todos so far", palette.muted)])
         columns = "times" if tab is Tab.REFUSED else self._figures("turns", "tokens", "cost")
         return row(width, titles, [(columns, palette.muted)])
 
