@@ -35,7 +35,7 @@ def morning(checkout, room):
 
 def test_after_a_night_it_opens_on_the_todo_and_the_room_is_not_drawn(morning):
     async def scenario(user):
-        assert (user.app.view.PLACE, user.app.room_view.is_mounted) == (Place.TODOS, False)
+        assert list(user.app.views) == [Place.TODOS]
         await user.presses("D")
         await user.sees("Discard todo 2?")
         await user.presses("n", "1")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from textual import events
 from textual.screen import Screen
@@ -23,21 +23,22 @@ from agentroom.tui.hints import error_text
 from agentroom.tui.keys import VIEW_PLACES, Key, Keymap, Place
 from agentroom.tui.needs import Alerts, NeedGuide
 from agentroom.tui.screens.dialogs import Confirm, QuitQuestion
-from agentroom.tui.screens.room import RoomView
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 from agentroom.tui.stray_typing import StrayTyping
 from agentroom.tui.widgets.lines import TakesText
-from agentroom.tui.widgets.needs import NeedList
 
 if TYPE_CHECKING:
     from agentroom.tui.menus import Menus
+    from agentroom.tui.screens.room import RoomView
+    from agentroom.tui.widgets.needs import NeedList
 
 Director = Callable[[AppState], Awaitable[None]]
 
 # These ask no question, so their letter waits a moment: it may be the first of a word.
 _HELD = ("pause", "pause_room", "switch_nudging", "unblock", "approve", "quit")
 _VIEW_CLASSES = {
+    Place.ROOM: "room.RoomView",
     Place.DROPS: "drops.DropsView",
     Place.GATES: "gates.GatesView",
     Place.REVIEWS: "reviews.ReviewsView",
@@ -65,6 +66,8 @@ class ControlRoom(BaseApp[None]):
         self._director = director
         self._is_in_use = False
         self._first = FirstView()
+        # Those that have been shown.
+        self.views: dict[Place, View] = {}
         self._opened_at = 0.0
         self._typing = StrayTyping()
         self._held: tuple[str, Timer] | None = None
@@ -77,6 +80,10 @@ class ControlRoom(BaseApp[None]):
         """The view that is on screen, or under a dialog."""
         return next((screen for screen in self.screen_stack if isinstance(screen, View)), None)
 
+    @property
+    def room_view(self) -> "RoomView":
+        return cast("RoomView", self.views[Place.ROOM])
+
     async def on_load(self) -> None:
         try:
             await self.state.open()
@@ -86,10 +93,15 @@ class ControlRoom(BaseApp[None]):
             self.add_mode(self.DEFAULT_MODE, Screen)
             self.end_quietly(error)
             return
-        self.room_view = RoomView(self.state)
-        self.add_mode(self._mode_of(Place.ROOM), lambda: self.room_view)
-        for place in _VIEW_CLASSES:
-            self.add_mode(self._mode_of(place), partial(_view_of, place, self.state))
+        for place in VIEW_PLACES:
+            self.add_mode(self._mode_of(place), partial(self._load_view, place))
+
+    def _load_view(self, place: Place) -> View:
+        """Loads a view when it is first shown, so that the first screen comes sooner."""
+        module, name = _VIEW_CLASSES[place].split(".")
+        kind = getattr(import_module(f"agentroom.tui.screens.{module}"), name)
+        self.views[place] = kind(self.state)
+        return self.views[place]
 
     def _mode_of(self, place: Place) -> str:
         """Textual starts in its default mode, so the first view has that name."""
@@ -362,7 +374,7 @@ class ControlRoom(BaseApp[None]):
             raise AgentroomError("Only the demo has scenes to skip.")
         self.state.skip()
 
-    async def on_need_list_chosen(self, event: NeedList.Chosen) -> None:
+    async def on_need_list_chosen(self, event: "NeedList.Chosen") -> None:
         await self._attendant.go_to(event.need)
 
     async def action_commands(self) -> None:
@@ -386,7 +398,7 @@ class ControlRoom(BaseApp[None]):
     @property
     def _editors(self) -> list[TakesText]:
         found: list[object] = [screen.focused for screen in self.screen_stack]
-        found.append(self.room_view.chat.composer)
+        found += [self.room_view.chat.composer] if Place.ROOM in self.views else []
         return [each for each in found if isinstance(each, TakesText)]
 
     async def action_quit(self) -> None:
@@ -418,13 +430,6 @@ class ControlRoom(BaseApp[None]):
         if self.screen is not self._quit_question:
             self._quit_question = QuitQuestion(question, leave_running if can_leave else None)
             self.push_screen(self._quit_question, quit_if)
-
-
-def _view_of(place: Place, state: AppState) -> View:
-    """Loads a view when it is first shown, so that the first screen comes sooner."""
-    module, name = _VIEW_CLASSES[place].split(".")
-    view: View = getattr(import_module(f"agentroom.tui.screens.{module}"), name)(state)
-    return view
 
 
 def _text_of(event: events.Key | events.Paste) -> str | None:

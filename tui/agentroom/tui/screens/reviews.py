@@ -1,4 +1,7 @@
-"""The Reviews view: what a review found, or where the panel of a fusion agreed."""
+"""The Reviews view: what a review found, or where the panel of a fusion agreed.
+
+It may be the first screen, so a dialog with an editor is imported by its key.
+"""
 
 from contextlib import suppress
 
@@ -34,7 +37,6 @@ from agentroom.tui.render.review import discussion, finding_detail, outcome_line
 from agentroom.tui.render.rows import Paragraph, plain_text
 from agentroom.tui.screens.dialogs import Choice, Confirm, TextReader
 from agentroom.tui.screens.diff import DiffScreen, page_of, page_of_review
-from agentroom.tui.screens.form import TextForm
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.diff import DiffPane
@@ -273,6 +275,8 @@ class ReviewsView(View):
         return [Selection((turn,)) for turn in reversed(fixes)]
 
     def action_forward(self) -> None:
+        from agentroom.tui.screens.form import TextForm
+
         fusion, state = self._selected_fusion(), self.state
 
         async def send(text: str) -> None:
