@@ -181,18 +181,14 @@ def key_help(here: Place, palette: Palette) -> list[Paragraph]:
     paragraphs = []
     for place in dict.fromkeys([here, *Place]):
         paragraphs.append(Paragraph(place.value, palette.strong))
+        own = [key for key in KEYS if key.place is place]
+        names = [" ".join(keymap().shown(key.action)) or key_of(key.action) for key in own]
+        column = max(12, *map(len, names))
         paragraphs += [
             Paragraph(
-                key.help,
-                palette.text,
-                (
-                    f"  {' '.join(keymap().shown(key.action)) or key_of(key.action):19} ",
-                    palette.accent,
-                ),
-                is_hanging=True,
+                key.help, palette.text, (f"  {name:{column}} ", palette.accent), is_hanging=True
             )
-            for key in KEYS
-            if key.place is place
+            for key, name in zip(own, names, strict=True)
         ]
         paragraphs.append(Paragraph("", palette.text))
     words = (

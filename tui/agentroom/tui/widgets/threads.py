@@ -53,7 +53,7 @@ class ThreadList(Picker[ReportRow]):
             unknown = (f" {cost_text(item.totals)}", palette.muted)
             figures += [unknown] if width_of([state, *figures, unknown]) < width else []
         # Its shape says as much as "answ…" would.
-        is_shown = width_of([state, *figures]) < width or shape != "✓"
+        is_shown = width_of([state, *figures]) < width or shape not in "✓▶‖"
         return [row(width, title), row(width, [state] if is_shown else [], figures)]
 
     def _mark(self, outcome: str) -> tuple[str, Style]:
