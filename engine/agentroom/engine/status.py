@@ -95,6 +95,8 @@ class Status(NamedTuple):
     active_runs: list[Run]
     # How many are open, by state.
     todos: dict[TodoState, int]
+    # How many of the ready ones have a pull request.
+    published_todos: int
     nights: list[Night]
     running: list[TurnDetail]
     waiting_jobs: list[WaitingJob]
@@ -154,6 +156,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         latest_fusion=tx.first(reviews.PANELS.newest_first(END, 1)),
         active_runs=runs,
         todos=todos.counts(tx),
+        published_todos=todos.count_published(tx),
         nights=todos.live_nights(tx),
         running=running,
         waiting_jobs=queue.waiting_jobs(tx),

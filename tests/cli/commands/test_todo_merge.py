@@ -84,7 +84,7 @@ def test_those_that_cannot_land_stop_no_other_and_cost_no_check(todos, repo):
         assert reason in done.stderr
     assert ("Nothing was changed" in done.stderr, checks(todos)) == (False, 1)
     assert repo.git("log", "--merges", "--format=%s").count("Merge todo") == 2
-    assert not any(conflicts(todos).values())
+    assert conflicts(todos) == {1: [], 2: [1], 3: [], 4: [], 5: [], 6: []}
     assert "needs a look" in todos.command("merge", 5, 4, exits=1).stderr
     assert "A part is missing" in todos.command("merge", 5, 4, "--force").stderr
 
@@ -141,6 +141,13 @@ def test_a_conflict_is_not_shown_once_a_todo_has_moved(todos):
     assert conflicts(todos) == {1: [], 2: []}
 
 
+def test_a_conflict_is_still_shown_once_the_other_todo_is_merged(todos):
+    start(todos, writes("a", "one"), writes("a", "two"))
+    todos.command("merge", 1)
+    row = "It conflicts with todo 1, which is merged, in a.\n     → agentroom todo mend 2"
+    assert row in todos.command("list").stdout
+
+
 def test_a_todo_with_a_pull_request_is_left(todos, repo, project):
     start(todos, writes("a"), writes("b"))
     project.sql(
@@ -149,3 +156,4 @@ def test_a_todo_with_a_pull_request_is_left(todos, repo, project):
     )
     assert "merge its pull request" in todos.command("merge", "--ready").stderr
     assert repo.files("main") == ["b"]
+    assert "Todos: 1 with a pull request" in todos.command("list").stdout

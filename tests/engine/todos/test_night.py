@@ -6,10 +6,17 @@ from pathlib import Path
 import pytest
 
 from agentroom.engine.agents.interface import AgentError, Step, ToolEnded, ToolStarted
-from agentroom.engine.config.schema import Access, Price, ReviewConfig, Rule, TodoConfig
+from agentroom.engine.config.schema import (
+    Access,
+    OrchestrateConfig,
+    Price,
+    ReviewConfig,
+    Rule,
+    TodoConfig,
+)
 from agentroom.engine.review import replies
 from agentroom.engine.store import attempts, prune, scores, todos
-from agentroom.engine.todos import controls, prompts
+from agentroom.engine.todos import controls, prompts, summary
 from agentroom.engine.todos.situation import situation
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import DAY, HOUR, MINUTE
@@ -19,6 +26,7 @@ from agentroom.engine.values.turns import (
     ModelCall,
     ToolState,
 )
+from tests.support.checkout import CART
 from tests.support.simulation import NOON
 
 
@@ -77,6 +85,50 @@ def test_the_window_is_waited_for_and_a_panel_is_cut_to_fit_it(shift, room):
     shift.add(2)
     assert shift.run().is_success
     assert [round((turn.started_at - NOON) / HOUR) for turn in room.turns] == [0, 1, 2, 3]
+
+
+def test_a_running_todo_names_each_of_its_steps_and_when_that_began(shift, room, monkeypatch):
+    def look():
+        status = room.store.read(todos.status, 1)
+        if status.todo.state == "running":
+            step, text, since = summary.activity(status)
+            steps.setdefault(f"{step}: {text}", round((since - NOON) / MINUTE))
+
+    async def check(command, place, *_):
+        look()
+        is_whole = Path(place.folder, "cart.py").read_text().strip() == CART.strip()
+        return CheckResult(command, None if is_whole else "exited 1", 1, "")
+
+    async def turn(request, _):
+        look()
+        await asyncio.sleep(10 * MINUTE)
+        if request.env["AGENTROOM_CAUSE"] != "child":
+            return '{"findings": []}'
+        Path(request.agent.cwd, "test_cart.py").write_text("assert 1")
+        Path(request.agent.cwd, "tax.py").write_text("RATE = 1")
+        return "Done."
+
+    steps = {}
+    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    room.configure(todo=TodoConfig(check="pytest"), orchestrate=OrchestrateConfig(setup="make"))
+    room.limit(dispatches=1, window=HOUR)
+    shift.add_agent("ann", turn)
+    shift.add_agent("bob", turn)
+    shift.add()
+    night = shift.start(is_anyway=True)
+    room.run_for(minutes=30)
+    look()
+    room.loop.run_until_complete(night)
+    assert steps == {
+        "setup: The setup is running.": 0,
+        "turn: ann is working.": 0,
+        "check: The check is running.": 10,
+        "proof: The proof is running: old tests on new code, and new on old.": 10,
+        "waiting: Its next turn waits for the window, until 13:00.": 10,
+        "review: bob is reviewing it.": 60,
+    }
+    done = room.store.read(todos.status, 1)
+    assert summary.activity(done).text.startswith("Its last step has ended")
 
 
 def test_after_until_none_starts_and_one_that_has_begun_ends(shift):

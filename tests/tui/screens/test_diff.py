@@ -28,7 +28,9 @@ def test_one_key_opens_a_replys_change_and_others_go_through_it(room, checkout):
         await user.presses("G")
         await user.sees("40 +40")
         await user.presses("right")
-        await user.sees("3 files +43 −2", "first.txt")
+        await user.sees("cart.py · 1 of 3 files +43 −2")
+        await user.presses("n", "n")
+        await user.sees("+first")
         await user.presses("escape", "6", "V")
         await user.sees("Turn 2", "+two")
 

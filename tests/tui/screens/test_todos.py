@@ -1,17 +1,12 @@
-from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 
-from agentroom.engine.config.schema import Access, TodoConfig
 from agentroom.engine.store import todos as stored
 from agentroom.engine.todos import summary
 from agentroom.engine.todos.adding import add_todo
-from agentroom.engine.todos.night import NightRequest
-from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.todos import Todo, TodoState
-from agentroom.engine.values.turns import Basis, Cost
-from tests.support.screens import User, control_room, drive, real_control_room
+from tests.support.screens import control_room, drive, real_control_room
 from tests.support.todos import objects_to, replies, writes
 
 
@@ -101,60 +96,6 @@ def test_the_selection_stays_on_its_todo_as_the_rows_change_places(todos, use):
     use(scenario)
 
 
-@pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "160x48"])
-def test_the_morning(snap_compare, checkout, room, size, monkeypatch):
-    def work(request, emit):
-        emit(Cost(9000, 800, 0.31, Basis.LIST))
-        if request.env["AGENTROOM_CAUSE"] == "review":
-            return '{"findings": []}'
-        task = request.prompt.partition("--- Your task ---\n")[2]
-        if task.startswith("Add an export"):
-            return "CSV or JSON?\nNEEDS_INPUT"
-        if task.startswith("Reject"):
-            return "An empty cart is rejected already.\nNO_CHANGE_NEEDED"
-        if task.startswith(("Fix the total", "Round")):
-            Path(request.agent.cwd, "cart.py").write_text(task[:5])
-            Path(request.agent.cwd, "test_cart.py").write_text(f"assert {task[:5]}\n")
-        return "The **total** is right now."
-
-    async def check(command, place, *_):
-        code, test = (Path(place.folder, name).read_text() for name in ("cart.py", "test_cart.py"))
-        is_old_test = "total" in test
-        holds = "BROKEN" not in code and code != "Fix t" if is_old_test else code in test
-        failing = [] if holds else ["test_cart.py::test_total"]
-        return CheckResult(command, None if holds else "exited 1", 1, "1 failed", failing=failing)
-
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
-    checkout.commit({"test_cart.py": "assert total == 3\n"})
-    room.configure(agents={}, folder=str(checkout.folder.parent), todo=TodoConfig(check="pytest"))
-    room.add_agent("claude", work, access=Access.EDIT, vendor="anthropic")
-    room.add_agent("codex", work, vendor="openai")
-    for text in (
-        "Fix the total",
-        "Add an export",
-        "Speed up search",
-        "Round up",
-        "Reject no items",
-    ):
-        room.write(add_todo, Todo(0, 0, text))
-    room.write(add_todo, Todo(0, 0, "Describe it", after=2))
-    room.run_for(seconds=0)
-    room.loop.run_until_complete(room.engine.todos.start(NightRequest()))
-    room.run_for(minutes=5)
-    room.write(
-        lambda tx, _: tx.execute(
-            "UPDATE branches SET record = json_set(record, '$.worktree', '/home/user/worktree')"
-        )
-    )
-
-    async def scenario(pilot):
-        user = User(pilot)
-        await user.presses("5", "down")
-        await user.sees("1 with a question, 1 to look at, 1 ready to merge", "! old tests fail")
-
-    assert snap_compare(control_room(room), terminal_size=size, run_before=scenario)
-
-
 @pytest.fixture
 def long_list(room):
     """Adds 200 todos. Every third has failed, and so is listed first."""
@@ -170,19 +111,19 @@ def long_list(room):
 
 
 def test_a_key_and_a_refresh_touch_only_the_todos_in_sight(long_list, monkeypatch):
-    read, drawn = Mock(wraps=stored.status), Mock(wraps=summary.facts)
+    read, drawn = Mock(wraps=stored.status), Mock(wraps=summary.flag)
     monkeypatch.setattr(stored, "status", read)
-    monkeypatch.setattr(summary, "facts", drawn)
+    monkeypatch.setattr(summary, "flag", drawn)
 
     async def scenario(user):
         await user.presses("5", "G")
         await user.sees("Todos: 66 failed, 134 waiting", "200 Task 200.")
         read.reset_mock(), drawn.reset_mock()
         await user.presses("up")
-        assert (read.call_count, drawn.call_count) == (1, 12)
+        assert (read.call_count, drawn.call_count) == (1, 7)
         read.reset_mock()
         await user.app.view.reload()
-        assert read.call_count == 12
+        assert read.call_count == 7
 
     drive(long_list, scenario)
 
@@ -190,11 +131,11 @@ def test_a_key_and_a_refresh_touch_only_the_todos_in_sight(long_list, monkeypatc
 def test_every_way_through_a_long_list_shows_its_rows_and_acts_on_the_selected_one(long_list):
     async def scenario(user):
         await user.presses("5", "pagedown", "pagedown")
-        await user.sees(" 42 Task 42.", " 75 Task 75.")
-        await user.clicks("Task 42.")
+        await user.sees(" 27 Task 27.", " 45 Task 45.")
+        await user.clicks("Task 27.")
         await user.sees("  9 Task 9.")
         await user.pilot.resize_terminal(160, 48)
-        await user.sees("  3 Task 3.", "129 Task 129.")
+        await user.sees("  3 Task 3.", " 66 Task 66.")
         await user.presses("G", "D")
         await user.sees("Discard todo 200?")
         await user.presses("n", "g", "+", *"New", "enter")

@@ -42,7 +42,7 @@ _VIEW_CLASSES = {
     Place.DROPS: "drops.DropsView",
     Place.GATES: "gates.GatesView",
     Place.REVIEWS: "reviews.ReviewsView",
-    Place.TODOS: "branches.BranchesView",
+    Place.TODOS: "todos.TodosView",
     Place.LEDGER: "ledger.LedgerView",
 }
 

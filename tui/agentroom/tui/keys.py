@@ -233,6 +233,8 @@ _TABLE = {
         ("next_hunk", "] space", "hunk", "go to the next hunk"),
         ("previous_hunk", "[", "hunk", "go to the hunk before"),
         ("next_finding", "f", "finding", "go to the next finding or comment"),
+        ("comment", "a", "comment", "in a todo's diff, comment on the line, or edit the comment"),
+        ("reply_todo", "r", "reply", "in a todo's diff, send the comments as one reply"),
         ("next_diff", "right l", "next", "show the next diff, such as the whole thread's"),
         ("previous_diff", "left h", "previous", "show the diff before"),
         ("undo", "U", "undo", "undo this change, or bring it back, after asking"),

@@ -28,7 +28,7 @@ from agentroom.engine.processes.git import Git
 from agentroom.engine.store import attempts, bookmarks, branches, trials
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.branches import Work, WorkChanges, WorkState
+from agentroom.engine.values.branches import Work, WorkChanges, WorkState, WorkStep, WorkStepKind
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, StoppedError
 from agentroom.engine.values.outcomes import Outcome
@@ -57,6 +57,7 @@ class Branch:
         # Whether nothing has run in the worktree since it was last committed.
         self._is_saved = False
         self._has_unsaved_turn = False
+        self._step: WorkStep | None = None
 
     def acting_for(self, job: Job) -> "Branch":
         """Returns the same branch in the hands of a review."""
@@ -69,6 +70,17 @@ class Branch:
 
     async def change(self, **changes: Unpack[WorkChanges]) -> Work:
         return await self._runner.write_retrying(self._change, **changes)
+
+    @asynccontextmanager
+    async def doing(self, kind: WorkStepKind) -> AsyncIterator[None]:
+        """Stores the step for as long as it runs, so that any viewer can say what takes time."""
+        outer, self._step = self._step, WorkStep(kind, self._runner.room.clock())
+        await self.change(step=self._step)
+        try:
+            yield
+        finally:
+            self._step = outer
+            await self.change(step=outer)
 
     async def ready(self) -> CheckResult | None:
         """Makes the worktree whole, and sets it up unless that still holds.
@@ -86,7 +98,8 @@ class Branch:
             await job.in_thread(dependencies.provide, config, work.worktree, paths)
         if config.orchestrate.setup:
             await self._show(WorkState.SETUP)
-            done = await self._run(config.orchestrate.setup)
+            async with self.doing(WorkStepKind.SETUP):
+                done = await self._run(config.orchestrate.setup)
             await self._show(work.state)
             if not done.passed:
                 if await job.in_thread(setup.has_changed_inputs, config, work.worktree, work.start):
@@ -181,15 +194,18 @@ class Branch:
         if not (check := self.owner.check):
             return None
         await self._show(WorkState.CHECKING)
-        result, work = await self._check_once(check)
-        if not result.passed and result.has_started:
-            base, before = self.owner.base, self.owner.baseline
-            if is_cut_off := setup.suggests_an_outage(result):
-                await setup.require_no_outage(self.job, base, check, before)
-            tip, (result, work) = work.tip, await self._check_once(check)
-            result = result._replace(is_flaky=result.passed and work.tip == tip and not is_cut_off)
-            if before and before.passed and not is_cut_off and setup.may_be_an_outage(result):
-                await setup.require_no_outage(self.job, base, check, before)
+        async with self.doing(WorkStepKind.CHECK):
+            result, work = await self._check_once(check)
+            if not result.passed and result.has_started:
+                base, before = self.owner.base, self.owner.baseline
+                if is_cut_off := setup.suggests_an_outage(result):
+                    await setup.require_no_outage(self.job, base, check, before)
+                tip, (result, work) = work.tip, await self._check_once(check)
+                result = result._replace(
+                    is_flaky=result.passed and work.tip == tip and not is_cut_off
+                )
+                if before and before.passed and not is_cut_off and setup.may_be_an_outage(result):
+                    await setup.require_no_outage(self.job, base, check, before)
 
         def keep(tx: Transaction) -> None:
             self._change(tx, check=result, proof=work.proof if result.passed else None)
@@ -204,10 +220,12 @@ class Branch:
         if work.proof or not (owner.wants_proof and work.check and work.check.passed):
             return work.proof
         await self._show(WorkState.CHECKING)
-        # What failed in an outage may hold all the same.
-        if not (before := owner.baseline) or setup.suggests_an_outage(before):
-            before = await setup.check_start(job, work.start, owner.check)
-        return (await self.change(proof=await prove(job, work, owner.check, before))).proof
+        async with self.doing(WorkStepKind.PROOF):
+            # What failed in an outage may hold all the same.
+            if not (before := owner.baseline) or setup.suggests_an_outage(before):
+                before = await setup.check_start(job, work.start, owner.check)
+            proof = await prove(job, work, owner.check, before)
+        return (await self.change(proof=proof)).proof
 
     async def save(self, subject: str) -> Work:
         """Commits what is in the worktree. With no subject, the commit's names the files."""

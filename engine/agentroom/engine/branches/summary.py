@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.text import some_of
@@ -25,6 +26,13 @@ SHAPES = {
 
 def diffstat_text(stat: Diffstat) -> str:
     return stat.text if stat.files else "no committed changes"
+
+
+def readable(text: str, work: Work | None) -> str:
+    """Returns an agent's words without its line "Commit: …", and with paths from the project."""
+    if work and work.worktree:
+        text = text.replace(f"file://{work.worktree}/", "").replace(f"{work.worktree}/", "")
+    return without_subject(text)
 
 
 def evidence(work: Work) -> Iterator[str]:

@@ -100,6 +100,10 @@ def find(room: Room, config: Config, target: Target) -> Subject:
     return Subject(title, top, files, encodable(scope), old, tip, request, authors, leaks=secrets)
 
 
+def scope_of_work(job: int, name: str) -> str:
+    return f"work {job}/{name}"
+
+
 def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
     if not os.path.isdir(work.worktree):
         raise UsageError(f"{owner.title} has no worktree, so there is nothing to review.")
@@ -107,7 +111,7 @@ def of_branch(config: Config, owner: Owner, work: Work) -> Subject:
     with scratch_git(top) as git:
         files = _sorted_out(top, work.start, _files(git, config, work.start, tip))
         secrets = leaks.in_commits(git, config, tip, work.start)
-    scope = f"work {owner.job}/{owner.name}"
+    scope = scope_of_work(owner.job, owner.name)
     found = Subject(owner.title, top, files, scope, work.start, tip, owner.request, [work.agent])
     return found._replace(
         check=work.check, red_baseline=owner.red_baseline, report=work.report, leaks=secrets

@@ -7,7 +7,14 @@ from agentroom.engine.store.changes import SNAPSHOT
 from agentroom.engine.store.events import EventKind
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.values.branches import Outside, Work, WorkChanges, WorkState
+from agentroom.engine.values.branches import (
+    Outside,
+    Work,
+    WorkChanges,
+    WorkState,
+    WorkStep,
+    WorkStepKind,
+)
 from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.proofs import Proof, Showing
 from agentroom.engine.values.secret_files import Leak, LeakKind
@@ -62,6 +69,7 @@ _WORK = Record(
     attempt="attempt",
     state=Field("state", str, WorkState),
     since="since",
+    step=Record(WorkStep, kind=Field("kind", str, WorkStepKind), since="since").at("step"),
     branch="branch",
     worktree="worktree",
     set_up_for="set_up_for",

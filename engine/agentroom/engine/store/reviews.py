@@ -51,7 +51,7 @@ PANELS = HEADLINES._replace(
     f" UNION ALL SELECT {fusions.HEADLINES.columns}, NULL FROM fusions)",
 )
 
-_CODE_LINE = Record(CodeLine, number="number", text="text", is_quoted="is_quoted")
+CODE_LINE = Record(CodeLine, number="number", text="text", is_quoted="is_quoted")
 _FINDING = Record(
     Finding,
     id="id",
@@ -63,7 +63,7 @@ _FINDING = Record(
     quote="quote",
     by="by",
     located="located",
-    code=_CODE_LINE.each_at("code"),
+    code=CODE_LINE.each_at("code"),
     is_removed="is_removed",
     has_twin="has_twin",
     state=Field("state", str, FindingState),

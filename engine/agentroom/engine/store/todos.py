@@ -13,16 +13,19 @@ from agentroom.engine.store.jobs import TODO_IS_OPEN
 from agentroom.engine.store.listings import TURNS, Listing
 from agentroom.engine.store.records import Field, Record
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.forge import CiResult, Feedback, FeedbackKind, FollowUp
 from agentroom.engine.values.needs import NEEDS_COUNTED
+from agentroom.engine.values.reviews import Comment, Review
 from agentroom.engine.values.text import one_line
 from agentroom.engine.values.todos import (
     Doubt,
     DoubtKind,
     Night,
     Outage,
+    Queued,
     Reason,
     ReasonKind,
     Rival,
@@ -31,9 +34,12 @@ from agentroom.engine.values.todos import (
     TodoState,
     TodoStatus,
 )
+from agentroom.engine.values.turns import Cause
 
 IDS: Listing[int] = Listing(itemgetter(0), "id", "todos", "id", int, "at")
 _SELECT = "SELECT todos.*, parent FROM todos JOIN jobs USING (id)"
+_IS_PUBLISHED = """EXISTS (SELECT 1 FROM branches AS b
+    WHERE job = todos.id AND json_extract(b.record, '$.pull_request') != '')"""
 # Its pull request has all its work, and nothing is amiss there.
 _IS_WITH_A_FORGE = """
     coalesce(json_extract(record, '$.follow_up.problem'), '') = ''
@@ -83,6 +89,15 @@ _FOLLOW_UP = Record(
     problem="problem",
     merged_as="merged_as",
 )
+_COMMENT = Record(
+    Comment,
+    file="file",
+    line="line",
+    is_removed="is_removed",
+    code=reviews.CODE_LINE.each_at("code"),
+    text="text",
+)
+_RIVAL = Record(Rival, ["is_merged"], todo="todo", tip="tip", own_tip="own_tip", files="files")
 _TODO = Record(
     Todo,
     ("id", "at", "state", "since", "night"),
@@ -101,6 +116,7 @@ _TODO = Record(
     used_check=Field("used_check", from_json=_command),
     replies="replies",
     questions=Field("questions", lambda asked: list(asked.items()), dict),
+    comments=_COMMENT.each_at("comments"),
     early_replies="early_replies",
     listed_text="listed_text",
     listed_after="listed_after",
@@ -115,9 +131,7 @@ _TODO = Record(
     markers="markers",
     conflict="conflict",
     conflict_output="conflict_output",
-    rivals=Record(Rival, todo="todo", tip="tip", own_tip="own_tip", files="files").each_at(
-        "rivals"
-    ),
+    rivals=_RIVAL.each_at("rivals"),
     onto="onto",
     is_apart="is_apart",
     follow_up=_FOLLOW_UP.at("follow_up"),
@@ -161,10 +175,7 @@ def open_ones(tx: Transaction) -> list[Todo]:
 
 def with_pull_requests(tx: Transaction) -> list[int]:
     """Returns the open todos that have a pull request."""
-    rows = tx.execute(
-        f"SELECT id FROM todos WHERE {TODO_IS_OPEN} AND id IN (SELECT job FROM branches"
-        " WHERE json_extract(branches.record, '$.pull_request') != '') ORDER BY id"
-    )
+    rows = tx.execute(f"SELECT id FROM todos WHERE {TODO_IS_OPEN} AND {_IS_PUBLISHED} ORDER BY id")
     return [todo for (todo,) in rows]
 
 
@@ -172,6 +183,11 @@ def counts(tx: Transaction) -> dict[TodoState, int]:
     """Counts the open todos by state."""
     found = dict(tx.execute(f"SELECT state, count(*) FROM todos WHERE {TODO_IS_OPEN} GROUP BY 1"))
     return {state: found[state] for state in TodoState if state in found}
+
+
+def count_published(tx: Transaction) -> int:
+    """Counts the ready todos that land with a pull request."""
+    return int(tx.value(f"SELECT count(*) FROM todos WHERE state = 'ready' AND {_IS_PUBLISHED}"))
 
 
 def needing_a_human(tx: Transaction) -> list[Todo]:
@@ -191,17 +207,26 @@ def status(tx: Transaction, todo_id: int) -> TodoStatus:
     own = [reviews.read(tx, review) for review in job_tree.children(tx, todo.id)]
     turns = [*tx.all(TURNS.of_job(todo.id).oldest_first()), *(t for r in own for t in r.turns)]
     turns.sort(key=attrgetter("id"))
+    works = branches.of_job(tx, todo.id)
     conflicts = [
-        rival
+        rival._replace(is_merged=other.state is TodoState.MERGED)
         for rival in sorted(todo.rivals)
-        if _is_finished_at(tx, todo, rival.own_tip)
-        and _is_finished_at(tx, find(tx, rival.todo), rival.tip)
+        if todo.state.is_finished and works[-1].tip == rival.own_tip
+        if (other := find(tx, rival.todo)) and branches.of_job(tx, other.id)[-1].tip == rival.tip
+        if other.state.is_finished or other.state is TodoState.MERGED
     ]
-    return TodoStatus(todo, branches.of_job(tx, todo.id), own, turns, conflicts)
+    queued = _queued(tx, works[-1], own) if works and todo.state is TodoState.RUNNING else None
+    return TodoStatus(todo, works, own, turns, conflicts, queued)
 
 
-def _is_finished_at(tx: Transaction, todo: Todo | None, tip: str) -> bool:
-    return bool(todo and todo.state.is_finished and branches.of_job(tx, todo.id)[-1].tip == tip)
+def _queued(tx: Transaction, work: Work, own: Sequence[Review]) -> Queued | None:
+    """An author's place in the queue names only its agent. All such places wait for one window."""
+    is_due = work.due and work.state is WorkState.WAITING
+    for job in queue.waiting_jobs(tx):
+        is_for_its_agent = is_due and (job.kind, job.agent) == (Cause.CHILD, work.agent)
+        if is_for_its_agent or any(job.id == review.id for review in own):
+            return Queued(job.frees_at)
+    return None
 
 
 def statuses(tx: Transaction, closed_since: float) -> list[TodoStatus]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 
 from agentroom.engine.branches.owner import BusyError, Owner
 from agentroom.engine.bridge.send import require_usable
@@ -12,7 +13,7 @@ from agentroom.engine.todos import doubts, prompts
 from agentroom.engine.todos.adding import require_fit_text, require_followable
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import Advice, AgentroomError, Remedy, UsageError
-from agentroom.engine.values.reviews import Review, ReviewOutcome
+from agentroom.engine.values.reviews import Comment, Review, ReviewOutcome
 from agentroom.engine.values.text import inert
 from agentroom.engine.values.todos import Reason, ReasonKind, Todo, TodoState, TodoStatus, circle_in
 from agentroom.engine.values.turns import TurnReason
@@ -45,10 +46,11 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
 
 
 def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
-    """Sends a todo back to work, with an answer to its question or a request for changes."""
-    require_usable(text)
+    """Sends a todo back to work, with an answer or a request, and the comments on its lines."""
     status = require_open(tx, todo_id)
     todo = status.todo
+    require_usable(text := prompts.with_comments(status, text))
+    todos.change(tx, todo_id, comments=())
     _add_reply(tx, todo, todo.reason_text if todo.state is TodoState.NEEDS_INPUT else "", text)
     if not todo.has_started:
         # It has no turns to renew, so a night that has it keeps it.
@@ -59,6 +61,17 @@ def reply(tx: Transaction, config: Config, todo_id: int, text: str) -> None:
         branches.instruct(tx, todo_id, status.attempt.name, TurnReason.REPLY, told)
         branches.change(tx, todo_id, status.attempt.name, unfinished=None)
     _send_back(tx, status)
+
+
+def comment(tx: Transaction, todo_id: int, new: Comment) -> Todo:
+    """Keeps a comment for the next reply, in place of any on that line. Empty, it removes that."""
+    if (todo := todos.read(tx, todo_id)).state.is_closed:
+        raise AgentroomError(f"Todo {todo_id} is {todo.state}, so no reply can reach it.")
+    kept = [each for each in todo.comments if each._replace(text=new.text) != new]
+    if new.text.strip():
+        require_usable(new.text)
+        kept.append(new)
+    return todos.change(tx, todo_id, comments=sorted(kept, key=attrgetter("file", "line")))
 
 
 def answer(tx: Transaction, todo_id: int, question: str, text: str) -> None:

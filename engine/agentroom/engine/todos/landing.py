@@ -47,14 +47,12 @@ class Ready(NamedTuple):
     taken: Sequence[Todo]
     # Those that build on a todo which is not taken, each with that one's id.
     held: Mapping[int, int]
-    # These land through their pull requests.
-    published: Sequence[int]
+    # Why each of the others is skipped.
+    left: Mapping[int, str]
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"Todo {todo} is skipped: merge its pull request instead." for todo in self.published
-        ]
+        return [f"Todo {todo} is skipped: {why}." for todo, why in self.left.items()]
 
 
 class Merged(NamedTuple):
@@ -85,15 +83,21 @@ def branch_of(runner: Runner, todo: Todo, attempt: Work) -> Branch:
 
 
 def ready(tx: Transaction) -> Ready:
-    found = [todo.id for todo in todos.open_ones(tx) if todo.state is TodoState.READY]
-    published = [todo for todo in found if branches.of_job(tx, todo)[-1].pull_request]
+    found, left = [], {}
+    for each in (todo for todo in todos.open_ones(tx) if todo.state is TodoState.READY):
+        if branches.of_job(tx, each.id)[-1].pull_request:
+            left[each.id] = "merge its pull request instead"
+        elif each.comments:
+            left[each.id] = "send your comments on it first"
+        else:
+            found.append(each.id)
     taken, held = dict[int, Todo](), {}
-    for todo, parent in _in_order(tx, [todo for todo in found if todo not in published]).items():
+    for todo, parent in _in_order(tx, found).items():
         if parent and parent not in taken:
             held[todo] = parent
         else:
             taken[todo] = todos.read(tx, todo)
-    return Ready(list(taken.values()), held, published)
+    return Ready(list(taken.values()), held, left)
 
 
 def _in_order(tx: Transaction, ids: Sequence[int]) -> dict[int, int | None]:

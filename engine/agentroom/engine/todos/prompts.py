@@ -9,6 +9,7 @@ from agentroom.engine.nudge.prompts import ground_rules, nudge_text
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.commands import command_text
 from agentroom.engine.values.forge import Feedback, FeedbackKind
+from agentroom.engine.values.secret_files import has_secret_name
 from agentroom.engine.values.text import both_ends, joined, one_line, some_of
 from agentroom.engine.values.todos import Todo, TodoStatus
 from agentroom.engine.values.turns import Turn
@@ -87,6 +88,21 @@ def nudge(config: Config, status: TodoStatus, attempt: Work, last: Turn) -> str:
 
 def reply(human: str, text: str) -> str:
     return f"{human} has read your report, and replies:\n\n{text}"
+
+
+def with_comments(status: TodoStatus, text: str) -> str:
+    """Returns a human's reply with their comments, each below its file, its line and its code."""
+    if not status.todo.comments:
+        return text
+    # Reviewers read the reply too, so a file with a secret is not quoted.
+    leaky = {leak.path for leak in status.attempt.leaks} if status.attempt else set()
+    parts = [text.strip()]
+    for each in status.todo.comments:
+        is_secret = each.file in leaky or has_secret_name(each.file)
+        code = (f"> {line.text}" for line in each.code if line.is_quoted and not is_secret)
+        which = " (a line that was removed)" if each.is_removed else ""
+        parts.append("\n".join([f"At {each.place}{which}:", *code, each.text.strip()]))
+    return paragraphs(*parts)
 
 
 def feedback(items: Sequence[Feedback]) -> str:

@@ -27,7 +27,7 @@ from agentroom.engine.todos.controls import owner_of, parent_of
 from agentroom.engine.todos.policy import Move, Obstacle, TodoSituation, TodoStep
 from agentroom.engine.todos.situation import price_refusal, situation
 from agentroom.engine.values.attempts import GAVE_WAY, UNAVAILABLE
-from agentroom.engine.values.branches import Work, WorkState, safe_name
+from agentroom.engine.values.branches import Work, WorkState, WorkStepKind, safe_name
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, OutageError, failure_text
 from agentroom.engine.values.fusions import Stage
@@ -139,7 +139,8 @@ class TodoRun:
             return
         match step.move:
             case Move.CHECK_START:
-                baseline = await self._baselines.of(self._job, todo)
+                async with branch.doing(WorkStepKind.FIRST_CHECK):
+                    baseline = await self._baselines.of(self._job, todo)
                 red = "" if baseline.passed else f"before any change, the check {baseline.text}"
                 await self._change(red, baseline=baseline)
             case Move.WORK:

@@ -1,18 +1,20 @@
 """A todo in words, as every front end writes it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from agentroom.engine import panels
 from agentroom.engine.branches import summary as branch_summary
 from agentroom.engine.config.schema import Config
-from agentroom.engine.values.branches import WorkState
+from agentroom.engine.values.branches import WorkStepKind
 from agentroom.engine.values.figures import cost_text, dollars_text, totals_text
 from agentroom.engine.values.forge import CiResult
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reviews import FindingState, ReviewOutcome
 from agentroom.engine.values.text import counted, joined, listed, some_of
+from agentroom.engine.values.times import local_time
 from agentroom.engine.values.todos import ReasonKind, TodoState, TodoStatus, may_have_changed_files
-from agentroom.engine.values.turns import Totals
+from agentroom.engine.values.turns import Cause, Totals
 
 SHAPES = {
     TodoState.NEEDS_INPUT: "?",
@@ -25,20 +27,39 @@ SHAPES = {
     TodoState.MERGED: "◆",
     TodoState.DISCARDED: "–",
 }
+_STEPS = {
+    WorkStepKind.SETUP: ("setup", "The setup is running."),
+    WorkStepKind.FIRST_CHECK: ("check", "The check is running on the code before any change."),
+    WorkStepKind.CHECK: ("check", "The check is running."),
+    WorkStepKind.PROOF: ("proof", "The proof is running: old tests on new code, and new on old."),
+}
 
 
-def counts_text(counts: Mapping[TodoState, int]) -> str:
-    words = {
-        TodoState.NEEDS_INPUT: "with a question",
-        TodoState.NEEDS_LOOK: "to look at",
-        TodoState.READY: "ready to merge",
-    }
-    return ", ".join(f"{counts[s]} {words.get(s, s.label)}" for s in TodoState if counts.get(s))
+class Activity(NamedTuple):
+    """The present step of a running todo."""
+
+    # One word for it.
+    step: str
+    text: str
+    since: float
 
 
-def headline(counts: Mapping[TodoState, int], totals: Totals) -> str:
+def counts_text(counts: Mapping[TodoState, int], published: int = 0) -> str:
+    """`published` is how many of the ready ones have a pull request, and so are not for merging."""
+    words = {TodoState.NEEDS_INPUT: "with a question", TodoState.NEEDS_LOOK: "to look at"}
+    parts = []
+    for state in TodoState:
+        if state is TodoState.READY:
+            parts += [(counts.get(state, 0) - published, "ready to merge")]
+            parts += [(published, "with a pull request")]
+        else:
+            parts += [(counts.get(state, 0), words.get(state, state.label))]
+    return ", ".join(f"{count} {label}" for count, label in parts if count)
+
+
+def headline(counts: Mapping[TodoState, int], totals: Totals, published: int) -> str:
     """Sums the todos up, as in "4 ready to merge, 1 failed; 31 turns, $11.20"."""
-    return joined("; ", [counts_text(counts), totals.turns and _turns_and_cost(totals)])
+    return joined("; ", [counts_text(counts, published), totals.turns and _turns_and_cost(totals)])
 
 
 def _turns_and_cost(totals: Totals) -> str:
@@ -87,6 +108,7 @@ def flag(status: TodoStatus) -> str:
     todo, attempt = status.todo, status.attempt
     rivals = [str(each.todo) for each in status.conflicts]
     flags = {
+        f"{counted(len(todo.comments), 'comment')} unsent": todo.comments,
         "does not fit": todo.conflict,
         "left its worktree": any(each.damage for each in status.attempts),
         "old tests fail": attempt and attempt.proof and attempt.proof.loss,
@@ -99,33 +121,54 @@ def flag(status: TodoStatus) -> str:
 
 def remarks(status: TodoStatus, config: Config) -> list[str]:
     """Returns all else that a human should know of it, the most pressing first."""
-    return list(dict.fromkeys(filter(None, _remarks(status, config))))
+    if status.todo.state.is_closed:
+        return []
+    proof = status.attempt and status.attempt.proof
+    found = [
+        activity(status).text if status.todo.state is TodoState.RUNNING else "",
+        *reasons(status),
+        *warnings(status, config),
+        proof.text if proof else "",
+        *origins(status, config),
+    ]
+    return list(dict.fromkeys(filter(None, found)))
 
 
-def _remarks(status: TodoStatus, config: Config) -> Iterator[str]:
-    todo, attempt = status.todo, status.attempt
-    if todo.state.is_closed:
-        return
-    if todo.state is TodoState.RUNNING:
-        yield _activity(status)
-    yield todo.conflict
-    yield todo.follow_up.problem
+def reasons(status: TodoStatus) -> Iterator[str]:
+    """Yields why it is in its state."""
+    todo = status.todo
+    yield from filter(None, [todo.conflict, todo.follow_up.problem])
     if todo.doubts:
         yield from (doubt.text for doubt in todo.doubts)
     elif todo.reason:
         kind, text = todo.reason
         yield f"Not reviewed: {text}." if kind is ReasonKind.NO_REVIEW else text
-    elif todo.after and not attempt:
+    elif todo.after and not status.attempt:
         yield f"It follows todo {todo.after}."
-    for rival in status.conflicts:
-        yield f"It conflicts with todo {rival.todo}, in {some_of(rival.files)}."
+
+
+def warnings(status: TodoStatus, config: Config) -> Iterator[str]:
+    """Yields what else may speak against merging it."""
+    todo, attempt = status.todo, status.attempt
+    if todo.comments:
+        places = some_of([each.place for each in todo.comments])
+        yield f"Your next reply sends {counted(len(todo.comments), 'comment')}, at {places}."
+    # A merge that was refused has named its files.
+    for rival in (each for each in status.conflicts if not (each.is_merged and todo.conflict)):
+        merged = "which is merged, " if rival.is_merged else ""
+        yield f"It conflicts with todo {rival.todo}, {merged}in {some_of(rival.files)}."
     yield from (note for earlier in status.attempts[:-1] for note in earlier.damage)
     of_branch = branch_summary.remarks(attempt) if attempt else ()
     yield from (each for each in of_branch if each not in todo.reason_text)
-    yield attempt.proof.text if attempt and attempt.proof else ""
     yield from _caveats(status, config)
+
+
+def origins(status: TodoStatus, config: Config) -> Iterator[str]:
+    """Yields its pull request, its issue, and who added it."""
+    todo = status.todo
     yield from pull_request_lines(status)
-    yield todo.source and f"Issue: {todo.source}"
+    if todo.source:
+        yield f"Issue: {todo.source}"
     if todo.added_by not in config.humans:
         yield f"It was added by {todo.added_by}."
 
@@ -190,9 +233,9 @@ def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
 
 
 def is_for_merging(status: TodoStatus) -> bool:
-    """Says whether it is ready, has no pull request, and has not been refused by a merge."""
-    todo = status.todo
-    return todo.state is TodoState.READY and not todo.conflict and not status.pull_request
+    """Says whether it is ready, and neither a pull request, a misfit nor a comment holds it."""
+    is_held = status.is_misfit or status.pull_request or status.todo.comments
+    return status.todo.state is TodoState.READY and not is_held
 
 
 def next_command(status: TodoStatus) -> str:
@@ -203,30 +246,48 @@ def next_command(status: TodoStatus) -> str:
     is_still_red = was_red and check and not check.passed
     commands = {
         TodoState.NEEDS_INPUT: f"reply {todo.id} TEXT",
-        TodoState.NEEDS_LOOK: f"{'mend' if todo.conflict else 'show'} {todo.id}",
-        TodoState.READY: f"{'mend' if todo.conflict else 'merge'} {todo.id}",
+        TodoState.NEEDS_LOOK: f"{'mend' if status.is_misfit else 'show'} {todo.id}",
+        TodoState.READY: f"{'mend' if status.is_misfit else 'merge'} {todo.id}",
         TodoState.NOT_NEEDED: f"discard {todo.id}",
         TodoState.FAILED: f"{'mend' if is_still_red else 'retry'} {todo.id}",
         TodoState.WAITING: "" if todo.night else "run",
     }
-    if status.attempt and status.pull_request and not todo.conflict:
+    if status.attempt and status.pull_request and not status.is_misfit:
         commands[TodoState.READY] = f"pr {todo.id}" if status.attempt.is_ahead else "sync"
     if todo.follow_up.pending:
         commands[TodoState.NEEDS_LOOK] = f"retry {todo.id}"
+    if todo.comments and todo.state.is_finished:
+        commands[todo.state] = f"reply {todo.id} TEXT"
     return f"agentroom todo {command}" if (command := commands.get(todo.state)) else ""
 
 
-def _activity(status: TodoStatus) -> str:
-    attempt, review = status.attempt, status.review
+def activity(status: TodoStatus) -> Activity:
+    """Returns what a running todo is doing. It names a step only if the record shows that one."""
+    todo, attempt, review = status.todo, status.attempt, status.review
+    if attempt is None:
+        return Activity("starting", "It is starting.", todo.since)
+    if turns := [turn for turn in status.turns if turn.ended_at is None]:
+        names, first = list(dict.fromkeys(turn.agent for turn in turns)), turns[0]
+        step, verb = {
+            Cause.CHILD: ("turn", "working"),
+            Cause.FIX: ("fix", "fixing what the review has found"),
+            Cause.RECHECK: ("review", "reviewing the fix"),
+            Cause.JUDGE: ("review", "grouping the findings"),
+        }.get(first.cause, ("review", "reviewing it"))
+        text = f"{listed(names)} {'are' if names[1:] else 'is'} {verb}."
+        return Activity(step, text, first.started_at)
+    if attempt.step and attempt.step.since >= todo.since:
+        return Activity(*_STEPS[attempt.step.kind], attempt.step.since)
+    since = max(todo.since, attempt.since, *(turn.ended_at or 0 for turn in status.turns))
+    if queued := status.queued:
+        until = queued.until and f"the window, until {local_time(queued.until, since)}"
+        text = f"Its next turn waits for {until or 'the jobs ahead of it'}."
+        return Activity("waiting", text, since)
+    if attempt.due:
+        return Activity("setup", f"Its worktree is being prepared for {attempt.agent}.", since)
     if review and review.outcome is None:
-        return f"Review {review.id}: {review.activity}."
-    doing = {
-        WorkState.RUNNING: "{} is working.",
-        WorkState.CHECKING: "The check is running.",
-        WorkState.SETUP: "The setup is running.",
-    }
-    usual = "It is getting ready for a turn of {}."
-    return doing.get(attempt.state, usual).format(attempt.agent) if attempt else "It is starting."
+        return Activity("review", f"Review {review.id} is between two turns.", since)
+    return Activity("saving", "Its last step has ended, and the result is being saved.", since)
 
 
 def _makers(config: Config, names: Iterable[str]) -> set[str]:

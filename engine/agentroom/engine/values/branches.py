@@ -34,6 +34,20 @@ class WorkState(StrEnum):
         return self in (WorkState.WAITING, WorkState.SETUP, WorkState.RUNNING, WorkState.CHECKING)
 
 
+class WorkStepKind(StrEnum):
+    SETUP = "setup"
+    FIRST_CHECK = "first_check"
+    CHECK = "check"
+    PROOF = "proof"
+
+
+class WorkStep(NamedTuple):
+    """A step of the work that runs a command, and takes no turn."""
+
+    kind: WorkStepKind
+    since: float
+
+
 class Outside(NamedTuple):
     """The user's checkout and refs at one moment."""
 
@@ -57,6 +71,8 @@ class Work(NamedTuple):
     attempt: int | None = None
     state: WorkState = WorkState.WAITING
     since: float = 0
+    # What runs on it now, for its owner or for a review. A kill leaves this behind.
+    step: WorkStep | None = None
     branch: str = ""
     worktree: str = ""
     # A digest of all that the last successful setup depended on. Empty if the setup is due.
@@ -133,6 +149,7 @@ class Work(NamedTuple):
 
 class WorkChanges(TypedDict, total=False):
     state: WorkState
+    step: WorkStep | None
     branch: str
     worktree: str
     set_up_for: str

@@ -10,7 +10,7 @@ from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.figures import turn_totals
 from agentroom.engine.values.forge import FollowUp
-from agentroom.engine.values.reviews import Review
+from agentroom.engine.values.reviews import Comment, Finding, Review
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import one_line, quoted
 from agentroom.engine.values.turns import Totals, Turn
@@ -98,6 +98,15 @@ class Rival(NamedTuple):
     tip: str
     own_tip: str
     files: Sequence[str]
+    # Only in a todo's status.
+    is_merged: bool = False
+
+
+class Queued(NamedTuple):
+    """A running todo's next turn waits in the queue."""
+
+    # When the window has room for it, if that is what it waits for.
+    until: float | None
 
 
 class Todo(NamedTuple):
@@ -129,6 +138,8 @@ class Todo(NamedTuple):
     replies: Sequence[str] = ()
     # The question that a reply answers, by that reply's place in `replies`.
     questions: Mapping[int, str] = MappingProxyType({})
+    # What a human has said about its lines, and sends with their next reply.
+    comments: Sequence[Comment] = ()
     # How many of the replies came before it started.
     early_replies: int = 0
     # Its text before a human edited it, by which its list still knows it.
@@ -204,6 +215,7 @@ class TodoChanges(TypedDict, total=False):
     used_check: Command
     replies: Sequence[str]
     questions: Mapping[int, str]
+    comments: Sequence[Comment]
     early_replies: int
     listed_text: str
     listed_after: int | None
@@ -230,8 +242,9 @@ class TodoStatus(NamedTuple):
     reviews: Sequence[Review] = ()
     # With the turns of its reviews.
     turns: Sequence[Turn] = ()
-    # Those of its rivals that hold now: both todos are finished, and neither has moved.
+    # Those of its rivals that hold now: both are finished or one is merged, and neither has moved.
     conflicts: Sequence[Rival] = ()
+    queued: Queued | None = None
 
     @property
     def attempt(self) -> Work | None:
@@ -260,6 +273,15 @@ class TodoStatus(NamedTuple):
     @property
     def pull_request(self) -> str:
         return self.attempt.pull_request if self.attempt else ""
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        return [each for each in self.review.findings if each.is_open] if self.review else []
+
+    @property
+    def is_misfit(self) -> bool:
+        """Whether a merge has refused it, or it conflicts with a todo that is merged."""
+        return bool(self.todo.conflict) or any(each.is_merged for each in self.conflicts)
 
     @property
     def keeps_its_agent(self) -> bool:

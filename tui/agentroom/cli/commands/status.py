@@ -150,7 +150,11 @@ def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -
             f"Run {run.id:<5} {state_text(run)}: {one_line(run.goal, 60)}"
             for run in status.active_runs
         ),
-        *([f"Todos     {counts_text(status.todos)}"] if status.todos else []),
+        *(
+            [f"Todos     {counts_text(status.todos, status.published_todos)}"]
+            if status.todos
+            else []
+        ),
         *(["Gates"] if status.gates else []),
         *(f"  {gate.config.name}  {gate_text(gate)}" for gate in status.gates),
     ]

@@ -15,7 +15,7 @@ from agentroom.engine.values.figures import turn_totals, usd_text
 from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.text import joined, one_line, printable
 from agentroom.engine.values.times import local_time
-from agentroom.engine.values.todos import TodoStatus
+from agentroom.engine.values.todos import TodoState, TodoStatus
 from agentroom.engine.values.turns import Totals
 
 
@@ -83,7 +83,8 @@ def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> st
     width = max(len(str(each.todo.id)) for each in statuses)
     turns = [turn for each in statuses for turn in each.turns]
     counts = Counter(each.todo.state for each in statuses)
-    headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals())
+    published = sum(bool(s.pull_request) for s in statuses if s.todo.state is TodoState.READY)
+    headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals(), published)
     are_several = sum(map(summary.is_for_merging, statuses)) > 1
     rows = (todo_row(each, config, now, width, is_in_batch=are_several) for each in statuses)
     merge_all = are_several and "Merge all that are ready with: agentroom todo merge --ready"

@@ -69,6 +69,11 @@ class Diff:
                 self.hunk_starts += [place] if entry.sign == "@" else []
         self._digits = len(str(highest))
 
+    @property
+    def first_change(self) -> int:
+        signs = (each.sign if isinstance(each, DiffLine) else "" for each in self.entries)
+        return next((place for place, sign in enumerate(signs) if sign in ("+", "-")), 0)
+
     def file_at(self, place: int) -> int:
         return max(0, bisect_right(self.file_starts, place) - 1)
 
@@ -97,7 +102,7 @@ class Diff:
             for at, own in _side(lines, is_removed).items()
             if abs(at - number) <= _AROUND
         ]
-        return Comment(file.path, number, is_removed, code)
+        return Comment(file.path, number, is_removed, tuple(code))
 
     def paragraphs(self, entry: Entry, palette: Palette) -> list[Paragraph]:
         if isinstance(entry, Note):

@@ -7,6 +7,7 @@ from typing import Any
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.markup import escape
 from textual.screen import ModalScreen
 
 from agentroom.engine.changes.selection import Selection, read_diffs, select
@@ -19,7 +20,7 @@ from agentroom.engine.store.room import Room
 from agentroom.engine.values.changes import UndoState, diffstat_of
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.reviews import Review
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.text import joined, one_line
 from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, hint, key_of, scrolling
 from agentroom.tui.keys import AT_A_QUESTION, IN_A_DIFF
@@ -63,6 +64,7 @@ def page_of_review(config: Config, review: Review) -> DiffPage:
 
 class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
     places = IN_A_DIFF
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012 - Textual's own type
     HAS_CURSOR = False
 
     def __init__(self, state: AppState, pages: Sequence[DiffPage], first: int = 0) -> None:
@@ -90,10 +92,10 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
             Hint(key_of("next_hunk") + key_of("previous_hunk"), "hunk", "next_hunk"),
             *([hint("next_diff", following.title.lower())] if self._pages[1:] else []),
             *([hint("undo")] if self._pages[self._page].selection else []),
-            hint("close"),
-            scrolling(),
             hint("copy"),
             hint("pager"),
+            scrolling(),
+            hint("close"),
         ]
 
     def _turn_page(self, step: int) -> None:
@@ -114,12 +116,21 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
     async def _read(self) -> None:
         diff = await self._pages[self._page].diff(self._state, SHOWN_BYTES)
         self._hunks.show(diff)
+        if self.HAS_CURSOR:
+            self._hunks.go_to(first := diff.first_change, first)
         retitle(self._files, diffstat_of(diff.files).text)
         self.key_bar.redraw()
 
     @on(Lines.Moved)
     def _follow_hunks(self) -> None:
+        """A narrow screen has no list of files, so the border names the present one."""
         self._files.redraw()
+        files, at = self._hunks.diff.files, self._hunks.file
+        name = (
+            files and f"{one_line(files[at].path[-45:])} · {at + 1} of {self._files.border_title}"
+        )
+        if self._hunks.border_subtitle != (name := escape(name or "")):
+            self._hunks.border_subtitle = name
 
     async def selected_text(self) -> str:
         return "".join(file.patch or "" for file in self._hunks.diff.files)
@@ -146,6 +157,12 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
         if not self._hunks.jump(places, 1):
             self._hunks.place = -1
             self._hunks.jump(places, 1)
+
+    def action_comment(self) -> None:
+        raise AgentroomError("Only a todo's diff takes comments and a reply.")
+
+    async def action_reply_todo(self) -> None:
+        self.action_comment()
 
     def action_next_diff(self) -> None:
         self._turn_page(1)

@@ -99,7 +99,7 @@ class Form(ModalScreen[bool], inherit_bindings=False):
             self.dismiss(True)
         self._is_submitting = False
 
-    def action_leave(self) -> None:
+    async def action_leave(self) -> None:
         self.state.drafts[self._title] = self.editor.text
         self.dismiss(False)
 

@@ -1,236 +1,533 @@
-"""A todo on screen: its detail, and the dialogs that add, run, answer and merge one."""
+"""The Todos view: the todos and each run's children, with their output and their diffs.
 
-import re
-from collections.abc import Sequence
-from typing import Any
+It may be the first screen, so a dialog is imported by its key.
+"""
 
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from operator import attrgetter
+
+from textual import on
 from textual.app import ComposeResult
-from textual.containers import Vertical
-from textual.screen import ModalScreen
+from textual.containers import Container, Vertical
+from textual.markup import escape
 
+from agentroom.engine.branches.commits import file_diffs
 from agentroom.engine.branches.land import Landing
-from agentroom.engine.branches.summary import evidence
-from agentroom.engine.todos import adding, controls, summary
-from agentroom.engine.todos.landing import Ready
+from agentroom.engine.orchestrate import controls, plans
+from agentroom.engine.orchestrate.summary import check_warning
+from agentroom.engine.review.subject import Target, scope_of_work
+from agentroom.engine.store import reviews, todos
+from agentroom.engine.store.room import Room
+from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.todos import landing, summary
+from agentroom.engine.todos.controls import require_attempt, require_open, require_work
+from agentroom.engine.todos.controls import stop as stop_todos
+from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.night import NightRequest
-from agentroom.engine.todos.situation import agents_of
-from agentroom.engine.turns.spending import bound_text
-from agentroom.engine.values.changes import FileDiff
-from agentroom.engine.values.errors import AgentroomError, UsageError
-from agentroom.engine.values.proofs import Proof
-from agentroom.engine.values.text import counted, joined, one_line, some_of
-from agentroom.engine.values.times import parse_deadline
+from agentroom.engine.values.branches import Work
+from agentroom.engine.values.changes import Diffstat
+from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.needs import Need
+from agentroom.engine.values.orchestrations import RunState
+from agentroom.engine.values.text import joined, unused
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
-from agentroom.tui.base_app import BaseApp
 from agentroom.tui.hints import Hint, error_text, hint, with_keys
-from agentroom.tui.keys import AT_A_QUESTION
-from agentroom.tui.render import markdown
-from agentroom.tui.render.details import section
-from agentroom.tui.render.palette import Palette
-from agentroom.tui.render.rows import Paragraph
-from agentroom.tui.screens.dialogs import Question, TextReader
-from agentroom.tui.screens.form import TextForm
+from agentroom.tui.keys import Place
+from agentroom.tui.render.diff import Diff, Remark
+from agentroom.tui.render.rows import Paragraph, plain_text, wrapped
+from agentroom.tui.render.todos import Detail, TodoWriter, child_detail, live_output, run_detail
+from agentroom.tui.screens.dialogs import TextReader
+from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
-from agentroom.tui.widgets.bars import KeyBar
-from agentroom.tui.widgets.file_ticks import FileTicks
-from agentroom.tui.widgets.lines import app_of
+from agentroom.tui.widgets.diff import DiffPage, DiffPane
+from agentroom.tui.widgets.lines import Lines, retitle
+from agentroom.tui.widgets.text_pane import TextPane
+from agentroom.tui.widgets.todos import Node, TodoList
 
-_TITLES_SHOWN = 8
-
-
-def todo_detail(status: TodoStatus, state: AppState, palette: Palette) -> list[Paragraph]:
-    """Returns a todo's detail, with what it needs of a human first."""
-    todo, attempt = status.todo, status.attempt
-    ink = palette.text if todo.state is TodoState.RUNNING else palette.warning
-    proof = (attempt and attempt.proof) or Proof()
-    paragraphs = [
-        Paragraph(remark, palette.text if remark == proof.text and not proof.loss else ink)
-        for remark in summary.remarks(status, state.config)
-    ]
-    if attempt and todo.state not in (TodoState.NEEDS_INPUT, TodoState.NOT_NEEDED):
-        paragraphs += section("Files", attempt.diffstat.table, palette)
-        if attempt.report:
-            paragraphs.append(Paragraph(f"\nReport of {attempt.agent}", palette.strong))
-            paragraphs += markdown.rendered(attempt.report, ("┃ ", palette.faint), palette)
-    if attempt and attempt.check and not attempt.check.passed:
-        paragraphs += section("Output of the check", attempt.check.output, palette)
-    paragraphs += section("The old tests on the new code", proof.output, palette)
-    paragraphs += section("Review", status.review and status.review.summary, palette)
-    paragraphs += section("Task", "\n\n".join([todo.text, *todo.replies]), palette)
-    for earlier in status.attempts[:-1]:
-        words = "\n".join(evidence(earlier))
-        paragraphs += section(f"Earlier attempt, by {earlier.agent}", words, palette)
-    if attempt and not todo.state.is_closed:
-        paragraphs.append(Paragraph(f"\n{attempt.worktree}", palette.muted))
-    return [paragraphs[0]._replace(text=paragraphs[0].text.lstrip("\n")), *paragraphs[1:]]
+_LIVE_ROWS = 30
+_OTHERS = "── The other todos "
+_OTHERS_SHOWN = 6
 
 
-def findings_reader(status: TodoStatus, palette: Palette) -> TextReader:
-    if (review := status.review) is None:
-        raise AgentroomError(f"Todo {status.todo.id} has no review.")
-    paragraphs = [Paragraph(review.summary, palette.text)]
-    paragraphs += [Paragraph(f"! {caveat}", palette.warning) for caveat in review.caveats]
-    for each in review.findings:
-        code = (f"{line.number:>4}  {line.text}" for line in each.code if line.is_quoted)
-        words = joined("\n", [f"{each.place} · {each.facts}", *code, each.why, *each.remarks])
-        paragraphs += section(f"{each.severity}: {each.title}", words, palette)
-    return TextReader(f"Findings of review {review.id}", paragraphs)
+class TodosView(View):
+    """A wide screen has the list and the verdict beside the diff. A narrow one has them above."""
+
+    PLACE = Place.TODOS
+    detail: DiffPane
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self.runs = TodoList(state)
+        self.verdict = TextPane()
+        self.verdict.id = "verdict"
+        self.detail = DiffPane(state)
+
+    def compose_panes(self) -> ComposeResult:
+        column = Vertical(self.runs, self.verdict, id="list-column")
+        yield Container(column, self.detail, id="panes")
+
+    def hints(self) -> list[Hint]:
+        node, keys = self.runs.node, ["add_todo", "orchestrate"]
+        if isinstance(node, TodoStatus):
+            own = _todo_keys(node, self.runs.ready_count)
+            return [*own, hint("next_pane", "scroll"), *map(hint, ["add_todo", "open", "copy"])]
+        if node and node.run.awaits_approval:
+            keys = ["approve", "edit_plan", "stop"]
+        elif node and node.run.state.is_active:
+            keys = ["next_tab", "steer", "stop"]
+        elif node and node.run.state is not RunState.DISCARDED:
+            keys = [
+                "next_tab",
+                "steer",
+                "merge",
+                "review",
+                "pull_request",
+                "discard",
+                "orchestrate",
+            ]
+        labels = {
+            "next_tab": "diff",
+            "steer": "steer" if node and node.child else "resume",
+        }
+        if node and not node.child and node.run.state.is_active and "steer" in keys:
+            keys.remove("steer")
+        return [*(hint(key, labels.get(key)) for key in keys), *super().hints()[1:]]
+
+    async def enter(self) -> None:
+        self.set_focus(self.runs)
+
+    async def point_to(self, need: Need) -> None:
+        self.state.selected["run"] = f"{need.run or need.todo}/"
+        await self.reload()
+
+    async def reload(self) -> None:
+        await self.runs.reload()
+        self._show_detail()
+
+    async def show(self, has_changed: bool) -> None:
+        await super().show(has_changed)
+        if not has_changed and self._todo and self._todo.todo.state is TodoState.RUNNING:
+            self._show_detail()
+
+    async def on_resize(self) -> None:
+        await self.runs.fill()
+        self._show_detail()
+
+    @on(Lines.Moved)
+    def _show_detail(self) -> None:
+        self.key_bar.redraw()
+        if (node := self.runs.node) is None:
+            return
+        verdict, main, report, rest = self._detail_of(node)
+        name, title, works = self.runs.selected_name, self._title, self._works
+        stat = _diffstat_text(works)
+        page = self._page("Diff", attrgetter("start")) if stat else None
+        if not self.runs.is_wide:
+            facts = summary.facts(self._todo, self.state.now) if self._todo else [stat]
+            retitle(self.detail, escape(joined(" · ", [title, *facts])))
+            # Every row counts here, so no blank one sets the headings apart.
+            above = [p._replace(text=p.text.lstrip("\n")) for p in (*verdict, *main, *report)]
+            self.detail.show_diff(name, page, above, rest if above else _from_the_top(rest))
+            return
+        retitle(self.verdict, title)
+        others, blank = self._others(), Paragraph("", self.palette.text)
+        is_live = bool(self._todo and self._todo.todo.state is TodoState.RUNNING and main)
+        if others and not (page or is_live):
+            verdict, main = [*verdict, *main], []
+        elif not (main or page):
+            main, rest = rest, []
+        self.verdict.show(name, _from_the_top([*verdict, *report, *rest]))
+        retitle(self.detail, joined(" · ", [is_live and "Live", page and f"Diff: {stat}"]))
+        self.detail.show_diff(name, page, _from_the_top([*main, blank] if main else []), others)
+
+    def _others(self) -> list[Paragraph]:
+        """Sums up the other todos in sight, in the room that a short diff leaves."""
+        changed = sum(each.diffstat.added + each.diffstat.removed for each in self._works)
+        if self._todo is None or changed > self.detail.size.height // 2:
+            return []
+        others = [s for s in self.runs.in_sight if s.has_work and not s.todo.state.is_closed]
+        digests = [
+            paragraph
+            for status in [each for each in others if each is not self._todo][:_OTHERS_SHOWN]
+            for paragraph in self._writer(status).digest(self.state.now)
+        ]
+        rule = Paragraph(_OTHERS.ljust(self.detail.size.width - 1, "─"), self.palette.muted)
+        return [rule, *digests] if digests else []
+
+    def _writer(self, status: TodoStatus) -> TodoWriter:
+        state = self.state
+        return TodoWriter(
+            status, state.config, self.palette, state.highlights_code, self.runs.is_wide
+        )
+
+    def _detail_of(self, node: Node | TodoStatus) -> Detail:
+        state, palette = self.state, self.palette
+        if isinstance(node, TodoStatus):
+            turns = {turn.id: turn.agent for turn in node.turns}
+            return self._writer(node).detail(live_output(self._live(turns), palette), state.now)
+        run, child = node
+        if child:
+            return child_detail(child, self._live({child.turn or 0: child.agent}), palette)
+        turns = {t.turn.id: t.turn.agent for t in state.status.running if t.turn.job == run.id}
+        return run_detail(
+            run, self._live(turns | {c.turn or 0: c.name for c in run.children}), palette
+        )
+
+    def _live(self, names: Mapping[int, str]) -> dict[str, str]:
+        """Returns the end of the output of each of those turns that runs. They share the pane."""
+        running = [each for each in self.state.status.running if each.turn.id in names]
+        tails: dict[str, str] = {}
+        for each in running:
+            width, height = self.detail.size
+            rows = max(1, min(_LIVE_ROWS, height - 1) // len(running) - 2)
+            text = f"{each.output[-rows * width :].rstrip()}\n{each.turn.activity or ''}".strip()
+            lines = list(wrapped(f"{text}▌", width - 3))[-rows:]
+            tails[unused(names[each.turn.id], tails.__contains__)] = "\n".join(lines)
+        return tails
+
+    @property
+    def _title(self) -> str:
+        return f"{'Todo' if self._todo else 'Run'} {self.runs.selected_name.rstrip('/')}"
+
+    @property
+    def _works(self) -> Sequence[Work]:
+        """The branches that the selection stands for."""
+        node = self.runs.node
+        if isinstance(node, Node):
+            return [node.child] if node.child else node.run.children
+        return node.attempts[-1:] if node else ()
+
+    def _page(self, title: str, start: Callable[[Work], str]) -> DiffPage:
+        """Returns the diff of the selected branches, with the open findings and the comments."""
+        project, node, works = self.state.config.project, self.runs.node, self._works
+        spans = [(start(each), each.tip) for each in works if start(each) and each.tip]
+
+        def remarks(tx: Transaction) -> list[Remark]:
+            if isinstance(node, Node):
+                scopes = (scope_of_work(node.run.id, each.name) for each in works)
+                return [each for scope in scopes for each in reviews.open_findings(tx, scope)]
+            status = node and todos.status(tx, node.todo.id)
+            return [*status.open_findings, *status.todo.comments] if status else []
+
+        def read(room: Room, most_bytes: int) -> Diff:
+            diffs = [each for span in spans for each in file_diffs(project, *span, most_bytes)]
+            return Diff(diffs, [] if spans else ["Nothing is committed yet."], room.read(remarks))
+
+        if isinstance(node, TodoStatus):
+            return DiffPage(title, read, version=(spans, node.open_findings, node.todo.comments))
+        return DiffPage(title, read, version=(spans, self.state.status.latest_fusion))
+
+    @property
+    def _paragraphs(self) -> list[Paragraph]:
+        beside = [*self.verdict.paragraphs, Paragraph("", self.palette.text)]
+        own = takewhile(lambda each: not each.text.startswith(_OTHERS), self.detail.paragraphs)
+        shown = [*(beside if self.runs.is_wide else ()), *own]
+        return [each._replace(is_one_line=False) for each in shown]
+
+    async def selected_text(self) -> str:
+        return plain_text(self._paragraphs)
+
+    def _selected(self) -> Node:
+        if not isinstance(node := self.runs.node, Node):
+            raise AgentroomError("No run is selected." if node else "There is no run.")
+        return node
+
+    @property
+    def _todo(self) -> TodoStatus | None:
+        return node if isinstance(node := self.runs.node, TodoStatus) else None
+
+    def _require_todo(self) -> TodoStatus:
+        if self._todo is None:
+            raise AgentroomError(with_keys("No todo is selected. Press {add_todo} to add one."))
+        return self._todo
+
+    async def action_show_diff(self, page: int = 1) -> None:
+        from agentroom.tui.screens.diff import DiffScreen
+        from agentroom.tui.screens.todo_diff import TodoDiffScreen
+
+        if status := self._todo:
+            require_attempt(status)
+        else:
+            self._selected()
+        pages = [DiffPage("Report", None), self._page("Diff", attrgetter("start"))]
+        if any(each.steered_at for each in self._works):
+            pages.append(self._page("Since my last steer", attrgetter("steered_at")))
+        if status and not status.todo.state.is_closed:
+            screen = TodoDiffScreen(self.state, pages, page % len(pages), status.todo.id)
+            await self.app.push_screen(screen)
+        else:
+            await self.app.push_screen(DiffScreen(self.state, pages, page % len(pages)))
+
+    action_next_tab = action_show_diff
+
+    async def action_previous_tab(self) -> None:
+        await self.action_show_diff(-1)
+
+    async def review_targets(self) -> list[Target]:
+        node = self.runs.node
+        if isinstance(node, TodoStatus):
+            return [Target(run=node.todo.id, child=node.attempt.name)] if node.attempt else []
+        return [Target(run=node.run.id, child=node.child.name)] if node and node.child else []
+
+    def action_open(self) -> None:
+        if self.runs.node is None:
+            raise AgentroomError("There is nothing here to open.")
+        self.app.push_screen(TextReader(self._title, self._paragraphs))
+
+    async def action_run_todos(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import run_form
+
+        await self.app.push_screen(await run_form(self.state))
+
+    async def action_reply_todo(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import ReplyForm, bound_of
+
+        def start_if(has_replied: bool | None) -> None:
+            if has_replied:
+                self.app.run_worker(self._start(status.todo, order))
+
+        status = await self.state.room.read(require_open, self._require_todo().todo.id)
+        order, bound = self.runs.todos_from_here, "It starts with the other todos."
+        if not status.todo.waits_to_start:
+            bound = await bound_of(status, self.state)
+        await self.app.push_screen(ReplyForm(status, self.state, bound), start_if)
+
+    async def _start(self, todo: Todo, order: Sequence[int]) -> None:
+        """Starts a todo that was sent back. The human goes on while its check is tried."""
+        await self._go_on(order)
+        if todo.waits_to_start:
+            return
+        self.key_bar.tell(f"Starting todo {todo.id}.", is_progress=True)
+        try:
+            await self.state.engine.todos.start(NightRequest([todo.id]))
+        except AgentroomError as error:
+            self.base_app.tell(f"Todo {todo.id} waits. {error_text(error)}", is_error=True)
+
+    async def _go_on(self, order: Sequence[int]) -> None:
+        """Selects the next todo that needs the human, if the first is selected and does not."""
+        with suppress(RoomUnavailableError):
+            await self.state.read_status()
+            needy = {need.todo for need in self.state.status.needs}
+            if order and self.runs.selected == order[0] and order[0] not in needy:
+                following = next((todo for todo in order if todo in needy), order[0])
+                self.state.selected["run"] = f"{following}/"
+            await self.reload()
+
+    def action_findings(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import findings_reader
+
+        self.app.push_screen(findings_reader(self._require_todo(), self.palette))
+
+    async def action_hand_back(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import bound_of
+
+        async def mend() -> None:
+            await self.state.engine.todos.mend(status.todo.id)
+            self.app.run_worker(self._start(status.todo, order))
+
+        status, order = self._require_todo(), self.runs.todos_from_here
+        question = (
+            f"Merge your branch into todo {status.todo.id}, for {require_attempt(status).agent} to "
+            f"make the two fit? {await bound_of(status, self.state)}"
+        )
+        self.confirm(question, "hand back", lambda: self.attempt(mend()))
+
+    async def action_approve(self) -> None:
+        self.base_app.require_pause()
+        run = self._selected().run
+        await self._tell(self.state.room.write(controls.approve, self.state.config, run.id))
+
+    def action_edit_plan(self) -> None:
+        from agentroom.tui.screens.form import TextForm
+
+        run, state = self._selected().run, self.state
+        if not run.awaits_approval:
+            raise AgentroomError("No plan of this run awaits approval.")
+        title = f"The plan of run {run.id}"
+        state.drafts.setdefault(title, plans.as_toml(run.plan))
+        approve = partial(state.room.write, controls.approve, state.config, run.id)
+        self.app.push_screen(
+            TextForm(state, title, "One [[child]] table a child.", "approve", approve)
+        )
+
+    async def action_steer(self) -> None:
+        from agentroom.tui.screens.form import TextForm
+
+        if self._todo:
+            await self.action_reply_todo()
+            return
+        (run, child), state = self._selected(), self.state
+        if child:
+            when = " when its turn has ended" if child.state.is_busy else ""
+            words = f"What is {child.name} to do{when}?"
+            rival = next(iter(child.conflicts), "")
+            words += (
+                f" {rival} is merged into its branch first, for it to resolve." if rival else ""
+            )
+            steer = partial(state.engine.runs.steer, run.id, child.name, merge=rival)
+            self.app.push_screen(TextForm(state, f"Steer {child.name}", words, "steer", steer))
+        else:
+            words = f"Anything to tell {run.coordinator}? It may be left empty."
+            resume = partial(state.engine.runs.resume, run.id)
+            self.app.push_screen(TextForm(state, f"Resume run {run.id}", words, "resume", resume))
+
+    def action_stop(self) -> None:
+        if self._todo:
+            todo = self._todo.todo
+            own = todo.id if todo.state is TodoState.RUNNING else None
+            question = f"Stop todo {own}, and go on to the next?" if own else "Stop all the todos?"
+            stopping = partial(self.state.room.write, stop_todos, own)
+            self._confirm(f"{question} All work is kept.", "stop", stopping)
+            return
+        node = self._selected()
+        name = node.child and node.child.name
+        stop = partial(self.state.room.write, controls.stop, node.run.id, name)
+        self._confirm(f"Stop {name or f'run {node.run.id}'}? All work is kept.", "stop", stop)
+
+    async def action_merge(self) -> None:
+        if self._todo:
+            await self._merge_todo(self._todo)
+            return
+        node = self._selected()
+        name = node.child and node.child.name
+        question = f"Merge {name or 'every child that is done'} into your current branch?"
+        question = joined(" ", [check_warning(self.state.config), question])
+        self._confirm(question, "merge", partial(self.state.engine.runs.merge, node.run.id, name))
+
+    async def action_merge_ready(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import ready_question, skip_notes
+
+        async def merge() -> str:
+            consents = {todo.id: Consent() for todo in ready.taken}
+            merged = await self.state.engine.todos.merge_several(consents, Landing())
+            text = joined("\n", [merged.text, *merged.reasons])
+            if not merged.text:
+                raise AgentroomError(text)
+            return text
+
+        def flags(tx: Transaction) -> dict[int, str]:
+            return {todo.id: summary.flag(todos.status(tx, todo.id)) for todo in ready.taken}
+
+        ready = await self.state.room.read(landing.ready)
+        if not ready.taken:
+            raise AgentroomError(joined(" ", ["No todo is ready to merge.", *skip_notes(ready)]))
+        self._confirm(ready_question(ready, await self.state.room.read(flags)), "merge", merge)
+
+    async def _merge_todo(self, status: TodoStatus) -> None:
+        from agentroom.tui.screens.todo_dialogs import MergeQuestion
+
+        def merge_if(how: Landing | None) -> None:
+            if how:
+                consent = Consent(status.todo.doubts, is_forced=not status.todo.state.is_finished)
+                self._work("merge", state.engine.todos.merge(status.todo.id, how, consent))
+
+        state = self.state
+        attempt = require_work(await state.room.read(require_open, status.todo.id))
+        diffs = await state.room.in_thread(
+            partial(file_diffs, state.config.project, attempt.start, attempt.tip)
+        )
+        await self.app.push_screen(MergeQuestion(state, status, diffs), merge_if)
+
+    def action_pull_request(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import doubt_lines
+
+        engine, told, doubts = self.state.engine, ["Pushed to origin."], list[str]()
+        if todo := self._todo:
+            require_attempt(todo)
+            what, doubts = f"todo {todo.todo.id}", doubt_lines(todo)
+            push = partial(engine.todos.publish, todo.todo.id, consent=Consent(todo.todo.doubts))
+        else:
+            run, child = self._selected()
+            what = child.name if child else "every child that is done"
+            push = partial(engine.runs.publish, run.id, child and child.name)
+
+        async def publish() -> str:
+            await push("origin", told.append)
+            return "\n".join(told)
+
+        question = joined("\n", [f"Push {what} to origin, for a pull request?", *doubts])
+        self._confirm(question, "push", publish)
+
+    def action_discard(self) -> None:
+        from agentroom.tui.screens.todo_dialogs import unsent_line
+
+        engine, todo = self.state.engine, self._todo
+        job = todo.todo.id if todo else self._selected().run.id
+        title = f"{'todo' if todo else 'run'} {job}"
+
+        async def discard() -> str:
+            told = [f"{title.capitalize()} is discarded."]
+            await (engine.todos if todo else engine.runs).discard(job, told.append)
+            return "\n".join(told)
+
+        question = f"Discard {title}? Its branches are removed, and the commits are kept."
+        self._confirm(
+            joined("\n", [question, todo and unsent_line(todo.todo)]),
+            "discard",
+            discard,
+        )
+
+    def _confirm(self, question: str, yes: str, action: Callable[[], Awaitable[str]]) -> None:
+        async def begin() -> None:
+            self._work(yes, action())
+
+        self.confirm(question, yes, begin)
+
+    def _work(self, verb: str, action: Awaitable[str]) -> None:
+        """Runs the action in a worker, since a check may take minutes."""
+
+        async def work(order: Sequence[int]) -> None:
+            await self._tell(action)
+            await self._go_on(order)
+
+        self.key_bar.tell(f"Working on it: {verb}.", stays=True, is_progress=True)
+        self.app.run_worker(work(self.runs.todos_from_here))
+
+    async def _tell(self, action: Awaitable[str]) -> None:
+        """Tells the action's result. One that is long, or must be copied, opens as a text."""
+        try:
+            said, is_error = await action, False
+        except AgentroomError as error:
+            said, is_error = error_text(error), True
+        if "\n" in said or (is_error and len(said) > self.size.width):
+            self.key_bar.clear_notice()
+            await self.app.push_screen(
+                TextReader("Not done" if is_error else "Done", [Paragraph(said, self.palette.text)])
+            )
+        else:
+            self.key_bar.tell(said, is_error=is_error)
 
 
-def todo_keys(status: TodoStatus, ready_count: int) -> list[Hint]:
-    todo, keys = status.todo, list[Hint]()
-    if todo.conflict:
-        keys.append(hint("hand_back"))
-    if status.attempt and status.attempt.diffstat.files:
-        keys.append(hint("show_diff"))
-    if status.review:
-        keys.append(hint("findings"))
+def _todo_keys(status: TodoStatus, ready_count: int) -> list[Hint]:
+    todo = status.todo
     merges = ["merge", "merge_ready"] if ready_count > 1 else ["merge"]
     own = {
         TodoState.NEEDS_INPUT: ["reply_todo", "discard"],
-        TodoState.NEEDS_LOOK: ["merge", "reply_todo", "pull_request", "discard"],
+        TodoState.NEEDS_LOOK: ["merge", "reply_todo", "discard", "pull_request"],
         TodoState.READY: [*merges, "reply_todo", "pull_request", "discard"],
         TodoState.NOT_NEEDED: ["discard", "reply_todo"],
         TodoState.FAILED: ["reply_todo", "discard"],
         TodoState.RUNNING: ["stop"],
         TodoState.WAITING: ["stop" if todo.night else "run_todos", "discard"],
     }
-    labels = {"pull_request": "PR"}
-    return [*keys, *(hint(key, labels.get(key)) for key in own.get(todo.state, []))]
-
-
-def add_form(state: AppState) -> TextForm:
-    async def add(text: str) -> None:
-        todo = await state.room.write(adding.add_todo, state.config, Todo(0, 0, text))
-        state.selected["run"] = f"{todo.id}/"
-
-    words = "One task, for a branch of its own. Nothing is spent until you run the todos."
-    return TextForm(state, "Add a todo", words, "add", add)
-
-
-async def run_form(state: AppState) -> TextForm:
-    async def start(text: str) -> None:
-        await state.engine.todos.start(_request(text, state.room.clock()), tell=form.show_progress)
-
-    if (plan := await state.engine.todos.prepare(NightRequest())) is None:
-        raise AgentroomError(with_keys("No todo can start. Press {add_todo} to add one."))
-    question = "\nYou may give a cap, and a time after which none starts, such as: $15 07:00"
-    words = "\n".join([plan.text, *(f"! {warning}" for warning in plan.warnings), question])
-    form = TextForm(state, "Run the todos", words, "run", start, is_slow=True)
-    return form
-
-
-def _request(text: str, now: float) -> NightRequest:
-    cap = re.search(r"\$(\d{0,9}\.?\d{1,9})(?!\S)", text)
-    rest = text.replace(cap[0], "").strip() if cap else text.strip()
-    until = parse_deadline(rest, now) if rest else None
-    if (rest and (until or 0) <= now) or (cap and not float(cap[1])):
-        raise UsageError("Give a cap such as $15, a time such as 07:00 or 8h, both, or nothing.")
-    return NightRequest(until=until, usd=float(cap[1]) if cap else None)
-
-
-async def reply_form(status: TodoStatus, state: AppState, app: BaseApp[Any]) -> TextForm:
-    todo, todos = status.todo, state.engine.todos
-    await state.room.read(controls.require_open, todo.id)
-    starts_now = not todo.waits_to_start
-
-    async def reply(text: str) -> None:
-        is_retry = todo.state is TodoState.FAILED and not text.strip()
-        await (todos.retry(todo.id) if is_retry else todos.reply(todo.id, text))
-        # The reply is on record, so the form closes while the check is tried.
-        if starts_now:
-            app.run_worker(start())
-
-    async def start() -> None:
-        try:
-            await todos.start(NightRequest([todo.id]))
-        except AgentroomError as error:
-            app.call_later(app.tell, f"Todo {todo.id} waits. {error_text(error)}", is_error=True)
-
-    questions = {
-        TodoState.NEEDS_INPUT: todo.reason_text[-600:],
-        TodoState.FAILED: "Anything to tell it? Leave this empty to try again.",
-    }
-    bound = await bound_of(status, state) if starts_now else "It starts with the other todos."
-    words = f"{questions.get(todo.state, 'What should change?')}\n\n{bound}"
-    return TextForm(state, f"Reply to todo {todo.id}", words, "send", reply)
-
-
-async def bound_of(status: TodoStatus, state: AppState) -> str:
-    """Says the most that a todo can take if it is sent back to work."""
-    most, agents = state.config.todo.max_turns, agents_of(state.config, status.todo)
-    bound = await state.room.read(bound_text, state.config, agents, most)
-    return joined(" ", [f"It starts now, and takes at most {counted(most, 'turn')}.", bound])
-
-
-def doubt_lines(status: TodoStatus) -> list[str]:
-    """Returns a line for each kind of its doubts, for a question that has little room."""
-    doubts = status.todo.doubts
-    kinds = dict.fromkeys(doubt.kind for doubt in doubts)
-    texts = (" ".join(each.text for each in doubts if each.kind is kind) for kind in kinds)
-    return [f"! {one_line(text, 400 // len(kinds))}" for text in texts]
-
-
-def ready_question(ready: Ready) -> str:
-    shown, rest = ready.taken[:_TITLES_SHOWN], ready.taken[_TITLES_SHOWN:]
-    left = [str(todo) for todo in sorted([*ready.held, *ready.published])]
-    lines = [
-        f"Merge {counted(len(ready.taken), 'ready todo')} into your current branch?",
-        *(f"{todo.id}  {one_line(todo.title, 60)}" for todo in shown),
-        rest and f"Also todo {some_of([str(todo.id) for todo in rest])}.",
-        left and f"! Left, for a pull request or an earlier todo: {some_of(left)}.",
-        not any(todo.used_check for todo in ready.taken) and "! No check will run.",
+    keys = [
+        *(["hand_back"] if status.is_misfit else []),
+        *(["show_diff"] if status.attempt and status.attempt.diffstat.files else []),
+        *own.get(todo.state, []),
+        *(["findings"] if status.review else []),
     ]
-    return joined("\n", lines)
+    return [hint(key, "PR" if key == "pull_request" else None) for key in keys]
 
 
-class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
-    places = AT_A_QUESTION
+def _diffstat_text(works: Sequence[Work]) -> str:
+    stats = [each.diffstat for each in works if each.diffstat.files]
+    added, removed = sum(each.added for each in stats), sum(each.removed for each in stats)
+    return Diffstat(sum(each.files for each in stats), added, removed).text if stats else ""
 
-    def __init__(self, state: AppState, status: TodoStatus, diffs: Sequence[FileDiff]) -> None:
-        super().__init__()
-        remarks = [one_line(f"! {each}", 110) for each in summary.remarks(status, state.config)]
-        self._question = joined(
-            "\n",
-            [
-                f"Merge todo {status.todo.id} into your current branch?",
-                not status.todo.state.is_finished and "! It is not ready.",
-                *(doubt_lines(status) or remarks[:3]),
-                not status.todo.used_check and "! No check will run.",
-            ],
-        )
-        self._files = FileTicks(state, diffs)
-        self._is_squashed = False
-        self.key_bar = KeyBar(self._hints)
 
-    def compose(self) -> ComposeResult:
-        yield Vertical(Question(self._question), self._files, self.key_bar, id="question")
-
-    def on_mount(self) -> None:
-        self.set_focus(self._files)
-
-    @property
-    def _landing(self) -> Landing:
-        return Landing(
-            self._is_squashed or bool(self._files.left_out), sorted(self._files.left_out)
-        )
-
-    def _hints(self) -> list[Hint]:
-        if self._landing.is_squashed:
-            return [hint("yes", "squash and merge"), hint("no", "back"), hint("leave_out")]
-        return [hint("yes", "merge"), hint("no", "back"), hint("squash"), hint("leave_out")]
-
-    def action_squash(self) -> None:
-        self._is_squashed = not self._is_squashed
-        self.key_bar.redraw()
-
-    def action_leave_out(self) -> None:
-        self._files.toggle()
-        self.key_bar.redraw()
-
-    def action_yes(self) -> None:
-        app_of(self).require_pause()
-        self.dismiss(self._landing)
-
-    def action_no(self) -> None:
-        self.dismiss(None)
+def _from_the_top(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:
+    """Takes away the blank line before a first heading."""
+    return [*(p._replace(text=p.text.lstrip("\n")) for p in paragraphs[:1]), *paragraphs[1:]]

@@ -320,7 +320,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         await self.app.push_screen(form, self._show_branches_if)
 
     async def action_add_todo(self) -> None:
-        from agentroom.tui.screens.todos import add_form
+        from agentroom.tui.screens.todo_dialogs import add_form
 
         await self.app.push_screen(add_form(self.state), self._show_branches_if)
 

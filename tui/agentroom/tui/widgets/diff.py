@@ -38,14 +38,13 @@ class DiffPage(NamedTuple):
     version: object = None
 
     async def diff(self, state: AppState, most_bytes: int) -> Diff:
-        def read(room: Room) -> Diff:
-            try:
-                diff = self.read(room, most_bytes) if self.read else Diff()
-            except AgentroomError as error:
-                return Diff(caveats=[str(error)])
-            return diff if diff.entries else Diff(caveats=["No file has changed."])
-
-        return await state.room.in_thread_with_room(read)
+        assert self.read
+        read = self.read
+        try:
+            diff = await state.room.in_thread_with_room(lambda room: read(room, most_bytes))
+        except AgentroomError as error:
+            return Diff(caveats=[str(error)])
+        return diff if diff.entries else Diff(caveats=["No file has changed."])
 
 
 class _Shown(NamedTuple):
@@ -106,13 +105,16 @@ class DiffPane(TextPane):
         if page and subject in self._diffs:
             diff = self._diffs[subject][1]
             start = max(0, (place := diff.place_of(at)) - _ABOVE)
-            entries = diff.entries[start : start + _PANE_ENTRIES]
+            places = range(start, min(start + _PANE_ENTRIES, len(diff.entries)))
+            # The line numbers say where a file's first hunk is.
+            needless = {each + 1 for each in diff.file_starts} & set(diff.hunk_starts)
+            entries = [diff.entries[each] for each in places if each not in needless]
             if diff.files and (heading := diff.file_starts[diff.file_at(place)]) < start:
                 entries.insert(0, diff.entries[heading])
             middle = [each for entry in entries for each in diff.paragraphs(entry, palette)]
             if diff.entries[start + _PANE_ENTRIES :] or not all(f.patch for f in diff.files):
                 middle.append(Paragraph(with_keys("{show_diff} shows the rest."), palette.accent))
-        self.show((subject, at), [*above, *middle, *below])
+        self.show((subject, at), [*above, *middle, *(below if middle or not page else ())])
 
 
 class Hunks(Lines, can_focus=True):
@@ -139,8 +141,15 @@ class Hunks(Lines, can_focus=True):
         last = len(self.diff.entries) - 1 - bool(self.diff.files)
         self.place = max(0, min(place, last))
         self._top = max(self.place - above, self._top_for(self.place))
+        if self._has_cursor:
+            self._top = min(self._top, self._top_for(last))
         self.redraw()
         self.post_message(Lines.Moved())
+
+    def reveal(self, place: int) -> None:
+        """Scrolls down until that entry is in sight, and keeps the user's place in sight too."""
+        self._top = min(self.place, max(self._top, self._top_for(place)))
+        self.redraw()
 
     def jump(self, starts: Sequence[int], step: int) -> bool:
         """Goes to the next or the previous of those places. False if there is none that way."""

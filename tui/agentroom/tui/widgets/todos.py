@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.style import Style
-from textual import events, on
 from textual.strip import Strip
 
 from agentroom.engine.branches.summary import SHAPES
@@ -34,7 +33,7 @@ class Node(NamedTuple):
     child: Work | None = None
 
 
-class RunTree(Picker[Node | int]):
+class TodoList(Picker[Node | int]):
     """Lists a todo by its id, and reads its status only while it can be in sight."""
 
     NOUN = "run"
@@ -57,6 +56,20 @@ class RunTree(Picker[Node | int]):
     def node(self) -> Node | TodoStatus | None:
         """The selected run or child, or the status of the selected todo."""
         return self._statuses[item] if isinstance(item := self.selected, int) else item
+
+    @property
+    def todos_from_here(self) -> list[int]:
+        """The selected todo, those below it, and then those above it."""
+        return [*self._todos[self._place :], *self._todos[: self._place]]
+
+    @property
+    def in_sight(self) -> list[TodoStatus]:
+        reach = _in_reach(self._todos, self._place, self.most_lines)
+        return [self._statuses[todo] for todo in reach if todo in self._statuses]
+
+    @property
+    def is_wide(self) -> bool:
+        return self.screen.has_class("-wide")
 
     @property
     def selected_name(self) -> str:
@@ -85,11 +98,15 @@ class RunTree(Picker[Node | int]):
             name = state.selected.get(self.NOUN)
             listed, self._items, self._selected_place, self._statuses = await state.room.read(read)
             self._todos, self._digits = listed.ids, len(str(max(listed.ids, default=0)))
-            self.ready_count = listed.counts[TodoState.READY]
+            self.ready_count = listed.counts[TodoState.READY] - listed.published
             # A form may have asked for another row meanwhile, which the next reload selects.
             if self._items and state.selected.get(self.NOUN) == name:
                 state.selected[self.NOUN] = self.selected_name
-        retitle(self, _title(listed))
+        headline = summary.headline(listed.counts, listed.spent, listed.published)
+        counts, _, spent = headline.partition("; ")
+        retitle(self, f"Todos: {counts}" if counts else "Todos and runs")
+        if self.border_subtitle != spent:
+            self.border_subtitle = spent
         self.redraw()
 
     async def _select(self, place: int) -> None:
@@ -101,8 +118,8 @@ class RunTree(Picker[Node | int]):
         self.redraw()
         self.post_message(self.Moved())
 
-    @on(events.Resize)
-    async def _fill(self) -> None:
+    async def fill(self) -> None:
+        """Reads the rows for which a larger window has room."""
         async with self._reading:
             await self._read_around(self._place)
         self.redraw()
@@ -118,9 +135,7 @@ class RunTree(Picker[Node | int]):
     @property
     def most_lines(self) -> int:
         height = self.app.size.height
-        if self.screen.has_class("-wide"):
-            return max(1, height - 5)
-        return max(3, height // (2 if self._todos else 3))
+        return max(3, height // 2 - 2 if self.is_wide else height // 3 - 1)
 
     @property
     def has_clock(self) -> bool:
@@ -144,12 +159,14 @@ class RunTree(Picker[Node | int]):
             (f"{todo.id:>{digits}} ", palette.muted),
             (todo.title, palette.muted if is_closed else palette.strong),
         ]
-        is_running = todo.state is TodoState.RUNNING
-        clock = f" {stopwatch_text(self.state.now - todo.since)}" if is_running else ""
+        state = todo.state.label
+        if todo.state is TodoState.RUNNING:
+            step, _, since = summary.activity(status)
+            state = f"{step} {stopwatch_text(self.state.now - since)}"
         flag = "" if is_closed else summary.flag(status)
-        right = [(flag and f"! {flag}  ", palette.warning), (todo.state.label + clock, ink)]
-        facts = [] if is_closed else summary.facts(status, self.state.now)
-        below = [(" " * (digits + 3) + " · ".join(facts), palette.text)]
+        right = [(flag and f"! {flag}  ", palette.warning), (state, ink)]
+        facts = summary.facts(status, self.state.now) if self.is_wide and not is_closed else []
+        below = [(" " * (digits + 3) + " · ".join(facts), palette.muted)]
         return [row(width, left, right), *([row(width, below)] if facts else [])]
 
     def _run_row(self, run: Run, width: int) -> Strip:
@@ -216,11 +233,3 @@ def _in_reach(ids: Sequence[int], place: int, height: int) -> Sequence[int]:
 
 def _read_statuses(tx: Transaction, ids: Sequence[int]) -> _Statuses:
     return {todo: todos.status(tx, todo) for todo in ids}
-
-
-def _title(listed: ListedTodos) -> str:
-    return (
-        f"Todos: {summary.headline(listed.counts, listed.spent)}"
-        if listed.ids
-        else "Todos and runs"
-    )
