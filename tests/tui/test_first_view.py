@@ -5,6 +5,7 @@ from textual import events
 
 from agentroom.engine.store import bookmarks, todos
 from agentroom.engine.todos.adding import add_todo
+from agentroom.engine.values.needs import Need, NeedKind
 from agentroom.engine.values.todos import Todo, TodoState
 from agentroom.tui.first_view import FirstView, first_view
 from agentroom.tui.keys import Place
@@ -72,3 +73,23 @@ def test_it_opens_on_a_review_that_blocks_until_that_is_old(room, panel, moves_o
     assert first(room) == FirstView(Place.REVIEWS)
     moves_on(room)
     assert first(room) == FirstView(Place.ROOM)
+
+
+CALL = Need(NeedKind.APPROVAL, "Bash?", 1, thread=1, approval=1)
+PLAN = Need(NeedKind.PLAN, "Refunds", 1, run=1)
+QUESTION = Need(NeedKind.QUESTION, "Which?", 1, thread=1, message=1)
+TODO = Need(NeedKind.TODO, "ready", 1, todo=2)
+
+
+@pytest.mark.parametrize(
+    ("needs", "expected"),
+    [
+        ([CALL, PLAN], FirstView(Place.ROOM)),
+        ([CALL._replace(thread=None), TODO], FirstView(Place.TODOS, TODO)),
+        ([PLAN, QUESTION, TODO], FirstView(Place.TODOS, PLAN)),
+        ([QUESTION, TODO], FirstView(Place.ROOM, QUESTION)),
+        ([Need(NeedKind.TRIGGER, "It failed.", name="deps")], FirstView(Place.ROOM)),
+    ],
+)
+def test_the_most_pressing_need_decides(room, needs, expected):
+    assert room.store.read(first_view, room.status._replace(needs=needs)) == expected
