@@ -3,7 +3,6 @@ import pytest
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.tui.app import ControlRoom
-from agentroom.tui.screens.diff import DiffScreen, page_of_review
 from tests.support.reviews import BUG, finding, finds
 from tests.support.screens import User, drive
 
@@ -85,8 +84,9 @@ def test_a_reviews_diff_has_its_findings_and_says_what_has_changed_since(room, p
     checkout.write({"cart.py": f"import os\n{checkout.text('cart.py')}"})
 
     async def scenario(user):
-        page = page_of_review(room.config, review)
-        await user.app.push_screen(DiffScreen(user.app.state, [page]))
+        await user.presses("4", "G")
+        await user.sees("Diff, at finding 3", "Changed since the review began: cart.py.")
+        await user.presses("V")
         await user.sees("Changed since the review began: cart.py.", "f finding")
         lines = user.screen.split("\n")
         (at,) = (number for number, line in enumerate(lines) if BUG in line)

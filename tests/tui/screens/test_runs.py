@@ -91,7 +91,9 @@ def test_a_run_from_its_goal_to_its_merge_and_discard(app, room, tmp_path):
 def test_a_plan_that_is_refused_starts_no_child_and_a_bad_edit_keeps_its_text(app, room):
     async def scenario(user):
         await starts(user)
-        await user.presses("e", *"oops", "enter")
+        await user.types("yes, but first")
+        await user.sees("> yes, but first")
+        await user.presses("escape", "5", "e", *"oops", "enter")
         await user.sees("not valid TOML", "oops")
         await user.presses("escape", "x", "y")
         await user.sees("stopped")

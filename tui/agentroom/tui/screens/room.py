@@ -39,7 +39,7 @@ from agentroom.tui.widgets.gates import GateList
 from agentroom.tui.widgets.guards import Gauges
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.needs import NeedList
-from agentroom.tui.widgets.panels import LatestFusion
+from agentroom.tui.widgets.panels import LatestPanel
 from agentroom.tui.widgets.threads import ThreadList
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class RoomView(View):
         self.threads = ThreadList(state)
         self._gauges = Gauges(state)
         self.gates = GateList(state, shares_column=True)
-        self._panel = LatestFusion(state)
+        self._panel = LatestPanel(state)
         self.chat = Chat(state)
         self.inbox = self.chat.inbox
         self._focus_before_writing: Widget = self.agents

@@ -104,13 +104,19 @@ class DiffPane(TextPane):
         palette, middle = palette_of(self), list[Paragraph]()
         if page and subject in self._diffs:
             diff = self._diffs[subject][1]
-            start = max(0, (place := diff.place_of(at)) - _ABOVE)
+            place = diff.place_of(at)
+            if above:
+                # There is little room, so no other finding may push this one out of sight.
+                start = max(0, place - _ABOVE, *(n + 1 for n in diff.note_places if n < place))
+            else:
+                start = max(0, place - max(_ABOVE, self.app.size.height // 3))
             places = range(start, min(start + _PANE_ENTRIES, len(diff.entries)))
             # The line numbers say where a file's first hunk is.
             needless = {each + 1 for each in diff.file_starts} & set(diff.hunk_starts)
             entries = [diff.entries[each] for each in places if each not in needless]
             if diff.files and (heading := diff.file_starts[diff.file_at(place)]) < start:
                 entries.insert(0, diff.entries[heading])
+            entries[:0] = diff.entries[: min(start, len(diff.caveats))]
             middle = [each for entry in entries for each in diff.paragraphs(entry, palette)]
             if diff.entries[start + _PANE_ENTRIES :] or not all(f.patch for f in diff.files):
                 middle.append(Paragraph(with_keys("{show_diff} shows the rest."), palette.accent))

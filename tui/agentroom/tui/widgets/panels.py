@@ -32,7 +32,7 @@ def _shape(headline: Headline, palette: Palette) -> tuple[str, Style]:
     return ("■ ", palette.warning) if stage is Stage.CANCELLED else ("✕ ", palette.bad)
 
 
-class LatestFusion(Lines):
+class LatestPanel(Lines):
     def __init__(self, state: AppState) -> None:
         super().__init__(classes="pane")
         self._state = state
