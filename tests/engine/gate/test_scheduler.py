@@ -1,7 +1,7 @@
 """Gates in the serving engine, on the virtual clock."""
 
 import random
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -279,13 +279,16 @@ def test_a_clock_that_is_set_back_does_not_silence_a_gate(room):
 def test_a_daily_job_runs_once_on_the_days_that_the_clocks_change(room, monkeypatch, day, is_named):
     berlin = ZoneInfo("Europe/Berlin")
     monkeypatch.setenv("TZ", "UTC" if is_named else berlin.key)
-    room.loop.elapsed = datetime.fromisoformat(day).replace(tzinfo=berlin).timestamp() - NOON
+    first = datetime.fromisoformat(day).replace(tzinfo=berlin)
+    room.loop.elapsed = first.timestamp() - NOON
     room.add_agent("ann")
     room.add_gate("g", ALWAYS, agent="ann", cron="30 2 * * *", timezone=berlin.key * is_named)
-    # With a restart every 20 minutes, so also inside the hour that comes twice.
-    for _ in range(3 * 72):
-        room.run_for(minutes=20)
-        room.stop_engine()
+    for night in range(3):
+        room.loop.elapsed = (first + timedelta(days=night)).timestamp() - NOON
+        # With a restart every 20 minutes, so also inside the hour that comes twice.
+        for _ in range(5 * 3):
+            room.run_for(minutes=20)
+            room.stop_engine()
     times = [f"{datetime.fromtimestamp(round(run.at), berlin):%d %H:%M}" for run in runs(room)]
     spring, autumn = ["27 02:30", "28 03:00", "29 02:30"], ["30 02:30", "31 02:30", "01 02:30"]
     assert times == (spring if "-03-" in day else autumn)

@@ -81,10 +81,10 @@ def test_a_turn_that_times_out_is_not_nudged(shift):
 
 def test_the_window_is_waited_for_and_a_panel_is_cut_to_fit_it(shift, room):
     shift.add_agent("cy")
-    room.limit(dispatches=1, window=HOUR)
+    room.limit(dispatches=1, window=12 * MINUTE)
     shift.add(2)
     assert shift.run().is_success
-    assert [round((turn.started_at - NOON) / HOUR) for turn in room.turns] == [0, 1, 2, 3]
+    assert [round((turn.started_at - NOON) / MINUTE) for turn in room.turns] == [0, 12, 24, 36]
 
 
 def test_a_running_todo_names_each_of_its_steps_and_when_that_began(shift, room, monkeypatch):
