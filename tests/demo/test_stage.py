@@ -14,12 +14,12 @@ from tests.support.screens import drive
 # What must be on a screen of 80x24 for each scene's caption to be true.
 SHOWN = {
     "night": ["1 with a question, 1 to look at, 2 ready to merge"],
-    "proof": ["old tests pass; new tests fail without it", "test_negative"],
-    "needs_look": ["old tests fail on the new code", "test_rounds"],
+    "proof": ["tests pass", "tests fail without it: test_negative"],
+    "needs_look": ["tests fail on the new code: test_rounds", "assertGreater"],
     "merge": ["1 with a question, 1 to look at, 2 merged"],
     "nudge": ["nudge 1/2: the check failed", "✓ verified"],
-    "review": ["changes requested", "The percentage is taken off as cents"],
-    "fix": ["approved after 1 round", "fixed", "refuted"],
+    "review": ["changes requested", "return total - percent", "10% off 5000 gives 4990"],
+    "fix": ["approved after 1 round", "1 fixed"],
     "loop": ["dropped: thread budget"],
     "skip": ["SKIP nothing new", "no change in errors.log"],
     "force": ["forced by user", "coder wants to run grep"],

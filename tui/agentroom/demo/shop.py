@@ -27,8 +27,9 @@ FILES = {
     "test_cost.py": tests_of("cost", test_two="assertEqual(cost(250, 2), 500)"),
     "shipping.py": "def shipping(total):\n    return 490\n",
     "test_shipping.py": tests_of("shipping", test_flat="assertEqual(shipping(900), 490)"),
-    "tax.py": "def tax(total):\n    return round(total * 0.2)\n",
-    "test_tax.py": tests_of("tax", test_rounds="assertEqual(tax(999), 200)"),
+    # In a diff it comes after its test, which a small screen must show.
+    "vat.py": "def vat(total):\n    return round(total * 0.2)\n",
+    "test_vat.py": tests_of("vat", test_rounds="assertEqual(vat(999), 200)"),
     "settings.py": "PAYMENT_TIMEOUT = 10\n",
     LOG: "ERROR a payment timed out\n",
 }

@@ -58,11 +58,11 @@ TODOS = {
         test_two="assertEqual(cost(250, 2), 500)",
         test_negative="assertRaises(ValueError, cost, 250, -1)",
     ),
-    "Speed up the tax": _todo(
-        "It needs no float now, and **all tests pass**.\n\nCommit: Speed up the tax",
-        "tax",
+    "Speed up the VAT": _todo(
+        "It needs no float now, and **all tests pass**.\n\nCommit: Speed up the VAT",
+        "vat",
         "    return total // 5\n",
-        test_rounds="assertGreater(tax(999), 0)",
+        test_rounds="assertGreater(vat(999), 0)",
     ),
     "Export the orders": Cue("Should the export be CSV or JSON?\nNEEDS_INPUT"),
 }
@@ -84,11 +84,11 @@ _IN_THE_GATE = Cue(
     asks_to_run=f"grep ERROR {shop.LOG}",
 )
 _FINDINGS = {
-    "reviewer": [("The percentage is taken off as cents", "10% off 5000 gives 4990.", _FAULT)],
-    "gaston": [
-        ("A percentage is treated as an amount", "The discount ignores the total.", _FAULT),
-        ("The coupon's code is logged", "It is a secret.", "log(coupon.code)"),
-    ],
+    "reviewer": {
+        "title": "The percentage is taken off as cents",
+        "why": "10% off 5000 gives 4990. The test misses it, since its total is 100.",
+    },
+    "gaston": {"title": "A percentage is treated as an amount", "why": "It ignores the total."},
 }
 
 
@@ -105,16 +105,13 @@ def cue_for(agent: str, cause: str, sender: str, heard: str) -> Cue:
             return TODOS.get(heard, note)
         case "fix":
             mended = {FILE: _CODE.replace(_FAULT, _MENDED)}
-            refuted = json.dumps({"refuted": [{"id": 2, "why": "This code logs nothing."}]})
-            return Cue(f"It now takes a share of the total.\n{refuted}", mended)
+            return Cue("It now takes a share of the total.", mended)
         case "coordinator":
             return Cue(json.dumps({"actions": [_action(heard)]}))
         case "review" | "recheck":
-            found = _FINDINGS.get(agent, []) if f"+{_FAULT}" in heard else []
-            findings = [
-                {"file": FILE, "quote": code, "severity": "high", "title": title, "why": why}
-                for title, why, code in found
-            ]
+            found = _FINDINGS.get(agent) if f"+{_FAULT}" in heard else None
+            place = {"file": FILE, "quote": _FAULT, "severity": "high"}
+            findings = [place | found] if found else []
             return Cue(json.dumps({"still_open": [], "findings": findings}))
         case "judge" if "<<<BEGIN FINDINGS" in heard:
             return Cue(json.dumps({"same": [[1, 2]]}))
