@@ -12,9 +12,9 @@ from tools.pages import DOCS
 
 # By scene: the picture's name, and the size of its terminal.
 PICTURES = {
-    "needs_look": ("todos", (132, 30)),
-    "review": ("review", (100, 28)),
-    "loop": ("room", (100, 28)),
+    "needs_look": ("todos", (132, 24)),
+    "review": ("review", (80, 24)),
+    "loop": ("room", (80, 24)),
 }
 
 
@@ -28,7 +28,10 @@ async def main(folder: str) -> None:
     app, left = ControlRoom(*set_stage(folder, slowness=0, watch=watch)), dict(PICTURES)
     async with asyncio.timeout(600), app.run_test() as pilot:
         while left:
-            if (scene := await played.get()).name in left:
+            scene = await played.get()
+            # The next scene's keys must not meet the rows of the one before.
+            await pilot.pause(1)
+            if scene.name in left:
                 name, size = left.pop(scene.name)
                 await pilot.resize_terminal(*size)
                 await pilot.pause(2)

@@ -14,7 +14,7 @@ from tests.support.screens import drive
 # What must be on a screen of 80x24 for each scene's caption to be true.
 SHOWN = {
     "night": ["1 with a question, 1 to look at, 2 ready to merge"],
-    "proof": ["tests pass", "tests fail without it: test_negative"],
+    "proof": ["tests pass", "tests fail without it: test_free"],
     "needs_look": ["tests fail on the new code: test_rounds", "assertGreater"],
     "merge": ["1 with a question, 1 to look at, 2 merged"],
     "nudge": ["nudge 1/2: the check failed", "✓ verified"],
@@ -51,12 +51,11 @@ def test_the_demo_tells_its_story_through_the_real_engine_and_answers_the_user(t
         code = "".join(path.read_text() for path in (tmp_path / "shop").glob("*.py"))
         for kept in ("5000", "negative count", "round(total", "(100 - percent)", "TIMEOUT = 10"):
             assert kept in code
+        await user.pilot.resize_terminal(160, 48)
         await user.presses("home", "r", *"CSV", "enter")
         await user.sees("1 ready to merge")
         await user.presses("a", *"Safe?", "enter")
-        await user.sees("Safe?", "Disputed")
-        await user.presses("end")
-        await user.sees("This panel is scripted")
+        await user.sees("Disputed", "This panel is scripted")
         await user.presses("o", *"Go", "enter")
         await user.sees("approve the plan?")
         await user.presses("y")

@@ -113,7 +113,8 @@ SCENES = (
     Scene(
         "proof",
         "Morning. This one is ready: its new test fails without the change",
-        partial(_press, "last"),
+        # The first todo stays selected while the rows change places.
+        partial(_press, "show_branches"),
         5,
     ),
     Scene(
