@@ -10,11 +10,12 @@ from agentroom.demo.stage import set_stage
 from agentroom.tui.app import ControlRoom
 from tools.pages import DOCS
 
+WIDE, NARROW = (146, 24), (92, 26)
 # By scene: the picture's name, and the size of its terminal.
 PICTURES = {
-    "needs_look": ("todos", (132, 24)),
-    "review": ("review", (80, 24)),
-    "loop": ("room", (80, 24)),
+    "needs_look": ("todos", WIDE),
+    "review": ("review", NARROW),
+    "loop": ("room", NARROW),
 }
 
 
@@ -26,7 +27,7 @@ async def main(folder: str) -> None:
         await played.join()
 
     app, left = ControlRoom(*set_stage(folder, slowness=0, watch=watch)), dict(PICTURES)
-    async with asyncio.timeout(600), app.run_test() as pilot:
+    async with asyncio.timeout(600), app.run_test(size=WIDE) as pilot:
         while left:
             scene = await played.get()
             # The next scene's keys must not meet the rows of the one before.
