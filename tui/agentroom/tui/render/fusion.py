@@ -40,15 +40,19 @@ def fusion_report(
     return paragraphs or [Paragraph("There is no report and no answer.", palette.muted)]
 
 
-def fusion_facts(fusion: Fusion, now: float, palette: Palette) -> list[Paragraph]:
-    """Returns the start of each seat's answer, and the cost."""
+def answer_starts(fusion: Fusion, palette: Palette) -> list[Paragraph]:
+    """Returns the start of each seat's answer."""
     paragraphs = [Paragraph("\nPanel", palette.strong)]
     column = min(16, max((cell_len(seat.name) for seat in fusion.seats), default=0))
     for seat in fusion.seats:
         start = one_line(seat.answer or seat.problem or "It has no answer.", 160)
         name = (f"{padded(seat.name, column)}  ", palette.member(seat.agent))
         paragraphs.append(Paragraph(start, palette.text, name, is_hanging=True))
-    return [*paragraphs, *_section("Cost", cost_lines(fusion, now), palette.muted, "", palette)]
+    return paragraphs
+
+
+def fusion_cost(fusion: Fusion, now: float, palette: Palette) -> list[Paragraph]:
+    return list(_section("Cost", cost_lines(fusion, now), palette.muted, "", palette))
 
 
 def _section(

@@ -28,7 +28,8 @@ from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import Place
 from agentroom.tui.render.fusion import (
     agreement_detail,
-    fusion_facts,
+    answer_starts,
+    fusion_cost,
     fusion_opening,
     fusion_report,
     seat_detail,
@@ -200,8 +201,8 @@ class ReviewsView(View):
         titles = [f"[reverse] {p} [/]" if n == self._page else p for n, p in enumerate(pages)]
         retitle(self.detail, "  ".join(titles[first:]))
         opening = fusion_opening(fusion, 3 * width - 20, palette)
-        facts = fusion_facts(fusion, now, palette)
-        self.outcome.show(fusion.id, [*opening, *facts])
+        cost = fusion_cost(fusion, now, palette)
+        self.outcome.show(fusion.id, [*opening, *answer_starts(fusion, palette), *cost])
         if self._page:
             paragraphs = seat_detail(fusion.seats[self._page - 1], now, palette)
         else:
@@ -210,7 +211,7 @@ class ReviewsView(View):
             so_far = "".join(each.output for each in running if each.turn.id in writing)
             paragraphs = fusion_report(fusion, so_far, width, palette)
             if not self.outcome.display:
-                paragraphs = [*opening, Paragraph("", palette.text), *paragraphs, *facts]
+                paragraphs = [*opening, Paragraph("", palette.text), *paragraphs, *cost]
         self.detail.show_diff((fusion.id, self._page), None, paragraphs)
 
     def action_next_tab(self) -> None:
