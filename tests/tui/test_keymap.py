@@ -68,7 +68,7 @@ def test_a_remap_reaches_the_keys_the_bar_the_help_and_the_commands(room):
         await user.presses("m", "p", *"hi", "ctrl+s")
         await user.sees("paused, 1 wait")
         await user.presses("?")
-        await user.sees("m                   pause or resume the selected agent")
+        await user.sees("m            pause or resume the selected agent")
         await user.presses("escape", ":", *"whole room", "ctrl+s")
         await user.sees("The room is paused.")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from agentroom.cli.formats.todo import todo_text
 from agentroom.engine.agents.interface import Text
 from agentroom.engine.config.schema import Access, TodoConfig
 from agentroom.engine.engine import Engine
@@ -128,6 +129,8 @@ def test_comments_outlast_a_quit_hold_a_merge_back_and_go_as_one_reply(opened, r
         assert "unsent" not in user.screen
 
     drive(opened("Add tax", "Add coupons"), comments)
+    shown = todo_text(room.store.read(todos.status, 1), [], room.config, room.clock())
+    assert "Your unsent comment at tax.py:2" in shown
     drive(opened(), sends)
     assert room.prompts[-1].endswith(
         "Thanks.\n\nAt tax.py:1:\n> def tax(total):\nAdd types"

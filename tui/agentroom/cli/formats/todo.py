@@ -124,6 +124,7 @@ def todo_text(
         todo_row(status, config, now),
         f"Task\n{quote(todo.text)}",
         *(f"Your reply\n{quote(reply)}" for reply in todo.replies),
+        *(f"Your unsent comment at {each.place}\n{quote(each.text)}" for each in todo.comments),
         *(
             joined("\n", [f"{each.title}. {each.address}".strip(), each.text and quote(each.text)])
             for each in (*todo.follow_up.given, *todo.follow_up.pending)
