@@ -110,6 +110,22 @@ def fill(project):
     project.run("send", "cat", "Later.")
 
 
+def follow_an_issue(project, github):
+    """A todo goes from an issue, through feedback on its pull request, to a merge."""
+    github.connect(project.folder)
+    github.open_issue("Write from an issue.", "With a body.")
+    todo = project.json("todo", "add", "--issue", 1)[0]["id"]
+    project.run("todo", "run", todo)
+    project.run("todo", "pr", todo)
+    github.set_ci(2, "failure", "1 failed")
+    github.comment_on_line(2, "api.txt", 1, "More.")
+    github.comment(2, "A remark.")
+    project.run("todo", "sync")
+    project.run("todo", "run", todo)
+    github.merge(2)
+    project.run("todo", "sync")
+
+
 def _converse(project):
     project.run("send", "cat", "Hello, 世界.\n'Quoted'\t\x1b[0m", "--wait")
     project.run("send", "ann", "Ask bob.", "--wait", exits=1)

@@ -17,6 +17,7 @@ from agentroom.cli.main import main
 from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from tests.promises import busy_room
+from tests.support.github import FAKE_GH, GitHub
 from tests.support.project import Project
 from tests.support.samples import DATA
 
@@ -107,12 +108,19 @@ def _moved(text, old, new):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
-        variables = {"PATH": os.environ["PATH"], "HOME": str(scratch), "LANG": "C.UTF-8"}
+        variables = {
+            "PATH": f"{FAKE_GH.parent}:{os.environ['PATH']}",
+            "HOME": str(scratch),
+            "LANG": "C.UTF-8",
+        }
         os.environ.clear()
         os.environ.update(variables)
         shop = Project(scratch / "shop")
         try:
             busy_room.fill(shop)
+            with GitHub(scratch / "github") as github:
+                os.environ.update(github.environment)
+                busy_room.follow_an_issue(shop, github)
             keep(shop)
         finally:
             shop.end_processes()

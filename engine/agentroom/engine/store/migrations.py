@@ -608,4 +608,7 @@ MIGRATIONS: list[Sequence[str | Callable[[Transaction], None]]] = [
     _TODOS.split(";"),
     [*_BRANCHES.split(";"), _rewrite_for_format_12],
     _BILLING.split(";"),
+    # Only records have gained fields. Older code would drop those as it rewrites a todo, and then
+    # take an issue's text for the human's own.
+    [],
 ]
