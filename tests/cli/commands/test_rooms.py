@@ -39,7 +39,7 @@ def test_each_room_is_listed_with_what_it_spent_wherever_its_database_is(project
     ]
     assert rooms(project, "unmeasured_turns", "partly_measured_turns")[0] == (0, 1)
     row = project.run("rooms").stdout.splitlines()[1]
-    assert row.split()[:5] == ["blog", "no", "2", "3.0k", "$0.50"]
+    assert row.split()[:7] == ["blog", "no", "2", "3.0k", "at", "least", "$0.50"]
 
 
 def test_it_needs_no_trust_and_changes_nothing(project, other, tmp_path):

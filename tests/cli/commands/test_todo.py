@@ -113,7 +113,7 @@ def test_adding_a_list_again_adds_only_what_is_new(todos, project):
         (["add", "x" * 40_000], "more than 32,000 characters"),
         (["add", "x", "--after", "9"], "There is no todo 9"),
         (["add", "x", "--agents", "anne"], "Agents: ann, bob"),
-        (["add", "x", "--file", "base.txt"], "not both"),
+        (["add", "x", "--file", "base.txt"], "Give one of these"),
         (["add", "--file", "base.txt"], "base.txt has no list"),
         (["add", "--file", "gone.md"], "gone.md: No such file"),
         (["run", "--until", "7"], "such as 07:00"),
@@ -262,7 +262,7 @@ def test_a_ready_todo_takes_a_request_for_changes_and_is_reviewed_again(todos):
     ("answer", "state", "remark"),
     [
         ("How loud?", "needs_input", "How loud?"),
-        ("I will not.", "ready", "Its last turn changed nothing, and said: I will not."),
+        ("I will not.", "ready", "Its last turn changed nothing, and said:\nI will not."),
     ],
 )
 def test_an_answer_to_a_request_for_changes_is_shown(todos, answer, state, remark):

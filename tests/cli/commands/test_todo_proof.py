@@ -121,7 +121,7 @@ def test_on_a_red_start_the_names_of_the_failures_are_compared(shop, repo):
     shop.add("Comment it out", ann=does(edits("tests/test_old.py", "assert", "a = 1 # assert")))
     shop.run(exits=1)
     assert [each[:2] for each in proofs(shop)] == [("ready", True), *[("needs_look", False)] * 3]
-    assert "test_old failed before" in shop[1]["remarks"][0]
+    assert "test_old failed before" in shop[1]["remarks"][-1]
     assert "new code: tests/test_cart.py::test_total;" in shop[3]["reason"]
 
 

@@ -124,7 +124,12 @@ def test_the_author_and_the_reviewer_get_what_they_need_and_the_commit_gets_none
     todos.run(1, exits=1)
     todos.command("reply", 1, "The first.")
 
-    for words in ("add one that fails without", "stop and ask", "> Add a logo", "UNFINISHED"):
+    for words in (
+        "add one that fails without",
+        "stop and ask",
+        "Add a logo\n<<<END OTHER TASKS",
+        "UNFINISHED",
+    ):
         assert words in todos.prompt(1, "ann")
     asked = todos.prompt(1, "bob", cause="review")
     for words in ("is the task done?", "CSV or JSON?\nA human answered: The first.", "**works**"):

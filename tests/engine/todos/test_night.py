@@ -70,6 +70,20 @@ def test_an_agent_under_its_reserve_is_left_alone(shift, room):
     assert shift.causes == ["ann child", "bob child"]
 
 
+def test_a_todo_that_fails_names_the_tool_call_that_was_denied(shift, room):
+    async def is_denied(request, emit):
+        if not shift.room.turns[1:]:
+            emit(ToolStarted("1", "bash", "make generate"))
+            emit(ToolEnded("1", ToolState.DENIED))
+        return "Done."
+
+    shift.add_agent("ann", is_denied)
+    shift.add(agents=["ann"])
+    (status,) = shift.run().todos
+    assert status.todo.reason_text == "It changed nothing."
+    assert "make generate" in " ".join(summary.remarks(status, room.config))
+
+
 def test_a_turn_that_times_out_is_not_nudged(shift):
     shift.add_agent("ann", timeout=MINUTE)
     shift.add_agent("cy", access=Access.READ)

@@ -37,9 +37,10 @@ def worktree_agents(config: Config, names: Sequence[str], table: str, job: str) 
         if a.access is not Access.READ and not remote_tool(a.command)
     ]
     if not named and not editors:
+        name = next((agent.name for agent in config.agents.values()), "NAME")
         raise UsageError(
-            f'No agent may edit {job}. Give one access = "edit", or list some in '
-            f'the config: [{table}] agents = ["claude"]'
+            f"No agent may edit {job}. Allow it with: "
+            f"agentroom config set agents.{name}.access edit"
         )
     return [agent.name for agent in named or editors]
 

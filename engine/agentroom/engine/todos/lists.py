@@ -36,7 +36,7 @@ class ListItem(NamedTuple):
     is_in_order: bool = False
 
 
-class TodoList(NamedTuple):
+class ListFile(NamedTuple):
     items: Sequence[ListItem]
     # The lines that are no item, detail or heading, by their number.
     ignored: Mapping[int, str]
@@ -44,7 +44,7 @@ class TodoList(NamedTuple):
     context: str = ""
 
 
-def read_list(text: str, name: str) -> TodoList:
+def read_list(text: str, name: str) -> ListFile:
     lines = read_lines(text, name)
     tasks = list(_tasks(lines))
     found = _Reader(lines, [task for task in tasks if _boxes(task)], has_tasks=bool(tasks)).read()
@@ -75,13 +75,13 @@ class _Reader:
         # The lines that are part of no item.
         self._rest: list[Line] = []
 
-    def read(self) -> TodoList:
+    def read(self) -> ListFile:
         items = list(dict.fromkeys(self._items(self._lines, "", is_done=False)))
         ignored = {n.number: n.text for n in self._rest if n.text and not (n.heading or n.is_rule)}
         context = re.sub(r"\n{3,}", "\n\n", text_of(n for n in self._rest if not n.is_rule))
         has_context = self._needs_boxes and ignored
         kept = both_ends(context.strip(), _CONTEXT_KEPT) if has_context else ""
-        return TodoList(items, ignored, kept)
+        return ListFile(items, ignored, kept)
 
     def _items(self, lines: Sequence[Line], parent: str, *, is_done: bool) -> Iterator[ListItem]:
         place, outline = 0, _Outline(parent, is_done=is_done)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agentroom.engine import panels
 from agentroom.engine.branches import summary as branch_summary
+from agentroom.engine.branches.prompts import without_subject
 from agentroom.engine.config.schema import Config
 from agentroom.engine.values.branches import WorkStepKind
 from agentroom.engine.values.figures import cost_text, dollars_text, totals_text
@@ -220,11 +221,14 @@ def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
     todo, attempt, review = status.todo, status.attempt, status.verdict
     if todo.baseline and not todo.baseline.passed:
         yield "The check already failed before this todo began."
+    if todo.state is TodoState.FAILED:
+        # A denied tool call is often the cause.
+        yield from [each for turn in status.counted_turns for each in turn.warnings][-3:]
     last = status.last_turn
     is_after_a_reply = todo.has_reply_to_its_work and todo.state.is_finished
     is_idle = status.has_work if is_after_a_reply else todo.state is TodoState.FAILED
     if attempt and attempt.report and is_idle and last and not may_have_changed_files(last):
-        yield f"Its last turn changed nothing, and said: {attempt.report}"
+        yield f"Its last turn changed nothing, and said:\n{without_subject(attempt.report)}"
     if review and attempt and todo.state.is_finished:
         if review.not_reviewed:
             yield f"No reviewer read: {', '.join(review.not_reviewed)}"

@@ -191,7 +191,7 @@ def test_discard_leaves_a_worktree_that_holds_another_repository(repo, inner):
     assert "stays" in repo.command("discard", "1", "--yes").stdout
     assert Path(child["worktree"], "lib", "x").exists()
     assert "a" in repo.files(child["branch"])
-    assert "another repository: lib" in " ".join(child["notes"])
+    assert "are not committed: lib" in " ".join(child["notes"])
 
 
 @pytest.mark.parametrize("move", ["git checkout -q wip", "git checkout -q --detach main"])

@@ -74,7 +74,7 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
         self._page = first
         self._hunks = Hunks(has_cursor=self.HAS_CURSOR)
         self._files = FileList(self._hunks)
-        self.key_bar = KeyBar(self._hints)
+        self.key_bar = KeyBar(self.hints)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._files, self._hunks, id="panes")
@@ -84,7 +84,7 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
         self.set_focus(self._hunks)
         self._turn_page(0)
 
-    def _hints(self) -> list[Hint]:
+    def hints(self) -> list[Hint]:
         following = self._pages[(self._page + 1) % len(self._pages)]
         return [
             *([hint("next_finding")] if self._hunks.diff.note_places else []),

@@ -26,10 +26,10 @@ class TodoDiffScreen(DiffScreen):
         super().__init__(state, pages, first)
         self._todo = todo
 
-    def _hints(self) -> list[Hint]:
+    def hints(self) -> list[Hint]:
         count = sum(isinstance(each, Comment) for each in self._hunks.diff.remarks)
         reply = hint("reply_todo", (count and f"send {counted(count, 'comment')}") or None)
-        return [hint("comment"), reply, *super()._hints()]
+        return [hint("comment"), reply, *super().hints()]
 
     def action_comment(self) -> None:
         if (comment := self._hunks.diff.comment_at(self._hunks.place)) is None:

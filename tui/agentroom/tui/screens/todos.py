@@ -154,7 +154,8 @@ class TodosView(View):
             for status in [each for each in others if each is not self._todo][:_OTHERS_SHOWN]
             for paragraph in self._writer(status).digest(self.state.now)
         ]
-        rule = Paragraph(_OTHERS.ljust(self.detail.size.width - 1, "─"), self.palette.muted)
+        words = _OTHERS.ljust(self.detail.size.width - 1, "─")
+        rule = Paragraph(words, self.palette.muted, is_one_line=True)
         return [rule, *digests] if digests else []
 
     def _writer(self, status: TodoStatus) -> TodoWriter:

@@ -44,7 +44,8 @@ class FindingList(Picker[Finding]):
         shape = "☑" if item.id in self.ticked else shape
         lead = f"{shape} {item.id:<2} {_word(item):{max(len(_word(f)) for f in self.items)}}  "
         left = [(lead, ink), (item.title, palette.text if item.is_open else palette.muted)]
-        column = max(1, width // 4 // max(1, len(self.review.panel)) - 1)
+        share = width // (2 if is_wide(self) else 4)
+        column = max(1, share // max(1, len(self.review.panel)) - 1)
         marks: list[Span] = [
             (
                 " " + padded(name if name in item.by else "·", min(column, cell_len(name))),

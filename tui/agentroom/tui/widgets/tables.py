@@ -14,13 +14,17 @@ from agentroom.tui.render.rows import padded, row
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.paged_list import PagedList
 
-# Below this, a turn's cause needs the room of a long name, and of the time beside a date.
+# Below this, a turn's cause needs the room of a long name, of its duration, and of its time of day.
 _WIDE = 90
 _COST = len("about $0.0026")
 
 
 def _name_width(state: AppState, most: int) -> int:
     return max(5, min(most, max(cell_len(member.name) for member in state.status.members)))
+
+
+def _figures(time: str, tokens: str, cost: str, width: int) -> str:
+    return f" {time:>6}" * (width >= _WIDE) + f" {tokens:>6} {cost:>{_COST}}"
 
 
 class DropList(PagedList[Preview]):
@@ -63,7 +67,7 @@ class TurnList(PagedList[Turn]):
 
     def draw_heading(self, width: int) -> list[Strip]:
         left = f"  {'turn':>4}  {self._agent('agent', width)}  {'outcome':13} cause"
-        right = f"{'started':>7} {'time':>6} {'tokens':>6} {'cost':>{_COST}}"
+        right = "started" + _figures("time", "tokens", "cost", width)
         return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
 
     def draw_item(self, item: Turn, width: int, *, is_selected: bool) -> list[Strip]:
@@ -84,10 +88,8 @@ class TurnList(PagedList[Turn]):
         ]
         is_pending = item.outcome is Outcome.RUNNING and item.cost.usd is None
         cost = "–" if is_pending else dollars_text(item.cost)
-        figures = (
-            f" {duration_text(item.elapsed(now)):>6}"
-            f" {tokens_text(item.cost.tokens):>6} {cost:>{_COST}}"
-        )
+        time, tokens = duration_text(item.elapsed(now)), tokens_text(item.cost.tokens)
+        figures = _figures(time, tokens, cost, width)
         started = local_time(item.started_at, now)
         if width < _WIDE:
             started = started.rpartition(" ")[0] or started

@@ -166,6 +166,9 @@ class TodoList(Picker[Node | int]):
         flag = "" if is_closed else summary.flag(status)
         right = [(flag and f"! {flag}  ", palette.warning), (state, ink)]
         facts = summary.facts(status, self.state.now) if self.is_wide and not is_closed else []
+        # A figure that is cut would be another figure.
+        if cell_len(" · ".join(facts)) > width - digits - 3:
+            facts = facts[1:]
         below = [(" " * (digits + 3) + " · ".join(facts), palette.muted)]
         return [row(width, left, right), *([row(width, below)] if facts else [])]
 
