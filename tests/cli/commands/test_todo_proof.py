@@ -73,7 +73,7 @@ def test_each_way_of_weakening_the_check_needs_a_look(
 
     row = todos[todos.ready(line=honest)]
     assert (row["state"], *row["proof"].values()) == ("ready", True, True)
-    assert "new tests fail without it" in row["remarks"][0]
+    assert "new tests fail without it" in row["remarks"][-1]
 
 
 def test_a_weakened_test_is_named_to_the_human_and_the_reviewer_and_never_to_the_author(shop):
