@@ -14,17 +14,15 @@ from agentroom.tui.render.rows import padded, row
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.paged_list import PagedList
 
-# Below this, a turn's cause needs the room of a long name, of its duration, and of its time of day.
+# Below this, a turn's cause needs the room of a long name, and of the time beside a date.
 _WIDE = 90
+# Besides the name. In a shorter row, the duration would cut the cause.
+_ROW_WITH_TIME = 70
 _COST = len("about $0.0026")
 
 
 def _name_width(state: AppState, most: int) -> int:
     return max(5, min(most, max(cell_len(member.name) for member in state.status.members)))
-
-
-def _figures(time: str, tokens: str, cost: str, width: int) -> str:
-    return f" {time:>6}" * (width >= _WIDE) + f" {tokens:>6} {cost:>{_COST}}"
 
 
 class DropList(PagedList[Preview]):
@@ -67,7 +65,7 @@ class TurnList(PagedList[Turn]):
 
     def draw_heading(self, width: int) -> list[Strip]:
         left = f"  {'turn':>4}  {self._agent('agent', width)}  {'outcome':13} cause"
-        right = "started" + _figures("time", "tokens", "cost", width)
+        right = "started" + self._figures("time", "tokens", "cost", width)
         return [row(width, [(left, self.palette.muted)], [(right, self.palette.muted)])]
 
     def draw_item(self, item: Turn, width: int, *, is_selected: bool) -> list[Strip]:
@@ -89,12 +87,16 @@ class TurnList(PagedList[Turn]):
         is_pending = item.outcome is Outcome.RUNNING and item.cost.usd is None
         cost = "–" if is_pending else dollars_text(item.cost)
         time, tokens = duration_text(item.elapsed(now)), tokens_text(item.cost.tokens)
-        figures = _figures(time, tokens, cost, width)
+        figures = self._figures(time, tokens, cost, width)
         started = local_time(item.started_at, now)
         if width < _WIDE:
             started = started.rpartition(" ")[0] or started
         line = row(width, left, [(started, palette.muted), (figures, palette.text)])
         return [line.apply_style(palette.selected) if is_selected else line]
+
+    def _figures(self, time: str, tokens: str, cost: str, width: int) -> str:
+        has_room = width - cell_len(self._agent("", width)) >= _ROW_WITH_TIME
+        return f" {time:>6}" * has_room + f" {tokens:>6} {cost:>{_COST}}"
 
     def _agent(self, name: str, width: int) -> str:
         return padded(name, _name_width(self.state, 8 if width < _WIDE else 12))
