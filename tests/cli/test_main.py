@@ -157,3 +157,10 @@ def test_the_help_lists_every_command_once_under_its_job(project):
 def test_a_limit_of_turns_is_led_to_its_key(project):
     project.configure("")
     assert 'Did you mean "dispatches"?' in project.refuses("config", "set", "limits.turns", "5")
+
+
+def test_no_first_screen_loads_the_code_that_works_on_branches():
+    views = "agentroom.cli.commands.control_room, agentroom.tui.screens.room"
+    script = f"import sys, {views}, agentroom.tui.screens.todos; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "agentroom.engine.branches.branch" not in loaded

@@ -22,8 +22,6 @@ from agentroom.engine.gate.scheduler import GateScheduler
 from agentroom.engine.jobs import ask
 from agentroom.engine.jobs.job import Job
 from agentroom.engine.jobs.queue import Wait
-from agentroom.engine.orchestrate import controls as run_controls
-from agentroom.engine.orchestrate.runs import Runs
 from agentroom.engine.store import orchestrations, todos
 from agentroom.engine.store.locks import SERVE
 from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
@@ -38,6 +36,7 @@ from agentroom.engine.values.trials import Trial
 from agentroom.engine.values.turns import TurnResult
 
 if TYPE_CHECKING:
+    from agentroom.engine.orchestrate.runs import Runs
     from agentroom.engine.review.reviews import Reviews
     from agentroom.engine.todos.night import Suppressor
     from agentroom.engine.todos.todos import Todos
@@ -72,7 +71,6 @@ class Engine:
             self._sync_todos,
         )
         self._jobs = Background(self._note_end)
-        self.runs = Runs(self._runner, self._jobs)
         self._link = TeamLink(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
         self._notifier = Notifier(self._runner, self._is_to_notify)
@@ -130,6 +128,12 @@ class Engine:
         from agentroom.engine.review.reviews import Reviews
 
         return Reviews(self._runner, self._jobs, _owner_of_branch)
+
+    @cached_property
+    def runs(self) -> "Runs":
+        from agentroom.engine.orchestrate.runs import Runs
+
+        return Runs(self._runner, self._jobs)
 
     @cached_property
     def todos(self) -> "Todos":
@@ -353,5 +357,7 @@ def _owner_of_branch(tx: Transaction, config: Config, job: int, name: str) -> Ow
         from agentroom.engine.todos.controls import owner_of
 
         return owner_of(config, todos.read(tx, job), todos.status(tx, job).attempt_named(name))
+    from agentroom.engine.orchestrate import controls as run_controls
+
     run = orchestrations.read(tx, job)
     return run_controls.owner_of(config, run, run.child(name))

@@ -11,7 +11,7 @@ from agentroom.engine.branches import leftovers, merging, submodules, worktrees
 from agentroom.engine.processes.diffs import PLAIN_DIFF, read_diff, write_patch
 from agentroom.engine.processes.git import Git, GitError, output_of
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.changes import Diffstat, FileDiff, diffstat_of
+from agentroom.engine.values.changes import Diffstat, diffstat_of
 from agentroom.engine.values.text import encodable, inert, listed, one_line
 
 LONGEST_SUBJECT = 72
@@ -259,7 +259,3 @@ def patch_lines(project: str, work: Work) -> Iterator[bytes]:
         with tempfile.NamedTemporaryFile(prefix="agentroom-") as file:
             write_patch(Git(project), file.name, work.start, work.tip)
             yield from file
-
-
-def file_diffs(project: str, start: str, tip: str, most_bytes: int = 0) -> list[FileDiff]:
-    return read_diff(Git(project), start, tip, most_bytes=most_bytes)

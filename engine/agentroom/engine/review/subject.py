@@ -32,7 +32,7 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import FileChange, FileDiff
 from agentroom.engine.values.errors import UsageError
-from agentroom.engine.values.reviews import ChangedFile, Review
+from agentroom.engine.values.reviews import ChangedFile, Review, scope_of_work
 from agentroom.engine.values.secret_files import Leak, LeakKind
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import encodable, one_line, quoted, some_of
@@ -98,10 +98,6 @@ def find(room: Room, config: Config, target: Target) -> Subject:
     authors = _writers(room, recording.stored_top(config, top), files)
     files = _sorted_out(top, old, files)
     return Subject(title, top, files, encodable(scope), old, tip, request, authors, leaks=secrets)
-
-
-def scope_of_work(job: int, name: str) -> str:
-    return f"work {job}/{name}"
 
 
 def of_branch(config: Config, owner: Owner, work: Work) -> Subject:

@@ -12,6 +12,7 @@ from agentroom.engine.branches.branch import Branch
 from agentroom.engine.config.files import read_rules
 from agentroom.engine.config.schema import Config
 from agentroom.engine.jobs.job import STOPPED, Job
+from agentroom.engine.processes.diffs import read_diff
 from agentroom.engine.processes.git import Git, GitError
 from agentroom.engine.review import controls as review_controls
 from agentroom.engine.review.plan import ReviewPlan, ReviewRequest, open_review
@@ -279,7 +280,7 @@ class TodoRun:
             return await self._observe()
         ends = (work.start, work.tip)
         if self._last_read != (work.name, *ends):
-            diffs = await job.in_thread(commits.file_diffs, git.folder, *ends, _PATCH_BYTES)
+            diffs = await job.in_thread(read_diff, git, *ends, most_bytes=_PATCH_BYTES)
             markers = await job.in_thread(commits.files_with_markers, git, *ends)
             await self._change(edited_tests=policy.edited_tests(diffs), markers=markers)
             self._last_read = (work.name, *ends)

@@ -123,6 +123,10 @@ class Comment(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
+def scope_of_work(job: int, name: str) -> str:
+    return f"work {job}/{name}"
+
+
 def finding_of(leak: Leak) -> Finding:
     """Returns our own finding of a secret. Its digest stands for its code."""
     why = "Take it out of the change, and have the code read it from outside the repository."

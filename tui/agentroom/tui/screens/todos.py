@@ -1,6 +1,6 @@
 """The Todos view: the todos and each run's children, with their output and their diffs.
 
-It may be the first screen, so a dialog is imported by its key.
+It may be the first screen, so each action imports its own dialogs and its part of the engine.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -8,30 +8,26 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.markup import escape
 
-from agentroom.engine.branches.commits import file_diffs
-from agentroom.engine.branches.land import Landing
-from agentroom.engine.orchestrate import controls, plans
 from agentroom.engine.orchestrate.summary import check_warning
-from agentroom.engine.review.subject import Target, scope_of_work
+from agentroom.engine.processes.diffs import read_diff
+from agentroom.engine.processes.git import Git
 from agentroom.engine.store import reviews, todos
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.todos import landing, summary
-from agentroom.engine.todos.controls import require_attempt, require_open, require_work
-from agentroom.engine.todos.controls import stop as stop_todos
-from agentroom.engine.todos.landing import Consent
-from agentroom.engine.todos.night import NightRequest
+from agentroom.engine.todos import summary
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.changes import Diffstat
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.needs import Need
 from agentroom.engine.values.orchestrations import RunState
+from agentroom.engine.values.reviews import scope_of_work
 from agentroom.engine.values.text import joined, unused
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 from agentroom.tui.hints import Hint, error_text, hint, with_keys
@@ -46,6 +42,9 @@ from agentroom.tui.widgets.diff import DiffPage, DiffPane
 from agentroom.tui.widgets.lines import Lines, retitle
 from agentroom.tui.widgets.text_pane import TextPane
 from agentroom.tui.widgets.todos import Node, TodoList
+
+if TYPE_CHECKING:
+    from agentroom.engine.review.subject import Target
 
 _LIVE_ROWS = 30
 _OTHERS = "── The other todos "
@@ -214,7 +213,8 @@ class TodosView(View):
             return [*status.open_findings, *status.todo.comments] if status else []
 
         def read(room: Room, most_bytes: int) -> Diff:
-            diffs = [each for span in spans for each in file_diffs(project, *span, most_bytes)]
+            git = Git(project)
+            diffs = [d for span in spans for d in read_diff(git, *span, most_bytes=most_bytes)]
             return Diff(diffs, [] if spans else ["Nothing is committed yet."], room.read(remarks))
 
         if isinstance(node, TodoStatus):
@@ -246,6 +246,7 @@ class TodosView(View):
         return self._todo
 
     async def action_show_diff(self, page: int = 1) -> None:
+        from agentroom.engine.todos.controls import require_attempt
         from agentroom.tui.screens.diff import DiffScreen
         from agentroom.tui.screens.todo_diff import TodoDiffScreen
 
@@ -267,7 +268,9 @@ class TodosView(View):
     async def action_previous_tab(self) -> None:
         await self.action_show_diff(-1)
 
-    async def review_targets(self) -> list[Target]:
+    async def review_targets(self) -> list["Target"]:
+        from agentroom.engine.review.subject import Target
+
         node = self.runs.node
         if isinstance(node, TodoStatus):
             return [Target(run=node.todo.id, child=node.attempt.name)] if node.attempt else []
@@ -284,6 +287,7 @@ class TodosView(View):
         await self.app.push_screen(await run_form(self.state))
 
     async def action_reply_todo(self) -> None:
+        from agentroom.engine.todos.controls import require_open
         from agentroom.tui.screens.todo_dialogs import ReplyForm, bound_of
 
         def start_if(has_replied: bool | None) -> None:
@@ -298,6 +302,8 @@ class TodosView(View):
 
     async def _start(self, todo: Todo, order: Sequence[int]) -> None:
         """Starts a todo that was sent back. The human goes on while its check is tried."""
+        from agentroom.engine.todos.night import NightRequest
+
         await self._go_on(order)
         if todo.waits_to_start:
             return
@@ -323,6 +329,7 @@ class TodosView(View):
         self.app.push_screen(findings_reader(self._require_todo(), self.palette))
 
     async def action_hand_back(self) -> None:
+        from agentroom.engine.todos.controls import require_attempt
         from agentroom.tui.screens.todo_dialogs import bound_of
 
         async def mend() -> None:
@@ -337,11 +344,14 @@ class TodosView(View):
         self.confirm(question, "hand back", lambda: self.attempt(mend()))
 
     async def action_approve(self) -> None:
+        from agentroom.engine.orchestrate import controls
+
         self.base_app.require_pause()
         run = self._selected().run
         await self._tell(self.state.room.write(controls.approve, self.state.config, run.id))
 
     def action_edit_plan(self) -> None:
+        from agentroom.engine.orchestrate import controls, plans
         from agentroom.tui.screens.form import TextForm
 
         run, state = self._selected().run, self.state
@@ -376,6 +386,9 @@ class TodosView(View):
             self.app.push_screen(TextForm(state, f"Resume run {run.id}", words, "resume", resume))
 
     def action_stop(self) -> None:
+        from agentroom.engine.orchestrate import controls
+        from agentroom.engine.todos.controls import stop as stop_todos
+
         if self._todo:
             todo = self._todo.todo
             own = todo.id if todo.state is TodoState.RUNNING else None
@@ -399,6 +412,9 @@ class TodosView(View):
         self._confirm(question, "merge", partial(self.state.engine.runs.merge, node.run.id, name))
 
     async def action_merge_ready(self) -> None:
+        from agentroom.engine.branches.land import Landing
+        from agentroom.engine.todos import landing
+        from agentroom.engine.todos.landing import Consent
         from agentroom.tui.screens.todo_dialogs import ready_question, skip_notes
 
         async def merge() -> str:
@@ -418,6 +434,9 @@ class TodosView(View):
         self._confirm(ready_question(ready, await self.state.room.read(flags)), "merge", merge)
 
     async def _merge_todo(self, status: TodoStatus) -> None:
+        from agentroom.engine.branches.land import Landing
+        from agentroom.engine.todos.controls import require_open, require_work
+        from agentroom.engine.todos.landing import Consent
         from agentroom.tui.screens.todo_dialogs import MergeQuestion
 
         def merge_if(how: Landing | None) -> None:
@@ -428,11 +447,13 @@ class TodosView(View):
         state = self.state
         attempt = require_work(await state.room.read(require_open, status.todo.id))
         diffs = await state.room.in_thread(
-            partial(file_diffs, state.config.project, attempt.start, attempt.tip)
+            partial(read_diff, Git(state.config.project), attempt.start, attempt.tip)
         )
         await self.app.push_screen(MergeQuestion(state, status, diffs), merge_if)
 
     def action_pull_request(self) -> None:
+        from agentroom.engine.todos.controls import require_attempt
+        from agentroom.engine.todos.landing import Consent
         from agentroom.tui.screens.todo_dialogs import doubt_lines
 
         engine, told, doubts = self.state.engine, ["Pushed to origin."], list[str]()

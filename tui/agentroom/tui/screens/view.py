@@ -15,7 +15,6 @@ from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.fusion.plan import current_cast
-from agentroom.engine.orchestrate.controls import RunRequest, child_limits
 from agentroom.engine.panels import coordinator_of, most_turns
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.spending import bound_text
@@ -300,6 +299,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
                 await self.app.screen.enter()
 
     async def action_orchestrate(self) -> None:
+        from agentroom.engine.orchestrate.controls import RunRequest, child_limits
         from agentroom.tui.screens.form import TextForm
 
         state = self.state
