@@ -11,18 +11,24 @@ from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.todos import Todo, TodoState
 from bench.scratch import AGENTROOM, Figure, Project, scratch_project
+from bench.screen import first_screen
 from bench.terminal import Terminal, on_terminal
 
 METHOD = """
 The Todos view lists todos that are ready, each with one attempt and three turns. A key moves the
 selection down by one row. A refresh follows each change that another process makes to the room.
-Each figure is the control room's CPU time, as the mean of 80.
+Each of those is the control room's CPU time, as the mean of 80. The start is timed as in `screen`.
 """
 SIZES = (100, 1000)
 STEPS = 80
+NIGHT = 10
 
 
-def measure(_: Project) -> Iterator[Figure]:
+def measure(project: Project) -> Iterator[Figure]:
+    with closing(Room(json.loads(project.run(AGENTROOM, "status", "--json"))["db"])) as room:
+        room.write(_fill, NIGHT)
+    opening = first_screen(project, "Report 1.")
+    yield opening._replace(measure=f"After a night of {NIGHT} todos: {opening.measure}")
     small, large = map(_costs, SIZES)
     for name, few, many, most in zip(("A key", "A refresh"), small, large, (1.2, 2), strict=True):
         yield Figure(
@@ -41,7 +47,8 @@ def _costs(size: int) -> tuple[float, float]:
             room.write(_fill, size)
             with on_terminal(project, AGENTROOM) as screen:
                 screen.shows("quit")
-                screen.press("5").shows("Report 1.")
+                screen.press("G").shows(f"Report {size}.")
+                screen.press("g").shows("Report 1.")
 
                 def key(step: int) -> None:
                     screen.press("j").shows(f"Report {step + 2}.")

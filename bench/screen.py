@@ -63,7 +63,7 @@ def set_up(project: Project, size: int) -> str:
 
 
 def _measure(project: Project, db: str, size: int) -> Iterator[Figure]:
-    yield _first_screen(project, size)
+    yield first_screen(project, f"#{size} ")
     with on_terminal(project, AGENTROOM) as ours, on_terminal(project, *EMPTY_APP) as empty:
         ours.shows("quit")
         empty.shows("started")
@@ -77,11 +77,11 @@ def _measure(project: Project, db: str, size: int) -> Iterator[Figure]:
         yield Figure("memory under load", f"{megabytes:.0f} MB", baseline, "80 MB", megabytes <= 80)
 
 
-def _first_screen(project: Project, size: int) -> Figure:
+def first_screen(project: Project, text: str) -> Figure:
     times: tuple[list[float], list[float]] = [], []
     for _ in range(STARTS):
         with on_terminal(project, AGENTROOM) as terminal:
-            times[0].append(terminal.shows(f"#{size} "))
+            times[0].append(terminal.shows(text))
         with on_terminal(project, *EMPTY_APP) as terminal:
             times[1].append(terminal.shows("started"))
     ours, empty = map(statistics.median, times)
