@@ -7,6 +7,7 @@ import pytest
 from agentroom.engine.forge.repository import Repository, account_of
 from agentroom.engine.processes.git import Git
 from tests.support.github import WEB
+from tests.support.project import wait_until
 from tests.support.reviews import finding, finds
 from tests.support.todos import replies, writes
 
@@ -208,7 +209,7 @@ def test_an_update_that_failed_is_finished_by_the_next_sync(todos, github, opene
     github.set_ci(1, "failure")
     todos.command("sync")
     github.fail(502, "Bad Gateway")
-    assert "Its pull request is not updated" in todos.run().stdout
+    assert "Its pull request is not updated" in todos.run(exits=1).stdout
     github.recover()
     github.issues[1]["body"] += "\n\nA word of my own."
     assert (synced(todos)["state"], pushed(todos, github)) == ("ready", ["more"] * 2)
@@ -273,11 +274,12 @@ def test_a_round_that_is_killed_keeps_its_feedback_and_counts_once(todos, github
     todos.command("sync")
     night = todos.project.start("todo", "run")
     todos.wait_for_the_hang()
-    assert "Todo 1 is busy" in todos.command("sync").stderr
+    assert "Todo 1 is busy" in todos.command("sync", exits=1).stderr
     night.kill()
     night.wait()
     todos.release()
-    todos.command("sync")
+    # It is busy until the killed run's agent has ended.
+    wait_until(lambda: todos.command("sync", exits=(0, 1)).returncode == 0)
     todos.run()
     assert todos.prompt(1, "ann", 2).count("test_cart: 1 != 2") == 1
     assert (len(todos[1]["feedback"]), pushed(todos, github)) == (1, ["more"] * 2)

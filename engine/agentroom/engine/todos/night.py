@@ -78,7 +78,8 @@ class NightPlan(NamedTuple):
 
 class NightResult(NamedTuple):
     todos: Sequence[TodoStatus]
-    # Whether all that it tried ended ready, or needed no change.
+    # Whether all that it tried ended ready, or needed no change, and no update of a pull
+    # request failed.
     is_success: bool
 
 
@@ -166,6 +167,7 @@ class NightRun:
         self._refused = plan.refused()
         self._retries = Retries(plan.night)
         self._unpulled: set[int] = set()
+        self._has_failed_update = False
 
     async def run(self) -> NightResult:
         self._runner.outlive_upgrades()
@@ -185,7 +187,8 @@ class NightRun:
                 TodoState.FAILED,
             )
             tried = [each.todo.state for each in ended if each.todo.id in self._tried]
-            return NightResult(ended, not any(state in unready for state in tried))
+            has_failed = self._has_failed_update or any(state in unready for state in tried)
+            return NightResult(ended, not has_failed)
 
         return await self._runner.write_retrying(end)
 
@@ -264,7 +267,8 @@ class NightRun:
             case _:
                 self._retries = self._retries.after_end(job.id)
         await self._runner.write_retrying(_note_outage, job.id, self._retries)
-        await TodoPullRequest(self._runner, job.id).update_after_a_round()
+        if not await TodoPullRequest(self._runner, job.id).update_after_a_round():
+            self._has_failed_update = True
 
     def _choose(self, tx: Transaction, retries: Retries) -> tuple[int | None, float | None]:
         """Returns the first todo that can start, or else when to look again. Notes each hold."""

@@ -54,6 +54,7 @@ async def sync(runner: Runner, only: Collection[int] | None = None) -> Synced:
                 raise outage
             notes += [f"Todo {todo.id}: {note}" for note in await todo.sync()]
         except BusyError:
+            has_failed = True
             notes.append(f"Todo {todo.id} is busy, so its pull request is read next time.")
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the others
             outage, has_failed = error if isinstance(error, ForgeError) else None, True
@@ -98,11 +99,11 @@ class TodoPullRequest:
             await self.note_problem(await self._update_if_due())
         return [f"not acted on. {line}" for line in found.left_out]
 
-    async def update_after_a_round(self) -> None:
-        """Updates the pull request of a todo that has just finished, if that is due."""
+    async def update_after_a_round(self) -> bool:
+        """Updates a finished todo's pull request, if that is due. Returns False if it fails."""
         todo = (await self._status()).todo
         if not todo.follow_up.is_update_due or todo.state is not TodoState.READY:
-            return
+            return True
         try:
             async with landing.locked(self._runner, self.id):
                 if (pull := await self._read()).state is not PullState.OPEN:
@@ -113,6 +114,8 @@ class TodoPullRequest:
                     await self.note_problem(await self._update_if_due())
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
             await self.note_problem(f"Its pull request is not updated. {failure_text(error)}")
+            return False
+        return True
 
     async def note_problem(self, problem: str) -> None:
         """Stores what is amiss, if anything, and logs it the first time."""
