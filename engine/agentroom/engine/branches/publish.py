@@ -44,8 +44,7 @@ async def require_fit_to_push(branch: Branch, remote: str) -> Work:
     pushed = [f"--remotes={name}" for name in (remote, await job.in_thread(main_remote, git))]
     if await job.in_thread(_commits_of_user, git, branch.owner, work, pushed):
         # They may have been pushed from another clone.
-        listing = await job.in_thread(git, "ls-remote", "--heads", remote)
-        pushed += ["--ignore-missing", *listing.split()[::2]]
+        pushed += ["--ignore-missing", *(await job.in_thread(git.remote_tips, remote)).values()]
         if commits := await job.in_thread(_commits_of_user, git, branch.owner, work, pushed):
             heading = f"It would also push {counted(len(commits), 'commit')} of yours:"
             advice = "Nothing was pushed. Push your branch first, and try again."
@@ -160,8 +159,7 @@ def _join(git: Git, work: Work, head: str, is_rewritten: bool) -> None:
 
 def _free_name(git: Git, remote: str, work: Work) -> str:
     """Returns a name that no other clone's branch has on the remote."""
-    words = git("ls-remote", "--heads", remote, f"refs/heads/{work.branch}*").split()
-    tips = dict(zip(words[1::2], words[::2], strict=True))
+    tips = git.remote_tips(remote, f"refs/heads/{work.branch}*")
 
     def is_taken(name: str) -> bool:
         tip = tips.get(f"refs/heads/{name}")

@@ -111,11 +111,15 @@ class Git:
         argv = ["git", "push", "--quiet", remote, f"{commit}:refs/heads/{branch}"]
         output_of(f"git push of {branch}", run_program(argv, self.folder))
 
+    def remote_tips(self, remote: str, *patterns: str) -> dict[str, str]:
+        """Asks a remote for the commit of each of its branches, by the branch's full ref."""
+        words = self("ls-remote", "--heads", remote, *patterns).split()
+        return dict(zip(words[1::2], words[::2], strict=True))
+
     def fetch(self, remote: str, branch: str) -> str | None:
         """Returns the commit of a remote's branch, once that is here. None if there is none."""
         ref = f"refs/heads/{branch}"
-        words = self("ls-remote", "--heads", remote, ref).split()
-        commit = dict(zip(words[1::2], words[::2], strict=True)).get(ref)
+        commit = self.remote_tips(remote, ref).get(ref)
         if commit and commit != self.commit_of(f"refs/remotes/{remote}/{branch}"):
             self("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", remote, ref)
         return commit
