@@ -41,7 +41,7 @@ class Delivery(NamedTuple):
 
 
 def refusal(request: Delivery, usage: Usage, limits: Limits) -> Drop | None:
-    """Why the first guard that refuses this delivery does so."""
+    """Returns the reason of the first guard that refuses this delivery, if any does."""
 
     def drop(reason: DropReason, detail: str) -> Drop:
         return Drop(reason, detail, counts(request.thread_hops, usage, limits))
@@ -166,7 +166,7 @@ def fewest_turns_left(usage: Usage, limits: Limits) -> Cap:
 
 
 def under_reserve(allowances: Iterable[Allowance], reserve: float, model: str) -> Allowance | None:
-    """Of the model's windows with less than that share left, returns the one that resets last."""
+    """Returns the last to reset of the model's windows that have less than that share left."""
     own = [each for each in allowances if not model or each.model in model.lower()]
     low = [each for each in own if reserve and round(1 - each.used, 9) < reserve]
     return max(low, key=lambda each: each.resets_at or 0, default=None)
@@ -192,7 +192,7 @@ def counts(thread_hops: int, usage: Usage, limits: Limits) -> Counts:
 
 
 def hops_left(thread_hops: int, usage: Usage, limits: Limits) -> int:
-    """How many more hops the tightest guard would let this thread take now."""
+    """Returns how many more hops the tightest guard would let this thread take now."""
     if daily_limit_reached(usage, limits):
         return 0
     left = [count.limit - count.used for count in counts(thread_hops, usage, limits)]
@@ -210,7 +210,7 @@ def no_hop_left(thread_hops: int, usage: Usage, limits: Limits) -> Drop | None:
 
 
 def slots_for_jobs(limits: Limits) -> int:
-    """How much of the window jobs may fill."""
+    """Returns how much of the window jobs may fill."""
     return limits.dispatches - (SLOTS_KEPT_FOR_HUMANS if limits.dispatches > 4 else 0)
 
 
@@ -220,20 +220,20 @@ def full_until(window: Window, slots: int) -> float | None:
 
 
 def failure_streak(before: int, result: TurnResult) -> int:
-    """Failed tasks in a row, after one more."""
+    """Counts the failed tasks in a row, with this one."""
     if result.outcome is Outcome.OK:
         return 0
     return before + 1 if _is_agents_failure(result) else before
 
 
 def _is_agents_failure(result: TurnResult) -> bool:
-    """A cancel, a limit or a sleep says nothing about the agent."""
+    """Says whether the agent is to blame. It is not for a cancel, a limit or a sleep."""
     is_ours = result.failure and result.failure.kind in (FailureKind.BUDGET, FailureKind.SLEEP)
     return result.outcome in (Outcome.FAILED, Outcome.TIMEOUT) and not is_ours
 
 
 def breaker(result: TurnResult, streak: int, now: float) -> Pause | None:
-    """The pause that this result earns its agent, after `streak` failed tasks in a row."""
+    """Returns the pause that this result earns its agent, after `streak` failed tasks in a row."""
     if not _is_agents_failure(result):
         return None
     error, failure = one_line(result.error or "", 300), result.failure

@@ -19,13 +19,13 @@ CONNECTION_ERRORS = (
 
 
 def endpoint(base_url: str, path: str) -> httpx.URL:
-    """A query, such as Azure's api-version, stays at the end."""
+    """Adds the path to the address. A query, such as Azure's api-version, stays at the end."""
     address, mark, query = base_url.partition("?")
     return httpx.URL(address + path + mark + query)
 
 
 def client_for(url: httpx.URL, timeout: httpx.Timeout) -> httpx.AsyncClient:
-    """The first call blocks while it loads the certificates."""
+    """Makes a client. The first call blocks while it loads the certificates."""
     _, proxy = _proxy_for(url)
     try:
         return httpx.AsyncClient(

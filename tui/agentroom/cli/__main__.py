@@ -27,10 +27,11 @@ def start() -> NoReturn:
 
 
 def _error_code(words: list[str]) -> int | None:
-    """For `gate check`, Python's own exit 1 on a crash would mean "run", and for a hook, the 2 of
-    wrong usage would mean "never stop".
+    """Returns the exit code for any error, if the command needs a special one.
 
-    It is read from the bare words, since any other module may be what is broken.
+    For `gate check`, Python's own exit 1 on a crash would mean "run", and for a hook, the 2 of
+    wrong usage would mean "never stop". The code is read from the bare words, since any other
+    module may be what is broken.
     """
     names, rest = [], iter(words)
     for word in rest:

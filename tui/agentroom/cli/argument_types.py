@@ -24,7 +24,7 @@ def dollars(text: str) -> float:
 
 
 def identifier(text: str) -> int:
-    """The screens write a thread as #14."""
+    """Reads an id, also in the form #14 in which the screens write a thread."""
     return count(text.removeprefix("#"))
 
 

@@ -31,7 +31,7 @@ class Terminal:
         threading.Thread(target=self._die_with_parent, daemon=True).start()
 
     def leave(self, folder: str, how_to_stop: str) -> None:
-        """From here on it has no terminal, and what it prints goes to a log in the folder."""
+        """Gives up the terminal. What is printed from now on goes to a log in the folder."""
         path = os.path.join(folder, "background.log")
         try:
             os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -51,7 +51,7 @@ class Terminal:
             self._line.send(b".")
 
     def _die_with_parent(self) -> None:
-        """Whoever kills the process that they can see means this one."""
+        """Dies when the parent is killed, since that is the process that the user sees."""
         with suppress(OSError):
             self._line.recv(1)
         if not self._has_left:

@@ -100,7 +100,7 @@ def _describe(tx: Transaction, event: Event) -> EventLine:
 def run_engine(
     call: Invocation, work: Callable[[Engine], Awaitable[T]], log: EventLog | None = None
 ) -> T:
-    """SIGINT, SIGTERM and SIGHUP cancel the engine's turns, and `work` then returns."""
+    """Runs `work` in an engine. SIGINT, SIGTERM and SIGHUP cancel its turns, and it returns."""
     if signal.getsignal(signal.SIGTSTP) is signal.SIG_DFL:
         signal.signal(signal.SIGTSTP, _suspend)
     with notes_in_background():
@@ -181,7 +181,7 @@ async def note_bound(
 
 @contextmanager
 def stoppable(engine: Engine, *, is_lasting: bool = False) -> Iterator[None]:
-    """Meanwhile, `serve --stop` shuts the engine down. The process's exit frees the lock."""
+    """Lets `serve --stop` shut the engine down. The process's exit frees the lock."""
 
     async def obey(lock: str) -> None:
         with engine.room.listen() as changes:

@@ -16,7 +16,7 @@ _LOOK_SECONDS = 0.5
 
 
 async def show_long_checks(engine: Engine) -> None:
-    """A terminal gets one line that goes away again. A pipe or a log gets a few plain lines."""
+    """Shows that a check runs: on a terminal in one passing line, and else in a few plain ones."""
     logged: dict[RunningCheck, float] = {}
     try:
         with engine.room.listen() as changes:

@@ -36,12 +36,12 @@ def show_json(fields: Mapping[str, object], *, flush: bool = False) -> None:
 
 
 def show_answer(text: str) -> None:
-    """Exact for a program that reads it, and defused for a terminal."""
+    """Prints an answer: exactly for a program, and without control characters for a terminal."""
     _write((printable(text) if os.isatty(1) else text) + "\n", flush=True)
 
 
 def show_bytes(line: bytes) -> None:
-    """As `show_answer`, for a line that need not be text."""
+    """Works as `show_answer`, for a line that need not be text."""
     _write(printable(line.decode(errors="replace")) if os.isatty(1) else line, flush=False)
 
 
@@ -106,7 +106,7 @@ def _write_stderr(text: str) -> None:
 
 @contextmanager
 def notes_in_background() -> Iterator[None]:
-    """Meanwhile a note never waits for its reader, as after Ctrl-S. Leaving waits for them all."""
+    """Keeps a note from waiting for its reader, as after Ctrl-S. Leaving waits for them all."""
     # Here, since no quick command has time to load it.
     from concurrent.futures import ThreadPoolExecutor
 

@@ -22,7 +22,7 @@ Id = Annotated[int, Field(ge=0, le=2**53 - 1)]
 
 
 async def serve(visit: Visit) -> None:
-    """Until stdin ends."""
+    """Serves until stdin ends."""
     await _server(visit).run_stdio_async()
 
 

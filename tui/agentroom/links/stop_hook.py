@@ -19,7 +19,7 @@ _MOST_INPUT = 64 * MIB
 
 
 def read_payload() -> Payload:
-    """Nothing on stdin is a session about which nothing is known."""
+    """Reads the hook's JSON. With nothing on stdin, nothing is known of the session."""
     data, give_up_at = bytearray(), time.monotonic() + _STDIN_SECONDS
     while not os.isatty(0) and len(data) < _MOST_INPUT:
         is_ready = select.select([0], [], [], max(0, give_up_at - time.monotonic()))[0]
@@ -62,7 +62,7 @@ def decision(payload: Payload, reason: str) -> Payload:
 
 
 def _copilots_reply(transcript: str, stopped_at: object) -> str:
-    """It writes its transcript lazily, which is current once it tells of this stop."""
+    """Reads Copilot's last reply. It writes its transcript late, so this waits for the stop."""
     give_up_at = time.monotonic() + _TRANSCRIPT_SECONDS
     while time.monotonic() < give_up_at:
         reply = ""

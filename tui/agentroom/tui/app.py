@@ -104,7 +104,10 @@ class ControlRoom(BaseApp[None]):
         return self.views[place]
 
     def _mode_of(self, place: Place) -> str:
-        """Textual starts in its default mode, so the first view has that name."""
+        """Names a view's mode.
+
+        Textual starts in its default mode, so the first view has that name.
+        """
         return self.DEFAULT_MODE if place is self._first.place else place.name
 
     async def on_mount(self) -> None:

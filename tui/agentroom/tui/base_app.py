@@ -79,7 +79,7 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         self.stylesheet.set_variables(self.get_css_variables())
 
     def exit(self, *args: Any, **kwargs: Any) -> None:
-        """A pager holds up every message, the one to exit too, until it is ended."""
+        """Exits, and first ends any pager, since that holds up every message."""
         self.is_exiting.set()
         super().exit(*args, **kwargs)
 
@@ -121,12 +121,12 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         self.seconds_between_keys, self.last_key_at = event.time - self.last_key_at, event.time
 
     def require_pause(self, seconds: float = TYPING_SECONDS) -> None:
-        """For a key that says yes, which must not be a letter of some word."""
+        """Refuses a key that says yes if it came so fast that it may be a letter of some word."""
         if self.seconds_between_keys < seconds:
             raise AgentroomError("That came too quickly to be an answer. Read, and press it again.")
 
     async def on_event(self, event: events.Event) -> None:
-        """Each key is acted on before the next is read, however fast they come."""
+        """Acts on each key before the next is read, however fast they come."""
         if isinstance(event, events.AppFocus | events.AppBlur):
             self.has_attention = isinstance(event, events.AppFocus)
         if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
@@ -148,7 +148,7 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         return key is not None and await self.perform(key.action)
 
     def perform_clicked(self, screen: Screen[Any], action: str) -> None:
-        """In its turn among the keys, unless the screen has been covered or left by then."""
+        """Queues a click's action among the keys. It is dropped if the screen is left meanwhile."""
 
         async def perform() -> None:
             if screen is self.screen:
@@ -157,7 +157,7 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
         self.call_later(perform)
 
     async def perform(self, action: str) -> bool:
-        """False if nothing from the focus up has such an action."""
+        """Runs an action. Returns False if nothing from the focus up has it."""
         start: DOMNode = self.focused or self.screen
         for node in start.ancestors_with_self:
             if method := getattr(node, f"action_{action}", None):
@@ -170,7 +170,7 @@ class BaseApp(PatchedApp[T], inherit_bindings=False):
 
 
 def key_name(event: events.Key) -> str:
-    """As the table spells it."""
+    """Spells the key as the table of keys does."""
     *modifiers, base = event.key.split("+")
     if event.is_printable and set(modifiers) <= {"shift"} and base != "space":
         return event.character or ""

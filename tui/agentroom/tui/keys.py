@@ -317,7 +317,7 @@ class Keymap:
 
 
 def _spelled(text: str) -> str:
-    """As the table spells it."""
+    """Spells a key from the config as the table of keys does."""
     words = re.split(r"(?<=.)\+(?=.)", unicodedata.normalize("NFC", text.strip() or text))
     *modifiers, base = (_OTHER_NAMES.get(word.lower(), word) for word in words)
     modifiers = sorted({word.lower() for word in modifiers})

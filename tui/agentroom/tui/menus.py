@@ -18,7 +18,7 @@ class Menus:
         self._app = app
 
     async def offer_commands(self, here: Place, run: Callable[[Key], Awaitable[None]]) -> None:
-        """This view's come first."""
+        """Opens the list of commands, with those of this view first."""
         order = list(dict.fromkeys([here, Place.ANYWHERE, Place.TEXT, *VIEW_PLACES]))
         keys = sorted((k for k in KEYS if k.place in order), key=lambda k: order.index(k.place))
         options = [
@@ -40,7 +40,7 @@ class Menus:
         await self._offer(Chooser("What needs you", options), go_to)
 
     async def offer_themes(self, redraw: Callable[[], None]) -> None:
-        """Each is tried on as it is selected."""
+        """Opens the list of themes, and previews each as it is selected."""
         app, before = self._app, self._app.worn
         if app.no_color:
             raise AgentroomError("NO_COLOR is set, so no theme applies. Unset it to choose one.")

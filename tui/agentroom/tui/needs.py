@@ -28,7 +28,7 @@ _ADVICE = {
 
 class Alerts:
     def __init__(self, app: BaseApp[Any], state: AppState) -> None:
-        """What needs the user already is on the first screen, and rings nothing."""
+        """Takes the present needs as told, since they are on the first screen."""
         self._app, self._state = app, state
         self._told = told_of(state.status.needs, {})
         self._quiet_until = 0.0
@@ -39,7 +39,10 @@ class Alerts:
         return bool(self._held)
 
     def sound(self) -> None:
-        """What comes up within a few seconds of the last time is held, and goes together."""
+        """Rings for new needs.
+
+        Those that come within a few seconds of the last ring go together.
+        """
         state = self._state
         present = state.status.needs
         needs = {need.key: need for need in present if need.is_news}

@@ -79,7 +79,7 @@ class AppState:
             await self.room.write(bookmarks.put, bookmarks.SHOWN, self.shown_up_to)
 
     async def search_reader(self) -> ScreenReader:
-        """A connection of its own, so that no key waits behind a search."""
+        """Returns a connection for searches alone, so that no key waits behind one."""
         async with self._opening:
             if self._search_reader is None:
                 await (reader := ScreenReader(self.config.db)).open()
@@ -88,7 +88,7 @@ class AppState:
         return self._search_reader
 
     async def try_to_write(self, change: Callable[..., object], *args: object) -> None:
-        """For what may as well be done another time."""
+        """Writes a change that can wait, and drops it if the room is unavailable."""
         with suppress(RoomUnavailableError):
             await self.room.write(change, *args)
 

@@ -12,13 +12,13 @@ class StrayTyping:
         self._has_missed = False
 
     def note(self, character: str | None, seconds_since_last: float) -> None:
-        """With None for a key that writes nothing."""
+        """Notes a key. `character` is None for one that writes nothing."""
         if character is None or seconds_since_last >= TYPING_SECONDS:
             self.end()
         self.text += character or ""
 
     def note_miss(self) -> None:
-        """The last key did nothing."""
+        """Notes that the last key did nothing."""
         self._has_missed = bool(self.text)
 
     @property

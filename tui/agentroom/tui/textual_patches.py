@@ -136,7 +136,7 @@ def _hang_up() -> None:
 
 
 def _shrink_cache_of_cut_lines() -> None:
-    """Rich keeps the last 16,384 lines that it has cut, though each scrolls by only once."""
+    """Shrinks Rich's cache of 16,384 cut lines, each of which scrolls by only once."""
     cached = getattr(vars(Segment).get("_split_cells"), "__func__", None)
     if cut := getattr(cached, "__wrapped__", None):
         smaller: Any = lru_cache(_LINES_KEPT)(cut)
@@ -161,7 +161,7 @@ class PatchedApp(App[T], inherit_bindings=False):
         return await super().run_async(**options)
 
     def end_quietly(self, error: BaseException) -> bool:
-        """For an error of any handler or worker. False leaves it to Textual's traceback."""
+        """Handles an error of any handler or worker, or returns False for Textual's traceback."""
         return False
 
     def write_to_terminal(self, sequence: str) -> None:
@@ -175,7 +175,7 @@ class PatchedApp(App[T], inherit_bindings=False):
 
 class PatchedScreen(Screen[T], inherit_bindings=False):
     def _compositor_refresh(self) -> None:
-        """While updates are batched, as at the start, Textual paints and throws it away."""
+        """Skips the painting that Textual would throw away while updates are batched."""
         if not self.app._batch_count:
             super()._compositor_refresh()
 

@@ -67,7 +67,7 @@ class Rpc:
             self.process.result()
 
     def feed(self, text: str) -> None:
-        """A line that is no message, such as a banner, is passed over."""
+        """Reads more of the output. A line that is no message, such as a banner, is skipped."""
         for message in map(Json.parse, self._lines.feed(text)):
             if message["method"].text:
                 self.on_call(message)

@@ -19,7 +19,7 @@ class LineSplitter:
         self._after_return = False
 
     def feed(self, text: str) -> list[str]:
-        """The lines that this text completes."""
+        """Returns the lines that this text completes."""
         if not text:
             return []
         if self._after_return:
@@ -33,7 +33,7 @@ class LineSplitter:
         return lines
 
     def finish(self) -> list[str]:
-        """The last line, if nothing ended it."""
+        """Returns the last line, if nothing ended it."""
         rest = "".join(self._pieces)
         self._pieces.clear()
         return [rest] if rest else []
@@ -51,7 +51,7 @@ class EventStream:
         return self._events(self._lines.feed(self._decoder.decode(chunk)))
 
     def finish(self) -> list[str]:
-        """Some servers leave out the blank line after their last event."""
+        """Returns the last event, even if the server has left out the blank line after it."""
         return self._events([*self._lines.finish(), ""])
 
     def _events(self, lines: list[str]) -> list[str]:
@@ -116,7 +116,7 @@ class Json:
 
 
 def total(*counts: Json) -> int | None:
-    """The sum of the counts that are known; None if none is."""
+    """Returns the sum of the counts that are known, or None if none is."""
     known = [count.count for count in counts if count.count is not None]
     return sum(known) if known else None
 
@@ -126,7 +126,7 @@ def most_used(tokens_of_model: Mapping[str, Json]) -> str | None:
 
 
 def anthropic_call(message: Json, usage: Json) -> ModelCall:
-    """Its own `input_tokens` leaves out what was read from the cache or written to it."""
+    """Reads a call's usage. Anthropic's `input_tokens` leaves out the tokens of the cache."""
     keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
     fresh, cached, kept = (usage[key].count or 0 for key in keys)
     written = usage["output_tokens"].count or 0

@@ -192,7 +192,7 @@ class Database:
             yield writer
 
     def _read_mark(self, team: str, reader: str, address: Address) -> str | None:
-        """The id of the event that marks it read, "" for any other mark, or None if unread."""
+        """Returns the id of the event that marks it read, "" for another mark, or else None."""
         if address.seq:
             if address.seq <= self._read_position(team, reader):
                 return ""

@@ -91,7 +91,7 @@ def _gone(names: TeamNames, recipient: Member) -> Drop | None:
 
 
 def _thread_of(tx: Transaction, config: Config, one: Member, other: Member, at: float) -> int:
-    """agmsg has no threads, so two members' messages share one for as long as they keep writing."""
+    """Returns the pair's thread. agmsg has none, so they share one while they keep writing."""
     pair = " ".join(sorted([one.key, other.key]))
     thread = agmsg.thread_of_pair(tx, pair, at - config.limits.thread_idle) or threads.start(tx)
     agmsg.note_pair(tx, pair, thread, at)

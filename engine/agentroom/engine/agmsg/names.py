@@ -19,7 +19,7 @@ from agentroom.engine.values.members import (
 
 
 def alias(name: str, taken: Collection[str]) -> str:
-    """A valid name that is like this one, and whose key is not taken."""
+    """Returns a valid name that is like this one, and whose key is not taken."""
     spelled = "".join(c if is_name_character(c) else "-" for c in name[: MAX_NAME_LENGTH - 8])
     stem = spelled.strip("-") or "member"
     choices = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
@@ -44,7 +44,7 @@ class TeamNames:
         return self._member(self._entry(self._team.present_name(name)))
 
     def is_ours(self, name: str) -> bool:
-        """Whether its mail is the room's to deliver."""
+        """Says whether its mail is the room's to deliver."""
         return self._is_ours(self._entry(self._team.present_name(name)))
 
     def is_in_the_room(self, member: Member) -> bool:
@@ -62,7 +62,7 @@ class TeamNames:
         return entry.is_ours or entry.is_in_team
 
     def claim(self, member: Member) -> None:
-        """The room joins the team under this member's name."""
+        """Records that the room joins the team under this member's name."""
         self._save(self._entry_of(member)._replace(is_ours=True))
 
     def follow_roster(self, unread: dict[str, int]) -> None:

@@ -32,7 +32,7 @@ def has_work(tx: Transaction, config: Config, link: Link, team: Team) -> bool:
 
 
 def begin(tx: Transaction, config: Config, link: Link, team: Team, runner: str) -> Parcel | None:
-    """The next message to send, which has passed the guards."""
+    """Returns the next message to send, which has passed the guards."""
     names = TeamNames(tx, config, link.id, team)
     while not (due := agmsg.outgoing(tx, link.id, Sending.DUE)):
         if not (waiting := _oldest_waiting(tx, names.theirs())):

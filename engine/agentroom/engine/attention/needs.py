@@ -196,9 +196,10 @@ def news_among(present: Sequence[Need], told: Told) -> list[Need]:
 
 
 def told_of(present: Sequence[Need], told: Told) -> Told:
-    """A need that ends when seen is remembered while it is gone.
+    """Returns what the user has been told of, now that these needs are present.
 
-    It is no news when its thread goes quiet again, nor is an earlier one that it stood for.
+    A need that ends when seen is remembered while it is gone. So it is no news when its thread goes
+    quiet again, nor is an earlier one that it stood for.
     """
     marks = {subject: place for subject, place in told.items() if place}
     for need in present:

@@ -12,7 +12,7 @@ from agentroom.engine.values.times import duration_text
 
 
 def fetch_one(tx: Transaction, config: Config, name: str) -> Message | None:
-    """The oldest new message: one at a time, so that a reader who leaves loses no others.
+    """Takes the oldest new message. With one at a time, a reader who leaves loses no others.
 
     A guest is to be told of one that a guard has dropped, and not to be given its text.
     """
@@ -76,7 +76,7 @@ def require_guest_name(config: Config, name: str) -> None:
 
 
 def invite(tx: Transaction, config: Config, name: str) -> Member:
-    """The guest of this name, who joins if need be."""
+    """Returns the guest of this name, who joins if need be."""
     require_guest_name(config, name)
     guest = mailboxes.roster(tx, config).find(name) or Member(name, Role.GUEST)
     mailboxes.join(tx, guest)

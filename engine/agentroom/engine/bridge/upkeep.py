@@ -43,7 +43,7 @@ def drop_stranded_mail(tx: Transaction, config: Config) -> None:
 
 
 def needs_serving(tx: Transaction, config: Config, sent: list[Message]) -> bool:
-    """Whether any of these is the engine's to deliver, while nothing serves."""
+    """Says whether any of these is the engine's to deliver, while nothing serves."""
     team: Collection[str] = ()
     if config.agmsg:
         team = team_members(tx, config.agmsg)

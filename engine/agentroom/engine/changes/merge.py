@@ -94,7 +94,7 @@ def _clear_of(taken: Sequence[LineEdit], edits: Iterable[LineEdit]) -> Iterator[
 
 
 def edited(lines: Sequence[bytes], edits: Iterable[LineEdit]) -> bytes:
-    """Unlike in git's own merge, edits of lines that are next to each other do not overlap."""
+    """Applies the edits. Unlike in git's merge, edits of neighbouring lines do not overlap."""
     result: list[bytes] = []
     before = LineEdit(-1, 0, ())
     for edit in sorted(set(edits)):

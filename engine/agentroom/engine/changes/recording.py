@@ -169,7 +169,7 @@ def failure(error: AgentroomError) -> Recorded:
 
 
 def free_unused(room: Room) -> None:
-    """After a prune: frees the copies that no change needs."""
+    """Frees the copies that no change needs, as after a prune."""
     if os.path.isdir(folder_of(room.path)):
         with open_copies(room.path, lambda: None, alone=True) as copies:
             keep_only(copies, room.read(lambda tx: set(changes.objects_in_use(tx))))

@@ -124,7 +124,7 @@ def _environment(value: object) -> dict[str, str | bool | None]:
 
 
 def _base_url(value: object) -> str:
-    """An address without the ending that each request adds, or the name of a preset."""
+    """Reads an address without the ending that each request adds, or the name of a preset."""
     url = read.word(value)
     if url.lower() in PRESETS:
         return url.lower()

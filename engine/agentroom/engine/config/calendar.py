@@ -22,7 +22,7 @@ _CRON_NICKNAMES = {
 
 
 def time_of_day(value: object) -> int:
-    """The seconds since midnight."""
+    """Returns the seconds since midnight."""
     text = value.isoformat("seconds") if isinstance(value, time) else value
     found = isinstance(text, str) and re.fullmatch(
         "([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?", text.strip()
@@ -33,7 +33,7 @@ def time_of_day(value: object) -> int:
 
 
 def weekdays(value: object) -> tuple[int, ...]:
-    """Monday is 0. From ["sat", "sun"], "sat, sun" or "mon-fri"."""
+    """Reads ["sat", "sun"], "sat, sun" or "mon-fri". Monday is 0."""
     if not value or not isinstance(value, str | list):
         raise expected('weekdays, such as "mon-fri" or ["sat", "sun"]', value)
     days: set[int] = set()
@@ -45,7 +45,7 @@ def weekdays(value: object) -> tuple[int, ...]:
 
 
 def time_of_week(value: object) -> int:
-    """The seconds since Monday began. From "thu 09:00", "thu" or "09:00"."""
+    """Reads "thu 09:00", "thu" or "09:00" as the seconds since Monday began."""
     parts = [value] if isinstance(value, time) else word(value).split(maxsplit=1)
     return sum(
         _weekday(part) * DAY if isinstance(part, str) and part[0].isalpha() else time_of_day(part)
@@ -59,7 +59,7 @@ def start_moment(value: object) -> datetime:
 
 
 def end_moment(value: object) -> datetime:
-    """A date alone includes its day."""
+    """Reads the end of a period. A date with no time includes that whole day."""
     is_date = not isinstance(_date_or_moment(value), datetime)
     return start_moment(value) + timedelta(days=is_date)
 

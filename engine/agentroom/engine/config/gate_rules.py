@@ -55,7 +55,7 @@ _RESERVED_KEYS = (*_BUILT_IN, "first_run", "forced", "paused", "daily_limit", "s
 
 
 def read_rules(gate: Table, zone_name: str) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
-    """The triggers and the suppressors. A rule with no `name` goes by its type, numbered."""
+    """Returns the triggers and the suppressors. A rule with no `name` is named by its type."""
     taken = set(_RESERVED_KEYS)
 
     def keyed(table: Table, rule: Rule) -> Rule:

@@ -11,7 +11,10 @@ from agentroom.engine.config.table import Table
 
 
 def with_gates(config: Config, files: Sequence[Table], user_file: str | None) -> Config:
-    """A later file's gate replaces an earlier one's, unless it is for another project."""
+    """Adds the gates.
+
+    A later file's replaces an earlier one's, unless it is for another project.
+    """
     here: dict[str, tuple[GateConfig, Table]] = {}
     elsewhere: dict[str, str] = {}
     for file in files:

@@ -111,7 +111,7 @@ def load_config(places: Places) -> Config:
 
 
 def build_config(places: Places, files: Sequence[ConfigFile]) -> Config:
-    """Later files win: tables merge by key, and a list, an agent or a gate is replaced whole."""
+    """Merges the files. Later ones win: by key in a table, and whole for a list, agent or gate."""
     room: dict[str, Any] = {"db": places.usual_db}
     limits: dict[str, Any] = {}
     nudge: dict[str, Any] = {}
@@ -199,7 +199,10 @@ def _remaps(table: Table) -> dict[str, Remap]:
 
 
 def _agmsg(places: Places, files: Sequence[Table]) -> AgmsgConfig | None:
-    """A root alone links nothing, so the user's file can name it for every project."""
+    """Reads the link.
+
+    A root alone links nothing, so the user's file can set it for all projects.
+    """
     keys = {"root": os.path.expanduser(AGMSG_ROOT)}
     for file in files:
         keys |= file.table("agmsg").read({"team": read.team_name, "root": file.path})
@@ -208,7 +211,7 @@ def _agmsg(places: Places, files: Sequence[Table]) -> AgmsgConfig | None:
 
 
 def _with_jobs(config: Config, files: Sequence[Table], user_file: str | None) -> Config:
-    """The tables that name agents."""
+    """Adds the tables that name agents."""
     fusion: dict[str, Any] = {}
     orchestrate: dict[str, Any] = {"check": config.check}
     review: dict[str, Any] = {"check": config.check}

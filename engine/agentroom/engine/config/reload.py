@@ -22,7 +22,7 @@ class LiveConfig:
         self._files_with_content = list(filter(_has_content, config.files)) if places else []
 
     def refresh(self) -> bool:
-        """Whether `current` or `problem` may have changed. It only stats, unless a file did."""
+        """Reads the files again if one has changed, and says whether it did."""
         places = self.places
         if places is None:
             return False

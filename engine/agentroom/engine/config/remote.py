@@ -23,13 +23,13 @@ def words_of(command: Command) -> list[str]:
 
 
 def remote_tool(command: Command) -> str | None:
-    """ssh or the container tool through which the command runs its program, if it plainly does."""
+    """Returns ssh or the container tool through which the command plainly runs its program."""
     names = map(os.path.basename, words_of(command))
     return next((name for name in names if name == "ssh" or name in _CONTAINER_TOOLS), None)
 
 
 def cli_in(command: Command) -> str:
-    """The kind of the vendor's CLI that a command starts, if it plainly does."""
+    """Returns the kind of the vendor's CLI that a command starts, if it plainly does."""
     names = (re.match("[a-z]*", os.path.basename(word)) for word in words_of(command))
     return next((n[0] for n in names if n and n[0] in KINDS and KINDS[n[0]].npm_package), "")
 
@@ -85,7 +85,7 @@ class Route(NamedTuple):
         return len(self._names) - 1 if self._names[-1] == self.program else None
 
     def on_a_terminal(self) -> "Route":
-        """ssh and `docker exec -i` give the program no terminal unless they are told to."""
+        """Returns the route with a terminal, which ssh and `docker exec -i` give only if asked."""
         tool = remote_tool(self.command)
         if tool is None or isinstance(self.command, str):
             return self

@@ -66,7 +66,7 @@ def without(secrets: Iterable[str], text: str) -> str:
 
 
 def output_without(secrets: Iterable[str], text: str) -> str:
-    """Also takes out of a command's output what it shows as a secret, known to us or not."""
+    """Hides the known secrets in a command's output, and all else that it shows as a secret."""
     text = without(secrets, text)
     shown = [each for each in _ASSIGNMENT.finditer(text) if _SECRET_NAME.match(each[1])]
     shown += _PASSWORD_IN_ADDRESS.finditer(text)

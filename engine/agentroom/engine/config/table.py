@@ -28,7 +28,7 @@ class Table:
                 raise self.error(f"unknown key {quoted(key)}. {suggestion(key, keys)}")
 
     def read(self, readers: Mapping[str, Callable[[object], Any]]) -> dict[str, Any]:
-        """Every key of the table, through the reader of its name."""
+        """Reads every key of the table with the reader of that name."""
         self.allow_only(readers)
         return {key: self.value(key, readers[key]) for key in self.values}
 
@@ -45,7 +45,7 @@ class Table:
         return Table(values, self.file, self._path_to(key))
 
     def tables(self, key: str) -> list["Table"]:
-        """A list of tables. Errors count them from 1."""
+        """Returns a list of tables. Errors count them from 1."""
         listed = self.values.get(key, [])
         if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
             raise self.error('expected a list of tables, such as [{ type = "…" }].', key)
@@ -53,7 +53,7 @@ class Table:
         return [Table(each, self.file, f"{where}[{n}]") for n, each in enumerate(listed, start=1)]
 
     def named_tables(self, noun: str, example: str) -> Iterator[tuple[str, "Table"]]:
-        """Its subtables, each under a valid name of its own."""
+        """Yields its subtables, each with its name, which must be valid and unique."""
         seen: dict[str, str] = {}
         for name, values in self.values.items():
             if problem := name_problem(name):
@@ -72,7 +72,7 @@ class Table:
                 raise self.error(f'the key "{key}" is missing. Add it, such as: {key} = {example}')
 
     def path(self, value: object) -> str:
-        """A relative path starts at the file that holds it."""
+        """Reads a path. A relative one starts at the file that holds it."""
         folder = os.path.dirname(os.path.abspath(self.file))
         return os.path.normpath(os.path.join(folder, os.path.expanduser(word(value))))
 

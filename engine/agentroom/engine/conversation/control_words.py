@@ -31,12 +31,12 @@ def spoken(reply: str) -> str:
 
 
 def wants_no_answer(reply: str) -> bool:
-    """Whether it ends with NO_REPLY, whatever it said before."""
+    """Says whether it ends with NO_REPLY, whatever it said before."""
     return before_ending(NO_REPLY, reply) is not None
 
 
 def spoken_so_far(partial: str) -> str:
-    """What may be shown of a reply that is still arriving."""
+    """Returns what may be shown of a reply that is still arriving."""
     token = _DRESS.sub("", NO_REPLY)
 
     def may_be_silence(text: str) -> bool:
@@ -49,7 +49,7 @@ def spoken_so_far(partial: str) -> str:
 
 
 def before_ending(word: str, reply: str) -> str | None:
-    """The text before a word that ends the reply, as a line or a sentence of its own.
+    """Returns the text before a word that ends the reply, as a line or a sentence of its own.
 
     None if the reply does not end so. A word in a quote or in indented code is only text.
     """
@@ -74,7 +74,7 @@ def besides(word: str, reply: str) -> str | None:
 
 
 def besides_done(reply: str) -> str | None:
-    """What else a reply says, if it says DONE. None if it does not."""
+    """Returns what else a reply says besides DONE, or None if it does not say DONE."""
     earlier, _, last_line = reply.rpartition("\n")
     if before_ending(DONE, last_line.upper()) == "":
         return earlier.rstrip()

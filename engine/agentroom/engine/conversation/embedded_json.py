@@ -80,7 +80,7 @@ def final_objects(keys: Collection[str], reply: str) -> tuple[list[JsonObject], 
 def own_objects(
     keys: Collection[str], reply: str, given: Iterable[str]
 ) -> tuple[list[JsonObject], str | None]:
-    """As `final_objects`, without a prompt's example, or a quote from a text that it was given."""
+    """Works as `final_objects`, but skips an object that is quoted from the given texts."""
     found, fault = final_objects(keys, reply)
     is_bare = reply.strip().startswith("{") and len(found) == 1
     planted = [] if is_bare else [each for text in given for each in objects_with(keys, text)]

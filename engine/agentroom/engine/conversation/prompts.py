@@ -68,7 +68,7 @@ def correction_prompt(message: Message) -> str:
 
 
 def context_problem(agent: AgentConfig, prompt: str) -> str | None:
-    """A prompt that an agent cannot hold is refused: its server might cut it in silence."""
+    """Says why the agent cannot hold the prompt, which its server might cut in silence."""
     if agent.context is None or (size := estimated_tokens(prompt)) <= agent.context:
         return None
     return (
@@ -147,7 +147,10 @@ def _transcript(newest_first: Iterable[Message], room_left: int) -> str:
 
 
 def quoted_block(title: str, text: str) -> str:
-    """Quoted, since a weak model copies these headings into its replies."""
+    """Quotes a text under a heading.
+
+    Unquoted, a weak model copies the headings into its replies.
+    """
     return f"--- {title} ---\n> " + text.replace("\n", "\n> ")
 
 
@@ -173,6 +176,6 @@ class Fence:
 
 
 def fenced(blocks: Mapping[str, str]) -> tuple[Fence, str]:
-    """Each text under its title. Those that are empty are left out."""
+    """Puts each text under its title, and leaves out those that are empty."""
     fence = Fence(blocks.values())
     return fence, paragraphs(*(fence.around(title, text) for title, text in blocks.items() if text))

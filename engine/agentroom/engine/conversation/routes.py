@@ -36,14 +36,14 @@ class Unreached(NamedTuple):
 
 
 def addressed(reply: str, author: Member, roster: Roster) -> list[Member]:
-    """The members that a reply's lines begin by naming, each once, and never its author."""
+    """Returns the members named at the start of a reply's lines, each once, but not its author."""
     names = dict.fromkeys(_leading_names(reply, roster))
     members = (member for name in names for member in _members_called(name, author, roster))
     return [member for member in dict.fromkeys(members) if member.key != author.key]
 
 
 def unreached(reply: str, author: Member, recipient: Member, roster: Roster) -> Unreached:
-    """The bots that it names outside quotes and code, or that a mistyped name may mean."""
+    """Returns the bots that it names outside quotes and code, or that a mistyped name may mean."""
     leading = list(islice(dict.fromkeys(_leading_names(reply, roster)), _MOST_MENTIONS))
     unknown = [name for name in leading if not _members_called(name, author, roster)]
     keys = [member.key for member in roster.members]
@@ -62,13 +62,13 @@ def unreached(reply: str, author: Member, recipient: Member, roster: Roster) -> 
 
 
 def default_recipient(sender: Member, thread_human: Member, *, hop_is_left: bool) -> Member:
-    """Who gets a reply that addresses nobody."""
+    """Returns who gets a reply that addresses nobody."""
     can_be_answered = hop_is_left if sender.is_bot else sender.role is Role.HUMAN
     return sender if can_be_answered else thread_human
 
 
 def leading_mentions(line: str, roster: Roster) -> tuple[list[str], str]:
-    """The names with which a line begins, as in "@ann, @bob: look", and the rest of it."""
+    """Returns the names with which a line begins, as in "@ann, @bob: look", and the rest of it."""
     names: list[str] = []
     end = 0
     opening = _BEFORE_FIRST.match(line)

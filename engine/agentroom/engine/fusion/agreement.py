@@ -65,7 +65,7 @@ def _points(report: JudgeReport, seats: Sequence[str]) -> Counter[str]:
 
 
 def table(found: Sequence[Pair]) -> list[str]:
-    """A heading, and a line for each pair."""
+    """Returns a heading, and a line for each pair."""
     lines = ["agreed  of points  fusions  with a dispute  pair"]
     for pair in found:
         share = "–" if pair.share is None else f"{pair.share:.0%}"

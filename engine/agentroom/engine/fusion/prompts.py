@@ -104,7 +104,7 @@ def synthesis_prompt(
 
 
 def verdict_in(answer: str) -> str | None:
-    """None if verdicts differ, or a pass is taken back. Quotes and code do not count."""
+    """Returns the verdict outside quotes and code. None if several differ, or it is taken back."""
     answer = _HEADING.sub(r"\1 ", answer.rstrip())
     verdicts, end = set(), len(answer)
     for start, line in lines_outside_code(answer):

@@ -55,7 +55,7 @@ def share_text(by: Sequence[str], fusion: Fusion) -> str:
 
 
 def label_key(fusion: Fusion) -> str | None:
-    """For a report in whose sentences the judge has left a bare label."""
+    """Says which seat each label stands for, if the judge's report has a bare label in it."""
     labelled = sorted((seat.label, seat.name) for seat in fusion.seats if seat.label)
     labels = "".join(label for label, _ in labelled)
     if not fusion.report or not re.search(
@@ -79,7 +79,7 @@ def is_cut_short(fusion: Fusion) -> bool:
 
 
 def caveats(fusion: Fusion) -> Iterator[str]:
-    """All that should lower a reader's trust, short of the report itself."""
+    """Yields all that should lower a reader's trust, besides the report itself."""
     if fusion.two_agreed:
         first, second = (seat.name for seat in fusion.answered)
         yield f"Two agreed, {first} and {second}, so this is the answer of {first} itself."
@@ -105,7 +105,7 @@ def caveats(fusion: Fusion) -> Iterator[str]:
 
 
 def stage_costs(fusion: Fusion, now: float) -> list[StageCost]:
-    """Each stage that took a turn, and then their total."""
+    """Returns each stage that took a turn, and then their total."""
     stages = [
         (cause.value, fusion.turns_of(cause))
         for cause in (Cause.PANEL, Cause.JUDGE, Cause.SYNTHESIS)

@@ -20,7 +20,7 @@ from agentroom.engine.values.zones import zone
 
 
 def plan(tx: Transaction, gate: GateConfig) -> tuple[bool, float]:
-    """Whether the gate is due, and its next tick. However many were missed, that is one check."""
+    """Returns whether the gate is due, and its next tick. All missed ticks make one check."""
     stored = gates.due_at(tx, gate)
     next_at = next_tick(gate, tx.now, tx.now if stored is None else stored)
     due_at = tx.now if stored is None and gate.every else stored
@@ -60,7 +60,7 @@ def _machine_zone() -> tzinfo | None:
 
 
 def left_out(gate: GateConfig) -> list[Rule]:
-    """The rules that look outside, which cannot be foreseen."""
+    """Returns the rules that a simulation cannot foresee, since they look outside."""
     rules = (*gate.triggers, *gate.suppressors)
     return [rule for rule in rules if rule.type not in clock.BY_TYPE]
 
@@ -68,7 +68,10 @@ def left_out(gate: GateConfig) -> list[Rule]:
 def simulate(
     gate: GateConfig, state: GateState, until: float, *, is_busy: bool
 ) -> Iterator[GateCheck]:
-    """The rules that are left out are quiet; if `is_busy`, the suppressible triggers fire."""
+    """Yields the checks to come. A rule that is left out is taken to be quiet.
+
+    With `is_busy`, those of them that are suppressible triggers are taken to fire.
+    """
     looked = {}
     for rule in left_out(gate):
         is_trigger = rule in gate.triggers

@@ -32,7 +32,7 @@ class SessionEnd(NamedTuple):
 
 
 def moved_since(site: GateSite, checked: Checked) -> list[str]:
-    """The triggers whose subject has changed between the check and the start of the session."""
+    """Returns the triggers whose subject has changed between the check and the session's start."""
     again = _look_again(site, checked.findings)
     return [now.rule.key for _, now in again if now.reading.result is not Result.QUIET]
 

@@ -101,7 +101,7 @@ def gate_status(tx: Transaction, gate: GateConfig) -> GateStatus:
 
 
 def tally_lines(tallies: Sequence[GateTally]) -> list[tuple[Tone, str]]:
-    """Why it ran as often as it did, and what came of the other checks."""
+    """Says why the gate ran as often as it did, and what came of the other checks."""
 
     def checks(*tones: Tone) -> int:
         return sum(each.checks for each in tallies if each.tone in tones)

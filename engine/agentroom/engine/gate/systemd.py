@@ -27,7 +27,7 @@ def service(
     *,
     needs_keys: bool,
 ) -> str:
-    """With no command and no agent, the session is a line for the user to fill in."""
+    """Writes the unit. With no command and no agent, it has a line for the user to fill in."""
     if command or gate.has_own_session:
         run = [*agentroom, "gate", "run", gate.name, *(["--", *command] if command else [])]
         steps = [f"ExecStart={_command_line(run)}"]
@@ -103,7 +103,7 @@ def _field(values: Collection[int], of: int) -> str:
 
 
 def _command_line(argv: Sequence[str]) -> str:
-    """systemd expands variables in the arguments, and not in the program's path."""
+    """Quotes a command. systemd expands variables in its arguments, but not in its program."""
     return " ".join([_word(argv[0]), *(_word(each.replace("$", "$$")) for each in argv[1:])])
 
 

@@ -65,7 +65,7 @@ def drop_text(message: Message) -> str:
 
 
 def thread_text(tx: Transaction, reader: Member, thread: int) -> str:
-    """Like an agent's memory, it holds no text that the guards have not let through."""
+    """Writes out a thread, but for any text that the guards have not let through."""
     entries: list[str] = []
     for message in tx.each(messages.in_thread_newest_first(thread)):
         entry = _entry(message, reader)

@@ -37,7 +37,7 @@ class TooMuchOutputError(OSError):
 
 
 def time_limit(seconds: float, error: Exception) -> Callable[[], None]:
-    """A `go_on` that raises `error` once so much time has passed."""
+    """Returns a `go_on` that raises `error` once so much time has passed."""
     deadline = time.monotonic() + seconds
 
     def go_on() -> None:
@@ -76,7 +76,7 @@ def run(
 
 
 def _pipe_with(data: bytes) -> BinaryIO:
-    """A thread fills it, since `communicate` writes no more input once it has timed out."""
+    """Returns a pipe that a thread fills, since `communicate` stops writing after a timeout."""
     source, sink = os.pipe()
 
     def fill() -> None:
@@ -95,7 +95,7 @@ def _started(
     output: int,
     cwd: str | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """In a session of its own, where it can ask nothing on the user's terminal."""
+    """Starts a program in a session of its own, where it cannot ask on the user's terminal."""
     with subprocess.Popen(
         argv,
         cwd=cwd,
@@ -117,7 +117,7 @@ def _kill_group(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _output(process: "subprocess.Popen[bytes]", seconds: float) -> tuple[bytes, bytes]:
-    """All that it has printed, once it has ended or so much time has passed."""
+    """Returns all that it has printed, once it has ended or so much time has passed."""
     try:
         stdout, stderr = process.communicate(timeout=seconds)
     except subprocess.TimeoutExpired as so_far:

@@ -149,7 +149,7 @@ class Warden:
         return self._agent
 
     def _reap(self) -> bool:
-        """Whether any child is left."""
+        """Collects the children that have ended, and says whether any is left."""
         try:
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
                 if child[0] == self._agent:
@@ -238,7 +238,7 @@ def _read(engine: int, size: int) -> bytes:
 
 
 def _become_subreaper() -> bool:
-    """On Linux, an orphaned descendant then becomes our child, and cannot slip away."""
+    """Makes each orphaned descendant our child, so that none slips away. Only Linux can."""
     if sys.platform != "linux":
         return False
     try:

@@ -50,7 +50,7 @@ def next_round(review: Review, terms: RoundTerms, *, has_moved: bool) -> list[Fi
 
 
 def _is_for_the_author(review: Review, finding: Finding) -> bool:
-    """In the user's checkout, a file of secrets may be the only copy, and the history is theirs."""
+    """Says whether an agent may fix it. It may not rewrite history, or delete a user's secrets."""
     leak = finding.leak
     return not leak or not (leak.is_in_history or (leak.kind is LeakKind.FILE and not review.child))
 

@@ -20,7 +20,7 @@ _MOST_POINTED_TO = 3
 
 
 def abandoned(places: Places) -> list[Places]:
-    """The projects that are gone, and whose room is in its usual place. The latest used first."""
+    """Returns the projects that are gone but have a room in the usual place, the latest first."""
     gone = (
         places._replace(project=room.project)
         for room in known_rooms(rooms_dir())

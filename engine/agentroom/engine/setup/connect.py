@@ -273,7 +273,7 @@ def connection(cli: str, joiner: Joiner) -> Connection:
 
 
 def credential_variables(config: Config, exported: Iterable[str]) -> list[str]:
-    """The agents' keys, those of an agent yet to be added, and what else may hold a secret."""
+    """Names the agents' keys, those of agents yet to be added, and what else may hold a secret."""
     names = {
         *(agent.api_key_env for agent in config.agents.values()),
         *(name for kind in KINDS.values() for name in kind.billing_variables),
@@ -284,7 +284,7 @@ def credential_variables(config: Config, exported: Iterable[str]) -> list[str]:
 
 
 def vendor_variables(exported: Iterable[str]) -> list[str]:
-    """What tells a vendor's CLI where its login, its server and its model are."""
+    """Names the variables that tell a vendor's CLI of its login, its server and its model."""
     return sorted(set(filter(_SETTING.fullmatch, exported)) - set(ROOM_VARIABLES))
 
 

@@ -36,7 +36,7 @@ async def list_models(base_url: str, headers: Mapping[str, str], seconds: float)
 
 
 def _page(response: httpx.Response) -> tuple[list[str], str | None]:
-    """Its names and, if another page follows, the id after which that starts."""
+    """Returns a page's names and, if another page follows, the id after which that starts."""
     with suppress(ValueError, LookupError, TypeError):
         page = response.json()
         names = [str(model["id"]).removeprefix("models/") for model in page["data"]]

@@ -54,7 +54,7 @@ def merged(there: object, ours: Mapping[str, Any], path: tuple[str, ...] = ()) -
 
 
 def _with_hook(entries: list[Any], ours: Settings, path: tuple[str, ...]) -> list[Any]:
-    """An earlier hook is renewed where it stands: Codex knows a reviewed hook by its place."""
+    """Adds our hook, or renews it where it stands: Codex knows a reviewed hook by its place."""
     unplaced = list(ours.get("hooks", [ours]))
 
     def renewed(items: list[Any]) -> list[Any]:

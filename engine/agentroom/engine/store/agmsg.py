@@ -122,7 +122,7 @@ def names(tx: Transaction, link: int) -> dict[str, Name]:
 
 
 def team_members(tx: Transaction, wanted: AgmsgConfig | None) -> dict[str, Name]:
-    """Those that are not the room's own, by the key of their name here."""
+    """Returns the team's members that are not the room's own, by the key of their name here."""
     link = wanted and link_for(tx, wanted)
     known = names(tx, link.id).values() if link else ()
     return {name_key(name.local): name for name in known if name.is_in_team and not name.is_ours}
@@ -204,7 +204,10 @@ def update_outgoing(tx: Transaction, message: int, **columns: object) -> None:
 def is_our_own(
     tx: Transaction, link: int, sender: Member, recipient: Member, fingerprint: bytes
 ) -> bool:
-    """agmsg gives a sender no id, so a send is known by its route and its text. True once."""
+    """Says whether the room has sent this message, and is true only once for each send.
+
+    agmsg gives a sender no id, so a send is known by its route and its text.
+    """
     return bool(
         tx.execute(
             "DELETE FROM agmsg_outbox WHERE message = (SELECT max(message) FROM agmsg_outbox"

@@ -51,7 +51,7 @@ def read(tx: Transaction, approval: int) -> Approval:
 
 
 def open_ones(tx: Transaction) -> list[Approval]:
-    """Those for which a turn waits, oldest first, and then the newest denied calls."""
+    """Returns those for which a turn waits, oldest first, and then the newest denied calls."""
     live = _select(f"{IS_OPEN} AND expires_at IS NOT NULL ORDER BY id LIMIT {NEEDS_COUNTED}")
     denied = _select(f"{IS_OPEN} AND expires_at IS NULL ORDER BY id DESC LIMIT {NEEDS_COUNTED}")
     return [*tx.all(live), *tx.all(denied)]
@@ -108,7 +108,7 @@ def granted_to(tx: Transaction, message: int) -> list[Permit]:
 
 
 def waiting_to_go_on(tx: Transaction, turn: int) -> int | None:
-    """The message that an earlier yes to a call of this turn has sent, if it still waits."""
+    """Returns the message that an earlier approval for this turn has sent, if it still waits."""
     message: int | None = tx.value(
         "SELECT id FROM messages WHERE state = 'waiting'"
         " AND id IN (SELECT message FROM approvals WHERE turn = ?)",

@@ -37,14 +37,15 @@ def has_slack(tx: Transaction) -> bool:
 
 
 def can_shrink_in_steps(tx: Transaction) -> bool:
-    """Its first rewrite makes it so."""
+    """Says whether the file can shrink without a rewrite, which it can after its first one."""
     return bool(tx.value("PRAGMA auto_vacuum") == _INCREMENTAL)
 
 
 def compact(room: Room) -> None:
-    """A rewrite also clears the scraps of deleted text between the rows that stay.
+    """Gives the free space back to the disk.
 
-    But writers wait for all of it, so a large room shrinks in steps if it can.
+    A rewrite also clears the scraps of deleted text between the rows that stay. But writers wait
+    for all of it, so a large room shrinks in steps if it can.
     """
     path = room.path
     with errors.explained(path), closing(connect(path)) as file:
@@ -84,9 +85,10 @@ def _rewrite(file: sqlite3.Connection) -> bool:
 
 
 def _empties_log(file: sqlite3.Connection, path: str) -> bool:
-    """Not by a TRUNCATE checkpoint, which goes on without the write lock if it cannot get it.
+    """Tries to empty the write-ahead log, and says whether it has.
 
-    Once a checkpoint has folded all of the log, the next write starts it anew and cuts it off.
+    A TRUNCATE checkpoint would go on without the write lock if it could not get that. But once a
+    checkpoint has folded all of the log, the next write starts it anew and cuts it off.
     """
     with closing(connect(path)) as lock_holder:
         lock_holder.execute("BEGIN IMMEDIATE")

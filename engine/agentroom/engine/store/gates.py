@@ -63,7 +63,7 @@ def newest(gate: str) -> Query[GateCheck]:
 
 
 def in_session(gate: str) -> Query[GateCheck]:
-    """The check whose session waits or runs."""
+    """Selects the check whose session waits or runs."""
     sql = (
         "SELECT * FROM gate_checks INDEXED BY gate_sessions_open"
         " WHERE gate_key = ? AND session = 'running'"
@@ -157,7 +157,7 @@ def history(gate: str, *, only_runs: bool = False) -> Listing[GateCheck]:
 
 
 def strip(gate: str, since: float, cells: int) -> Query[Cell]:
-    """Oldest first. Where there are more checks than cells, each cell stands for as many."""
+    """Selects the checks as cells, oldest first. If there are more checks, they share the cells."""
     return Query(
         lambda row: Cell(Tone(row[0]), row[1], row[2]),
         "SELECT max(tone), min(at), max(at)"
@@ -176,7 +176,7 @@ def tallies(gate: str, since: float) -> Query[GateTally]:
 
 
 def due_at(tx: Transaction, gate: GateConfig) -> float | None:
-    """None until the gate has been served on the schedule that it has now."""
+    """Returns when the gate is due, or None if it has not been served on its present schedule."""
     sql = "SELECT due_at FROM gate_schedules WHERE gate_key = ? AND schedule = ?"
     at: float | None = tx.value(sql, gate.key, gate.schedule)
     return at

@@ -26,7 +26,7 @@ def leave(tx: Transaction, guest: Member) -> None:
 
 
 def note_seen(tx: Transaction, member: Member, at: float | None = None) -> None:
-    """A guest has shown itself, now unless a time is given."""
+    """Records that a guest has shown itself, at that time or else now."""
     if member.role is Role.GUEST:
         join(tx, member)
         sql = "UPDATE guests SET seen_at = max(coalesce(seen_at, 0), ?) WHERE key = ?"
@@ -49,7 +49,7 @@ class Pacing(NamedTuple):
 def next_to_dispatch(
     tx: Transaction, thread: int | None = None, after: int = 0, pacing: Pacing | None = None
 ) -> int | None:
-    """The oldest message whose agent is free to take it."""
+    """Returns the oldest message whose agent is free to take it."""
     if pauses.current(tx, pauses.ROOM):
         return None
     pacing = pacing or Pacing()
@@ -75,7 +75,7 @@ def next_to_dispatch(
 def queue_lengths(
     tx: Transaction, thread: int | None = None, role: Role = Role.AGENT
 ) -> dict[str, int]:
-    """How many messages wait for each member of a role, by name key."""
+    """Counts the messages that wait for each member of a role, by name key."""
     rows = tx.execute(
         f"SELECT recipient_key, count(*) FROM {_WAITING} AND thread = coalesce(?, thread)"
         " GROUP BY recipient_key",
@@ -86,7 +86,7 @@ def queue_lengths(
 
 
 def awaited(tx: Transaction) -> list[Member]:
-    """Everyone for whom mail waits."""
+    """Returns everyone for whom mail waits."""
     rows = tx.execute(
         "SELECT recipient, recipient_role FROM messages INDEXED BY messages_waiting"
         " WHERE state = 'waiting' GROUP BY recipient_key, recipient_role"

@@ -111,7 +111,7 @@ def newest_id(tx: Transaction) -> int:
 def post(
     tx: Transaction, draft: Draft, deliveries: Iterable[tuple[Member, Drop | None]]
 ) -> list[Message]:
-    """One message for each recipient: dropped where a drop is given, else on its way."""
+    """Stores a message for each recipient: as dropped if a drop is given, and else on its way."""
     if draft.sender.role is Role.HUMAN:
         tx.execute(
             "UPDATE threads SET human_key = ?, hops = 0 WHERE id = ?",
@@ -134,7 +134,10 @@ def post(
 def record(
     tx: Transaction, draft: Draft, recipient: Member, refusal: Drop | None, *, is_news: bool
 ) -> int:
-    """A message that is not the room's to deliver. It is only shown, and counts for no guard."""
+    """Stores a message that the room does not deliver.
+
+    It is only shown, and counts for no guard.
+    """
     message_id = _insert(tx, draft, recipient, None)
     if is_news:
         events.record(tx, EventKind.POSTED, message=message_id)
@@ -232,7 +235,7 @@ def drop(tx: Transaction, message_id: int, why: Drop) -> None:
 
 
 def is_echo(tx: Transaction, message: Message) -> bool:
-    """Whether its recipient has had this text from its sender in this thread."""
+    """Says whether its recipient has had this text from its sender in this thread."""
     return bool(
         tx.value(
             "SELECT 1 FROM messages INDEXED BY messages_by_text WHERE thread = ?"

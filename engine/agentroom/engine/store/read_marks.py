@@ -112,7 +112,7 @@ def denials(tx: Transaction) -> list[Denial]:
 
 
 def see_thread(tx: Transaction, human_key: str, thread: int, up_to: int, *, drops: bool) -> None:
-    """Its drops, or else all its messages but the questions that others have asked."""
+    """Marks as seen a thread's drops, or else all its messages but the questions of others."""
     earlier = "SELECT id FROM messages WHERE thread = ?1 AND id <= ?2"
     earlier += " AND state = 'dropped'" if drops else f" AND NOT {_IS_ANOTHERS_QUESTION}"
     tx.execute(

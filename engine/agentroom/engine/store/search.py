@@ -89,7 +89,7 @@ def _condition(field: str, value: str) -> tuple[str, object]:
 
 
 def _containing(word: str) -> tuple[str, str]:
-    """LIKE is the quicker, but ignores case only in ASCII."""
+    """Returns an operator and its pattern. LIKE is the quicker, but ignores case only in ASCII."""
     if all(c.isascii() or c.lower() == c.upper() for c in word):
         return "LIKE ? ESCAPE '\\'", "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
     return "GLOB ?", f"*{''.join(map(_any_case, word))}*"

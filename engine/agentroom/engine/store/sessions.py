@@ -16,7 +16,7 @@ class SavedSession(NamedTuple):
 
 
 def find(tx: Transaction, agent: AgentConfig, thread: int) -> SavedSession | None:
-    """A session belongs to one program in one folder: a change of either starts a new one."""
+    """Returns the agent's session in the thread, unless its kind or its folder has changed."""
     row = tx.execute(
         "SELECT session_id, totals, seen_delivery FROM sessions"
         " WHERE thread = ? AND agent_key = ? AND kind = ? AND cwd = ?",

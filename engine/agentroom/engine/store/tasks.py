@@ -50,7 +50,7 @@ _REPLY = Record(Reply, turn="turn", body="body", recipients=_RECIPIENT.each_at("
 
 
 def nudging_is_on(tx: Transaction, config: Config) -> bool:
-    """The switch holds until `enabled` in the config is changed."""
+    """Says whether nudging is on. The switch holds until `enabled` in the config is changed."""
     switched = tx.value(
         "SELECT is_on FROM nudge_switch WHERE was_enabled = ?", config.nudge.enabled
     )

@@ -60,7 +60,7 @@ def latest(tx: Transaction, count: int) -> list[tuple[int, float]]:
 
 
 def requests(tx: Transaction, thread: int, up_to_turn: int) -> list[str]:
-    """What its agents were asked by anyone but each other."""
+    """Returns what its agents were asked by anyone but each other."""
     rows = tx.execute(
         "SELECT body FROM messages WHERE thread = ? AND sender_role != 'agent' AND handled_by <= ?"
         " ORDER BY id",
@@ -81,7 +81,7 @@ def result_from(stored: str | None) -> ThreadResult:
 
 
 def openings_since(tx: Transaction, since: float) -> list[Message]:
-    """The first message, without its body, of each thread in which anything has happened."""
+    """Returns the first message, without its body, of each thread that has been active since."""
     rows = tx.execute(
         f"SELECT {messages.COLUMNS} FROM messages WHERE id IN"
         " (SELECT min(id) FROM messages WHERE thread IN"
@@ -119,12 +119,12 @@ def last_between(tx: Transaction, one: Member, others: list[Member]) -> int | No
 
 
 def memory(thread: int, agent: Member) -> Query[Message]:
-    """What an agent may know of a thread, newest first."""
+    """Selects what an agent may know of a thread, newest first."""
     return messages.select(f"{_IS_REMEMBERED} ORDER BY id DESC", thread, agent.key)
 
 
 def unseen(thread: int, agent: Member, seen_delivery: int) -> Query[Message]:
-    """The part of the memory that an agent's own session lacks."""
+    """Selects the part of the memory that an agent's own session lacks."""
     return messages.select(
         f"{_IS_REMEMBERED} AND delivery > ?3"
         " AND NOT (sender_key = ?2 AND written_by IS NOT NULL)"
@@ -163,7 +163,7 @@ def last_word(thread: int) -> Query[Message]:
 
 
 def settle(tx: Transaction, thread: int) -> None:
-    """If the thread has gone quiet, puts its last word before its human."""
+    """Shows a thread's last word to its human, if the thread has gone quiet."""
     if not is_quiet(tx, thread):
         return
     word = tx.one(last_word(thread))

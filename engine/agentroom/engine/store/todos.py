@@ -220,7 +220,10 @@ def status(tx: Transaction, todo_id: int) -> TodoStatus:
 
 
 def _queued(tx: Transaction, work: Work, own: Sequence[Review]) -> Queued | None:
-    """An author's place in the queue names only its agent. All such places wait for one window."""
+    """Finds the todo's place in the queue.
+
+    An author's place names only its agent, but all such places wait for the same window.
+    """
     is_due = work.due and work.state is WorkState.WAITING
     for job in queue.waiting_jobs(tx):
         is_for_its_agent = is_due and (job.kind, job.agent) == (Cause.CHILD, work.agent)

@@ -22,7 +22,7 @@ class Transaction:
     def __init__(
         self, connection: sqlite3.Connection, now: float, at_end: ExitStack | None = None
     ) -> None:
-        """Only one that writes has `at_end`, which is closed after its commit."""
+        """Wraps a connection. A transaction that writes has `at_end`, closed after its commit."""
         self._connection = connection
         self.now = now
         self._at_end = at_end
@@ -49,7 +49,7 @@ class Transaction:
         self.execute(sql, *columns.values(), *where.values())
 
     def value(self, sql: str, *parameters: object) -> Any:
-        """The first column of the first row, or None."""
+        """Returns the first column of the first row, or None."""
         row = self.execute(sql, *parameters).fetchone()
         return None if row is None else row[0]
 

@@ -59,7 +59,7 @@ def _billed_today(tx: Transaction) -> Totals:
 
 
 def _of_other_rooms(tx: Transaction, limits: AllRooms) -> Totals:
-    """Their own ledgers are read, so there is no second count to keep right."""
+    """Sums up the other rooms' day from their own ledgers, so that no second count is needed."""
     if limits.daily_turns is not None or limits.daily_usd is not None:
         # No other room can add a turn, or its price, between this look and this room's commit.
         tx.hold(Locks(limits.rooms_dir), "turns")
@@ -135,7 +135,7 @@ def totals_by_job(tx: Transaction, since: float) -> dict[int, Totals]:
 
 
 def live_nudges(tx: Transaction, since: float) -> list[tuple[float, str, Totals]]:
-    """For each live session that was nudged: when it first was, its name, and how often."""
+    """Returns each nudged live session: when it first was nudged, its name, and how often."""
     rows = tx.execute(
         f"SELECT min(started_at), agent, {_TOTALS} FROM turns"
         " WHERE started_at > ? AND thread IS NULL AND job IS NULL GROUP BY agent_key",

@@ -67,7 +67,7 @@ def hold_reply(
     changed_tree: bool,
     made_new_call: bool,
 ) -> tuple[Stop, TaskTurn]:
-    """Only new work replaces an answer. Other words are added to it, and silence adds nothing."""
+    """Keeps a turn's reply. Only new work replaces an earlier answer; other words are added."""
     # After a failed check and a mend, even "Done." is newer than the answer that failed.
     may_confirm = turn.order.cause is Cause.NUDGE and not (turn.task.check and changed_tree)
     stop, text = turn_end.read_stop(result, may_confirm=may_confirm)
@@ -125,7 +125,10 @@ def is_redirected(tx: Transaction, turn: TaskTurn, result: TurnResult) -> bool:
 
 
 def _unreached_warning(tx: Transaction, config: Config, reply: Message) -> str:
-    """A summary names members too, so a mention inside a line is left for a human to judge."""
+    """Warns of a mention inside a line.
+
+    That is not delivered, since a summary names members too.
+    """
     roster = mailboxes.roster(tx, config)
     members, unknown = routes.unreached(reply.body, reply.sender, reply.recipient, roster)
     names = one_line(listed([member.name for member in members]), 200) if members else ""

@@ -139,7 +139,7 @@ def _start_of_plan(tasks: Sequence[Todo], stored: Mapping[int, Todo]) -> int | N
 
 
 def _can_lead(todo: Todo, item: ListItem) -> bool:
-    """Whether the next task can follow it. One that is ticked and stuck was done by hand."""
+    """Says whether the next task can follow it. One that is ticked and stuck was done by hand."""
     has_work = todo.state.is_finished or todo.state in (TodoState.RUNNING, TodoState.MERGED)
     return has_work or not (item.is_done or todo.state is TodoState.DISCARDED)
 

@@ -104,13 +104,13 @@ class Meter:
         self._total, self._in_total = total, set(self._calls)
 
     def _note_model(self, model: str | None) -> None:
-        """A gateway on the user's own machine shows itself by the model that answers."""
+        """Takes a local server for a gateway that bills, if a vendor's model answers through it."""
         is_own_server = self._expected is Billing.LOCAL and self._agent.base_url
         if model and is_own_server and billing_of(self._agent._replace(model=model)).is_billed:
             self._billing = Billing.REPORTED
 
     def _believes_zero(self, total: Cost) -> bool:
-        """A gateway or a CLI also reports 0 for a model whose price it does not know."""
+        """Says whether $0 is true. A gateway or a CLI also reports that for an unknown price."""
         if self._agent.price:
             return False
         is_seller = self._agent.base_url == PRESETS["openrouter"].base_url
@@ -139,7 +139,7 @@ class Meter:
         )
 
     def _rest(self) -> ModelCall | None:
-        """What the agent's sum has beyond the calls that it told of."""
+        """Returns what the agent's sum has beyond the calls that it told of."""
         total, told = self._total, [self._calls[each] for each in self._in_total]
         read, written, cached = (
             max(0, (getattr(total, name) or 0) - sum(getattr(call, name) for call in told))
@@ -152,7 +152,7 @@ class Meter:
         return ModelCall("", model, read, written, cached)
 
     def _beyond_total(self) -> list[tuple[ModelCall, int]]:
-        """The calls that no reported sum of dollars covers, each with how often it counts."""
+        """Returns the calls that no reported sum covers, each with how often it counts."""
         if self._total.usd is not None:
             return [(call, 1) for call in self._calls.values() if call.id not in self._in_total]
         calls = [(call, 1) for call in self._calls.values()]

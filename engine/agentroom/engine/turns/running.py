@@ -82,7 +82,10 @@ class RunningTurn:
         self._end(TurnResult(Outcome.CANCELLED, error=reason))
 
     def _end_if_over(self) -> None:
-        """A call that is paid for may finish, and so may a turn that has only its reply to give."""
+        """Ends a turn that is over its limit.
+
+        A paid call may finish, and so may the final reply.
+        """
         if self._over is None:
             return
         (cap, calls), meter = self._over, self.progress.meter

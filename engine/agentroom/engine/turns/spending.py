@@ -42,14 +42,14 @@ def bills_a_key(tx: Transaction, agent: AgentConfig) -> bool:
 
 
 def shared_caps(tx: Transaction, limits: Limits, used: Usage | None = None) -> list[Cap]:
-    """Of tokens and dollars. Running turns count. `used` spares a caller a second count."""
+    """Returns the daily caps of tokens and dollars. `used` spares a caller a second count."""
     used = used or usage.current(tx, limits)
     daily = guards.daily_caps(used, limits) + guards.default_caps(used, limits)
     return [cap for cap in daily if cap.unit != "turns"]
 
 
 def caps_of_turn(tx: Transaction, limits: Limits, turn_id: int) -> list[Cap]:
-    """Each with what other turns have used of it."""
+    """Returns the caps that bind a turn, each with what other turns have used of it."""
     turn = tx.one(ledger.by_id(turn_id))
     less = Cost(-(turn.cost.tokens or 0), usd=-(turn.cost.usd or 0))
     own = budgets.caps(tx, budgets.of_job(tx, turn.job))
@@ -63,7 +63,10 @@ def caps_of_turn(tx: Transaction, limits: Limits, turn_id: int) -> list[Cap]:
 def price_problem(
     tx: Transaction, agent: AgentConfig, *, may_guess: bool = True
 ) -> PriceProblem | None:
-    """Its latest turn shows that. Before it has had one, a guess loads the table of prices."""
+    """Says why the agent's price is not known, judged by its latest turn.
+
+    Before it has had one, a guess loads the table of prices.
+    """
     if agent.price and agent.price.turn is not None:
         return None
     last, kind = usage.last_turn(tx, agent.name), KINDS[agent.kind]
@@ -113,7 +116,7 @@ def unpriced_agents(tx: Transaction, config: Config, *, may_guess: bool = True) 
 
 
 def is_counted_afterwards(agent: AgentConfig) -> bool:
-    """Whether it may tell what a turn used only once that has ended."""
+    """Says whether it may tell what a turn used only once that has ended."""
     is_far = KINDS[agent.kind].logs_calls_in_a_file and remote_tool(agent.command)
     return bool(is_far) or agent.kind == "acp"
 

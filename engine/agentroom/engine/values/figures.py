@@ -77,7 +77,7 @@ def totals_text(totals: Totals) -> str:
 
 
 def turn_totals(turns: Sequence[Turn], now: float) -> Totals:
-    """Its seconds are by the clock, since turns may run side by side."""
+    """Sums up the turns. The seconds are by the clock, since turns may run side by side."""
     tokens = [turn.cost.tokens for turn in turns if turn.cost.tokens is not None]
     dollars = [turn.cost.usd for turn in turns if turn.cost.usd is not None]
     return Totals(
@@ -106,7 +106,7 @@ def turn_summary(turn: Turn, now: float) -> str:
 
 
 def spending_limits(tokens: int | None, usd: float | None) -> list[str]:
-    """Those that are set."""
+    """Writes out those of the limits that are set."""
     limits = {"tokens": tokens, "usd": usd}
     return [amount_text(limit, unit) for unit, limit in limits.items() if limit is not None]
 

@@ -38,7 +38,7 @@ class Member(NamedTuple):
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name have in common."""
+    """Returns what two spellings of one name have in common."""
     return unicodedata.normalize("NFC", name.casefold())
 
 
@@ -48,7 +48,7 @@ def is_name_character(character: str) -> bool:
 
 
 def name_problem(name: str) -> str | None:
-    """Why no member can have this name, if that is so."""
+    """Says why no member can have this name, if that is so."""
     if name_key(name) in RESERVED_NAMES:
         return f"{quoted(name)} is reserved. Choose another name."
     if not 0 < len(name) <= MAX_NAME_LENGTH or not all(map(is_name_character, name)):

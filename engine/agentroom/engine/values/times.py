@@ -25,7 +25,7 @@ _PART = rf"({_NUMBER})\s*+([a-z]++)\s*+"
 
 
 def parse_duration(text: str) -> float | None:
-    """The seconds in text such as "90", "90s", "5 min" or "1h30m"; None if it is no duration."""
+    """Reads text such as "90", "90s", "5 min" or "1h30m" as seconds. None if it is no duration."""
     text = text.strip().lower()
     if re.fullmatch(_NUMBER, text):
         return float(text)
@@ -38,9 +38,9 @@ def parse_duration(text: str) -> float | None:
 
 
 def parse_deadline(text: str, now: float) -> float | None:
-    """The next "07:00" or "7am", a duration from now, or an ISO time. None if it is none of those.
+    """Reads the next "07:00" or "7am", a duration from now, or an ISO time. Else returns None.
 
-    A bare "7" could be an hour or seconds, so it is none.
+    A bare "7" is refused, since it could be an hour or seconds.
     """
     text = text.strip()
     if found := re.fullmatch(r"(?i)(\d\d?)(?::([0-5]\d)|(?= ?[ap])) ?(?:([ap])\.?m\.?)?", text):
@@ -63,7 +63,7 @@ def parse_deadline(text: str, now: float) -> float | None:
 
 
 def duration_text(seconds: float) -> str:
-    """Such as "0.4s", "42s", "5m", "1h30m" or "3d4h"."""
+    """Writes a duration such as "0.4s", "42s", "5m", "1h30m" or "3d4h"."""
     if 0 < seconds < 0.095:
         return f"{math.ceil(seconds * 1000)}ms"
     if seconds < 9.95:
@@ -77,7 +77,7 @@ def duration_text(seconds: float) -> str:
 
 
 def age_text(seconds: float) -> str:
-    """Such as "just now", "5m ago" or "3d ago"."""
+    """Writes an age such as "just now", "5m ago" or "3d ago"."""
     for length, unit in ((DAY, "d"), (HOUR, "h"), (MINUTE, "m")):
         if seconds >= length:
             return f"{seconds // length:.0f}{unit} ago"
@@ -85,7 +85,7 @@ def age_text(seconds: float) -> str:
 
 
 def stopwatch_text(seconds: float) -> str:
-    """Such as "0:41" or "1:02:03"."""
+    """Writes a time such as "0:41" or "1:02:03"."""
     minutes, rest = divmod(math.floor(max(seconds, 0)), MINUTE)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
@@ -97,7 +97,7 @@ def iso_time(at: float) -> str:
 
 
 def local_time(at: float, now: float, *, seconds: bool = False) -> str:
-    """The time of day, with the date unless that is today."""
+    """Writes the time of day, with the date unless that is today."""
     moment = datetime.fromtimestamp(at)
     date = "" if moment.date() == datetime.fromtimestamp(now).date() else "%b %d "
     return moment.strftime(date + ("%H:%M:%S" if seconds else "%H:%M"))

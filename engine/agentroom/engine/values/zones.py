@@ -11,10 +11,10 @@ def zone(name: str) -> tzinfo | None:
 
 
 def wall_time(at: float, zone_name: str) -> datetime:
-    """With no zone attached, so that sums with it follow the clock on the wall."""
+    """Returns the time with no zone attached, so that sums with it follow the clock on the wall."""
     return datetime.fromtimestamp(at, zone(zone_name)).replace(tzinfo=None)
 
 
 def instant(moment: datetime, zone_name: str) -> float:
-    """A moment that names a zone of its own keeps it."""
+    """Returns the timestamp of a moment in that zone, unless it names a zone of its own."""
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone(zone_name))).timestamp()

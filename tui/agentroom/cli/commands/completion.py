@@ -164,7 +164,7 @@ def offer_for(text: str) -> Offer:
 
 
 def _split(text: str) -> list[str]:
-    """The last word is the one being typed, which may be empty or inside quotes."""
+    """Splits a line into words. The last is being typed, so it may be empty or inside quotes."""
     for closing in ("", '"', "'"):
         with suppress(ValueError):
             *words, typed = shlex.split(f"{text}\0{closing}")

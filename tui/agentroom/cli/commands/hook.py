@@ -15,7 +15,7 @@ _HOOK_PATIENCE = 5
 
 
 def stop_hook(call: Invocation) -> int:
-    """Whatever this raises, the program exits 0, and the session stops as it would have."""
+    """Answers a Stop hook. If this raises, the program exits 0, and the session stops as usual."""
     if os.environ.get("AGENTROOM_TURN"):
         return 0
     config, payload = call.config, read_payload()

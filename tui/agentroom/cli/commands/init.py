@@ -110,7 +110,7 @@ def _chosen_check(project: str) -> Proposal | None:
 
 
 def _chosen_team(project: str) -> str | None:
-    """Linking lets a team's members spend turns, so it is offered and never assumed."""
+    """Asks which team to link. None is assumed, since a link lets its members spend turns."""
     found = Installation(os.path.expanduser(AGMSG_ROOT), os.environ).teams()
     teams = sorted(found, key=lambda team: project not in team.projects)
     if not teams:

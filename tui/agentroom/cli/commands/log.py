@@ -48,7 +48,7 @@ def log(call: Invocation) -> int:
 
 
 def _news(tx: Transaction, listing: Listing[Message], seen: int) -> tuple[int, list[Message]]:
-    """The messages that were posted or dropped after an event, and the newest event."""
+    """Returns the newest event, and the messages that were posted or dropped after event `seen`."""
     news = tx.all(events.after(seen))
     ids = dict.fromkeys(e.message for e in news if e.kind in (EventKind.POSTED, EventKind.DROPPED))
     found = (tx.first(listing.with_id(message)) for message in ids if message)

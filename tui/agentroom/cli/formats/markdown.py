@@ -20,13 +20,13 @@ _LONGEST_PARSED = 200_000
 
 
 def inline(text: str) -> str:
-    """One line, whose only markup is its code."""
+    """Makes the text one line, whose only markup is its code."""
     line = defused(" ".join(text.split()))
     return _CODE_OR_MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", line)
 
 
 def block_quote(text: str) -> str:
-    """Its own Markdown still works, and the quote's end closes whatever it leaves open.
+    """Quotes Markdown, so that the quote's end closes whatever the text leaves open.
 
     Only HTML and footnotes reach out of a quote. They become text, or failing that all is code.
     """

@@ -92,5 +92,5 @@ def turn_detail_text(detail: TurnDetail, now: float) -> str:
 
 
 def quote(text: str) -> str:
-    """Behind a bar, so that no line of it can pass for one of ours."""
+    """Puts the text behind a bar, so that no line of it can pass for one of ours."""
     return "  │ " + text.rstrip("\r\n").replace("\n", "\n  │ ")

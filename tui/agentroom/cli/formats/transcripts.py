@@ -140,7 +140,7 @@ def fusion_markdown(fusion: Fusion, now: float) -> str:
 def _word(
     copies: list[Message], writer: Turn | None, steps: list[TaskStep], now: float
 ) -> Iterator[str]:
-    """One text, however many it went to."""
+    """Writes out a message once, however many recipients it had."""
     first = copies[0]
     recipients = ", ".join(copy.recipient.name for copy in copies)
     yield f"## {inline(f'{first.sender.name} → {recipients}')}"

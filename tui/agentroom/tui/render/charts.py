@@ -11,7 +11,10 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 def sparkline(figures: Sequence[float], nothing: str = "▁") -> str:
-    """No bar is a whole cell high, so that lines above each other stay apart."""
+    """Draws a line of bars.
+
+    None is a whole cell high, so that lines above each other stay apart.
+    """
     most = max(figures, default=0) or 1
     return "".join(_EIGHTHS[max(2, round(6 * f / most))] if f else nothing for f in figures)
 
@@ -19,7 +22,7 @@ def sparkline(figures: Sequence[float], nothing: str = "▁") -> str:
 def stacked_bars(
     series: Sequence[tuple[Sequence[float], Style]], height: int, bar_width: int
 ) -> list[list[Span]]:
-    """Top line first. A cell has the colour of the series that fills its middle."""
+    """Draws bars, the top line first. A cell has the colour of the series that fills its middle."""
     columns = [list(accumulate(slices)) for slices in zip(*(s for s, _ in series), strict=True)]
     most = max((tops[-1] for tops in columns), default=0) or 1
     gap = " " if bar_width > 2 else ""

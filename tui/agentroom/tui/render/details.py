@@ -156,7 +156,7 @@ def trust_question(untrusted: UntrustedConfigError, palette: Palette) -> list[Pa
 
 
 def _changes_since_trust(untrusted: UntrustedConfigError, palette: Palette) -> Iterator[Paragraph]:
-    """Each under the heading of its table, without which a key says little."""
+    """Yields the changed lines, each under the heading of its table."""
     # Here, since the first screen has no time to load it.
     from difflib import unified_diff
 
@@ -177,7 +177,7 @@ def _changes_since_trust(untrusted: UntrustedConfigError, palette: Palette) -> I
 
 
 def key_help(here: Place, palette: Palette) -> list[Paragraph]:
-    """This view's keys come first."""
+    """Lists all the keys, with those of this view first."""
     paragraphs = []
     for place in dict.fromkeys([here, *Place]):
         paragraphs.append(Paragraph(place.value, palette.strong))
@@ -200,7 +200,7 @@ def key_help(here: Place, palette: Palette) -> list[Paragraph]:
 
 
 def section(title: str, text: str | bool | None, palette: Palette) -> Iterator[Paragraph]:
-    """Nothing, if there is no text."""
+    """Yields a title and its text, or nothing if there is no text."""
     if text:
         yield Paragraph(f"\n{title}", palette.strong)
         yield Paragraph(str(text), palette.text, ("┃ ", palette.faint))

@@ -60,7 +60,7 @@ def rendered(text: str, bar: Span, palette: Palette, *, highlights: bool = True)
 
 
 def end_of(text: str, characters: int) -> str:
-    """About so much of its end, from a line's start, and as code if it is inside a fence."""
+    """Returns about so much of the text's end, from a line's start, and with any open fence."""
     if len(text) <= characters:
         return text.rstrip()
     cut = text.find("\n", len(text) - characters, len(text) - characters // 2) + 1
@@ -119,7 +119,7 @@ class _Page:
                 yield self._line([("─" * 20, palette.faint)])
 
     def _gap_before(self, token: "Token") -> Iterator[Paragraph]:
-        """One blank line, where the writer left any."""
+        """Yields one blank line where the writer left any."""
         if token.map:
             start, end = token.map
             if any(not line.strip(" >") for line in self._lines[self._next_line : start]):
@@ -195,7 +195,7 @@ def is_known(language: str) -> bool:
 
 
 def highlighted(code: str, language: str, palette: Palette) -> list[list[Span]]:
-    """A list of spans for each line."""
+    """Returns a list of spans for each line."""
     plain = code.split("\n")
     if (
         not is_known(language)

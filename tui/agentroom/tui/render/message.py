@@ -93,12 +93,12 @@ def _is_echo(message: Message) -> bool:
 
 
 def _drop_ink(message: Message, palette: Palette) -> Style:
-    """An echo is no failure: nothing is lost with it."""
+    """Returns the colour of a drop. An echo is muted, since nothing is lost with it."""
     return palette.muted if _is_echo(message) else palette.bad
 
 
 def _body(item: Preview, frame: Frame) -> list[Strip]:
-    """A message that is folded keeps its end in view, since that is where it asks or concludes."""
+    """Draws the text. A folded one keeps its end in view, where it asks or concludes."""
     palette, width, most, message = frame.palette, frame.width, frame.body_lines, item.message
     bar = (
         ("┆ ", _drop_ink(message, palette))
@@ -136,7 +136,7 @@ def _body(item: Preview, frame: Frame) -> list[Strip]:
 
 
 def _around_matches(body: str, bar: Span, frame: Frame) -> Iterator[Paragraph]:
-    """Plain, and from just before the first match."""
+    """Yields the text without markup, from just before the first match."""
     text, ink = printable(body), frame.palette.text
     pattern = re.compile(f"({'|'.join(map(re.escape, frame.words))})", re.IGNORECASE)
     first = found.start() if (found := pattern.search(text)) else 0

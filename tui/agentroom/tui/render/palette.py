@@ -48,7 +48,7 @@ def palette_of_theme(theme: Theme, members: Sequence[str]) -> Palette:
 
 
 def colourless_palette() -> Palette:
-    """For NO_COLOR: the terminal's own colours, with weight where others have a hue."""
+    """Returns the palette for NO_COLOR, which has bold type where the others have a colour."""
     plain, bold = Style(), Style(bold=True)
     return Palette(
         **dict.fromkeys(("text", "muted", "faint", "good", "code"), plain),
@@ -80,7 +80,7 @@ COLOURLESS_THEME = BUILTIN_THEMES["ansi-dark"]
 
 
 def _places(members: Sequence[str], colours: int) -> dict[str, int]:
-    """By the name, so that a member keeps its colour; but the next free one while any is free."""
+    """Picks the colour of each member by its name, or else the next one that is free."""
     places: dict[str, int] = {}
     for key in members[:colours]:
         choices = ((_hash(key) + step) % colours for step in range(colours))

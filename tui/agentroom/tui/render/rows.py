@@ -33,7 +33,7 @@ class Paragraph(NamedTuple):
 
 
 def row(width: int, left: Iterable[Span], right: Iterable[Span] = ()) -> Strip:
-    """One line, exactly this wide. Where both sides do not fit, the left gives way."""
+    """Draws one line, exactly this wide. If both sides do not fit, the left one is cut."""
     start, end = _strip(left), _strip(right)
     room = max(0, width - end.cell_length - bool(end.cell_length))
     if start.cell_length > room:
@@ -57,7 +57,7 @@ def _strip(spans: Iterable[Span]) -> Strip:
 
 
 def padded(text: str, width: int) -> str:
-    """Exactly this wide, as a table's column."""
+    """Pads or cuts the text to exactly this width."""
     text = defused(text)
     if cell_len(text) > width > 0:
         return set_cell_size(text, width - 1) + "…"
@@ -65,7 +65,7 @@ def padded(text: str, width: int) -> str:
 
 
 def wrapped(text: str, width: int) -> Iterator[str]:
-    """Printable lines of at most this width, in time that grows with the text and no faster."""
+    """Yields printable lines of at most this width, in linear time."""
     width = max(width, 2)
     for line in printable(text).split("\n"):
         start = 0
@@ -133,7 +133,7 @@ def paragraph_rows(paragraph: Paragraph, width: int) -> list[Strip]:
 
 
 def gauge(used: float, limit: float, width: int, full: Style, empty: Style) -> list[Span]:
-    """Empty only when nothing is used, and full only when all is."""
+    """Draws a bar that is empty only when nothing is used, and full only when all is."""
     cells = width
     if used < limit:
         cells = min(width - 1, max(used > 0, round(width * used / limit)))

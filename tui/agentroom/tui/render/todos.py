@@ -120,7 +120,7 @@ class TodoWriter(NamedTuple):
         return self.status.todo.reason_text if is_quoted else ""
 
     def _remark(self, shape: str, text: str, ink: Style) -> Iterator[Paragraph]:
-        """Its first line is ours. What follows is quoted."""
+        """Yields a remark: its first line as our own words, and the rest as a quote."""
         first, _, quoted = readable(text, self.status.attempt).partition("\n")
         yield _marked(shape, first, ink, self.palette)
         yield from self._markdown(quoted, "  ┃ ") if quoted.strip() else ()

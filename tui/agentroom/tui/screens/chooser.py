@@ -40,7 +40,7 @@ class Chooser(ModalScreen[T], inherit_bindings=False):
         options: Sequence[Option[T]],
         on_move: Callable[[T], None] = lambda _: None,
     ) -> None:
-        """The title is read as markup."""
+        """Makes the list. The title is read as markup."""
         super().__init__()
         self._title = title
         self._on_move = on_move

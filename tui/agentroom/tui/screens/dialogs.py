@@ -52,7 +52,7 @@ class QuitQuestion(Confirm):
         return [*([hint("leave_running")] if self._leave_running else []), *super().hints()]
 
     def action_yes(self) -> None:
-        """It needs no pause, since no word begins with "qy"."""
+        """Says yes without the usual pause, since no word begins with "qy"."""
         self.dismiss(True)
 
     def action_leave_running(self) -> None:
@@ -120,7 +120,7 @@ class TextReader(ModalScreen[None], TextActions, inherit_bindings=False):
     def __init__(
         self, title: str, paragraphs: Sequence[Paragraph], text: str | None = None
     ) -> None:
-        """The title is read as markup. `text` is what is copied, if not all that is shown."""
+        """Makes the screen. The title is read as markup, and `text` is what a copy takes."""
         super().__init__()
         self._pane = TextPane(paragraphs)
         self._pane.border_title = title

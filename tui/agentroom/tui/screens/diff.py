@@ -123,7 +123,7 @@ class DiffScreen(ModalScreen[None], TextActions, inherit_bindings=False):
 
     @on(Lines.Moved)
     def _follow_hunks(self) -> None:
-        """A narrow screen has no list of files, so the border names the present one."""
+        """Names the present file in the border, since a narrow screen has no list of files."""
         self._files.redraw()
         files, at = self._hunks.diff.files, self._hunks.file
         name = (

@@ -137,7 +137,7 @@ class RoomView(View):
         ]
 
     def action_next_pane(self, step: int = 1) -> None:
-        """The inbox comes before the threads, which are used less."""
+        """Moves the focus. The inbox comes before the threads, which are used less."""
         panes = [
             each for each in (self.agents, self.gates, self.inbox, self.threads) if each.can_focus
         ]
@@ -272,7 +272,7 @@ class RoomView(View):
         self.confirm(question, "forward", forward)
 
     def _forward_hints(self, preview: Preview | None) -> list[Hint]:
-        """The key spends turns, so it names who gets them."""
+        """Returns the hint for forwarding. That spends turns, so it names who gets them."""
         if not preview or not preview.warnings:
             return []
         said, roster = preview.message, Roster(self.state.config.members)
@@ -297,7 +297,7 @@ class RoomView(View):
         await self.action_submit(send.send_now)
 
     async def action_submit(self, post: Callable[..., list[Message]] = send.send_message) -> None:
-        """On any failure the draft stays."""
+        """Sends the draft, or keeps it on any failure."""
         state, composer = self.state, self.chat.composer
         if self.chat.is_typing_a_search or composer is None:
             self.set_focus(self.inbox)

@@ -88,7 +88,7 @@ class AgentList(Picker[AgentStatus | GuestStatus]):
         return lines
 
     def _facts(self, agent: AgentStatus, state: Span, room: int) -> list[Span]:
-        """Its model, access and state. Where space is short, only its shape says "idle"."""
+        """Returns its model, access and state. Where space is short, only its shape says "idle"."""
         config, muted = agent.config, self.palette.muted
         model = agent.model.removeprefix(f"{config.key}-")
         model = model or ("" if config.kind == config.key else config.kind)

@@ -169,7 +169,7 @@ class Chat(Vertical):
         self.show_state()
 
     async def search_for(self, text: str) -> None:
-        """With no text, the search ends."""
+        """Starts a search, or ends it if the text is empty."""
         if text or self._search_line:
             (await self._search_box()).put(text)
             await self.apply_search()

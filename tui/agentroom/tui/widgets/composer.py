@@ -36,7 +36,7 @@ class Composer(Editor):
         self.action_cursor_down()
 
     def addressed(self) -> tuple[list[str], str]:
-        """The recipients' names, and the body."""
+        """Returns the recipients' names, and the body."""
         roster = Roster(Member(each.name, Role.GUEST) for each in self._state.status.members)
         names, rest = leading_mentions(self.text, roster)
         if not names or self.text[0] not in "@＠":
@@ -44,7 +44,7 @@ class Composer(Editor):
         return names, re.sub(r"\A[:,：，、]?[ \t　]*\n?", "", rest)
 
     def completions(self) -> list[str]:
-        """What may stand in place of the word before the cursor: an @name, or else a path."""
+        """Returns what may replace the word before the cursor: an @name, or else a path."""
         word = self._word()
         if word[:1] not in ("@", "＠"):
             return _paths(self._state.config.project, word) if re.search(r"\w[/.]", word) else []
@@ -58,7 +58,7 @@ class Composer(Editor):
         return re.split(r"[\s,`\"'(]", before)[-1]
 
     def action_complete(self) -> None:
-        """As a shell does, it completes a path only as far as all that fit agree."""
+        """Completes a name, or a path as far as all that fit agree."""
         word, (line, column) = self._word(), self.cursor_location
         if found := self.completions() or _paths(self._state.config.project, word):
             is_whole = word[0] in "@＠" or not (found[1:] or found[0].endswith("/"))
@@ -72,7 +72,7 @@ class Composer(Editor):
 
 
 def _paths(project: str, start: str) -> list[str]:
-    """From the project's folder. A folder ends in "/"."""
+    """Returns the project's paths that begin so. A folder ends in "/"."""
     if not start or not start.isprintable():
         return []
     found = islice(glob.iglob(f"{glob.escape(start)}*", root_dir=project), 1000)

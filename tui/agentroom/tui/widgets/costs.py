@@ -65,7 +65,7 @@ class Spent(NamedTuple):
 
 
 def slices_for(period: float, width: int) -> int:
-    """Of a round length, and so that their bars fill most of the width."""
+    """Returns how many slices of a round length fill most of the width with their bars."""
     room = width - _AXIS
     return max(_SLICES[int(period)], key=lambda slices: (room // slices * slices, slices))
 
@@ -199,7 +199,7 @@ class Spending(Lines):
         return row(width, titles, [(columns, palette.muted)])
 
     def _rows(self, tab: Tab, width: int) -> tuple[list[Strip], str]:
-        """With what stands in for none."""
+        """Returns the tab's rows, and the text to show if there are none."""
         palette, spent = self.palette, self.spent
 
         def line(left: list[Span], totals: Totals) -> Strip:

@@ -270,7 +270,7 @@ class FileList(Lines):
 
 
 def _end_of(path: str, width: int) -> str:
-    """A file's name says more than its folders."""
+    """Cuts a path from its start, since a file's name says more than its folders."""
     if cell_len(path) <= width:
         return path
     end = path[-max(1, width - 1) :]

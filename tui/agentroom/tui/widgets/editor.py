@@ -25,7 +25,7 @@ class LineEditor(TextArea, TakesText):
         self.replace(self._fitted(text), *self.selection, maintain_selection_offset=False)
 
     def put(self, text: str) -> None:
-        """In place of all that is there."""
+        """Replaces all the text."""
         self.clear()
         self.take(text)
 

@@ -37,7 +37,7 @@ class FindingList(Picker[Finding]):
         return max(2, self.app.size.height // (3 if is_wide(self) else 6))
 
     def draw_item(self, item: Finding, width: int) -> list[Strip]:
-        """Where there is room, a second line has its place and its reviewers."""
+        """Draws a finding. Where there is room, a second line has its place and its reviewers."""
         assert self.review
         palette, ink = self.palette, _ink(item, self.review, self.palette)
         shape = _SHAPES[item.state] if item.located or item.state != FindingState.OPEN else "?"

@@ -26,7 +26,7 @@ class Gauges(Lines):
         return bool(usage.dispatches.frees_at or usage.hops.frees_at)
 
     def draw(self, width: int) -> list[Strip]:
-        """Each gauge has the name of its key in [limits]."""
+        """Draws the gauges, each with the name of its key in [limits]."""
         status, limits, palette = self._state.status, self._state.config.limits, self.palette
         usage, hours = status.usage, status.turns_by_hour
         turns = self._countdown(usage.dispatches, limits.dispatches, width)

@@ -53,7 +53,7 @@ class Matches:
         return not self.is_whole and len(self.ids) < self._wanted
 
     def around(self, key: int, page: int) -> list[int]:
-        """Near the oldest that has been found, it asks for more."""
+        """Returns the matches around a key. Near the oldest one so far, it asks for more."""
         place = bisect.bisect_left(self.ids, key)
         if place < page and key < END:
             self._wanted = len(self.ids) + _AT_ONCE
@@ -70,7 +70,7 @@ class Matches:
         self.ids[:0] = reversed(found)
 
     async def look_ahead(self) -> None:
-        """The newest are looked at again where they may have changed."""
+        """Searches the new messages, and again those recent ones that may have changed."""
         async with self._looking_ahead:
             if self._end == END:
                 return
@@ -133,7 +133,7 @@ class Inbox(PagedList[Preview]):
                 self.state.shown_up_to = self._followed_to
 
     async def search(self, search: Search) -> None:
-        """One that asks for nothing shows all again."""
+        """Shows only the matches, or all again if the search is empty."""
         reader = await self.state.search_reader()
         if search == (self.matches.search if self.matches else Search()):
             return
@@ -208,7 +208,7 @@ class Inbox(PagedList[Preview]):
         return self._drawings[key]
 
     def draw_between(self, before: Preview | None, item: Preview, width: int) -> list[Strip]:
-        """A blank line, or a rule where a day or the unread messages begin."""
+        """Draws a blank line, or a rule where a day or the unread messages begin."""
         palette, day = self.palette, datetime.fromtimestamp(item.message.at).date()
         today = date.fromtimestamp(self.state.now)
         marks: list[Span] = []

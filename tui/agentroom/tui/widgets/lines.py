@@ -25,12 +25,12 @@ def palette_of(widget: Widget) -> Palette:
 
 
 def is_wide(widget: Widget) -> bool:
-    """Unlike the screen's class "-wide", this is known before the first layout."""
+    """Says whether the screen is wide. Its class "-wide" is not known before the first layout."""
     return widget.app.size.width >= WIDE
 
 
 def retitle(widget: Widget, title: str) -> None:
-    """Setting a title repaints the whole pane, even if it is the same."""
+    """Sets a title only if it differs, since setting one repaints the whole pane."""
     if widget.border_title != title:
         widget.border_title = title
 
@@ -43,7 +43,7 @@ class TakesText:
         return False
 
     def take(self, text: str) -> None:
-        """Typed or pasted text."""
+        """Inserts typed or pasted text."""
         raise NotImplementedError
 
 

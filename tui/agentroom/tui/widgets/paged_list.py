@@ -50,7 +50,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
         return []
 
     async def fetch(self, around: int, page: int) -> list[T]:
-        """Up to a page before the key, and a page from it on."""
+        """Reads up to a page before the key, and a page from it on."""
         reader = self.state.reader
         older = await reader.all(self._listing.newest_first(around, page))
         newer = await reader.all(self._listing.oldest_first(around, page)) if around < END else []
@@ -102,7 +102,7 @@ class PagedList(Lines, Generic[T], can_focus=True):
             await self._load(self._selected_key)
 
     async def show_listing(self, listing: Listing[T]) -> None:
-        """Another listing opens at its end."""
+        """Shows a listing. One that differs from the present one opens at its end."""
         async with self._loading:
             before, self._listing = self._listing, listing
             await self._load(self._selected_key if listing == before else END)

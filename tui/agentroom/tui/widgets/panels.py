@@ -152,7 +152,7 @@ class Seats(Lines):
 
 
 def _of_review(review: Review) -> tuple[str, tuple[Seat, ...]]:
-    """Its title, and a seat for the latest turn of each agent that has had one."""
+    """Returns a review's title, and a seat for the latest turn of each agent that has had one."""
     latest = {turn.agent: turn for turn in review.turns}
     seats = [
         Seat(f"{t.agent}: {t.cause}", t.agent, turn=t, problem=t.error) for t in latest.values()

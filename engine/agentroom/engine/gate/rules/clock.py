@@ -69,7 +69,7 @@ def min_interval(gate: GateConfig, rule: Rule, state: GateState) -> tuple[bool, 
 
 
 def blocked_window(gate: GateConfig, rule: Rule, state: GateState) -> tuple[bool, str]:
-    """A window that crosses midnight belongs to the weekday on which it starts."""
+    """Says whether now is in the window. One that crosses midnight belongs to its first day."""
     wall = wall_time(state.now, gate.timezone)
     length = timedelta(seconds=(rule.end - rule.start) % DAY or DAY)
     today = datetime.combine(wall, time()) + timedelta(seconds=rule.start)

@@ -79,7 +79,7 @@ class RuleContext:
             raise RuleError(f"timed out after {duration_text(self.rule.timeout)}")
 
     def run(self, argv: Sequence[str], stdin: bytes = b"") -> capture.Finished:
-        """In the project's folder. A command that cannot start, or is killed, has failed."""
+        """Runs a command in the project's folder. Raises if it cannot start, or is killed."""
         site = self.site
         done = capture.run(argv, site.config.project, site.environment, stdin, self.go_on)
         if not 0 <= done.code < 126:

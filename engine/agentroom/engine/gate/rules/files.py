@@ -22,7 +22,10 @@ def exists(context: RuleContext, state: GateState) -> tuple[bool, str]:
 
 
 def stale(context: RuleContext, state: GateState) -> tuple[bool, str]:
-    """A folder is as fresh as its newest file. A missing path is stale; an empty pattern is not."""
+    """Fires for an old or missing path, but not for a pattern that matches nothing.
+
+    A folder is as fresh as its newest file.
+    """
     limit, found, looked_at = context.rule.older_than, [], 0
     for pattern in context.rule.paths:
         tops = list(_matches(context, pattern))
@@ -41,7 +44,7 @@ def stale(context: RuleContext, state: GateState) -> tuple[bool, str]:
 
 
 def changed(context: RuleContext, state: GateState) -> tuple[bool, str]:
-    """A file that was written again with the same content has not changed."""
+    """Fires if a file's content has changed. Writing the same content again does not count."""
     tops = (path for pattern in context.rule.paths for path in _matches(context, pattern))
     files = dict(sorted(file for top in tops for file in _files_below(context, top)))
     facts = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in files.items()]
@@ -68,7 +71,7 @@ def changed(context: RuleContext, state: GateState) -> tuple[bool, str]:
 
 
 def _report(context: RuleContext, found: list[str]) -> str:
-    """A few names for the reason. Where there are more, the session gets them all."""
+    """Returns a few names for the reason. If there are more, the session gets them all."""
     names = [_shown(context, path) for path in found]
     context.output = "\n".join(names) if len(names) > _NAMED else ""
     return _some(names)
@@ -99,7 +102,7 @@ def _matches(context: RuleContext, pattern: str) -> Iterator[str]:
 
 
 def _files_below(context: RuleContext, top: str) -> Iterator[tuple[str, os.stat_result]]:
-    """The file itself, or all below the folder. A link to a folder further down is not followed."""
+    """Yields the file itself, or all below the folder. It follows no link to another folder."""
     waiting = [(top, os.path.realpath(top))]
     while waiting:
         context.go_on()

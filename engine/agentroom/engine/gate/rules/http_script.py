@@ -16,7 +16,7 @@ _SHOWN = 64 * 1024
 
 
 def fetch(request: Mapping[str, str]) -> tuple[bool, str]:
-    """True and the digest of the page, whose start it prints; or False and what went wrong."""
+    """Prints the start of the page. Returns True and its digest, or False and what went wrong."""
     variable = request["token_env"]
     token = os.environ.get(variable, "").strip()
     if variable and not token:

@@ -14,7 +14,10 @@ from agentroom.engine.values.text import counted, quoted
 
 
 def inbox(context: RuleContext, state: GateState) -> tuple[bool, str]:
-    """An agent cannot fetch another's mail, so its session is handed each message, once."""
+    """Fires for new mail.
+
+    An agent cannot fetch another's, so its session gets each message once.
+    """
     rule, site = context.rule, context.site
     site.catch_up()
     handed_over = mark if type(mark := context.mark_before(state)) is int else 0
