@@ -34,6 +34,16 @@ def morning(checkout, room):
     return room
 
 
+def test_the_key_for_the_next_need_goes_past_the_one_on_which_it_opened(morning):
+    morning.store.write(todos.change, 1, state=TodoState.FAILED)
+
+    async def scenario(user):
+        await user.presses("space", "D")
+        await user.sees("Discard todo 2?")
+
+    drive(control_room(morning), scenario)
+
+
 def test_after_a_night_it_opens_on_the_todo_and_the_room_is_not_drawn(morning):
     async def scenario(user):
         assert list(user.app.views) == [Place.TODOS]

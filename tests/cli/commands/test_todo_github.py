@@ -184,23 +184,22 @@ def test_a_round_that_changes_nothing_needs_a_look(todos, github, opened):
 
 
 @pytest.mark.parametrize(
-    ("line", "exits", "flags"),
+    ("line", "flags"),
     [
-        (f"mkdir .github; {writes('.github/ci.yml')}", 0, []),
-        (writes("b.txt", says="Half of it.\nUNFINISHED"), 1, ["--force"]),
+        (f"mkdir .github; {writes('.github/ci.yml')}", []),
+        (writes("b.txt", says="Half of it.\nUNFINISHED"), ["--force"]),
     ],
 )
-def test_a_change_to_ci_or_a_doubt_is_not_pushed_unasked(todos, github, opened, line, exits, flags):
+def test_a_change_to_ci_or_a_doubt_is_not_pushed_unasked(todos, github, opened, line, flags):
     before = github.tip(BRANCH)
     todos.script(1, ann=line)
     github.set_ci(1, "failure")
     todos.command("sync")
-    todos.run(exits=exits)
+    todos.run(exits=1)
     assert "it lacks the latest work" in todos.command("sync").stdout
     assert (github.tip(BRANCH), needs(todos)) == (before, [1])
-    assert (
-        len(todos.project.sql("SELECT 1 FROM events WHERE text LIKE '%not pushed%'")) == 1 - exits
-    )
+    told = todos.project.sql("SELECT 1 FROM events WHERE text LIKE '%not pushed%'")
+    assert len(told) == (not flags)
     todos.command("pr", 1, *flags)
     assert (github.tip(BRANCH) != before, needs(todos)) == (True, [])
 

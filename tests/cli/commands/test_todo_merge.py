@@ -2,7 +2,13 @@
 
 import shutil
 import signal
+from contextlib import closing
 
+import pytest
+
+from agentroom.engine.store.room import Room
+from agentroom.engine.todos import controls
+from agentroom.engine.values.reviews import Comment
 from tests.support.project import PATIENCE
 from tests.support.todos import CHECK, writes
 
@@ -146,6 +152,33 @@ def test_a_conflict_is_still_shown_once_the_other_todo_is_merged(todos):
     todos.command("merge", 1)
     row = "It conflicts with todo 1, which is merged, in a.\n     → agentroom todo mend 2"
     assert row in todos.command("list").stdout
+
+
+def test_the_todos_that_conflict_in_the_same_files_share_a_line(todos):
+    start(todos, *(writes("a", text) for text in ("one", "two", "three")))
+    assert "It conflicts with todos 2 and 3, in a." in todos.command("list").stdout
+
+
+def test_a_todo_with_unsent_comments_lands_only_by_force(todos, repo, project):
+    start(todos, writes("a"), writes("b"))
+    with closing(Room(project.json("status")[0]["db"])) as room:
+        room.write(controls.comment, 1, Comment("a", 1, False, (), "Why?"))
+    for words in (["--ready"], [1]):
+        assert "1 unsent comment" in todos.command("merge", *words, exits=1).stderr
+        assert repo.files("main") == ["b"]
+    todos.command("merge", 1, "--force")
+    assert repo.files("main") == ["a", "b"]
+
+
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_an_untracked_file_in_the_way_is_named_and_kept(todos, repo, is_ignored):
+    start(todos, writes("a"))
+    (repo.folder / "a").write_text("mine")
+    with (repo.folder / ".git/info/exclude").open("a") as ignored:
+        ignored.write("/a\n" * is_ignored)
+    said = todos.command("merge", 1, exits=1).stderr
+    assert "would replace a, which git does not track. Nothing was changed. Move" in said
+    assert ((repo.folder / "a").read_text(), todos.states) == ("mine", {1: "ready"})
 
 
 def test_a_todo_with_a_pull_request_is_left(todos, repo, project):

@@ -161,6 +161,14 @@ def test_one_cap_pays_for_all_the_todos_and_their_reviews_and_the_next_night_car
     assert shift.states == ["ready"] * 3
 
 
+def test_a_night_that_can_start_no_todo_is_no_success(shift):
+    for name in ("ann", "bob"):
+        shift.add_agent(name, price=Price(turn=1))
+    shift.add()
+    assert not shift.run(usd=0.5).is_success
+    assert (shift.states, shift.causes) == (["waiting"], [])
+
+
 @pytest.mark.parametrize("parallel", [1, 4])
 def test_a_cap_with_no_room_for_a_known_price_leaves_the_rest_waiting(shift, room, parallel):
     room.configure(todo=TodoConfig(parallel=parallel))

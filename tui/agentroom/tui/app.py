@@ -73,7 +73,7 @@ class ControlRoom(BaseApp[None]):
         self._held: tuple[str, Timer] | None = None
         self._quit_question: Confirm | None = None
         self._config = engine.config
-        self._attendant = NeedGuide(self.state, self.show_view, self._ask_about)
+        self._guide = NeedGuide(self.state, self.show_view, self._ask_about)
 
     @property
     def view(self) -> View | None:
@@ -121,7 +121,7 @@ class ControlRoom(BaseApp[None]):
         await self.view.enter()
         await self.view.show(has_changed=True)
         if self._first.need:
-            await self.view.point_to(self._first.need)
+            await self._guide.point_to(self._first.need, self.view)
         self._opened_at = time.monotonic()
         self.call_after_refresh(self._go_to_work)
 
@@ -333,7 +333,7 @@ class ControlRoom(BaseApp[None]):
 
     async def action_next_need(self) -> None:
         if self._has_needs():
-            await self._attendant.go_to_next()
+            await self._guide.go_to_next()
 
     async def action_answer(self) -> None:
         """Opens an approval: a waiting one before a denied call, the selected thread's first."""
@@ -355,7 +355,7 @@ class ControlRoom(BaseApp[None]):
 
     async def action_list_needs(self) -> None:
         if self._has_needs():
-            await self._menus.offer_needs(self.state.status.needs, self._attendant.go_to)
+            await self._menus.offer_needs(self.state.status.needs, self._guide.go_to)
 
     def _has_needs(self) -> bool:
         if not self.state.status.needs:
@@ -378,7 +378,7 @@ class ControlRoom(BaseApp[None]):
         self.state.skip()
 
     async def on_need_list_chosen(self, event: "NeedList.Chosen") -> None:
-        await self._attendant.go_to(event.need)
+        await self._guide.go_to(event.need)
 
     async def action_commands(self) -> None:
         async def run(key: Key) -> None:

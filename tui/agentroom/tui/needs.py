@@ -70,6 +70,10 @@ class NeedGuide:
         # Those that stay once seen, so that the key goes on to the others.
         self._visited: set[str] = set()
 
+    async def point_to(self, need: Need, view: View) -> None:
+        await view.point_to(need)
+        self._visited.add(need.key)
+
     async def go_to_next(self) -> None:
         present = self._state.status.needs
         self._visited &= {need.key for need in present}
@@ -84,8 +88,7 @@ class NeedGuide:
             await self._ask_about(need.approval)
             return
         view = await self._show_view(place_of(need))
-        await view.point_to(need)
-        self._visited.add(need.key)
+        await self.point_to(need, view)
         if need.kind.ends_when_seen:
             await view.attempt(state.room.write(needs.see, state.config, [need]))
         left = sum(other.key != need.key for other in state.status.needs)

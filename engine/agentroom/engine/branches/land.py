@@ -26,7 +26,7 @@ from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, StoppedError, UsageError
 from agentroom.engine.values.tasks import CheckResult
-from agentroom.engine.values.text import joined, listed, one_line, quoted
+from agentroom.engine.values.text import joined, listed, one_line, quoted, some_of
 
 # Two merges must not move the user's checkout at once.
 _CHECKOUT = threading.Lock()
@@ -348,4 +348,16 @@ def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:
             git = git.with_settings(f"branch.{onto}.mergeOptions=")
             git("merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--quiet", merged)
         except GitError as error:
+            if paths := _in_the_way(git, head, merged):
+                raise AgentroomError(
+                    f"The merge would replace {some_of(paths)}, which git does not track. "
+                    f"{UNCHANGED} Move that away, and try again."
+                ) from None
             raise AgentroomError(f"{error} {UNCHANGED}") from None
+
+
+def _in_the_way(git: Git, head: str, merged: str) -> list[str]:
+    """Returns the files that the merge adds, and that the checkout already has."""
+    listing = ("diff-tree", "-r", "--name-only", "-z", "--diff-filter=A", head, merged)
+    top = git("rev-parse", "--show-toplevel")
+    return [path for path in Git(top).names(*listing) if os.path.lexists(f"{top}/{path}")]

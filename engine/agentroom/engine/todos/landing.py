@@ -24,7 +24,8 @@ from agentroom.engine.todos import controls
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError, StoppedError
-from agentroom.engine.values.text import joined
+from agentroom.engine.values.reviews import Comment
+from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.todos import Doubt, Reason, ReasonKind, Todo, TodoState, parents_first
 
 
@@ -35,6 +36,8 @@ class Consent(NamedTuple):
     doubts: Sequence[Doubt] = ()
     # The work as it is, whatever its state.
     is_forced: bool = False
+    # Their own comments, which they were told will not be sent.
+    comments: Sequence[Comment] = ()
 
 
 NO_CONSENT = Consent()
@@ -45,14 +48,14 @@ class Ready(NamedTuple):
 
     # In the order in which they land.
     taken: Sequence[Todo]
-    # Those that build on a todo which is not taken, each with that one's id.
-    held: Mapping[int, int]
-    # Why each of the others is skipped.
-    left: Mapping[int, str]
+    # Those that a merge would refuse, each with what must happen first.
+    held: Mapping[int, str]
+    # Those that land with a pull request, and not here.
+    published: Sequence[int]
 
     @property
     def notes(self) -> list[str]:
-        return [f"Todo {todo} is skipped: {why}." for todo, why in self.left.items()]
+        return [f"Todo {t} is skipped: merge its pull request instead." for t in self.published]
 
 
 class Merged(NamedTuple):
@@ -83,21 +86,21 @@ def branch_of(runner: Runner, todo: Todo, attempt: Work) -> Branch:
 
 
 def ready(tx: Transaction) -> Ready:
-    found, left = [], {}
+    found, held, published = [], {}, []
     for each in (todo for todo in todos.open_ones(tx) if todo.state is TodoState.READY):
         if branches.of_job(tx, each.id)[-1].pull_request:
-            left[each.id] = "merge its pull request instead"
+            published.append(each.id)
         elif each.comments:
-            left[each.id] = "send your comments on it first"
+            held[each.id] = "send your comments on it first"
         else:
             found.append(each.id)
-    taken, held = dict[int, Todo](), {}
+    taken: dict[int, Todo] = {}
     for todo, parent in _in_order(tx, found).items():
         if parent and parent not in taken:
-            held[todo] = parent
+            held[todo] = f"todo {parent} must land first"
         else:
             taken[todo] = todos.read(tx, todo)
-    return Ready(list(taken.values()), held, left)
+    return Ready(list(taken.values()), held, published)
 
 
 def _in_order(tx: Transaction, ids: Sequence[int]) -> dict[int, int | None]:
@@ -124,6 +127,7 @@ async def merge(
                 await locks.enter_async_context(locked(runner, todo_id))
                 if parent in left:
                     raise left_with(f"todo {parent}")
+                await runner.room.read(_require_comments_sent, todo_id, consents[todo_id])
                 if parent not in fit:
                     await runner.room.read(controls.require_parent_closed, todo)
                 fit[todo_id], _ = await fit_to_land(runner, todo_id, consents[todo_id])
@@ -135,6 +139,15 @@ async def merge(
     left.update(landed.left)
     in_order = {todo: left[todo] for todo in parents if todo in left}
     return Merged(joined(" ", [landed.text, *said.values()]), in_order)
+
+
+def _require_comments_sent(tx: Transaction, todo_id: int, consent: Consent) -> None:
+    unsent = [each for each in todos.read(tx, todo_id).comments if each not in consent.comments]
+    if unsent and not consent.is_forced:
+        raise AgentroomError(
+            f"Todo {todo_id} has {counted(len(unsent), 'unsent comment')}. Send your comments "
+            f"with: agentroom todo reply {todo_id} TEXT. To merge it as it is, add --force."
+        )
 
 
 async def _land(

@@ -78,8 +78,8 @@ class NightPlan(NamedTuple):
 
 class NightResult(NamedTuple):
     todos: Sequence[TodoStatus]
-    # Whether all that it tried ended ready, or needed no change, and no update of a pull
-    # request failed.
+    # Whether it tried a todo, all that it tried ended ready or needed no change, and each pull
+    # request has its todo's work.
     is_success: bool
 
 
@@ -188,7 +188,7 @@ class NightRun:
             )
             tried = [each.todo.state for each in ended if each.todo.id in self._tried]
             has_failed = self._has_failed_update or any(state in unready for state in tried)
-            return NightResult(ended, not has_failed)
+            return NightResult(ended, bool(tried) and not has_failed)
 
         return await self._runner.write_retrying(end)
 

@@ -100,7 +100,7 @@ class TodoPullRequest:
         return [f"not acted on. {line}" for line in found.left_out]
 
     async def update_after_a_round(self) -> bool:
-        """Updates a finished todo's pull request, if that is due. Returns False if it fails."""
+        """Updates a finished todo's pull request. Returns False if that is due and not done."""
         todo = (await self._status()).todo
         if not todo.follow_up.is_update_due or todo.state is not TodoState.READY:
             return True
@@ -111,7 +111,8 @@ class TodoPullRequest:
                 elif conflicts := await self._take_in(pull):
                     await self._note(None, conflicts)
                 else:
-                    await self.note_problem(await self._update_if_due())
+                    await self.note_problem(held_back := await self._update_if_due())
+                    return not held_back
         except Exception as error:  # noqa: BLE001 - one todo's fault must not end the night
             await self.note_problem(f"Its pull request is not updated. {failure_text(error)}")
             return False

@@ -154,14 +154,24 @@ def warnings(status: TodoStatus, config: Config) -> Iterator[str]:
     if todo.comments:
         places = some_of([each.place for each in todo.comments])
         yield f"Your next reply sends {counted(len(todo.comments), 'comment')}, at {places}."
-    # A merge that was refused has named its files.
-    for rival in (each for each in status.conflicts if not (each.is_merged and todo.conflict)):
-        merged = "which is merged, " if rival.is_merged else ""
-        yield f"It conflicts with todo {rival.todo}, {merged}in {some_of(rival.files)}."
+    yield from _conflicts(status)
     yield from (note for earlier in status.attempts[:-1] for note in earlier.damage)
     of_branch = branch_summary.remarks(attempt) if attempt else ()
     yield from (each for each in of_branch if each not in todo.reason_text)
     yield from _caveats(status, config)
+
+
+def _conflicts(status: TodoStatus) -> Iterator[str]:
+    """Yields one line for all the todos with which it conflicts in the same files."""
+    groups: dict[tuple[bool, str], list[str]] = {}
+    for rival in status.conflicts:
+        # A merge that was refused has named its files.
+        if not (rival.is_merged and status.todo.conflict):
+            groups.setdefault((rival.is_merged, some_of(rival.files)), []).append(str(rival.todo))
+    for (is_merged, files), ids in groups.items():
+        noun, verb = ("todos", "are") if ids[1:] else ("todo", "is")
+        merged = f"which {verb} merged, " if is_merged else ""
+        yield f"It conflicts with {noun} {listed(ids)}, {merged}in {files}."
 
 
 def origins(status: TodoStatus, config: Config) -> Iterator[str]:

@@ -88,7 +88,8 @@ def review_markdown(review: Review) -> str:
             "\n".join(f"- {inline(remark)}" for remark in each.remarks),
         ]
     if review.check and not review.check.passed:
-        parts += ["## Check", inline(f"It {review.check.text}."), code_block(review.check.output)]
+        output = review.check.output
+        parts += ["## Check", inline(f"It {review.check.text}."), output and code_block(output)]
     if caveats := list(review.caveats):
         parts += ["## Caveats", "\n".join(f"- {inline(caveat)}" for caveat in caveats)]
     return joined("\n\n", parts)

@@ -145,10 +145,7 @@ def ready_question(ready: Ready, flags: Mapping[int, str]) -> str:
 
 
 def skip_notes(ready: Ready) -> list[str]:
-    held = (
-        f"Todo {t} is skipped: todo {first} must land first." for t, first in ready.held.items()
-    )
-    return [*ready.notes, *held]
+    return [*ready.notes, *(f"Todo {todo} is skipped: {why}." for todo, why in ready.held.items())]
 
 
 class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):

@@ -441,11 +441,11 @@ class TodosView(View):
 
         def merge_if(how: Landing | None) -> None:
             if how:
-                consent = Consent(status.todo.doubts, is_forced=not status.todo.state.is_finished)
-                self._work("merge", state.engine.todos.merge(status.todo.id, how, consent))
+                consent = Consent(todo.doubts, not todo.state.is_finished, todo.comments)
+                self._work("merge", state.engine.todos.merge(todo.id, how, consent))
 
-        state = self.state
-        attempt = require_work(await state.room.read(require_open, status.todo.id))
+        state, todo = self.state, status.todo
+        attempt = require_work(await state.room.read(require_open, todo.id))
         diffs = await state.room.in_thread(
             partial(read_diff, Git(state.config.project), attempt.start, attempt.tip)
         )
