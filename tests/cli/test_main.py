@@ -159,8 +159,9 @@ def test_a_limit_of_turns_is_led_to_its_key(project):
     assert 'Did you mean "dispatches"?' in project.refuses("config", "set", "limits.turns", "5")
 
 
-def test_no_first_screen_loads_the_code_that_works_on_branches():
+def test_no_first_screen_loads_the_code_that_runs_agents():
     views = "agentroom.cli.commands.control_room, agentroom.tui.screens.room"
     script = f"import sys, {views}, agentroom.tui.screens.todos; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "agentroom.engine.branches.branch" not in loaded
+    late = "branches.branch", "turns.execution", "fusion.plan", "gate.scheduler", "agmsg.exchange"
+    assert [name for name in late if f"agentroom.engine.{name}" in loaded] == []

@@ -8,7 +8,7 @@ import pytest
 from agentroom.engine import guards
 from agentroom.engine.store import budgets, messages, pauses, tasks, usage
 from agentroom.engine.todos import policy
-from agentroom.engine.turns.runner import Runner
+from agentroom.engine.turns.execution import Execution
 from agentroom.engine.turns.running import RunningTurn
 from tests.simulation.outages import play_outages
 from tests.simulation.spending import LIMITS, play_night
@@ -47,13 +47,13 @@ def without(**loosened):
 
 
 def without_the_clock(patch):
-    supervise = Runner._supervise
+    supervise = Execution._supervise
 
-    def for_ever(runner, request, *rest):
+    def for_ever(execution, kinds, request, sleep):
         object.__setattr__(request, "agent", request.agent._replace(timeout=1e6))
-        return supervise(runner, request, *rest)
+        return supervise(execution, kinds, request, sleep)
 
-    patch(Runner, "_supervise", for_ever)
+    patch(Execution, "_supervise", for_ever)
 
 
 def without_the_lock(patch):

@@ -1,4 +1,7 @@
-"""The engine: one process's part in running a room."""
+"""The engine: one process's part in running a room.
+
+Each of its features is imported at its first use, since the first screen needs none of them.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,37 +12,35 @@ from typing import TYPE_CHECKING, TypeVar
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
 from agentroom.engine.background import Background
-from agentroom.engine.branches.owner import Owner
 from agentroom.engine.bridge import upkeep
-from agentroom.engine.bridge.dispatch import WATCH_SECONDS, Dispatcher
 from agentroom.engine.bridge.wait import room_is_idle, thread_is_at_rest
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
-from agentroom.engine.fusion.plan import FusionPlan, FusionRequest, open_fusion
-from agentroom.engine.fusion.run import FusionRun
-from agentroom.engine.gate.scheduler import GateScheduler
-from agentroom.engine.jobs import ask
-from agentroom.engine.jobs.job import Job
-from agentroom.engine.jobs.queue import Wait
 from agentroom.engine.store import orchestrations, todos
 from agentroom.engine.store.locks import SERVE
-from agentroom.engine.store.room_thread import RETRY_SECONDS, RoomThread
+from agentroom.engine.store.room_thread import RETRY_SECONDS, WATCH_SECONDS, RoomThread
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks import recovery
-from agentroom.engine.turns.runner import OUTDATED, Kinds, Runner, installed_kinds
+from agentroom.engine.turns.runner import OUTDATED, Runner
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.tasks import RunningCheck
-from agentroom.engine.values.trials import Trial
 from agentroom.engine.values.turns import TurnResult
 
 if TYPE_CHECKING:
+    from agentroom.engine.branches.owner import Owner
+    from agentroom.engine.bridge.dispatch import Dispatcher
+    from agentroom.engine.fusion.plan import FusionPlan, FusionRequest
+    from agentroom.engine.gate.scheduler import GateScheduler
+    from agentroom.engine.jobs.queue import OnWait
     from agentroom.engine.orchestrate.runs import Runs
     from agentroom.engine.review.reviews import Reviews
     from agentroom.engine.todos.night import Suppressor
     from agentroom.engine.todos.todos import Todos
+    from agentroom.engine.turns.execution import Kinds
+    from agentroom.engine.values.trials import Trial
 
 T = TypeVar("T")
 
@@ -51,7 +52,7 @@ class Engine:
         self,
         config: Config,
         room: RoomThread | None = None,
-        kinds: Kinds = installed_kinds,
+        kinds: "Kinds | None" = None,
         *,
         places: Places | None = None,
     ) -> None:
@@ -62,14 +63,8 @@ class Engine:
         self._trouble: str | None = None
         self._runner = Runner(self.live_config, self.room, kinds)
         self._locks = self._runner.locks
-        self._dispatcher = Dispatcher(self._runner, Background(self._note_end))
-        self.gates = GateScheduler(
-            self._runner,
-            Background(self._note_end),
-            self._bring_to_rest,
-            self._run_todos,
-            self._sync_todos,
-        )
+        self._tasks = Background(self._note_end)
+        self._sessions = Background(self._note_end)
         self._jobs = Background(self._note_end)
         self._link = TeamLink(self._runner, lambda: self.is_serving)
         self._linking = Background(self._note_end)
@@ -102,8 +97,8 @@ class Engine:
         await self._linking.wait()
         await self._link.close()
         await self._jobs.wait()
-        await self.gates.work.wait()
-        await self._dispatcher.work.wait()
+        await self._sessions.wait()
+        await self._tasks.wait()
         for chore in self._chores:
             chore.cancel()
         await asyncio.wait(self._chores)
@@ -123,8 +118,21 @@ class Engine:
         return self.live_config.current
 
     @cached_property
+    def _dispatcher(self) -> "Dispatcher":
+        from agentroom.engine.bridge.dispatch import Dispatcher
+
+        return Dispatcher(self._runner, self._tasks)
+
+    @cached_property
+    def gates(self) -> "GateScheduler":
+        from agentroom.engine.gate.scheduler import GateScheduler
+
+        return GateScheduler(
+            self._runner, self._sessions, self._bring_to_rest, self._run_todos, self._sync_todos
+        )
+
+    @cached_property
     def reviews(self) -> "Reviews":
-        # Here, since the first screen has no time to load it.
         from agentroom.engine.review.reviews import Reviews
 
         return Reviews(self._runner, self._jobs, _owner_of_branch)
@@ -164,7 +172,7 @@ class Engine:
     @property
     def has_jobs(self) -> bool:
         """Whether a job or a task that is between two turns would end with this process."""
-        return self._jobs.is_busy or self._dispatcher.work.is_busy
+        return self._jobs.is_busy or self._tasks.is_busy
 
     @property
     def is_shutting_down(self) -> bool:
@@ -209,7 +217,7 @@ class Engine:
             return min((wait for wait in waits if wait is not None), default=None)
 
         def is_idle(tx: Transaction) -> bool:
-            return not self.gates.work.is_busy and room_is_idle(tx)
+            return not self._sessions.is_busy and room_is_idle(tx)
 
         if not self._linking.is_busy:
             self._linking.start(self._link.follow())
@@ -231,33 +239,38 @@ class Engine:
     async def run_thread(self, thread: int) -> None:
         """Waits until a thread is at rest, and runs it alone for as long as nothing serves."""
         await self._bring_to_rest(thread)
-        await self._dispatcher.work.wait()
+        await self._tasks.wait()
 
     async def ask(
         self,
         agent: str,
         question: str,
-        on_wait: Callable[[Wait], None] = lambda _: None,
+        on_wait: "OnWait" = lambda _: None,
         asker: str = "",
         usd: float | None = None,
     ) -> tuple[int, TurnResult]:
         """Runs one read-only turn, and returns its id and its result."""
+        from agentroom.engine.jobs.ask import ask
+
         asker = asker or self.config.humans[0]
-        return await ask.ask(self._runner, self.config.agent(agent), asker, question, on_wait, usd)
+        return await ask(self._runner, self.config.agent(agent), asker, question, on_wait, usd)
 
     async def fuse(
-        self, request: FusionRequest, on_wait: Callable[[Wait], None] = lambda _: None
-    ) -> tuple[FusionPlan, asyncio.Task[Fusion]]:
+        self, request: "FusionRequest", on_wait: "OnWait" = lambda _: None
+    ) -> tuple["FusionPlan", asyncio.Task[Fusion]]:
         """Puts a fusion on record. It then goes on by itself, and gives the ended fusion."""
+        from agentroom.engine.fusion.plan import open_fusion
+        from agentroom.engine.fusion.run import FusionRun
+        from agentroom.engine.jobs.job import Job
+
         self._runner.begin_job()
         plan = await self.room.write(open_fusion, self.config, request, self._runner.name)
         return plan, self._jobs.start(
             FusionRun(Job(plan.fusion.id, self._runner, on_wait), plan).run()
         )
 
-    async def try_check(self, check: Command, tell: Callable[[str], None]) -> Trial:
+    async def try_check(self, check: Command, tell: Callable[[str], None]) -> "Trial":
         """Tries the check on the commit that is checked out, as a night would."""
-        # Here, since the first screen has no time to load it.
         from agentroom.engine.branches import trial, worktrees
 
         checkout = await self.room.in_thread(partial(worktrees.survey, self.config, "todo"))
@@ -284,7 +297,7 @@ class Engine:
 
     @property
     def _is_busy(self) -> bool:
-        return self.has_jobs or self.gates.work.is_busy
+        return self.has_jobs or self._sessions.is_busy
 
     def _stop_serving(self) -> None:
         """Lets another process serve the room, while this one finishes what it has begun."""
@@ -313,7 +326,7 @@ class Engine:
             return WATCH_SECONDS
 
         def is_done(tx: Transaction) -> bool:
-            is_left_to_others = self.is_outdated and not self._dispatcher.work.is_busy
+            is_left_to_others = self.is_outdated and not self._tasks.is_busy
             return is_left_to_others or thread_is_at_rest(tx, thread)
 
         await self._repeat(step, is_done)
@@ -347,11 +360,11 @@ class Engine:
         if error:
             self._fault = self._fault or error
             self.shut_down()
-        elif not self.gates.work.is_busy:
+        elif not self._sessions.is_busy:
             self.room.wake_listeners()
 
 
-def _owner_of_branch(tx: Transaction, config: Config, job: int, name: str) -> Owner:
+def _owner_of_branch(tx: Transaction, config: Config, job: int, name: str) -> "Owner":
     """Finds the todo or the run that a branch belongs to."""
     if todos.find(tx, job):
         from agentroom.engine.todos.controls import owner_of

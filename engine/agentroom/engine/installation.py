@@ -21,7 +21,7 @@ class _SourceFile(NamedTuple):
 
 
 class OwnCode:
-    """Holds the source of each module, and imports from that copy once its file has changed.
+    """Holds the source of each module yet to be loaded, and imports that once its file has changed.
 
     A module that is loaded late then belongs to the same release as those that were loaded early.
     """
@@ -71,10 +71,15 @@ def _sources_in(folder: str, package: str) -> Iterator[tuple[str, _SourceFile]]:
     for entry in os.scandir(folder):
         if entry.name.endswith(".py") and entry.is_file():
             name = f"{package}.{entry.name[:-3]}".removesuffix(".__init__")
-            with open(entry, "rb", buffering=0) as file:
-                yield name, _SourceFile(entry.path, _stamp(entry.path), file.read())
+            stamp, is_loaded = _stamp(entry.path), name in sys.modules
+            yield name, _SourceFile(entry.path, stamp, b"" if is_loaded else _read(entry.path))
         elif entry.name != "__pycache__" and entry.is_dir():
             yield from _sources_in(entry.path, f"{package}.{entry.name}")
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
 
 
 def _stamp(path: str) -> object:

@@ -1,6 +1,7 @@
 """The control room's app: it opens the room, switches views, and closes the engine."""
 
 import asyncio
+import gc
 import signal
 import time
 from collections.abc import Awaitable, Callable
@@ -129,6 +130,7 @@ class ControlRoom(BaseApp[None]):
         """Starts what can wait until the first screen is up."""
         state = self.state
         state.highlights_code = True
+        gc.enable()
         if self.themes.problems:
             self.tell(" ".join(self.themes.problems), is_error=True, stays=True)
         if self._director:
@@ -268,7 +270,8 @@ class ControlRoom(BaseApp[None]):
     async def _show(self, has_changed: bool) -> None:
         if self.state.config is not self._config:
             self._follow_config()
-        self._alerts.sound()
+        if has_changed or self._alerts.is_holding:
+            self._alerts.sound()
         self.show_checks(checks := self.state.engine.checks, self.state.now)
         self.state.has_timer = self._alerts.is_holding or bool(checks)
         if self.view and self.view.is_mounted:
@@ -448,6 +451,8 @@ def run_control_room(
     go_on: Callable[[Engine], Awaitable[None]] | None = None,
 ) -> int:
     """Runs the app. If the user leaves the work running, `go_on` gets the engine."""
+    # Until the first screen is up, nearly all that is made will stay.
+    gc.disable()
     app = ControlRoom(engine, director, can_leave=go_on is not None)
 
     async def run() -> None:

@@ -11,13 +11,16 @@ from typing import IO, Any, TypeVar, cast
 
 from rich.segment import Segment
 from textual import events
+from textual._compositor import Compositor
 from textual._context import active_app
 from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
 from textual.app import App
 from textual.drivers import linux_driver
 from textual.drivers._writer_thread import WriterThread
+from textual.geometry import Region
 from textual.message import Message
 from textual.screen import Screen
+from textual.strip import Strip
 from textual.worker import WorkerFailed
 
 T = TypeVar("T")
@@ -173,7 +176,27 @@ class PatchedApp(App[T], inherit_bindings=False):
             super()._handle_exception(error)
 
 
+class CroppingCompositor(Compositor):
+    """For a change to one line, Textual renders every widget in that line's container."""
+
+    def _get_renders(self, crop: Region | None = None) -> list[tuple[Region, Region, list[Strip]]]:
+        whole = self.visible_widgets
+        self._visible_widgets = {
+            w: at for w, at in whole.items() if not crop or crop.overlaps(at[0])
+        }
+        try:
+            return list(super()._get_renders(crop))
+        finally:
+            self._visible_widgets = whole
+
+
 class PatchedScreen(Screen[T], inherit_bindings=False):
+    def __init__(self) -> None:
+        super().__init__()
+        self._compositor = CroppingCompositor()
+        # It gets the present styles as it mounts. Textual would first parse them all twice more.
+        self._css_update_count = self.app._css_update_count
+
     def _compositor_refresh(self) -> None:
         """Skips the painting that Textual would throw away while updates are batched."""
         if not self.app._batch_count:

@@ -8,7 +8,7 @@ from agentroom.engine.changes import recording
 from agentroom.engine.config.schema import Config
 from agentroom.engine.store import changes, jobs, mailboxes, messages, pauses
 from agentroom.engine.store.locks import Locks
-from agentroom.engine.store.room_thread import LONGEST_WAIT
+from agentroom.engine.store.room_thread import LONGEST_WAIT, WATCH_SECONDS
 from agentroom.engine.store.tasks import forget_outdated_switch
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import Task, TaskTurn, claim
@@ -16,8 +16,6 @@ from agentroom.engine.tasks.run import carry_out
 from agentroom.engine.turns import admission
 from agentroom.engine.turns.runner import Runner
 
-# No commit announces that a process has died, so the others must look.
-WATCH_SECONDS = 0.25
 _BATCH = 200
 
 
@@ -31,7 +29,7 @@ class Dispatcher:
     def __init__(self, runner: Runner, work: Background) -> None:
         self._runner = runner
         self._checked_config: Config | None = None
-        self.work = work
+        self._work = work
 
     async def dispatch(self, only_thread: int | None = None) -> float | None:
         """Starts all that can start. Returns how soon to call again if the room does not change."""
@@ -55,7 +53,7 @@ class Dispatcher:
                 _claim_batch, runner.config, runner.locks, runner.name, only_thread
             )
             for task in tasks:
-                self.work.start(carry_out(runner, task, door.admit_after_turn))
+                self._work.start(carry_out(runner, task, door.admit_after_turn))
         if survey.has_abandoned_recording:
             await runner.room.in_thread_with_room(
                 lambda room: recording.end_abandoned(room, runner.config)

@@ -1,6 +1,5 @@
 """Tells what differs between two snapshots, and where the new files have come from."""
 
-import ctypes
 import os
 import stat
 import sys
@@ -130,6 +129,8 @@ def _born_ns(path: str, status: os.stat_result) -> int:
     if seconds := getattr(status, "st_birthtime", 0):
         return int(seconds * 10**9)
     # Python does not tell this on Linux. The C library does, in a `struct statx`.
+    import ctypes
+
     statx, data = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(256)
     if statx and not statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, data):
         fields = (data.raw[:4], data.raw[80:88], data.raw[88:92])

@@ -45,7 +45,7 @@ class GateScheduler:
     ) -> None:
         """Makes the scheduler. `rest` returns once a thread has come to rest."""
         self._runner = runner
-        self.work = work
+        self._work = work
         self._rest = rest
         self._run_todos = run_todos
         self._sync_todos = sync_todos
@@ -66,7 +66,7 @@ class GateScheduler:
             for gate, (is_due, _) in zip(served, ticks, strict=True):
                 if is_due and gate.key not in self._being_checked:
                     self._being_checked.add(gate.key)
-                    self.work.start(self._check_unasked(gate))
+                    self._work.start(self._check_unasked(gate))
         if self._next_at == math.inf:
             return None
         return max(0, min(self._next_at - runner.room.clock(), LONGEST_WAIT))
@@ -94,7 +94,7 @@ class GateScheduler:
         checked = await self._at_site(gate, check.check_gate, request)
         if checked.check.decision is not Decision.RUN:
             return checked, None
-        return checked, self.work.start(self._session(gate, checked, on_wait, force))
+        return checked, self._work.start(self._session(gate, checked, on_wait, force))
 
     async def _check_unasked(self, gate: GateConfig) -> None:
         runner = self._runner

@@ -30,7 +30,7 @@ from agentroom.engine.setup.model_list import list_models
 from agentroom.engine.store import usage
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import spending
-from agentroom.engine.turns.runner import shake_hands
+from agentroom.engine.turns.execution import shake_hands
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.figures import amount_text, usd_text

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.095
 RETRY_SECONDS = 1.0
+# No commit announces that a process has died, so the others must look.
+WATCH_SECONDS = 0.25
 # Timers stand still while a laptop sleeps, so a long wait is made of shorter ones.
 LONGEST_WAIT = 30
 _PATIENCE = 5

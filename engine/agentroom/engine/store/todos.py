@@ -192,8 +192,9 @@ def count_published(tx: Transaction) -> int:
 
 def needing_a_human(tx: Transaction) -> list[Todo]:
     """Returns the todos that were left unfinished, or have ended and are not with a forge."""
+    # The "+" keeps SQLite off the index, with which it would test every todo before the limit.
     rows = tx.execute(
-        f"{_SELECT} WHERE state IN ('needs_input', 'not_needed', 'failed')"
+        f"{_SELECT} WHERE +state IN ('needs_input', 'not_needed', 'failed')"
         f" OR state IN ('needs_look', 'ready') AND NOT ({_IS_WITH_A_FORGE})"
         " OR state = 'waiting' AND parent IS NULL AND json_extract(record, '$.base') != ''"
         " AND json_extract(record, '$.reason.kind') = 'wait' ORDER BY id DESC LIMIT ?",

@@ -9,7 +9,8 @@ from agentroom.engine.store import tasks
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.tasks.claim import TaskTurn, claim_redirect
 from agentroom.engine.tasks.finish import Ended, after_check, finish_turn
-from agentroom.engine.turns.runner import Runner, workplace_of
+from agentroom.engine.turns.execution import workplace_of
+from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.turns import TurnResult
 

@@ -1,47 +1,21 @@
-"""Runs turns that are on the ledger: under their clock, in view, and open to a stop."""
+"""One process's turns and checks: it starts them, shows their progress, and stops them."""
 
 import asyncio
-import errno
-import os
-import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from agentroom.engine import guards
-from agentroom.engine.agents.interface import (
-    AgentError,
-    AgentEvent,
-    RunAgent,
-    TurnRequest,
-    load_kind,
-    reply_of,
-)
-from agentroom.engine.agents.reader_secrets import withheld_keys
-from agentroom.engine.changes import recording
-from agentroom.engine.changes.authorship import written_paths
-from agentroom.engine.changes.recording import Recorded
 from agentroom.engine.checks import run_check, shown_command
-from agentroom.engine.config.kinds import KINDS, Family, may_write, runs_a_program
 from agentroom.engine.config.reload import LiveConfig
-from agentroom.engine.config.schema import AgentConfig, Config
-from agentroom.engine.config.secrets import secrets_in
+from agentroom.engine.config.schema import Config
 from agentroom.engine.conversation.prompts import correction_prompt
 from agentroom.engine.installation import OwnCode, keep_installation, load_libraries
-from agentroom.engine.processes.environment import key_digests
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import ledger, messages, pauses, tasks
 from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.locks import Locks
-from agentroom.engine.store.room import Room
 from agentroom.engine.store.room_thread import RoomThread
 from agentroom.engine.store.transaction import Transaction
-from agentroom.engine.turns.meter import Meter
-from agentroom.engine.turns.prices import price_table
-from agentroom.engine.turns.progress import TurnProgress
-from agentroom.engine.turns.questions import Questions
-from agentroom.engine.turns.running import RunningTurn, over_budget
 from agentroom.engine.turns.sleep import SleepWatch
 from agentroom.engine.turns.spending import caps_of_turn
 from agentroom.engine.values.commands import Command
@@ -49,18 +23,19 @@ from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
 from agentroom.engine.values.messages import Message, MessageState
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.tasks import CheckResult, RunningCheck
-from agentroom.engine.values.times import duration_text
-from agentroom.engine.values.turns import FailureKind, Trace, TurnResult
+from agentroom.engine.values.turns import Trace, TurnResult
+
+if TYPE_CHECKING:
+    from agentroom.engine.turns.execution import Kinds
+    from agentroom.engine.turns.running import RunningTurn
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Kinds = Callable[[str], Awaitable[RunAgent]]
 
-BATCH_SECONDS = 0.1
+_BATCH_SECONDS = 0.1
 _STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
 _INSTALLATION_SECONDS = 10
-_ERROR_KEPT = 2000
 _MOST_RUNS_ACROSS_SLEEPS = 3
 _STOPPED = "A human stopped it."
 _REDIRECTED = "A human redirected it."
@@ -71,27 +46,8 @@ OUTDATED = (
 )
 
 
-async def installed_kinds(kind: str) -> RunAgent:
-    # In a thread, since importing httpx would freeze the screen for a quarter of a second.
-    return await asyncio.to_thread(load_kind, kind)
-
-
-def workplace_of(config: Config, order: Order, turn: int) -> Workplace:
-    """Returns where a turn runs, with the variables that tell its agent of the turn."""
-    own = {
-        "AGENTROOM_AGENT": order.agent.name,
-        "AGENTROOM_FROM": order.sender,
-        "AGENTROOM_TURN": str(turn),
-        "AGENTROOM_CAUSE": order.cause.value,
-    }
-    place = order.place or Workplace.at(order.agent.cwd, order.agent.env)
-    return place.with_variables({**config.way_back, **own})
-
-
 class Runner:
-    """One process's turns."""
-
-    def __init__(self, live_config: LiveConfig, room: RoomThread, kinds: Kinds) -> None:
+    def __init__(self, live_config: LiveConfig, room: RoomThread, kinds: "Kinds | None") -> None:
         self._live_config = live_config
         self.room = room
         self.locks = Locks(room.path)
@@ -167,54 +123,17 @@ class Runner:
             self._has_libraries = True
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
-        secrets = secrets_in(os.environ, self.config)
-        progress = TurnProgress(order.agent, secrets, order.cause, self.room.clock)
-        talk = Questions(self.room, lambda: self.config, turn, order, progress)
-        place = workplace_of(self.config, order, turn)
-        withheld = withheld_keys(order.agent, self.config.agents.values(), place.env)
-        digests = key_digests(secrets & {place.env[name].strip() for name in withheld})
-        request = TurnRequest(
-            order.agent,
-            order.prompt,
-            order.session,
-            place.with_variables(dict.fromkeys(withheld) | digests),
-            self.room.clock,
-            self.lock_file,
-            order.schema,
-            talk,
-            is_read_only=order.cause.is_read_only,
-        )
-        running = RunningTurn(order, progress, talk)
-        self._running[turn] = running
+        # Here, since the first screen has no time to load it.
+        from agentroom.engine.turns.execution import Execution
+
+        execution = Execution(self._live_config, self.room, turn, order, self._note_news)
+        self._running[turn] = execution.running
         # A stop may have come between the turn's row and now.
         self.room.wake_listeners()
         try:
-            result, recorded = await self._run_recorded(turn, request, running)
-            await self._price(progress.meter)
+            return await execution.run(self._kinds, self.lock_file)
         finally:
             del self._running[turn]
-        clean = running.progress.clean
-        if result.is_over_budget and (cap := running.reached_cap):
-            result = over_budget(cap)
-        trace, warnings = progress.final(), list(recorded.warnings)
-        warnings += _missed_keys(order.agent, withheld, result, trace)
-        is_reader = order.agent.only_reads and not talk.has_allowed
-        if (
-            recorded.has_changed
-            and is_reader
-            and KINDS[order.agent.kind].family is Family.VENDOR_CLI
-        ):
-            warnings.append(
-                f"It may only read, and files changed during its turn: agentroom diff {turn}"
-            )
-        return result._replace(
-            trace=trace._replace(warnings=(*trace.warnings, *map(clean, warnings))),
-            denied=progress.denied_unasked,
-            has_changed=recorded.has_changed,
-            unrecorded=recorded.why_not and clean(recorded.why_not),
-            reply=clean(result.reply),
-            error=result.error and clean(result.error)[:_ERROR_KEPT],
-        )
 
     async def check(
         self,
@@ -328,7 +247,7 @@ class Runner:
         """
         while await self._news.wait():
             with suppress(TimeoutError):
-                async with asyncio.timeout(BATCH_SECONDS):
+                async with asyncio.timeout(_BATCH_SECONDS):
                     await self._spending.wait()
             self._news.clear()
             self._spending.clear()
@@ -336,7 +255,7 @@ class Runner:
             for turn, running in list(self._running.items()):
                 if running.has_news:
                     running.has_news = False
-                    await self._price(running.progress.meter)
+                    await running.load_prices(self.room)
                     traces[turn] = running.progress.live()
                     extra_times[turn], running.extra_time = running.extra_time, 0
             # Nothing is lost if this fails: the turn's result holds it all.
@@ -345,130 +264,16 @@ class Runner:
                     await self.room.write(_record_traces, traces, extra_times)
                     await self._renew_caps(traces)
 
+    def _note_news(self, is_spending: bool) -> None:
+        self._news.set()
+        if is_spending:
+            self._spending.set()
+
     async def _renew_caps(self, turns: Iterable[int]) -> None:
         for turn in turns:
             if (running := self._running.get(turn)) and running.has_spent:
                 running.has_spent = False
                 running.hold_to(await self.room.read(caps_of_turn, self.config.limits, turn))
-
-    async def _price(self, meter: Meter) -> None:
-        if meter.needs_table:
-            meter.table = await self.room.in_thread(price_table)
-
-    async def _run_recorded(
-        self, turn: int, request: TurnRequest, running: RunningTurn
-    ) -> tuple[TurnResult, Recorded]:
-        agent, config = request.agent, self.config
-        may_change = may_write(agent) or (KINDS[agent.kind].can_ask and running.talk.wait)
-        recorded = recording.plain_obstacle(agent) if may_change else Recorded()
-        recorded = recorded or await self._try_to_record(
-            lambda room: recording.begin(room, config, turn, agent.cwd, running.stop.done)
-        )
-        await self._set_caps(turn, running)
-        if running.stop.done():
-            result = running.stop.result()
-        elif spent := running.first_reached(running.caps):
-            # Other turns have spent the rest since this one was admitted.
-            result = over_budget(spent)
-        else:
-            request, sleep = (
-                replace(request, usd_left=running.usd_left),
-                SleepWatch(self.room.clock),
-            )
-            result = sleep.explain(await self._supervise(request, running, sleep))
-        is_cut_short = result.outcome is not Outcome.OK
-        written = written_paths(agent, running.progress.calls, is_cut_short=is_cut_short)
-        return result, recorded or await self._try_to_record(
-            lambda room: recording.end(room, config, turn, written)
-        )
-
-    async def _set_caps(self, turn: int, running: RunningTurn) -> None:
-        agent, limits = running.order.agent, self.config.limits
-        # If the room cannot be read, the turn's first call tries again.
-        running.hold_to(guards.turn_caps(limits))
-        with suppress(RoomUnavailableError):
-            running.hold_to(await self.room.read(caps_of_turn, limits, turn))
-        is_cli = KINDS[agent.kind].family is Family.VENDOR_CLI
-        if running.usd_left and is_cli and not agent.price:
-            # Now, or it would call its model unchecked while the table loads.
-            running.progress.meter.table = await self.room.in_thread(price_table)
-
-    async def _try_to_record(self, work: Callable[[Room], T]) -> T | Recorded:
-        try:
-            return await self.room.in_thread_with_room(work)
-        except RoomUnavailableError as error:
-            return recording.failure(error)
-
-    async def _supervise(
-        self, request: TurnRequest, running: RunningTurn, sleep: SleepWatch
-    ) -> TurnResult:
-        limit, clock = request.agent.timeout, asyncio.get_running_loop().time
-        began = clock()
-        work = asyncio.create_task(self._converse(request, running))
-        try:
-            left = limit
-            while left > 0 and not (work.done() or running.stop.done()):
-                before = sleep.seconds
-                running.talk.leave_out(await sleep.wait([work, running.stop], max(left, 0.01)))
-                if sleep.seconds > before:
-                    running.extra_time += sleep.seconds - before
-                    running.has_news = True
-                    self._news.set()
-                left = limit + running.talk.seconds_waited - (clock() - began) - 1e-6
-        finally:
-            work.cancel()
-            await asyncio.wait([work])
-        if not work.cancelled() and not isinstance(work.exception(), TimeoutError):
-            return _result_of(work)
-        if running.stop.done():
-            return running.stop.result()
-        setback = running.progress.setback
-        advice = f"To allow more, set {running.order.timeout_key}."
-        return TurnResult(
-            Outcome.TIMEOUT,
-            error=f"It ran past its limit of {duration_text(limit)}, and was ended. "
-            + (f"It was still retrying: {setback.text}" if setback else advice),
-            failure=setback,
-        )
-
-    async def _converse(self, request: TurnRequest, running: RunningTurn) -> str:
-        def emit(event: AgentEvent) -> None:
-            running.apply(event)
-            self._news.set()
-            if running.has_spent and running.caps:
-                self._spending.set()
-
-        return await reply_of(await self._kinds(request.agent.kind), request, emit)
-
-
-def _missed_keys(
-    agent: AgentConfig, withheld: list[str], result: TurnResult, trace: Trace
-) -> list[str]:
-    """Returns a warning if a reader may have failed for want of a key that it was not given."""
-    if not result.failure or not runs_a_program(agent):
-        return []
-    named = [name for name in withheld if name in f"{result.error} {trace.stderr}"]
-    names = named or (withheld if result.failure.kind is FailureKind.LOGIN else [])
-    return [
-        f"It only reads, so it is not given {name}, the key of another agent. If it needs that, "
-        f"set agents.{agent.name}.env = {{ {name} = true }}"
-        for name in names
-    ]
-
-
-def _result_of(work: "asyncio.Task[str]") -> TurnResult:
-    """Turns the agent's reply or error into a result. Any error fails this turn alone."""
-    error = work.exception()
-    if error is None:
-        return TurnResult(Outcome.OK, reply=work.result())
-    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
-        error = AgentError(
-            "Too many files are open to start it. Run fewer agents at once, or raise the limit "
-            "before you start agentroom, as with: ulimit -n 4096"
-        )
-    elif not isinstance(error, AgentError):
-        error = AgentError(f"agentroom could not run it: {error!r}")
-    return TurnResult(Outcome.FAILED, error=error.failure.text, failure=error.failure)
 
 
 def _record_traces(
@@ -492,20 +297,3 @@ def _hand_to_turn(tx: Transaction, message: Message, turn: int) -> bool:
     messages.assign(tx, message.id, turn)
     messages.complete(tx, message.id, has_reply=True)
     return True
-
-
-async def shake_hands(agent: AgentConfig, env: Mapping[str, str]) -> str:
-    """Greets an agent of the kind `acp`, for `doctor`. It is no turn, and spends nothing."""
-    # Here, since the first screen has no time to load it.
-    from agentroom.engine.agents import acp
-
-    try:
-        return await acp.shake_hands(
-            TurnRequest(agent, "", None, Workplace(agent.cwd, env), time.time)
-        )
-    except TimeoutError:
-        raise AgentroomError(
-            "It did not answer. Check that its command starts an ACP agent."
-        ) from None
-    except AgentError as error:
-        raise AgentroomError(str(error)) from None

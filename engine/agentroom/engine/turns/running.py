@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from agentroom.engine import guards
 from agentroom.engine.agents.interface import AgentEvent, Caution
 from agentroom.engine.store.ledger import Order
+from agentroom.engine.store.room_thread import RoomThread
+from agentroom.engine.turns.prices import price_table
 from agentroom.engine.turns.progress import TurnProgress
 from agentroom.engine.turns.questions import Questions
 from agentroom.engine.values.figures import cap_text
@@ -44,6 +46,11 @@ class RunningTurn:
     @property
     def reached_cap(self) -> Cap | None:
         return self._over[0] if self._over else None
+
+    async def load_prices(self, room: RoomThread) -> None:
+        """Loads the table of prices, if a call needs it."""
+        if self.progress.meter.needs_table:
+            self.progress.meter.table = await room.in_thread(price_table)
 
     def apply(self, event: AgentEvent) -> None:
         self.progress.apply(event)

@@ -14,8 +14,6 @@ from agentroom.engine.bridge.resend import Resent, resend_message
 from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
-from agentroom.engine.fusion.plan import current_cast
-from agentroom.engine.panels import coordinator_of, most_turns
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.errors import AgentroomError
@@ -268,6 +266,8 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         return await self.state.room.read(lambda tx: [s for s in selections if changed(tx, s)])
 
     async def action_ask_panel(self) -> None:
+        from agentroom.engine.fusion.plan import current_cast
+        from agentroom.engine.panels import most_turns
         from agentroom.tui.screens.ask_panel import AskPanel
 
         state = self.state
@@ -300,6 +300,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
 
     async def action_orchestrate(self) -> None:
         from agentroom.engine.orchestrate.controls import RunRequest, child_limits
+        from agentroom.engine.panels import coordinator_of
         from agentroom.tui.screens.form import TextForm
 
         state = self.state

@@ -54,8 +54,8 @@ class Lines(Widget):
         """The user selected something else."""
 
     _lines: Sequence[Strip] = ()
-    # A click asks for a line, and may come before the first paint.
-    _ground, _width = Style(), 0
+    # The style and the width of this repaint. Textual would work both out anew for each line.
+    _ground: tuple[Style, int] | None = None
 
     @property
     def base_app(self) -> BaseApp[Any]:
@@ -88,10 +88,10 @@ class Lines(Widget):
         return len(self.draw(width))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        # Textual works both out anew at each use, which took a fifth of a repaint.
-        self._ground, self._width = self.rich_style, self.size.width
+        self._ground = None
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else Strip.blank(0)
-        return line.apply_style(self._ground).adjust_cell_length(self._width, self._ground)
+        style, width = self._ground = self._ground or (self.rich_style, self.size.width)
+        return line.apply_style(style).adjust_cell_length(width, style)
