@@ -5,7 +5,7 @@ from textual import events
 
 from agentroom.engine.config.schema import Remap
 from agentroom.engine.values.errors import ConfigError
-from agentroom.tui.keys import KEYS, TOGETHER, VIEW_PLACES, Keymap, Place
+from agentroom.tui.keys import GIVE_WAY, KEYS, TOGETHER, VIEW_PLACES, Keymap, Place
 from tests.support.screens import control_room, drive, hangs
 
 
@@ -57,6 +57,12 @@ def test_a_wrong_remap_says_what_and_where(keys, error):
 def test_the_key_of_a_later_action_gives_way_to_a_config_that_uses_it():
     keys = Keymap(remaps(only_member=["@"]))
     assert (keys.bound("@", Place).action, keys.shown("write_to")) == ("only_member", [])
+
+
+def test_every_action_since_the_first_release_gives_way():
+    # If this fails for a new action, add that to GIVE_WAY.
+    assert len({key.action for key in KEYS if key.keys} - set(GIVE_WAY)) == 66
+    assert Keymap(remaps(help=["L"])).shown("merge_ready") == []
 
 
 def test_a_remap_reaches_the_keys_the_bar_the_help_and_the_commands(room):

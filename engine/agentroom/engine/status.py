@@ -33,7 +33,7 @@ from agentroom.engine.values.needs import NEEDS_COUNTED, Need
 from agentroom.engine.values.orchestrations import Run
 from agentroom.engine.values.outcomes import Pause
 from agentroom.engine.values.times import age_text
-from agentroom.engine.values.todos import Night, TodoState
+from agentroom.engine.values.todos import Night, NotForMerging, TodoState
 from agentroom.engine.values.turns import Allowance, Cost, Turn, TurnDetail, Usage
 
 DROPS_COUNTED = 1000
@@ -95,8 +95,7 @@ class Status(NamedTuple):
     active_runs: list[Run]
     # How many are open, by state.
     todos: dict[TodoState, int]
-    # How many of the ready ones have a pull request.
-    published_todos: int
+    not_for_merging: NotForMerging
     nights: list[Night]
     running: list[TurnDetail]
     waiting_jobs: list[WaitingJob]
@@ -156,7 +155,7 @@ def read_status(tx: Transaction, config: Config) -> Status:
         latest_fusion=tx.first(reviews.PANELS.newest_first(END, 1)),
         active_runs=runs,
         todos=todos.counts(tx),
-        published_todos=todos.count_published(tx),
+        not_for_merging=todos.not_for_merging(tx),
         nights=todos.live_nights(tx),
         running=running,
         waiting_jobs=queue.waiting_jobs(tx),

@@ -12,8 +12,8 @@ from agentroom.engine.config.loader import load_config
 from agentroom.engine.config.places import find_places
 from agentroom.engine.engine import Engine
 from agentroom.engine.todos.night import NightRequest
-from tests.support.project import AGENTROOM, PATIENCE
-from tests.support.reviews import finding, finds
+from tests.support.project import AGENTROOM, PATIENCE, wait_until
+from tests.support.reviews import AGREES, finding, finds
 from tests.support.todos import CHECK, objects_to, replies, writes
 
 APPROVES = replies(finds())
@@ -169,6 +169,61 @@ def test_a_review_of_an_edit_by_hand_checks_it_too(todos, project):
     Path(worktree_of(todos), "b.txt").write_text("BROKEN")
     project.run("review", "--child", "1/ann", exits=1)
     assert (todos[1]["state"], todos[1]["check_passed"]) == ("failed", False)
+
+
+def ready_with_a_minor_finding(todos, **lines):
+    minor = replies(finds(finding(file="a.txt", line=1, quote="fine", severity="low")))
+    todos.add("Try", ann=writes("a.txt"), bob_review=[minor, replies(AGREES)], **lines)
+    todos.run()
+    return "reviews", todos[1]["review_id"], "--fix", "ann", "--only", 1
+
+
+@pytest.mark.parametrize(
+    ("recheck", "exits", "state"), [(replies(AGREES), 0, "ready"), ("exit 1", 1, "waiting")]
+)
+def test_a_todo_stays_ready_through_a_later_fix_only_if_that_is_approved(
+    todos, project, recheck, exits, state
+):
+    fix = ready_with_a_minor_finding(todos, ann_fix=writes("a.txt", "new"), bob_recheck=recheck)
+    project.run(*fix, exits=exits)
+    assert todos.states == {1: state}
+    todos.run()
+    todos.command("merge", 1)
+    assert todos.causes.count("bob review") == 1 + exits
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_a_todo_is_no_longer_ready_if_a_later_fix_is_cut_short_unread(todos, project, end):
+    lines = {"ann_fix": writes("a.txt", "new"), "bob_recheck": todos.hangs()}
+    fixing = project.start(*ready_with_a_minor_finding(todos, **lines))
+    todos.wait_for_the_hang()
+    getattr(fixing, end)()
+    fixing.wait(PATIENCE)
+    wait_until(lambda: "running" not in [turn["outcome"] for turn in project.json("turns")])
+    assert (todos[1]["state"], todos[1]["reason"]) == (
+        "waiting",
+        "Its review no longer approves it.",
+    )
+
+
+def test_a_finding_that_is_opened_again_blocks_its_todo_again(todos, project):
+    todos.add(
+        "Try", ann=writes("a.txt"), bob_review=objects_to("a.txt", "fine"), ann_fix="echo No."
+    )
+    todos.run(exits=1)
+    project.run("reviews", review := todos[1]["review_id"], "--decline", 1)
+    todos.command("retry", 1)
+    assert "--stop cannot" in project.refuses("reviews", review, "--reopen", 1, "--stop")
+    project.run("reviews", review, "--reopen", 1)
+    assert todos.states == {1: "failed"}
+
+
+def test_an_edit_by_hand_is_checked_before_it_leaves_also_with_no_reviewer(todos, project):
+    todos.configure(review=False)
+    todos.ready()
+    Path(worktree_of(todos), "b.txt").write_text("BROKEN")
+    assert "No check has passed on its latest commit" in project.refuses("todo", "pr", 1, exits=1)
+    assert todos.states == {1: "waiting"}
 
 
 # The morning

@@ -7,7 +7,7 @@ import pytest
 from agentroom.engine.forge.repository import Repository, account_of
 from agentroom.engine.processes.git import Git
 from tests.support.github import WEB
-from tests.support.project import wait_until
+from tests.support.project import PATIENCE, wait_until
 from tests.support.reviews import finding, finds
 from tests.support.todos import replies, writes
 
@@ -265,6 +265,18 @@ def test_followers_are_stacked_and_have_work_that_is_merged_but_not_pulled(todos
     todos.command("sync")
     third = todos.ready("c.txt", "--after", 1)
     assert Path(todos[third]["history"][0]["worktree"], "a.txt").exists()
+
+
+def test_a_run_tells_of_work_that_came_too_late_for_its_pull_request(todos, github, opened):
+    todos.script(1, ann=["", f"{todos.hangs()}; {APPENDS}"])
+    github.set_ci(1, "failure")
+    todos.command("sync")
+    night = todos.project.start("todo", "run")
+    todos.wait_for_the_hang()
+    github.merge(1)
+    todos.release()
+    assert night.wait(PATIENCE) == 1
+    assert "Work that was not pushed is kept. Get it back with" in night.log.read_text()
 
 
 def test_a_round_that_is_killed_keeps_its_feedback_and_counts_once(todos, github, opened):

@@ -152,6 +152,8 @@ def test_a_conflict_is_still_shown_once_the_other_todo_is_merged(todos):
     todos.command("merge", 1)
     row = "It conflicts with todo 1, which is merged, in a.\n     → agentroom todo mend 2"
     assert row in todos.command("list").stdout
+    for words in (["todo", "list"], ["status"]):
+        assert " 1 held back" in todos.project.run(*words).stdout
 
 
 def test_the_todos_that_conflict_in_the_same_files_share_a_line(todos):
@@ -166,8 +168,15 @@ def test_a_todo_with_unsent_comments_lands_only_by_force(todos, repo, project):
     for words in (["--ready"], [1]):
         assert "1 unsent comment" in todos.command("merge", *words, exits=1).stderr
         assert repo.files("main") == ["b"]
-    todos.command("merge", 1, "--force")
+    assert "Unsent comment at a:1" in todos.command("merge", 1, "--force").stderr
     assert repo.files("main") == ["a", "b"]
+
+
+def test_a_tracked_folder_is_not_blamed_for_another_fault_of_the_merge(todos, repo):
+    repo.commit({"a/old": "old\n"})
+    start(todos, f"rm -r a; {writes('a')}")
+    (repo.folder / ".git/index.lock").touch()
+    assert "index.lock" in todos.command("merge", 1, exits=1).stderr
 
 
 @pytest.mark.parametrize("is_ignored", [False, True])

@@ -107,6 +107,28 @@ def test_the_five_are_dealt_with_in_six_keys(opened, checkout):
     assert {"tax.py", "coupon.py", "refund.py"} <= set(checkout.files)
 
 
+def test_a_merge_shows_its_warnings_beside_its_doubts(opened, room):
+    async def scenario(user):
+        await user.presses("M")
+        await user.sees("│   ! Proof: old tests fail", "│   ! It does not fit.")
+
+    app = opened("Round the total")
+    room.store.write(todos.change, 1, conflict="It does not fit.")
+    drive(app, scenario)
+
+
+def test_a_merge_of_all_that_leaves_a_todo_does_not_say_done(opened, checkout):
+    async def scenario(user):
+        await user.presses("L", "y")
+        await user.sees("Not all is done", "Merged todo 2", "Not merged: todo 1")
+        await user.presses("escape")
+        await user.sees("Todos: 1 held back, 1 merged")
+
+    app = opened("Add tax", "Add coupons")
+    checkout.commit({"tax.py": "mine\n"})
+    drive(app, scenario)
+
+
 def test_comments_outlast_a_quit_hold_a_merge_back_and_go_as_one_reply(opened, room):
     async def comments(user):
         await user.presses("V")

@@ -171,7 +171,7 @@ def test_one_key_says_what_is_ready_and_lands_it(todos, repo, use):
 
     async def scenario(user):
         await user.presses("5")
-        await user.sees("L land all")
+        await user.sees("L merge ready")
         await user.presses("L")
         await user.sees("Merge 2 ready todos", "1  Write a", "2  Write b")
         assert repo.files("main") == []

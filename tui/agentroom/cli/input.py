@@ -68,6 +68,10 @@ def can_ask() -> bool:
     return os.isatty(0) and os.isatty(2)
 
 
+def agrees(question: str) -> bool:
+    return answer_to(f"{question} [y/N]") in ("y", "yes")
+
+
 def answer_to(question: str) -> str | None:
     """Asks, and returns the answer in lower case, or None if stdin has ended."""
     answer = line_typed_at(question)

@@ -300,7 +300,7 @@ COMMANDS = {
             ),
             _argument(
                 "--decline",
-                "accept these findings, such as 1,3, so that they block no review",
+                "leave these findings unfixed, such as 1,3, so that they block no review",
                 metavar="FINDING",
                 type=types.identifiers,
                 action="extend",

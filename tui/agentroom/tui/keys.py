@@ -170,13 +170,18 @@ _TABLE = {
         ("run_todos", "S", "run todos", "run the todos that wait, after asking"),
         ("reply_todo", "r", "reply", "reply to the selected todo, or try a failed one again"),
         ("findings", "f", "findings", "show what the selected todo's reviewers found"),
-        ("hand_back", "H", "hand back", "have the selected todo made to fit your branch"),
+        (
+            "hand_back",
+            "H",
+            "mend",
+            "merge your branch into the todo, for its agent to make them fit",
+        ),
         ("approve", "y", "approve", "approve the plan"),
         ("edit_plan", "e", "edit", "edit the plan, and approve that"),
         ("steer", "s", "steer", "steer the selected child, or resume the run"),
-        ("stop", "x", "stop", "stop the selected todo, child or run, after asking"),
+        ("stop", "x", "stop", "stop the selected todo, child or run, or else all todos"),
         ("merge", "M", "merge", "merge the selected todo, child or run, after asking"),
-        ("merge_ready", "L", "land all", "merge all the todos that are ready, after asking"),
+        ("merge_ready", "L", "merge ready", "merge all the todos that are ready, after asking"),
         ("pull_request", "R", "pull request", "push, and open pull requests, after asking"),
         ("discard", "D", "discard", "discard the todo or the run, after asking"),
     ],
@@ -260,7 +265,7 @@ KEYS = tuple(Key(place, *key) for place, keys in _TABLE.items() for key in keys)
 GIVE_WAY = (
     *("write_to", "forward", "show_diff", "review", "tick", "fix", "decline", "attach_diff"),
     *("answer", "send_now", "add_todo", "run_todos", "reply_todo", "findings", "hand_back"),
-    *("leave_running", "squash", "leave_out", "settings", "skip"),
+    *("leave_running", "squash", "leave_out", "settings", "skip", "merge_ready"),
     *(key.action for key in KEYS if key.place in (Place.DIFF, Place.APPROVAL)),
 )
 # It works everywhere, and no config can take it away.

@@ -8,12 +8,10 @@ from agentroom.engine.branches.owner import Owner
 from agentroom.engine.processes.git import Git
 from agentroom.engine.store import reviews
 from agentroom.engine.values.branches import Work
-from agentroom.engine.values.errors import Advice, AgentroomError
+from agentroom.engine.values.errors import UNCHANGED, Advice, AgentroomError
 from agentroom.engine.values.reviews import finding_of
 from agentroom.engine.values.secret_files import Leak
 from agentroom.engine.values.text import joined
-
-UNCHANGED = "Nothing was changed."
 
 
 class MisfitError(AgentroomError):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from agentroom.engine.branches import commits, merging, setup
 from agentroom.engine.branches.branch import Branch
 from agentroom.engine.branches.fitness import (
-    UNCHANGED,
     MisfitError,
     refuse_leaks,
     require_fit,
@@ -24,7 +23,7 @@ from agentroom.engine.store import branches as stored_branches
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.commands import Command
-from agentroom.engine.values.errors import AgentroomError, StoppedError, UsageError
+from agentroom.engine.values.errors import UNCHANGED, AgentroomError, StoppedError, UsageError
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.text import joined, listed, one_line, quoted, some_of
 
@@ -357,7 +356,9 @@ def _move_checkout(git: Git, onto: str, head: str, merged: str) -> None:
 
 
 def _in_the_way(git: Git, head: str, merged: str) -> list[str]:
-    """Returns the files that the merge adds, and that the checkout already has."""
+    """Returns the files that the merge adds, and that lie untracked in the checkout."""
     listing = ("diff-tree", "-r", "--name-only", "-z", "--diff-filter=A", head, merged)
-    top = git("rev-parse", "--show-toplevel")
-    return [path for path in Git(top).names(*listing) if os.path.lexists(f"{top}/{path}")]
+    top = Git(git.top)
+    there = [path for path in top.names(*listing) if os.path.lexists(f"{top.folder}/{path}")]
+    # Where a file replaces a folder, that may be tracked.
+    return [path for path in there if not top.names("ls-files", "-z", "--", f":(literal){path}")]

@@ -21,7 +21,6 @@ from agentroom.engine.values.trials import Trial, TrialOutcome
 
 Tell = Callable[[str], None]
 
-ANYWAY = "To start despite this, add --anyway."
 # No language that has a grammar takes this.
 _BROKEN = ")]} BROKEN by agentroom's trial of the check \" {[(\n"
 _SMALL_BYTES = 1_000_000
@@ -60,8 +59,9 @@ async def try_check(
     return trial
 
 
-def refusal(trial: Trial) -> UsageError:
-    return UsageError(f"{trial.text}\nNothing was started. {ANYWAY}")
+def refusal(trial: Trial, command: str) -> UsageError:
+    advice = f"To start despite this, add --anyway to: agentroom {command}"
+    return UsageError(f"{trial.text}\nNothing was started. {advice}")
 
 
 def warning(trial: Trial) -> str:

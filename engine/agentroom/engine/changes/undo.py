@@ -19,7 +19,6 @@ from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.changes.threads import update_thread
 from agentroom.engine.changes.undo_plan import (
     ENDS_AS,
-    UNCHANGED,
     UndoStep,
     left_text,
     plan,
@@ -36,7 +35,7 @@ from agentroom.engine.values.changes import (
     FileDiff,
     diffstat_of,
 )
-from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.errors import UNCHANGED, AgentroomError, UsageError
 from agentroom.engine.values.text import counted, joined, one_line, quoted, some_of
 
 _FILES_NAMED = 8

@@ -18,10 +18,9 @@ from agentroom.engine.values.changes import (
     UndoState,
     Version,
 )
-from agentroom.engine.values.errors import Advice, AgentroomError
+from agentroom.engine.values.errors import UNCHANGED, Advice, AgentroomError
 from agentroom.engine.values.text import encodable, listed, quoted, some_of
 
-UNCHANGED = "Nothing was changed."
 ENDS_AS = {UndoState.UNDOING: UndoState.UNDONE, UndoState.REDOING: UndoState.REDONE}
 # What is said of the files that stay as they are.
 _WHY = {

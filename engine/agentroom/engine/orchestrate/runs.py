@@ -48,7 +48,7 @@ class Runs:
                 runner, run.base, check, tell, is_accepted=request.is_anyway
             )
             if found.refuses:
-                raise trial.refusal(found)
+                raise trial.refusal(found, "orchestrate start")
             warnings = [*run.warnings, *filter(None, [trial.warning(found)])]
             run = run._replace(baseline=found.result, warnings=warnings)
         run = await runner.room.write(controls.open_run, run, request.usd, runner.name)

@@ -73,7 +73,7 @@ class ReviewRun:
 
     def _end(self, tx: Transaction, stage: Stage, error: str | None) -> Review:
         if self._job.is_to_stop(tx):
-            return reviews.end(tx, self._review.id, Stage.CANCELLED, _STOPPED)
+            stage, error = Stage.CANCELLED, _STOPPED
         ended = reviews.end(tx, self._review.id, stage, error)
         if self._branch:
             self._branch.owner.on_review(tx, ended)

@@ -62,7 +62,7 @@ KINDS = (
         "reviews",
         "reviews",
         is_alive="ended_at IS NULL",
-        interrupt=f"{_STORE}.reviews.interrupt",
+        interrupt=f"{_STORE}.todos.interrupt_review",
         changed_since="SELECT id FROM reviews WHERE ended_at >= ?1",
         tables=(JobTable("reviews", "id", ("record",)),),
         is_awaited=True,

@@ -199,10 +199,6 @@ def reopen(tx: Transaction, review: int, runner: str, most_turns: int) -> Review
     return change(tx, review, stage=Stage.PANEL, ended_at=None, error=None, most_turns=most_turns)
 
 
-def interrupt(tx: Transaction, review: int, error: str) -> None:
-    end(tx, review, Stage.INTERRUPTED, error)
-
-
 def declined(tx: Transaction) -> list[Declined]:
     rows = tx.execute("SELECT file, code, title, severity FROM declined")
     return [Declined(file, code, title, Severity(severity)) for file, code, title, severity in rows]

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from agentroom.engine.store.jobs import TODO_IS_OPEN
-from agentroom.engine.store.todos import count_published
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.todos import TodoState
 from agentroom.engine.values.turns import Basis, Cost, Totals
@@ -16,8 +15,6 @@ class ListedTodos(NamedTuple):
     # Those that need a human come first.
     ids: Sequence[int]
     counts: Mapping[TodoState, int]
-    # How many of the ready ones have a pull request.
-    published: int
     # The turns and the dollars, with those of the todos' reviews.
     spent: Totals
 
@@ -30,7 +27,6 @@ def read(tx: Transaction, closed_since: float) -> ListedTodos:
     return ListedTodos(
         [todo for ids in by_state.values() for todo in ids],
         {state: len(by_state[state]) for state in TodoState},
-        count_published(tx),
         _spent(tx, closed_since),
     )
 

@@ -17,6 +17,7 @@ from agentroom.engine.values.branches import Work, WorkState
 from agentroom.engine.values.commands import Command
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.forge import CiResult, Feedback, FeedbackKind, FollowUp
+from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.needs import NEEDS_COUNTED
 from agentroom.engine.values.reviews import Comment, Review
 from agentroom.engine.values.text import one_line
@@ -24,6 +25,7 @@ from agentroom.engine.values.todos import (
     Doubt,
     DoubtKind,
     Night,
+    NotForMerging,
     Outage,
     Queued,
     Reason,
@@ -40,6 +42,10 @@ IDS: Listing[int] = Listing(itemgetter(0), "id", "todos", "id", int, "at")
 _SELECT = "SELECT todos.*, parent FROM todos JOIN jobs USING (id)"
 _IS_PUBLISHED = """EXISTS (SELECT 1 FROM branches AS b
     WHERE job = todos.id AND json_extract(b.record, '$.pull_request') != '')"""
+_MAY_BE_HELD = """
+    json_extract(record, '$.conflict') != '' OR json_array_length(record, '$.comments')
+    OR EXISTS (SELECT 1 FROM json_each(todos.record, '$.rivals') JOIN todos AS rival
+        ON rival.id = json_extract(value, '$.todo') WHERE rival.state = 'merged')"""
 # Its pull request has all its work, and nothing is amiss there.
 _IS_WITH_A_FORGE = """
     coalesce(json_extract(record, '$.follow_up.problem'), '') = ''
@@ -185,9 +191,13 @@ def counts(tx: Transaction) -> dict[TodoState, int]:
     return {state: found[state] for state in TodoState if state in found}
 
 
-def count_published(tx: Transaction) -> int:
-    """Counts the ready todos that land with a pull request."""
-    return int(tx.value(f"SELECT count(*) FROM todos WHERE state = 'ready' AND {_IS_PUBLISHED}"))
+def not_for_merging(tx: Transaction) -> NotForMerging:
+    rows = tx.execute(
+        f"SELECT id, {_IS_PUBLISHED} AS is_published FROM todos"
+        f" WHERE state = 'ready' AND (is_published OR {_MAY_BE_HELD})"
+    ).fetchall()
+    others = [todo for todo, is_published in rows if not is_published]
+    return NotForMerging(len(rows) - len(others), sum(status(tx, t).is_held for t in others))
 
 
 def needing_a_human(tx: Transaction) -> list[Todo]:
@@ -265,6 +275,20 @@ def take_over(tx: Transaction, todo: int, runner: str) -> None:
 def interrupt(tx: Transaction, todo: int, error: str) -> None:
     change(tx, todo, state=TodoState.WAITING, reason=Reason(ReasonKind.WAIT, error))
     branches.interrupt(tx, todo)
+
+
+def reopen_if_stale(tx: Transaction, todo: int) -> str:
+    """Has a finished todo wait for a new check and review if it needs them, and returns why."""
+    found = status(tx, todo)
+    if why := found.why_stale if found.todo.state.is_finished else "":
+        change(tx, todo, state=TodoState.WAITING, reason=Reason(ReasonKind.WAIT, why), review=None)
+    return why
+
+
+def interrupt_review(tx: Transaction, review: int, error: str) -> None:
+    """Ends a review whose runner has died. Its fix may have changed a todo's branch."""
+    if todo := find(tx, reviews.end(tx, review, Stage.INTERRUPTED, error).run):
+        reopen_if_stale(tx, todo.id)
 
 
 def log(tx: Transaction, job: int, text: str) -> None:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from agentroom.engine.branches.owner import BusyError, Owner
 from agentroom.engine.bridge.send import require_usable
 from agentroom.engine.config.schema import Config
+from agentroom.engine.review import controls as review_controls
 from agentroom.engine.store import branches, job_tree, jobs, todos
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.todos import doubts, prompts
@@ -38,7 +39,7 @@ def owner_of(config: Config, todo: Todo, attempt: Work) -> Owner:
         has_siblings=False,
         require_at_rest=partial(require_open, todo_id=todo.id),
         hand_back=lambda task, merge: mend,
-        on_review=_count_review,
+        on_review=_after_review,
         users_commit="" if todo.after else todo.base,
         wants_proof=True,
         is_apart=todo.is_apart,
@@ -124,11 +125,7 @@ def follow(tx: Transaction, todo_id: int, after: int | None) -> None:
 
 def retry(tx: Transaction, *ids: int) -> None:
     for todo_id in ids:
-        status = require_open(tx, todo_id)
-        # A call that was denied, and is now allowed, leaves it an instruction.
-        has_work = status.attempt and (status.attempt.instruction or status.todo.follow_up.pending)
-        state = status.todo.state
-        if (state.is_finished or state is TodoState.NEEDS_INPUT) and not has_work:
+        if not (status := require_open(tx, todo_id)).can_be_retried:
             raise UsageError(
                 f"Todo {todo_id} has not failed. Reply to it: agentroom todo reply {todo_id} TEXT"
             )
@@ -147,6 +144,13 @@ def mend(tx: Transaction, todo_id: int, branch: str) -> None:
     branches.instruct(tx, todo_id, name, TurnReason.MEND, told)
     todos.change(tx, todo_id, onto=branch)
     _send_back(tx, status)
+
+
+def reopen_finding(tx: Transaction, review_id: int, number: int) -> None:
+    """Takes a decline back. If the review is of a todo, the finding may block that again."""
+    review = review_controls.reopen(tx, review_id, number)
+    if todos.find(tx, review.run):
+        _after_review(tx, review)
 
 
 def stop(tx: Transaction, todo_id: int | None) -> str:
@@ -243,6 +247,11 @@ def _send_back(tx: Transaction, status: TodoStatus) -> None:
         given_up={},
         follow_up=status.todo.follow_up._replace(rounds=0, asked=()),
     )
+
+
+def _after_review(tx: Transaction, review: Review) -> None:
+    _count_review(tx, review)
+    todos.reopen_if_stale(tx, review.run or 0)
 
 
 def _count_review(tx: Transaction, review: Review) -> None:

@@ -26,7 +26,7 @@ from agentroom.engine.values.branches import Work
 from agentroom.engine.values.errors import AgentroomError, StoppedError
 from agentroom.engine.values.reviews import Comment
 from agentroom.engine.values.text import counted, joined
-from agentroom.engine.values.todos import Doubt, Reason, ReasonKind, Todo, TodoState, parents_first
+from agentroom.engine.values.todos import Doubt, Todo, TodoState, parents_first
 
 
 class Consent(NamedTuple):
@@ -242,12 +242,9 @@ async def fit_to_land(runner: Runner, todo_id: int, consent: Consent) -> tuple[B
             "To take its work as it is, add --force."
         )
     await branch.save("Keep changes made by hand")
-    status = await runner.room.read(todos.status, todo_id)
-    if todo.review and not status.verdict and not is_forced:
-        reason = Reason(ReasonKind.WAIT, "It has changed since its review.")
-        await runner.write_retrying(todos.change, todo.id, state=TodoState.WAITING, reason=reason)
+    if not is_forced and (why := await runner.write_retrying(todos.reopen_if_stale, todo_id)):
         raise AgentroomError(
-            f"Todo {todo.id} has changed since its review. Have it checked and reviewed again "
-            "with: agentroom todo run. To take it as it is, add --force."
+            f"Todo {todo.id} is no longer ready. {why} Have it checked and reviewed again with: "
+            "agentroom todo run. To take it as it is, add --force."
         )
-    return branch, controls.require_work(status)
+    return branch, await branch.read()

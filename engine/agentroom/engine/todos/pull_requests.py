@@ -108,7 +108,8 @@ class TodoPullRequest:
             async with landing.locked(self._runner, self.id):
                 if (pull := await self._read()).state is not PullState.OPEN:
                     await self._close(pull)
-                elif conflicts := await self._take_in(pull):
+                    return not controls.require_attempt(await self._status()).is_ahead
+                if conflicts := await self._take_in(pull):
                     await self._note(None, conflicts)
                 else:
                     await self.note_problem(held_back := await self._update_if_due())
@@ -163,7 +164,7 @@ class TodoPullRequest:
         # CI runs with the repository's secrets, so a human reads a change to it first.
         if files := list(filter(is_ci_file, changed)):
             return f"It changes how CI runs, so it is not pushed automatically: {some_of(files)}."
-        if (todo.used_check and not work.check) or (todo.review and not status.verdict):
+        if status.why_stale:
             await self._runner.write_retrying(feedback.send_back, self.id, "its work has changed")
         else:
             await self._push(branch, todo.follow_up)
@@ -244,6 +245,8 @@ class TodoPullRequest:
             notes.append(
                 f"{what} is kept. Get it back with: git branch {work.branch} {after.kept_as}"
             )
+        # In a night, nobody reads what is returned.
+        await self._runner.write_retrying(todos.log, self.id, " ".join(notes))
         return notes
 
     async def _description(self, branch: Branch) -> Description:

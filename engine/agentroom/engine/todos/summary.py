@@ -14,7 +14,13 @@ from agentroom.engine.values.members import name_key
 from agentroom.engine.values.reviews import FindingState, ReviewOutcome
 from agentroom.engine.values.text import counted, joined, listed, some_of
 from agentroom.engine.values.times import local_time
-from agentroom.engine.values.todos import ReasonKind, TodoState, TodoStatus, may_have_changed_files
+from agentroom.engine.values.todos import (
+    NotForMerging,
+    ReasonKind,
+    TodoState,
+    TodoStatus,
+    may_have_changed_files,
+)
 from agentroom.engine.values.turns import Cause, Totals
 
 SHAPES = {
@@ -45,22 +51,21 @@ class Activity(NamedTuple):
     since: float
 
 
-def counts_text(counts: Mapping[TodoState, int], published: int = 0) -> str:
-    """`published` is how many of the ready ones have a pull request, and so are not for merging."""
+def counts_text(counts: Mapping[TodoState, int], apart: NotForMerging) -> str:
     words = {TodoState.NEEDS_INPUT: "with a question", TodoState.NEEDS_LOOK: "to look at"}
     parts = []
     for state in TodoState:
         if state is TodoState.READY:
-            parts += [(counts.get(state, 0) - published, "ready to merge")]
-            parts += [(published, "with a pull request")]
+            parts += [(counts.get(state, 0) - sum(apart), "ready to merge")]
+            parts += [(apart.held, "held back"), (apart.published, "with a pull request")]
         else:
             parts += [(counts.get(state, 0), words.get(state, state.label))]
-    return ", ".join(f"{count} {label}" for count, label in parts if count)
+    return ", ".join(f"{count} {label}" for count, label in parts if count > 0)
 
 
-def headline(counts: Mapping[TodoState, int], totals: Totals, published: int) -> str:
+def headline(counts: Mapping[TodoState, int], totals: Totals, apart: NotForMerging) -> str:
     """Sums the todos up, as in "4 ready to merge, 1 failed; 31 turns, $11.20"."""
-    return joined("; ", [counts_text(counts, published), totals.turns and _turns_and_cost(totals)])
+    return joined("; ", [counts_text(counts, apart), totals.turns and _turns_and_cost(totals)])
 
 
 def _turns_and_cost(totals: Totals) -> str:
@@ -248,8 +253,7 @@ def _caveats(status: TodoStatus, config: Config) -> Iterator[str]:
 
 def is_for_merging(status: TodoStatus) -> bool:
     """Says whether it is ready, and neither a pull request, a misfit nor a comment holds it."""
-    is_held = status.is_misfit or status.pull_request or status.todo.comments
-    return status.todo.state is TodoState.READY and not is_held
+    return status.todo.state is TodoState.READY and not (status.is_held or status.pull_request)
 
 
 def next_command(status: TodoStatus) -> str:

@@ -33,6 +33,7 @@ from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.errors import AgentroomError
 from agentroom.engine.values.todos import startable
 
+_RUN = "todo run"
 # It is on record, and goes on by itself.
 StartedNight = tuple[NightPlan, "asyncio.Task[NightResult]"]
 
@@ -67,12 +68,12 @@ class Todos:
                 self._runner, plan.checkout.commit, check, tell, is_accepted=request.is_anyway
             )
             if found.refuses and check == usual:
-                raise trial.refusal(found)
+                raise trial.refusal(found, _RUN)
             if not found.refuses and (warning := trial.warning(found)):
                 tell(f"! {warning}")
         refused = (plan := plan._replace(trials=trials)).refused()
         if refused.keys() == plan.checks.keys():
-            raise trial.refusal(next(iter(refused.values())))
+            raise trial.refusal(next(iter(refused.values())), _RUN)
         for todo, found in refused.items():
             tell(f"! Todo {todo} does not start. {found.text}")
         return plan
@@ -88,7 +89,8 @@ class Todos:
         if (told := await self.rehearse(request, tell)) is None:
             return None
         # No turn is spent on a pull request that has been merged since the last sync.
-        await pull_requests.sync(self._runner, told.checks)
+        for note in (await pull_requests.sync(self._runner, told.checks)).notes:
+            tell(note)
 
         def begin(tx: Transaction) -> NightPlan | None:
             waiting = [t.id for t in startable(todos.open_ones(tx)) if t.id in told.checks]

@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+UNCHANGED = "Nothing was changed."
+
 
 class Remedy(Enum):
     """What a user can do about an error, with a command or with a key."""

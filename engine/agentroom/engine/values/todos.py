@@ -236,6 +236,13 @@ class TodoChanges(TypedDict, total=False):
     follow_up: FollowUp
 
 
+class NotForMerging(NamedTuple):
+    """How many of the ready todos a merge would not take."""
+
+    published: int = 0
+    held: int = 0
+
+
 class TodoStatus(NamedTuple):
     todo: Todo
     attempts: Sequence[Work] = ()
@@ -266,6 +273,17 @@ class TodoStatus(NamedTuple):
         return None
 
     @property
+    def why_stale(self) -> str:
+        """Why the check or the review with which it finished no longer holds, if that is so."""
+        todo, verdict, check = self.todo, self.verdict, self.attempt and self.attempt.check
+        if todo.review and not verdict:
+            return "It has changed since its review."
+        if verdict and not (verdict.outcome and verdict.outcome.passes):
+            return "Its review no longer approves it."
+        is_unchecked = todo.used_check and not (check and check.passed)
+        return "No check has passed on its latest commit." if is_unchecked else ""
+
+    @property
     def last_turn(self) -> Turn | None:
         """The latest turn of the present attempt, not counting reviews and fixes."""
         return next((t for t in self.turns if self.attempt and t.id == self.attempt.turn), None)
@@ -282,6 +300,19 @@ class TodoStatus(NamedTuple):
     def is_misfit(self) -> bool:
         """Whether a merge has refused it, or it conflicts with a todo that is merged."""
         return bool(self.todo.conflict) or any(each.is_merged for each in self.conflicts)
+
+    @property
+    def can_be_retried(self) -> bool:
+        """Whether it has work to go on with, if it gets new turns and no words."""
+        # A call that was denied, and is now allowed, leaves it an instruction.
+        has_work = self.attempt and (self.attempt.instruction or self.todo.follow_up.pending)
+        state = self.todo.state
+        return bool(has_work) or not (state.is_finished or state is TodoState.NEEDS_INPUT)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it must be mended or replied to before it can be merged."""
+        return self.is_misfit or bool(self.todo.comments)
 
     @property
     def keeps_its_agent(self) -> bool:

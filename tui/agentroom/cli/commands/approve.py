@@ -2,7 +2,7 @@
 
 import os
 
-from agentroom.cli.input import answer_to
+from agentroom.cli.input import agrees
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine.attention import answers
@@ -16,11 +16,7 @@ def approve(call: Invocation) -> int:
     with call.room() as room:
         approval = room.read(approvals.read, args.id)
         rule = args.always and approval.can_be_answered and answers.always_text(approval, config)
-        if (
-            rule
-            and os.isatty(0)
-            and answer_to(f"Save this? {rule}.\ny: yes, n: no") not in ("y", "yes")
-        ):
+        if rule and os.isatty(0) and not agrees(f"{rule}.\nSave this?"):
             raise AgentroomError("Nothing was saved, and the call still waits.")
         show(answers.approve(room, config, args.id, call.places if args.always else None))
     if approval.thread and not approval.is_live and not Locks(config.db).is_held(SERVE):

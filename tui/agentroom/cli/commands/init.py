@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from agentroom.cli.input import answer_to, line_typed_at
+from agentroom.cli.input import agrees, answer_to, line_typed_at
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine.agmsg.installation import Installation
@@ -69,8 +69,7 @@ def _is_wanted(api: Found) -> bool:
     if not os.isatty(0):
         note(f"{api.name} is left out, since {api.cli} has the same vendor.")
         return False
-    question = f"{api.evidence}. Add {api.name} beside {api.cli}? It bills each call. [y/N]"
-    return answer_to(question) in ("y", "yes")
+    return agrees(f"{api.evidence}. Add {api.name} beside {api.cli}? It bills each call.")
 
 
 def _with_editors(agents: list[Found]) -> list[Found]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from agentroom.cli.engine import EventLog, note_bound, run_engine, show_wait
 from agentroom.cli.formats.orchestration import plan_text, run_fields, run_lines, run_text
-from agentroom.cli.input import answer_to, edited
+from agentroom.cli.input import agrees, answer_to, edited
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.listings import show_all
 from agentroom.cli.output import flush_output, note, show, show_answer, show_bytes, show_json
@@ -218,10 +218,7 @@ def discard(call: Invocation) -> int:
         run = room.read(require_at_rest, call.args.id)
     if not call.args.yes:
         note("\n".join(run_lines(run)))
-        question = (
-            "Remove its worktrees and branches? Their work is kept under a ref. y: yes, n: no"
-        )
-        if answer_to(question) not in ("y", "yes"):
+        if not agrees("Remove its worktrees and branches? Their work is kept under a ref."):
             raise AgentroomError("Nothing was discarded. --yes discards without asking.")
     run_engine(call, lambda engine: engine.runs.discard(run.id, partial(show, flush=True)))
     note(f"Run {run.id} is discarded.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from agentroom.cli.input import answer_to
+from agentroom.cli.input import agrees
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_json
 from agentroom.engine.branches.remove import delete_folders, ignored_folders, jobs_with_remains
@@ -96,9 +96,8 @@ def _carry_out(
     *,
     is_approved: bool,
 ) -> Mapping[str, int]:
-    question = "Remove them for good? y: yes, n: no"
     has_any = any(plan.tally.values()) or old_backups or folders
-    if has_any and not is_approved and answer_to(question) not in ("y", "yes"):
+    if has_any and not is_approved and not agrees("Remove them for good?"):
         raise AgentroomError("Nothing was removed. --yes prunes without asking.")
     # First, since the rest may need the space.
     for path in old_backups:

@@ -77,9 +77,7 @@ def show_review(call: Invocation, shown: Review) -> None:
         show(review_text(shown) if os.isatty(1) else review_markdown(shown), flush=True)
     if shown.blocking and shown.outcome:
         words = f"agentroom reviews {shown.id}"
-        note(
-            f"To have them fixed: {words} --fix AGENT. To accept one as it is: {words} --decline N"
-        )
+        note(f"To have them fixed: {words} --fix AGENT. To leave one unfixed: {words} --decline N")
     if shown.fixes:
         last = shown.fixes[-1]
         note(f"To read the last fix: agentroom diff {last}. To undo it: agentroom undo {last}")

@@ -19,6 +19,7 @@ from agentroom.engine.review.reviews import StartedReview
 from agentroom.engine.store import budgets, reviews
 from agentroom.engine.store.room import Room
 from agentroom.engine.store.transaction import Transaction
+from agentroom.engine.todos.controls import reopen_finding
 from agentroom.engine.values.errors import UsageError
 from agentroom.engine.values.fusions import Headline
 from agentroom.engine.values.text import counted, filled, one_line
@@ -33,6 +34,8 @@ def list_reviews(call: Invocation) -> int:
         raise UsageError("Inside an agent's turn, a review can only be read.")
     if args.id is None and (acts or args.sarif):
         raise UsageError("Name the review, as in: agentroom reviews 4 --decline 2")
+    if args.stop and (args.decline or args.reopen or args.fix):
+        raise UsageError("--stop cannot go with --decline, --reopen or --fix. Stop it first.")
     if (args.only or args.usd) and not args.fix:
         raise UsageError(f"--{'only' if args.only else 'usd'} goes with --fix AGENT. Add that.")
 
@@ -45,14 +48,14 @@ def list_reviews(call: Invocation) -> int:
             room.write(_decide, call)
         if args.id is not None and not (args.stop or args.fix):
             show_review(call, room.read(reviews.read, args.id))
-    return _fix(call) if args.fix and not args.stop else 0
+    return _fix(call) if args.fix else 0
 
 
 def _decide(tx: Transaction, call: Invocation) -> None:
     for number in call.args.decline or ():
         controls.decline(tx, call.args.id, number)
     for number in call.args.reopen or ():
-        controls.reopen(tx, call.args.id, number)
+        reopen_finding(tx, call.args.id, number)
 
 
 def _fix(call: Invocation) -> int:

@@ -151,7 +151,7 @@ def _status_lines(status: Status, config: Config, unpriced: Mapping[str, str]) -
             for run in status.active_runs
         ),
         *(
-            [f"Todos     {counts_text(status.todos, status.published_todos)}"]
+            [f"Todos     {counts_text(status.todos, status.not_for_merging)}"]
             if status.todos
             else []
         ),

@@ -8,7 +8,7 @@ from functools import partial
 from agentroom.cli.commands.pause import do_without_a_bad_config
 from agentroom.cli.engine import EventLog, log_line, run_engine, show_wait
 from agentroom.cli.formats.todo import record_fields, todo_fields, todo_text, todos_text
-from agentroom.cli.input import answer_to, read_files
+from agentroom.cli.input import agrees, can_ask, read_files
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show, show_bytes, show_json
 from agentroom.engine.branches.commits import patch_lines
@@ -23,7 +23,7 @@ from agentroom.engine.todos.adding import Added
 from agentroom.engine.todos.landing import Consent
 from agentroom.engine.todos.lists import read_list
 from agentroom.engine.todos.night import NightRequest, NightResult
-from agentroom.engine.values.errors import AgentroomError, UsageError
+from agentroom.engine.values.errors import UNCHANGED, AgentroomError, UsageError
 from agentroom.engine.values.text import counted, encodable, one_line, quoted
 from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 
@@ -232,12 +232,13 @@ def merge(call: Invocation) -> int:
     if args.ready and args.force:
         raise UsageError("--ready takes only what is ready. With --force, name the todos.")
     if len(ids) == 1:
-        consent = _consent(call, "Merge", ids[0])
+        consent = _require_consent(call, "Merge", ids[0])
         show(run_engine(call, lambda engine: engine.todos.merge(ids[0], how, consent)))
         return 0
     if how.without:
         raise UsageError("--without is for one todo. Merge that one by itself.")
-    consents = _ready_ones(call) if args.ready else _consents(call, ids)
+    named = {todo: _consent(call, "Merge", todo) or Consent() for todo in ids}
+    consents = _ready_ones(call) if args.ready else named
     merged = run_engine(call, lambda engine: engine.todos.merge_several(consents, how, note))
     if merged.text:
         show(merged.text, flush=True)
@@ -256,21 +257,9 @@ def _ready_ones(call: Invocation) -> dict[int, Consent]:
     return dict.fromkeys(ids, Consent())
 
 
-def _consents(call: Invocation, ids: Sequence[int]) -> dict[int, Consent]:
-    """Asks about each todo that needs a look. With --force, its doubts are only shown."""
-    with call.room() as room:
-        named = [room.read(todos.read, todo) for todo in ids]
-    consents = dict.fromkeys(ids, Consent(is_forced=call.args.force))
-    for todo in (each for each in named if each.state is TodoState.NEEDS_LOOK):
-        if call.args.force:
-            _show_doubts(todo)
-        elif os.isatty(0) and os.isatty(2) and _accepts_doubts(todo, "Merge"):
-            consents[todo.id] = Consent(todo.doubts)
-    return consents
-
-
 def pull_request(call: Invocation) -> int:
-    args, tell, consent = call.args, partial(show, flush=True), _consent(call, "Push", call.args.id)
+    args, tell = call.args, partial(show, flush=True)
+    consent = _require_consent(call, "Push", args.id)
     run_engine(call, lambda engine: engine.todos.publish(args.id, args.remote, tell, consent))
     return 0
 
@@ -283,28 +272,27 @@ def sync(call: Invocation) -> int:
     return int(synced.has_failed)
 
 
-def _consent(call: Invocation, verb: str, todo: int) -> Consent:
-    """Shows a todo's doubts to a human at a terminal, and asks whether it may land."""
+def _require_consent(call: Invocation, verb: str, todo: int) -> Consent:
+    if (consent := _consent(call, verb, todo)) is None:
+        raise AgentroomError(UNCHANGED)
+    return consent
+
+
+def _consent(call: Invocation, verb: str, todo_id: int) -> Consent | None:
+    """Shows what speaks against landing a todo, and asks unless it is forced. None is a no."""
     with call.room() as room:
-        status = room.read(todos.status, todo)
-    is_asked = status.todo.state is TodoState.NEEDS_LOOK and os.isatty(0) and os.isatty(2)
-    if call.args.force or not is_asked:
-        return Consent(is_forced=call.args.force)
-    controls.require_work(status)
-    if not _accepts_doubts(status.todo, verb):
-        raise AgentroomError("Nothing was changed.")
-    return Consent(status.todo.doubts)
-
-
-def _accepts_doubts(todo: Todo, verb: str) -> bool:
-    _show_doubts(todo)
-    return answer_to(f"{verb} it anyway? [y/N]") in ("y", "yes")
-
-
-def _show_doubts(todo: Todo) -> None:
-    note(f"Todo {todo.id} needs a look.")
-    for doubt in todo.doubts:
-        note(f"! {doubt.text}")
+        status = room.read(todos.status, todo_id)
+    todo, is_forced = status.todo, call.args.force
+    # A push loses no comment.
+    comments = todo.comments if verb == "Merge" else ()
+    against = [*(d.text for d in todo.doubts), *(f"Unsent comment at {c.place}" for c in comments)]
+    can_land = todo.state.is_finished and status.attempt and status.attempt.diffstat.files
+    if not (against and can_land and (is_forced or can_ask())):
+        return Consent(is_forced=is_forced)
+    note("\n! ".join([f"Todo {todo.id} needs a look.", *against]))
+    if is_forced or agrees(f"{verb} it anyway?"):
+        return Consent(todo.doubts, is_forced, comments)
+    return None
 
 
 def discard(call: Invocation) -> int:

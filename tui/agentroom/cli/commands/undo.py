@@ -3,7 +3,7 @@
 from functools import partial
 
 from agentroom.cli.commands.diff import selection_of
-from agentroom.cli.input import answer_to
+from agentroom.cli.input import agrees
 from agentroom.cli.invocation import Invocation
 from agentroom.cli.output import note, show
 from agentroom.engine.changes.undo import paths_named
@@ -17,8 +17,8 @@ def undo(call: Invocation, *, redo: bool = False) -> int:
         without = paths_named(room, call.config, selection, call.args.without or ())
         change = partial(carry_out, room, call.config, selection, redo=redo, without=without)
         if not call.args.yes:
-            answers = "y: yes, n: no. To leave a file out, add --without FILE."
-            if answer_to(f"{change(dry_run=True).question}\n{answers}") not in ("y", "yes"):
+            advice = "To leave a file out, add --without FILE."
+            if not agrees(f"{change(dry_run=True).question}\n{advice} Go ahead?"):
                 raise AgentroomError("Nothing was changed. --yes goes ahead without asking.")
         done = change()
     show(done.text, flush=True)

@@ -15,7 +15,7 @@ from agentroom.engine.values.figures import turn_totals, usd_text
 from agentroom.engine.values.proofs import Proof
 from agentroom.engine.values.text import joined, one_line, printable
 from agentroom.engine.values.times import local_time
-from agentroom.engine.values.todos import TodoState, TodoStatus
+from agentroom.engine.values.todos import NotForMerging, TodoState, TodoStatus
 from agentroom.engine.values.turns import Totals
 
 
@@ -84,8 +84,10 @@ def todos_text(statuses: Sequence[TodoStatus], config: Config, now: float) -> st
     turns = [turn for each in statuses for turn in each.turns]
     counts = Counter(each.todo.state for each in statuses)
     published = sum(bool(s.pull_request) for s in statuses if s.todo.state is TodoState.READY)
-    headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals(), published)
-    are_several = sum(map(summary.is_for_merging, statuses)) > 1
+    for_merging = sum(map(summary.is_for_merging, statuses))
+    apart = NotForMerging(published, counts[TodoState.READY] - published - for_merging)
+    headline = summary.headline(counts, turn_totals(turns, now) if turns else Totals(), apart)
+    are_several = for_merging > 1
     rows = (todo_row(each, config, now, width, is_in_batch=are_several) for each in statuses)
     merge_all = are_several and "Merge all that are ready with: agentroom todo merge --ready"
     return joined("\n", [f"Todos: {headline}", *rows, merge_all])

@@ -17,12 +17,13 @@ from agentroom.engine.fusion.send import send_answer
 from agentroom.engine.review import controls
 from agentroom.engine.review.plan import editors
 from agentroom.engine.review.rounds import most_turns_of_rounds
-from agentroom.engine.store import fusions, jobs, reviews
+from agentroom.engine.store import budgets, fusions, jobs, reviews
+from agentroom.engine.turns.spending import bound_text
 from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.fusions import Fusion
 from agentroom.engine.values.members import Roster
 from agentroom.engine.values.reviews import Finding, FindingState, Review
-from agentroom.engine.values.text import counted
+from agentroom.engine.values.text import counted, joined
 from agentroom.engine.values.turns import Cause
 from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import Place
@@ -36,7 +37,7 @@ from agentroom.tui.render.fusion import (
 )
 from agentroom.tui.render.review import discussion, finding_detail, outcome_lines, review_facts
 from agentroom.tui.render.rows import Paragraph, plain_text
-from agentroom.tui.screens.dialogs import Choice, Confirm, TextReader
+from agentroom.tui.screens.dialogs import Choice, TextReader
 from agentroom.tui.screens.diff import DiffScreen, page_of, page_of_review
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
@@ -296,7 +297,7 @@ class ReviewsView(View):
         self.findings.ticked ^= {finding.id}
         self.findings.redraw()
 
-    def action_fix(self) -> None:
+    async def action_fix(self) -> None:
         review, state = self._selected_review(), self.state
         only, most = sorted(self.findings.ticked), state.config.review.rounds
         controls.terms_of_fix(review, "", only, most)
@@ -304,25 +305,30 @@ class ReviewsView(View):
             raise AgentroomError('No agent may edit. Give one access = "edit" in the config.')
 
         async def fix_with(choice: int | None) -> None:
-            if choice is not None:
-                await self.attempt(state.engine.reviews.fix(review.id, names[choice], only))
+            if choice is None:
+                return
+            fixing = state.engine.reviews.fix(review.id, names[choice], only)
+            if await self.attempt(fixing) is not None:
                 self.findings.ticked = set()
 
         what = counted(len(only), "ticked finding") if only else "all that blocks this review"
-        turns = counted(most_turns_of_rounds(len(review.panel), most), "turn")
-        self.app.push_screen(
-            Choice(f"Who should fix {what}? It takes at most {turns}.", names), fix_with
-        )
+        turns = most_turns_of_rounds(len(review.panel), most)
+        agents = [*names, *(seat.agent for seat in review.panel)]
+        left = await state.room.read(budgets.usd_left, review.id)
+        bound = await state.room.read(bound_text, state.config, agents, turns, left)
+        question = f"Who should fix {what}? It takes at most {counted(turns, 'turn')}."
+        await self.app.push_screen(Choice(joined(" ", [question, bound]), names), fix_with)
 
     def action_decline(self) -> None:
         review, finding = self._selected_review(), self._selected_finding()
         is_declined = finding.state is FindingState.DECLINED
 
-        async def decide_if(confirmed: bool | None) -> None:
-            if confirmed:
-                self.findings.ticked.discard(finding.id)
-                decide = controls.reopen if is_declined else controls.decline
-                await self.attempt(self.state.room.write(decide, review.id, finding.id))
+        async def decide() -> None:
+            from agentroom.engine.todos.controls import reopen_finding
+
+            self.findings.ticked.discard(finding.id)
+            change = reopen_finding if is_declined else controls.decline
+            await self.attempt(self.state.room.write(change, review.id, finding.id))
 
         question = (
             f"Open finding {finding.id} again?"
@@ -330,9 +336,7 @@ class ReviewsView(View):
             else f"Decline finding {finding.id}? "
             "It will not block this review, or a later one of the same code."
         )
-        self.app.push_screen(
-            Confirm(question, yes="reopen" if is_declined else "decline"), decide_if
-        )
+        self.confirm(question, "reopen" if is_declined else "decline", decide)
 
     async def action_agreement(self) -> None:
         pairs = await self.state.room.in_thread_with_room(
@@ -346,10 +350,6 @@ class ReviewsView(View):
         job, noun = self._review or self._fusion, "review" if self._review else "fusion"
         if job is None or job.stage.is_over:
             raise AgentroomError(f"The selected {noun} is not running.")
-
-        async def stop_if(confirmed: bool | None) -> None:
-            if confirmed:
-                await self.attempt(self.state.room.write(jobs.request_stop, job.id))
-
         question = f"Stop {noun} {job.id}? The answers that have come back are kept."
-        self.app.push_screen(Confirm(question, yes="stop"), stop_if)
+        write = self.state.room.write
+        self.confirm(question, "stop", lambda: self.attempt(write(jobs.request_stop, job.id)))

@@ -22,8 +22,8 @@ from agentroom.engine.values.todos import Todo, TodoState, TodoStatus
 from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import AT_A_QUESTION
 from agentroom.tui.render import markdown
-from agentroom.tui.render.details import section
 from agentroom.tui.render.palette import Palette
+from agentroom.tui.render.review import finding_detail, outcome_lines
 from agentroom.tui.render.rows import Paragraph
 from agentroom.tui.screens.dialogs import Question, TextReader
 from agentroom.tui.screens.form import TextForm
@@ -41,12 +41,8 @@ _COMMENTS_SHOWN = 4
 def findings_reader(status: TodoStatus, palette: Palette) -> TextReader:
     if (review := status.review) is None:
         raise AgentroomError(f"Todo {status.todo.id} has no review.")
-    paragraphs = [Paragraph(review.summary, palette.text)]
-    paragraphs += [Paragraph(f"! {caveat}", palette.warning) for caveat in review.caveats]
-    for each in review.findings:
-        code = (f"{line.number:>4}  {line.text}" for line in each.code if line.is_quoted)
-        words = joined("\n", [f"{each.place} · {each.facts}", *code, each.why, *each.remarks])
-        paragraphs += section(f"{each.severity}: {each.title}", words, palette)
+    found = [p for finding in review.findings for p in finding_detail(finding, palette)]
+    paragraphs = [*outcome_lines(review, palette), Paragraph("", palette.text), *found]
     return TextReader(f"Findings of review {review.id}", paragraphs)
 
 
@@ -87,9 +83,15 @@ class ReplyForm(TextForm):
         super().__init__(state, f"Reply to todo {status.todo.id}", bound, "send", self._reply)
         self._status = status
 
+    @property
+    def _may_be_empty(self) -> bool:
+        """Whether an empty reply tries the todo again."""
+        todo = self._status.todo
+        return self._status.can_be_retried and not (todo.comments or todo.waits_to_start)
+
     async def _reply(self, text: str) -> None:
         todo, todos = self._status.todo, self.state.engine.todos
-        is_retry = todo.state is TodoState.FAILED and not (text.strip() or todo.comments)
+        is_retry = self._may_be_empty and not text.strip()
         await (todos.retry(todo.id) if is_retry else todos.reply(todo.id, text))
 
     def explain(self) -> Sequence[Paragraph]:
@@ -97,7 +99,7 @@ class ReplyForm(TextForm):
         if todo.state is TodoState.NEEDS_INPUT:
             question = markdown.end_of(readable(todo.reason_text, self._status.attempt), 600)
             found = markdown.rendered(question, ("┃ ", palette.faint), palette)[-_LINES_SHOWN:]
-        elif todo.state is TodoState.FAILED and not todo.comments:
+        elif self._may_be_empty:
             found = [Paragraph("Anything to tell it? Leave this empty to try again.", palette.text)]
         else:
             found = [] if todo.comments else [Paragraph("What should change?", palette.text)]
@@ -155,13 +157,17 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
         super().__init__()
         uncommented = status._replace(todo=status.todo._replace(comments=()))
         against = [*summary.reasons(status), *summary.warnings(uncommented, state.config)]
-        remarks = [one_line(f"! {each}", 110) for each in against]
+        doubts = {doubt.text for doubt in status.todo.doubts}
+        remarks = [one_line(f"! {each}", 110) for each in against if each not in doubts]
+        most = 1 if doubts else _NOTES_SHOWN
         self._question = joined(
             "\n",
             [
                 f"Merge todo {status.todo.id} into your current branch?",
                 not status.todo.state.is_finished and "! It is not ready.",
-                *(doubt_lines(status) or remarks[:3]),
+                *doubt_lines(status),
+                *remarks[:most],
+                remarks[most:] and f"! {len(remarks) - most} more: see the todo.",
                 unsent_line(status.todo),
                 not status.todo.used_check and "! No check will run.",
             ],

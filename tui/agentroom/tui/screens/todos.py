@@ -341,7 +341,7 @@ class TodosView(View):
             f"Merge your branch into todo {status.todo.id}, for {require_attempt(status).agent} to "
             f"make the two fit? {await bound_of(status, self.state)}"
         )
-        self.confirm(question, "hand back", lambda: self.attempt(mend()))
+        self.confirm(question, "mend", lambda: self.attempt(mend()))
 
     async def action_approve(self) -> None:
         from agentroom.engine.orchestrate import controls
@@ -421,7 +421,7 @@ class TodosView(View):
             consents = {todo.id: Consent() for todo in ready.taken}
             merged = await self.state.engine.todos.merge_several(consents, Landing())
             text = joined("\n", [merged.text, *merged.reasons])
-            if not merged.text:
+            if merged.left:
                 raise AgentroomError(text)
             return text
 
@@ -456,7 +456,7 @@ class TodosView(View):
         from agentroom.engine.todos.landing import Consent
         from agentroom.tui.screens.todo_dialogs import doubt_lines
 
-        engine, told, doubts = self.state.engine, ["Pushed to origin."], list[str]()
+        engine, doubts = self.state.engine, list[str]()
         if todo := self._todo:
             require_attempt(todo)
             what, doubts = f"todo {todo.todo.id}", doubt_lines(todo)
@@ -467,6 +467,7 @@ class TodosView(View):
             push = partial(engine.runs.publish, run.id, child and child.name)
 
         async def publish() -> str:
+            told = [f"The pull request of {what}:"]
             await push("origin", told.append)
             return "\n".join(told)
 
@@ -516,9 +517,8 @@ class TodosView(View):
             said, is_error = error_text(error), True
         if "\n" in said or (is_error and len(said) > self.size.width):
             self.key_bar.clear_notice()
-            await self.app.push_screen(
-                TextReader("Not done" if is_error else "Done", [Paragraph(said, self.palette.text)])
-            )
+            title = "Not all is done" if is_error else "Done"
+            await self.app.push_screen(TextReader(title, [Paragraph(said, self.palette.text)]))
         else:
             self.key_bar.tell(said, is_error=is_error)
 

@@ -98,11 +98,11 @@ class TodoList(Picker[Node | int]):
             name = state.selected.get(self.NOUN)
             listed, self._items, self._selected_place, self._statuses = await state.room.read(read)
             self._todos, self._digits = listed.ids, len(str(max(listed.ids, default=0)))
-            self.ready_count = listed.counts[TodoState.READY] - listed.published
+            self.ready_count = listed.counts[TodoState.READY] - sum(state.status.not_for_merging)
             # A form may have asked for another row meanwhile, which the next reload selects.
             if self._items and state.selected.get(self.NOUN) == name:
                 state.selected[self.NOUN] = self.selected_name
-        headline = summary.headline(listed.counts, listed.spent, listed.published)
+        headline = summary.headline(listed.counts, listed.spent, state.status.not_for_merging)
         counts, _, spent = headline.partition("; ")
         retitle(self, f"Todos: {counts}" if counts else "Todos and runs")
         if self.border_subtitle != spent:
