@@ -9,8 +9,8 @@ from bench.scratch import AGENTROOM, Figure, Project
 from bench.terminal import EMPTY_APP, Terminal, on_terminal
 
 METHOD = """
-The control room serves a room of 10,000 messages for 30 s, while nothing happens. It shows a
-countdown while a turn is in the sliding window, and always for a scheduled gate.
+The control room serves a room of 10,000 messages for 30 s, while nothing happens. It counts down
+the seconds while a turn is in the sliding window, and the minutes to a scheduled gate's check.
 """
 SETTLE_SECONDS = 5
 SECONDS = 30

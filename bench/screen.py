@@ -1,6 +1,7 @@
 """The control room at three sizes, at rest and under load, beside an empty Textual app."""
 
 import json
+import operator
 import random
 import sqlite3
 import statistics
@@ -19,15 +20,16 @@ METHOD = """
 The room has a long history. Its messages have 3 to 400 words, and some have Markdown, code or
 Japanese. The baseline is a Textual app that shows one line of text.
 
-Each time ends when the expected text reaches the terminal, and is the median of 9 starts, or of 48
-key presses. The first screen is drawn before code is highlighted. A search is timed for common
+Each time ends when the expected text reaches the terminal, and is the median of 31 starts, or of
+48 key presses. Each start is paired with one of the baseline, and the ratio is the median of the
+pairs' ratios. The first screen is drawn before code is highlighted. A search is timed for common
 words, and for absent words, for which it must read every message.
 
 Memory is measured under load: another process inserts 200 messages a second with SQL, and 8 agents
 each stream 20 words a second.
 """
 SIZES = (1_000, 100_000, 1_000_000)
-STARTS = 9
+STARTS = 31
 KEYS = 48
 MESSAGES_A_SECOND = 200
 STREAMS = 8
@@ -85,14 +87,10 @@ def first_screen(project: Project, text: str) -> Figure:
         with on_terminal(project, *EMPTY_APP) as terminal:
             times[1].append(terminal.shows("started"))
     ours, empty = map(statistics.median, times)
-    figure = f"{ours:.0f} ms, {ours / empty:.2f} times"
-    return Figure(
-        "from the start to the first screen",
-        figure,
-        f"{empty:.0f} ms",
-        "2 times",
-        ours <= 2 * empty,
-    )
+    ratio = statistics.median(map(operator.truediv, *times))
+    figure = f"{ours:.0f} ms, {ratio:.2f} times"
+    name = "from the start to the first screen"
+    return Figure(name, figure, f"{empty:.0f} ms", "2 times", ratio <= 2)
 
 
 def _keys(name: str, ours: Terminal, empty: Terminal, target: int, size: int) -> Figure:

@@ -38,7 +38,7 @@ def play_outages(seed):
     with tempfile.TemporaryDirectory(dir=IN_MEMORY) as folder, ExitStack() as stack:
         night = Night(seed, folder)
         stack.enter_context(closing(night.world))
-        stack.enter_context(patch("agentroom.engine.turns.runner.run_check", night.check))
+        stack.enter_context(patch("agentroom.engine.checks.run_check", night.check))
         return night.unfold()
 
 

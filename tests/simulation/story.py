@@ -82,7 +82,7 @@ def play(seed):
         for name, stand_in in {
             "agentroom.engine.store.room._CHECKED_WHOLE_BYTES": 0,
             "os.fsync": lambda _: None,
-            "agentroom.engine.turns.runner.run_check": story.cast.check,
+            "agentroom.engine.checks.run_check": story.cast.check,
             "agentroom.engine.changes.stamps.stamp": lambda *_: str(story.cast.edits),
         }.items():
             stack.enter_context(patch(name, stand_in))

@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, TypeVar
 from agentroom.engine.agmsg.link import TeamLink
 from agentroom.engine.attention.notify import Notifier
 from agentroom.engine.background import Background
-from agentroom.engine.bridge import upkeep
-from agentroom.engine.bridge.wait import room_is_idle, thread_is_at_rest
 from agentroom.engine.config.places import Places
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
@@ -198,6 +196,8 @@ class Engine:
         agentroom's files are replaced it starts nothing more, and with `until_outdated` it returns
         when its work has ended.
         """
+        from agentroom.engine.bridge.wait import room_is_idle
+
         self._runner.outlive_upgrades()
         minds_gates = True
 
@@ -232,6 +232,8 @@ class Engine:
 
     async def catch_up(self) -> None:
         """Lets a process that does not serve see the room as it truly is."""
+        from agentroom.engine.bridge import upkeep
+
         minds_door = upkeep.door_is_unminded(self.config, self._locks)
         while await self.room.read(upkeep.is_due, self._locks, minds_door=minds_door):
             await self.room.write(upkeep.perform, self.config, self._locks, minds_door=minds_door)
@@ -286,6 +288,8 @@ class Engine:
     async def finish_work(self) -> None:
         """Returns once nothing would be cancelled with this process, or left unanswered."""
 
+        from agentroom.engine.bridge.wait import room_is_idle
+
         async def step() -> float:
             return WATCH_SECONDS
 
@@ -320,6 +324,8 @@ class Engine:
             await self.todos.sync()
 
     async def _bring_to_rest(self, thread: int) -> None:
+        from agentroom.engine.bridge.wait import thread_is_at_rest
+
         async def step() -> float:
             if not self._locks.is_held(SERVE):
                 await self._dispatcher.dispatch(only_thread=thread)

@@ -16,7 +16,7 @@ def test_a_review_that_runs_out_ends_with_its_last_real_word_its_change_and_its_
         checkout.write({"fix.py": "fixed\n"})
         return "@rev Please look."
 
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", passing)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", passing)
     room.configure(nudge=NudgeConfig(enabled=True, check="true"))
     room.add_agent("ann", [edit, "In sum: it is fixed."], nudge=True)
     room.add_agent("rev", ["LGTM", last])

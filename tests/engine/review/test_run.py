@@ -25,7 +25,7 @@ def checked(panel, monkeypatch):
         failure = "exited 1" if BUG in panel.checkout.text("cart.py") else None
         return CheckResult("pytest", failure, 1, "test_total: 5 != 6")
 
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", check)
     panel.configure(panel=("ann", "bob"), judge="judy", check="pytest")
     return panel
 

@@ -123,7 +123,7 @@ def test_a_running_todo_names_each_of_its_steps_and_when_that_began(shift, room,
         return "Done."
 
     steps = {}
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", check)
     room.configure(todo=TodoConfig(check="pytest"), orchestrate=OrchestrateConfig(setup="make"))
     room.limit(dispatches=1, window=HOUR)
     shift.add_agent("ann", turn)
@@ -299,7 +299,7 @@ def test_the_record_of_attempts_says_why_each_turn_ran_and_outlives_a_prune(
     async def check(command, place, *_):
         return CheckResult(command, None if Path(place.folder, "new.txt").exists() else "no", 1, "")
 
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", check)
     room.configure(todo=TodoConfig(check="check"))
     shift.surprises["ann"] = ["Done."] * 3
     shift.surprises["bob"] = ["Blue or red?"]

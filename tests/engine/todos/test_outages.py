@@ -131,7 +131,7 @@ def test_a_setup_or_a_check_with_no_network_is_run_again_and_nobody_is_nudged(
         is_whole = command == "setup" or "BROKEN" not in Path(place.folder, "cart.py").read_text()
         return CheckResult(command, None if is_whole else "exited 1", 1, "")
 
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", check)
     room.configure(
         todo=TodoConfig(check="check"), orchestrate=room.config.orchestrate._replace(setup="setup")
     )

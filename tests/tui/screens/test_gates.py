@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from agentroom.engine.config.schema import Rule
@@ -26,6 +28,19 @@ def test_f_forces_the_selected_gate_after_a_yes_but_not_past_a_pause(two_gates):
 
     drive(control_room(two_gates), scenario)
     assert two_gates.turn_count == 2
+
+
+def test_the_time_to_a_check_is_in_minutes_until_the_last_one(room):
+    room.add_agent("ann")
+    room.add_gate("triage", agent="ann", every=300)
+
+    async def scenario(user):
+        for seconds, text in ((0, " 5m "), (239, " 2m "), (31, " 0:30 ")):
+            room.loop.elapsed += seconds
+            user.app.state.room.wake_listeners()
+            await user.waits_until(lambda text=text: re.search(f"triage.*{text}", user.screen))
+
+    drive(control_room(room), scenario)
 
 
 def test_the_keys_say_so_where_there_is_no_gate_or_no_agent(room):

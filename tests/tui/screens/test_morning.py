@@ -67,7 +67,7 @@ async def check(command, place, *_):
 @pytest.fixture
 def opened(checkout, room, monkeypatch):
     """Opens the control room after a night of those todos."""
-    monkeypatch.setattr("agentroom.engine.turns.runner.run_check", check)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", check)
     checkout.commit({"cart.py": CART.format(2), "test_cart.py": TEST.format(2)})
     room.configure(agents={}, folder=str(checkout.folder.parent), todo=TodoConfig(check="pytest"))
     room.add_scripted_agent("claude", works, access=Access.EDIT, vendor="anthropic")

@@ -37,7 +37,7 @@ def test_a_todo_is_added_run_answered_read_and_merged_without_a_file(todos, repo
         await user.presses("r", *"Any", "enter")
         await user.sees("2 files +2 −0 · check passes · approved · ann · 5 turns", "1 ready")
         await user.presses("f")
-        await user.sees("high: a.txt is off by one", "fixed")
+        await user.sees("a.txt is off by one", "high, finding 1, fixed")
         await user.presses("escape", "V")
         await user.sees("notes.md", "junk")
         await user.presses("escape", "M", "down", "t")

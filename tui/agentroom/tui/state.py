@@ -11,11 +11,10 @@ from agentroom.engine.store import bookmarks
 from agentroom.engine.store.locks import Locks
 from agentroom.engine.store.reader import ScreenReader
 from agentroom.engine.values.errors import AgentroomError, RoomUnavailableError
+from agentroom.engine.values.times import MINUTE
 
 _BATCH_SECONDS = 0.05
 _IDLE_SECONDS = 60
-# The time to a check is shown to the second from an hour before.
-_SECONDS_SHOWN = 3600 + _IDLE_SECONDS
 
 
 class AppState:
@@ -126,9 +125,9 @@ class AppState:
 
     def _until_next_tick(self) -> float:
         usage = self.status.usage
-        counts_down = any(
-            gate.due_at and gate.due_at - self.now < _SECONDS_SHOWN for gate in self.status.gates
-        )
+        waits = [gate.due_at - self.now for gate in self.status.gates if gate.due_at]
+        # The time to a gate's check is shown in minutes, and to the second in the last one.
+        counts_down = any(wait <= MINUTE for wait in waits)
         if (
             self.status.is_busy
             or usage.dispatches.used
@@ -137,4 +136,4 @@ class AppState:
             or self.has_timer
         ):
             return 1 - self.room.clock() % 1
-        return _IDLE_SECONDS
+        return min([_IDLE_SECONDS, *(wait % MINUTE or MINUTE for wait in waits)])

@@ -159,6 +159,11 @@ def _install() -> None:
 
 
 class PatchedApp(App[T], inherit_bindings=False):
+    def __init__(self, *, ansi_color: bool | None) -> None:
+        super().__init__(ansi_color=ansi_color)
+        # Each screen would mount a widget for each of these, and we show neither.
+        self._disable_tooltips = self._disable_notifications = True
+
     async def run_async(self, **options: Any) -> T | None:
         _install()
         return await super().run_async(**options)
@@ -177,13 +182,17 @@ class PatchedApp(App[T], inherit_bindings=False):
 
 
 class CroppingCompositor(Compositor):
-    """For a change to one line, Textual renders every widget in that line's container."""
+    """For a change to one line, Textual renders all of every widget in that line's container."""
 
     def _get_renders(self, crop: Region | None = None) -> list[tuple[Region, Region, list[Strip]]]:
         whole = self.visible_widgets
-        self._visible_widgets = {
-            w: at for w, at in whole.items() if not crop or crop.overlaps(at[0])
-        }
+        if crop:
+            lines = Region(0, crop.y, self.size.width, crop.height)
+            self._visible_widgets = {
+                widget: (region, clip.intersection(lines))
+                for widget, (region, clip) in whole.items()
+                if crop.overlaps(region)
+            }
         try:
             return list(super()._get_renders(crop))
         finally:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from agentroom.engine.attention import needs
-from agentroom.engine.checks import run_command
 from agentroom.engine.config.schema import Config
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import bookmarks, events
@@ -76,6 +75,8 @@ class Notifier:
         )
 
     async def _tell(self, config: Config) -> bool:
+        from agentroom.engine.checks import run_command
+
         room = self._runner.room
         present = await room.read(needs.current, config)
         told = await room.read(bookmarks.read, bookmarks.NOTIFIED) or {}

@@ -31,7 +31,8 @@ class Room:
     """One connection, for one thread. `patience` is how long a write waits for another's lock.
 
     A room that an older release still runs is refused, unless `allows_older`. It then keeps its
-    format, and only `older_rooms` knows how to use it.
+    format, and only `older_rooms` knows how to use it. A small room is checked for damage, unless
+    another connection of this process has done that: `is_checked`.
     """
 
     def __init__(
@@ -41,11 +42,13 @@ class Room:
         patience: float = 30,
         *,
         allows_older: bool = False,
+        is_checked: bool = False,
     ) -> None:
         self.path = path
         self.clock = clock
         self.patience = patience
         self.is_older = False
+        self._is_checked = is_checked
         self._rests_until = 0.0
         _create_private(path)
         with errors.explained(path):
@@ -157,7 +160,7 @@ class Room:
             raise errors.foreign(self.path)
         if version > len(MIGRATIONS):
             raise errors.too_new(self.path)
-        if os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
+        if not self._is_checked and os.path.getsize(self.path) <= _CHECKED_WHOLE_BYTES:
             self._check(file, "quick_check")
         return int(version)
 

@@ -27,7 +27,7 @@ _PATIENCE = 5
 
 
 class RoomThread:
-    def __init__(self, path: str, clock: Clock = time.time) -> None:
+    def __init__(self, path: str, clock: Clock = time.time, *, is_checked: bool = False) -> None:
         self.path = path
         self.clock = clock
         # In the order in which they came, so that a simulated run replays exactly.
@@ -36,6 +36,7 @@ class RoomThread:
         self._calls = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
         self._room: Room | None = None
+        self._is_checked = is_checked
         self._version: tuple[int, int] | None = None
         self._held_up: dict[object, str] = {}
 
@@ -76,7 +77,7 @@ class RoomThread:
         """Runs slow work on a thread of its own, with its own connection to the room."""
 
         def connected() -> T:
-            with closing(Room(self.path, self.clock)) as room:
+            with closing(Room(self.path, self.clock, is_checked=self._is_checked)) as room:
                 return work(room)
 
         return await self.in_thread(connected)
@@ -121,7 +122,8 @@ class RoomThread:
 
     def _opened(self) -> Room:
         if self._room is None:
-            self._room = Room(self.path, self.clock, _PATIENCE)
+            self._room = Room(self.path, self.clock, _PATIENCE, is_checked=self._is_checked)
+            self._is_checked = True
         return self._room
 
     def _close_room(self) -> None:

@@ -1,14 +1,15 @@
-"""One process's turns and checks: it starts them, shows their progress, and stops them."""
+"""One process's turns and checks: it starts them, shows their progress, and stops them.
+
+What runs them is imported at its first use, since the first screen needs none of it.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from agentroom.engine.checks import run_check, shown_command
 from agentroom.engine.config.reload import LiveConfig
 from agentroom.engine.config.schema import Config
-from agentroom.engine.conversation.prompts import correction_prompt
 from agentroom.engine.installation import OwnCode, keep_installation, load_libraries
 from agentroom.engine.processes.workplace import Workplace
 from agentroom.engine.store import ledger, messages, pauses, tasks
@@ -35,7 +36,7 @@ T = TypeVar("T")
 _BATCH_SECONDS = 0.1
 _STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
-_INSTALLATION_SECONDS = 10
+_INSTALLATION_SECONDS = 30
 _MOST_RUNS_ACROSS_SLEEPS = 3
 _STOPPED = "A human stopped it."
 _REDIRECTED = "A human redirected it."
@@ -123,7 +124,6 @@ class Runner:
             self._has_libraries = True
         if self.is_shutting_down:
             return TurnResult(Outcome.CANCELLED, error=_SHUT_DOWN)
-        # Here, since the first screen has no time to load it.
         from agentroom.engine.turns.execution import Execution
 
         execution = Execution(self._live_config, self.room, turn, order, self._note_news)
@@ -161,6 +161,8 @@ class Runner:
         is_to_stop: Callable[[Transaction], bool],
         sleep: SleepWatch,
     ) -> CheckResult | None:
+        from agentroom.engine.checks import run_check, shown_command
+
         async def watch() -> None:
             with self.room.listen() as changes:
                 while not self.is_shutting_down:
@@ -223,6 +225,8 @@ class Runner:
 
     async def _redirect(self, message: Message) -> None:
         """Hands it to the running turn, or else stops the task, whose end then takes it up."""
+        from agentroom.engine.conversation.prompts import correction_prompt
+
         turn, running = next(
             (pair for pair in self._running.items() if pair[1].order.message == message.redirects),
             (0, None),

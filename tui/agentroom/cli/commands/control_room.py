@@ -11,6 +11,7 @@ from agentroom.engine.config.schema import Config
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.engine import Engine
 from agentroom.engine.store.room import Room
+from agentroom.engine.store.room_thread import RoomThread
 from agentroom.tui.app import run_control_room
 
 
@@ -22,7 +23,8 @@ def open_room(call: Invocation) -> int:
     # A room that is refused should say so before the screen is taken over.
     with closing(Room(config.db)):
         pass
-    return run_control_room(Engine(config, places=call.places), go_on=partial(_go_on, call))
+    engine = Engine(config, RoomThread(config.db, is_checked=True), places=call.places)
+    return run_control_room(engine, go_on=partial(_go_on, call))
 
 
 async def _go_on(call: Invocation, engine: Engine) -> None:

@@ -1,7 +1,6 @@
 """The home view: the agents, the guards and the inbox at once."""
 
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual import on
@@ -13,10 +12,6 @@ from textual.widget import Widget
 from agentroom.engine import controls
 from agentroom.engine.attention import needs
 from agentroom.engine.attention.report import latest_threads
-from agentroom.engine.bridge import send
-from agentroom.engine.bridge.resend import forward_message
-from agentroom.engine.bridge.send import Placement
-from agentroom.engine.changes.selection import Selection
 from agentroom.engine.conversation import routes
 from agentroom.engine.status import AgentState, AgentStatus
 from agentroom.engine.store import messages, tasks
@@ -43,6 +38,7 @@ from agentroom.tui.widgets.panels import LatestPanel
 from agentroom.tui.widgets.threads import ThreadList
 
 if TYPE_CHECKING:
+    from agentroom.engine.changes.selection import Selection
     from agentroom.tui.widgets.composer import Composer
 
 _THREADS_LISTED = 20
@@ -182,7 +178,9 @@ class RoomView(View):
         found = await self.state.reader.all(messages.by_id(preview.id)) if preview else []
         return next(iter(found), None), self.inbox.has_focus
 
-    async def selected_changes(self) -> list[Selection]:
+    async def selected_changes(self) -> list["Selection"]:
+        from agentroom.engine.changes.selection import Selection
+
         if (preview := self.inbox.selected) is None:
             return []
         turns = tuple(turn for turn, _ in preview.changes)
@@ -262,6 +260,8 @@ class RoomView(View):
         (await self._begin_writing()).address(other.name, message.thread, continues=True)
 
     async def action_forward(self) -> None:
+        from agentroom.engine.bridge.resend import forward_message
+
         message, state = await self._message_to("forward"), self.state
 
         async def forward() -> None:
@@ -294,10 +294,12 @@ class RoomView(View):
             self.set_focus(self._focus_before_writing)
 
     async def action_send_now(self) -> None:
-        await self.action_submit(send.send_now)
+        await self.action_submit(is_now=True)
 
-    async def action_submit(self, post: Callable[..., list[Message]] = send.send_message) -> None:
+    async def action_submit(self, *, is_now: bool = False) -> None:
         """Sends the draft, or keeps it on any failure."""
+        from agentroom.engine.bridge import send
+
         state, composer = self.state, self.chat.composer
         if self.chat.is_typing_a_search or composer is None:
             self.set_focus(self.inbox)
@@ -312,14 +314,15 @@ class RoomView(View):
                 f"{command[0]} is not a command here: it would be sent as a paid message. "
                 + with_keys("{submit} sends it anyway. For settings: {leave}, then {settings}")
             )
-        thread = (composer.continues and composer.thread) or Placement.USUAL
+        thread = (composer.continues and composer.thread) or send.Placement.USUAL
+        post = send.send_now if is_now else send.send_message
         sending = state.room.write(post, state.config, names, body, thread=thread)
         if sent := await self.attempt(sending):
             state.read_up_to = sent[-1].id
             composer.clear()
             await self.action_leave()
             self.agents.select_named(names[0])
-            if thread is Placement.USUAL:
+            if thread is send.Placement.USUAL:
                 await self.chat.search_for("")
             await self.inbox.action_last()
 

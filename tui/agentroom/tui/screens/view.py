@@ -1,6 +1,6 @@
 """What every view has: the bars, and the keys that work anywhere.
 
-A dialog with an editor is imported by its key, so that the first screen comes sooner.
+Each action imports its own dialog and its part of the engine, so the first screen comes sooner.
 """
 
 from collections.abc import Awaitable, Callable
@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from textual.app import ComposeResult
 
 from agentroom.engine import controls
-from agentroom.engine.bridge.resend import Resent, resend_message
-from agentroom.engine.changes.selection import Selection, select
 from agentroom.engine.config.schema import FusionConfig, GateConfig
 from agentroom.engine.config.trust import UntrustedConfigError, grant_trust
 from agentroom.engine.store.transaction import Transaction
@@ -36,6 +34,8 @@ from agentroom.tui.widgets.paged_list import PagedList
 from agentroom.tui.widgets.text_pane import TextPane
 
 if TYPE_CHECKING:
+    from agentroom.engine.bridge.resend import Resent
+    from agentroom.engine.changes.selection import Selection
     from agentroom.engine.review.subject import Target
     from agentroom.tui.screens.settings import Settings
 
@@ -164,6 +164,8 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         self.app.push_screen(Confirm(question, yes=yes), act_if)
 
     def resend(self, message: Message) -> None:
+        from agentroom.engine.bridge.resend import resend_message
+
         async def resend() -> None:
             resending = self.state.room.write(resend_message, self.state.config, message.id)
             await self.tell_of_sending("Resent", resending)
@@ -178,7 +180,7 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         )
         self.confirm(question, "resend", resend)
 
-    async def tell_of_sending(self, verb: str, sending: Awaitable[Resent]) -> None:
+    async def tell_of_sending(self, verb: str, sending: Awaitable["Resent"]) -> None:
         if resent := await self.attempt(sending):
             sent, warning = resent
             said = (f"{verb} {m.route} in thread #{m.thread}, as id {m.id}." for m in sent)
@@ -233,16 +235,17 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
         """Returns the selected message, and whether the user has gone to it."""
         return None, False
 
-    async def selected_changes(self) -> list[Selection]:
+    async def selected_changes(self) -> list["Selection"]:
         """Returns the changes that the selection stands for, the narrowest first."""
         return []
 
-    async def _changes_to(self, verb: str) -> list[Selection]:
+    async def _changes_to(self, verb: str) -> list["Selection"]:
         if found := await self.selected_changes():
             return found
         raise AgentroomError(f"There is no change to {verb}. Select a reply or a turn.")
 
     async def action_show_diff(self) -> None:
+        from agentroom.engine.changes.selection import select
         from agentroom.tui.screens.diff import DiffScreen, page_of
 
         selections = await self._changes_to("show")
@@ -254,10 +257,12 @@ class View(PatchedScreen[None], TextActions, inherit_bindings=False):
 
         await ask_to_undo(self.base_app, self.state, (await self._changes_to("undo"))[0])
 
-    async def changes_in_view(self) -> list[Selection]:
+    async def changes_in_view(self) -> list["Selection"]:
         """Returns those of `selected_changes` in which a file has changed."""
 
-        def changed(tx: Transaction, selection: Selection) -> bool:
+        from agentroom.engine.changes.selection import select
+
+        def changed(tx: Transaction, selection: "Selection") -> bool:
             with suppress(AgentroomError):
                 return bool(select(tx, selection).changes)
             return False

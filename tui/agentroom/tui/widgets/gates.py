@@ -13,7 +13,7 @@ from agentroom.engine.store import gates
 from agentroom.engine.store.gates import Cell, GateTally
 from agentroom.engine.values.gates import TONE_SHAPES, Decision, GateCheck, Tone
 from agentroom.engine.values.text import joined
-from agentroom.engine.values.times import HOUR, duration_text, local_time, stopwatch_text
+from agentroom.engine.values.times import MINUTE, duration_text, local_time, stopwatch_text
 from agentroom.tui.render.palette import Palette
 from agentroom.tui.render.rows import Paragraph, Span, gauge, padded, paragraph_rows, row, width_of
 from agentroom.tui.state import AppState
@@ -124,7 +124,8 @@ class GateList(Picker[GateStatus]):
         if gate.due_at is None:
             return "on demand", self.palette.muted
         left = math.ceil(gate.due_at - self.state.now)
-        return (stopwatch_text(left) if left < HOUR else duration_text(left)), self.palette.muted
+        in_minutes = duration_text(math.ceil(left / MINUTE) * MINUTE)
+        return (stopwatch_text(left) if left <= MINUTE else in_minutes), self.palette.muted
 
 
 class GateDay(Lines):
