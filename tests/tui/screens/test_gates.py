@@ -35,7 +35,7 @@ def test_the_time_to_a_check_is_in_minutes_until_the_last_one(room):
     room.add_gate("triage", agent="ann", every=300)
 
     async def scenario(user):
-        for seconds, text in ((0, " 5m "), (239, " 2m "), (31, " 0:30 ")):
+        for seconds, text in ((0, " in 5m "), (239, " in 2m "), (31, " 0:30 ")):
             room.loop.elapsed += seconds
             user.app.state.room.wake_listeners()
             await user.waits_until(lambda text=text: re.search(f"triage.*{text}", user.screen))

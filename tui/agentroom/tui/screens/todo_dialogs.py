@@ -120,12 +120,12 @@ async def bound_of(status: TodoStatus, state: AppState) -> str:
     return joined(" ", [f"It starts now, and takes at most {counted(most, 'turn')}.", bound])
 
 
-def doubt_lines(status: TodoStatus) -> list[str]:
+def doubt_lines(status: TodoStatus, characters: int = 400) -> list[str]:
     """Returns a line for each kind of its doubts, for a question that has little room."""
     doubts = status.todo.doubts
     kinds = dict.fromkeys(doubt.kind for doubt in doubts)
     texts = (" ".join(each.text for each in doubts if each.kind is kind) for kind in kinds)
-    return [f"! {one_line(text, 400 // len(kinds))}" for text in texts]
+    return [f"! {one_line(text, characters // len(kinds))}" for text in texts]
 
 
 def unsent_line(todo: Todo) -> str:
@@ -165,7 +165,7 @@ class MergeQuestion(ModalScreen[Landing], inherit_bindings=False):
             [
                 f"Merge todo {status.todo.id} into your current branch?",
                 not status.todo.state.is_finished and "! It is not ready.",
-                *doubt_lines(status),
+                *(doubt_lines(status, 240) if remarks else doubt_lines(status)),
                 *remarks[:most],
                 remarks[most:] and f"! {len(remarks) - most} more: see the todo.",
                 unsent_line(status.todo),

@@ -124,7 +124,7 @@ class GateList(Picker[GateStatus]):
         if gate.due_at is None:
             return "on demand", self.palette.muted
         left = math.ceil(gate.due_at - self.state.now)
-        in_minutes = duration_text(math.ceil(left / MINUTE) * MINUTE)
+        in_minutes = f"in {duration_text(math.ceil(left / MINUTE) * MINUTE)}"
         return (stopwatch_text(left) if left <= MINUTE else in_minutes), self.palette.muted
 
 
