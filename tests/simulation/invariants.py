@@ -21,12 +21,13 @@ class Auditor:
         self._hops_in_thread = Counter()
         # By instance: its running turn. By agent: failed tasks in a row.
         self._running, self._failures = {}, Counter()
-        self._paused = set()
+        # The agents whose latest task a sleep has cut short, which is not their failure.
+        self._paused, self._slept = set(), set()
 
     def check(self, limits):
         events = self._sql(
             "SELECT events.id, kind, text, turns.id AS turn, agent, cause, turns.job, started_at,"
-            " outcome, sender_role, resend_of, messages.thread, messages.reason, recipient"
+            " outcome, failure, sender_role, resend_of, messages.thread, messages.reason, recipient"
             " FROM events"
             " LEFT JOIN turns ON turns.id = turn LEFT JOIN (SELECT id, sender_role, resend_of,"
             " thread, reason, recipient FROM messages) AS messages ON messages.id = events.message"
@@ -80,11 +81,16 @@ class Auditor:
     def _on_ended(self, event):
         ended = self._running.pop(self._instance(event), None)
         require(ended == event["turn"], f"turn {event['turn']} ends twice")
+        if event["cause"] in _OF_A_TASK:
+            (self._slept.add if event["failure"] == "sleep" else self._slept.discard)(
+                event["agent"]
+            )
         if event["outcome"] == "ok":
             self._failures[event["agent"]] = 0
 
     def _on_dropped(self, event):
-        self._failures[event["recipient"]] += event["reason"] in ("failed", "timeout")
+        if event["reason"] in ("failed", "timeout") and event["recipient"] not in self._slept:
+            self._failures[event["recipient"]] += 1
 
     def _on_paused(self, event):
         name, _, reason = event["text"].partition(": ")

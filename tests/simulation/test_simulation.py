@@ -18,8 +18,8 @@ from tests.support.samples import ROOT
 pytestmark = pytest.mark.slow
 
 # In 113 and 198 a question's wait ends on a rounding error. In 352 a job waits for the window
-# after the process that opened it has died.
-SEEDS = (*range(75), 113, 198, 352)
+# after the process that opened it has died. In 515 a third failure in a row comes of a sleep.
+SEEDS = (*range(75), 113, 198, 352, 515)
 
 
 def test_the_promise_holds_through_everything_that_can_happen():
