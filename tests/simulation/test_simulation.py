@@ -101,6 +101,10 @@ def test_sound_todos_end_ready_through_outages_sleeps_and_crashes():
     assert set(sum(map(play_outages, range(8)), Counter())) == {"unavailable", "sleep"}
 
 
+def test_a_setup_outlasts_a_machine_that_keeps_falling_asleep():
+    assert play_outages(1645)["sleep"] == 3
+
+
 def test_an_outage_burns_todos_if_it_is_taken_for_their_own_fault(monkeypatch):
     monkeypatch.setattr(policy, "_after_an_outage", lambda *_: None)
     with pytest.raises(AssertionError, match="outage"):

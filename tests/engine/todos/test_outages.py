@@ -140,6 +140,25 @@ def test_a_setup_or_a_check_with_no_network_is_run_again_and_nobody_is_nudged(
     assert sorted(shift.causes) == ["ann child"] * 2 + ["bob review"] * 2
 
 
+@pytest.mark.parametrize(("outages", "nudges"), [(3, 0), (4, 1)])
+def test_a_network_that_comes_and_goes_is_not_at_once_blamed_on_the_work(
+    shift, room, monkeypatch, outages, nudges
+):
+    failures = [CheckResult("check", "exited 1", 1, **NO_NETWORK)] * outages
+
+    async def check(command, place, *_):
+        if failures and Path(place.folder, "new.txt").exists():
+            return failures.pop()
+        is_whole = "BROKEN" not in Path(place.folder, "cart.py").read_text()
+        return CheckResult(command, None if is_whole else "exited 1", 1, "")
+
+    monkeypatch.setattr("agentroom.engine.checks.run_check", check)
+    room.configure(todo=TodoConfig(check="check"))
+    shift.add()
+    assert shift.run().is_success
+    assert shift.causes == ["ann child"] * (1 + nudges) + ["bob review"]
+
+
 def test_no_turn_starts_while_the_disk_is_full(shift, room, monkeypatch):
     usage = shutil.disk_usage("/")
     monkeypatch.setattr(

@@ -41,6 +41,7 @@ from agentroom.engine.values.turns import Cause, TurnResult
 FindOwner = Callable[[Transaction, Config, int, str], Owner]
 
 _REPORT_KEPT = 100_000
+_RUNS_AFTER_AN_OUTAGE = 3
 
 
 class _MergeFirstError(AgentroomError):
@@ -188,7 +189,7 @@ class Branch:
     async def check(self) -> CheckResult | None:
         """Runs the owner's check, if there is one, and stores the result for the tip.
 
-        A check that fails is run once more, since that costs less than a turn. If it fails
+        A check that fails is run again, since that costs less than a turn. If it fails
         for an outage, that raises, and there is no result.
         """
         if not (check := self.owner.check):
@@ -197,15 +198,7 @@ class Branch:
         async with self.doing(WorkStepKind.CHECK):
             result, work = await self._check_once(check)
             if not result.passed and result.has_started:
-                base, before = self.owner.base, self.owner.baseline
-                if is_cut_off := setup.suggests_an_outage(result):
-                    await setup.require_no_outage(self.job, base, check, before)
-                tip, (result, work) = work.tip, await self._check_once(check)
-                result = result._replace(
-                    is_flaky=result.passed and work.tip == tip and not is_cut_off
-                )
-                if before and before.passed and not is_cut_off and setup.may_be_an_outage(result):
-                    await setup.require_no_outage(self.job, base, check, before)
+                result, work = await self._check_again(check, result, work)
 
         def keep(tx: Transaction) -> None:
             self._change(tx, check=result, proof=work.proof if result.passed else None)
@@ -252,6 +245,24 @@ class Branch:
         )
         self._is_saved, self._has_unsaved_turn = True, False
         return await self._note_conflicts(work) if self.owner.has_siblings else work
+
+    async def _check_again(
+        self, check: Command, result: CheckResult, work: Work
+    ) -> tuple[CheckResult, Work]:
+        """Runs a check that has failed again. Raises if it now fails without the work too."""
+        base, before = self.owner.base, self.owner.baseline
+        if setup.suggests_an_outage(result):
+            # A network may come and go, so that only the runs with the work meet an outage.
+            for _ in range(_RUNS_AFTER_AN_OUTAGE):
+                await setup.require_no_outage(self.job, base, check, before)
+                result, work = await self._check_once(check)
+                if not setup.suggests_an_outage(result):
+                    break
+            return result, work
+        again, after = await self._check_once(check)
+        if before and before.passed and setup.may_be_an_outage(again):
+            await setup.require_no_outage(self.job, base, check, before)
+        return again._replace(is_flaky=again.passed and after.tip == work.tip), after
 
     async def _check_once(self, check: Command) -> tuple[CheckResult, Work]:
         """Runs the check in the worktree, and then on the commit alone, as it would land."""

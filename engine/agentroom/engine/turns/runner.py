@@ -37,7 +37,7 @@ _BATCH_SECONDS = 0.1
 _STOP_SECONDS = 0.02
 _CONFIG_SECONDS = 1.5
 _INSTALLATION_SECONDS = 30
-_MOST_RUNS_ACROSS_SLEEPS = 3
+_MOST_SUSPENDED_RUNS = 3
 _STOPPED = "A human stopped it."
 _REDIRECTED = "A human redirected it."
 _SHUT_DOWN = "agentroom was shut down while it ran."
@@ -146,12 +146,14 @@ class Runner:
 
         Returns None if a human stopped it, or the engine shut down.
         """
-        for _ in range(_MOST_RUNS_ACROSS_SLEEPS):
+        runs_left = _MOST_SUSPENDED_RUNS
+        while True:
             sleep = SleepWatch(self.room.clock)
             result = await self._check_once(command, place, timeout, is_to_stop, sleep)
-            if result is None or result.passed or not sleep.cause:
-                break
-        return result
+            # A closed laptop may wake briefly all night. But a heavy check may itself hold us up.
+            runs_left -= not sleep.has_slept
+            if result is None or result.passed or not sleep.cause or not runs_left:
+                return result
 
     async def _check_once(
         self,

@@ -32,9 +32,14 @@ class SleepWatch:
         return self._asleep + self._suspended
 
     @property
+    def has_slept(self) -> bool:
+        """Whether the whole machine has slept, and not only this process."""
+        return self._asleep > self._suspended
+
+    @property
     def cause(self) -> str | None:
         """What has happened so far, as the start of a sentence."""
-        if self._asleep > self._suspended:
+        if self.has_slept:
             return f"The machine slept for {duration_text(self._asleep)}"
         if self._suspended:
             return f"agentroom was suspended for {duration_text(self._suspended)}"
