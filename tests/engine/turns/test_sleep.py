@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from agentroom.engine.agents.interface import AgentError
-from agentroom.engine.turns import runner
 from agentroom.engine.values.tasks import CheckResult
 from agentroom.engine.values.times import HOUR
 from agentroom.engine.values.turns import FailureKind
@@ -100,10 +99,11 @@ def test_a_sleep_before_the_turn_or_a_loaded_machine_excuses_no_failure(room, cl
         (["sleeps and fails", "passes"], True),
         (["sleeps and fails", "fails"], False),
         (["sleeps and passes"], True),
-        (["sleeps and fails"] * 3, False),
+        (["sleeps and fails"] * 5 + ["passes"], True),
+        (["holds us up and fails"] * 3, False),
     ],
 )
-def test_a_check_that_fails_across_a_sleep_is_run_again_but_not_for_ever(
+def test_a_check_that_fails_across_a_sleep_is_run_again(
     room, close_lid, monkeypatch, runs, passes
 ):
     left = list(runs)
@@ -112,9 +112,10 @@ def test_a_check_that_fails_across_a_sleep_is_run_again_but_not_for_ever(
         run = left.pop(0)
         if "sleeps" in run:
             close_lid()
+        room.loop.elapsed += 60 * ("holds us up" in run)
         return CheckResult("make test", "exited 1" if "fails" in run else None, 1, "")
 
-    monkeypatch.setattr(runner, "run_check", run_check)
+    monkeypatch.setattr("agentroom.engine.checks.run_check", run_check)
     room.run_for(seconds=1)
     check = room.engine._runner.check("make test", None, 60, lambda _: False)
     assert (room.loop.run_until_complete(check).passed, left) == (passes, [])
