@@ -103,9 +103,7 @@ def test_a_sleep_before_the_turn_or_a_loaded_machine_excuses_no_failure(room, cl
         (["holds us up and fails"] * 3, False),
     ],
 )
-def test_a_check_that_fails_across_a_sleep_is_run_again(
-    room, close_lid, monkeypatch, runs, passes
-):
+def test_a_check_that_fails_across_a_sleep_is_run_again(room, close_lid, monkeypatch, runs, passes):
     left = list(runs)
 
     async def run_check(*_):
