@@ -1,7 +1,7 @@
 """agentroom as a shell's job, which Ctrl-Z can suspend."""
 
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -9,7 +9,12 @@ from tests.support.project import AGENTROOM
 
 
 def is_frozen(pid):
-    return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+    process = psutil.Process(pid)
+    # In vfork, a shell takes no signal until its child has started, and that child is stopped.
+    if process.status() == psutil.STATUS_DISK_SLEEP:
+        with suppress(psutil.NoSuchProcess):
+            return any(is_frozen(child.pid) for child in process.children())
+    return process.status() == psutil.STATUS_STOPPED
 
 
 @contextmanager
