@@ -67,11 +67,14 @@ class Fork:
 def run(words, cwd, env, stdin, timeout):
     """Like `subprocess.run`, with the output captured."""
     (their_in, feed), (out, their_out), (err, their_err) = os.pipe(), os.pipe(), os.pipe()
-    process = Fork(words, cwd, env, theirs := [their_in, their_out, their_err])
-    for file in theirs:
-        os.close(file)
     with ThreadPoolExecutor(3) as threads:
-        threads.submit(_write, feed, stdin)
+        feeding = threads.submit(_write, feed, stdin)
+        # A fork starts so soon that it could look at its stdin before that is written and closed.
+        if len(stdin) <= select.PIPE_BUF:
+            feeding.result()
+        process = Fork(words, cwd, env, theirs := [their_in, their_out, their_err])
+        for file in theirs:
+            os.close(file)
         outputs = [threads.submit(_read, file) for file in (out, err)]
         try:
             stdout, stderr = (output.result(timeout) for output in outputs)

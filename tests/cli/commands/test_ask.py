@@ -1,6 +1,8 @@
+import os
 import signal
 from unittest.mock import ANY
 
+from tests.support import fork_server
 from tests.support.project import CAT, PATIENCE, command_agent, python_agent, wait_until
 
 WAITS_FOR_A_FILE = command_agent("slow", "until test -e go; do sleep 0.05; done; echo went")
@@ -94,3 +96,13 @@ def test_stdin_that_is_not_read_is_mentioned(project):
     project.configure(CAT)
     assert project.run("ask", "cat", "review").stderr == ""
     assert "Stdin is not read" in project.run("ask", "cat", "review", stdin=b"the diff").stderr
+
+
+def test_so_is_a_pipe_whose_writer_has_said_nothing_yet(project, tmp_path):
+    project.configure(CAT)
+    pipe, slow_writer = os.pipe()
+    with open(pipe) as stdin, open(slow_writer, "w"), (tmp_path / "log").open("w") as log:
+        files = [stdin.fileno(), log.fileno(), log.fileno()]
+        asking = fork_server.Fork(["ask", "cat", "why?"], project.folder, os.environ, files)
+        assert asking.wait(PATIENCE) == 0
+    assert "Stdin is not read" in (tmp_path / "log").read_text()

@@ -3,6 +3,8 @@
 import argparse
 import fcntl
 import os
+import select
+import stat
 import sys
 import termios
 from collections.abc import Iterator
@@ -91,7 +93,7 @@ class Invocation:
     def text(self) -> str:
         """Returns the argument TEXT, or else stdin, for which "-" stands too."""
         if self.args.text not in (None, "-"):
-            if _stdin_has_data() and not os.environ.get("AGENTROOM_TURN"):
+            if _is_stdin_fed() and not os.environ.get("AGENTROOM_TURN"):
                 note("Stdin is not read, since TEXT is given. To send both, pipe in both.")
             return str(self.args.text)
         if sys.stdin is None:
@@ -104,8 +106,11 @@ class Invocation:
         return decode_text(data, "stdin", may_hold_nul=True)
 
 
-def _stdin_has_data() -> bool:
+def _is_stdin_fed() -> bool:
+    """Whether stdin holds data, or is a pipe whose writer may still send some."""
     try:
+        if stat.S_ISFIFO(os.fstat(0).st_mode) and not select.select([0], [], [], 0)[0]:
+            return True
         return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
     except OSError:
         return False
