@@ -1,6 +1,7 @@
 """Nights on the virtual clock: quotas, reserves, the window, the bounds and a gate."""
 
 import asyncio
+import json
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,7 @@ from agentroom.engine.values.turns import (
     ToolState,
 )
 from tests.support.checkout import CART
+from tests.support.reviews import finding, finds
 from tests.support.simulation import NOON
 
 
@@ -346,3 +348,22 @@ def test_a_change_in_the_checkout_is_damage_only_if_the_tool_calls_allow_for_it(
     shift.run()
     (status,) = room.store.read(todos.statuses, 0)
     assert ["notes.txt" in note for note in status.attempt.damage] == [True] * is_named
+
+
+def test_a_todo_is_no_longer_ready_if_a_fault_cuts_a_later_fix_short(shift, room, monkeypatch):
+    async def fixes(request, emit):
+        Path(request.agent.cwd, "new.txt").write_text("Nobody has read this.")
+        return "Fixed."
+
+    minor = finding(file="new.txt", line=1, quote="1", severity="low")
+    shift.surprises["bob"] = [json.dumps(finds(minor))]
+    shift.add()
+    assert shift.run().is_success
+    shift.add_agent("ann", fixes)
+    room.run_for(seconds=0)
+    monkeypatch.setattr("agentroom.engine.review.run.ReviewRun._recheck", lambda *_: 1 / 0)
+    _, fixing = room.loop.run_until_complete(
+        room.engine.reviews.fix(shift.todos[0].review, "ann", [1])
+    )
+    assert "ZeroDivisionError" in room.loop.run_until_complete(fixing).error
+    assert shift.states == ["waiting"]
