@@ -25,7 +25,7 @@ soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation $(or $(ARGS),10000)
 
 kills: $(VENV)/.installed-dev
-	KILLS=$(or $(ARGS),500) $(BIN)/pytest -q -s tests/faults/test_kills.py
+	KILLS=$(or $(ARGS),500) $(BIN)/pytest -q -s -o faulthandler_timeout=0 tests/faults/test_kills.py
 
 test-installs: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/installs $(ARGS)
