@@ -1,3 +1,4 @@
+import asyncio
 import os
 import pty
 import signal
@@ -8,6 +9,7 @@ from textual import events
 from textual.drivers._writer_thread import WriterThread
 
 from agentroom.engine.config.schema import Remap
+from agentroom.tui.keys import SHOW_ACTIONS
 from agentroom.tui.textual_patches import HangingUpOutput, WholePasteParser
 from tests.support.screens import control_room, drive
 
@@ -67,3 +69,15 @@ def test_the_writer_ends_though_only_its_last_flush_fails(monkeypatch):
         writer.write(None)
         writer.run()
     assert signals == [signal.SIGHUP]
+
+
+@pytest.mark.parametrize("action", [*SHOW_ACTIONS.values(), "write", "search", "help"])
+def test_a_screen_that_opens_as_the_app_exits_is_no_crash(room, action):
+    app = control_room(room)
+
+    async def act_late(pilot):
+        app.call_later(app.perform, action)
+        app.exit()
+
+    asyncio.run(app.run_async(headless=True, auto_pilot=act_late))
+    assert app.return_code == 0

@@ -15,12 +15,15 @@ from textual._compositor import Compositor
 from textual._context import active_app
 from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
 from textual.app import App
+from textual.css.query import NoMatches
+from textual.dom import NoScreen
 from textual.drivers import linux_driver
 from textual.drivers._writer_thread import WriterThread
 from textual.geometry import Region
 from textual.message import Message
 from textual.screen import Screen
 from textual.strip import Strip
+from textual.widget import MountError
 from textual.worker import WorkerFailed
 
 T = TypeVar("T")
@@ -177,7 +180,10 @@ class PatchedApp(App[T], inherit_bindings=False):
             self._driver.write(sequence)
 
     def _handle_exception(self, error: Exception) -> None:
-        if not self.end_quietly(error.error if isinstance(error, WorkerFailed) else error):
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        # After `exit` Textual mounts nothing, though keys and workers that are under way go on.
+        is_too_late = self._exit and isinstance(cause, MountError | NoMatches | NoScreen)
+        if not is_too_late and not self.end_quietly(cause):
             super()._handle_exception(error)
 
 
