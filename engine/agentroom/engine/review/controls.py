@@ -9,8 +9,7 @@ from agentroom.engine.review.rounds import RoundTerms
 from agentroom.engine.store import budgets, reviews
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns import admission
-from agentroom.engine.values.errors import AgentroomError, UsageError, failure_text
-from agentroom.engine.values.fusions import Stage
+from agentroom.engine.values.errors import AgentroomError, UsageError
 from agentroom.engine.values.reviews import Finding, FindingState, Review
 
 
@@ -59,11 +58,6 @@ def begin_fix(
     budgets.give(tx, review_id, usd)
     more = rounds.most_turns_of_rounds(len(review.panel), terms.last_round - review.rounds)
     return reviews.reopen(tx, review_id, runner, len(review.turns) + int(min(more, turns_left)))
-
-
-def fail(tx: Transaction, review_id: int, error: Exception) -> Review:
-    """Ends a review that a fault has cut short."""
-    return reviews.end(tx, review_id, Stage.FAILED, failure_text(error))
 
 
 def _at_rest(tx: Transaction, review_id: int) -> Review:

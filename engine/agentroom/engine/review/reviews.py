@@ -13,9 +13,8 @@ from agentroom.engine.jobs.queue import OnWait
 from agentroom.engine.review import controls, plan, subject
 from agentroom.engine.review.plan import ReviewPlan, ReviewRequest
 from agentroom.engine.review.rounds import RoundTerms
-from agentroom.engine.review.run import ReviewRun
+from agentroom.engine.review.run import ReviewRun, fail_review
 from agentroom.engine.store import reviews
-from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.turns.runner import Runner
 from agentroom.engine.values.reviews import Review
 
@@ -77,7 +76,7 @@ class Reviews:
             branch = await self._branch(job, review.run, review.child) if review.run else None
             return await ReviewRun(job, review, branch).run(prepared, terms)
         except Exception as error:  # noqa: BLE001 - one job's fault must not end the others
-            return await self._runner.write_retrying(_fail, review.id, error, branch)
+            return await self._runner.write_retrying(fail_review, review.id, error, branch)
 
     async def _branch(self, job: Job, owning_job: int, name: str) -> Branch:
         runner = self._runner
@@ -98,11 +97,3 @@ async def plan_review(
     return await runner.room.in_thread_with_room(
         partial(plan.prepare, config=config, request=request, found=found)
     )
-
-
-def _fail(tx: Transaction, review: int, error: Exception, branch: Branch | None) -> Review:
-    """Ends the review, and tells the branch's owner, since a fix may have changed its work."""
-    ended = controls.fail(tx, review, error)
-    if branch:
-        branch.owner.on_review(tx, ended)
-    return ended

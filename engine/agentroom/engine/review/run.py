@@ -31,7 +31,7 @@ from agentroom.engine.store.ledger import Order
 from agentroom.engine.store.transaction import Transaction
 from agentroom.engine.values.changes import diffstat_of
 from agentroom.engine.values.commands import Command
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import AgentroomError, failure_text
 from agentroom.engine.values.fusions import Stage
 from agentroom.engine.values.outcomes import Outcome
 from agentroom.engine.values.reviews import Finding, Review, ReviewChanges, Reviewer
@@ -74,10 +74,7 @@ class ReviewRun:
     def _end(self, tx: Transaction, stage: Stage, error: str | None) -> Review:
         if self._job.is_to_stop(tx):
             stage, error = Stage.CANCELLED, _STOPPED
-        ended = reviews.end(tx, self._review.id, stage, error)
-        if self._branch:
-            self._branch.owner.on_review(tx, ended)
-        return ended
+        return _end_review(tx, self._review.id, stage, error, self._branch)
 
     async def _get_ready(self) -> None:
         """Sets the branch up, and checks a tip that has not passed, unless its owner is at work."""
@@ -419,3 +416,18 @@ class ReviewRun:
     async def warn(self, *warnings: str) -> None:
         if warnings:
             await self._change(warnings=[*self._review.warnings, *warnings])
+
+
+def fail_review(tx: Transaction, review: int, error: Exception, branch: Branch | None) -> Review:
+    """Ends a review that a fault has cut short."""
+    return _end_review(tx, review, Stage.FAILED, failure_text(error), branch)
+
+
+def _end_review(
+    tx: Transaction, review: int, stage: Stage, error: str | None, branch: Branch | None
+) -> Review:
+    """Ends the review, and tells the branch's owner, since a fix may have changed its work."""
+    ended = reviews.end(tx, review, stage, error)
+    if branch:
+        branch.owner.on_review(tx, ended)
+    return ended

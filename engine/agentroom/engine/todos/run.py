@@ -18,7 +18,7 @@ from agentroom.engine.review import controls as review_controls
 from agentroom.engine.review.plan import ReviewPlan, ReviewRequest, open_review
 from agentroom.engine.review.reviews import plan_review
 from agentroom.engine.review.rounds import RoundTerms
-from agentroom.engine.review.run import ReviewRun
+from agentroom.engine.review.run import ReviewRun, fail_review
 from agentroom.engine.runner_output import names_a_full_disk, names_an_outage
 from agentroom.engine.store import attempts, branches, job_tree, todos, usage
 from agentroom.engine.store.transaction import Transaction
@@ -253,7 +253,7 @@ class TodoRun:
         try:
             after = await ReviewRun(job, before, branch.acting_for(job)).run(plan, terms)
         except Exception as error:
-            await self._runner.write_retrying(review_controls.fail, before.id, error)
+            await self._runner.write_retrying(fail_review, before.id, error, branch)
             raise
         was_cut = any(t.outcome is Outcome.CANCELLED for t in after.turns[len(before.turns) :])
         if was_cut or after.stage is Stage.CANCELLED:

@@ -17,7 +17,7 @@ from agentroom.engine.panels import coordinator_of
 from agentroom.engine.todos import controls, planning
 from agentroom.engine.todos.planning import Accepted, TodoPlan
 from agentroom.engine.todos.proposals import PlannedTodo
-from agentroom.engine.values.errors import AgentroomError
+from agentroom.engine.values.errors import UNCHANGED, AgentroomError
 from agentroom.engine.values.members import name_key
 from agentroom.engine.values.text import one_line, some_of
 from agentroom.engine.values.todos import Todo
@@ -71,7 +71,7 @@ def _is_wanted(call: Invocation, found: TodoPlan) -> bool:
         if answer in ("n", "no"):
             with call.room() as room:
                 room.write(planning.forget, found)
-            raise AgentroomError("Nothing was changed.")
+            raise AgentroomError(UNCHANGED)
     return answer is not None
 
 

@@ -25,7 +25,7 @@ from agentroom.engine.values.times import duration_text
 from agentroom.tui.hints import Hint, hint, with_keys
 from agentroom.tui.keys import Place
 from agentroom.tui.render.details import message_detail, steps_detail
-from agentroom.tui.screens.dialogs import Confirm, TextReader
+from agentroom.tui.screens.dialogs import TextReader
 from agentroom.tui.screens.view import View
 from agentroom.tui.state import AppState
 from agentroom.tui.widgets.agents import AgentList
@@ -346,16 +346,15 @@ class RoomView(View):
         name, turn, task = agent.config.name, agent.turn, agent.task
         what = f"turn {turn.id} of {name}" if turn else f"the check of {name}"
 
-        async def stop_if(confirmed: bool | None) -> None:
-            if confirmed:
-                stopping = self.state.room.write(controls.stop, self.state.config, name, agent)
-                if asked := await self.attempt(stopping):
-                    said = (
-                        f"Stopping {what}."
-                        if any(asked)
-                        else f"{what[0].upper()}{what[1:]} has already ended."
-                    )
-                    self.key_bar.tell(said)
+        async def stop() -> None:
+            stopping = self.state.room.write(controls.stop, self.state.config, name, agent)
+            if asked := await self.attempt(stopping):
+                said = (
+                    f"Stopping {what}."
+                    if any(asked)
+                    else f"{what[0].upper()}{what[1:]} has already ended."
+                )
+                self.key_bar.tell(said)
 
         if task and (task.nudge or task.checking_since):
             step = "nudge" if task.nudge else "check"
@@ -364,7 +363,7 @@ class RoomView(View):
             loss = f"Its turn for {turn.sender} is cancelled, and the message is dropped."
         else:
             loss = "Its turn is cancelled."
-        self.app.push_screen(Confirm(f"Stop {name}? {loss}", yes="stop"), stop_if)
+        self.confirm(f"Stop {name}? {loss}", "stop", stop)
 
 
 def _writing_hints(thread: int | None, *, continues: bool) -> list[Hint]:
